@@ -1,0 +1,25 @@
+# One make for the whole tree. Each folder's Makemodule.am appends to these lists.
+bin_PROGRAMS =
+sbin_PROGRAMS =
+pkglibexec_PROGRAMS =
+noinst_LIBRARIES =
+unit_tests =
+watched_programs =
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST = LICENSE README.md quickstart docs
+
+AM_DEFAULT_SOURCE_EXT = .c
+AM_CPPFLAGS = -include config.h -I$(top_srcdir) \
+	-DSYSCONFDIR='"$(sysconfdir)"' -DLOCALSTATEDIR='"$(localstatedir)"' -DPKGLIBEXECDIR='"$(pkglibexecdir)"' \
+	$(SQLITE_CFLAGS) $(YAML_CFLAGS) $(JANSSON_CFLAGS) $(MICROHTTPD_CFLAGS) $(CGROUP_CFLAGS) $(CMOCKA_CFLAGS)
+WARNING_FLAGS = -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-truncation -Wstrict-prototypes \
+	-Wmissing-prototypes -Wvla -Wno-unused-parameter -Wno-missing-field-initializers $(WERROR_FLAGS)
+AM_CFLAGS = -std=c11 -pthread $(WARNING_FLAGS) $(SANITIZER_FLAGS)
+AM_LDFLAGS = -Wl,--as-needed
+
+include lib/base/Makemodule.am
+include lib/model/Makemodule.am
+include lib/render/Makemodule.am
+include cli/Makemodule.am
+include tests/Makemodule.am

@@ -1,0 +1,10 @@
+#include "cli/command.h"
+
+/* In the order of `memfloor --help`. Each NAME is `const struct command NAME_command`. */
+#define COMMANDS(X) /* one a line */
+
+#define DECLARE(name) extern const struct command name##_command;
+#define LIST(name) &name##_command,
+
+COMMANDS(DECLARE)
+const struct command *const commands[] = { COMMANDS(LIST) NULL };

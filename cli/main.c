@@ -1,0 +1,60 @@
+#include "cli/command.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
+
+#include <errno.h>
+#include <locale.h>
+#include <stdio.h>
+#include <string.h>
+
+static void print_overview(FILE *out)
+{
+	fputs("Usage: memfloor COMMAND [OPTION]...\n"
+	      "Find memory leaks, and read what the agent memfloord has recorded.\n\nCommands:\n",
+	      out);
+	for (const struct command *const *command = commands; *command; command++)
+		fprintf(out, "  %-9s %s\n", (*command)->name, (*command)->summary);
+	fputs("\n'memfloor COMMAND --help' gives a command's options and examples.\n", out);
+}
+
+static const struct command *find_command(const char *name)
+{
+	for (const struct command *const *command = commands; *command; command++)
+		if (text_equal((*command)->name, name))
+			return *command;
+	log_error("unknown command '%s'; 'memfloor --help' lists them", name);
+	return NULL;
+}
+
+static int run(int argc, char **argv)
+{
+	if (argc < 2) {
+		print_overview(stderr);
+		return EXIT_USAGE;
+	}
+	if (text_equal(argv[1], "--version")) {
+		puts("memfloor " PACKAGE_VERSION);
+		return EXIT_SUCCESS;
+	}
+	bool help = text_equal(argv[1], "--help") || text_equal(argv[1], "-h") || text_equal(argv[1], "help");
+	if (help && argc == 2) {
+		print_overview(stdout);
+		return EXIT_SUCCESS;
+	}
+	const struct command *command = find_command(argv[help ? 2 : 1]);
+	if (!command)
+		return EXIT_USAGE;
+	return help ? command_other_option(command, 'h') : command->run(argc - 1, argv + 1);
+}
+
+int main(int argc, char **argv)
+{
+	/* Only the character set: numbers in output never follow the locale. */
+	setlocale(LC_CTYPE, "");
+	int status = run(argc, argv);
+	if (fflush(stdout) != 0 || ferror(stdout)) {
+		log_error("writing the output: %s", strerror(errno));
+		return EXIT_FAILURE;
+	}
+	return status;
+}

@@ -1,0 +1,40 @@
+AC_PREREQ([2.69])
+AC_INIT([memfloor], [0.1.0])
+AC_CONFIG_SRCDIR([lib/base/error.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar no-dist-gzip dist-xz -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_USE_SYSTEM_EXTENSIONS
+AC_PROG_CC
+AC_SYS_LARGEFILE
+AM_PROG_AR
+AC_PROG_RANLIB
+AC_SUBST([ARFLAGS], [cr])
+PKG_PROG_PKG_CONFIG
+
+AC_SEARCH_LIBS([sqrt], [m])
+PKG_CHECK_MODULES([SQLITE], [sqlite3 >= 3.26])
+PKG_CHECK_MODULES([YAML], [yaml-0.1])
+PKG_CHECK_MODULES([JANSSON], [jansson >= 2.11])
+PKG_CHECK_MODULES([MICROHTTPD], [libmicrohttpd >= 0.9.71])
+PKG_CHECK_MODULES([CGROUP], [libcgroup])
+AC_CHECK_LIB([pfm], [pfm_initialize], [AC_SUBST([PFM_LIBS], [-lpfm])],
+             [AC_MSG_ERROR([libpfm4 is missing; ./quickstart installs it])])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
+AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR_FLAGS], [-Werror])])
+
+AC_ARG_ENABLE([sanitizers], [AS_HELP_STRING([--enable-sanitizers], [build with ASan and UBSan])])
+AS_IF([test "$enable_sanitizers" = yes],
+      [AC_SUBST([SANITIZER_FLAGS],
+                ['-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer'])])
+
+# Only `make check` needs these.
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [AC_MSG_WARN([cmocka is missing, so the tests cannot be built])])
+AC_ARG_VAR([PYTHON], [a Python 3 that has pytest, for the tests])
+: "${PYTHON:=/usr/bin/python3}"
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

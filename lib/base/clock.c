@@ -1,0 +1,35 @@
+#include "lib/base/clock.h"
+
+#include <time.h>
+
+static int64_t read_ms(clockid_t clock)
+{
+	struct timespec now;
+	clock_gettime(clock, &now);
+	return now.tv_sec * SECOND_MS + now.tv_nsec / 1000000;
+}
+
+int64_t clock_wall_ms(void)
+{
+	return read_ms(CLOCK_REALTIME);
+}
+
+int64_t clock_boot_ms(void)
+{
+	return read_ms(CLOCK_BOOTTIME);
+}
+
+int64_t clock_awake_ms(void)
+{
+	return read_ms(CLOCK_MONOTONIC);
+}
+
+struct time_text time_format(int64_t wall_ms)
+{
+	struct time_text out = { "?" };
+	time_t seconds = (time_t)(wall_ms / SECOND_MS);
+	struct tm local;
+	if (localtime_r(&seconds, &local))
+		strftime(out.text, sizeof out.text, "%Y-%m-%d %H:%M:%S", &local);
+	return out;
+}

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <stdint.h>
+
+#define SECOND_MS INT64_C(1000)
+#define MINUTE_MS (60 * SECOND_MS)
+#define HOUR_MS (60 * MINUTE_MS)
+#define DAY_MS (24 * HOUR_MS)
+
+/* Since the epoch. It can be stepped: use it to label, never to measure. */
+int64_t clock_wall_ms(void);
+/* Since boot, suspend included. */
+int64_t clock_boot_ms(void);
+/* Since boot, suspend left out. */
+int64_t clock_awake_ms(void);
+
+struct time_text {
+	char text[32];
+};
+/* Local time, as 2026-12-25 13:30:00. */
+struct time_text time_format(int64_t wall_ms);

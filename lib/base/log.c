@@ -1,0 +1,29 @@
+#include "lib/base/log.h"
+
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+
+#include <errno.h>
+#include <stdarg.h>
+
+__attribute__((format(printf, 2, 0))) static void log_line(const char *level, const char *format,
+                                                           va_list args)
+{
+	char line[2048];
+	vsnprintf(line, sizeof line, format, args);
+	SCOPED char *printable = text_printable(line);
+	fprintf(stderr, "%s: %s%s\n", program_invocation_short_name, level, printable);
+}
+
+#define DEFINE_LOG(name, level) \
+	void name(const char *format, ...) \
+	{ \
+		va_list args; \
+		va_start(args, format); \
+		log_line(level, format, args); \
+		va_end(args); \
+	}
+
+DEFINE_LOG(log_info, "")
+DEFINE_LOG(log_warning, "warning: ")
+DEFINE_LOG(log_error, "error: ")

@@ -1,0 +1,110 @@
+#include "lib/base/text.h"
+
+#include "lib/base/alloc.h"
+#include "lib/base/buffer.h"
+
+#include <stdint.h>
+#include <string.h>
+#include <wchar.h>
+
+/* The length of the character at `text`, or 0 if it is not valid UTF-8. mbrtowc would depend on the locale.
+ */
+static size_t decode(const char *text, uint32_t *code)
+{
+	static const uint32_t smallest[] = { 0, 0, 0x80, 0x800, 0x10000 };
+	const unsigned char *bytes = (const unsigned char *)text;
+	*code = bytes[0];
+	if (*code < 0x80)
+		return 1;
+	if (*code < 0xc0 || *code >= 0xf8)
+		return 0;
+	size_t length = *code < 0xe0 ? 2 : *code < 0xf0 ? 3 : 4;
+	*code &= 0x7fU >> length;
+	for (size_t i = 1; i < length; i++) {
+		if ((bytes[i] & 0xc0) != 0x80)
+			return 0;
+		*code = *code << 6 | (bytes[i] & 0x3fU);
+	}
+	bool surrogate = *code >= 0xd800 && *code <= 0xdfff;
+	return *code < smallest[length] || *code > 0x10ffff || surrogate ? 0 : length;
+}
+
+/* C0, DEL, C1, and the characters that break or reorder a line. */
+static bool is_control(uint32_t code)
+{
+	return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
+	       (code >= 0x2066 && code <= 0x2069);
+}
+
+char *text_repaired(const char *text)
+{
+	struct buffer out = { 0 };
+	while (*text) {
+		uint32_t code;
+		size_t length = decode(text, &code);
+		if (length)
+			buffer_append(&out, text, length);
+		else
+			buffer_puts(&out, "\xef\xbf\xbd");
+		text += length ? length : 1;
+	}
+	return buffer_take(&out);
+}
+
+char *text_printable(const char *text)
+{
+	struct buffer out = { 0 };
+	while (*text) {
+		uint32_t code;
+		size_t length = decode(text, &code);
+		if (length && !is_control(code)) {
+			buffer_append(&out, text, length);
+			text += length;
+		} else {
+			buffer_printf(&out, "\\x%02x", (unsigned char)*text++);
+		}
+	}
+	return buffer_take(&out);
+}
+
+void text_print(FILE *out, const char *text)
+{
+	SCOPED char *printable = text_printable(text);
+	fputs(printable, out);
+}
+
+size_t text_width(const char *printable)
+{
+	size_t width = 0;
+	while (*printable) {
+		uint32_t code;
+		size_t length = decode(printable, &code);
+		int columns = length ? wcwidth((wchar_t)code) : 1;
+		width += columns < 0 ? 1 : (size_t)columns;
+		printable += length ? length : 1;
+	}
+	return width;
+}
+
+const char *text_after(const char *text, const char *prefix)
+{
+	size_t length = strlen(prefix);
+	return strncmp(text, prefix, length) == 0 ? text + length : NULL;
+}
+
+bool text_ends_with(const char *text, const char *suffix)
+{
+	size_t length = strlen(text), tail = strlen(suffix);
+	return length >= tail && strcmp(text + length - tail, suffix) == 0;
+}
+
+bool text_equal(const char *a, const char *b)
+{
+	return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+const char *path_base(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+	return slash ? slash + 1 : path;
+}

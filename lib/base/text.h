@@ -1,0 +1,25 @@
+/* Names and paths come from strangers and may be any bytes. They are stored as they are and made safe on
+ * output. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdio.h>
+
+/* Valid UTF-8, for JSON and metrics: each stray byte becomes U+FFFD. The caller frees it. */
+char *text_repaired(const char *text);
+/* One harmless line for a terminal or a log: stray bytes and control characters become \xNN. The caller frees
+ * it. */
+char *text_printable(const char *text);
+/* Writes text_printable(text). */
+void text_print(FILE *out, const char *text);
+/* Terminal columns that printable text takes in the current locale. */
+size_t text_width(const char *printable);
+
+/* What follows `prefix`, or NULL if the text does not start with it. */
+const char *text_after(const char *text, const char *prefix);
+bool text_ends_with(const char *text, const char *suffix);
+/* As strcmp() == 0, but either may be NULL. */
+bool text_equal(const char *a, const char *b);
+/* What follows the last slash. */
+const char *path_base(const char *path);

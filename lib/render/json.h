@@ -1,0 +1,24 @@
+/* What every JSON output shares: safe strings, null for the unknown, one object per line. */
+#pragma once
+
+#include <jansson.h>
+#include <stdint.h>
+#include <stdio.h>
+
+/* Any bytes, repaired to UTF-8. NULL gives null. */
+json_t *json_text(const char *text);
+/* NaN and infinity give null. */
+json_t *json_measure(double number);
+/* Seconds, to the millisecond. */
+json_t *json_seconds(int64_t ms);
+
+/* A member as a string, or `fallback` if it is none. */
+const char *json_text_at(const json_t *object, const char *key, const char *fallback);
+/* A member as a number, or NaN if it is none. */
+double json_number_at(const json_t *object, const char *key);
+
+/* Compact and pure ASCII, so that it is safe on a terminal. The caller frees it. */
+char *json_format(const json_t *value);
+void json_print_line(FILE *out, const json_t *value);
+
+#define SCOPED_JSON json_auto_t

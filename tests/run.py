@@ -1,0 +1,128 @@
+"""Runs the cmocka programs and the pytest files side by side, each in a PID namespace of its own."""
+import argparse
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass, field
+from pathlib import Path
+from xml.etree import ElementTree
+
+SOURCE = Path(__file__).resolve().parents[1]
+FILE_TIMEOUT_S = 600
+
+
+@dataclass
+class Outcome:
+    name: str
+    seconds: float
+    output: str
+    passed: int = 0
+    failures: list = field(default_factory=list)
+    skips: list = field(default_factory=list)
+
+
+def isolation():
+    """The command prefix that hides the host's processes from a test, if this machine allows one."""
+    namespace = ["--pid", "--fork", "--mount-proc", "--kill-child"]
+    for prefix in (["unshare", *namespace], ["unshare", "--user", "--map-current-user", *namespace]):
+        try:
+            if subprocess.run([*prefix, "true"], capture_output=True).returncode == 0:
+                # The shell is PID 1: it reaps orphans, and the test keeps the usual signal behaviour.
+                return [*prefix, "sh", "-c", '"$@"; exit $?', "sh"]
+        except FileNotFoundError:
+            break
+    print("No PID namespace can be made here; the tests run among the host's processes.")
+    return []
+
+
+def execute(command, environment):
+    with tempfile.TemporaryFile() as log:
+        process = subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log,
+                                   start_new_session=True)
+        try:
+            process.wait(FILE_TIMEOUT_S)
+        except subprocess.TimeoutExpired:
+            os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+        log.seek(0)
+        return process.returncode, log.read().decode(errors="replace")
+
+
+def read_cases(reports, outcome):
+    for case in (case for report in reports for case in ElementTree.parse(report).iter("testcase")):
+        problems = case.findall("failure") + case.findall("error")
+        skipped = case.find("skipped")
+        if problems:
+            outcome.failures.append(f"{case.get('name')}: {problems[0].get('message') or problems[0].text}")
+        elif skipped is not None:
+            outcome.skips.append(f"{case.get('name')}: {skipped.get('message')}")
+        else:
+            outcome.passed += 1
+
+
+def run_file(path, prefix, environment):
+    with tempfile.TemporaryDirectory(prefix="memfloor-") as scratch:
+        # Some tests hand files to an unprivileged user.
+        os.chmod(scratch, 0o755)
+        command = [str(path)]
+        if path.suffix == ".py":
+            command = [sys.executable, "-B", "-m", "pytest", "-q", "-p", "no:cacheprovider", "--tb=short",
+                       f"--junitxml={scratch}/pytest.xml", str(path)]
+        began = time.monotonic()
+        status, output = execute(prefix + command, {
+            **environment, "TMPDIR": scratch,
+            "CMOCKA_MESSAGE_OUTPUT": "xml", "CMOCKA_XML_FILE": f"{scratch}/%g.xml"})
+        outcome = Outcome(path.stem, time.monotonic() - began, output)
+        try:
+            read_cases(Path(scratch).glob("*.xml"), outcome)
+        except ElementTree.ParseError as error:
+            outcome.failures.append(f"unreadable report: {error}")
+    if not outcome.failures and (status != 0 or not (outcome.passed or outcome.skips)):
+        outcome.failures.append(f"exit status {status} after {outcome.passed} tests")
+    return outcome
+
+
+def report(outcome):
+    word = "FAIL" if outcome.failures else "ok"
+    print(f"{word:4} {outcome.name:28} {outcome.passed:3} passed {outcome.seconds:6.1f}s")
+    if outcome.failures:
+        print(outcome.output)
+    for failure in outcome.failures:
+        print("     failed:", failure)
+    for skip in outcome.skips:
+        print("     skipped:", skip)
+    sys.stdout.flush()
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", type=Path, required=True)
+    parser.add_argument("--only", default="", help="words, one of which a test file's name must hold")
+    parser.add_argument("--sanitized", action="store_true")
+    parser.add_argument("unit_tests", nargs="*")
+    args = parser.parse_args()
+    files = sorted(SOURCE.glob("tests/e2e/test_*.py")) + [args.build / name for name in args.unit_tests]
+    files = [path for path in files if any(word in path.name for word in args.only.split() or [""])]
+    environment = {**os.environ, "MEMFLOOR_TEST_BUILD": str(args.build), "MEMFLOOR_TEST_SOURCE": str(SOURCE),
+                   "MEMFLOOR_TEST_SANITIZED": "1" if args.sanitized else ""}
+    prefix = isolation()
+    # End-to-end tests mostly wait, so more run at once than there are cores. Without namespaces they would
+    # see each other's processes.
+    with ThreadPoolExecutor(max(6, os.cpu_count() or 1) if prefix else 1) as pool:
+        outcomes = []
+        for done in as_completed([pool.submit(run_file, path, prefix, environment) for path in files]):
+            outcomes.append(done.result())
+            report(outcomes[-1])
+    passed = sum(outcome.passed for outcome in outcomes)
+    failed = sum(len(outcome.failures) for outcome in outcomes)
+    summary = f"{passed} passed, {failed} failed, {sum(len(outcome.skips) for outcome in outcomes)} skipped"
+    print(summary)
+    return 1 if failed or not outcomes else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
