@@ -20,6 +20,7 @@ AM_LDFLAGS = -Wl,--as-needed
 
 include lib/base/Makemodule.am
 include lib/model/Makemodule.am
+include lib/config/Makemodule.am
 include lib/render/Makemodule.am
 include cli/Makemodule.am
 include tests/Makemodule.am

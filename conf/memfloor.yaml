@@ -1,0 +1,57 @@
+# memfloor's settings, at their defaults. The agent needs no file: keep only what you change.
+# Check an edit with `memfloord --check-config`, and apply it with SIGHUP.
+
+# Time between samples.
+interval: 10s
+
+store:
+  # The directory of the recording. The default is LOCALSTATEDIR/lib/memfloor.
+  #path: /var/lib/memfloor
+  # The oldest samples go when either limit is reached.
+  max_size: 1GiB
+  max_age: 30d
+
+http:
+  # ADDRESS:PORT or off. There is no authentication, so think before leaving loopback.
+  listen: 127.0.0.1:9471
+
+# Each collector is auto, on or off. `memfloor doctor` lists them.
+#collectors:
+#  pmc: off
+
+pmc:
+  # Performance counters, by their libpfm4 names.
+  events: [cycles, instructions, LLC-load-misses, dTLB-load-misses]
+
+host:
+  # In a container, where the host's /proc and /sys are mounted.
+  proc_root: /proc
+  sys_root: /sys
+
+process:
+  # Arguments can hold secrets.
+  record_arguments: off
+  # Watch only this PID and its descendants. 0 watches every process.
+  only_under: 0
+  # The longest that a sleeping process goes unread.
+  refresh: 1m
+
+detector:
+  # The shortest history on which a leak is declared.
+  min_duration: 20m
+  # The smallest rise of the memory floor that counts.
+  min_growth: 2MiB
+
+escalation:
+  # What is done to diagnose a leak: off, passive (only reads) or probes.
+  auto: passive
+  duration: 30s
+  # The CPU that a diagnosis may use.
+  budget: 5%
+
+# Exceptions for some services. Every matching rule applies, and later rules win.
+#services:
+#  - match: {unit: redis-server}
+#    expected_size: 4GiB
+#  - match: {user: ci, name: "cc1*"}
+#    ignore: true

@@ -1,0 +1,74 @@
+/* Settings: the defaults, then a YAML file, then --set. A new key is a member here and a row in settings.c.
+ */
+#pragma once
+
+#include "lib/base/error.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <sys/socket.h>
+
+#define CONFIG_DEFAULT_PATH SYSCONFDIR "/memfloor/memfloor.yaml"
+
+enum { CONFIG_MAX_COLLECTORS = 32 };
+
+enum toggle { TOGGLE_AUTO, TOGGLE_ON, TOGGLE_OFF };
+enum escalation_mode { ESCALATION_OFF, ESCALATION_PASSIVE, ESCALATION_PROBES };
+
+struct listen_address {
+	bool enabled;
+	struct sockaddr_storage address;
+};
+
+struct string_list {
+	char **items;
+	size_t count;
+};
+
+/* Structs of one type, each starting with a key_set. */
+struct record_list {
+	void *items;
+	size_t count;
+};
+/* Bit N says that the key in row N of the record's table was given. */
+typedef uint64_t key_set;
+
+/* Owns its strings and lists, and may be moved by assignment. */
+struct config {
+	int64_t interval_ms;
+	char *store_path;
+	int64_t store_max_bytes, store_max_age_ms;
+	struct listen_address http_listen;
+	const char *const *collector_names;
+	enum toggle collectors[CONFIG_MAX_COLLECTORS];
+	struct string_list pmc_events;
+	char *proc_root, *sys_root;
+	bool record_arguments;
+	int64_t only_under_pid; /* 0: every process */
+	int64_t process_refresh_ms;
+	int64_t min_duration_ms, min_growth_bytes;
+	enum escalation_mode escalation_auto;
+	int64_t escalation_duration_ms;
+	double escalation_budget;    /* a fraction of one core */
+	struct record_list services; /* of struct rule */
+};
+
+/* Sets the defaults. The names are NULL-terminated and must outlive the configuration. */
+void config_init(struct config *config, const char *const *collector_names);
+/* A NULL path reads CONFIG_DEFAULT_PATH if it exists. Errors never repeat the file's text. A failure leaves
+ * some keys set, so a reload goes into a fresh struct. */
+int config_load(struct config *config, const char *path, struct error *err);
+/* A scalar as typed; a list as "a,b" or in YAML's flow style. */
+int config_set(struct config *config, const char *key, const char *value, struct error *err);
+/* As config_set, from "KEY=VALUE". */
+int config_assign(struct config *config, const char *assignment, struct error *err);
+/* Every setting, as YAML that loads again. */
+void config_print(const struct config *config, FILE *out);
+/* Also accepts { 0 }. */
+void config_free(struct config *config);
+
+enum toggle config_collector(const struct config *config, const char *name);
+
+#define SCOPED_CONFIG __attribute__((cleanup(config_free))) struct config

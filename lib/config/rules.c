@@ -1,0 +1,76 @@
+#include "lib/config/rules.h"
+
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+#include "lib/config/settings.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+enum { KERNEL_NAME_LENGTH = 15 };
+
+/* A backslash is an ordinary character, as in systemd's `serial\x2dgetty`. */
+static bool glob_matches(const char *glob, const char *text)
+{
+	return text && fnmatch(glob, text, FNM_NOESCAPE) == 0;
+}
+
+static bool matches_without_suffix(const char *glob, const char *text, const char *suffix)
+{
+	if (!text || !text_ends_with(text, suffix))
+		return false;
+	SCOPED char *stem = allocated(strndup(text, strlen(text) - strlen(suffix)));
+	return glob_matches(glob, stem);
+}
+
+/* People write the whole name, which the kernel may have cut. */
+static bool name_matches(const char *glob, const char *name)
+{
+	return glob_matches(glob, name) ||
+	       (name && strlen(name) == KERNEL_NAME_LENGTH && text_after(glob, name));
+}
+
+/* The kernel marks an executable that an upgrade has replaced. */
+static bool executable_matches(const char *glob, const char *path)
+{
+	if (path && !strchr(glob, '/'))
+		path = path_base(path);
+	return glob_matches(glob, path) || matches_without_suffix(glob, path, " (deleted)");
+}
+
+static bool unit_matches(const char *glob, const char *unit)
+{
+	return glob_matches(glob, unit) || matches_without_suffix(glob, unit, ".service");
+}
+
+static bool rule_matches(const struct rule *rule, const struct rule_subject *subject)
+{
+	return (!rule->name || name_matches(rule->name, subject->name)) &&
+	       (!rule->executable || executable_matches(rule->executable, subject->executable)) &&
+	       (!rule->unit || unit_matches(rule->unit, subject->unit)) &&
+	       (!rule->cgroup || glob_matches(rule->cgroup, subject->cgroup)) &&
+	       (!rule->user || glob_matches(rule->user, subject->user));
+}
+
+static void override(struct policy *policy, const struct rule *rule)
+{
+	const size_t start = offsetof(struct rule, overrides);
+	for (size_t i = 0; i < rule_table.count; i++) {
+		const struct setting *row = &rule_table.rows[i];
+		if (rule->given >> i & 1 && row->offset >= start)
+			memcpy((char *)policy + (row->offset - start), setting_member(row, rule),
+			       row->kind->size);
+	}
+}
+
+struct policy rules_resolve(const struct config *config, const struct rule_subject *subject)
+{
+	struct policy policy = { .min_duration_ms = config->min_duration_ms,
+		                 .min_growth_bytes = config->min_growth_bytes,
+		                 .escalation = config->escalation_auto };
+	const struct rule *rules = config->services.items;
+	for (size_t i = 0; i < config->services.count; i++)
+		if (rule_matches(&rules[i], subject))
+			override(&policy, &rules[i]);
+	return policy;
+}

@@ -1,0 +1,25 @@
+/* The `services` rules: what applies to one process or cgroup. */
+#pragma once
+
+#include "lib/config/config.h"
+
+/* NULL is unknown, and never matches. */
+struct rule_subject {
+	const char *name, *executable, *unit, *cgroup, *user;
+};
+
+struct policy {
+	bool ignore;
+	int64_t expected_bytes; /* growth up to this size is no leak; 0 if none was declared */
+	int64_t min_duration_ms, min_growth_bytes;
+	enum escalation_mode escalation;
+};
+
+struct rule {
+	key_set given;
+	char *name, *executable, *unit, *cgroup, *user; /* globs, or NULL */
+	struct policy overrides;                        /* only the given members count */
+};
+
+/* The global values, overridden by every matching rule in turn: the last one to give a key wins. */
+struct policy rules_resolve(const struct config *config, const struct rule_subject *subject);

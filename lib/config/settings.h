@@ -1,0 +1,70 @@
+/* The tables of keys, which drive the defaults, the file, --set, the errors and config_print. */
+#pragma once
+
+#include "lib/config/config.h"
+
+struct setting;
+
+enum shape {
+	SHAPE_WORD,    /* one value with a fixed form, such as a duration */
+	SHAPE_TEXT,    /* a char * */
+	SHAPE_STRINGS, /* a struct string_list */
+	SHAPE_RECORDS, /* a struct record_list */
+};
+
+/* How one type of value is read and written. */
+struct kind {
+	enum shape shape;
+	size_t size;
+	/* Replaces the member. The error says what was expected, also for "", and never repeats the text. */
+	int (*parse)(const struct setting *setting, const char *text, void *member, struct error *err);
+	/* For words: text that parses to the same value. The caller frees it. */
+	char *(*format)(const struct setting *setting, const void *member);
+};
+
+struct setting {
+	const char *key; /* "name" or "section.name"; the rows of a section stay together */
+	const struct kind *kind;
+	size_t offset;
+	const char *initial;       /* the default, as it would be typed */
+	int64_t low, high;         /* the range of a number; `high` also bounds the length of a list */
+	const char *const *words;  /* of a choice: NULL-terminated, in the order of its enum */
+	const struct table *table; /* of each record in a list */
+};
+
+struct table {
+	const struct setting *rows;
+	size_t count;
+	size_t record_size;
+	/* What no single key can check. Optional. */
+	int (*check)(const void *record, struct error *err);
+};
+
+extern const struct kind duration_kind, size_kind, number_kind, share_kind, switch_kind, choice_kind,
+	address_kind, path_kind, pattern_kind, strings_kind, records_kind;
+extern const struct table rule_table;
+
+/* The table of struct config, with a row for each collector. */
+struct schema {
+	struct table table;
+	struct setting rows[8 * sizeof(key_set) + CONFIG_MAX_COLLECTORS];
+	char collector_keys[CONFIG_MAX_COLLECTORS][64];
+};
+void schema_init(struct schema *schema, const char *const *collector_names);
+
+const struct setting *table_find(const struct table *table, const char *key);
+/* The first row in the section, or NULL if there is no such section. */
+const struct setting *table_find_section(const struct table *table, const char *section);
+/* The key that was most likely meant. */
+const char *table_nearest(const struct table *table, const char *key);
+void table_set_defaults(const struct table *table, void *record);
+void table_release(const struct table *table, void *record);
+
+void *setting_member(const struct setting *setting, const void *record);
+/* Frees what the member owns and empties it. */
+void setting_release(const struct setting *setting, void *member);
+/* Adds one item to a list of strings. */
+int strings_append(const struct setting *setting, const char *text, struct string_list *list,
+                   struct error *err);
+/* 1 or 0 for YAML's booleans, else -1. */
+int boolean_parse(const char *text);
