@@ -22,5 +22,6 @@ include lib/base/Makemodule.am
 include lib/model/Makemodule.am
 include lib/config/Makemodule.am
 include lib/render/Makemodule.am
+include collectors/Makemodule.am
 include cli/Makemodule.am
 include tests/Makemodule.am

@@ -1,0 +1,147 @@
+/* Finds the cgroups of the hierarchy that owns memory, and keeps the sample's list of them. */
+#include "collectors/cgroup_memory.h"
+#include "lib/base/alloc.h"
+#include "lib/base/clock.h"
+#include "lib/base/file.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+	MAX_CGROUPS = 20000,
+	SLOW_READ_MS = 20,
+	REST_PER_READ = 200, /* so a slow cgroup takes at most 0.5% of a core */
+};
+
+struct paths {
+	char **items;
+	size_t count, capacity;
+};
+
+/* The true root is the host, and its v1 memory.stat can take seconds. A container's root is an ordinary
+ * cgroup. */
+static bool root_is_ordinary(const struct host *host)
+{
+	if (host->memory_is_v1)
+		return faccessat(host->memory_cgroup_fd, "release_agent", F_OK, 0) != 0 &&
+		       faccessat(host->memory_cgroup_fd, "memory.limit_in_bytes", F_OK, 0) == 0;
+	return faccessat(host->memory_cgroup_fd, "memory.current", F_OK, 0) == 0;
+}
+
+static void add_children(const struct host *host, const char *parent, struct paths *paths)
+{
+	SCOPED_DIR *directory = directory_list(host->memory_cgroup_fd, *parent ? parent + 1 : ".");
+	for (struct dirent *entry; directory && paths->count < MAX_CGROUPS && (entry = readdir(directory));) {
+		bool is_child = entry->d_type == DT_DIR && strcmp(entry->d_name, ".") != 0 &&
+		                strcmp(entry->d_name, "..") != 0;
+		if (is_child && strlen(parent) + strlen(entry->d_name) < PATH_MAX / 2)
+			*ARRAY_PUSH(paths) = xasprintf("%s/%s", parent, entry->d_name);
+	}
+}
+
+static int compare_paths(const void *a, const void *b)
+{
+	return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+static struct paths list_cgroups(const struct host *host)
+{
+	struct paths paths = { 0 };
+	add_children(host, "", &paths);
+	for (size_t i = 0; i < paths.count; i++)
+		add_children(host, paths.items[i], &paths);
+	if (root_is_ordinary(host))
+		*ARRAY_PUSH(&paths) = xstrdup("/");
+	if (paths.count)
+		qsort(paths.items, paths.count, sizeof *paths.items, compare_paths);
+	return paths;
+}
+
+static struct cgroup *find_parent(const struct sample *sample, const char *path)
+{
+	size_t length = (size_t)(strrchr(path, '/') - path);
+	SCOPED char *parent = allocated(strndup(path, length ? length : 1));
+	return path[1] ? sample_find_cgroup(sample, parent) : NULL;
+}
+
+/* Consumes `paths`. */
+static void update_list(struct sample *sample, struct paths *paths)
+{
+	struct cgroup_list before = sample->cgroups;
+	sample->cgroups = (struct cgroup_list){ 0 };
+	size_t old = 0;
+	for (size_t i = 0; i < paths->count; i++) {
+		SCOPED char *path = paths->items[i];
+		while (old < before.count && strcmp(before.items[old]->path, path) < 0)
+			*ARRAY_PUSH(&sample->departed_cgroups) = before.items[old++];
+		bool known = old < before.count && strcmp(before.items[old]->path, path) == 0;
+		struct cgroup *cgroup = known ? before.items[old++] : cgroup_new(++sample->last_id, path);
+		cgroup->parent = find_parent(sample, path);
+		*ARRAY_PUSH(&sample->cgroups) = cgroup;
+	}
+	while (old < before.count)
+		*ARRAY_PUSH(&sample->departed_cgroups) = before.items[old++];
+	free(before.items);
+	free(paths->items);
+}
+
+/* CPU time, so that being preempted does not make a cgroup look slow. */
+static int64_t thread_cpu_ms(void)
+{
+	struct timespec used;
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+	return used.tv_sec * SECOND_MS + used.tv_nsec / 1000000;
+}
+
+static int read_unless_resting(const struct host *host, struct cgroup *cgroup, int64_t now_ms)
+{
+	if (now_ms < cgroup->resume_clock_ms) {
+		values_forget(cgroup->value, CGROUP_FIELD_COUNT);
+		return -EBUSY;
+	}
+	int64_t began_ms = thread_cpu_ms();
+	int code = cgroup_memory_read(host, cgroup);
+	int64_t took_ms = thread_cpu_ms() - began_ms;
+	if (took_ms >= SLOW_READ_MS)
+		cgroup->resume_clock_ms = now_ms + took_ms * REST_PER_READ;
+	return code;
+}
+
+static int cgroup_read(const struct host *host, void *state, struct sample *sample, struct error *err)
+{
+	if (host->memory_cgroup_fd < 0)
+		return error_set(err, -ENOENT, "no cgroup hierarchy under %s/fs/cgroup",
+		                 host->config->sys_root);
+	struct paths paths = list_cgroups(host);
+	update_list(sample, &paths);
+	int result = 0;
+	for (size_t i = 0; i < sample->cgroups.count; i++) {
+		struct cgroup *cgroup = sample->cgroups.items[i];
+		int code = read_unless_resting(host, cgroup, sample->clock_ms);
+		if (code == -EBUSY)
+			error_set(err, code, "cgroup %s is slow to read, and is read less often",
+			          cgroup->path);
+		else if (code < 0)
+			error_system(err, code, "reading memory.stat of cgroup %s", cgroup->path);
+		if (code < 0)
+			result = COLLECTOR_PARTIAL;
+	}
+	if (sample->cgroups.count >= MAX_CGROUPS)
+		return error_set(err, COLLECTOR_PARTIAL, "only the first %d cgroups are read", MAX_CGROUPS);
+	return result;
+}
+
+static void cgroup_withdraw(struct sample *sample)
+{
+	update_list(sample, &(struct paths){ 0 });
+}
+
+const struct collector cgroup_collector = {
+	.name = "cgroup",
+	.remedy = "Mount cgroups with the memory controller, or point host.sys_root at the host's /sys.",
+	.read = cgroup_read,
+	.withdraw = cgroup_withdraw,
+};

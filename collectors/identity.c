@@ -1,0 +1,225 @@
+/* Names each process's user, cgroup, program and service. Those files can block for as long as the process is
+ * stuck, so a worker reads them and the answer lands in a later sample. */
+#include "collectors/collector.h"
+#include "collectors/naming.h"
+#include "collectors/proc_pid.h"
+#include "lib/base/alloc.h"
+#include "lib/base/clock.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
+#include "lib/base/worker.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <pwd.h>
+#include <string.h>
+
+enum {
+	PATIENCE_MS = 1000,
+	ARGUMENTS_READ = 128 * 1024, /* class paths are long */
+	ARGUMENTS_RECORDED = 1024,
+};
+
+/* A process can be moved to another cgroup at any time. */
+#define REFRESH_MS (5 * MINUTE_MS)
+/* After this, a process goes by its short name. */
+#define ANSWER_DEADLINE_MS (3 * SECOND_MS)
+
+struct identifier {
+	struct worker *worker;
+	bool has_asked;
+};
+
+struct lookup {
+	struct job job;
+	char *proc_root;
+	char name[PROCESS_NAME_SIZE];
+	int64_t process_id;
+	pid_t pid, thread;
+	uid_t uid;
+	bool records_arguments;
+	struct identity *found; /* NULL if the process has gone */
+};
+
+/* Only the local file: a lookup through NSS could open a network connection. */
+static char *user_name(uid_t uid)
+{
+	static _Thread_local struct {
+		uid_t uid;
+		char name[64];
+	} last;
+	if (last.name[0] && last.uid == uid)
+		return xstrdup(last.name);
+	last.uid = uid;
+	snprintf(last.name, sizeof last.name, "%u", uid);
+	SCOPED_FILE *file = fopen("/etc/passwd", "re");
+	char room[4096];
+	for (struct passwd entry, *read; file && fgetpwent_r(file, &entry, room, sizeof room, &read) == 0;)
+		if (entry.pw_uid == uid) {
+			snprintf(last.name, sizeof last.name, "%s", entry.pw_name);
+			break;
+		}
+	return xstrdup(last.name);
+}
+
+static char *joined_arguments(const struct buffer *arguments)
+{
+	size_t length = arguments->length < ARGUMENTS_RECORDED ? arguments->length : ARGUMENTS_RECORDED;
+	while (length && !arguments->data[length - 1])
+		length--;
+	char *text = xmemdup(arguments->data, length + 1);
+	for (size_t i = 0; i < length; i++)
+		if (!text[i])
+			text[i] = ' ';
+	text[length] = '\0';
+	return text;
+}
+
+static void look_up(struct job *job)
+{
+	struct lookup *lookup = (struct lookup *)job;
+	SCOPED char *path =
+		xasprintf("%s/%s", lookup->proc_root, proc_path(lookup->pid, lookup->thread, "").text);
+	SCOPED_FD dir_fd = directory_open(AT_FDCWD, path);
+	if (dir_fd < 0)
+		return;
+	char executable[PATH_MAX];
+	file_read_link(dir_fd, "exe", executable, sizeof executable);
+	if (text_ends_with(executable, " (deleted)"))
+		*strrchr(executable, ' ') = '\0';
+	SCOPED_BUFFER cgroups = { 0 };
+	SCOPED_BUFFER arguments = { 0 };
+	file_read(dir_fd, "cgroup", &cgroups, ARGUMENTS_READ);
+	file_read(dir_fd, "cmdline", &arguments, ARGUMENTS_READ);
+
+	SCOPED char *user = user_name(lookup->uid);
+	SCOPED char *cgroup = naming_memory_cgroup(cgroups.data);
+	SCOPED char *unit = naming_unit(cgroups.data);
+	SCOPED char *recorded = lookup->records_arguments ? joined_arguments(&arguments) : NULL;
+	struct identity identity = {
+		.user = user,
+		.cgroup = cgroup,
+		.unit = unit,
+		.arguments = recorded,
+		.executable = *executable ? executable : NULL,
+	};
+	naming_program(&identity, *executable ? path_base(executable) : lookup->name, arguments.data,
+	               arguments.length);
+	lookup->found = identity_copy(&identity);
+}
+
+static void lookup_release(struct job *job)
+{
+	struct lookup *lookup = (struct lookup *)job;
+	free(lookup->proc_root);
+	free(lookup->found);
+	free(lookup);
+}
+
+static void ask(struct worker *worker, const struct host *host, const struct process *process)
+{
+	struct lookup *lookup = xcalloc(1, sizeof *lookup);
+	*lookup = (struct lookup){
+		.job = { .run = look_up, .release = lookup_release },
+		.proc_root = xstrdup(host->config->proc_root),
+		.process_id = process->subject.id,
+		.pid = process->pid,
+		.thread = process->live_thread,
+		.uid = process->uid,
+		.records_arguments = host->config->record_arguments,
+	};
+	memcpy(lookup->name, process->name, sizeof lookup->name);
+	worker_submit(worker, &lookup->job);
+}
+
+static void adopt(struct process *process, struct identity found)
+{
+	/* The first answer stands for the program: a process may later overwrite its arguments with a title.
+	 */
+	const struct identity *known = process->identity;
+	if (known && known->executable) {
+		found.executable = known->executable;
+		found.program = known->program;
+		found.runtime = known->runtime;
+		found.heap_limit_bytes = known->heap_limit_bytes;
+	}
+	SCOPED char *made_up = found.unit ? NULL : xasprintf("%s@%s", found.program, found.user);
+	found.service = found.unit ? found.unit : made_up;
+	if (identity_equal(known, &found))
+		return;
+	struct identity *copy = identity_copy(&found);
+	free(process->identity);
+	process->identity = copy;
+	process->subject.relabelled = true;
+}
+
+static void adopt_short_name(struct process *process)
+{
+	SCOPED char *user = xasprintf("%u", process->uid);
+	adopt(process, (struct identity){ .program = process->name, .user = user });
+}
+
+static void take_answers(struct worker *worker, struct sample *sample)
+{
+	for (struct job *job; (job = worker_take(worker)); job->release(job)) {
+		const struct lookup *lookup = (struct lookup *)job;
+		struct process *process = sample_find_process(sample, lookup->pid);
+		if (!process || process->subject.id != lookup->process_id)
+			continue;
+		if (lookup->found)
+			adopt(process, *lookup->found);
+		process->awaits_identity = false;
+		process->identify_clock_ms =
+			sample->clock_ms + REFRESH_MS + process->pid * SECOND_MS % MINUTE_MS;
+	}
+}
+
+static int identity_read(const struct host *host, void *state, struct sample *sample, struct error *err)
+{
+	struct identifier *identifier = state;
+	take_answers(identifier->worker, sample);
+	const struct process *stuck = NULL;
+	for (size_t i = 0; i < sample->processes.count; i++) {
+		struct process *process = sample->processes.items[i];
+		if (process->is_kernel_thread ||
+		    (identifier->has_asked && sample->clock_ms < process->identify_clock_ms))
+			continue;
+		if (identifier->has_asked && process->awaits_identity) {
+			stuck = process;
+			if (!process->identity)
+				adopt_short_name(process);
+			continue;
+		}
+		ask(identifier->worker, host, process);
+		process->awaits_identity = true;
+		process->identify_clock_ms = sample->clock_ms + ANSWER_DEADLINE_MS;
+	}
+	identifier->has_asked = true;
+	if (stuck)
+		return error_set(err, COLLECTOR_PARTIAL, "reading the command line of PID %d blocks",
+		                 stuck->pid);
+	return 0;
+}
+
+static int identity_open(const struct host *host, void **state, struct error *err)
+{
+	struct identifier *identifier = xcalloc(1, sizeof *identifier);
+	identifier->worker = worker_new("identity", PATIENCE_MS);
+	*state = identifier;
+	return 0;
+}
+
+static void identity_close(void *state)
+{
+	struct identifier *identifier = state;
+	worker_free(identifier->worker);
+	free(identifier);
+}
+
+const struct collector identity_collector = {
+	.name = "identity",
+	.remedy = "The process is stuck in the kernel. It is still recorded, under its short name.",
+	.open = identity_open,
+	.read = identity_read,
+	.close = identity_close,
+};

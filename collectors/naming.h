@@ -1,0 +1,18 @@
+/* From a process's cgroup file and arguments to the names that survive a restart. No I/O. */
+#pragma once
+
+#include "lib/model/identity.h"
+
+#include <stddef.h>
+
+/* Each gives text for the caller to free, or NULL if there is none. */
+
+/* The path in the hierarchy that owns memory, from the text of /proc/PID/cgroup. */
+char *naming_memory_cgroup(const char *cgroup_file);
+/* The systemd service, without a generated instance. Sessions, scopes and containers have none. */
+char *naming_unit(const char *cgroup_file);
+
+/* Sets the program, the runtime and the heap limit. `arguments` are NUL-separated, with a NUL after `length`
+ * too. The program points into one of the inputs. */
+void naming_program(struct identity *identity, const char *executable_name, const char *arguments,
+                    size_t length);

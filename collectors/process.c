@@ -1,0 +1,270 @@
+/* Every process's memory, faults and CPU time. A process's CPU clock costs a twentieth of its files to read,
+ * so the files are read only when the clock has moved, and for sleepers in rotation. */
+#include "collectors/pid_scope.h"
+#include "collectors/proc_pid.h"
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/keyed.h"
+
+#include <errno.h>
+#include <string.h>
+#include <time.h>
+
+/* Reclaim changes a sleeper's memory without its running, so then the rotation is this much faster. */
+enum { HASTE_UNDER_RECLAIM = 6 };
+
+struct sweeper {
+	struct pid_scope scope;
+	struct process_list spare; /* the list that is not the sample's, kept for its memory */
+	int64_t pages_reclaimed;
+	int64_t last_clock_ms;
+	bool has_swept;
+};
+
+struct sweep {
+	const struct host *host;
+	struct sample *sample;
+	bool reports_starts;
+	int64_t rotation_ms, since_ms;
+	int64_t uptime_ms; /* read when first needed */
+	int failure;       /* the last error other than a process having gone */
+};
+
+static int64_t read_cpu_clock(const struct host *host, pid_t pid)
+{
+	/* What clock_getcpuclockid() gives, without its extra system call. */
+	clockid_t clock = (clockid_t)(~(unsigned)pid << 3 | 2);
+	struct timespec used;
+	if (!host->has_own_pids || clock_gettime(clock, &used) != 0)
+		return UNKNOWN;
+	return used.tv_sec * INT64_C(1000000000) + used.tv_nsec;
+}
+
+/* Each process has its own phase in the rotation, which spreads the sleepers over the samples. */
+static bool has_turn(const struct sweep *sweep, const struct process *process)
+{
+	int64_t phase_ms = (int64_t)((uint64_t)process->pid * 2654435761U % (uint64_t)sweep->rotation_ms);
+	return (sweep->sample->clock_ms + phase_ms) % sweep->rotation_ms < sweep->since_ms;
+}
+
+static int64_t age_ms(struct sweep *sweep, int64_t start_ticks)
+{
+	if (!sweep->uptime_ms) {
+		char text[64];
+		const char *cursor = text;
+		file_read_head(sweep->host->proc_fd, "uptime", text, sizeof text);
+		sweep->uptime_ms = scan_hundredths(&cursor) * 10;
+	}
+	int64_t age = sweep->uptime_ms - or_zero(ticks_to_microseconds(start_ticks)) / 1000;
+	return age < 0 ? 0 : age;
+}
+
+static void depart(struct sample *sample, struct process *process)
+{
+	if (!process)
+		return;
+	*ARRAY_PUSH(&sample->departed_processes) = process;
+	if (!process->replaced)
+		sample_add_event(sample, "exit", process, NULL);
+}
+
+static struct process *arrive(struct sweep *sweep, pid_t pid, const struct proc_stat *stat, bool by_exec)
+{
+	struct sample *sample = sweep->sample;
+	struct process *process = process_new(++sample->last_id);
+	int64_t age = by_exec ? 0 : age_ms(sweep, stat->start_ticks);
+	process->pid = pid;
+	process->start_ticks = stat->start_ticks;
+	process->started_ms = sample->time_ms - age;
+	process->born_clock_ms = sample->clock_ms - age;
+	process->is_kernel_thread = stat->is_kernel_thread;
+	if (sweep->reports_starts)
+		sample_add_event(sample, by_exec ? "exec" : "start", process, NULL);
+	return process;
+}
+
+static void take_values(struct process *process, const struct proc_stat *stat,
+                        const struct proc_status *status)
+{
+	uid_t uid = (uid_t)or_zero(status->line[STATUS_UID]);
+	if (process->ppid != stat->ppid || process->uid != uid || strcmp(process->name, stat->name) != 0) {
+		if (process->uid != uid && !process->awaits_identity)
+			process->identify_clock_ms = 0;
+		process->ppid = stat->ppid;
+		process->uid = uid;
+		memcpy(process->name, stat->name, sizeof process->name);
+		process->subject.relabelled = true;
+	}
+	if (stat->image)
+		process->image = stat->image;
+	process->live_thread = status->thread;
+	process->descriptor_slots = (int)or_zero(status->line[STATUS_DESCRIPTOR_SLOTS]);
+	process_set(process, PROCESS_anon_bytes, status->line[STATUS_ANON]);
+	process_set(process, PROCESS_swap_bytes, status->line[STATUS_SWAP]);
+	process_set(process, PROCESS_file_bytes, status->line[STATUS_FILE]);
+	process_set(process, PROCESS_shmem_bytes, status->line[STATUS_SHMEM]);
+	process_set(process, PROCESS_vsize_bytes, status->line[STATUS_VSIZE]);
+	process_set(process, PROCESS_minor_faults, stat->minor_faults);
+	process_set(process, PROCESS_major_faults, stat->major_faults);
+	process_set(process, PROCESS_threads, stat->threads);
+	process_set(process, PROCESS_cpu_seconds, stat->cpu_microseconds);
+}
+
+/* -ESRCH if the process has exited, even if nobody has reaped it. */
+static int read_files(int proc_fd, pid_t pid, struct proc_stat *stat, struct proc_status *status)
+{
+	int code = proc_stat_read(proc_fd, pid, stat);
+	if (code == 0 && stat->is_zombie && stat->threads <= 1)
+		return -ESRCH;
+	status->thread = pid;
+	values_forget(status->line, STATUS_LINE_COUNT);
+	if (code == 0 && !stat->is_kernel_thread)
+		code = proc_status_read(proc_fd, pid, stat->is_zombie, status);
+	return code == -ENOENT ? -ESRCH : code;
+}
+
+static bool is_same_program(const struct process *process, const struct proc_stat *stat)
+{
+	return process->start_ticks == stat->start_ticks &&
+	       (!process->image || !stat->image || process->image == stat->image);
+}
+
+/* Gives the process that now has this PID, or NULL. `known` is the one that had it, or NULL. */
+static struct process *visit(struct sweep *sweep, pid_t pid, struct process *known)
+{
+	/* Before the files, so that whatever the process does meanwhile moves the clock again. */
+	int64_t cpu_clock_ns = read_cpu_clock(sweep->host, pid);
+	bool ran = !known || cpu_clock_ns == UNKNOWN || cpu_clock_ns != known->cpu_clock_ns;
+	if (known)
+		known->ran = ran;
+	if (!ran && !has_turn(sweep, known))
+		return known;
+
+	struct proc_stat stat;
+	struct proc_status status;
+	int code = read_files(sweep->host->proc_fd, pid, &stat, &status);
+	if (code == -ESRCH) {
+		depart(sweep->sample, known);
+		return NULL;
+	}
+	if (code < 0) {
+		sweep->failure = code;
+		for (int field = 0; known && field < PROCESS_FIELD_COUNT; field++)
+			process_set(known, field, UNKNOWN);
+		return known;
+	}
+	struct process *process = known;
+	if (!known || !is_same_program(known, &stat)) {
+		bool by_exec = known && known->start_ticks == stat.start_ticks;
+		if (by_exec)
+			known->replaced = true;
+		depart(sweep->sample, known);
+		process = arrive(sweep, pid, &stat, by_exec);
+	}
+	process->ran = ran;
+	process->cpu_clock_ns = cpu_clock_ns;
+	process->read_clock_ms = sweep->sample->clock_ms;
+	take_values(process, &stat, &status);
+	return process;
+}
+
+static void visit_all(struct sweeper *sweeper, struct sweep *sweep)
+{
+	struct process_list before = sweep->sample->processes, now = sweeper->spare;
+	size_t old = 0;
+	now.count = 0;
+	for (size_t i = 0; i < sweeper->scope.inside.count; i++) {
+		pid_t pid = sweeper->scope.inside.items[i];
+		while (old < before.count && before.items[old]->pid < pid)
+			depart(sweep->sample, before.items[old++]);
+		bool known = old < before.count && before.items[old]->pid == pid;
+		struct process *process = visit(sweep, pid, known ? before.items[old++] : NULL);
+		if (process)
+			*ARRAY_PUSH(&now) = process;
+	}
+	while (old < before.count)
+		depart(sweep->sample, before.items[old++]);
+	sweep->sample->processes = now;
+	sweeper->spare = before;
+}
+
+static int process_read(const struct host *host, void *state, struct sample *sample, struct error *err)
+{
+	struct sweeper *sweeper = state;
+	int64_t reclaimed = sample->host[HOST_pages_reclaimed];
+	struct sweep sweep = {
+		.host = host,
+		.sample = sample,
+		.reports_starts = sweeper->has_swept || sample->processes.count,
+		.rotation_ms = 1 + host->config->process_refresh_ms /
+		                           (reclaimed != sweeper->pages_reclaimed ? HASTE_UNDER_RECLAIM : 1),
+		.since_ms = sweeper->has_swept ? sample->clock_ms - sweeper->last_clock_ms : INT64_MAX,
+	};
+	pid_scope_list(&sweeper->scope, host, sample);
+	visit_all(sweeper, &sweep);
+	sweeper->pages_reclaimed = reclaimed;
+	sweeper->last_clock_ms = sample->clock_ms;
+	sweeper->has_swept = true;
+
+	const struct pid_scope *scope = &sweeper->scope;
+	sample->hidden_by = host->config->only_under_pid ? "process.only_under hides the other processes"
+	                                                 : scope->hidden_by;
+	if (scope->is_denied)
+		return error_set(err, COLLECTOR_PARTIAL, "%s", scope->hidden_by);
+	if (scope->is_truncated)
+		return error_set(err, COLLECTOR_PARTIAL, "only the first %d processes are read",
+		                 MAX_PROCESSES);
+	if (sweep.failure == 0)
+		return 0;
+	error_system(err, sweep.failure, "reading some processes");
+	return COLLECTOR_PARTIAL;
+}
+
+/* Arrivals and departures are left to the next sample. */
+static void process_read_suspects(const struct host *host, void *state, struct sample *sample)
+{
+	for (size_t i = 0; i < sample->processes.count; i++) {
+		struct process *process = sample->processes.items[i];
+		struct proc_stat stat;
+		struct proc_status status;
+		if (process->suspect && read_files(host->proc_fd, process->pid, &stat, &status) == 0 &&
+		    is_same_program(process, &stat))
+			take_values(process, &stat, &status);
+	}
+}
+
+static void process_withdraw(struct sample *sample)
+{
+	while (sample->processes.count)
+		*ARRAY_PUSH(&sample->departed_processes) = sample->processes.items[--sample->processes.count];
+	sample->hidden_by = "no process is read";
+}
+
+static void process_close(void *state)
+{
+	struct sweeper *sweeper = state;
+	pid_scope_close(&sweeper->scope);
+	free(sweeper->spare.items);
+	free(sweeper);
+}
+
+static int process_open(const struct host *host, void **state, struct error *err)
+{
+	struct sweeper *sweeper = xcalloc(1, sizeof *sweeper);
+	int code = pid_scope_open(&sweeper->scope, host, err);
+	if (code < 0)
+		process_close(sweeper);
+	else
+		*state = sweeper;
+	return code;
+}
+
+const struct collector process_collector = {
+	.name = "process",
+	.remedy = "Run as root, or in the group that /proc's gid= mount option names.",
+	.open = process_open,
+	.read = process_read,
+	.read_suspects = process_read_suspects,
+	.withdraw = process_withdraw,
+	.close = process_close,
+};

@@ -1,0 +1,20 @@
+#include "collectors/collector.h"
+
+/* Each NAME is `const struct collector NAME_collector`. A collector may build on what those before it found.
+ */
+#define COLLECTORS(X) \
+	X(host) \
+	X(cgroup) \
+	X(psi) \
+	X(process) \
+	X(identity) \
+	X(descriptors) \
+	X(pmc)
+
+#define DECLARE(name) extern const struct collector name##_collector;
+#define LIST(name) &name##_collector,
+#define NAME(name) #name,
+
+COLLECTORS(DECLARE)
+const struct collector *const collectors[] = { COLLECTORS(LIST) NULL };
+const char *const collector_names[] = { COLLECTORS(NAME) NULL };

@@ -1,0 +1,77 @@
+#include "collectors/roots.h"
+
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
+
+#include <fcntl.h>
+#include <libcgroup.h>
+#include <linux/magic.h>
+#include <string.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+static bool has_file(int dir_fd, const char *path)
+{
+	return dir_fd >= 0 && faccessat(dir_fd, path, F_OK, 0) == 0;
+}
+
+/* NSpid lists a process's PID in the mount's namespace and in each one below it. */
+static bool shows_own_namespace(int proc_fd)
+{
+	SCOPED_BUFFER status = { 0 };
+	SCOPED char *expected = xasprintf("\nNSpid:\t%d\n", getpid());
+	return file_read(proc_fd, "self/status", &status, 1 << 20) == 0 && strstr(status.data, expected);
+}
+
+static int open_memory_mount(void)
+{
+	SCOPED char *mount_point = NULL;
+	cgroup_set_default_logger(CGROUP_LOG_ERROR - 1);
+	if (cgroup_init() != 0 || cgroup_get_subsys_mount_point("memory", &mount_point) != 0)
+		return -1;
+	return directory_open(AT_FDCWD, mount_point);
+}
+
+static void find_cgroups(struct host *host)
+{
+	bool only_v2 = has_file(host->sys_fd, "fs/cgroup/cgroup.controllers");
+	host->unified_cgroup_fd = directory_open(host->sys_fd, only_v2 ? "fs/cgroup" : "fs/cgroup/unified");
+	if (text_equal(host->config->sys_root, "/sys"))
+		host->memory_cgroup_fd = open_memory_mount();
+	host->libcgroup_applies = host->memory_cgroup_fd >= 0;
+	if (host->memory_cgroup_fd < 0 && !only_v2)
+		host->memory_cgroup_fd = directory_open(host->sys_fd, "fs/cgroup/memory");
+	if (host->memory_cgroup_fd < 0 && host->unified_cgroup_fd >= 0)
+		host->memory_cgroup_fd = directory_open(host->unified_cgroup_fd, ".");
+	host->memory_is_v1 =
+		host->memory_cgroup_fd >= 0 && !has_file(host->memory_cgroup_fd, "cgroup.controllers");
+}
+
+int roots_open(struct host *host, const struct config *config, struct error *err)
+{
+	*host = (struct host){
+		.config = config,
+		.proc_fd = directory_open(AT_FDCWD, config->proc_root),
+		.sys_fd = directory_open(AT_FDCWD, config->sys_root),
+		.memory_cgroup_fd = -1,
+		.unified_cgroup_fd = -1,
+	};
+	if (host->proc_fd < 0)
+		return error_system(err, host->proc_fd, "opening host.proc_root %s", config->proc_root);
+	if (host->sys_fd < 0)
+		return error_system(err, host->sys_fd, "opening host.sys_root %s", config->sys_root);
+	struct statfs filesystem;
+	host->is_procfs = fstatfs(host->proc_fd, &filesystem) == 0 && filesystem.f_type == PROC_SUPER_MAGIC;
+	host->has_own_pids = host->is_procfs && shows_own_namespace(host->proc_fd);
+	find_cgroups(host);
+	return 0;
+}
+
+void roots_close(struct host *host)
+{
+	fd_release(&host->proc_fd);
+	fd_release(&host->sys_fd);
+	fd_release(&host->memory_cgroup_fd);
+	fd_release(&host->unified_cgroup_fd);
+}

@@ -1,0 +1,8 @@
+/* Opens the proc and sys roots, and finds the cgroup hierarchies under them. */
+#pragma once
+
+#include "collectors/collector.h"
+
+/* Call roots_close() whatever the result. */
+int roots_open(struct host *host, const struct config *config, struct error *err);
+void roots_close(struct host *host);

@@ -1,0 +1,131 @@
+#include "lib/base/worker.h"
+
+#include "lib/base/alloc.h"
+#include "lib/base/clock.h"
+#include "lib/base/thread.h"
+
+#include <stdbool.h>
+
+enum { MAX_THREADS = 32 };
+
+struct queue {
+	struct job *first, *last;
+};
+
+struct worker {
+	const char *name;
+	int64_t patience_ms;
+	pthread_mutex_t lock;
+	pthread_cond_t wake;
+	struct queue waiting, done;
+	pthread_t current; /* the one thread that takes jobs; any others were abandoned */
+	bool has_current, busy, closed;
+	int64_t busy_since_ms;
+	int threads; /* the last to leave frees a closed worker */
+};
+
+static void queue_push(struct queue *queue, struct job *job)
+{
+	job->next = NULL;
+	*(queue->first ? &queue->last->next : &queue->first) = job;
+	queue->last = job;
+}
+
+static struct job *queue_pop(struct queue *queue)
+{
+	struct job *job = queue->first;
+	if (job)
+		queue->first = job->next;
+	return job;
+}
+
+static bool is_current(const struct worker *worker)
+{
+	return worker->has_current && pthread_equal(worker->current, pthread_self());
+}
+
+static void unlock_and_leave(struct worker *worker)
+{
+	bool last = worker->closed && worker->threads == 0;
+	pthread_mutex_unlock(&worker->lock);
+	if (last)
+		free(worker);
+}
+
+static void *work(void *argument)
+{
+	struct worker *worker = argument;
+	pthread_mutex_lock(&worker->lock);
+	while (is_current(worker)) {
+		struct job *job = queue_pop(&worker->waiting);
+		if (!job) {
+			pthread_cond_wait(&worker->wake, &worker->lock);
+			continue;
+		}
+		worker->busy = true;
+		worker->busy_since_ms = clock_awake_ms();
+		pthread_mutex_unlock(&worker->lock);
+		job->run(job);
+		pthread_mutex_lock(&worker->lock);
+		if (is_current(worker)) {
+			worker->busy = false;
+			queue_push(&worker->done, job);
+		} else {
+			job->release(job);
+		}
+	}
+	worker->threads--;
+	unlock_and_leave(worker);
+	return NULL;
+}
+
+static void keep_going(struct worker *worker)
+{
+	if (worker->busy && clock_awake_ms() - worker->busy_since_ms > worker->patience_ms)
+		worker->has_current = worker->busy = false;
+	if (worker->has_current || !worker->waiting.first || worker->threads == MAX_THREADS)
+		return;
+	if (thread_start(&worker->current, worker->name, work, worker) == 0) {
+		pthread_detach(worker->current);
+		worker->has_current = true;
+		worker->threads++;
+	}
+}
+
+struct worker *worker_new(const char *name, int64_t patience_ms)
+{
+	struct worker *worker = xcalloc(1, sizeof *worker);
+	*worker = (struct worker){ .name = name,
+		                   .patience_ms = patience_ms,
+		                   .lock = PTHREAD_MUTEX_INITIALIZER,
+		                   .wake = PTHREAD_COND_INITIALIZER };
+	return worker;
+}
+
+void worker_free(struct worker *worker)
+{
+	if (!worker)
+		return;
+	pthread_mutex_lock(&worker->lock);
+	for (struct job *job; (job = queue_pop(&worker->waiting)) || (job = queue_pop(&worker->done));)
+		job->release(job);
+	worker->closed = true;
+	worker->has_current = false;
+	pthread_cond_broadcast(&worker->wake);
+	unlock_and_leave(worker);
+}
+
+void worker_submit(struct worker *worker, struct job *job)
+{
+	HOLD(&worker->lock);
+	queue_push(&worker->waiting, job);
+	keep_going(worker);
+	pthread_cond_signal(&worker->wake);
+}
+
+struct job *worker_take(struct worker *worker)
+{
+	HOLD(&worker->lock);
+	keep_going(worker);
+	return queue_pop(&worker->done);
+}

@@ -1,0 +1,22 @@
+/* Runs reads that can block (cmdline, exe, smaps) away from the caller, who never waits for them.
+ * A job that takes too long is abandoned together with its thread, and the others go on in a new one. */
+#pragma once
+
+#include <stdint.h>
+
+/* The first member of a caller's own struct. A job holds copies of all it needs: it may outlive everything
+ * else. */
+struct job {
+	void (*run)(struct job *);
+	void (*release)(struct job *);
+	struct job *next;
+};
+
+struct worker *worker_new(const char *name, int64_t patience_ms);
+/* Releases the jobs that were not taken. Accepts NULL. */
+void worker_free(struct worker *worker);
+
+/* Takes ownership of the job. */
+void worker_submit(struct worker *worker, struct job *job);
+/* A finished job, which the caller now owns, or NULL. An abandoned job never comes back. */
+struct job *worker_take(struct worker *worker);

@@ -1,0 +1,96 @@
+/* Every recorded field: id, kind, unit, title, help. Recordings are read by column name, so rows may be added
+ * anywhere. docs/fields.md is tested against these tables. */
+#pragma once
+
+#include "lib/model/field.h"
+
+// clang-format off
+/* The same six in both tables, in this order. */
+#define PRESSURE_FIELDS(X) \
+	X(psi_cpu_some_seconds,    COUNTER, SECONDS, NULL,     "Time in which some task waited for a CPU") \
+	X(psi_cpu_full_seconds,    COUNTER, SECONDS, NULL,     "Time in which all busy tasks waited for a CPU") \
+	X(psi_memory_some_seconds, COUNTER, SECONDS, "MEMPSI", "Time in which some task waited for memory") \
+	X(psi_memory_full_seconds, COUNTER, SECONDS, NULL,     "Time in which all busy tasks waited for memory") \
+	X(psi_io_some_seconds,     COUNTER, SECONDS, NULL,     "Time in which some task waited for I/O") \
+	X(psi_io_full_seconds,     COUNTER, SECONDS, NULL,     "Time in which all busy tasks waited for I/O")
+
+#define HOST_FIELDS(X) \
+	X(mem_total_bytes,          GAUGE,   BYTES,   NULL,     "Usable RAM") \
+	X(mem_available_bytes,      GAUGE,   BYTES,   "AVAIL",  "Memory obtainable without swapping") \
+	X(mem_free_bytes,           GAUGE,   BYTES,   NULL,     "Unused memory") \
+	X(anon_bytes,               GAUGE,   BYTES,   "ANON",   "Anonymous memory of all processes") \
+	X(cached_bytes,             GAUGE,   BYTES,   "CACHE",  "Page cache, shared memory included") \
+	X(buffers_bytes,            GAUGE,   BYTES,   NULL,     "Cached blocks of raw devices") \
+	X(dirty_bytes,              GAUGE,   BYTES,   NULL,     "Page cache waiting to be written") \
+	X(shmem_bytes,              GAUGE,   BYTES,   "SHMEM",  "Shared memory and tmpfs files") \
+	X(slab_reclaimable_bytes,   GAUGE,   BYTES,   NULL,     "Kernel slab that can be reclaimed") \
+	X(slab_unreclaimable_bytes, GAUGE,   BYTES,   "SLAB",   "Kernel slab that cannot be reclaimed") \
+	X(vmalloc_bytes,            GAUGE,   BYTES,   NULL,     "Kernel vmalloc memory") \
+	X(page_tables_bytes,        GAUGE,   BYTES,   NULL,     "Page tables") \
+	X(kernel_stack_bytes,       GAUGE,   BYTES,   NULL,     "Kernel stacks") \
+	X(hugetlb_bytes,            GAUGE,   BYTES,   NULL,     "Reserved huge pages") \
+	X(unaccounted_bytes,        GAUGE,   BYTES,   NULL,     "Used memory that no line of meminfo explains") \
+	X(committed_bytes,          GAUGE,   BYTES,   NULL,     "Address space promised to processes") \
+	X(swap_total_bytes,         GAUGE,   BYTES,   NULL,     "Swap space") \
+	X(swap_used_bytes,          GAUGE,   BYTES,   "SWAP",   "Swap space in use") \
+	X(minor_faults,             COUNTER, COUNT,   "MINFLT", "Page faults served from memory") \
+	X(major_faults,             COUNTER, COUNT,   "MAJFLT", "Page faults that waited for I/O") \
+	X(pages_scanned_background, COUNTER, COUNT,   NULL,     "Pages that kswapd scanned") \
+	X(pages_scanned_direct,     COUNTER, COUNT,   NULL,     "Pages that allocating tasks had to scan") \
+	X(pages_reclaimed,          COUNTER, COUNT,   NULL,     "Pages reclaimed") \
+	X(refaults,                 COUNTER, COUNT,   NULL,     "Evicted pages that were needed again") \
+	X(pages_swapped_in,         COUNTER, COUNT,   NULL,     "Pages read from swap") \
+	X(pages_swapped_out,        COUNTER, COUNT,   NULL,     "Pages written to swap") \
+	X(oom_kills,                COUNTER, COUNT,   "OOM",    "Processes that the OOM killer ended") \
+	X(cpus,                     GAUGE,   COUNT,   NULL,     "Online CPUs") \
+	X(cpu_user_seconds,         COUNTER, SECONDS, NULL,     "CPU time in user mode, niced included") \
+	X(cpu_system_seconds,       COUNTER, SECONDS, NULL,     "CPU time in the kernel, interrupts included") \
+	X(cpu_idle_seconds,         COUNTER, SECONDS, NULL,     "Idle CPU time") \
+	X(cpu_iowait_seconds,       COUNTER, SECONDS, NULL,     "Idle CPU time with I/O outstanding") \
+	X(cpu_steal_seconds,        COUNTER, SECONDS, NULL,     "CPU time that the hypervisor withheld") \
+	X(forks,                    COUNTER, COUNT,   NULL,     "Processes and threads created") \
+	X(load1,                    GAUGE,   DECIMAL, "LOAD",   "Load average over 1 minute") \
+	X(load5,                    GAUGE,   DECIMAL, NULL,     "Load average over 5 minutes") \
+	X(load15,                   GAUGE,   DECIMAL, NULL,     "Load average over 15 minutes") \
+	PRESSURE_FIELDS(X)
+
+#define PROCESS_FIELDS(X) \
+	X(anon_bytes,       GAUGE,   BYTES,   "ANON",   "Resident anonymous memory") \
+	X(swap_bytes,       GAUGE,   BYTES,   "SWAP",   "Anonymous memory in swap") \
+	X(file_bytes,       GAUGE,   BYTES,   "FILE",   "Resident mapped files") \
+	X(shmem_bytes,      GAUGE,   BYTES,   "SHMEM",  "Resident shared memory") \
+	X(vsize_bytes,      GAUGE,   BYTES,   "VSIZE",  "Address space") \
+	X(minor_faults,     COUNTER, COUNT,   "MINFLT", "Page faults served from memory") \
+	X(major_faults,     COUNTER, COUNT,   "MAJFLT", "Page faults that waited for I/O") \
+	X(threads,          GAUGE,   COUNT,   "THR",    "Threads") \
+	X(cpu_seconds,      COUNTER, SECONDS, "CPU",    "CPU time of all threads") \
+	X(fds,              GAUGE,   COUNT,   NULL,     "Open descriptors, for suspects and for processes that have had over 64") \
+	X(lazy_free_bytes,  GAUGE,   BYTES,   NULL,     "Anonymous memory given up with MADV_FREE, once inspected")
+
+#define CGROUP_FIELDS(X) \
+	X(usage_bytes,      GAUGE,   BYTES, "USAGE",  "All memory charged") \
+	X(limit_bytes,      GAUGE,   BYTES, "LIMIT",  "The limit that kills") \
+	X(high_bytes,       GAUGE,   BYTES, NULL,     "The limit that throttles (v2)") \
+	X(anon_bytes,       GAUGE,   BYTES, "ANON",   "Anonymous memory") \
+	X(file_bytes,       GAUGE,   BYTES, "FILE",   "Page cache, shared memory included") \
+	X(shmem_bytes,      GAUGE,   BYTES, "SHMEM",  "Shared memory and tmpfs files") \
+	X(kernel_bytes,     GAUGE,   BYTES, NULL,     "Unreclaimable slab, stacks, page tables and socket buffers (v2)") \
+	X(swap_bytes,       GAUGE,   BYTES, "SWAP",   "Swap space in use") \
+	X(swap_limit_bytes, GAUGE,   BYTES, NULL,     "The limit on swap space") \
+	X(minor_faults,     COUNTER, COUNT, NULL,     "Page faults served from memory") \
+	X(major_faults,     COUNTER, COUNT, "MAJFLT", "Page faults that waited for I/O") \
+	X(refaults,         COUNTER, COUNT, NULL,     "Evicted pages that were needed again") \
+	X(high_events,      COUNTER, COUNT, NULL,     "Times that it was throttled (v2)") \
+	X(limit_events,     COUNTER, COUNT, NULL,     "Times that it reached its limit") \
+	X(oom_kills,        COUNTER, COUNT, "OOM",    "Its processes that the OOM killer ended") \
+	PRESSURE_FIELDS(X)
+// clang-format on
+
+#define AS_HOST_ID(id, ...) HOST_##id,
+#define AS_PROCESS_ID(id, ...) PROCESS_##id,
+#define AS_CGROUP_ID(id, ...) CGROUP_##id,
+enum host_field { HOST_FIELDS(AS_HOST_ID) HOST_FIELD_COUNT };
+enum process_field { PROCESS_FIELDS(AS_PROCESS_ID) PROCESS_FIELD_COUNT };
+enum cgroup_field { CGROUP_FIELDS(AS_CGROUP_ID) CGROUP_FIELD_COUNT };
+
+extern const struct field_table host_fields, process_fields, cgroup_fields;

@@ -1,0 +1,29 @@
+/* What a process is, beyond its short name. Any text may be NULL, and may hold any bytes. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum runtime { RUNTIME_NATIVE, RUNTIME_JVM, RUNTIME_NODE, RUNTIME_INTERPRETER };
+
+/* Each is a member of struct identity, a column of the store and a JSON key. */
+#define IDENTITY_TEXTS(X) \
+	X(user) \
+	X(cgroup)  /* its path in the hierarchy that owns memory */ \
+	X(unit)    /* the systemd service */ \
+	X(service) /* what survives a restart: the unit, else program@user */ \
+	X(program) /* the executable's name, or an interpreter's script or main class */ \
+	X(executable) \
+	X(arguments) /* only with process.record_arguments */
+
+struct identity {
+#define AS_MEMBER(name) const char *name;
+	IDENTITY_TEXTS(AS_MEMBER)
+#undef AS_MEMBER
+	enum runtime runtime;
+	int64_t heap_limit_bytes; /* from the runtime's arguments; 0 if they name none */
+};
+
+/* A copy in one block, to be released with free(). */
+struct identity *identity_copy(const struct identity *identity);
+bool identity_equal(const struct identity *a, const struct identity *b);

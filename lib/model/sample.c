@@ -1,0 +1,125 @@
+#include "lib/model/sample.h"
+
+#include "lib/base/alloc.h"
+
+#include <string.h>
+
+static struct subject new_subject(int64_t id)
+{
+	return (struct subject){ .id = id, .changed = true, .relabelled = true };
+}
+
+struct process *process_new(int64_t id)
+{
+	struct process *process = xcalloc(1, sizeof *process);
+	process->subject = new_subject(id);
+	values_forget(process->value, PROCESS_FIELD_COUNT);
+	return process;
+}
+
+void process_free(struct process *process)
+{
+	if (process)
+		free(process->identity);
+	free(process);
+}
+
+struct cgroup *cgroup_new(int64_t id, const char *path)
+{
+	struct cgroup *cgroup = xcalloc(1, sizeof *cgroup);
+	cgroup->subject = new_subject(id);
+	cgroup->path = xstrdup(path);
+	values_forget(cgroup->value, CGROUP_FIELD_COUNT);
+	return cgroup;
+}
+
+void cgroup_release(struct cgroup *cgroup)
+{
+	if (cgroup)
+		free(cgroup->path);
+	free(cgroup);
+}
+
+int64_t process_private_bytes(const struct process *process)
+{
+	int64_t anon = process->value[PROCESS_anon_bytes];
+	return anon == UNKNOWN ? UNKNOWN : anon + or_zero(process->value[PROCESS_swap_bytes]);
+}
+
+static int compare_pid(const void *pid, const void *item)
+{
+	return *(const pid_t *)pid - (*(struct process *const *)item)->pid;
+}
+
+struct process *sample_find_process(const struct sample *sample, pid_t pid)
+{
+	const struct process_list *list = &sample->processes;
+	struct process **found =
+		list->count ? bsearch(&pid, list->items, list->count, sizeof(void *), compare_pid) : NULL;
+	return found ? *found : NULL;
+}
+
+static int compare_path(const void *path, const void *item)
+{
+	return strcmp(path, (*(struct cgroup *const *)item)->path);
+}
+
+struct cgroup *sample_find_cgroup(const struct sample *sample, const char *path)
+{
+	const struct cgroup_list *list = &sample->cgroups;
+	struct cgroup **found =
+		path && list->count ? bsearch(path, list->items, list->count, sizeof(void *), compare_path)
+				    : NULL;
+	return found ? *found : NULL;
+}
+
+void sample_add_event(struct sample *sample, const char *kind, const struct process *process,
+                      const char *detail)
+{
+	*ARRAY_PUSH(&sample->events) = (struct event){
+		.kind = kind,
+		.process_id = process ? process->subject.id : 0,
+		.detail = detail ? xstrdup(detail) : NULL,
+	};
+}
+
+static void drop_processes(struct process_list *list)
+{
+	while (list->count)
+		process_free(list->items[--list->count]);
+}
+
+static void drop_cgroups(struct cgroup_list *list)
+{
+	while (list->count)
+		cgroup_release(list->items[--list->count]);
+}
+
+void sample_settle(struct sample *sample)
+{
+	drop_processes(&sample->departed_processes);
+	drop_cgroups(&sample->departed_cgroups);
+	while (sample->events.count)
+		free(sample->events.items[--sample->events.count].detail);
+	for (size_t i = 0; i < sample->processes.count; i++) {
+		struct subject *subject = &sample->processes.items[i]->subject;
+		subject->changed = subject->relabelled = false;
+	}
+	for (size_t i = 0; i < sample->cgroups.count; i++) {
+		struct subject *subject = &sample->cgroups.items[i]->subject;
+		subject->changed = subject->relabelled = false;
+	}
+}
+
+void sample_free(struct sample *sample)
+{
+	drop_processes(&sample->processes);
+	drop_cgroups(&sample->cgroups);
+	sample_settle(sample);
+	free(sample->processes.items);
+	free(sample->cgroups.items);
+	free(sample->departed_processes.items);
+	free(sample->departed_cgroups.items);
+	free(sample->events.items);
+	*sample = (struct sample){ 0 };
+}

@@ -1,0 +1,122 @@
+/* The host at one moment. The collectors update one sample in place, and a replay rebuilds the same thing. */
+#pragma once
+
+#include "lib/model/fields.h"
+#include "lib/model/identity.h"
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+enum { PROCESS_NAME_SIZE = 48, PMC_NAME_SIZE = 96, MAX_PMCS = 16 };
+
+/* What processes and cgroups share. */
+struct subject {
+	int64_t id;          /* unique within a run of the agent, and so within a segment */
+	bool changed;        /* a value, since the sample before */
+	bool relabelled;     /* new, or its names changed */
+	struct watch *watch; /* the agent's verdicts on it */
+};
+
+/* One program in one process: exec ends it and starts another with the same pid. */
+struct process {
+	struct subject subject;
+	pid_t pid, ppid;
+	uid_t uid;
+	int64_t start_ticks;       /* with the boot id and the pid, it tells a reused pid apart */
+	int64_t started_ms;        /* wall time */
+	struct identity *identity; /* NULL for kernel threads, and at first */
+	int64_t value[PROCESS_FIELD_COUNT];
+	char name[PROCESS_NAME_SIZE];
+
+	/* Not recorded. */
+	int64_t born_clock_ms;
+	int64_t read_clock_ms;     /* when its values were last read */
+	int64_t identify_clock_ms; /* when its identity is due to be read again */
+	int64_t cpu_clock_ns;
+	uint64_t image;    /* changes with exec; 0 if unknown */
+	pid_t live_thread; /* the pid, unless the main thread has exited */
+	int descriptor_slots;
+	bool awaits_identity;
+	bool is_kernel_thread;
+	bool ran;      /* it used CPU since the sample before */
+	bool suspect;  /* collectors may spend more on it */
+	bool replaced; /* it departed by exec */
+};
+
+struct cgroup {
+	struct subject subject;
+	char *path;
+	int64_t value[CGROUP_FIELD_COUNT];
+
+	/* Not recorded. */
+	struct cgroup *parent;
+	int64_t previous[CGROUP_FIELD_COUNT];
+	int64_t resume_clock_ms; /* a cgroup that is slow to read rests until then */
+};
+
+struct process_list {
+	struct process **items;
+	size_t count, capacity;
+};
+
+struct cgroup_list {
+	struct cgroup **items;
+	size_t count, capacity;
+};
+
+struct event {
+	const char *kind;
+	int64_t process_id; /* 0 if it is about no process */
+	char *detail;       /* may be NULL */
+};
+
+struct pmc {
+	char event[PMC_NAME_SIZE];
+	int64_t count; /* over all CPUs, scaled for multiplexing */
+};
+
+struct sample {
+	int64_t seq;
+	int64_t time_ms;  /* wall time */
+	int64_t clock_ms; /* the store's monotonic clock */
+	int64_t host[HOST_FIELD_COUNT];
+	struct pmc pmcs[MAX_PMCS];
+	size_t pmc_count;
+	struct process_list processes; /* by pid */
+	struct cgroup_list cgroups;    /* by path, so a parent precedes its children */
+
+	/* What happened since the sample before. */
+	struct process_list departed_processes;
+	struct cgroup_list departed_cgroups;
+	struct {
+		struct event *items;
+		size_t count, capacity;
+	} events;
+
+	int64_t last_id;
+	const char *hidden_by; /* why some of the host's processes are out of sight, or NULL */
+};
+
+struct process *process_new(int64_t id);
+void process_free(struct process *process);
+struct cgroup *cgroup_new(int64_t id, const char *path);
+void cgroup_release(struct cgroup *cgroup);
+
+static inline void process_set(struct process *process, enum process_field field, int64_t value)
+{
+	process->subject.changed |= process->value[field] != value;
+	process->value[field] = value;
+}
+
+/* Anonymous plus swapped memory: what a leak adds to. */
+int64_t process_private_bytes(const struct process *process);
+
+/* NULL if there is none. */
+struct process *sample_find_process(const struct sample *sample, pid_t pid);
+struct cgroup *sample_find_cgroup(const struct sample *sample, const char *path);
+
+void sample_add_event(struct sample *sample, const char *kind, const struct process *process,
+                      const char *detail);
+/* Call when a sample has been used: drops its departures, events and change marks. */
+void sample_settle(struct sample *sample);
+void sample_free(struct sample *sample);
