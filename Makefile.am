@@ -23,5 +23,6 @@ include lib/model/Makemodule.am
 include lib/config/Makemodule.am
 include lib/render/Makemodule.am
 include collectors/Makemodule.am
+include detectors/Makemodule.am
 include cli/Makemodule.am
 include tests/Makemodule.am

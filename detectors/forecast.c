@@ -1,0 +1,60 @@
+#include "detectors/forecast.h"
+
+#include <math.h>
+
+/* These are the times that people need to act, so they do not scale with min_duration. */
+#define HOUR_S 3600.0
+#define IMMINENT_S (HOUR_S / 6)
+#define CRITICAL_S HOUR_S
+#define WARNING_S (6 * HOUR_S)
+#define EARLIEST_WARNING_S (72 * HOUR_S)
+
+/* Percent of the time in which some task, or every task, waited for memory. */
+#define STRAINED_SOME 10
+#define STALLED_FULL 10
+
+static double seconds_to_cover(double distance, double rate_per_hour)
+{
+	return rate_per_hour > 0 ? distance / rate_per_hour * HOUR_S : INFINITY;
+}
+
+/* A rise is trusted to go on for as long again as it has lasted, so an old one warns days ahead, while the
+ * morning's traffic does not. */
+static double warning_horizon_s(const struct trend_verdict *verdict)
+{
+	double lasted_s = (double)(verdict->time_ms - verdict->onset_ms) / 1000;
+	return fmin(fmax(lasted_s, WARNING_S), EARLIEST_WARNING_S);
+}
+
+static enum severity leak_severity(const struct trend_verdict *verdict, const struct outlook *outlook,
+                                   double seconds)
+{
+	/* Pressure makes a leak more urgent only if the leak is large or near enough to be its cause. */
+	bool matters =
+		seconds <= EARLIEST_WARNING_S || verdict->floor - verdict->onset_floor >= outlook->headroom;
+	if ((seconds <= CRITICAL_S && outlook->limit_kills) ||
+	    (matters && outlook->pressure_full >= STALLED_FULL))
+		return SEVERITY_CRITICAL;
+	if (seconds <= warning_horizon_s(verdict) || (matters && outlook->pressure_some >= STRAINED_SOME))
+		return SEVERITY_WARNING;
+	return SEVERITY_INFO;
+}
+
+struct forecast forecast_make(const struct trend_verdict *verdict, const struct outlook *outlook)
+{
+	struct forecast forecast = { INFINITY, INFINITY, INFINITY, SEVERITY_INFO };
+	if (verdict->state < STATE_SUSPECT || isnan(outlook->headroom))
+		return forecast;
+	double room = fmax(0, outlook->headroom - fmax(0, verdict->peak - verdict->latest));
+	forecast.seconds_to_limit = seconds_to_cover(room, verdict->rate_per_hour);
+	forecast.soonest_seconds = seconds_to_cover(room, verdict->rate_high_per_hour);
+	forecast.latest_seconds = seconds_to_cover(room, verdict->rate_low_per_hour);
+	if (verdict->state == STATE_LEAKING)
+		forecast.severity = leak_severity(verdict, outlook, forecast.seconds_to_limit);
+	else if (outlook->limit_kills && forecast.seconds_to_limit <= IMMINENT_S)
+		forecast.severity = SEVERITY_WARNING;
+	/* A service that is being killed needs no forecast. */
+	if (verdict->state == STATE_LEAKING && verdict->kills > 0)
+		forecast.severity = SEVERITY_CRITICAL;
+	return forecast;
+}

@@ -1,0 +1,23 @@
+/* How long until a rise meets a limit, and how urgent that is. */
+#pragma once
+
+#include "detectors/verdict.h"
+
+#include <stdbool.h>
+
+struct outlook {
+	/* The nearest limit minus what counts against it now, in the unit of the series; INFINITY if there is
+	 * none. The forecast itself takes off what the series' recent peaks add to its latest value. */
+	double headroom;
+	bool limit_kills;
+	/* Memory PSI of the subject's cgroup or host (avg60), in percent; 0 if unknown. */
+	double pressure_some, pressure_full;
+};
+
+struct forecast {
+	/* INFINITY where the limit is never reached. */
+	double seconds_to_limit, soonest_seconds, latest_seconds;
+	enum severity severity;
+};
+
+struct forecast forecast_make(const struct trend_verdict *verdict, const struct outlook *outlook);

@@ -1,0 +1,128 @@
+#include "detectors/lives.h"
+
+#include "detectors/codec.h"
+#include "detectors/fit.h"
+
+#include <math.h>
+#include <string.h>
+
+#define FORMAT CODEC_FORMAT('L', 1)
+
+/* Growing and exiting is what most jobs do, so a life counts for as much as its end was wrong. Three deaths
+ * at a limit make a leak, or two of a supervised service, or six plain restarts. */
+#define RESTART_WEIGHT 1
+#define LIMIT_WEIGHT 2
+#define SUSPECT_WEIGHT 4
+#define LEAKING_WEIGHT 6
+
+void lives_add(struct lives *lives, const struct life *life)
+{
+	/* Helpers and probes that run the same program must not push the service's own lives out. */
+	if (!life->end.oom_killed && !life->end.near_limit && !life->end.restarted)
+		return;
+	if (lives->count == LIVES_KEPT)
+		memmove(lives->recent, lives->recent + 1, --lives->count * sizeof(*life));
+	lives->recent[lives->count++] = *life;
+}
+
+static int weight(const struct life *life, const struct trend_options *options,
+                  const struct baseline *baseline)
+{
+	struct climb climb = { life->from, life->to, life->end_ms - life->start_ms };
+	double gain = life->to - life->from;
+	if (life->rate_per_hour <= 0 || gain < options->min_growth || life->to <= options->expected_size)
+		return 0;
+	if (life->end.oom_killed || life->end.near_limit)
+		return LIMIT_WEIGHT + (life->end.restarted ? RESTART_WEIGHT : 0);
+	/* A life cut short while it starts up grows to its end too. */
+	if (climb.duration_ms < options->min_duration_ms / 4 || gain < life->from / 4)
+		return 0;
+	if (baseline && (baseline_is_warmup(baseline, climb) || baseline_has_recovered(baseline, climb)))
+		return 0;
+	return RESTART_WEIGHT;
+}
+
+/* Once three more such lives could have ended and none has, the service is taken to be mended. */
+static bool has_lapsed(const struct life *last, const struct trend_options *options, int64_t now_ms)
+{
+	return now_ms - last->end_ms > 3 * (last->end_ms - last->start_ms) + options->min_duration_ms;
+}
+
+static void describe(struct trend_verdict *verdict, const struct life *const *grown, int count)
+{
+	const struct life *last = grown[0];
+	double rates[LIVES_KEPT];
+	verdict->reason = TREND_EVERY_LIFE;
+	verdict->lives = count;
+	verdict->rate_low_per_hour = INFINITY;
+	for (int i = 0; i < count; i++) {
+		rates[i] = grown[i]->rate_per_hour;
+		verdict->rate_low_per_hour = fmin(verdict->rate_low_per_hour, rates[i]);
+		verdict->rate_high_per_hour = fmax(verdict->rate_high_per_hour, rates[i]);
+		verdict->kills += grown[i]->end.oom_killed;
+	}
+	verdict->rate_per_hour = median(rates, count);
+	verdict->onset_ms = grown[count - 1]->start_ms;
+	verdict->scale_ms = last->end_ms - last->start_ms;
+	verdict->onset_floor = last->from;
+	verdict->floor = verdict->latest = verdict->peak = verdict->line_now = last->to;
+}
+
+struct trend_verdict lives_verdict(const struct lives *lives, const struct trend_options *options,
+                                   const struct baseline *baseline, int64_t now_ms)
+{
+	struct trend_verdict verdict = { STATE_OK, TREND_STEADY, .time_ms = now_ms, .onset_ms = now_ms };
+	const struct life *grown[LIVES_KEPT]; /* newest first */
+	int count = 0, total = 0;
+	int64_t next_start_ms = now_ms;
+	for (int i = lives->count - 1; i >= 0 && !has_lapsed(&lives->recent[i], options, next_start_ms);
+	     i--) {
+		int own = weight(&lives->recent[i], options, baseline);
+		if (own > 0) {
+			grown[count++] = &lives->recent[i];
+			next_start_ms = lives->recent[i].start_ms;
+		}
+		total += own;
+	}
+	if (total < SUSPECT_WEIGHT)
+		return verdict;
+	describe(&verdict, grown, count);
+	/* Siblings that start and stop together are one event, not a pattern. */
+	bool repeated = grown[0]->start_ms >= grown[count - 1]->start_ms + verdict.scale_ms / 2;
+	verdict.state = total >= LEAKING_WEIGHT && repeated ? STATE_LEAKING : STATE_SUSPECT;
+	return verdict;
+}
+
+static void code(struct codec *codec, struct lives *lives)
+{
+	lives->count = codec_small(codec, lives->count, LIVES_KEPT + 1);
+	for (struct life *life = lives->recent; life < lives->recent + lives->count; life++) {
+		codec_time(codec, &life->start_ms);
+		codec_time(codec, &life->end_ms);
+		codec_double(codec, &life->from);
+		codec_double(codec, &life->to);
+		codec_double(codec, &life->rate_per_hour);
+		life->end.oom_killed = codec_small(codec, life->end.oom_killed, 2);
+		life->end.near_limit = codec_small(codec, life->end.near_limit, 2);
+		life->end.restarted = codec_small(codec, life->end.restarted, 2);
+	}
+}
+
+void lives_encode(const struct lives *lives, struct buffer *out)
+{
+	struct lives copy = *lives;
+	struct codec codec = codec_writer(out, FORMAT);
+	code(&codec, &copy);
+	codec_seal(&codec);
+}
+
+int lives_decode(struct lives *lives, const void *bytes, size_t length, struct error *err)
+{
+	struct lives read = { 0 };
+	struct codec codec = codec_reader(bytes, length, FORMAT);
+	code(&codec, &read);
+	int result = codec_check(&codec, "record of lives", err);
+	if (result == 0)
+		*lives = read;
+	return result;
+}

@@ -1,0 +1,201 @@
+#include "detectors/trend.h"
+
+#include "detectors/codec.h"
+#include "detectors/episode.h"
+#include "detectors/sketch.h"
+#include "lib/base/alloc.h"
+
+#include <math.h>
+
+#define FORMAT CODEC_FORMAT('T', 1)
+/* Far beyond any real series, and far from where a float overflows. */
+#define MAX_VALUE 1e30
+/* The share of min_growth by which a series must rise to get a history. */
+#define STIR 0.125
+
+struct history {
+	struct floors floors;
+	struct episode episode;
+	struct sketch sketch;
+};
+
+void trend_init(struct trend *trend, int64_t now_ms, int64_t age_ms)
+{
+	*trend = (struct trend){ .born_ms = now_ms - age_ms,
+		                 .first_ms = now_ms,
+		                 .last_ms = now_ms,
+		                 .low_ms = now_ms,
+		                 .low = NAN };
+}
+
+void trend_free(struct trend *trend)
+{
+	free(trend->history);
+	trend->history = NULL;
+}
+
+static int64_t window_ms(const struct trend_options *options)
+{
+	int64_t width = options->min_duration_ms / WINDOWS_PER_MIN_DURATION;
+	return width > 0 ? width : 1;
+}
+
+static void start_history(struct trend *trend, const struct trend_options *options)
+{
+	struct history *history = trend->history = xcalloc(1, sizeof(*history));
+	/* A program that is still loading has no floor yet. */
+	int64_t loaded_ms = trend->born_ms + window_ms(options) / 2;
+	floors_init(&history->floors, trend->low_ms > loaded_ms ? trend->low_ms : loaded_ms,
+	            window_ms(options));
+	floors_fill(&history->floors, trend->last_ms, trend->low);
+	sketch_init(&history->sketch, trend->low_ms);
+	for (int i = 0; i <= SKETCH_POINTS; i++)
+		sketch_add(&history->sketch,
+		           trend->low_ms + (trend->last_ms - trend->low_ms) * i / SKETCH_POINTS, trend->low);
+}
+
+/* Returns whether the series needs a history from now on. */
+static bool stirs(struct trend *trend, const struct trend_options *options, int64_t time_ms, float value)
+{
+	double band = STIR * options->min_growth;
+	if (!(value >= trend->low - band)) {
+		trend->low = value;
+		trend->low_ms = time_ms;
+	}
+	return value > trend->low + band;
+}
+
+static bool record(struct trend *trend, const struct trend_options *options, struct baseline *baseline,
+                   int64_t time_ms, float value)
+{
+	struct history *history = trend->history;
+	if (history->floors.window_ms != window_ms(options))
+		floors_rescale(&history->floors, window_ms(options));
+	sketch_add(&history->sketch, time_ms, value);
+	int closed = floors_add(&history->floors, time_ms, value);
+	if (closed == 0)
+		return false;
+	if (time_ms - trend->last_ms > options->min_duration_ms / 2)
+		episode_skip(&history->episode, time_ms - trend->last_ms);
+	episode_update(&history->episode, &history->floors, closed, options, baseline);
+	return true;
+}
+
+bool trend_add(struct trend *trend, const struct trend_options *options, struct baseline *baseline,
+               int64_t time_ms, double value)
+{
+	if (!(fabs(value) < MAX_VALUE) || time_ms < trend->last_ms)
+		return false;
+	if (!trend->history && stirs(trend, options, time_ms, (float)value))
+		start_history(trend, options);
+	bool renewed = trend->history && record(trend, options, baseline, time_ms, (float)value);
+	if (!trend->warm && time_ms - trend->first_ms >= options->min_duration_ms)
+		renewed = trend->warm = true;
+	trend->last_ms = time_ms;
+	trend->latest = (float)value;
+	return renewed;
+}
+
+enum state trend_state(const struct trend *trend)
+{
+	enum state state = trend->history ? episode_state(&trend->history->episode) : STATE_OK;
+	return state == STATE_OK && !trend->warm ? STATE_WARMING : state;
+}
+
+struct trend_verdict trend_verdict(const struct trend *trend)
+{
+	struct trend_verdict verdict = {
+		.state = trend_state(trend),
+		.reason = TREND_STEADY,
+		.time_ms = trend->last_ms,
+		.onset_ms = trend->first_ms,
+		.floor = trend->latest,
+		.latest = trend->latest,
+		.peak = trend->latest,
+	};
+	const struct history *history = trend->history;
+	if (history) {
+		struct floor_view view;
+		floors_view(&history->floors, 0, &view);
+		for (int i = view.count - 1; i >= 0 && i >= view.count - WINDOWS_PER_MIN_DURATION / 2; i--)
+			verdict.floor = fmin(verdict.floor, view.value[i]);
+		verdict.scale_ms = view.window_ms;
+		verdict.peak = fmaxf(trend->latest, floors_peak(&history->floors, history->episode.level));
+	}
+	verdict.onset_floor = verdict.line_now = verdict.floor;
+	if (history)
+		episode_describe(&history->episode, &verdict);
+	if (verdict.state == STATE_WARMING) {
+		verdict.reason = TREND_TOO_SHORT;
+		verdict.onset_ms = trend->first_ms;
+	}
+	return verdict;
+}
+
+bool trend_has_history(const struct trend *trend)
+{
+	return trend->history;
+}
+
+size_t trend_points(const struct trend *trend, struct floor_point points[FLOOR_MAX_POINTS])
+{
+	if (trend->history)
+		return floors_points(&trend->history->floors, points);
+	if (isnan(trend->low))
+		return 0;
+	points[0] = (struct floor_point){ trend->low_ms, trend->low };
+	points[1] = (struct floor_point){ trend->last_ms, trend->low };
+	return trend->last_ms > trend->low_ms ? 2 : 1;
+}
+
+struct life trend_end(const struct trend *trend, struct baseline *baseline, struct life_end end)
+{
+	struct outline outline =
+		trend->history ? sketch_outline(&trend->history->sketch) : (struct outline){ 0 };
+	if (baseline && (end.oom_killed || end.near_limit))
+		baseline_forget_plateau(baseline);
+	return (struct life){ trend->born_ms, trend->last_ms,        outline.from,
+		              outline.to,     outline.rate_per_hour, end };
+}
+
+static void code(struct codec *codec, struct trend *trend, struct history *history)
+{
+	codec_time(codec, &trend->born_ms);
+	codec_time(codec, &trend->first_ms);
+	codec_time(codec, &trend->last_ms);
+	codec_time(codec, &trend->low_ms);
+	codec_floats(codec, &trend->low, 1);
+	codec_floats(codec, &trend->latest, 1);
+	codec_require(codec, !isnan(trend->latest));
+	trend->warm = codec_small(codec, trend->warm, 2);
+	trend->history = codec_small(codec, trend->history != NULL, 2) ? history : NULL;
+	if (!trend->history)
+		return;
+	floors_code(codec, &history->floors);
+	episode_code(codec, &history->episode);
+	sketch_code(codec, &history->sketch);
+}
+
+void trend_encode(const struct trend *trend, struct buffer *out)
+{
+	struct trend copy = *trend;
+	struct history history = trend->history ? *trend->history : (struct history){ 0 };
+	struct codec codec = codec_writer(out, FORMAT);
+	code(&codec, &copy, &history);
+	codec_seal(&codec);
+}
+
+int trend_decode(struct trend *trend, const void *bytes, size_t length, struct error *err)
+{
+	struct trend read = { 0 };
+	struct history history = { 0 };
+	struct codec codec = codec_reader(bytes, length, FORMAT);
+	code(&codec, &read, &history);
+	int result = codec_check(&codec, "trend", err);
+	if (result < 0)
+		return result;
+	*trend = read;
+	if (read.history)
+		trend->history = xmemdup(&history, sizeof(history));
+	return 0;
+}

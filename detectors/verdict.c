@@ -1,0 +1,77 @@
+#include "detectors/verdict.h"
+
+#include "lib/base/clock.h"
+
+#include <stdbool.h>
+
+double verdict_line_at(const struct trend_verdict *verdict, int64_t time_ms)
+{
+	return verdict->line_now + verdict->rate_per_hour * (double)(time_ms - verdict->time_ms) / HOUR_MS;
+}
+
+/* A rise that takes days reads better, and does not round to nothing, by the day. */
+static void explain_rate(const struct trend_verdict *verdict, value_format *format, struct buffer *out)
+{
+	bool daily = verdict->time_ms - verdict->onset_ms >= DAY_MS && verdict->reason != TREND_EVERY_LIFE;
+	double hours = daily ? 24 : 1;
+	buffer_printf(out, "%s %s (%s to %s)", format(verdict->rate_per_hour * hours).text,
+	              daily ? "a day" : "an hour", format(verdict->rate_low_per_hour * hours).text,
+	              format(verdict->rate_high_per_hour * hours).text);
+}
+
+static void explain_rise(const struct trend_verdict *verdict, value_format *format, struct buffer *out)
+{
+	buffer_printf(out, "The floor rose from %s to %s in %s, by ", format(verdict->onset_floor).text,
+	              format(verdict->floor).text,
+	              duration_format(verdict->time_ms - verdict->onset_ms).text);
+	explain_rate(verdict, format, out);
+	if (verdict->reason == TREND_EXPECTED)
+		buffer_puts(out, ", within the size that it is expected to reach.");
+	else if (verdict->reason == TREND_KNOWN_WARMUP)
+		buffer_puts(out, ", toward a size at which this service has levelled off before.");
+	else if (verdict->reason == TREND_KNOWN_RISE)
+		buffer_puts(out, ", which is no more than this service has given back before.");
+	else if (verdict->state == STATE_LEAKING)
+		buffer_puts(out, ", and has not levelled off.");
+	else
+		buffer_puts(out, ", but it is too early to call that a leak.");
+}
+
+static void explain_lives(const struct trend_verdict *verdict, value_format *format, struct buffer *out)
+{
+	buffer_printf(out, "%d recent processes each grew until they ended, by ", verdict->lives);
+	explain_rate(verdict, format, out);
+	buffer_printf(out, ", the last to %s in %s", format(verdict->floor).text,
+	              duration_format(verdict->scale_ms).text);
+	if (verdict->kills > 0)
+		buffer_printf(out, ", and the OOM killer ended %d of them", verdict->kills);
+	buffer_puts(out, ".");
+}
+
+void verdict_explain(const struct trend_verdict *verdict, value_format *format, struct buffer *out)
+{
+	struct unit_text floor = format(verdict->floor);
+	struct unit_text lasted = duration_format(verdict->time_ms - verdict->onset_ms);
+	switch (verdict->reason) {
+	case TREND_TOO_SHORT:
+		buffer_printf(out, "There is too little history to judge after %s.", lasted.text);
+		break;
+	case TREND_STEADY:
+		buffer_printf(out, "The floor is at %s and has shown no lasting rise in %s.", floor.text,
+		              lasted.text);
+		break;
+	case TREND_LEVELLED:
+		buffer_printf(out, "The floor rose, but levelled off %s ago and is at %s.", lasted.text,
+		              floor.text);
+		break;
+	case TREND_RECOVERED:
+		buffer_printf(out, "The floor rose, but fell back %s ago and is at %s.", lasted.text,
+		              floor.text);
+		break;
+	case TREND_EVERY_LIFE:
+		explain_lives(verdict, format, out);
+		break;
+	default:
+		explain_rise(verdict, format, out);
+	}
+}
