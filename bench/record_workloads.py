@@ -1,0 +1,181 @@
+#!/usr/bin/env python3
+"""Record an hour of real leaking and healthy processes, as traces with labels.
+
+Each process is a puppet from bench/workloads/ in a real runtime. Once a second it reads six numbers:
+sessions to replace, their mean size, 1 KiB records to keep, oldest records to drop, 256 KiB scratch
+blocks to hold, and the KiB of one flat table. The runtime and its allocator do the rest.
+Run it in a PID namespace, so that nothing outlives it: unshare --pid --fork --mount-proc.
+"""
+import argparse
+import csv
+import math
+import os
+import random
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+SOURCES = Path(__file__).parent / "workloads"
+SAMPLE_S = 5
+HOUR_S = 3600
+Curve = Callable[[float], float]  # seconds to MiB
+
+
+def nothing(_: float) -> float:
+    return 0
+
+
+@dataclass
+class Plan:
+    label: str
+    kept: Curve = nothing
+    scratch: Curve = nothing
+    table: Curve = nothing
+    session_kib: Curve = lambda _: 1
+    turnover: int = 0  # kept records replaced per second
+    onset_s: int = 0
+
+
+def ramp(mib_per_hour: float, start_s: float = 0, end_s: float = math.inf) -> Curve:
+    return lambda t: mib_per_hour * max(0, min(t, end_s) - start_s) / HOUR_S
+
+
+def steps(times: list[float], mib: Callable[[], float]) -> Curve:
+    sizes = [mib() for _ in times]
+    return lambda t: sum(size for at, size in zip(times, sizes) if at <= t)
+
+
+def plans(rng: random.Random) -> dict[str, Plan]:
+    """One plan of each pattern, with new random parameters."""
+    u: Callable[[float, float], float] = rng.uniform
+    rate, size, period, phase, tau = u(20, 100), u(20, 50), u(700, 1600), u(0, 1), u(200, 550)
+    beat, onset, fill, long_fill = u(150, 600), round(u(900, 1600)), round(u(250, 650)), u(1200, 2100)
+    leak, cache = ramp(rate), ramp(size * HOUR_S / fill, 0, fill)
+    walk = [0.0]
+    for _ in range(HOUR_S):
+        walk.append(walk[-1] * (1 - 1 / tau) + rng.gauss(0, 6 * math.sqrt(2 / tau)))
+
+    def load(t: float) -> float:
+        return size * (1 - math.cos(2 * math.pi * (t / period + phase))) / 2
+
+    def spikes(t: float) -> float:
+        return 2 * size * (t % beat > 0.75 * beat)
+
+    def teeth(t: float) -> float:
+        return 1.5 * size * (t % beat) / beat
+
+    return {
+        "steady": Plan("leak", leak),
+        "slow": Plan("leak", ramp(u(5, 10))),
+        "late_onset": Plan("leak", ramp(rate, onset), onset_s=onset),
+        "bursty": Plan("leak", steps([u(0, HOUR_S) for _ in range(22)], lambda: rate / 22 * u(0.3, 1.7))),
+        "staircase": Plan("leak", steps([i * beat for i in range(1, 25)], lambda: rate * beat / HOUR_S)),
+        "doubling": Plan("leak", table=lambda t: math.pow(2, math.ceil(math.log2(leak(t) + 0.5)))),
+        "leak_with_load": Plan("leak", leak, load),
+        "leak_by_load": Plan("leak", lambda t: leak(t + period / 7 * (1 + math.sin(2 * math.pi * t / period)))),
+        "leak_under_spikes": Plan("leak", leak, spikes),
+        "leak_under_sawtooth": Plan("leak", leak, teeth),
+        "leak_after_warmup": Plan("leak", lambda t: cache(t) + leak(t) / 2, onset_s=fill),
+        "accelerating": Plan("leak", lambda t: leak(t) * t / HOUR_S),
+        "churn": Plan("healthy", turnover=40),
+        "lru": Plan("healthy", cache, turnover=30),
+        "concave_fill": Plan("healthy", lambda t: size * (1 - math.exp(-t / tau))),
+        "slow_settling": Plan("healthy", lambda t: size / 8 * math.log1p(t / 60)),
+        "fragmentation": Plan("healthy", session_kib=lambda t: 2 ** (t // beat % 4), turnover=10),
+        "load_cycle": Plan("healthy", scratch=load),
+        "wander": Plan("healthy", scratch=lambda t: max(0, 18 + walk[int(t)])),
+        "steps": Plan("healthy", steps([u(300, 3300) for _ in range(2)], lambda: u(10, 30))),
+        "spikes": Plan("healthy", scratch=spikes),
+        "sawtooth": Plan("healthy", scratch=teeth),
+        "backlog": Plan("healthy", scratch=lambda t: size * max(0, 1 - abs(t - onset - 600) / 600)),
+        "linear_fill": Plan("transient", ramp(size * HOUR_S / long_fill, 0, long_fill)),
+    }
+
+
+def runtimes(build: str) -> dict[str, list[str]]:
+    subprocess.check_call(["g++", "-O2", "-o", f"{build}/cpp", SOURCES / "puppet.cpp"])
+    subprocess.check_call(["go", "build", "-o", f"{build}/go", SOURCES / "puppet.go"])
+    subprocess.check_call(["javac", "-d", build, SOURCES / "Puppet.java"])
+    java = ["java", "-Xms24m", "-Xmx320m", "-cp", build]
+    allocators = {"jemalloc": "libjemalloc.so.2", "tcmalloc": "libtcmalloc_minimal.so.4",
+                  "mimalloc": "libmimalloc.so.2"}
+    return {
+        "cpp": [f"{build}/cpp"],
+        **{f"cpp+{name}": ["env", f"LD_PRELOAD={file}", f"{build}/cpp"] for name, file in allocators.items()},
+        "go": [f"{build}/go"],
+        "java-g1": [*java, "-XX:+UseG1GC", "Puppet"],
+        "java-serial": [*java, "-XX:+UseSerialGC", "-Xmn12m", "Puppet"],
+        "node": ["node", f"{SOURCES}/puppet.js"],
+        "python": ["/usr/bin/python3", f"{SOURCES}/puppet.py"],
+        "ruby": ["ruby", f"{SOURCES}/puppet.rb"],
+        "perl": ["perl", f"{SOURCES}/puppet.pl"],
+        "php": ["php", "-d", "memory_limit=-1", f"{SOURCES}/puppet.php"],
+        "lua": ["lua", f"{SOURCES}/puppet.lua"],
+    }
+
+
+class Puppet:
+    def __init__(self, command: list[str], plan: Plan, trace: Path, rng: random.Random) -> None:
+        self.plan, self.rng, self.kept = plan, rng, 0
+        self.base_mib, self.churn = rng.uniform(3, 12), rng.uniform(40, 200)
+        # Without the fixed threshold, glibc soon stops returning the scratch blocks.
+        environment = {**os.environ, "MALLOC_MMAP_THRESHOLD_": "65536"}
+        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, text=True, env=environment)
+        self.trace = trace.open("w", buffering=1)
+        print("time,anon_bytes,swap_bytes,file_bytes,shmem_bytes,vsize_bytes,threads", file=self.trace)
+
+    def instruct(self, second: int) -> None:
+        plan = self.plan
+        wanted = max(self.kept, round((self.base_mib + plan.kept(second)) * 1024))
+        print(round(self.churn * self.rng.uniform(0.5, 1.5)), round(plan.session_kib(second) * 1024),
+              wanted - self.kept + plan.turnover, plan.turnover, round(plan.scratch(second) * 4),
+              round(plan.table(second) * 1024), file=self.process.stdin, flush=True)
+        self.kept = wanted
+
+    def sample(self, second: int) -> None:
+        lines = Path(f"/proc/{self.process.pid}/status").read_text().splitlines()
+        status = {name: value.split() for name, _, value in (line.partition(":") for line in lines)}
+        sizes = [int(status[name][0]) * 1024 for name in ("RssAnon", "VmSwap", "RssFile", "RssShmem", "VmSize")]
+        print(second, *sizes, status["Threads"][0], sep=",", file=self.trace)
+
+
+def start(folder: Path, count: int, commands: dict[str, list[str]], rng: random.Random) -> list[Puppet]:
+    patterns, puppets = list(plans(rng)), []
+    patterns = patterns[::2] + patterns[1::2]  # a partial last round holds both kinds
+    names = rng.sample(list(commands), len(commands))
+    with (folder / "labels.csv").open("w") as file:
+        labels = csv.writer(file)
+        labels.writerow(["file", "label", "runtime", "pattern", "onset_s", "visible"])
+        for i in range(count):
+            pattern, runtime, trace = patterns[i % len(patterns)], names[i % len(names)], f"w{i:03}.csv"
+            plan = plans(rng)[pattern]
+            labels.writerow([trace, plan.label, runtime, pattern, plan.onset_s, "yes"])
+            puppets.append(Puppet(commands[runtime], plan, folder / trace, rng))
+    return puppets
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--count", type=int, default=60)
+    parser.add_argument("--seed", type=int, default=1)
+    args = parser.parse_args()
+    args.folder.mkdir(parents=True)
+    with tempfile.TemporaryDirectory() as build:
+        puppets = start(args.folder, args.count, runtimes(build), random.Random(args.seed))
+        began = time.monotonic()
+        for second in range(HOUR_S + 1):
+            time.sleep(max(0, began + second - time.monotonic()))
+            for puppet in puppets:
+                if second % SAMPLE_S == 0:
+                    puppet.sample(second)
+                puppet.instruct(second)
+        for puppet in puppets:
+            puppet.process.communicate()
+
+
+if __name__ == "__main__":
+    main()
