@@ -1,0 +1,49 @@
+#include "lib/base/maps.h"
+
+#include "tests/unit/unit.h"
+
+#include <sys/sysmacros.h>
+
+static void a_replaced_file_keeps_its_name(void **state)
+{
+	char line[] = "7f00a000-7f00c000 r-xp 00026000 fe:01 4711     /opt/my app/lib.so (deleted)\n";
+	struct mapping mapping;
+	assert_true(mapping_parse(line, &mapping));
+	assert_int_equal(mapping.start, 0x7f00a000);
+	assert_int_equal(mapping.end, 0x7f00c000);
+	assert_int_equal(mapping.offset, 0x26000);
+	assert_int_equal(mapping.device, makedev(0xfe, 1));
+	assert_int_equal(mapping.inode, 4711);
+	assert_true(mapping.readable && !mapping.writable && mapping.executable && !mapping.shared);
+	assert_true(mapping.deleted);
+	assert_string_equal(mapping.path, "/opt/my app/lib.so");
+}
+
+static void anonymous_memory_has_an_empty_path(void **state)
+{
+	char lines[][40] = { "1000-2000 rw-s 00000000 00:00 0 \n", "1000-2000 rw-s 00000000 00:00 0" };
+	for (int i = 0; i < 2; i++) {
+		struct mapping mapping;
+		assert_true(mapping_parse(lines[i], &mapping));
+		assert_true(mapping.shared);
+		assert_string_equal(mapping.path, "");
+	}
+}
+
+static void other_lines_are_refused(void **state)
+{
+	char lines[][40] = { "Anonymous:   12 kB\n", "", "1000-2000 rw", "1000-2000 rw-p 0 00:00",
+		             "2000-1000 rw-p 0 00:00 0" };
+	for (int i = 0; i < 5; i++)
+		assert_false(mapping_parse(lines[i], &(struct mapping){ 0 }));
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_replaced_file_keeps_its_name),
+		cmocka_unit_test(anonymous_memory_has_an_empty_path),
+		cmocka_unit_test(other_lines_are_refused),
+	};
+	return cmocka_run_group_tests_name("maps", tests, NULL, NULL);
+}
