@@ -24,5 +24,6 @@ include lib/config/Makemodule.am
 include lib/render/Makemodule.am
 include collectors/Makemodule.am
 include detectors/Makemodule.am
+include lib/helper/Makemodule.am
 include cli/Makemodule.am
 include tests/Makemodule.am

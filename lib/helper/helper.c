@@ -1,0 +1,179 @@
+#include "lib/helper/helper.h"
+
+#include "lib/base/alloc.h"
+#include "lib/base/buffer.h"
+#include "lib/base/clock.h"
+#include "lib/base/file.h"
+#include "lib/helper/spawn.h"
+
+#include <errno.h>
+#include <math.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/timerfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+	DEFAULT_GRACE_MS = 30000, /* reading the debug information of a large program takes seconds */
+	EXIT_POLL_MS = 10,
+	READ_BYTES = 16384,
+	MAX_LINE_BYTES = 1 << 20,
+	MAX_ERRNO = 4095,
+};
+
+struct helper {
+	struct helper_process process;
+	int poll_fd, timer_fd;
+	int64_t deadline_ms, grace_ms;
+	double progress;
+	struct buffer pending; /* the line being read */
+};
+
+static void wake_in(struct helper *helper, int64_t ms)
+{
+	ms = ms < 1 ? 1 : ms;
+	struct itimerspec when = { .it_value = { ms / SECOND_MS, ms % SECOND_MS * 1000000 } };
+	timerfd_settime(helper->timer_fd, 0, &when, NULL);
+}
+
+static int watch_output_and_timer(struct helper *helper, struct error *err)
+{
+	struct epoll_event readable = { .events = EPOLLIN };
+	helper->poll_fd = epoll_create1(EPOLL_CLOEXEC);
+	helper->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+	if (helper->poll_fd < 0 || helper->timer_fd < 0 ||
+	    epoll_ctl(helper->poll_fd, EPOLL_CTL_ADD, helper->timer_fd, &readable) < 0 ||
+	    epoll_ctl(helper->poll_fd, EPOLL_CTL_ADD, helper->process.output_fd, &readable) < 0)
+		return error_system(err, -errno, "watching the sampler");
+	wake_in(helper, helper->deadline_ms - clock_awake_ms());
+	return 0;
+}
+
+int helper_start(const struct helper_request *request, struct helper **out, struct error *err)
+{
+	struct helper *helper = xcalloc(1, sizeof *helper);
+	helper->poll_fd = helper->timer_fd = -1;
+	helper->grace_ms = request->grace_ms > 0 ? request->grace_ms : DEFAULT_GRACE_MS;
+	helper->deadline_ms = clock_awake_ms() + request->duration_ms + helper->grace_ms;
+	int code = helper_process_start(request, &helper->process, err);
+	if (code == 0)
+		code = watch_output_and_timer(helper, err);
+	if (code < 0)
+		helper_free(helper);
+	*out = code < 0 ? NULL : helper;
+	return code;
+}
+
+int helper_fd(const struct helper *helper)
+{
+	return helper->poll_fd;
+}
+
+double helper_progress(const struct helper *helper)
+{
+	return helper->progress;
+}
+
+static int take_message(struct helper *helper, size_t length, json_t **diagnosis, struct error *err)
+{
+	json_auto_t *message = json_loadb(helper->pending.data, length, 0, NULL);
+	json_t *progress = json_object_get(message, "progress");
+	json_t *answer = json_object_get(message, "diagnosis");
+	const char *failure = json_string_value(json_object_get(message, "error"));
+	if (json_is_number(progress)) {
+		helper->progress = fmin(fmax(json_number_value(progress), 0), 1);
+		return HELPER_RUNNING;
+	}
+	if (json_is_array(json_object_get(answer, "findings"))) {
+		*diagnosis = json_incref(answer);
+		return HELPER_DONE;
+	}
+	if (!failure)
+		return error_set(err, -EBADMSG, "the sampler's answer makes no sense");
+	json_int_t number = json_integer_value(json_object_get(message, "errno"));
+	return error_set(err, number > 0 && number <= MAX_ERRNO ? -(int)number : -EIO, "%s", failure);
+}
+
+static int take_lines(struct helper *helper, json_t **diagnosis, struct error *err)
+{
+	struct buffer *pending = &helper->pending;
+	const char *end;
+	while ((end = memchr(pending->data, '\n', pending->length))) {
+		size_t length = (size_t)(end - pending->data) + 1;
+		int state = take_message(helper, length, diagnosis, err);
+		if (state != HELPER_RUNNING)
+			return state;
+		pending->length -= length;
+		memmove(pending->data, end + 1, pending->length);
+	}
+	if (pending->length > MAX_LINE_BYTES)
+		return error_set(err, -EFBIG, "the sampler's answer is too long");
+	return HELPER_RUNNING;
+}
+
+/* One read a call, so that a helper that floods its pipe cannot hold the caller. */
+static int read_output(struct helper *helper, json_t **diagnosis, struct error *err)
+{
+	char bytes[READ_BYTES];
+	ssize_t length = read(helper->process.output_fd, bytes, sizeof bytes);
+	if (length < 0 && (errno == EAGAIN || errno == EINTR))
+		return HELPER_RUNNING;
+	if (length <= 0) {
+		epoll_ctl(helper->poll_fd, EPOLL_CTL_DEL, helper->process.output_fd, NULL);
+		fd_release(&helper->process.output_fd);
+		return HELPER_RUNNING;
+	}
+	buffer_append(&helper->pending, bytes, (size_t)length);
+	return take_lines(helper, diagnosis, err);
+}
+
+/* The output ended without an answer, and the exit status says why. */
+static int explain_silence(struct helper *helper, struct error *err)
+{
+	int status = 0;
+	if (waitpid(helper->process.pid, &status, WNOHANG) == 0) {
+		wake_in(helper, EXIT_POLL_MS);
+		return HELPER_RUNNING;
+	}
+	helper->process.pid = 0;
+	if (WIFSIGNALED(status))
+		return error_set(err, -ECHILD, "the sampler was killed by signal %d", WTERMSIG(status));
+	return error_set(err, -ECHILD, "the sampler exited with status %d and no answer",
+	                 WEXITSTATUS(status));
+}
+
+int helper_read(struct helper *helper, json_t **diagnosis, struct error *err)
+{
+	*diagnosis = NULL;
+	int state = helper->process.output_fd >= 0 ? read_output(helper, diagnosis, err) : HELPER_RUNNING;
+	if (state == HELPER_RUNNING && helper->process.output_fd < 0)
+		state = explain_silence(helper, err);
+	if (state == HELPER_RUNNING && clock_awake_ms() >= helper->deadline_ms)
+		state = error_set(err, -ETIMEDOUT, "the sampler did not answer in time and was killed");
+	if (state < 0)
+		helper_process_end(&helper->process);
+	return state;
+}
+
+void helper_finish_early(struct helper *helper)
+{
+	int64_t deadline_ms = clock_awake_ms() + helper->grace_ms;
+	if (helper->process.pid <= 0 || helper->process.output_fd < 0 || deadline_ms >= helper->deadline_ms)
+		return;
+	kill(helper->process.pid, SIGTERM);
+	helper->deadline_ms = deadline_ms;
+	wake_in(helper, helper->grace_ms);
+}
+
+void helper_free(struct helper *helper)
+{
+	if (!helper)
+		return;
+	helper_process_end(&helper->process);
+	fd_release(&helper->poll_fd);
+	fd_release(&helper->timer_fd);
+	buffer_free(&helper->pending);
+	free(helper);
+}
