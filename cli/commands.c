@@ -1,7 +1,7 @@
 #include "cli/command.h"
 
 /* In the order of `memfloor --help`. Each NAME is `const struct command NAME_command`. */
-#define COMMANDS(X) /* one a line */
+#define COMMANDS(X) /* one a line */ X(analyze)
 
 #define DECLARE(name) extern const struct command name##_command;
 #define LIST(name) &name##_command,

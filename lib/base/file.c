@@ -11,8 +11,12 @@ int file_read(int dir_fd, const char *path, struct buffer *out, size_t limit)
 {
 	buffer_clear(out);
 	SCOPED_FD fd = openat(dir_fd, path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-	if (fd < 0)
-		return -errno;
+	return fd < 0 ? -errno : file_read_all(fd, out, limit);
+}
+
+int file_read_all(int fd, struct buffer *out, size_t limit)
+{
+	buffer_clear(out);
 	for (;;) {
 		buffer_reserve(out, READ_CHUNK);
 		size_t room = out->capacity - out->length - 1;

@@ -1,0 +1,45 @@
+/* The agent's detector on a whole series, for `analyze` and `watch`. */
+#pragma once
+
+#include "detectors/trend.h"
+#include "lib/config/config.h"
+#include "lib/render/json.h"
+#include "lib/series/series.h"
+
+struct transition {
+	int64_t time_ms;
+	enum state state;
+};
+
+struct judgement {
+	const struct series *series;
+	struct trend_options options;
+	struct trend_verdict verdict; /* at the last point */
+	char *reason;
+	struct {
+		struct transition *items;
+		size_t count, capacity;
+	} transitions;
+};
+
+/* The series must outlive the judgement. */
+struct judgement judgement_make(const struct series *series, struct trend_options options);
+void judgement_free(struct judgement *judgement);
+
+bool judgement_is_rising(const struct judgement *judgement);
+/* Whether it is leaking, or was at some time. */
+bool judgement_ever_leaked(const struct judgement *judgement);
+
+json_t *judgement_json(const struct judgement *judgement);
+/* One line, and with `in_full` the changes of state and a chart. */
+void judgement_print(const struct judgement *judgement, bool dated, bool in_full);
+
+/* --config and --set. The file is read first wherever it stands, and only if it is named, so that a verdict
+ * does not depend on the machine that gives it. */
+struct config_arguments {
+	const char *path;
+	const char **items; /* KEY=VALUE */
+	size_t count, capacity;
+};
+/* Initialises `config`. Reports a failure, and gives the exit status. */
+int config_from_arguments(struct config *config, const struct config_arguments *arguments);

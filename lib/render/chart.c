@@ -1,0 +1,159 @@
+#include "lib/render/chart.h"
+
+#include "lib/base/alloc.h"
+#include "lib/base/buffer.h"
+#include "lib/base/clock.h"
+#include "lib/base/text.h"
+
+#include <langinfo.h>
+#include <math.h>
+#include <string.h>
+
+enum { USUAL_WIDTH = 64, USUAL_HEIGHT = 8, LABEL_WIDTH = 11 };
+
+/* A character has two halves, which doubles the vertical resolution. */
+enum mark { MARK_NONE, MARK_LOWER, MARK_UPPER, MARK_BOTH, MARK_FLOOR, MARK_FIT, MARK_COUNT };
+
+struct glyphs {
+	const char *marks[MARK_COUNT], *axis, *tick, *corner, *rule;
+};
+static const struct glyphs block_glyphs = { { " ", "▄", "▀", "█", "_", "·" }, "│", "┤", "└", "─" };
+static const struct glyphs ascii_glyphs = { { " ", "o", "*", "#", "_", "." }, "|", "+", "+", "-" };
+
+struct canvas {
+	int width, height;
+	int64_t first_ms, last_ms;
+	double low, high;
+	unsigned char *marks; /* by row from the bottom, then by column */
+};
+
+static int column_of(const struct canvas *canvas, int64_t time_ms)
+{
+	double share = (double)(time_ms - canvas->first_ms) / (double)(canvas->last_ms - canvas->first_ms);
+	return (int)lround(fmax(0, fmin(1, share)) * (canvas->width - 1));
+}
+
+/* From the bottom. */
+static int half_row_of(const struct canvas *canvas, double value)
+{
+	double share = (value - canvas->low) / (canvas->high - canvas->low);
+	return (int)lround(fmax(0, fmin(1, share)) * (2 * canvas->height - 1));
+}
+
+static unsigned char *mark_at(const struct canvas *canvas, int row, int column)
+{
+	return &canvas->marks[row * canvas->width + column];
+}
+
+static void draw_values(const struct canvas *canvas, struct chart_points values)
+{
+	int column = -1, lowest = 0, highest = 0;
+	for (const struct point *point = values.items; point < values.items + values.count; point++) {
+		if (!isfinite(point->value))
+			continue;
+		int half = half_row_of(canvas, point->value);
+		bool same_column = column_of(canvas, point->time_ms) == column;
+		column = column_of(canvas, point->time_ms);
+		lowest = same_column && lowest < half ? lowest : half;
+		highest = same_column && highest > half ? highest : half;
+		for (int i = lowest; i <= highest; i++)
+			*mark_at(canvas, i / 2, column) |= i % 2 ? MARK_UPPER : MARK_LOWER;
+	}
+}
+
+/* Joins the points. The line shows wherever no value hides it; gives whether that is anywhere. */
+static bool draw_line(const struct canvas *canvas, struct chart_points line, enum mark mark)
+{
+	bool visible = false;
+	for (size_t i = 1; i < line.count; i++) {
+		const struct point *from = &line.items[i - 1], *to = &line.items[i];
+		int first = column_of(canvas, from->time_ms), last = column_of(canvas, to->time_ms);
+		for (int column = first; column <= last && first < last; column++) {
+			double share = (double)column / (canvas->width - 1);
+			double time_ms = (double)canvas->first_ms +
+			                 share * (double)(canvas->last_ms - canvas->first_ms);
+			double along =
+				(time_ms - (double)from->time_ms) / (double)(to->time_ms - from->time_ms);
+			double value = from->value + along * (to->value - from->value);
+			if (!(value >= canvas->low && value <= canvas->high))
+				continue;
+			unsigned char *place = mark_at(canvas, half_row_of(canvas, value) / 2, column);
+			if (*place == MARK_NONE) {
+				*place = (unsigned char)mark;
+				visible = true;
+			}
+		}
+	}
+	return visible;
+}
+
+/* A range of at least a fiftieth of the level, so that a steady series looks steady. */
+static bool find_range(struct canvas *canvas, struct chart_points values)
+{
+	canvas->low = canvas->high = NAN;
+	for (size_t i = 0; i < values.count; i++)
+		if (isfinite(values.items[i].value)) {
+			canvas->low = fmin(canvas->low, values.items[i].value);
+			canvas->high = fmax(canvas->high, values.items[i].value);
+		}
+	if (isnan(canvas->low))
+		return false;
+	canvas->high = fmax(canvas->high, canvas->low + (canvas->low != 0 ? fabs(canvas->low) / 50 : 1e-9));
+	canvas->first_ms = values.items[0].time_ms;
+	canvas->last_ms = values.items[values.count - 1].time_ms;
+	return canvas->last_ms > canvas->first_ms;
+}
+
+static void print_row(const struct chart *chart, const struct canvas *canvas, const struct glyphs *glyphs,
+                      int row, FILE *out)
+{
+	bool labelled = row == 0 || row == canvas->height - 1;
+	struct unit_text label =
+		(chart->format ? chart->format : size_format)(row ? canvas->high : canvas->low);
+	int end = canvas->width;
+	while (end && *mark_at(canvas, row, end - 1) == MARK_NONE)
+		end--;
+	fprintf(out, "%*s %s", LABEL_WIDTH, labelled ? label.text : "",
+	        labelled ? glyphs->tick : glyphs->axis);
+	for (int column = 0; column < end; column++)
+		fputs(glyphs->marks[*mark_at(canvas, row, column)], out);
+	fputc('\n', out);
+}
+
+static void print_time_axis(const struct chart *chart, const struct canvas *canvas,
+                            const struct glyphs *glyphs, FILE *out)
+{
+	fprintf(out, "%*s %s", LABEL_WIDTH, "", glyphs->corner);
+	for (int column = 0; column < canvas->width; column++)
+		fputs(glyphs->rule, out);
+	struct time_text first = time_format(canvas->first_ms), last = time_format(canvas->last_ms);
+	struct unit_text span = duration_format(canvas->last_ms - canvas->first_ms);
+	const char *left = chart->dated ? first.text : "0", *right = chart->dated ? last.text : span.text;
+	int room = canvas->width - (int)strlen(left) - 1;
+	fprintf(out, "\n%*s  %s %*s\n", LABEL_WIDTH, "", left, room > 0 ? room : 0, right);
+}
+
+void chart_print(const struct chart *chart, FILE *out)
+{
+	struct canvas canvas = { chart->width > 1 ? chart->width : USUAL_WIDTH,
+		                 chart->height > 1 ? chart->height : USUAL_HEIGHT };
+	if (!find_range(&canvas, chart->values))
+		return;
+	SCOPED unsigned char *marks = canvas.marks = xcalloc((size_t)canvas.height, (size_t)canvas.width);
+	draw_values(&canvas, chart->values);
+	bool shows_fit = draw_line(&canvas, chart->fit, MARK_FIT);
+	bool shows_floor = draw_line(&canvas, chart->floor, MARK_FLOOR);
+
+	const struct glyphs *glyphs =
+		text_equal(nl_langinfo(CODESET), "UTF-8") ? &block_glyphs : &ascii_glyphs;
+	for (int row = canvas.height; row-- > 0;)
+		print_row(chart, &canvas, glyphs, row, out);
+	print_time_axis(chart, &canvas, glyphs, out);
+	SCOPED_BUFFER legend = { 0 };
+	if (shows_floor)
+		buffer_printf(&legend, "  %s floor", glyphs->marks[MARK_FLOOR]);
+	if (shows_fit)
+		buffer_printf(&legend, "  %s fitted line", glyphs->marks[MARK_FIT]);
+	if (legend.length)
+		fprintf(out, "%*s%s\n", LABEL_WIDTH, "", legend.data);
+}

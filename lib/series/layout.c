@@ -1,0 +1,265 @@
+/* Finds the table within a grid: its header, a row of units, and the rows of data. */
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+#include "lib/series/names.h"
+#include "lib/series/sheet.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/param.h>
+
+enum { SAMPLED_ROWS = 101, FARTHEST_HEADER = 100 };
+
+static enum cell_type type_at(const struct grid *grid, const struct grid_row *row, size_t column)
+{
+	return cell_type(grid_cell(grid, row, column));
+}
+
+static bool has_number(const struct grid *grid, const struct grid_row *row)
+{
+	for (size_t i = 0; i < row->count; i++)
+		if (type_at(grid, row, i) == CELL_NUMBER)
+			return true;
+	return false;
+}
+
+/* A typical row of data: one with the most common count of numbers and times. NULL if there are no numbers.
+ */
+static const struct grid_row *find_model(const struct grid *grid)
+{
+	const struct grid_row *rows[SAMPLED_ROWS], *model = NULL;
+	size_t data[SAMPLED_ROWS], count = 0, best = 0;
+	for (size_t i = 0; i < grid->count && count < SAMPLED_ROWS; i++)
+		if (has_number(grid, &grid->items[i])) {
+			rows[count] = &grid->items[i];
+			data[count++] = grid_count_data(grid, &grid->items[i]);
+		}
+	for (size_t i = 0; i < count; i++) {
+		size_t alike = 0;
+		for (size_t j = 0; j < count; j++)
+			alike += data[j] == data[i];
+		if (alike >= best) {
+			best = alike;
+			model = rows[i];
+		}
+	}
+	return model;
+}
+
+/* Only the model's first two values are compared, because a name with spaces shifts the later ones. */
+static bool resembles(const struct grid *grid, const struct grid_row *row, const struct grid_row *model)
+{
+	size_t compared = 0, agreeing = 0;
+	for (size_t i = 0; i < model->count && compared < 2; i++) {
+		enum cell_type expected = type_at(grid, model, i), type = type_at(grid, row, i);
+		if (!cell_type_is_data(expected))
+			continue;
+		if (type != expected && type != CELL_BLANK)
+			return false;
+		compared++;
+		agreeing += type == expected;
+	}
+	return agreeing > 0 && grid_count_data(grid, row) >= compared;
+}
+
+static bool is_unit(const char *text)
+{
+	SCOPED char *words = name_words(text);
+	return value_unit_parse(words).factor > 0 || time_unit_parse(words) > 0;
+}
+
+/* Aligned text has no way to show that "date time" or "memory used" names one column. */
+static void join_header_words(struct grid *grid, struct grid_row *row, const struct grid_row *model)
+{
+	for (size_t i = 0; i + 1 < row->count; i++)
+		if (strcasecmp(grid_cell(grid, row, i), "date") == 0 &&
+		    strcasecmp(grid_cell(grid, row, i + 1), "time") == 0 &&
+		    type_at(grid, model, i + 1) != CELL_CLOCK)
+			grid_join(grid, row, i, 2);
+	SCOPED char *first = name_words(grid_cell(grid, row, 0));
+	if (model->count == 2 && row->count > 2 && words_any(first, TIME_WORDS))
+		grid_join(grid, row, 1, row->count - 1);
+}
+
+/* How much the row looks like the names of the model's columns. 0 for a title. */
+static size_t header_score(const struct grid *grid, const struct grid_row *row, const struct grid_row *model)
+{
+	size_t score = 0, filled = 0, texts = 0, data = grid_count_data(grid, model);
+	for (size_t i = 0; i < MIN(row->count, model->count); i++) {
+		enum cell_type type = type_at(grid, row, i);
+		filled += type != CELL_BLANK;
+		texts += type == CELL_TEXT;
+		score += type == CELL_TEXT && !is_unit(grid_cell(grid, row, i)) ? 2 : type != CELL_BLANK;
+	}
+	bool fits = grid->separator == ' ' ? row->count <= model->count && row->count + 1 >= data
+	                                   : row->count >= 2 && (filled >= 2 || data <= 2);
+	return texts && fits ? score : 0;
+}
+
+static struct grid_row *find_header(struct grid *grid, const struct grid_row *model)
+{
+	if (!grid->separator)
+		return grid->items;
+	struct grid_row *first = grid->items, *header = NULL;
+	while (!resembles(grid, first, model))
+		first++;
+	size_t best = 1;
+	for (struct grid_row *row = first - MIN(first - grid->items, FARTHEST_HEADER); row < first; row++) {
+		if (grid->separator == ' ')
+			join_header_words(grid, row, model);
+		size_t score = header_score(grid, row, model);
+		if (score >= best) {
+			best = score;
+			header = row;
+		}
+	}
+	return header;
+}
+
+static bool is_units_row(const struct grid *grid, const struct grid_row *row)
+{
+	for (size_t i = 0; i < row->count && !grid_count_data(grid, row); i++)
+		if (is_unit(grid_cell(grid, row, i)))
+			return true;
+	return false;
+}
+
+/* Without a header, a column may have a label in front, as in "VmRSS: 1234 kB". */
+static const char *label_before(const struct grid *grid, const struct grid_row *model, size_t column)
+{
+	const char *label = column ? grid_cell(grid, model, column - 1) : "";
+	return text_ends_with(label, ":") || text_ends_with(label, "=") ? label : "";
+}
+
+/* `shift` is 1 where the rows have a time in front that the header lacks. */
+static void name_columns(struct sheet *sheet, const struct grid_row *header, const struct grid_row *model,
+                         size_t shift)
+{
+	const struct grid *grid = &sheet->grid;
+	sheet->width = header ? header->count + shift : model->count;
+	sheet->columns = xcalloc(sheet->width, sizeof *sheet->columns);
+	for (size_t i = 0; i < sheet->width; i++) {
+		const char *text = !header     ? label_before(grid, model, i)
+		                   : i < shift ? ""
+		                               : grid_cell(grid, header, i - shift);
+		/* pidstat, and a loop around ps, put the time in front of the header too. */
+		if (i == 0 && cell_type_is_data(cell_type(text)))
+			text = "time";
+		int length = (int)strlen(text) - !header;
+		char *name = *text ? xasprintf("%.*s", length, text) : xasprintf("column %zu", i + 1);
+		sheet->columns[i] =
+			(struct column){ .index = i, .name = name, .words = name_words(text), .unit = "" };
+	}
+}
+
+static bool repeats_header(const struct grid *grid, const struct grid_row *row, const struct grid_row *header)
+{
+	if (!header || row->count != header->count)
+		return false;
+	for (size_t i = row->count > 1; i < row->count; i++)
+		if (!text_equal(grid_cell(grid, row, i), grid_cell(grid, header, i)))
+			return false;
+	return row->count > 2 || type_at(grid, row, row->count - 1) == CELL_TEXT;
+}
+
+/* The column that surplus words belong to, or the width if there is none. */
+static size_t find_stretching_column(const struct sheet *sheet)
+{
+	sheet_foreach_column(sheet, column)
+		if (words_all(column->words, PROCESS_NAME_WORDS) &&
+		    (sheet->grid.separator == ' ' || column->index == sheet->width - 1))
+			return column->index;
+	return sheet->width;
+}
+
+static bool overflows(const struct sheet *sheet, const struct grid_row *row)
+{
+	for (size_t i = sheet->width; i < row->count; i++)
+		if (type_at(&sheet->grid, row, i) == CELL_NUMBER)
+			return true;
+	return false;
+}
+
+/* Keeps the rows from `first` on whose cells can be told apart. */
+static int keep_data_rows(struct sheet *sheet, struct grid_row *first, const struct grid_row *header,
+                          struct error *err)
+{
+	struct grid *grid = &sheet->grid;
+	size_t stretching = find_stretching_column(sheet), kept = 0, uneven = 0;
+	struct grid_row first_uneven = { 0 };
+	for (struct grid_row *row = first; row < grid->items + grid->count; row++) {
+		if (repeats_header(grid, row, header))
+			continue;
+		if (row->count > sheet->width && stretching < sheet->width)
+			grid_join(grid, row, stretching, row->count - sheet->width + 1);
+		/* In aligned text nothing shows which cell is missing. In a last line, the last may be cut.
+		 */
+		bool is_short =
+			row->count < sheet->width &&
+			(grid->separator == ' ' || (grid->separator && row == grid->items + grid->count - 1 &&
+		                                    kept && row->count < grid->items[kept - 1].count));
+		if (!is_short && !overflows(sheet, row))
+			grid->items[kept++] = *row;
+		else if (has_number(grid, row) && row->count > 1 && uneven++ == 0)
+			first_uneven = *row;
+	}
+	grid->count = kept;
+	if (uneven > kept / 10 + 2 || (uneven && !kept))
+		return error_set(err, -EINVAL, "line %u has %u cells where %zu are expected%s",
+		                 first_uneven.line, first_uneven.count, sheet->width,
+		                 grid->separator == ',' ? "; a number with a comma in it needs quotes" : "");
+	if (uneven)
+		notes_add(sheet->notes, "Skipped %zu row%s without %zu cells, first on line %u.", uneven,
+		          uneven == 1 ? "" : "s", sheet->width, first_uneven.line);
+	return kept ? 0 : error_set(err, -ENODATA, "there are no rows of numbers below the header");
+}
+
+static enum cell_type usual_type(const struct sheet *sheet, const struct column *column, size_t stride)
+{
+	size_t counts[CELL_TYPE_COUNT] = { 0 };
+	enum cell_type usual = CELL_BLANK;
+	for (size_t row = 0; row < sheet->grid.count; row += stride) {
+		enum cell_type type = cell_type(sheet_cell(sheet, row, column));
+		if (type != CELL_BLANK && ++counts[type] > counts[usual])
+			usual = type;
+	}
+	/* A series that lasted a short while may fall between the sampled rows. */
+	return usual == CELL_BLANK && stride > 1 ? usual_type(sheet, column, 1) : usual;
+}
+
+/* As after `ps -o pid,rss | head -1; while ...; do echo $(date) $(ps -o pid=,rss=); done`. */
+static bool header_lacks_time(const struct grid *grid, const struct grid_row *header,
+                              const struct grid_row *model)
+{
+	const char *first = grid_cell(grid, header, 0);
+	SCOPED char *words = name_words(first);
+	return grid->separator == ' ' && header->count < model->count && cell_type(first) == CELL_TEXT &&
+	       !words_any(words, TIME_WORDS) && cell_is_time(grid_cell(grid, model, 0));
+}
+
+int sheet_lay_out(struct sheet *sheet, struct error *err)
+{
+	struct grid *grid = &sheet->grid;
+	const struct grid_row *model = find_model(grid);
+	if (!model)
+		return error_set(err, -ENODATA,
+		                 grid->count ? "there are no rows of numbers; expected a time and a "
+		                               "value on each line"
+		                             : "the file is empty");
+	struct grid_row *found = find_header(grid, model), *first = found ? found + 1 : grid->items;
+	/* A copy, because the rows of data move up over it. */
+	const struct grid_row header = found ? *found : (struct grid_row){ 0 };
+	name_columns(sheet, found, model, found && header_lacks_time(grid, found, model));
+	if (found && first < model && is_units_row(grid, first)) {
+		for (size_t i = 0;
+		     first->count >= sheet->width - (grid->separator != ' ') && i < sheet->width; i++)
+			sheet->columns[i].unit = grid_cell(grid, first, i);
+		first++;
+	}
+	while (first < model && (found ? !grid_count_data(grid, first) : !resembles(grid, first, model)))
+		first++;
+	int code = keep_data_rows(sheet, first, found ? &header : NULL, err);
+	sheet_foreach_column(sheet, column)
+		column->type = usual_type(sheet, column, sheet_stride(sheet));
+	return code;
+}

@@ -1,0 +1,164 @@
+/* Lines to cells. Unlike a CSV parser, this also takes aligned columns, and titles with stray quotes. */
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+#include "lib/series/cell.h"
+#include "lib/series/grid.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#define BLANKS " \t"
+
+enum { TRIAL_ROWS = 300, LONGEST_QUOTED = 8192 };
+
+struct splitter {
+	struct grid *grid;
+	const char *at;
+	size_t line;
+	struct buffer unquoted;
+};
+
+static bool ends_word(char character)
+{
+	return !character || strchr(BLANKS "\n", character);
+}
+
+static const char *skip_padding(const char *at, char separator)
+{
+	return at + strspn(at, separator == '\t' ? " " : BLANKS);
+}
+
+/* A quote that is not closed at the end of a cell is an ordinary character. */
+static bool take_quoted(struct splitter *splitter)
+{
+	char separator = splitter->grid->separator;
+	const char *at = splitter->at;
+	size_t lines = 0;
+	if (*at++ != '"')
+		return false;
+	buffer_clear(&splitter->unquoted);
+	for (; *at != '"' || *++at == '"'; at++) {
+		if (!*at || splitter->unquoted.length > LONGEST_QUOTED)
+			return false;
+		lines += *at == '\n';
+		buffer_append(&splitter->unquoted, at, 1);
+	}
+	if (separator != ' ')
+		at = skip_padding(at, separator);
+	if (*at != separator && !ends_word(*at))
+		return false;
+	grid_add_cell(splitter->grid, splitter->unquoted.data, splitter->unquoted.length);
+	splitter->at = at;
+	splitter->line += lines;
+	return true;
+}
+
+static void split_separated(struct splitter *splitter)
+{
+	const char stops[] = { splitter->grid->separator, '\n', '\0' };
+	for (;; splitter->at++) {
+		splitter->at = skip_padding(splitter->at, *stops);
+		if (!take_quoted(splitter)) {
+			size_t length = strcspn(splitter->at, stops);
+			grid_add_cell(splitter->grid, splitter->at, length);
+			splitter->at += length;
+		}
+		if (*splitter->at != *stops)
+			return;
+	}
+}
+
+/* A date is one cell whatever spaces it holds. Logs put it in brackets or before a colon. */
+static bool take_stamp(struct splitter *splitter)
+{
+	const char *start = splitter->at + (*splitter->at == '['), *end = start;
+	struct stamp stamp;
+	if (!stamp_read(&end, &stamp) || !ends_word(end[strspn(end, "]:,")]))
+		return false;
+	grid_add_cell(splitter->grid, start, (size_t)(end - start));
+	splitter->at = end + strspn(end, "]:,");
+	return true;
+}
+
+/* The "kB" of "1234 kB", or the "(MB)" of "RSS (MB)". A lone K or T could be a process's state. */
+static bool belongs_to_previous(const char *word, size_t length, bool after_number)
+{
+	char unit[16];
+	bool bracketed = length > 2 && strchr("([", *word) && strchr(")]", word[length - 1]);
+	if (!length || length >= sizeof unit || bracketed == after_number)
+		return false;
+	*(char *)mempcpy(unit, word + bracketed, length - (bracketed ? 2 : 0)) = '\0';
+	if (bracketed)
+		return value_unit_parse(unit).factor > 0 || time_unit_parse(unit) > 0;
+	return strpbrk(unit, "bB%") && value_unit_parse(unit).factor > 0;
+}
+
+static void take_word(struct splitter *splitter)
+{
+	const char *start = splitter->at, *end = start + strcspn(start, BLANKS "\n=");
+	if (*end == '=') {
+		end++; /* rss=123 is a label and a value */
+	} else {
+		const char *next = end + strspn(end, BLANKS);
+		size_t length = strcspn(next, BLANKS "\n,");
+		if (belongs_to_previous(next, length, isdigit((unsigned char)*start)))
+			end = next + length;
+	}
+	splitter->at = end + (*end == ',');
+	grid_add_cell(splitter->grid, start, (size_t)(end - start) - (end - start > 1 && end[-1] == ','));
+}
+
+static void split_aligned(struct splitter *splitter)
+{
+	while (splitter->at += strspn(splitter->at, BLANKS), !ends_word(*splitter->at))
+		if (!take_quoted(splitter) && !take_stamp(splitter))
+			take_word(splitter);
+}
+
+static int split(struct grid *grid, const char *text, size_t most_rows, struct error *err)
+{
+	struct splitter splitter = { grid, text, 1 };
+	int code = 0;
+	for (; *splitter.at && grid->count < most_rows && code == 0; splitter.line++) {
+		grid_begin_row(grid, splitter.line);
+		/* A header may be a comment too, so the line is kept. */
+		splitter.at += text_after(splitter.at, "# ") ? 2 : 0;
+		if (grid->separator == ' ')
+			split_aligned(&splitter);
+		else
+			split_separated(&splitter);
+		splitter.at += *splitter.at == '\n';
+		code = grid_end_row(grid, err);
+	}
+	buffer_free(&splitter.unquoted);
+	return code;
+}
+
+/* Rows with a time and a value count most. A name and a value, in a table without times, count a little. */
+static size_t try_separator(const char *text, char separator)
+{
+	SCOPED_GRID trial = { .separator = separator };
+	struct error ignored;
+	size_t score = 0;
+	split(&trial, text, TRIAL_ROWS, &ignored);
+	for (size_t i = 0; i < trial.count; i++) {
+		size_t data = grid_count_data(&trial, &trial.items[i]);
+		score += data >= 2 ? 4 : data == 1 && trial.items[i].count >= 2;
+	}
+	return score;
+}
+
+int grid_from_text(struct grid *grid, const char *text, struct error *err)
+{
+	/* Commas and spaces also occur within cells, so they must do clearly better than the others. */
+	size_t best = 0;
+	grid->separator = ' ';
+	for (const char *separator = "\t;|, "; *separator; separator++) {
+		size_t score = try_separator(text, *separator);
+		if (score > best + best / 4) {
+			best = score;
+			grid->separator = *separator;
+		}
+	}
+	return split(grid, text, SIZE_MAX, err);
+}

@@ -1,0 +1,310 @@
+/* Finds the column of times and reads it. */
+#include "lib/base/alloc.h"
+#include "lib/base/clock.h"
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+#include "lib/series/names.h"
+#include "lib/series/sheet.h"
+
+#include <errno.h>
+#include <math.h>
+#include <string.h>
+
+#define ELAPSED_WORDS "elapsed etime uptime duration"
+#define SERIAL_OF_EPOCH 25569 /* 1970-01-01, in a spreadsheet's count of days */
+#define LATEST_MS 1e14
+
+enum { SAMPLED_STEPS = 201 };
+
+/* The look of a column of numbers. */
+struct progress {
+	double lowest, step; /* the median distance between rows that differ */
+	bool regular;        /* it keeps one direction and, mostly, that step */
+};
+
+static int compare_doubles(const void *a, const void *b)
+{
+	return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static struct progress measure_progress(const struct sheet *sheet, const struct column *column,
+                                        enum decimal_mark mark)
+{
+	double steps[SAMPLED_STEPS], previous = NAN;
+	struct progress progress = { .lowest = NAN };
+	size_t count = 0, rising = 0, usual = 0;
+	for (size_t row = 0; row < sheet->grid.count; row++) {
+		struct number number;
+		if (!number_read(sheet_cell(sheet, row, column), &number))
+			continue;
+		double value = number_value(&number, mark);
+		if (islessgreater(value, previous) && count < SAMPLED_STEPS) {
+			steps[count++] = fabs(value - previous);
+			rising += value > previous;
+		}
+		progress.lowest = fmin(progress.lowest, value);
+		previous = value;
+	}
+	qsort(steps, count, sizeof *steps, compare_doubles);
+	progress.step = count ? steps[count / 2] : 0;
+	for (size_t i = 0; i < count; i++)
+		usual += fabs(steps[i] - progress.step) <= progress.step / 2;
+	progress.regular = count && usual * 2 >= count && (rising * 10 >= count * 9 || rising * 10 <= count);
+	return progress;
+}
+
+/* The milliseconds in one unit of an epoch time of this size (from 2001 to 2100), or 0. */
+static double epoch_unit_ms(double value)
+{
+	static const double units_ms[] = { 1000, 1, 1e-3, 1e-6 };
+	for (size_t i = 0; i < ARRAY_SIZE(units_ms); i++)
+		if (value * units_ms[i] >= 1e12 && value * units_ms[i] < 4.1e12)
+			return units_ms[i];
+	return 0;
+}
+
+/* Seconds of uptime can be this large too, but nobody samples memory twenty times a second. */
+static bool is_serial_date(const struct column *column, const struct progress *progress)
+{
+	return progress->lowest > SERIAL_OF_EPOCH && progress->lowest < 80000 &&
+	       (progress->step < 0.05 || words_any(column->words, "date datetime"));
+}
+
+/* ps prints a process's start and its CPU time beside the memory. */
+static bool is_other_time(const struct sheet *sheet, const struct column *column)
+{
+	bool after_pid = false;
+	for (size_t i = 0; i < column->index; i++)
+		after_pid |= text_equal(sheet->columns[i].words, "pid");
+	return words_any(column->words, "start started stime lstart cpu cputime user system gc response") ||
+	       (after_pid && column->type == CELL_CLOCK && text_after(column->name, "TIME"));
+}
+
+static bool looks_like_time(const struct sheet *sheet, const struct column *column)
+{
+	if (sheet->width < 2 || column_is_memory(column) || column_is_foreign(column))
+		return false;
+	struct progress progress = measure_progress(sheet, column, sheet->options->decimal_mark);
+	double unit_ms = epoch_unit_ms(progress.lowest);
+	if (unit_ms > 0)
+		return progress.regular && progress.step * unit_ms <= DAY_MS;
+	/* 0, 1, 2 under a header that does not say "time" numbers the rows. */
+	bool counts_rows = progress.step == 1 && (*column->words || *sheet->columns[1].words);
+	return progress.regular &&
+	       (is_serial_date(column, &progress) ||
+	        (column->index == 0 && progress.lowest <= 2 * progress.step && !counts_rows));
+}
+
+/* 0 for a column that cannot be the time. */
+static int time_rank(const struct sheet *sheet, const struct column *column)
+{
+	if (!cell_type_is_data(column->type) || is_other_time(sheet, column))
+		return 0;
+	if (column->type == CELL_DATE)
+		return 6;
+	if (column->type == CELL_CLOCK)
+		return words_any(column->words, ELAPSED_WORDS) ? 2 : 4;
+	if (words_any(column->words, TIME_WORDS) && !column_is_memory(column))
+		return words_any(column->words, ELAPSED_WORDS " etimes") ? 3 : 5;
+	bool named_by_unit =
+		words_all(column->words, "t s sec secs second seconds ms min mins minute minutes h hour "
+	                                 "hours day days");
+	return named_by_unit ? 3 : 0;
+}
+
+static struct column *find_time_column(const struct sheet *sheet)
+{
+	struct column *best = NULL;
+	sheet_foreach_column(sheet, column)
+		if (time_rank(sheet, column) > (best ? time_rank(sheet, best) : 0))
+			best = column;
+	sheet_foreach_column(sheet, column)
+		if (!best && column->type == CELL_NUMBER && !is_other_time(sheet, column) &&
+		    looks_like_time(sheet, column))
+			best = column;
+	return best;
+}
+
+/* The column with the time of day, if the dates come without. */
+static struct column *find_clock_column(const struct sheet *sheet, const struct column *dates)
+{
+	struct stamp stamp;
+	for (size_t row = 0; row < sheet->grid.count; row += sheet_stride(sheet))
+		if (stamp_parse(sheet_cell(sheet, row, dates), &stamp) && stamp.has_clock)
+			return NULL;
+	sheet_foreach_column(sheet, column)
+		if (column->type == CELL_CLOCK && time_rank(sheet, column) == 4) {
+			column->is_time = true;
+			return column;
+		}
+	return NULL;
+}
+
+static int read_clocks(const struct sheet *sheet, const struct column *column, int64_t *times_ms,
+                       struct error *err)
+{
+	struct stamp stamp;
+	bool elapsed = words_any(column->words, ELAPSED_WORDS);
+	for (size_t row = 0; row < sheet->grid.count && !elapsed; row++) {
+		const char *cell = sheet_cell(sheet, row, column);
+		elapsed = !stamp_parse(cell, &stamp) && elapsed_parse(cell, &times_ms[row]);
+	}
+	struct misses misses = { 0 };
+	int64_t previous_ms = NO_TIME;
+	for (size_t row = 0; row < sheet->grid.count; row++) {
+		const char *cell = sheet_cell(sheet, row, column);
+		if (elapsed ? !elapsed_parse(cell, &times_ms[row]) : !stamp_parse(cell, &stamp)) {
+			times_ms[row] = NO_TIME;
+			misses_add(&misses, row);
+		} else if (!elapsed) {
+			/* Across midnight: the day that puts it nearest to the row before. */
+			int64_t ms = stamp.civil.clock_ms;
+			int64_t days =
+				previous_ms == NO_TIME ? 0 : llround((double)(previous_ms - ms) / DAY_MS);
+			previous_ms = times_ms[row] = ms + days * DAY_MS;
+		}
+	}
+	notes_add(sheet->notes, "Time is %s, read as %s.", column->name,
+	          elapsed ? "elapsed [hours:]minutes:seconds" : "the time of day, hours first");
+	return misses_report(sheet, column, misses, "a time", err);
+}
+
+/* 202612251330 or 20261225133000. */
+static bool read_compact_date(double number, int64_t *ms)
+{
+	int64_t digits = (int64_t)(number < 1e12 ? number * 100 : number), instants_ms[2];
+	struct civil_time time = { (int)(digits / 10000000000), (int)(digits / 100000000 % 100),
+		                   (int)(digits / 1000000 % 100) };
+	time.clock_ms =
+		digits / 10000 % 100 * HOUR_MS + digits / 100 % 100 * MINUTE_MS + digits % 100 * SECOND_MS;
+	if (!civil_date_exists(&time) || civil_instants(&time, instants_ms) == 0)
+		return false;
+	*ms = instants_ms[0];
+	return true;
+}
+
+static bool is_compact_date(double number)
+{
+	return (number >= 2000e8 && number < 2100e8) || (number >= 2000e10 && number < 2100e10);
+}
+
+/* Spreadsheets keep about ten decimals of a day, which is not quite a millisecond. */
+static bool read_serial_date(double number, int64_t *ms)
+{
+	struct civil_time time = { 1970, 1, 1, llround((number - SERIAL_OF_EPOCH) * DAY_MS / 10) * 10 };
+	int64_t instants_ms[2];
+	if (civil_instants(&time, instants_ms) == 0)
+		return false;
+	*ms = instants_ms[0];
+	return true;
+}
+
+struct time_scale {
+	double unit_ms;
+	bool (*read_date)(double number, int64_t *ms); /* in place of a unit */
+	bool dated;
+};
+
+static double declared_unit_ms(const struct sheet *sheet, const struct column *column)
+{
+	struct number number;
+	SCOPED char *unit = name_words(column->unit);
+	double unit_ms = sheet->options->time_unit_ms;
+	if (unit_ms == 0 && number_read(sheet_cell(sheet, sheet->grid.count / 2, column), &number))
+		unit_ms = time_unit_parse(number.unit);
+	if (unit_ms == 0)
+		unit_ms = time_unit_parse(unit);
+	if (unit_ms == 0)
+		unit_ms = time_unit_parse(column->words);
+	return unit_ms > 0 ? unit_ms : name_time_unit_ms(column->name);
+}
+
+static struct time_scale find_scale(const struct sheet *sheet, const struct column *column,
+                                    enum decimal_mark mark)
+{
+	struct progress progress = measure_progress(sheet, column, mark);
+	double declared_ms = declared_unit_ms(sheet, column), epoch_ms = epoch_unit_ms(progress.lowest);
+	if (declared_ms == 0 && (is_compact_date(progress.lowest) || is_serial_date(column, &progress))) {
+		bool compact = is_compact_date(progress.lowest);
+		notes_add(
+			sheet->notes, "Time is %s, assumed to be %s in local time; --time-unit changes that.",
+			column->name, compact ? "dates without separators" : "a spreadsheet's serial dates");
+		return (struct time_scale){ .read_date = compact ? read_compact_date : read_serial_date,
+			                    .dated = true };
+	}
+	double unit_ms = declared_ms > 0 ? declared_ms : epoch_ms > 0 ? epoch_ms : 1000;
+	if (unit_ms == epoch_ms)
+		notes_add(sheet->notes, "Time is %s, in epoch %sseconds.", column->name,
+		          unit_ms == 1000   ? ""
+		          : unit_ms == 1    ? "milli"
+		          : unit_ms == 1e-3 ? "micro"
+		                            : "nano");
+	else if (declared_ms > 0)
+		notes_add(sheet->notes, "Time is %s, in units of %g seconds.", column->name, unit_ms / 1000);
+	else
+		notes_add(sheet->notes, "Time is %s, assumed to be in seconds; --time-unit changes that.",
+		          column->name);
+	return (struct time_scale){ .unit_ms = unit_ms, .dated = unit_ms == epoch_ms };
+}
+
+static bool read_number(const char *cell, enum decimal_mark mark, const struct time_scale *scale, int64_t *ms)
+{
+	struct number number;
+	if (!number_read(cell, &number))
+		return false;
+	double value = number_value(&number, mark);
+	if (scale->read_date)
+		return value > 0 && value < (scale->read_date == read_serial_date ? 1e6 : LATEST_MS) &&
+		       scale->read_date(value, ms);
+	double unit_ms = *number.unit ? time_unit_parse(number.unit) : scale->unit_ms;
+	if (unit_ms == 0 || fabs(value * unit_ms) > LATEST_MS)
+		return false;
+	*ms = llround(value * unit_ms);
+	return true;
+}
+
+static int read_numbers(const struct sheet *sheet, const struct column *column, int64_t *times_ms,
+                        bool *dated, struct error *err)
+{
+	enum decimal_mark mark;
+	int code = sheet_decimal_mark(sheet, column, false, &mark, err);
+	if (code < 0)
+		return code;
+	struct time_scale scale = find_scale(sheet, column, mark);
+	struct misses misses = { 0 };
+	for (size_t row = 0; row < sheet->grid.count; row++)
+		if (!read_number(sheet_cell(sheet, row, column), mark, &scale, &times_ms[row])) {
+			times_ms[row] = NO_TIME;
+			misses_add(&misses, row);
+		}
+	*dated = scale.dated;
+	return misses_report(sheet, column, misses, "a time", err);
+}
+
+int sheet_read_times(struct sheet *sheet, int64_t *times_ms, bool *dated, struct error *err)
+{
+	const char *wanted = sheet->options->time_column;
+	struct column *column = wanted ? sheet_find_column(sheet, wanted, err) : find_time_column(sheet);
+	if (column)
+		column->is_time = true;
+	else if (wanted)
+		return -EINVAL;
+	/* Each series then counts its own rows. */
+	if (sheet->options->interval_ms) {
+		memset(times_ms, 0, sheet->grid.count * sizeof *times_ms);
+		return 0;
+	}
+	if (!column)
+		return error_set(
+			err, -EINVAL,
+			"found no column of times (line %u starts with '%.40s'); name one with --time, or "
+			"give the time between rows with --interval",
+			sheet_line(sheet, 0), sheet_cell(sheet, 0, sheet->columns));
+	if (column->type == CELL_CLOCK)
+		return read_clocks(sheet, column, times_ms, err);
+	if (column->type == CELL_NUMBER)
+		return read_numbers(sheet, column, times_ms, dated, err);
+	*dated = true;
+	notes_add(sheet->notes, "Time is %s.", column->name);
+	return sheet_read_dates(sheet, column, find_clock_column(sheet, column), times_ms, err);
+}
