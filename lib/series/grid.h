@@ -43,6 +43,8 @@ int grid_from_text(struct grid *grid, const char *text, struct error *err);
 /* Objects, in lines or in an array, or the answer to a Prometheus range query. */
 int grid_from_json(struct grid *grid, const char *text, size_t length, struct notes *notes,
                    struct error *err);
+/* Past blanks, code fences and lines that start with # or //. */
+const char *json_skip_comments(const char *text);
 /* Where a loop printed the time on a line of its own, puts that time in front of the rows below it. */
 int grid_spread_stamps(struct grid *grid, struct error *err);
 

@@ -6,6 +6,7 @@
 #include "lib/series/names.h"
 #include "lib/series/sheet.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <string.h>
 
@@ -113,7 +114,28 @@ static void note_keys(const struct sheet *sheet, size_t count)
 	notes_add(sheet->notes, "The rows form %zu groups by %s.", count, list);
 }
 
-int sheet_group_rows(struct sheet *sheet, const int64_t *times_ms, struct groups *groups, struct error *err)
+static int drop_rows_without_pid(const struct sheet *sheet, const struct column *pid, int64_t *times_ms,
+                                 struct error *err)
+{
+	struct misses misses = { 0 };
+	for (size_t row = 0; row < sheet->grid.count; row++)
+		if (times_ms[row] != NO_TIME && !isdigit((unsigned char)*sheet_cell(sheet, row, pid))) {
+			times_ms[row] = NO_TIME;
+			misses_add(&misses, row);
+		}
+	return misses_report(sheet, pid, misses, "a PID", err);
+}
+
+/* Someone who types "api" in one row types "API." in another. */
+static void fold_key(struct buffer *key)
+{
+	for (size_t i = 0; i < key->length; i++)
+		key->data[i] = (char)tolower((unsigned char)key->data[i]);
+	if (text_ends_with(key->data, "."))
+		key->data[--key->length] = '\0';
+}
+
+int sheet_group_rows(struct sheet *sheet, int64_t *times_ms, struct groups *groups, struct error *err)
 {
 	const char *wanted = sheet->options->group_column;
 	struct column *chosen = wanted ? sheet_find_column(sheet, wanted, err) : NULL, *pid = find_pid(sheet);
@@ -124,6 +146,9 @@ int sheet_group_rows(struct sheet *sheet, const int64_t *times_ms, struct groups
 	else
 		choose_keys(sheet, times_ms, pid);
 	pid = pid && pid->is_key ? pid : NULL;
+	int code = pid ? drop_rows_without_pid(sheet, pid, times_ms, err) : 0;
+	if (code < 0)
+		return code;
 
 	SCOPED_JSON *numbers = json_object();
 	SCOPED_BUFFER key = { 0 };
@@ -133,6 +158,7 @@ int sheet_group_rows(struct sheet *sheet, const int64_t *times_ms, struct groups
 		if (times_ms[row] == NO_TIME)
 			continue;
 		join_keys(sheet, row, false, &key);
+		fold_key(&key);
 		if (!json_object_get(numbers, key.data)) {
 			if (groups->count == MAX_SERIES)
 				return error_set(err, -E2BIG, "more than %d series; export fewer",

@@ -81,19 +81,24 @@ static void join_header_words(struct grid *grid, struct grid_row *row, const str
 		grid_join(grid, row, 1, row->count - 1);
 }
 
-/* How much the row looks like the names of the model's columns. 0 for a title. */
+/* How much the row looks like the names of the model's columns. 0 for a title or a row of data. */
 static size_t header_score(const struct grid *grid, const struct grid_row *row, const struct grid_row *model)
 {
-	size_t score = 0, filled = 0, texts = 0, data = grid_count_data(grid, model);
+	size_t score = 0, filled = 0, data = grid_count_data(grid, model);
 	for (size_t i = 0; i < MIN(row->count, model->count); i++) {
 		enum cell_type type = type_at(grid, row, i);
 		filled += type != CELL_BLANK;
-		texts += type == CELL_TEXT;
-		score += type == CELL_TEXT && !is_unit(grid_cell(grid, row, i)) ? 2 : type != CELL_BLANK;
+		if (type == CELL_TEXT && type_at(grid, model, i) != CELL_TEXT)
+			score += is_unit(grid_cell(grid, row, i)) ? 2 : 3;
 	}
 	bool fits = grid->separator == ' ' ? row->count <= model->count && row->count + 1 >= data
 	                                   : row->count >= 2 && (filled >= 2 || data <= 2);
-	return texts && fits ? score : 0;
+	if (!fits || !score)
+		return 0;
+	/* A header may start with a time, but so does a row of data with one bad cell. */
+	if (cell_type_is_data(type_at(grid, row, 0)))
+		return grid_count_data(grid, row) == 1 ? score - 1 : 0;
+	return score;
 }
 
 static struct grid_row *find_header(struct grid *grid, const struct grid_row *model)

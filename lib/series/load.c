@@ -76,7 +76,7 @@ static int decode(struct buffer *text, struct notes *notes, struct error *err)
 
 static bool is_json(const char *text)
 {
-	text += strspn(text, " \t\n");
+	text = json_skip_comments(text);
 	return text[*text == '[' ? 1 + strspn(text + 1, " \t\n") : 0] == '{';
 }
 
@@ -90,10 +90,8 @@ int grid_load(struct grid *grid, const char *path, struct notes *notes, struct e
 		code = decode(&text, notes, err);
 	if (code < 0)
 		return code;
-	/* Text copied from a chat or a README starts with a code fence. */
-	const char *body = text_after(text.data, "```") ? strchrnul(text.data, '\n') : text.data;
-	if (is_json(body))
-		return grid_from_json(grid, body, strlen(body), notes, err);
-	code = grid_from_text(grid, body, err);
+	if (is_json(text.data))
+		return grid_from_json(grid, text.data, text.length, notes, err);
+	code = grid_from_text(grid, text.data, err);
 	return code < 0 ? code : grid_spread_stamps(grid, err);
 }

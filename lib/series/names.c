@@ -5,6 +5,9 @@
 
 #include <ctype.h>
 #include <string.h>
+#include <sys/param.h>
+
+enum { LONGEST_WORD = 64 };
 
 static bool is_word_character(char character)
 {
@@ -18,19 +21,6 @@ static bool starts_camel_word(const char *at)
 	return isupper((unsigned char)*at) && islower((unsigned char)at[-1]) && !ends_unit;
 }
 
-char *name_words(const char *name)
-{
-	struct buffer words = { 0 };
-	for (const char *at = name; *at; at++) {
-		if (!is_word_character(*at) && *at != '%')
-			continue;
-		if (words.length && (*at == '%' || !is_word_character(at[-1]) || starts_camel_word(at)))
-			buffer_puts(&words, " ");
-		buffer_append(&words, &(char){ (char)tolower((unsigned char)*at) }, 1);
-	}
-	return buffer_take(&words);
-}
-
 static bool in_vocabulary(const char *word, size_t length, const char *vocabulary)
 {
 	for (const char *at = vocabulary; *at; at += strspn(at, " ")) {
@@ -40,6 +30,43 @@ static bool in_vocabulary(const char *word, size_t length, const char *vocabular
 		at += entry;
 	}
 	return false;
+}
+
+/* Appends "usedmemory" as " used memory", if it consists wholly of such words. */
+static bool append_parts(struct buffer *words, const char *text, size_t length)
+{
+	static const char parts[] =
+		"available buffers bytes cached cpu current elapsed free heap kb kib mb mem memory mib "
+		"partition percent percentage rss swap time total usage used";
+	size_t before = words->length;
+	for (size_t size = MIN(length, strlen("percentage")); size >= 2; size--)
+		if (in_vocabulary(text, size, parts)) {
+			buffer_printf(words, " %.*s", (int)size, text);
+			if (size == length || append_parts(words, text + size, length - size))
+				return true;
+			words->length = before;
+		}
+	return false;
+}
+
+char *name_words(const char *name)
+{
+	SCOPED_BUFFER words = { 0 };
+	for (const char *at = name; *at;) {
+		if (!is_word_character(*at) && *at != '%') {
+			at++;
+			continue;
+		}
+		char word[LONGEST_WORD];
+		size_t length = 0;
+		do
+			word[length++] = (char)tolower((unsigned char)*at++);
+		while (*word != '%' && is_word_character(*at) && !starts_camel_word(at) &&
+		       length < sizeof word);
+		if (!append_parts(&words, word, length))
+			buffer_printf(&words, " %.*s", (int)length, word);
+	}
+	return xstrdup(words.length ? words.data + 1 : "");
 }
 
 static bool has_word(const char *words, const char *vocabulary, bool known)

@@ -104,9 +104,19 @@ static void add_header(struct reader *reader)
 	grid->items[0] = header;
 }
 
+const char *json_skip_comments(const char *text)
+{
+	text += strspn(text, " \t\n");
+	while (*text == '#' || text_after(text, "//") || text_after(text, "```")) {
+		text = strchrnul(text, '\n');
+		text += strspn(text, " \t\n");
+	}
+	return text;
+}
+
 static const char *advance(struct reader *reader, const char *at, size_t length)
 {
-	length += strspn(at + length, " \t\n");
+	length = (size_t)(json_skip_comments(at + length) - at);
 	for (size_t i = 0; i < length; i++)
 		reader->line += at[i] == '\n';
 	return at + length;
@@ -117,7 +127,7 @@ int grid_from_json(struct grid *grid, const char *text, size_t length, struct no
 	SCOPED_JSON *keys = json_object();
 	struct reader reader = { grid, keys, 1, err };
 	const char *end = text + length;
-	for (const char *at = advance(&reader, text, 0); at < end && !text_after(at, "```");) {
+	for (const char *at = advance(&reader, text, 0); at < end;) {
 		json_error_t problem;
 		size_t window = MIN((size_t)(end - at), LARGEST_VALUE);
 		SCOPED_JSON *document = json_loadb(at, window, JSON_DISABLE_EOF_CHECK, &problem);

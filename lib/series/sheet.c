@@ -136,10 +136,11 @@ static enum decimal_mark shown_by(const struct evidence *seen)
 }
 
 /* Where the column itself does not tell. */
-static enum decimal_mark likely_mark(const struct sheet *sheet, const char *example, bool whole)
+static enum decimal_mark likely_mark(const struct sheet *sheet, const char *example, double unit_bytes)
 {
 	bool has_point = strchr(example, '.');
-	if (whole)
+	/* Bytes have no fractions. KiB have only where a program divided, and that prints a point. */
+	if (unit_bytes == 1 || (unit_bytes == KIB && !has_point && sheet->grid.separator != ';'))
 		return has_point ? DECIMAL_COMMA : DECIMAL_POINT;
 	struct evidence seen = { 0 };
 	sheet_foreach_column(sheet, other)
@@ -152,7 +153,7 @@ static enum decimal_mark likely_mark(const struct sheet *sheet, const char *exam
 	return has_point && sheet->grid.separator != ';' ? DECIMAL_POINT : DECIMAL_UNKNOWN;
 }
 
-int sheet_decimal_mark(const struct sheet *sheet, const struct column *column, bool whole,
+int sheet_decimal_mark(const struct sheet *sheet, const struct column *column, double unit_bytes,
                        enum decimal_mark *mark, struct error *err)
 {
 	*mark = sheet->options->decimal_mark;
@@ -167,7 +168,7 @@ int sheet_decimal_mark(const struct sheet *sheet, const struct column *column, b
 		return 0;
 	const char *example = sheet_cell(sheet, seen.ambiguous.first_row, column);
 	if (!seen.point)
-		*mark = likely_mark(sheet, example, whole);
+		*mark = likely_mark(sheet, example, unit_bytes);
 	if (*mark == DECIMAL_UNKNOWN)
 		return error_set(
 			err, -EINVAL,

@@ -50,8 +50,9 @@ void misses_add(struct misses *misses, size_t row);
 int misses_report(const struct sheet *sheet, const struct column *column, struct misses misses,
                   const char *noun, struct error *err);
 
-/* Settles whether 1,234 and 1.234 are above a thousand. `whole` says that fractions make no sense. */
-int sheet_decimal_mark(const struct sheet *sheet, const struct column *column, bool whole,
+/* Settles whether 1,234 and 1.234 are above a thousand. `unit_bytes` is 0 unless they are sizes in a known
+ * unit. */
+int sheet_decimal_mark(const struct sheet *sheet, const struct column *column, double unit_bytes,
                        enum decimal_mark *mark, struct error *err);
 
 /* Fills a time for each row, or NO_TIME. */
@@ -69,7 +70,8 @@ struct groups {
 	size_t count, capacity;
 	uint32_t *of_row;
 };
-int sheet_group_rows(struct sheet *sheet, const int64_t *times_ms, struct groups *groups, struct error *err);
+/* A row that belongs to no group loses its time. */
+int sheet_group_rows(struct sheet *sheet, int64_t *times_ms, struct groups *groups, struct error *err);
 void groups_free(struct groups *groups);
 
 /* What to judge: each choice is a column or a sum of columns. */

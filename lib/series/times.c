@@ -164,7 +164,7 @@ static int read_clocks(const struct sheet *sheet, const struct column *column, i
 			previous_ms = times_ms[row] = ms + days * DAY_MS;
 		}
 	}
-	notes_add(sheet->notes, "Time is %s, read as %s.", column->name,
+	notes_add(sheet->notes, "Times are from '%s', read as %s.", column->name,
 	          elapsed ? "elapsed [hours:]minutes:seconds" : "the time of day, hours first");
 	return misses_report(sheet, column, misses, "a time", err);
 }
@@ -226,23 +226,26 @@ static struct time_scale find_scale(const struct sheet *sheet, const struct colu
 	double declared_ms = declared_unit_ms(sheet, column), epoch_ms = epoch_unit_ms(progress.lowest);
 	if (declared_ms == 0 && (is_compact_date(progress.lowest) || is_serial_date(column, &progress))) {
 		bool compact = is_compact_date(progress.lowest);
-		notes_add(
-			sheet->notes, "Time is %s, assumed to be %s in local time; --time-unit changes that.",
-			column->name, compact ? "dates without separators" : "a spreadsheet's serial dates");
+		notes_add(sheet->notes,
+		          "Times are from '%s', assumed to be %s in local time; --time-unit changes that.",
+		          column->name,
+		          compact ? "dates without separators" : "a spreadsheet's serial dates");
 		return (struct time_scale){ .read_date = compact ? read_compact_date : read_serial_date,
 			                    .dated = true };
 	}
 	double unit_ms = declared_ms > 0 ? declared_ms : epoch_ms > 0 ? epoch_ms : 1000;
 	if (unit_ms == epoch_ms)
-		notes_add(sheet->notes, "Time is %s, in epoch %sseconds.", column->name,
+		notes_add(sheet->notes, "Times are from '%s', in epoch %sseconds.", column->name,
 		          unit_ms == 1000   ? ""
 		          : unit_ms == 1    ? "milli"
 		          : unit_ms == 1e-3 ? "micro"
 		                            : "nano");
 	else if (declared_ms > 0)
-		notes_add(sheet->notes, "Time is %s, in units of %g seconds.", column->name, unit_ms / 1000);
+		notes_add(sheet->notes, "Times are from '%s', in units of %g seconds.", column->name,
+		          unit_ms / 1000);
 	else
-		notes_add(sheet->notes, "Time is %s, assumed to be in seconds; --time-unit changes that.",
+		notes_add(sheet->notes,
+		          "Times are from '%s', assumed to be in seconds; --time-unit changes that.",
 		          column->name);
 	return (struct time_scale){ .unit_ms = unit_ms, .dated = unit_ms == epoch_ms };
 }
@@ -267,7 +270,7 @@ static int read_numbers(const struct sheet *sheet, const struct column *column, 
                         bool *dated, struct error *err)
 {
 	enum decimal_mark mark;
-	int code = sheet_decimal_mark(sheet, column, false, &mark, err);
+	int code = sheet_decimal_mark(sheet, column, 0, &mark, err);
 	if (code < 0)
 		return code;
 	struct time_scale scale = find_scale(sheet, column, mark);
@@ -305,6 +308,6 @@ int sheet_read_times(struct sheet *sheet, int64_t *times_ms, bool *dated, struct
 	if (column->type == CELL_NUMBER)
 		return read_numbers(sheet, column, times_ms, dated, err);
 	*dated = true;
-	notes_add(sheet->notes, "Time is %s.", column->name);
+	notes_add(sheet->notes, "Times are from '%s'.", column->name);
 	return sheet_read_dates(sheet, column, find_clock_column(sheet, column), times_ms, err);
 }

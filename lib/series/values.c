@@ -130,8 +130,8 @@ int sheet_read_values(const struct sheet *sheet, const struct column *column, co
 {
 	struct value_unit unit = sheet->options->unit.factor > 0 ? sheet->options->unit : header_unit(column);
 	enum decimal_mark mark;
-	int code = sheet_decimal_mark(sheet, column, unit.quantity == QUANTITY_BYTES && unit.factor == 1,
-	                              &mark, err);
+	int code = sheet_decimal_mark(sheet, column, unit.quantity == QUANTITY_BYTES ? unit.factor : 0, &mark,
+	                              err);
 	if (code < 0)
 		return code;
 	SCOPED bool *is_bare = xcalloc(sheet->grid.count, sizeof *is_bare);

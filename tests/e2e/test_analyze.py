@@ -65,6 +65,8 @@ DATED = {
     "thousands commas": text("Time,Heap (B)\n", lambda r: f'{r.at:%-m/%-d/%Y %-I:%M:%S %p},"{r.bytes:,}"'),
     "no-break spaces": text("t;mem\n", lambda r: f"{r.at:%d/%m/%Y %T};{r.bytes:,}".replace(",", "\u202f")),
     "row of units": text("Run 4,,\ntime,cpu,heap\n,%,MiB\n", lambda r: f"{r.at:%d %b %Y %T},5,{r.mib:.2f}"),
+    "run-together names": text("TIME,CPUUSAGE,FREEMEMORY,USEDMEMORY\n", lambda r: f"{r.epoch},5,{MIB},{r.bytes}"),
+    "bad cell in the first row": text(",cpu,mem\n", lambda r: f"{r.at:%F %T},{r.s or 'about 5'},{r.bytes}"),
     "date and time apart": text("Date,Time,rssKiB\n", lambda r: f"{r.at:%Y/%m/%d,%T},{r.kib}"),
     "serial dates": text("When,RSS (KiB)\n", lambda r: f"{r.epoch / 86400 + 25569:.10f},{r.kib}"),
     "compact dates": text("time,rss\n", lambda r: f"{r.at:%Y%m%d%H%M%S},{r.kib}"),
@@ -81,7 +83,7 @@ DATED = {
     "epoch, then value": text("", lambda r: f"{r.epoch}\n{r.kib}"),
     "proc status": text("", lambda r: f"[{r.at:%F %T}] VmRSS:\t {r.kib} kB"),
     "key=value": text("", lambda r: f"{r.at:%FT%TZ} pid=77 cpu={r.s % 7} rss={r.kib} threads=4"),
-    "json lines": text("", lambda r: json.dumps({"time": r.epoch, "heapUsed": r.bytes, "heapTotal": 1 << 30})),
+    "json lines": text("// from the app\n", lambda r: json.dumps({"time": r.epoch, "heapUsed": r.bytes, "heapTotal": 1 << 30})),
     "json array": json.dumps([{"time": Row(i).at.isoformat(), "rss_mib": Row(i).mib} for i in range(240)], indent=1),
     "prometheus": json.dumps({"status": "success", "data": {"result": [{
         "metric": {"__name__": "process_resident_memory_bytes", "job": "api"},
