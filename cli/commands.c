@@ -1,7 +1,9 @@
 #include "cli/command.h"
 
 /* In the order of `memfloor --help`. Each NAME is `const struct command NAME_command`. */
-#define COMMANDS(X) /* one a line */ X(analyze)
+#define COMMANDS(X) \
+	X(analyze) \
+	X(watch)
 
 #define DECLARE(name) extern const struct command name##_command;
 #define LIST(name) &name##_command,

@@ -1,0 +1,275 @@
+#include "cli/command.h"
+#include "cli/judgement.h"
+#include "cli/watch_run.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+
+#include <string.h>
+#include <sys/wait.h>
+
+extern const struct command watch_command;
+
+/* The last part in this many of a process's life is not judged: freeing everything on the way out is no
+ * recovery. */
+enum { TEARDOWN_PARTS = 25 };
+enum { MOST_STEADY_SERIES_SHOWN = 10 };
+
+struct report {
+	const struct run *run;
+	struct judgement *items; /* the worst first */
+	size_t count, capacity;
+	size_t processes, judged;
+	bool has_jvm;
+};
+
+static void report_free(struct report *report)
+{
+	for (size_t i = 0; i < report->count; i++)
+		judgement_free(&report->items[i]);
+	free(report->items);
+}
+
+static void drop_teardown(struct series *series)
+{
+	int64_t first_ms = series->items[0].time_ms, last_ms = series->items[series->count - 1].time_ms;
+	while (series->items[series->count - 1].time_ms > last_ms - (last_ms - first_ms) / TEARDOWN_PARTS)
+		series->count--;
+}
+
+/* Gives whether the series was long enough to judge. */
+static bool judge_series(struct report *report, struct series *series, struct trend_options options,
+                         bool stopped)
+{
+	if (series->count == 0 ||
+	    (!report->run->min_duration_ms && report->run->observed_ms < SHORTEST_RUN_MS))
+		return false;
+	if (!stopped)
+		drop_teardown(series);
+	if (series->items[series->count - 1].time_ms - series->items[0].time_ms < options.min_duration_ms)
+		return false;
+	*ARRAY_PUSH(report) = judgement_make(series, options);
+	return true;
+}
+
+static void judge_members(struct report *report, const struct config *config, struct member_list *members,
+                          bool stopped)
+{
+	for (struct member *member = members->items; member < members->items + members->count; member++) {
+		const struct policy *policy = &member->policy;
+		bool has_own_scale = policy->min_duration_ms != config->min_duration_ms;
+		struct trend_options options = { has_own_scale ? policy->min_duration_ms
+			                                       : run_min_duration_ms(report->run),
+			                         (double)policy->min_growth_bytes,
+			                         (double)policy->expected_bytes };
+		if (!policy->ignore && judge_series(report, &member->series, options, stopped)) {
+			report->judged++;
+			report->has_jvm |= member->is_jvm;
+		}
+	}
+}
+
+/* Worse first; then a process before the total; then the faster or the larger. */
+static int compare_judgements(const void *a, const void *b)
+{
+	const struct judgement *first = a, *second = b;
+	if (first->verdict.state != second->verdict.state)
+		return (int)second->verdict.state - (int)first->verdict.state;
+	if (!first->series->pid != !second->series->pid)
+		return first->series->pid ? -1 : 1;
+	double lead = judgement_is_rising(first)
+	                      ? first->verdict.rate_per_hour - second->verdict.rate_per_hour
+	                      : first->verdict.floor - second->verdict.floor;
+	return (lead < 0) - (lead > 0);
+}
+
+static void judge_tree(struct report *report, struct tree *tree)
+{
+	const struct run *run = report->run;
+	report->processes = tree->seen;
+	judge_members(report, tree->config, &tree->ended, false);
+	judge_members(report, tree->config, &tree->living, run->stopped);
+	struct trend_options options = { run_min_duration_ms(run), (double)tree->config->min_growth_bytes };
+	/* Of processes that come and go one at a time, the total is only the latest. */
+	if (tree->most_at_once > 1)
+		judge_series(report, &tree->total, options, run->stopped);
+	if (report->count)
+		qsort(report->items, report->count, sizeof *report->items, compare_judgements);
+}
+
+static enum state overall_state(const struct report *report)
+{
+	return report->count ? report->items[0].verdict.state : STATE_WARMING;
+}
+
+static void explain_verdict(const struct report *report, struct buffer *out)
+{
+	const struct run *run = report->run;
+	int64_t needed_ms = run->min_duration_ms ? run->min_duration_ms : SHORTEST_RUN_MS;
+	struct unit_text lasted = duration_format(run->observed_ms);
+	enum state state = overall_state(report);
+	if (state == STATE_LEAKING)
+		buffer_printf(out, "Leak found in %s: %s.", lasted.text, report->items[0].series->name);
+	else if (state == STATE_SUSPECT)
+		buffer_printf(out, "No leak found in %s, but %s was still rising; a longer run would tell.",
+		              lasted.text, report->items[0].series->name);
+	else if (state == STATE_OK)
+		buffer_printf(out, "No leak found in %s.", lasted.text);
+	else if (run->observed_ms < needed_ms)
+		buffer_printf(out, "The run was too short to judge: it lasted %s, and a verdict takes %s.",
+		              lasted.text, duration_format(needed_ms).text);
+	else
+		buffer_printf(out,
+		              "Nothing could be judged in %s: every process was ignored or too short-lived.",
+		              lasted.text);
+}
+
+/* The verdict, what it does not cover, and how the command ended. The caller frees it. */
+static char *explain(const struct report *report)
+{
+	const struct run *run = report->run;
+	struct buffer text = { 0 };
+	explain_verdict(report, &text);
+	if (report->count && report->judged < report->processes)
+		buffer_printf(
+			&text,
+			" %zu of %zu processes were judged; the rest were ignored or lived for less than %s.",
+			report->judged, report->processes, duration_format(run_min_duration_ms(run)).text);
+	if (report->has_jvm && overall_state(report) != STATE_LEAKING)
+		buffer_puts(&text, " A leak inside a JVM's heap shows here only once the heap grows.");
+	if (run->left_behind)
+		buffer_puts(&text, " Some of the command's processes are still running.");
+	if (run_failed(run) && WIFSIGNALED(run->wait_status))
+		buffer_printf(&text, " The command died of signal %d (%s).", WTERMSIG(run->wait_status),
+		              strsignal(WTERMSIG(run->wait_status)));
+	else if (run_failed(run))
+		buffer_printf(&text, " The command failed with status %d.", WEXITSTATUS(run->wait_status));
+	return buffer_take(&text);
+}
+
+static void print_json(const struct report *report)
+{
+	const struct run *run = report->run;
+	SCOPED char *reason = explain(report);
+	SCOPED_JSON *object = json_object();
+	json_t *series = json_array();
+	for (size_t i = 0; i < report->count; i++)
+		json_array_append_new(series, judgement_json(&report->items[i]));
+	bool exited = WIFEXITED(run->wait_status);
+	json_object_set_new(object, "state", json_text(state_names[overall_state(report)]));
+	json_object_set_new(object, "reason", json_text(reason));
+	json_object_set_new(object, "seconds", json_seconds(run->observed_ms));
+	json_object_set_new(object, "min_duration_seconds", json_seconds(run_min_duration_ms(run)));
+	json_object_set_new(object, "stopped", json_boolean(run->stopped));
+	json_object_set_new(object, "exit_status",
+	                    exited ? json_integer(WEXITSTATUS(run->wait_status)) : json_null());
+	json_object_set_new(object, "signal",
+	                    exited ? json_null() : json_integer(WTERMSIG(run->wait_status)));
+	json_object_set_new(object, "series", series);
+	json_print_line(stdout, object);
+}
+
+static void print_text(const struct report *report)
+{
+	size_t steady = 0;
+	for (const struct judgement *each = report->items; each < report->items + report->count; each++) {
+		/* The total repeats what a process has shown. */
+		bool charted = judgement_is_rising(each) && (each->series->pid || each == report->items);
+		if (judgement_is_rising(each) || ++steady <= MOST_STEADY_SERIES_SHOWN)
+			judgement_print(each, false, charted);
+	}
+	if (steady > MOST_STEADY_SERIES_SHOWN)
+		printf("%zu more are ok.\n", steady - MOST_STEADY_SERIES_SHOWN);
+	SCOPED char *reason = explain(report);
+	text_print(stdout, reason);
+	putchar('\n');
+}
+
+static int watch(struct run *run, struct config *config, bool json, bool strict)
+{
+	__attribute__((cleanup(tree_close))) struct tree tree;
+	struct error err;
+	if (tree_open(&tree, config, &err) < 0 || run_observe(run, &tree, &err) < 0)
+		return command_failed(&err);
+	__attribute__((cleanup(report_free))) struct report report = { run };
+	judge_tree(&report, &tree);
+	(json ? print_json : print_text)(&report);
+	enum state state = overall_state(&report);
+	if (state == STATE_LEAKING)
+		return EXIT_LEAK;
+	return run_failed(run) || (strict && state != STATE_OK) ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+static void arguments_free(struct config_arguments *arguments)
+{
+	free(arguments->items);
+}
+
+static int run_command(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "duration", required_argument, NULL, 'd' },
+		{ "strict", no_argument, NULL, 'S' },
+		{ "config", required_argument, NULL, 'C' },
+		{ "set", required_argument, NULL, 's' },
+		{ "json", no_argument, NULL, 'j' },
+		{ "help", no_argument, NULL, 'h' },
+		{ 0 },
+	};
+	__attribute__((cleanup(arguments_free))) struct config_arguments settings = { 0 };
+	struct run run = { 0 };
+	bool json = false, strict = false;
+	for (int option; (option = option_next(argc, argv, "+", options)) != -1;) {
+		struct error ignored;
+		switch (option) {
+		case 'd':
+			if (duration_parse(optarg, &run.duration_ms, &ignored) < 0 || run.duration_ms == 0)
+				return command_misused(&watch_command,
+				                       "--duration takes a time such as 90s or 2h");
+			break;
+		case 'S':
+			strict = true;
+			break;
+		case 'C':
+			settings.path = optarg;
+			break;
+		case 's':
+			*ARRAY_PUSH(&settings) = optarg;
+			break;
+		case 'j':
+			json = run.output_to_stderr = true;
+			break;
+		default:
+			return command_other_option(&watch_command, option);
+		}
+	}
+	if (optind == argc)
+		return command_misused(&watch_command, "expected a command after --");
+	run.command = argv + optind;
+	SCOPED_CONFIG config;
+	int status = config_from_arguments(&config, &settings);
+	run.min_duration_ms = config.min_duration_ms == DEFAULT_MIN_DURATION_MS ? 0 : config.min_duration_ms;
+	return status == EXIT_SUCCESS ? watch(&run, &config, json, strict) : status;
+}
+
+const struct command watch_command = {
+	.name = "watch",
+	.summary = "Run a soak test, and exit 3 if it leaks",
+	.help = "Usage: memfloor watch [OPTION]... -- COMMAND [ARGUMENT]...\n"
+		"Run the command, and judge each of its processes and their total on a time scale that fits "
+		"the\n"
+		"run. It needs no agent and no root. The run should outlast the program's warm-up several "
+		"times.\n\n"
+		"  --duration D     end the command after this time, with SIGTERM and 10 s later SIGKILL\n"
+		"  --strict         also fail if the run was too short to judge, or ended on a suspect\n"
+		"  --config FILE    take the detector's settings and the rules for services from this file\n"
+		"  --set KEY=VALUE  such as detector.min_growth=16MiB, or detector.min_duration=1m to fix "
+		"the scale\n"
+		"  --json           print one JSON object; the command's own output goes to standard "
+		"error\n\n"
+		"The exit status is 3 for a leak, else 1 if the command failed, else 0.\n"
+		"Ctrl-C or SIGTERM ends the command and gives the verdict so far.\n\n"
+		"Examples:\n"
+		"  memfloor watch -- ./soak-test --requests 1000000\n"
+		"  memfloor watch --duration 10m --strict -- sh -c './server & ./load'\n",
+	.run = run_command,
+};

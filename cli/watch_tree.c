@@ -1,0 +1,152 @@
+#include "cli/watch_tree.h"
+
+#include "lib/base/alloc.h"
+#include "lib/base/clock.h"
+#include "lib/base/text.h"
+
+#include <errno.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+enum { MOST_POINTS = 4096 };
+
+int tree_open(struct tree *tree, struct config *config, struct error *err)
+{
+	*tree = (struct tree){ .config = config, .total.name = xstrdup("all processes") };
+	for (size_t i = 0; config->collector_names[i]; i++) {
+		const char *name = config->collector_names[i];
+		config->collectors[i] =
+			text_equal(name, "process") || text_equal(name, "identity") ? TOGGLE_ON : TOGGLE_OFF;
+	}
+	config->only_under_pid = getpid();
+	int code = config_set(config, "host.proc_root", "/proc", err);
+	if (code == 0)
+		code = collection_open(&tree->collection, config, err);
+	if (code == 0 && !tree->collection.host.has_own_pids)
+		return error_set(err, -ENOENT, "/proc does not show this PID namespace; mount one that does");
+	return code;
+}
+
+static void series_release(struct series *series)
+{
+	free(series->name);
+	free(series->items);
+}
+
+static void members_release(struct member_list *members)
+{
+	for (size_t i = 0; i < members->count; i++)
+		series_release(&members->items[i].series);
+	free(members->items);
+}
+
+void tree_close(struct tree *tree)
+{
+	collection_close(&tree->collection);
+	members_release(&tree->living);
+	members_release(&tree->ended);
+	series_release(&tree->total);
+}
+
+/* Keeps the lowest point of each of half as many equal spans, which leaves the floor as it was. */
+static void thin_out(struct series *series)
+{
+	int64_t first_ms = series->items[0].time_ms;
+	int64_t span_ms = (series->items[series->count - 1].time_ms - first_ms) / (MOST_POINTS / 2) + 1;
+	size_t kept = 1;
+	for (size_t i = 1; i < series->count; i++) {
+		struct point point = series->items[i], *last = &series->items[kept - 1];
+		if ((point.time_ms - first_ms) / span_ms != (last->time_ms - first_ms) / span_ms)
+			series->items[kept++] = point;
+		else if (point.value < last->value)
+			*last = point;
+	}
+	series->count = kept;
+}
+
+static void add_point(struct series *series, int64_t time_ms, int64_t bytes)
+{
+	if (series->count == MOST_POINTS)
+		thin_out(series);
+	*ARRAY_PUSH(series) = (struct point){ time_ms, (double)bytes };
+}
+
+static void describe(const struct tree *tree, const struct process *process, struct member *member)
+{
+	const struct identity *identity = process->identity ? process->identity : &(struct identity){ 0 };
+	bool runs_script = identity->program && identity->runtime != RUNTIME_NATIVE;
+	free(member->series.name);
+	member->series.name =
+		xasprintf("%s[%d]", runs_script ? identity->program : process->name, process->pid);
+	member->is_jvm = identity->runtime == RUNTIME_JVM;
+	member->policy = rules_resolve(
+		tree->config, &(struct rule_subject){ process->name, identity->executable, identity->unit,
+	                                              identity->cgroup, identity->user });
+}
+
+/* Every command of a long build passes through here, so short lives must not pile up. */
+static void forget_short_lives(struct member_list *ended, int64_t shortest_life_ms)
+{
+	size_t kept = 0;
+	for (size_t i = 0; i < ended->count; i++) {
+		struct series *series = &ended->items[i].series;
+		if (series->count &&
+		    series->items[series->count - 1].time_ms - series->items[0].time_ms >= shortest_life_ms)
+			ended->items[kept++] = ended->items[i];
+		else
+			series_release(series);
+	}
+	ended->count = kept;
+}
+
+/* Takes the process's member from the sorted list `before`, ending those that it passes. */
+static struct member take_member(struct tree *tree, const struct process *process, size_t *next)
+{
+	const struct member_list *before = &tree->living;
+	for (; *next < before->count && before->items[*next].series.pid <= process->pid; ++*next) {
+		if (before->items[*next].process_id == process->subject.id)
+			return before->items[(*next)++];
+		*ARRAY_PUSH(&tree->ended) = before->items[*next];
+	}
+	tree->seen++;
+	return (struct member){ .series.pid = process->pid, .process_id = process->subject.id };
+}
+
+void tree_sample(struct tree *tree, int64_t elapsed_ms, int64_t shortest_life_ms)
+{
+	struct sample *sample = &tree->collection.sample;
+	struct member_list living = { 0 };
+	size_t next = 0;
+	int64_t total_bytes = 0;
+	collection_read(&tree->collection, clock_wall_ms(), elapsed_ms);
+	for (size_t i = 0; i < sample->processes.count; i++) {
+		const struct process *process = sample->processes.items[i];
+		if (process->pid == tree->config->only_under_pid)
+			continue;
+		struct member *member = ARRAY_PUSH(&living);
+		*member = take_member(tree, process, &next);
+		if (!member->series.name || process->subject.relabelled)
+			describe(tree, process, member);
+		int64_t bytes = process_private_bytes(process);
+		if (bytes == UNKNOWN)
+			continue;
+		add_point(&member->series, elapsed_ms, bytes);
+		total_bytes += member->policy.ignore || member->policy.expected_bytes ? 0 : bytes;
+	}
+	while (next < tree->living.count)
+		*ARRAY_PUSH(&tree->ended) = tree->living.items[next++];
+	free(tree->living.items);
+	tree->living = living;
+	tree->most_at_once = MAX(tree->most_at_once, living.count);
+	if (living.count)
+		add_point(&tree->total, elapsed_ms, total_bytes);
+	forget_short_lives(&tree->ended, shortest_life_ms);
+	sample_settle(sample);
+}
+
+const struct process_list *tree_list(struct tree *tree, int64_t elapsed_ms)
+{
+	collection_read(&tree->collection, clock_wall_ms(), elapsed_ms);
+	sample_settle(&tree->collection.sample);
+	return &tree->collection.sample.processes;
+}

@@ -1,0 +1,38 @@
+/* The memory of every descendant of this process over a run whose length is not known in advance. */
+#pragma once
+
+#include "collectors/collection.h"
+#include "lib/config/rules.h"
+#include "lib/series/series.h"
+
+/* One program in one process. */
+struct member {
+	struct series series; /* in milliseconds since the run began */
+	int64_t process_id;
+	struct policy policy;
+	bool is_jvm;
+};
+
+struct member_list {
+	struct member *items;
+	size_t count, capacity;
+};
+
+struct tree {
+	const struct config *config;
+	struct collection collection;
+	struct member_list living; /* by PID, as the sample has them */
+	struct member_list ended;
+	struct series total; /* of the processes for which no rule allows growth */
+	size_t seen;         /* members, the forgotten ones included */
+	size_t most_at_once;
+};
+
+/* Narrows `config` to what watching needs; it must outlive the tree. Close the tree whatever the result. */
+int tree_open(struct tree *tree, struct config *config, struct error *err);
+void tree_close(struct tree *tree);
+
+/* Adds a point to every series. Forgets ended processes that lived for less than `shortest_life_ms`. */
+void tree_sample(struct tree *tree, int64_t elapsed_ms, int64_t shortest_life_ms);
+/* Every descendant as it is now, and this process. Records nothing. */
+const struct process_list *tree_list(struct tree *tree, int64_t elapsed_ms);

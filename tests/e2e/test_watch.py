@@ -1,0 +1,179 @@
+"""memfloor watch, on real programs. The soak runs only sleep, so they all run side by side."""
+import json
+import os
+import pty
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from harness import BUILD, MIB, memfloor, wait_for
+
+SECONDS = 12
+RATE_PER_HOUR = 4 * MIB * 3600
+# What is held follows the clock, so a busy machine changes nothing.
+PROGRAM = f"""
+import mmap, subprocess, sys, time
+kind, seconds = sys.argv[1], float(sys.argv[2])
+start, held, children = time.monotonic(), [], []
+def block(size):
+    memory = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE)
+    memory.write(bytes(size))
+    return memory
+while (age := time.monotonic() - start) < seconds:
+    wanted = {{"leak": age * 32, "warm-up": min(age, 1.5) * 100, "sawtooth": age % 0.4 * 200, "spawn": 0}}[kind]
+    del held[int(wanted):]
+    held += [block({MIB // 8}) for _ in range(int(wanted) - len(held))]
+    if kind == "spawn" and len(children) < age * 10:
+        children.append(subprocess.Popen(["sleep", str(seconds - age)]))
+    time.sleep(0.02)
+held.clear()
+time.sleep(0.1)
+sys.exit(int(sys.argv[3]) if sys.argv[3:] else 0)
+"""
+
+
+def program(kind, seconds=SECONDS, *rest):
+    return [sys.executable, "-S", "-c", PROGRAM, kind, str(seconds), *rest]
+
+
+def shell(script, **commands):
+    return ["sh", "-c", script.format(**{name: shlex.join(words) for name, words in commands.items()})]
+
+
+def is_running(pid):
+    return Path(f"/proc/{pid}").exists()
+
+
+SOAKS = {
+    "leak": ["--", *program("leak")],
+    "leak and failure": ["--", *program("leak", SECONDS, "7")],
+    "healthy": ["--strict", "--", *shell("{a} & {b}; wait", a=program("warm-up"), b=program("sawtooth"))],
+    "orphan": ["--", *shell("(setsid {a} &); {b}", a=program("leak", SECONDS - 2), b=program("sawtooth"))],
+    "daemon": ["--", *shell("{a} &", a=program("leak"))],
+    "server": ["--duration", f"{SECONDS}s", "--", *shell("{a} & wait", a=program("leak", 60))],
+    "stubborn": ["--duration", "500ms", "--", *shell("trap '' TERM; sleep 60")],
+    "piling up": ["--", *program("spawn")],
+    "expected": ["--set", "services=[{match: {name: 'python*'}, expected_size: 1GiB}]", "--",
+                 *shell("{a}; true", a=program("leak"))],
+}
+
+
+@pytest.fixture(scope="module")
+def soak():
+    runs = {name: subprocess.Popen([BUILD / "memfloor", "watch", "--json", *args], stdout=subprocess.PIPE)
+            for name, args in SOAKS.items()}
+
+    def result(name):
+        output, _ = runs[name].communicate(timeout=90)
+        return runs[name].returncode, json.loads(output)
+    yield result
+    for process in runs.values():
+        process.terminate()
+        process.wait()
+
+
+def leaking_pids(report):
+    return [series["pid"] for series in report["series"] if series["state"] == "leaking" and series["pid"]]
+
+
+def test_a_leak_is_found_although_it_is_freed_at_exit(soak):
+    status, report = soak("leak")
+    assert (status, report["state"], report["exit_status"]) == (3, "leaking", 0)
+    assert report["series"][0]["rate_bytes_per_hour"] == pytest.approx(RATE_PER_HOUR, rel=0.25)
+    assert report["min_duration_seconds"] == pytest.approx(report["seconds"] / 3, abs=0.01)
+
+
+def test_a_leak_outranks_a_failure(soak):
+    status, report = soak("leak and failure")
+    assert (status, report["exit_status"]) == (3, 7)
+
+
+def test_a_warm_up_and_a_sawtooth_pass(soak):
+    status, report = soak("healthy")
+    assert status == 0 and [series["state"] for series in report["series"]] == ["ok"] * 4
+
+
+@pytest.mark.parametrize("name", ["orphan", "daemon"])
+def test_orphans_are_judged(soak, name):
+    status, report = soak(name)
+    assert status == 3 and len(leaking_pids(report)) == 1
+
+
+def test_duration_ends_the_whole_tree(soak):
+    status, report = soak("server")
+    assert (status, report["stopped"], report["signal"]) == (3, True, signal.SIGTERM)
+    assert not any(is_running(series["pid"]) for series in report["series"] if series["pid"])
+
+
+def test_a_command_that_ignores_sigterm_is_killed(soak):
+    status, report = soak("stubborn")
+    assert (status, report["signal"]) == (0, signal.SIGKILL) and "still running" not in report["reason"]
+
+
+def test_the_total_shows_processes_that_pile_up(soak):
+    status, report = soak("piling up")
+    assert (status, report["series"][0]["series"], leaking_pids(report)) == (3, "all processes", [])
+
+
+def test_rules_for_services_apply(soak):
+    status, report = soak("expected")
+    assert (status, report["state"]) == (0, "ok")
+
+
+def test_a_short_run_says_so_and_keeps_the_commands_output():
+    result = memfloor("watch", "--", "cat", input="hello\n")
+    assert result.stdout.startswith("hello\nThe run was too short to judge")
+    assert "too short" in memfloor("watch", "--strict", "true", status=1).stdout
+    result = memfloor("watch", "--json", "echo", "hello")
+    assert (json.loads(result.stdout)["state"], result.stderr) == ("warming", "hello\n")
+
+
+def test_a_failing_command_is_never_taken_for_a_leak():
+    assert "failed with status 3" in memfloor("watch", "--", "sh", "-c", "exit 3", status=1).stdout
+    assert "signal 9" in memfloor("watch", "--", "sh", "-c", "kill -9 $$", status=1).stdout
+    assert "No such file" in memfloor("watch", "--", "/nonexistent", status=1).stderr
+    assert "expected a command" in memfloor("watch", "--", status=2).stderr
+
+
+LISTENER = """
+import signal, sys
+wanted = {signal.SIGHUP, signal.SIGUSR1, signal.SIGINT, signal.SIGTERM}
+signal.pthread_sigmask(signal.SIG_BLOCK, wanted)
+print("ready", flush=True)
+patience = 60
+while info := signal.sigtimedwait(wanted, patience):
+    print("got", signal.Signals(info.si_signo).name, flush=True)
+    patience = 0.5 if info.si_signo in (signal.SIGINT, signal.SIGTERM) else 60
+"""
+
+
+def test_signals_are_passed_on(spawn):
+    watch = spawn(BUILD / "memfloor", "watch", sys.executable, "-c", LISTENER, stdout=subprocess.PIPE, text=True)
+    assert watch.stdout.readline() == "ready\n"
+    for number in signal.SIGHUP, signal.SIGUSR1, signal.SIGTERM:
+        watch.send_signal(number)
+        assert watch.stdout.readline() == f"got {number.name}\n"
+    assert "got" not in watch.stdout.read() and watch.wait() == 0
+
+
+def test_ctrl_c_reaches_the_command_once(spawn, tmp_path):
+    keyboard, terminal = pty.openpty()
+    log = tmp_path / "log"
+    with log.open("w") as output:
+        watch = spawn("setsid", "--ctty", BUILD / "memfloor", "watch", sys.executable, "-c", LISTENER,
+                      stdin=terminal, stdout=output)
+    wait_for(log.read_text)
+    os.write(keyboard, b"\3")
+    assert watch.wait(60) == 0 and log.read_text().count("got") == 1
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="the other tests already run without root")
+def test_it_needs_no_root():
+    copy = Path(shutil.copy(BUILD / "memfloor", os.environ["TMPDIR"]))
+    result = subprocess.run([copy, "watch", "--duration", "9s", "--", *program("leak", 60)], user=65534,
+                            group=65534, cwd="/", capture_output=True, text=True, timeout=90)
+    assert result.returncode == 3 and "Leak found in" in result.stdout and " MiB " in result.stdout
