@@ -107,11 +107,12 @@ static void explain_verdict(const struct report *report, struct buffer *out)
 	int64_t needed_ms = run->min_duration_ms ? run->min_duration_ms : SHORTEST_RUN_MS;
 	struct unit_text lasted = duration_format(run->observed_ms);
 	enum state state = overall_state(report);
+	const char *worst = report->count ? report->items[0].series->name : "";
 	if (state == STATE_LEAKING)
-		buffer_printf(out, "Leak found in %s: %s.", lasted.text, report->items[0].series->name);
+		buffer_printf(out, "Leak found in %s: %s.", lasted.text, worst);
 	else if (state == STATE_SUSPECT)
 		buffer_printf(out, "No leak found in %s, but %s was still rising; a longer run would tell.",
-		              lasted.text, report->items[0].series->name);
+		              lasted.text, worst);
 	else if (state == STATE_OK)
 		buffer_printf(out, "No leak found in %s.", lasted.text);
 	else if (run->observed_ms < needed_ms)

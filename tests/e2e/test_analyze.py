@@ -83,7 +83,8 @@ DATED = {
     "epoch, then value": text("", lambda r: f"{r.epoch}\n{r.kib}"),
     "proc status": text("", lambda r: f"[{r.at:%F %T}] VmRSS:\t {r.kib} kB"),
     "key=value": text("", lambda r: f"{r.at:%FT%TZ} pid=77 cpu={r.s % 7} rss={r.kib} threads=4"),
-    "json lines": text("// from the app\n", lambda r: json.dumps({"time": r.epoch, "heapUsed": r.bytes, "heapTotal": 1 << 30})),
+    "json lines": text("// from the app\n",
+                       lambda r: json.dumps({"time": r.epoch, "heapUsed": r.bytes, "heapTotal": 1 << 30})),
     "json array": json.dumps([{"time": Row(i).at.isoformat(), "rss_mib": Row(i).mib} for i in range(240)], indent=1),
     "prometheus": json.dumps({"status": "success", "data": {"result": [{
         "metric": {"__name__": "process_resident_memory_bytes", "job": "api"},
