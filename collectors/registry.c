@@ -9,6 +9,7 @@
 	X(process) \
 	X(identity) \
 	X(descriptors) \
+	X(jvm) \
 	X(pmc)
 
 #define DECLARE(name) extern const struct collector name##_collector;

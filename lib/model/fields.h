@@ -65,7 +65,11 @@
 	X(threads,          GAUGE,   COUNT,   "THR",    "Threads") \
 	X(cpu_seconds,      COUNTER, SECONDS, "CPU",    "CPU time of all threads") \
 	X(fds,              GAUGE,   COUNT,   NULL,     "Open descriptors, for suspects and for processes that have had over 64") \
-	X(lazy_free_bytes,  GAUGE,   BYTES,   NULL,     "Anonymous memory given up with MADV_FREE, once inspected")
+	X(lazy_free_bytes,  GAUGE,   BYTES,   NULL,     "Anonymous memory given up with MADV_FREE, once inspected") \
+	X(heap_floor_bytes,    GAUGE, BYTES,  NULL,     "Java heap that is live after collection") \
+	X(heap_limit_bytes,    GAUGE, BYTES,  NULL,     "The most that the Java heap's floor can reach") \
+	X(heap_resident_bytes, GAUGE, BYTES,  NULL,     "The part of anonymous and swapped memory that is Java heap") \
+	X(metaspace_bytes,     GAUGE, BYTES,  NULL,     "Memory committed to a JVM's classes")
 
 #define CGROUP_FIELDS(X) \
 	X(usage_bytes,      GAUGE,   BYTES, "USAGE",  "All memory charged") \

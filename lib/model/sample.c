@@ -19,8 +19,10 @@ struct process *process_new(int64_t id)
 
 void process_free(struct process *process)
 {
-	if (process)
-		free(process->identity);
+	if (!process)
+		return;
+	free(process->identity);
+	free(process->jvm);
 	free(process);
 }
 

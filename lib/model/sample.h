@@ -33,8 +33,10 @@ struct process {
 	int64_t read_clock_ms;     /* when its values were last read */
 	int64_t identify_clock_ms; /* when its identity is due to be read again */
 	int64_t cpu_clock_ns;
-	uint64_t image;    /* changes with exec; 0 if unknown */
-	pid_t live_thread; /* the pid, unless the main thread has exited */
+	uint64_t image;             /* changes with exec; 0 if unknown */
+	pid_t live_thread;          /* the pid, unless the main thread has exited */
+	struct jvm *jvm;            /* the JVM collector's notes, in one block */
+	const char *heap_hidden_by; /* why this JVM's heap cannot be seen, or NULL */
 	int descriptor_slots;
 	bool awaits_identity;
 	bool is_kernel_thread;

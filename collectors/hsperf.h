@@ -1,0 +1,38 @@
+/* The counters that a HotSpot JVM publishes in its hsperfdata file. The bytes come from a stranger. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+	HSPERF_MAX_BYTES = 2 * 1024 * 1024, /* the most that -XX:PerfDataMemorySize allows */
+	HSPERF_COLLECTORS = 3,
+	HSPERF_AGES = 16,
+};
+
+enum gc_kind {
+	GC_UNKNOWN,
+	GC_STOP_THE_WORLD, /* Serial and Parallel */
+	GC_CMS,
+	GC_G1,
+	GC_Z,
+	GC_SHENANDOAH,
+};
+
+/* A number that is absent or absurd is 0. Sizes are in bytes. */
+struct hsperf {
+	enum gc_kind gc;
+	bool is_pretouched;
+	bool is_in_pause;   /* the counts have moved on and the sizes not yet */
+	bool was_requested; /* the last collection was a call of System.gc() */
+	bool counts_cycles; /* G1 before Java 11 does not */
+	int64_t young_pauses, full_pauses, cycle_pauses;
+	int64_t eden_used, survivors_used, young_committed;
+	int64_t old_used, old_committed, old_limit;
+	int64_t metaspace_committed;
+	int64_t survivors_by_age[HSPERF_AGES];
+};
+
+/* -EAGAIN while the JVM is starting, -EBADMSG for anything but version 2 in this machine's byte order. */
+int hsperf_parse(const void *bytes, size_t length, struct hsperf *out);

@@ -1,0 +1,31 @@
+/* Works out from successive readings of a JVM's counters how much of its heap is live, and how much of its
+ * memory is not heap. docs/jvm.md explains the method. */
+#pragma once
+
+#include "collectors/hsperf.h"
+
+/* Start from { 0 }. */
+struct jvm_heap {
+	struct hsperf last;
+	bool has_reading;
+
+	bool has_floor;
+	int64_t floor;
+	bool promotes_garbage; /* so only a major collection can raise the floor */
+	int64_t low;           /* the least retained since the last major collection */
+	int young_to_settle;   /* collections until that one has freed what it will */
+	int64_t cohort_bytes, cohort_deaths;
+
+	int64_t native;
+	int64_t peak_used, peak_old, peak_young;
+	bool may_be_all_touched;
+};
+
+/* `private_bytes` is the process's anonymous plus swapped memory, from just before the reading. */
+void jvm_heap_update(struct jvm_heap *heap, const struct hsperf *now, int64_t private_bytes);
+
+/* UNKNOWN before the first collection. */
+int64_t jvm_heap_floor(const struct jvm_heap *heap);
+int64_t jvm_heap_limit(const struct jvm_heap *heap);
+/* The part of `private_bytes` that is heap. */
+int64_t jvm_heap_resident(const struct jvm_heap *heap, int64_t private_bytes);
