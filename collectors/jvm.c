@@ -162,6 +162,7 @@ static void publish(struct process *process)
 	int64_t private_bytes = process_private_bytes(process);
 	const struct jvm_heap *heap = process->jvm ? &process->jvm->heap : NULL;
 	bool seen = heap && heap->has_reading && !process->heap_hidden_by && private_bytes != UNKNOWN;
+	process->heap_is_presumed = seen && jvm_heap_is_presumed(heap);
 	process_set(process, PROCESS_heap_floor_bytes, seen ? jvm_heap_floor(heap) : UNKNOWN);
 	process_set(process, PROCESS_heap_limit_bytes, seen ? jvm_heap_limit(heap) : UNKNOWN);
 	process_set(process, PROCESS_heap_resident_bytes,

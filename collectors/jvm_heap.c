@@ -7,12 +7,14 @@
 
 /* A major collection of a smaller heap, as at start-up, says nothing about the program. */
 #define TELLING_BYTES (16 * MIB)
-#define TELLING_COHORT_BYTES (MIB / 4)
+/* Promotion leaves gaps, which count as used. */
+#define OLD_PADDING_BYTES (MIB / 2)
 
 enum {
-	PAUSES_PER_CYCLE = 2,     /* of G1 and of CMS */
-	YOUNG_TO_SETTLE = 4,      /* G1 frees old regions in the young collections that follow a cycle */
-	DYING_ONE_IN = 50,        /* of a cohort, in each collection */
+	PAUSES_PER_CYCLE = 2, /* of G1 and of CMS */
+	YOUNG_TO_SETTLE = 4,  /* G1 frees old regions in the young collections that follow a cycle */
+	DYING_ONE_IN = 50,    /* of a cohort, in each collection */
+	REMEMBERED_COHORTS = 4,
 	HEAP_PER_TABLE_BYTE = 32, /* card tables and mark bitmaps are touched along with the heap */
 };
 
@@ -42,10 +44,16 @@ static int64_t major_pauses(const struct hsperf *counters)
 	return counters->full_pauses + counters->cycle_pauses;
 }
 
-static void set_floor(struct jvm_heap *heap, int64_t bytes)
+static void presume_floor(struct jvm_heap *heap, int64_t bytes)
 {
 	heap->floor = bytes;
 	heap->has_floor = true;
+}
+
+static void set_floor(struct jvm_heap *heap, int64_t bytes)
+{
+	presume_floor(heap, bytes);
+	heap->confirmed = bytes;
 }
 
 /* ZGC and Shenandoah mark the whole heap in every cycle, so the floor is the least use since the last. */
@@ -58,31 +66,21 @@ static void follow_whole_heap(struct jvm_heap *heap, const struct hsperf *now)
 
 /* Follows the oldest cohort that is in the survivor spaces at both readings. If it still shrinks at the age
  * of promotion, the old generation is receiving objects that will die. */
-static void watch_cohort(struct jvm_heap *heap, const struct hsperf *now)
+static bool oldest_cohort_shrank(const struct hsperf *before, const struct hsperf *now)
 {
-	int64_t steps = now->young_pauses - heap->last.young_pauses;
+	int64_t steps = now->young_pauses - before->young_pauses;
 	int age = HSPERF_AGES - 1;
 	while (age > 0 && !now->survivors_by_age[age])
 		age--;
 	/* Those of age 1 include whatever was in use at the moment of the collection. */
 	if (steps <= 0 || age - steps < 2)
-		return;
-	int64_t before = heap->last.survivors_by_age[age - steps];
-	int64_t deaths = before - now->survivors_by_age[age];
-	/* A survivor space that overflows promotes part of a cohort early, which is no death. */
-	int64_t due = 0;
+		return false;
+	int64_t cohort = before->survivors_by_age[age - steps], due = 0;
 	for (int64_t older = age - steps + 1; older < HSPERF_AGES; older++)
-		due += heap->last.survivors_by_age[older];
-	deaths -= MAX(0, now->old_used - heap->last.old_used - due);
-	/* Both sums fade, so that start-up is forgotten. */
-	heap->cohort_bytes += before - heap->cohort_bytes / 8;
-	heap->cohort_deaths += MAX(0, deaths) / steps - heap->cohort_deaths / 8;
-}
-
-static bool cohorts_are_dying(const struct jvm_heap *heap)
-{
-	return heap->cohort_bytes >= TELLING_COHORT_BYTES &&
-	       heap->cohort_deaths > heap->cohort_bytes / DYING_ONE_IN;
+		due += before->survivors_by_age[older];
+	/* A survivor space that overflows promotes part of a cohort early, which is no death. */
+	int64_t early = MAX(0, now->old_used - before->old_used - due - OLD_PADDING_BYTES);
+	return (cohort - now->survivors_by_age[age] - early) / steps > cohort / DYING_ONE_IN;
 }
 
 static bool had_full_collection(const struct hsperf *before, const struct hsperf *now)
@@ -113,13 +111,17 @@ static void follow_generations(struct jvm_heap *heap, const struct hsperf *now)
 	int64_t young = now->young_pauses - heap->last.young_pauses;
 	if (full || cycle)
 		heap->promotes_garbage |= major_is_telling(heap, now);
-	else
-		watch_cohort(heap, now);
+	else if (young && oldest_cohort_shrank(&heap->last, now))
+		heap->dying_cohorts += heap->dying_cohorts < REMEMBERED_COHORTS;
+	else if (young)
+		heap->dying_cohorts -= heap->dying_cohorts > 0;
 
-	bool trusts_young = !heap->has_floor || (!heap->promotes_garbage && !cohorts_are_dying(heap));
-	if (full || (young && trusts_young)) {
+	bool trusts_young = !heap->has_floor || (!heap->promotes_garbage && !heap->dying_cohorts);
+	if (full || (cycle && !heap->has_floor)) {
 		set_floor(heap, retained(now));
 		heap->young_to_settle = 0;
+	} else if (young && trusts_young) {
+		presume_floor(heap, retained(now));
 	} else if (cycle) {
 		/* Cycles that come back to back leave no time to settle. */
 		if (heap->young_to_settle)
@@ -141,10 +143,13 @@ static void note_peaks(struct jvm_heap *heap, const struct hsperf *now)
 	heap->peak_old = MAX(heap->peak_old, now->old_used);
 	/* Survivors are copied, so they need their room twice. */
 	heap->peak_young = MAX(heap->peak_young, now->young_committed + now->survivors_used);
-	/* The peak before a major collection may have been missed, and G1 moves when it is resized. */
-	bool has_moved = now->gc == GC_G1 && heap->has_reading && committed(now) != committed(&heap->last);
-	heap->may_be_all_touched |= major_pauses(now) || has_moved || !has_young_collections(now->gc) ||
-	                            now->old_used < heap->peak_old;
+	/* G1 moves its young generation into the room that it adds. */
+	if (now->gc == GC_G1 && heap->has_reading)
+		heap->peak_young += MAX(0, committed(now) - committed(&heap->last));
+	heap->peak_young = MIN(heap->peak_young, committed(now));
+	/* The peak before a major collection may have been missed. */
+	heap->may_be_all_touched |=
+		major_pauses(now) || !has_young_collections(now->gc) || now->old_used < heap->peak_old / 2;
 }
 
 /* The counters do not say which pages of the heap have been touched, but they bound it from both sides. The
@@ -152,7 +157,11 @@ static void note_peaks(struct jvm_heap *heap, const struct hsperf *now)
 static void bound_native(struct jvm_heap *heap, const struct hsperf *now, int64_t private_bytes)
 {
 	int64_t least = committed(now), most = committed(now);
-	if (!now->is_pretouched) {
+	if (now->gc == GC_Z) {
+		/* Its heap is shared memory. */
+		least = 0;
+		most /= HEAP_PER_TABLE_BYTE;
+	} else if (!now->is_pretouched) {
 		least = heap->peak_used;
 		if (!heap->may_be_all_touched)
 			most = MIN(most, heap->peak_old + heap->peak_young);
@@ -182,6 +191,11 @@ int64_t jvm_heap_floor(const struct jvm_heap *heap)
 	return heap->has_floor ? heap->floor : UNKNOWN;
 }
 
+bool jvm_heap_is_presumed(const struct jvm_heap *heap)
+{
+	return heap->floor - heap->confirmed > heap->floor / 2;
+}
+
 int64_t jvm_heap_limit(const struct jvm_heap *heap)
 {
 	/* G1 pads its sizes with a few bytes. */
@@ -190,8 +204,5 @@ int64_t jvm_heap_limit(const struct jvm_heap *heap)
 
 int64_t jvm_heap_resident(const struct jvm_heap *heap, int64_t private_bytes)
 {
-	/* ZGC's heap is shared memory. */
-	if (heap->last.gc == GC_Z)
-		return 0;
 	return MAX(0, private_bytes - heap->last.metaspace_committed - heap->native);
 }

@@ -11,10 +11,11 @@ struct jvm_heap {
 
 	bool has_floor;
 	int64_t floor;
+	int64_t confirmed;     /* by the last major collection */
 	bool promotes_garbage; /* so only a major collection can raise the floor */
 	int64_t low;           /* the least retained since the last major collection */
 	int young_to_settle;   /* collections until that one has freed what it will */
-	int64_t cohort_bytes, cohort_deaths;
+	int dying_cohorts;     /* of late, less those that were not */
 
 	int64_t native;
 	int64_t peak_used, peak_old, peak_young;
@@ -26,6 +27,8 @@ void jvm_heap_update(struct jvm_heap *heap, const struct hsperf *now, int64_t pr
 
 /* UNKNOWN before the first collection. */
 int64_t jvm_heap_floor(const struct jvm_heap *heap);
+/* Whether most of the floor has only outlived young collections, and so may be garbage. */
+bool jvm_heap_is_presumed(const struct jvm_heap *heap);
 int64_t jvm_heap_limit(const struct jvm_heap *heap);
-/* The part of `private_bytes` that is heap. */
+/* The part of `private_bytes` that is heap, or the collector's tables for it. */
 int64_t jvm_heap_resident(const struct jvm_heap *heap, int64_t private_bytes);

@@ -1,0 +1,206 @@
+#include "collectors/jvm_heap.h"
+#include "lib/base/units.h"
+#include "lib/model/field.h"
+#include "tests/unit/unit.h"
+
+struct run {
+	struct jvm_heap heap;
+	struct hsperf counters;
+	int64_t private_mib;
+};
+
+static struct run start(enum gc_kind gc)
+{
+	return (struct run){ .counters = { .gc = gc,
+		                           .counts_cycles = gc == GC_G1,
+		                           .young_committed = 100 * MIB,
+		                           .old_committed = 400 * MIB,
+		                           .old_limit = 1024 * MIB + 8 } };
+}
+
+static void look(struct run *run)
+{
+	jvm_heap_update(&run->heap, &run->counters, run->private_mib * MIB);
+}
+
+/* Each gives the floor in MiB. */
+static int64_t with_old(struct run *run, int64_t old_mib)
+{
+	run->counters.old_used = old_mib * MIB;
+	look(run);
+	return jvm_heap_floor(&run->heap) / MIB;
+}
+
+static int64_t after_young(struct run *run, int64_t old_mib)
+{
+	run->counters.young_pauses++;
+	return with_old(run, old_mib);
+}
+
+static int64_t after_full(struct run *run, int64_t old_mib)
+{
+	run->counters.full_pauses++;
+	return with_old(run, old_mib);
+}
+
+static int64_t after_cycle(struct run *run, int64_t old_mib)
+{
+	run->counters.cycle_pauses += 2;
+	return with_old(run, old_mib);
+}
+
+static int64_t native_mib(struct run *run, int64_t private_mib)
+{
+	run->private_mib = private_mib;
+	look(run);
+	return private_mib - jvm_heap_resident(&run->heap, private_mib * MIB) / MIB;
+}
+
+static void only_a_finished_collection_raises_the_floor(void **state)
+{
+	struct run run = start(GC_G1);
+	with_old(&run, 50);
+	assert_true(jvm_heap_floor(&run.heap) == UNKNOWN);
+	assert_int_equal(jvm_heap_limit(&run.heap), 1024 * MIB);
+	assert_int_equal(after_young(&run, 10), 10);
+	assert_int_equal(with_old(&run, 80), 10);
+	run.counters.is_in_pause = true;
+	assert_int_equal(after_young(&run, 80), 10);
+	run.counters.is_in_pause = false;
+	assert_int_equal(with_old(&run, 12), 12);
+}
+
+static void promotions_are_presumed_live_until_a_major_collection(void **state)
+{
+	struct run run = start(GC_STOP_THE_WORLD);
+	assert_int_equal(after_young(&run, 30), 30);
+	assert_int_equal(after_young(&run, 90), 90);
+	assert_true(jvm_heap_is_presumed(&run.heap));
+	assert_int_equal(after_full(&run, 20), 20);
+	assert_int_equal(after_young(&run, 90), 20);
+	assert_int_equal(after_full(&run, 45), 45);
+	assert_false(jvm_heap_is_presumed(&run.heap));
+}
+
+static void a_requested_collection_that_finds_no_garbage_changes_nothing(void **state)
+{
+	struct run run = start(GC_G1);
+	after_young(&run, 60);
+	run.counters.was_requested = true;
+	assert_int_equal(after_full(&run, 59), 59);
+	run.counters.was_requested = false;
+	assert_int_equal(after_young(&run, 70), 70);
+	assert_false(jvm_heap_is_presumed(&run.heap));
+}
+
+static void g1_is_given_time_for_its_mixed_collections(void **state)
+{
+	struct run run = start(GC_G1);
+	after_young(&run, 40);
+	after_full(&run, 30);
+	assert_int_equal(after_young(&run, 200), 30);
+	assert_int_equal(after_cycle(&run, 190), 30);
+	assert_int_equal(after_young(&run, 195), 30);
+	assert_int_equal(after_young(&run, 100), 30);
+	assert_int_equal(after_young(&run, 50), 30);
+	assert_int_equal(after_young(&run, 55), 50);
+	assert_int_equal(after_young(&run, 45), 45);
+}
+
+static void cycles_back_to_back_still_raise_the_floor(void **state)
+{
+	struct run run = start(GC_G1);
+	after_cycle(&run, 500);
+	after_cycle(&run, 510);
+	assert_int_equal(after_cycle(&run, 520), 510);
+	assert_int_equal(after_cycle(&run, 530), 520);
+}
+
+static void on_java_8_a_fall_stands_for_the_cycle(void **state)
+{
+	struct run run = start(GC_G1);
+	run.counters.counts_cycles = false;
+	after_young(&run, 200);
+	assert_int_equal(after_young(&run, 40), 40);
+	for (int old = 50; old < 200; old += 10)
+		assert_int_equal(after_young(&run, old), 40);
+}
+
+/* Each collection promotes the oldest of six cohorts, which keep `percent` of their bytes at each. */
+static int64_t floor_gain_mib(int percent)
+{
+	struct run run = start(GC_G1);
+	int64_t cohort = 4 * MIB;
+	for (int age = 1; age <= 6; age++, cohort = cohort * percent / 100)
+		run.counters.survivors_by_age[age] = cohort;
+	int64_t first = after_young(&run, 10), last = first;
+	for (int i = 1; i <= 20; i++)
+		last = after_young(&run, 10 + i * cohort / MIB);
+	return last - first;
+}
+
+static void promotions_from_dying_cohorts_do_not_count(void **state)
+{
+	assert_int_equal(floor_gain_mib(100), 80);
+	assert_int_equal(floor_gain_mib(90), 0);
+}
+
+static void whole_heap_collectors_give_the_least_since_a_cycle(void **state)
+{
+	struct run run = start(GC_Z);
+	assert_int_equal(after_cycle(&run, 200), 200);
+	assert_int_equal(with_old(&run, 40), 40);
+	assert_int_equal(after_young(&run, 150), 40);
+	assert_int_equal(after_cycle(&run, 60), 60);
+}
+
+static void touching_the_heap_is_no_native_growth(void **state)
+{
+	struct run run = start(GC_SHENANDOAH);
+	for (int touched = 0; touched <= 500; touched += 50)
+		assert_int_equal(native_mib(&run, 30 + touched), 30);
+	assert_in_range(native_mib(&run, 630), 110, 130);
+}
+
+static void native_growth_shows_beside_an_untouched_old_generation(void **state)
+{
+	struct run run = start(GC_STOP_THE_WORLD);
+	assert_int_equal(native_mib(&run, 30), 30);
+	assert_int_equal(native_mib(&run, 130), 30);
+	assert_in_range(native_mib(&run, 180), 75, 80);
+}
+
+static void zgc_has_only_its_tables_in_private_memory(void **state)
+{
+	struct run run = start(GC_Z);
+	assert_int_equal(native_mib(&run, 30), 30);
+	assert_int_equal(native_mib(&run, 40), 30);
+	assert_in_range(native_mib(&run, 130), 110, 130);
+}
+
+static void a_pretouched_heap_is_known_exactly(void **state)
+{
+	struct run run = start(GC_G1);
+	run.counters.is_pretouched = true;
+	assert_int_equal(native_mib(&run, 530), 30);
+	assert_int_equal(native_mib(&run, 531), 31);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(only_a_finished_collection_raises_the_floor),
+		cmocka_unit_test(promotions_are_presumed_live_until_a_major_collection),
+		cmocka_unit_test(a_requested_collection_that_finds_no_garbage_changes_nothing),
+		cmocka_unit_test(g1_is_given_time_for_its_mixed_collections),
+		cmocka_unit_test(cycles_back_to_back_still_raise_the_floor),
+		cmocka_unit_test(on_java_8_a_fall_stands_for_the_cycle),
+		cmocka_unit_test(promotions_from_dying_cohorts_do_not_count),
+		cmocka_unit_test(whole_heap_collectors_give_the_least_since_a_cycle),
+		cmocka_unit_test(touching_the_heap_is_no_native_growth),
+		cmocka_unit_test(native_growth_shows_beside_an_untouched_old_generation),
+		cmocka_unit_test(zgc_has_only_its_tables_in_private_memory),
+		cmocka_unit_test(a_pretouched_heap_is_known_exactly),
+	};
+	return cmocka_run_group_tests_name("jvm_heap", tests, NULL, NULL);
+}
