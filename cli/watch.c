@@ -5,13 +5,14 @@
 #include "lib/base/text.h"
 
 #include <string.h>
+#include <sys/param.h>
 #include <sys/wait.h>
 
 extern const struct command watch_command;
 
-/* The last part in this many of a process's life is not judged: freeing everything on the way out is no
- * recovery. */
-enum { TEARDOWN_PARTS = 25 };
+/* The first and the last part in this many of a life are not judged: starting up is no leak, and freeing
+ * everything on the way out is no recovery. */
+enum { START_UP_PARTS = 10, TEARDOWN_PARTS = 25 };
 enum { MOST_STEADY_SERIES_SHOWN = 10 };
 
 struct report {
@@ -29,11 +30,15 @@ static void report_free(struct report *report)
 	free(report->items);
 }
 
-static void drop_teardown(struct series *series)
+static void keep_between(struct series *series, int64_t from_ms, int64_t to_ms)
 {
-	int64_t first_ms = series->items[0].time_ms, last_ms = series->items[series->count - 1].time_ms;
-	while (series->items[series->count - 1].time_ms > last_ms - (last_ms - first_ms) / TEARDOWN_PARTS)
+	size_t first = 0;
+	while (series->items[series->count - 1].time_ms > to_ms)
 		series->count--;
+	while (first + 1 < series->count && series->items[first + 1].time_ms <= from_ms)
+		first++;
+	series->count -= first;
+	memmove(series->items, series->items + first, series->count * sizeof *series->items);
 }
 
 /* Gives whether the series was long enough to judge. */
@@ -43,10 +48,12 @@ static bool judge_series(struct report *report, struct series *series, struct tr
 	if (series->count == 0 ||
 	    (!report->run->min_duration_ms && report->run->observed_ms < SHORTEST_RUN_MS))
 		return false;
-	if (!stopped)
-		drop_teardown(series);
-	if (series->items[series->count - 1].time_ms - series->items[0].time_ms < options.min_duration_ms)
+	int64_t first_ms = series->items[0].time_ms, life_ms = series_span_ms(series);
+	keep_between(series, first_ms, first_ms + life_ms - (stopped ? 0 : life_ms / TEARDOWN_PARTS));
+	int64_t spare_ms = series_span_ms(series) - options.min_duration_ms;
+	if (spare_ms < 0)
 		return false;
+	keep_between(series, first_ms + MIN(life_ms / START_UP_PARTS, spare_ms), INT64_MAX);
 	*ARRAY_PUSH(report) = judgement_make(series, options);
 	return true;
 }
@@ -135,8 +142,9 @@ static char *explain(const struct report *report)
 			&text,
 			" %zu of %zu processes were judged; the rest were ignored or lived for less than %s.",
 			report->judged, report->processes, duration_format(run_min_duration_ms(run)).text);
-	if (report->has_jvm && overall_state(report) != STATE_LEAKING)
-		buffer_puts(&text, " A leak inside a JVM's heap shows here only once the heap grows.");
+	if (report->has_jvm)
+		buffer_puts(&text, " Only the size of a JVM's heap was seen: a leak shows once it grows, and "
+		                   "a heap that is still filling looks like one.");
 	if (run->left_behind)
 		buffer_puts(&text, " Some of the command's processes are still running.");
 	if (run_failed(run) && WIFSIGNALED(run->wait_status))

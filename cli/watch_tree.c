@@ -27,16 +27,10 @@ int tree_open(struct tree *tree, struct config *config, struct error *err)
 	return code;
 }
 
-static void series_release(struct series *series)
-{
-	free(series->name);
-	free(series->items);
-}
-
 static void members_release(struct member_list *members)
 {
 	for (size_t i = 0; i < members->count; i++)
-		series_release(&members->items[i].series);
+		series_free(&members->items[i].series);
 	free(members->items);
 }
 
@@ -45,14 +39,14 @@ void tree_close(struct tree *tree)
 	collection_close(&tree->collection);
 	members_release(&tree->living);
 	members_release(&tree->ended);
-	series_release(&tree->total);
+	series_free(&tree->total);
 }
 
 /* Keeps the lowest point of each of half as many equal spans, which leaves the floor as it was. */
 static void thin_out(struct series *series)
 {
 	int64_t first_ms = series->items[0].time_ms;
-	int64_t span_ms = (series->items[series->count - 1].time_ms - first_ms) / (MOST_POINTS / 2) + 1;
+	int64_t span_ms = series_span_ms(series) / (MOST_POINTS / 2) + 1;
 	size_t kept = 1;
 	for (size_t i = 1; i < series->count; i++) {
 		struct point point = series->items[i], *last = &series->items[kept - 1];
@@ -74,7 +68,8 @@ static void add_point(struct series *series, int64_t time_ms, int64_t bytes)
 static void describe(const struct tree *tree, const struct process *process, struct member *member)
 {
 	const struct identity *identity = process->identity ? process->identity : &(struct identity){ 0 };
-	bool runs_script = identity->program && identity->runtime != RUNTIME_NATIVE;
+	bool runs_script = identity->program && identity->executable &&
+	                   !text_equal(identity->program, path_base(identity->executable));
 	free(member->series.name);
 	member->series.name =
 		xasprintf("%s[%d]", runs_script ? identity->program : process->name, process->pid);
@@ -90,11 +85,10 @@ static void forget_short_lives(struct member_list *ended, int64_t shortest_life_
 	size_t kept = 0;
 	for (size_t i = 0; i < ended->count; i++) {
 		struct series *series = &ended->items[i].series;
-		if (series->count &&
-		    series->items[series->count - 1].time_ms - series->items[0].time_ms >= shortest_life_ms)
+		if (series_span_ms(series) >= shortest_life_ms)
 			ended->items[kept++] = ended->items[i];
 		else
-			series_release(series);
+			series_free(series);
 	}
 	ended->count = kept;
 }

@@ -11,7 +11,7 @@
 
 #define DIGITS "0123456789"
 
-enum { LONGEST_NUMBER = 48, LONGEST_UNIT = 16 };
+enum { LONGEST_NUMBER = 48 };
 
 /* The amount that "1 WORD" parses to, or 0. */
 static double factor_of(const char *word, int (*parse)(const char *, int64_t *, struct error *))
@@ -99,6 +99,18 @@ static const char *skip_exponent(const char *at)
 	return isdigit((unsigned char)*digits) ? digits + strspn(digits, DIGITS) : at;
 }
 
+static bool read_unit(const char *text, struct number *number)
+{
+	text += strspn(text, " ");
+	/* `docker stats` puts the limit behind the use: 12MiB / 1GiB. */
+	const char *limit = strstr(text, " / ");
+	size_t length = limit ? (size_t)(limit - text) : strlen(text);
+	if (length > LONGEST_UNIT)
+		return false;
+	*(char *)mempcpy(number->unit, text, length) = '\0';
+	return !length || value_unit_parse(number->unit).factor > 0 || time_unit_parse(number->unit) > 0;
+}
+
 bool number_read(const char *text, struct number *number)
 {
 	const char *start = text + (*text == '-' || *text == '+'), *end = start;
@@ -117,10 +129,8 @@ bool number_read(const char *text, struct number *number)
 	if (exponent_end != end && number_is_ambiguous(number))
 		number->with_point = number->with_comma =
 			sign * fmin(fabs(number->with_point), fabs(number->with_comma));
-	number->unit = exponent_end + strspn(exponent_end, " ");
-	return (isfinite(number->with_point) || isfinite(number->with_comma)) &&
-	       (!*number->unit || value_unit_parse(number->unit).factor > 0 ||
-	        time_unit_parse(number->unit) > 0);
+	return read_unit(exponent_end, number) &&
+	       (isfinite(number->with_point) || isfinite(number->with_comma));
 }
 
 double number_value(const struct number *number, enum decimal_mark mark)

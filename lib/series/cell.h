@@ -12,10 +12,12 @@ bool cell_type_is_data(enum cell_type type);
 /* A date, a time of day, or a number that could be epoch seconds or milliseconds. */
 bool cell_is_time(const char *text);
 
+enum { LONGEST_UNIT = 16 };
+
 /* "1,234" has two readings. One that the spelling rules out is NaN. */
 struct number {
 	double with_point, with_comma;
-	const char *unit; /* the rest of the cell */
+	char unit[LONGEST_UNIT + 1];
 };
 bool number_read(const char *text, struct number *number);
 /* The reading for `mark`, or the only one. */

@@ -15,16 +15,25 @@
 	"total max peak hwm committed reserved vsz vsize virt virtual vms cache cached buffers buff " \
 	"swap file shared shmem shr"
 /* These fall or stand still during a leak. */
-#define HEADROOM_WORDS "free available avail limit capacity"
+#define HEADROOM_WORDS "free available avail limit limits capacity"
 #define FOREIGN_WORDS \
 	"cpu pid ppid tid uid gid id index threads nlwp fds faults minflt majflt io disk partition net " \
 	"network load requests count sample iteration latency psi pressure pr ni seconds ticks"
 
 enum rank { RANK_NEVER, RANK_OTHER, RANK_SIZE, RANK_MEMORY_SHARE, RANK_MEMORY };
 
+/* "load-balancer" and "free-tier" name services, and say nothing about what was measured. */
+static bool is_label(const struct column *column)
+{
+	return strchr(column->name, '-') && !strpbrk(column->name, " _([{") &&
+	       !words_all(column->words,
+	                  MEMORY_WORDS " " SECONDARY_WORDS " " HEADROOM_WORDS " " FOREIGN_WORDS " " TIME_WORDS
+	                               " bytes kb kib mb mib gb gib percent size");
+}
+
 bool column_is_foreign(const struct column *column)
 {
-	return words_any(column->words, FOREIGN_WORDS);
+	return words_any(column->words, FOREIGN_WORDS) && !is_label(column);
 }
 
 bool column_is_memory(const struct column *column)
@@ -52,7 +61,7 @@ static enum rank rank_column(const struct sheet *sheet, const struct column *col
 		return RANK_NEVER;
 	/* The labels of a Prometheus series may hold any word. */
 	SCOPED char *metric = allocated(strndup(column->name, strcspn(column->name, "{")));
-	SCOPED char *words = name_words(*column->words ? metric : "");
+	SCOPED char *words = name_words(*column->words && !is_label(column) ? metric : "");
 	struct value_unit unit = sheet_declared_unit(sheet, column);
 	bool size = unit.factor > 0 && unit.quantity == QUANTITY_BYTES,
 	     memory = words_any(words, MEMORY_WORDS);

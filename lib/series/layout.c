@@ -71,11 +71,13 @@ static bool is_unit(const char *text)
 /* Aligned text has no way to show that "date time" or "memory used" names one column. */
 static void join_header_words(struct grid *grid, struct grid_row *row, const struct grid_row *model)
 {
-	for (size_t i = 0; i + 1 < row->count; i++)
-		if (strcasecmp(grid_cell(grid, row, i), "date") == 0 &&
+	for (size_t i = 0; i + 1 < row->count; i++) {
+		const char *word = grid_cell(grid, row, i);
+		if ((strcasecmp(word, "date") == 0 || strcasecmp(word, "elapsed") == 0) &&
 		    strcasecmp(grid_cell(grid, row, i + 1), "time") == 0 &&
 		    type_at(grid, model, i + 1) != CELL_CLOCK)
 			grid_join(grid, row, i, 2);
+	}
 	SCOPED char *first = name_words(grid_cell(grid, row, 0));
 	if (model->count == 2 && row->count > 2 && words_any(first, TIME_WORDS))
 		grid_join(grid, row, 1, row->count - 1);
@@ -150,8 +152,8 @@ static void name_columns(struct sheet *sheet, const struct grid_row *header, con
 		/* pidstat, and a loop around ps, put the time in front of the header too. */
 		if (i == 0 && cell_type_is_data(cell_type(text)))
 			text = "time";
-		int length = (int)strlen(text) - !header;
-		char *name = *text ? xasprintf("%.*s", length, text) : xasprintf("column %zu", i + 1);
+		int length = (int)(header ? strlen(text) : strcspn(text, " :="));
+		char *name = length ? xasprintf("%.*s", length, text) : xasprintf("column %zu", i + 1);
 		sheet->columns[i] =
 			(struct column){ .index = i, .name = name, .words = name_words(text), .unit = "" };
 	}

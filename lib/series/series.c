@@ -191,12 +191,21 @@ int series_file_read(const char *path, const struct series_options *options, str
 	return code < 0 ? error_prefix(err, code, "%s", path) : 0;
 }
 
+int64_t series_span_ms(const struct series *series)
+{
+	return series->count ? series->items[series->count - 1].time_ms - series->items[0].time_ms : 0;
+}
+
+void series_free(struct series *series)
+{
+	free(series->name);
+	free(series->items);
+}
+
 void series_file_free(struct series_file *file)
 {
-	for (size_t i = 0; i < file->count; i++) {
-		free(file->items[i].name);
-		free(file->items[i].items);
-	}
+	for (size_t i = 0; i < file->count; i++)
+		series_free(&file->items[i]);
 	for (size_t i = 0; i < file->notes.count; i++)
 		free(file->notes.items[i]);
 	free(file->items);

@@ -40,6 +40,10 @@ struct series {
 	size_t count, capacity;
 };
 
+/* From the first point to the last. */
+int64_t series_span_ms(const struct series *series);
+void series_free(struct series *series);
+
 struct notes {
 	char **items;
 	size_t count, capacity;

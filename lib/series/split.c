@@ -73,7 +73,15 @@ static bool take_stamp(struct splitter *splitter)
 {
 	const char *start = splitter->at + (*splitter->at == '['), *end = start;
 	struct stamp stamp;
-	if (!stamp_read(&end, &stamp) || !ends_word(end[strspn(end, "]:,")]))
+	if (!stamp_read(&end, &stamp))
+		return false;
+	/* 13:30:00,250 has milliseconds, as in a Java log, but 13:30:00,20480 has a value. */
+	const char *digits = end;
+	while (digits > start && isdigit((unsigned char)digits[-1]))
+		digits--;
+	if (stamp.has_clock && digits > start && digits[-1] == ',' && end - digits != 3)
+		end = digits - 1;
+	if (*end != ',' && !ends_word(end[strspn(end, "]:,")]))
 		return false;
 	grid_add_cell(splitter->grid, start, (size_t)(end - start));
 	splitter->at = end + strspn(end, "]:,");
@@ -93,19 +101,26 @@ static bool belongs_to_previous(const char *word, size_t length, bool after_numb
 	return strpbrk(unit, "bB%") && value_unit_parse(unit).factor > 0;
 }
 
+/* `echo "$(date +%s),$(ps -o rss=,vsz=)"` mixes commas and blanks. Only a number may hold a comma. */
+static const char *find_word_end(const char *start)
+{
+	size_t digits = strspn(start, "0123456789");
+	bool may_hold_comma = digits > 0 && digits < strlen("1000000000");
+	const char *end = start + strcspn(start, may_hold_comma ? BLANKS "\n=" : BLANKS "\n=,");
+	return end - (end > start && end[-1] == ',');
+}
+
 static void take_word(struct splitter *splitter)
 {
-	const char *start = splitter->at, *end = start + strcspn(start, BLANKS "\n=");
-	if (*end == '=') {
-		end++; /* rss=123 is a label and a value */
-	} else {
-		const char *next = end + strspn(end, BLANKS);
-		size_t length = strcspn(next, BLANKS "\n,");
-		if (belongs_to_previous(next, length, isdigit((unsigned char)*start)))
-			end = next + length;
-	}
+	const char *start = splitter->at, *end = find_word_end(start), *next = end + strspn(end, BLANKS);
+	size_t length = strcspn(next, BLANKS "\n,");
+	if (*next == '=')
+		end = next + 1; /* rss=123 is a label and a value */
+	else if (belongs_to_previous(next, length, isdigit((unsigned char)*start)))
+		end = next + length;
+	if (end > start)
+		grid_add_cell(splitter->grid, start, (size_t)(end - start));
 	splitter->at = end + (*end == ',');
-	grid_add_cell(splitter->grid, start, (size_t)(end - start) - (end - start > 1 && end[-1] == ','));
 }
 
 static void split_aligned(struct splitter *splitter)

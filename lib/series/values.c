@@ -74,6 +74,16 @@ static struct value_unit infer_unit(const struct sheet *sheet, const struct colu
 	              : (struct value_unit){ QUANTITY_UNKNOWN, 1 };
 }
 
+/* A column that gives each row's unit, and is not about systemd's units. */
+static const struct column *find_unit_column(const struct sheet *sheet)
+{
+	sheet_foreach_column(sheet, column)
+		if (words_all(column->words, "unit units") &&
+		    value_unit_parse(sheet_cell(sheet, 0, column)).factor > 0)
+			return column;
+	return NULL;
+}
+
 struct reading {
 	double *values;
 	bool *is_bare;
@@ -81,7 +91,8 @@ struct reading {
 	struct misses misses, with_unit[QUANTITY_UNKNOWN];
 };
 
-static void read_cell(const char *cell, enum decimal_mark mark, size_t row, struct reading *reading)
+static void read_cell(const char *cell, const char *row_unit, enum decimal_mark mark, size_t row,
+                      struct reading *reading)
 {
 	struct number number;
 	if (!number_read(cell, &number)) {
@@ -89,15 +100,16 @@ static void read_cell(const char *cell, enum decimal_mark mark, size_t row, stru
 			misses_add(&reading->misses, row);
 		return;
 	}
-	struct value_unit unit = value_unit_parse(number.unit);
-	double value = number_value(&number, mark) * (*number.unit ? unit.factor : 1);
-	if (value < 0 || value > LARGEST_VALUE || (*number.unit && unit.factor == 0)) {
+	const char *word = *number.unit ? number.unit : row_unit;
+	struct value_unit unit = value_unit_parse(word);
+	double value = number_value(&number, mark) * (*word ? unit.factor : 1);
+	if (value < 0 || value > LARGEST_VALUE || (*word && unit.factor == 0)) {
 		misses_add(&reading->misses, row);
 		return;
 	}
 	reading->values[row] = value;
-	reading->is_bare[row] = !*number.unit;
-	if (*number.unit)
+	reading->is_bare[row] = !*word;
+	if (*word)
 		misses_add(&reading->with_unit[unit.quantity], row);
 	else
 		observe(&reading->bare, value);
@@ -136,10 +148,12 @@ int sheet_read_values(const struct sheet *sheet, const struct column *column, co
 		return code;
 	SCOPED bool *is_bare = xcalloc(sheet->grid.count, sizeof *is_bare);
 	struct reading reading = { values, is_bare };
+	const struct column *units = unit.factor == 0 ? find_unit_column(sheet) : NULL;
 	for (size_t row = 0; row < sheet->grid.count; row++) {
 		values[row] = NAN;
 		if (times_ms[row] != NO_TIME)
-			read_cell(sheet_cell(sheet, row, column), mark, row, &reading);
+			read_cell(sheet_cell(sheet, row, column), units ? sheet_cell(sheet, row, units) : "",
+			          mark, row, &reading);
 	}
 	code = misses_report(sheet, column, reading.misses, "an amount", err);
 	if (code == 0)

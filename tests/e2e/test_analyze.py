@@ -78,6 +78,13 @@ DATED = {
     "ps loop": text("", lambda r: f"{r.epoch} {r.kib:8}"),
     "ps loop, commented header": text("# time rss vsz\n", lambda r: f"{r.epoch} {r.kib} 999999"),
     "ps loop, header without time": text("  PID   RSS\n", lambda r: f"{r.at:%a %b %e %T UTC %Y} 77 {r.kib}"),
+    "commas and blanks": text("time,rss,vsz\n", lambda r: f"{r.epoch},{r.kib} 999999"),
+    "commas and blanks after a date": text("", lambda r: f"{r.at:%F %T},{r.kib} 999999"),
+    "java log": text("", lambda r: f"{r.at:%F %T},000 INFO heap = {r.mib:.0f} MiB"),
+    "docker stats": text("time,name,mem\n", lambda r: f"{r.epoch},api,{r.mib:.1f}MiB / 7.6GiB"),
+    "column of units": text("time,value,unit\n",
+                            lambda r: f"{r.epoch},{r.kib},KiB" if r.s < 999 else f"{r.epoch},{r.mib:.1f},MiB"),
+    "service named like a metric": text("Time,limits,load-balancer\n", lambda r: f"{r.epoch},{1 << 30},{r.bytes}"),
     "date, then ps": text("", lambda r: f"{r.at:%a %d %b %Y %r UTC}\nUSER PID %MEM VSZ RSS START TIME COMMAND\n"
                                         f"www 77 1.5 999999 {r.kib} 09:15 0:{r.s // 200:02} node app.js -p 80"),
     "epoch, then value": text("", lambda r: f"{r.epoch}\n{r.kib}"),
