@@ -20,7 +20,7 @@ struct report {
 	struct judgement *items; /* the worst first */
 	size_t count, capacity;
 	size_t processes, judged;
-	bool has_jvm;
+	const char *jvm_without_heap;
 };
 
 static void report_free(struct report *report)
@@ -68,10 +68,11 @@ static void judge_members(struct report *report, const struct config *config, st
 			                                       : run_min_duration_ms(report->run),
 			                         (double)policy->min_growth_bytes,
 			                         (double)policy->expected_bytes };
-		if (!policy->ignore && judge_series(report, &member->series, options, stopped)) {
-			report->judged++;
-			report->has_jvm |= member->is_jvm;
-		}
+		if (policy->ignore || !judge_series(report, &member->series, options, stopped))
+			continue;
+		report->judged++;
+		if (!judge_series(report, &member->heap, options, stopped) && member->is_jvm)
+			report->jvm_without_heap = member->series.name;
 	}
 }
 
@@ -142,9 +143,11 @@ static char *explain(const struct report *report)
 			&text,
 			" %zu of %zu processes were judged; the rest were ignored or lived for less than %s.",
 			report->judged, report->processes, duration_format(run_min_duration_ms(run)).text);
-	if (report->has_jvm)
-		buffer_puts(&text, " Only the size of a JVM's heap was seen: a leak shows once it grows, and "
-		                   "a heap that is still filling looks like one.");
+	if (report->jvm_without_heap)
+		buffer_printf(&text,
+		              " The Java heap of %s was not judged: it was collected too seldom, or its "
+		              "counters cannot be read.",
+		              report->jvm_without_heap);
 	if (run->left_behind)
 		buffer_puts(&text, " Some of the command's processes are still running.");
 	if (run_failed(run) && WIFSIGNALED(run->wait_status))

@@ -10,16 +10,22 @@
 
 enum { MOST_POINTS = 4096 };
 
+static bool is_needed(const char *collector)
+{
+	return text_equal(collector, "process") || text_equal(collector, "identity") ||
+	       text_equal(collector, "jvm");
+}
+
 int tree_open(struct tree *tree, struct config *config, struct error *err)
 {
 	*tree = (struct tree){ .config = config, .total.name = xstrdup("all processes") };
-	for (size_t i = 0; config->collector_names[i]; i++) {
-		const char *name = config->collector_names[i];
-		config->collectors[i] =
-			text_equal(name, "process") || text_equal(name, "identity") ? TOGGLE_ON : TOGGLE_OFF;
-	}
+	for (size_t i = 0; config->collector_names[i]; i++)
+		if (!is_needed(config->collector_names[i]))
+			config->collectors[i] = TOGGLE_OFF;
 	config->only_under_pid = getpid();
 	int code = config_set(config, "host.proc_root", "/proc", err);
+	if (code == 0)
+		code = config_set(config, "collectors.process", "on", err);
 	if (code == 0)
 		code = collection_open(&tree->collection, config, err);
 	if (code == 0 && !tree->collection.host.has_own_pids)
@@ -27,10 +33,16 @@ int tree_open(struct tree *tree, struct config *config, struct error *err)
 	return code;
 }
 
+static void member_free(struct member *member)
+{
+	series_free(&member->series);
+	series_free(&member->heap);
+}
+
 static void members_release(struct member_list *members)
 {
 	for (size_t i = 0; i < members->count; i++)
-		series_free(&members->items[i].series);
+		member_free(&members->items[i]);
 	free(members->items);
 }
 
@@ -73,6 +85,8 @@ static void describe(const struct tree *tree, const struct process *process, str
 	free(member->series.name);
 	member->series.name =
 		xasprintf("%s[%d]", runs_script ? identity->program : process->name, process->pid);
+	free(member->heap.name);
+	member->heap.name = xasprintf("%s heap", member->series.name);
 	member->is_jvm = identity->runtime == RUNTIME_JVM;
 	member->policy = rules_resolve(
 		tree->config, &(struct rule_subject){ process->name, identity->executable, identity->unit,
@@ -83,13 +97,11 @@ static void describe(const struct tree *tree, const struct process *process, str
 static void forget_short_lives(struct member_list *ended, int64_t shortest_life_ms)
 {
 	size_t kept = 0;
-	for (size_t i = 0; i < ended->count; i++) {
-		struct series *series = &ended->items[i].series;
-		if (series_span_ms(series) >= shortest_life_ms)
+	for (size_t i = 0; i < ended->count; i++)
+		if (series_span_ms(&ended->items[i].series) >= shortest_life_ms)
 			ended->items[kept++] = ended->items[i];
 		else
-			series_free(series);
-	}
+			member_free(&ended->items[i]);
 	ended->count = kept;
 }
 
@@ -103,7 +115,25 @@ static struct member take_member(struct tree *tree, const struct process *proces
 		*ARRAY_PUSH(&tree->ended) = before->items[*next];
 	}
 	tree->seen++;
-	return (struct member){ .series.pid = process->pid, .process_id = process->subject.id };
+	return (struct member){ .series.pid = process->pid,
+		                .heap.pid = process->pid,
+		                .process_id = process->subject.id };
+}
+
+/* Gives the bytes that count toward the total. A Java heap's size says little: it fills up with garbage. */
+static int64_t measure(struct member *member, const struct process *process, int64_t elapsed_ms)
+{
+	int64_t bytes = process_private_bytes(process),
+		heap_bytes = process->value[PROCESS_heap_resident_bytes];
+	if (process->value[PROCESS_heap_floor_bytes] != UNKNOWN)
+		add_point(&member->heap, elapsed_ms, process->value[PROCESS_heap_floor_bytes]);
+	/* Losing sight of the heap is no growth. */
+	if (bytes == UNKNOWN || (member->heap_was_seen && heap_bytes == UNKNOWN))
+		return 0;
+	member->heap_was_seen = heap_bytes != UNKNOWN;
+	bytes -= or_zero(heap_bytes);
+	add_point(&member->series, elapsed_ms, bytes);
+	return bytes;
 }
 
 void tree_sample(struct tree *tree, int64_t elapsed_ms, int64_t shortest_life_ms)
@@ -121,10 +151,7 @@ void tree_sample(struct tree *tree, int64_t elapsed_ms, int64_t shortest_life_ms
 		*member = take_member(tree, process, &next);
 		if (!member->series.name || process->subject.relabelled)
 			describe(tree, process, member);
-		int64_t bytes = process_private_bytes(process);
-		if (bytes == UNKNOWN)
-			continue;
-		add_point(&member->series, elapsed_ms, bytes);
+		int64_t bytes = measure(member, process, elapsed_ms);
 		total_bytes += member->policy.ignore || member->policy.expected_bytes ? 0 : bytes;
 	}
 	while (next < tree->living.count)

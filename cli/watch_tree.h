@@ -7,10 +7,11 @@
 
 /* One program in one process. */
 struct member {
-	struct series series; /* in milliseconds since the run began */
+	struct series series; /* in milliseconds since the run began; without a Java heap that can be seen */
+	struct series heap;   /* what is live in that heap after collection */
 	int64_t process_id;
 	struct policy policy;
-	bool is_jvm;
+	bool is_jvm, heap_was_seen;
 };
 
 struct member_list {

@@ -9,7 +9,7 @@
 
 #define MEMORY_WORDS \
 	"mem memory ram rss rsz res resident vmrss pss uss anon heap used usage wss working private " \
-	"kbmemused"
+	"real kbmemused"
 /* Memory, but not the kind in which a leak shows best. */
 #define SECONDARY_WORDS \
 	"total max peak hwm committed reserved vsz vsize virt virtual vms cache cached buffers buff " \

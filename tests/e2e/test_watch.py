@@ -124,6 +124,33 @@ def test_rules_for_services_apply(soak):
     assert (status, report["state"]) == (0, "ok")
 
 
+JAVA = """
+public class Soak {
+    static volatile byte[] garbage;
+    public static void main(String[] args) throws Exception {
+        java.util.List<byte[]> kept = new java.util.ArrayList<>();
+        for (long start = System.nanoTime(); ; Thread.sleep(20)) {
+            while (args.length > 0 && kept.size() < (System.nanoTime() - start) / 20000000)
+                kept.add(new byte[40000]);
+            for (int i = 0; i < 10; i++)
+                garbage = new byte[40000];
+        }
+    }
+}
+"""
+
+
+@pytest.mark.skipif(not shutil.which("javac"), reason="no JDK is installed")
+def test_a_leak_inside_a_pretouched_java_heap(spawn, tmp_path):
+    (tmp_path / "Soak.java").write_text(JAVA)
+    subprocess.run(["javac", tmp_path / "Soak.java"], check=True)
+    leaking, healthy = (spawn(BUILD / "memfloor", "watch", "--json", "--duration", f"{SECONDS}s", "java", "-Xint",
+                              "-XX:+UseSerialGC", "-Xms96m", "-Xmx96m", "-Xmn4m", "-XX:+AlwaysPreTouch",
+                              "-cp", tmp_path, "Soak", *args, stdout=subprocess.PIPE) for args in (["leak"], []))
+    assert json.load(leaking.stdout)["series"][0]["series"].endswith(" heap") and leaking.wait() == 3
+    assert len(json.load(healthy.stdout)["series"]) == 2 and healthy.wait() == 0
+
+
 def test_a_short_run_says_so_and_keeps_the_commands_output():
     result = memfloor("watch", "--", "cat", input="hello\n")
     assert result.stdout.startswith("hello\nThe run was too short to judge")
