@@ -1,0 +1,13 @@
+/* A diagnosis, the object that `memfloor sample --json` prints, for people. Any member may be absent. */
+#pragma once
+
+#include <jansson.h>
+#include <stdio.h>
+
+/* What grows, how fast and where it is allocated; what the sampling cost; what to do next. */
+void diagnosis_print(FILE *out, const json_t *diagnosis);
+
+/* The function, or else "module+0x1a2b". Not yet safe for a terminal. The caller frees it. */
+char *diagnosis_frame_name(const json_t *frame);
+/* The name, with "(file:line)" or else "(module)". Likewise. */
+char *diagnosis_frame_text(const json_t *frame);
