@@ -23,6 +23,25 @@ PKG_CHECK_MODULES([CGROUP], [libcgroup])
 AC_CHECK_LIB([pfm], [pfm_initialize], [AC_SUBST([PFM_LIBS], [-lpfm])],
              [AC_MSG_ERROR([libpfm4 is missing; ./quickstart installs it])])
 
+# Only the sampler links these. libiberty demangles C++ and Rust.
+PKG_CHECK_MODULES([LIBDW], [libdw >= 0.176 libelf])
+AC_CHECK_LIB([iberty], [rust_demangle], [AC_SUBST([IBERTY_LIBS], [-liberty])],
+             [AC_MSG_ERROR([libiberty is missing; ./quickstart installs it])])
+AC_CHECK_HEADERS([libiberty/demangle.h])
+
+AC_ARG_ENABLE([bpf], [AS_HELP_STRING([--enable-bpf], [allocation stacks by uprobes: yes, no or auto (default)])],
+              [], [enable_bpf=auto])
+AC_ARG_VAR([BPF_CC], [a clang that can compile for BPF])
+AC_CHECK_PROGS([BPF_CC], [clang])
+bpf=yes
+AS_IF([test "$enable_bpf" = no], [bpf="no (disabled)"],
+      [! $CC -dumpmachine | grep -q '^x86_64'], [bpf="no (needs x86-64)"],
+      [! echo | ${BPF_CC:-false} -target bpf -mcpu=v3 -x c -c - -o conftest.o], [bpf="no (needs clang)"],
+      [PKG_CHECK_MODULES([LIBBPF], [libbpf >= 1.0], [], [bpf="no (needs libbpf 1.0)"])])
+AS_IF([test "$enable_bpf" = yes && test "$bpf" != yes], [AC_MSG_ERROR([--enable-bpf: $bpf])])
+AM_CONDITIONAL([WITH_BPF], [test "$bpf" = yes])
+AC_SUBST([BPF_CPPFLAGS], ["$LIBBPF_CFLAGS -idirafter /usr/include/$($CC -print-multiarch)"])
+
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR_FLAGS], [-Werror])])
 
@@ -38,3 +57,4 @@ AC_ARG_VAR([PYTHON], [a Python 3 that has pytest, for the tests])
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
+AC_MSG_NOTICE([allocation stacks by BPF: $bpf])

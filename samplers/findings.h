@@ -1,0 +1,11 @@
+/* Puts suspects into words and JSON. */
+#pragma once
+
+#include "samplers/judge/growth.h"
+#include "samplers/stacks/unwind.h"
+
+#include <jansson.h>
+
+/* The diagnosis's `findings`, likeliest first. */
+json_t *findings_describe(const struct evidence *evidence, const struct growth *growth,
+                          const struct stacks *stacks);

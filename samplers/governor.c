@@ -1,0 +1,49 @@
+#include "samplers/governor.h"
+
+#include <math.h>
+
+/* The rest of the budget pays for symbols at the end and for errors of measurement. */
+static const double PLANNED_SHARE = 0.7;
+/* Spending runs ahead of time, because a block that is sampled early has longer to show that it survives. */
+static const double ADVANCE_SHARE = 0.2, MAX_ADVANCE_S = 6;
+
+void governor_update(struct governor *governor, double elapsed_s, double sampler_cpu_s, double target_cpu_s)
+{
+	governor->elapsed_s = elapsed_s;
+	governor->sampler_s = sampler_cpu_s;
+	governor->target_used_s = fmax(governor->target_used_s, target_cpu_s - governor->imposed_s);
+	governor->base_s = fmax(elapsed_s, governor->target_used_s);
+}
+
+void governor_charge(struct governor *governor, double imposed_s)
+{
+	governor->imposed_s += imposed_s;
+}
+
+double governor_rate(const struct governor *governor)
+{
+	double cores = governor->elapsed_s > 1 ? governor->base_s / governor->elapsed_s : 1;
+	return PLANNED_SHARE * governor->budget * cores;
+}
+
+static double credit_with(const struct governor *governor, double advance_s)
+{
+	double left_s = fmax(governor->duration_s - governor->elapsed_s, 0);
+	return PLANNED_SHARE * governor->budget * (governor->base_s + fmin(advance_s, left_s)) -
+	       governor->sampler_s - governor->imposed_s;
+}
+
+double governor_credit_s(const struct governor *governor)
+{
+	return credit_with(governor, fmin(ADVANCE_SHARE * governor->duration_s, MAX_ADVANCE_S));
+}
+
+double governor_remaining_s(const struct governor *governor)
+{
+	return credit_with(governor, INFINITY);
+}
+
+double governor_share(const struct governor *governor)
+{
+	return (governor->sampler_s + governor->imposed_s) / governor->base_s;
+}

@@ -1,0 +1,57 @@
+#include "samplers/heap/types.h"
+
+#include "lib/base/alloc.h"
+#include "samplers/stacks/demangle.h"
+#include "samplers/target/memory.h"
+
+#include <string.h>
+
+enum { MAX_WORDS = 4096, MAX_NAME_BYTES = 512 };
+
+static bool is_constant(const struct layout *layout, uint64_t address)
+{
+	const struct mapping *mapping = layout_find(layout, address);
+	return mapping && mapping->inode && !mapping->writable;
+}
+
+static bool read_pair(const struct target *target, const struct layout *layout, uint64_t address,
+                      uint64_t pair[2])
+{
+	return memory_read_constant(target, layout, address, pair, 2 * sizeof *pair) == 2 * sizeof *pair;
+}
+
+/* Before a vtable stand the offset to the object's start and the type_info, which holds a vtable pointer of
+ * its own and the name. The name must be a constant of the program, so no data of the target can pass. */
+static char *read_name(const struct target *target, const struct layout *layout, uint64_t vtable)
+{
+	uint64_t prefix[2], type_info[2];
+	char name[MAX_NAME_BYTES] = { 0 };
+	if (!read_pair(target, layout, vtable - sizeof prefix, prefix) || prefix[0] != 0 ||
+	    !read_pair(target, layout, prefix[1], type_info) || !layout_find(layout, type_info[0]) ||
+	    !is_constant(layout, type_info[1]) ||
+	    !memory_read_constant(target, layout, type_info[1], name, sizeof name - 1))
+		return NULL;
+	const char *mangled = name + (name[0] == '*'); /* marks a type that is local to its file */
+	return *mangled && strchr("123456789NSZ", *mangled) ? demangle_type(mangled) : NULL;
+}
+
+const char *types_name(struct types *types, const struct target *target, const struct layout *layout,
+                       uint64_t first_word)
+{
+	if (first_word % sizeof first_word || types->count >= MAX_WORDS || !is_constant(layout, first_word))
+		return NULL;
+	uint32_t *index = table_at(&types->by_word, first_word);
+	if (*index == TABLE_NONE) {
+		*index = (uint32_t)types->count;
+		*ARRAY_PUSH(types) = read_name(target, layout, first_word);
+	}
+	return types->items[*index];
+}
+
+void types_free(struct types *types)
+{
+	for (size_t i = 0; i < types->count; i++)
+		free(types->items[i]);
+	free(types->items);
+	table_free(&types->by_word);
+}

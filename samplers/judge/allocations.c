@@ -1,0 +1,164 @@
+#include "samplers/judge/blame.h"
+
+#include "lib/base/alloc.h"
+#include "samplers/judge/ages.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+/* A stack whose survivors pile up much faster than the pool grows is losing them unseen: it is a cache whose
+ * entries outlive the window. */
+static const double PLAUSIBLE_EXCESS = 1.5, IMPOSSIBLE_EXCESS = 4;
+/* Together the stacks must be able to account for this much of the pool. */
+static const double MIN_EXPLAINED_SHARE = 0.2;
+static const double DOUBT = 0.1;          /* what is left of a score when one sign speaks against it */
+static const double MUTATION_PRIOR = 0.3; /* that a changed block is the same object, before any evidence */
+
+struct tally {
+	struct survivors survivors;
+	struct suspect suspect;
+	double on_old_pages, replacing;
+};
+
+struct coverage {
+	double watched_s[AGES], total_s;
+	double stretch; /* the mean of the bursts' */
+	unsigned bursts;
+	int ages; /* with any bursts */
+};
+
+static struct coverage measure_coverage(const struct evidence *evidence)
+{
+	struct coverage coverage = { .bursts = evidence->blocks.bursts.count };
+	double span_s = age_span_s(evidence->duration_s), worked_s = 0;
+	for (unsigned i = 0; i < coverage.bursts; i++) {
+		const struct burst_record *burst = &evidence->blocks.bursts.items[i];
+		for (int age = 0; age < AGES; age++)
+			coverage.watched_s[age] += fmax(fmin(burst->end_s, (age + 1) * span_s) -
+			                                        fmax(burst->start_s, age * span_s),
+			                                0);
+		coverage.total_s += burst->end_s - burst->start_s;
+		worked_s += (burst->end_s - burst->start_s) / burst->stretch;
+	}
+	for (int age = 0; age < AGES; age++)
+		coverage.ages += coverage.watched_s[age] > 0;
+	coverage.stretch = worked_s > 0 ? coverage.total_s / worked_s : 1;
+	return coverage;
+}
+
+static int pool_of_block(const struct growth *growth, const struct block *block)
+{
+	if (block->source == SOURCE_KERNEL && growth->private_pages == NO_POOL)
+		return growth->shared_pages;
+	if (block->source != SOURCE_GLIBC || !growth->has_census)
+		return growth->private_pages;
+	int pool = growth->pool_of_class[size_class(block->chunk_bytes)];
+	bool heap_pages_grow = growth->private_pages != NO_POOL &&
+	                       growth->items[growth->private_pages].region == REGION_HEAP;
+	return pool == NO_POOL && heap_pages_grow ? growth->private_pages : pool;
+}
+
+/* How likely it is that a block has not been freed in a gap between bursts. */
+static double belief(const struct evidence *evidence, const struct coverage *coverage,
+                     const struct block *block)
+{
+	const struct stack_history *history = &evidence->blocks.histories.items[block->stack];
+	const struct site *site = &evidence->blocks.sites[block->site];
+	bool all_alike = history->same_as_previous > (history->sampled - 1) / 2;
+	if (block->gaps_when_checked == 0 && coverage->total_s > 0.9 * evidence->duration_s)
+		return 1;
+	if (block->content == CONTENT_INTACT && !all_alike)
+		return 1;
+	/* The content proves nothing, so the block shares the fate of its kind. */
+	double exposure_s = history->exposure_s[block->content];
+	double frees_per_second = exposure_s > 0 ? history->frees[block->content] / exposure_s : 0;
+	double unseen_s = (evidence->duration_s - block->born_s) *
+	                  fmax(1 - coverage->total_s / evidence->duration_s, 0);
+	double chance = exp(-frees_per_second * unseen_s);
+	chance *= DOUBT + (1 - DOUBT) * fmin(site->outlived_nursery / fmax(site->births, 1), 1);
+	if (block->content == CONTENT_INTACT)
+		return chance;
+	/* Had each change been a free, the probes would have caught about this many. */
+	double expected_frees = exposure_s * history->changes / history->age_at_change_s;
+	return chance * (1 - (1 - MUTATION_PRIOR) * exp(-expected_frees));
+}
+
+static void count_block(struct tally *tally, const struct evidence *evidence, const struct block *block,
+                        int age, double bytes)
+{
+	struct suspect *suspect = &tally->suspect;
+	tally->survivors.amount[age] += bytes;
+	tally->survivors.count[age]++;
+	tally->replacing += block->replaces;
+	tally->on_old_pages += page_snapshot_holds(&evidence->old_pages, block->address);
+	suspect->smallest_bytes =
+		suspect->survivors++ ? MIN(suspect->smallest_bytes, block->bytes) : block->bytes;
+	suspect->largest_bytes = MAX(suspect->largest_bytes, block->bytes);
+	suspect->mean_bytes += ((double)block->bytes - suspect->mean_bytes) / suspect->survivors;
+	suspect->type = block->type ? block->type : suspect->type;
+}
+
+static void count_blocks(struct tally *tallies, const struct evidence *evidence,
+                         const struct coverage *coverage, const struct growth *growth, int pool)
+{
+	for (size_t i = 0; i < evidence->blocks.count; i++) {
+		const struct block *block = &evidence->blocks.items[i];
+		int age = age_of(block->born_s, evidence->duration_s);
+		if (!block->address || age == TOO_YOUNG || pool_of_block(growth, block) != pool)
+			continue;
+		uint64_t bytes = growth->items[pool].of_blocks ? block->chunk_bytes : block->backed_bytes;
+		if (bytes)
+			count_block(&tallies[block->stack], evidence, block, age,
+			            (double)bytes * block->weight * belief(evidence, coverage, block));
+	}
+}
+
+/* The bytes a second that survive, or 0 if the stack cannot be what grows. */
+static double credible_rate(const struct tally *tally, const struct coverage *coverage,
+                            const struct pool *pool)
+{
+	const struct survivors *survivors = &tally->survivors;
+	double count = survivors_count(survivors),
+	       rate = survivors_steady_rate(survivors, coverage->watched_s);
+	double excess = rate * fmax(1 - 2 / sqrt(count), 0) / pool->bytes_per_second;
+	if (count == 0 || excess > IMPOSSIBLE_EXCESS || count == survivors->count[AGES - 1])
+		return 0;
+	if (survivors_spread(survivors) < MIN(coverage->ages, 2) || count < 2)
+		return pool->of_blocks ? DOUBT * fmin(rate, pool->bytes_per_second) : 0;
+	return excess > PLAUSIBLE_EXCESS ? rate * pow(PLAUSIBLE_EXCESS / excess, 2) : rate;
+}
+
+/* A cache puts its entries where those that it evicts have been, and without a census that is the best sign
+ * of a size that does not grow. */
+static double turnover_discount(const struct tally *tally, const struct pool *pool)
+{
+	double count = survivors_count(&tally->survivors);
+	double discount = 1 - (1 - DOUBT) * tally->replacing / count;
+	return pool->of_blocks ? discount : discount * (1 - (1 - DOUBT) * tally->on_old_pages / count);
+}
+
+void blame_allocations(struct suspects *out, const struct evidence *evidence, const struct growth *growth,
+                       int pool)
+{
+	size_t stacks = evidence->blocks.histories.count, first = out->count;
+	SCOPED struct tally *tallies = xcalloc(stacks + 1, sizeof *tallies);
+	struct coverage coverage = measure_coverage(evidence);
+	const struct pool *grown = &growth->items[pool];
+	double explained = 0;
+	count_blocks(tallies, evidence, &coverage, growth, pool);
+	for (uint32_t stack = 0; stack < stacks; stack++) {
+		struct tally *tally = &tallies[stack];
+		double rate = credible_rate(tally, &coverage, grown);
+		if (rate <= 0)
+			continue;
+		tally->suspect.basis = BASIS_ALLOCATED;
+		tally->suspect.pool = pool;
+		tally->suspect.stack = stack;
+		tally->suspect.score = rate * turnover_discount(tally, grown);
+		*ARRAY_PUSH(out) = tally->suspect;
+		explained += grown->of_blocks ? rate : tally->suspect.score;
+	}
+	explained *= coverage.stretch / fmax(1 - evidence->blocks.dropped_share, DOUBT);
+	if (explained < MIN_EXPLAINED_SHARE * grown->bytes_per_second)
+		out->count = first;
+}

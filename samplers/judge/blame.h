@@ -1,0 +1,40 @@
+/* Who is behind a pool's growth. */
+#pragma once
+
+#include "samplers/judge/growth.h"
+
+enum basis {
+	BASIS_ALLOCATED,     /* the stack's blocks survive */
+	BASIS_FIRST_TOUCHED, /* the pages that it first touched are still there */
+	BASIS_GROWTH_ONLY,   /* no stack is known */
+};
+
+struct suspect {
+	enum basis basis;
+	int pool;
+	uint32_t stack;
+	double score; /* comparable within one pool and basis */
+	double bytes_per_second;
+	unsigned survivors;
+	uint64_t smallest_bytes, largest_bytes;
+	double mean_bytes;
+	const char *type;
+};
+
+struct suspects {
+	struct suspect *items;
+	size_t count, capacity;
+};
+
+/* Each appends the stacks that account for the pool, if there are any, with their scores. */
+void blame_allocations(struct suspects *out, const struct evidence *evidence, const struct growth *growth,
+                       int pool);
+void blame_faults(struct suspects *out, const struct evidence *evidence, const struct growth *growth,
+                  int pool);
+
+/* Stacks of one identity are reported as one. */
+typedef uint64_t stack_identity(const void *context, uint32_t stack);
+
+/* Every pool's suspects by the best basis that has any, the fastest growing first. */
+struct suspects blame_all(const struct evidence *evidence, const struct growth *growth,
+                          stack_identity *identify, const void *context);

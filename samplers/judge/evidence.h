@@ -1,0 +1,22 @@
+/* All that a sample has gathered. Judging it needs neither the target nor a clock. */
+#pragma once
+
+#include "samplers/faults/faults.h"
+#include "samplers/heap/census.h"
+#include "samplers/judge/trend.h"
+#include "samplers/probes/blocks.h"
+#include "samplers/target/memory.h"
+
+struct evidence {
+	double duration_s;
+	bool other_allocator; /* beside or instead of glibc's */
+	struct series private_bytes, shared_bytes, threads;
+	struct {
+		struct region_sizes *items;
+		size_t count, capacity;
+	} regions;
+	struct census census;
+	struct page_snapshot old_pages; /* at the start */
+	struct blocks blocks;
+	struct touched_pages touched;
+};

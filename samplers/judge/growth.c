@@ -1,0 +1,207 @@
+#include "samplers/judge/growth.h"
+
+#include "lib/base/alloc.h"
+#include "lib/base/units.h"
+
+#include <math.h>
+
+/* The least rise within the window. Pages are noisier than blocks: allocators creep. */
+static const double MIN_BLOCKS = 4, MIN_BLOCK_BYTES = 16 * KIB, MIN_PAGE_BYTES = 128 * KIB,
+		    CLEAR_PAGE_BYTES = MIB;
+/* A count of n blocks that come and go at random wanders by about the root of n. */
+static const double POPULATION_SIGMAS = 5;
+static const double MAJOR_SHARE = 0.25; /* of the growth of the whole process */
+
+/* Blocks of scattered sizes may grow in no one class, so ever wider bands of classes are tried. */
+static const unsigned BAND_WIDTHS[] = { 1, 8, 64, SIZE_CLASSES };
+
+struct judge {
+	const struct evidence *evidence;
+	struct growth *growth;
+	struct trend process;
+};
+
+/* Of the classes in the range that belong to `pool`. */
+static struct trend class_trend(const struct judge *judge, unsigned first, unsigned last, int pool,
+                                bool in_bytes, double *final)
+{
+	const struct census *census = &judge->evidence->census;
+	struct series series = { 0 };
+	for (const struct census_pass *pass = census->items; pass < census->items + census->count; pass++) {
+		*final = 0;
+		for (unsigned i = first; i <= last; i++)
+			if (judge->growth->pool_of_class[i] == pool)
+				*final += in_bytes ? pass->bytes[i] : pass->blocks[i];
+		series_add(&series, pass->time_s, *final);
+	}
+	struct trend trend = trend_judge(&series);
+	free(series.items);
+	return trend;
+}
+
+static bool band_grows(const struct judge *judge, unsigned first, unsigned last)
+{
+	double count = 0, total_bytes = 0;
+	struct trend blocks = class_trend(judge, first, last, NO_POOL, false, &count);
+	if (blocks.rise < MIN_BLOCKS)
+		return false;
+	struct trend bytes = class_trend(judge, first, last, NO_POOL, true, &total_bytes);
+	bool is_major = judge->process.shape == TREND_RISING && judge->process.rise >= CLEAR_PAGE_BYTES &&
+	                bytes.rate >= MAJOR_SHARE * judge->process.rate;
+	/* A large heap is counted too seldom for a trend of its own. */
+	if (judge->evidence->census.count < TREND_MIN_POINTS)
+		return is_major;
+	return blocks.shape == TREND_RISING && bytes.rise >= MIN_BLOCK_BYTES &&
+	       (is_major || blocks.drifts || blocks.rise >= POPULATION_SIGMAS * sqrt(count));
+}
+
+/* Neighbours share a pool: malloc often hands out a chunk of the next size. */
+static void add_band(struct growth *growth, unsigned first, unsigned last)
+{
+	if (!growth->count || growth->items[growth->count - 1].last_class + 1 != first)
+		*ARRAY_PUSH(growth) =
+			(struct pool){ .of_blocks = true, .first_class = first, .region = REGION_HEAP };
+	growth->items[growth->count - 1].last_class = last;
+	for (unsigned i = first; i <= last; i++)
+		if (growth->pool_of_class[i] == NO_POOL)
+			growth->pool_of_class[i] = (int)growth->count - 1;
+}
+
+static void forget_pools(struct growth *growth)
+{
+	growth->count = 0;
+	for (unsigned i = 0; i < SIZE_CLASSES; i++)
+		growth->pool_of_class[i] = NO_POOL;
+}
+
+static struct trend heap_trend(const struct census *census, bool with_mapped)
+{
+	struct series series = { 0 };
+	for (const struct census_pass *pass = census->items; pass < census->items + census->count; pass++) {
+		double bytes = with_mapped ? 0 : -pass->mapped_bytes;
+		for (unsigned i = 0; i < SIZE_CLASSES; i++)
+			bytes += pass->bytes[i];
+		series_add(&series, pass->time_s, bytes);
+	}
+	struct trend trend = trend_judge(&series);
+	free(series.items);
+	return trend;
+}
+
+/* Gives the pools' rate. */
+static double find_block_pools(struct judge *judge)
+{
+	struct growth *growth = judge->growth;
+	for (size_t i = 0; i < ARRAY_SIZE(BAND_WIDTHS); i++)
+		for (unsigned first = 0; first < SIZE_CLASSES; first += BAND_WIDTHS[i])
+			if (band_grows(judge, first, first + BAND_WIDTHS[i] - 1))
+				add_band(growth, first, first + BAND_WIDTHS[i] - 1);
+	double rate = 0, rise = 0, final;
+	for (int i = 0; i < (int)growth->count; i++) {
+		struct pool *pool = &growth->items[i];
+		struct trend bytes = class_trend(judge, pool->first_class, pool->last_class, i, true, &final);
+		pool->blocks_per_second =
+			class_trend(judge, pool->first_class, pool->last_class, i, false, &final).rate;
+		pool->bytes_per_second = bytes.rate;
+		rate += bytes.rate;
+		rise += bytes.rise;
+	}
+	struct trend heap = heap_trend(&judge->evidence->census, true);
+	if (!growth->count || heap.rise + 2 * heap.noise >= rise / 2)
+		return rate;
+	forget_pools(growth);
+	growth->remark = "blocks of some sizes replace those of others, and the heap as a whole holds steady";
+	return 0;
+}
+
+/* From the second measurement, since the first quarter may hold the end of a warm-up. */
+static bool region_rates(const struct evidence *evidence, double rates[REGION_COUNT],
+                         double *shared_mapped_rate)
+{
+	if (evidence->regions.count < 3)
+		return false;
+	const struct region_sizes *from = &evidence->regions.items[1];
+	const struct region_sizes *to = &evidence->regions.items[evidence->regions.count - 1];
+	for (int i = 0; i < REGION_COUNT; i++)
+		rates[i] = (to->bytes[i] - from->bytes[i]) / (to->time_s - from->time_s);
+	*shared_mapped_rate =
+		(to->shared_mapped_bytes - from->shared_mapped_bytes) / (to->time_s - from->time_s);
+	return true;
+}
+
+static int add_page_pool(struct growth *growth, const struct evidence *evidence, double rate,
+                         enum region region)
+{
+	bool faint = rate * evidence->duration_s < CLEAR_PAGE_BYTES && region != REGION_STACKS;
+	*ARRAY_PUSH(growth) = (struct pool){ .bytes_per_second = rate, .region = region, .faint = faint };
+	return (int)growth->count - 1;
+}
+
+static enum region fastest_private_region(const double rates[REGION_COUNT])
+{
+	enum region fastest = rates[REGION_HEAP] > rates[REGION_ANONYMOUS] ? REGION_HEAP : REGION_ANONYMOUS;
+	return rates[REGION_STACKS] > rates[fastest] ? REGION_STACKS : fastest;
+}
+
+/* `rates` is NULL if the regions could not be measured. */
+static void find_private_pool(struct judge *judge, double block_rate, double *rates)
+{
+	const struct evidence *evidence = judge->evidence;
+	struct growth *growth = judge->growth;
+	double rate = judge->process.rate - block_rate, least = MAJOR_SHARE * judge->process.rate;
+	if (judge->process.shape != TREND_RISING || judge->process.rise < MIN_PAGE_BYTES || rate < least)
+		return;
+	if (rates && rates[REGION_HEAP] + rates[REGION_ANONYMOUS] + rates[REGION_STACKS] < least) {
+		growth->remark = "the pages that it gains are ones that it has given up with MADV_FREE";
+		return;
+	}
+	if (rates && growth->has_census && !evidence->other_allocator) {
+		double in_use = fmax(heap_trend(&evidence->census, false).rate, 0);
+		rate -= fmax(rates[REGION_HEAP] - in_use, 0);
+		rates[REGION_HEAP] = fmin(rates[REGION_HEAP], in_use) - block_rate;
+	}
+	if (rate < least) {
+		growth->remark = "its heap takes more pages while the blocks in use hold steady, as with "
+				 "fragmentation";
+		return;
+	}
+	growth->private_pages =
+		add_page_pool(growth, evidence, rate, rates ? fastest_private_region(rates) : REGION_COUNT);
+}
+
+/* Touching more of a shared mapping is no leak. Making ever more of them is. */
+static void find_shared_pool(struct judge *judge, double mapped_rate)
+{
+	struct trend shared = trend_judge(&judge->evidence->shared_bytes);
+	if (shared.shape == TREND_RISING && shared.rise >= MIN_PAGE_BYTES && mapped_rate >= shared.rate / 2)
+		judge->growth->shared_pages =
+			add_page_pool(judge->growth, judge->evidence, shared.rate, REGION_SHARED);
+}
+
+static bool census_spans_window(const struct evidence *evidence)
+{
+	const struct census *census = &evidence->census;
+	return census->count >= 2 && census->items[census->count - 1].time_s - census->items[0].time_s >=
+	                                     0.6 * evidence->duration_s;
+}
+
+void growth_judge(struct growth *growth, const struct evidence *evidence)
+{
+	*growth = (struct growth){ .private_pages = NO_POOL,
+		                   .shared_pages = NO_POOL,
+		                   .has_census = census_spans_window(evidence) };
+	forget_pools(growth);
+	struct judge judge = { evidence, growth, trend_judge(&evidence->private_bytes) };
+	if (judge.process.shape == TREND_LEVELLING && judge.process.rise >= CLEAR_PAGE_BYTES)
+		growth->remark = "its memory rose, but is levelling off";
+	double rates[REGION_COUNT], shared_mapped_rate = 0;
+	bool has_regions = region_rates(evidence, rates, &shared_mapped_rate);
+	double block_rate = growth->has_census ? find_block_pools(&judge) : 0;
+	find_private_pool(&judge, block_rate, has_regions ? rates : NULL);
+	find_shared_pool(&judge, shared_mapped_rate);
+}
+
+void growth_free(struct growth *growth)
+{
+	free(growth->items);
+}

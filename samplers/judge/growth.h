@@ -1,0 +1,28 @@
+/* What grows. No stack is blamed for anything that was not first seen to grow, all through the window. */
+#pragma once
+
+#include "samplers/judge/evidence.h"
+
+enum { NO_POOL = -1 };
+
+/* Either glibc blocks of neighbouring sizes, or pages that the census does not account for. */
+struct pool {
+	double bytes_per_second;
+	bool of_blocks;
+	double blocks_per_second;
+	unsigned first_class, last_class;
+	enum region region; /* of pages; REGION_COUNT if unknown */
+	bool faint;         /* too little to report unless an allocation stack confirms it */
+};
+
+struct growth {
+	struct pool *items;
+	size_t count, capacity;
+	int pool_of_class[SIZE_CLASSES];
+	int private_pages, shared_pages; /* pools */
+	bool has_census;
+	const char *remark; /* why memory that rose is not counted, or NULL */
+};
+
+void growth_judge(struct growth *growth, const struct evidence *evidence);
+void growth_free(struct growth *growth);

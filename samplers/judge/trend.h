@@ -1,0 +1,32 @@
+/* Whether a quantity rose all through one short window. Pure statistics. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum { TREND_MIN_POINTS = 6 };
+
+struct series {
+	struct point {
+		double time_s, value;
+	} * items;
+	size_t count, capacity;
+};
+
+enum trend_shape {
+	TREND_FLAT,      /* or falling, or too noisy to tell */
+	TREND_LEVELLING, /* it rose, and then stopped or kept slowing down */
+	TREND_RISING,
+};
+
+struct trend {
+	enum trend_shape shape;
+	double rate;  /* of the floor, per second */
+	double rise;  /* the rate times the window */
+	double noise; /* the standard deviation of the steps between points */
+	bool drifts;  /* the steps go one way more than those of a random walk would */
+};
+
+void series_add(struct series *series, double time_s, double value);
+/* With fewer than TREND_MIN_POINTS there is a rate, but the shape is flat. */
+struct trend trend_judge(const struct series *series);

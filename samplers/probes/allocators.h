@@ -1,0 +1,24 @@
+/* Finds the allocators in a target, linked statically or dynamically, and their functions. */
+#pragma once
+
+#include "samplers/probes/abi.h"
+#include "samplers/stacks/modules.h"
+
+struct allocator_function {
+	uint64_t address;
+	enum probe_role role;
+	enum block_source source;
+	uint8_t registers[2];
+	bool is_operator; /* new, which can throw, or delete */
+};
+
+struct allocators {
+	struct allocator_function *items;
+	size_t count, capacity;
+	const char *name;   /* the one that serves malloc, or NULL if none was recognised */
+	bool replaces_libc; /* another allocator defines malloc itself */
+	bool has_go_runtime;
+};
+
+void allocators_find(struct allocators *allocators, const struct modules *modules);
+void allocators_free(struct allocators *allocators);

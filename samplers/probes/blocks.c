@@ -1,0 +1,123 @@
+#include "samplers/probes/blocks.h"
+
+#include "lib/base/alloc.h"
+#include "samplers/heap/walk.h"
+#include "samplers/target/memory.h"
+
+#include <sys/param.h>
+
+enum { FINGERPRINT_WORDS = 32, MEASURED_FROM_BYTES = 8 << 10, MAX_MEASURED_BYTES = 256 << 20 };
+
+/* A block that was merely in use when its burst ended is caught in the next one. That says nothing about
+ * its stack's older blocks. */
+static bool is_settled(const struct block *block)
+{
+	return block->gaps >= 2;
+}
+
+uint32_t blocks_reserve(struct blocks *blocks)
+{
+	if (blocks->unused.count)
+		return blocks->unused.items[--blocks->unused.count];
+	if (blocks->count == MAX_WATCHED)
+		return TABLE_NONE;
+	*ARRAY_PUSH(blocks) = (struct block){ 0 };
+	return (uint32_t)blocks->count - 1;
+}
+
+void blocks_unreserve(struct blocks *blocks, uint32_t index)
+{
+	blocks->items[index].address = 0;
+	*ARRAY_PUSH(&blocks->unused) = index;
+}
+
+void blocks_commit(struct blocks *blocks, uint32_t index, const struct block *block)
+{
+	while (blocks->histories.count <= block->stack)
+		*ARRAY_PUSH(&blocks->histories) = (struct stack_history){ 0 };
+	struct stack_history *history = &blocks->histories.items[block->stack];
+	history->same_as_previous +=
+		history->sampled > 0 && history->previous_fingerprint == block->fingerprint;
+	history->previous_fingerprint = block->fingerprint;
+	history->sampled++;
+	blocks->items[index] = *block;
+}
+
+void blocks_remove(struct blocks *blocks, uint32_t index, bool caught)
+{
+	const struct block *block = &blocks->items[index];
+	blocks->histories.items[block->stack].frees[block->content] += caught && is_settled(block);
+	blocks_unreserve(blocks, index);
+}
+
+void blocks_end_burst(struct blocks *blocks, double exposure_s)
+{
+	for (size_t i = 0; i < blocks->count; i++) {
+		struct block *block = &blocks->items[i];
+		if (!block->address)
+			continue;
+		if (is_settled(block))
+			blocks->histories.items[block->stack].exposure_s[block->content] += exposure_s;
+		block->gaps++;
+	}
+}
+
+void blocks_free(struct blocks *blocks)
+{
+	free(blocks->items);
+	free(blocks->unused.items);
+	free(blocks->histories.items);
+	free(blocks->bursts.items);
+}
+
+struct glimpse {
+	uint64_t chunk_bytes, fingerprint, first_word;
+};
+
+static struct glimpse take_glimpse(const struct block *block, const struct target *target)
+{
+	uint64_t words[1 + FINGERPRINT_WORDS] = { 0 };
+	size_t header = block->source == SOURCE_GLIBC ? sizeof *words : 0;
+	size_t wanted = MIN(block->bytes, FINGERPRINT_WORDS * sizeof *words);
+	struct glimpse glimpse = { 0 };
+	if (!memory_read(target, block->address - header, (char *)&words[1] - header, header + wanted))
+		return glimpse;
+	for (size_t i = 1; i < ARRAY_SIZE(words); i++)
+		glimpse.fingerprint = hash_word(glimpse.fingerprint, words[i]);
+	glimpse.chunk_bytes = words[0] & ~(uint64_t)CHUNK_FLAGS;
+	glimpse.first_word = words[1];
+	return glimpse;
+}
+
+static uint64_t backed_bytes(const struct block *block, const struct target *target)
+{
+	if (block->bytes < MEASURED_FROM_BYTES && block->source != SOURCE_KERNEL)
+		return block->bytes;
+	return memory_backed_bytes(target, block->address, MIN(block->bytes, MAX_MEASURED_BYTES));
+}
+
+bool blocks_inspect(struct blocks *blocks, struct block *block, const struct block_reader *reader,
+                    double now_s)
+{
+	/* A mapping may be a device's, and it is gone for good when it is unmapped, so it is not read. */
+	struct glimpse seen =
+		block->source == SOURCE_KERNEL ? (struct glimpse){ 0 } : take_glimpse(block, reader->target);
+	bool crossed_gap = block->gaps != block->gaps_when_checked;
+	if (block->fingerprint && !seen.fingerprint) /* unmapped, or only in swap */
+		return memory_backed_bytes(reader->target, block->address, 1) > 0;
+	if (block->chunk_bytes && seen.chunk_bytes != block->chunk_bytes)
+		return false;
+	if (crossed_gap && seen.fingerprint != block->fingerprint && block->content == CONTENT_INTACT) {
+		struct stack_history *history = &blocks->histories.items[block->stack];
+		block->content = CONTENT_CHANGED;
+		history->changes++;
+		history->age_at_change_s += now_s - block->born_s;
+	}
+	block->chunk_bytes = seen.chunk_bytes;
+	block->fingerprint = seen.fingerprint;
+	block->backed_bytes = backed_bytes(block, reader->target);
+	block->type = types_name(reader->types, reader->target, reader->layout, seen.first_word);
+	block->checked_s = now_s;
+	block->gaps_when_checked = block->gaps;
+	return true;
+}

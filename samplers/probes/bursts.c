@@ -1,0 +1,339 @@
+#include "samplers/probes/bursts.h"
+
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+#include "samplers/probes/harvest.h"
+#include "samplers/probes/plan.h"
+#include "samplers/probes/trials.h"
+#include "samplers/timing.h"
+
+#include <errno.h>
+#include <math.h>
+#include <string.h>
+#include <sys/utsname.h>
+
+/* What one burst may cost beyond the steady allowance. It varies, so that bursts end at all points of the
+ * target's cycle of work. */
+static const double MIN_QUANTUM_S = 0.015, MAX_QUANTUM_S = 0.075;
+/* The last part of a burst records nothing, so that the blocks in passing use are seen freed. */
+static const double DRAIN_SHARE = 0.15, MAX_DRAIN_S = 0.05;
+/* A hit in the midst of real work, with cold caches and other threads, costs more than one in a trial. */
+static const double COST_MARGIN = 2;
+static const double HARVEST_INTERVAL_S = 0.1, MAX_STRETCH = 25, COSTLY_SHARE = 0.25;
+
+enum phase { RESTING, RECORDING, DRAINING, CLOSING };
+
+struct burst {
+	double start_s, recording_end_s, end_s;
+	double quantum_s;
+	double hits_before_s, target_cpu_before_s, sampler_before_s;
+	double imposed_s, imposed_at_end_s; /* on the target, by now and by the time that closing began */
+};
+
+struct bursts {
+	struct bursts_setup setup;
+	struct program program;
+	struct probe_costs costs;
+	struct plan plan;
+	struct links links;
+	struct harvest harvest;
+	enum phase phase;
+	struct burst burst;
+	unsigned number;
+	double overhead_s; /* what the last burst cost apart from its recording */
+	double next_start_s, next_harvest_s;
+};
+
+static double now_s(const struct bursts *bursts)
+{
+	return monotonic_s() - bursts->setup.origin_s;
+}
+
+static int load_program(struct bursts *bursts, struct error *err)
+{
+	const struct target *target = bursts->setup.reader.target;
+	/* A multi-link finds its process by the main thread. */
+	bool multi = target->thread == target->pid && !getenv("MEMFLOOR_NO_UPROBE_MULTI");
+	if (multi && program_load(&bursts->program, true, err) == 0 && links_multi_works(&bursts->program))
+		return 0;
+	program_unload(&bursts->program);
+	return program_load(&bursts->program, false, err);
+}
+
+static bool return_probes_are_safe(const struct bursts *bursts)
+{
+	const struct target_status *status = bursts->setup.status;
+	struct utsname system;
+	if (status->shadow_stack || getenv("MEMFLOOR_NO_RETURN_PROBES") || uname(&system) < 0)
+		return false;
+	/* On the kernels with the fault, a process could also install a filter while it is probed. */
+	bool suspect_kernel =
+		strverscmp(system.release, "6.11") >= 0 && strverscmp(system.release, "6.14") < 0;
+	return !(status->seccomp || suspect_kernel) || trial_return_probe_passes_seccomp(&bursts->program);
+}
+
+static int attach(struct bursts *bursts, size_t first, size_t end, struct error *err)
+{
+	return links_attach(&bursts->links, &bursts->program, bursts->setup.reader.target->thread,
+	                    bursts->plan.probes.items + first, end - first, err);
+}
+
+/* The kernel visits every process that maps a file for each probe in it, whatever the PID filter. One probe
+ * tells what all will cost. */
+static int estimate_overhead(struct bursts *bursts, struct error *err)
+{
+	const struct probe_list *probes = &bursts->plan.probes;
+	double began_s = clock_seconds(CLOCK_PROCESS_CPUTIME_ID);
+	size_t rare = 0;
+	for (size_t i = 0; i < probes->count; i++)
+		rare = probes->items[i].cookie.source == SOURCE_KERNEL ? i : rare;
+	int code = attach(bursts, rare, rare + 1, err);
+	double one_s = clock_seconds(CLOCK_PROCESS_CPUTIME_ID) - began_s;
+	links_close(&bursts->links, &bursts->program);
+	bursts->overhead_s = one_s * (double)probes->count;
+	double remaining_s = governor_remaining_s(bursts->setup.governor);
+	if (code == 0 && bursts->overhead_s > remaining_s)
+		return error_set(
+			err, -EDQUOT,
+			"attaching the probes would take %.0f ms of CPU, and the budget has %.0f ms left",
+			bursts->overhead_s * 1e3, fmax(remaining_s, 0) * 1e3);
+	return code;
+}
+
+static int prepare(struct bursts *bursts, struct error *err)
+{
+	const struct bursts_setup *setup = &bursts->setup;
+	if (setup->allocators->has_go_runtime)
+		return error_set(err, -ENOTSUP, "probes can crash a Go program, and would not see its heap");
+	int code = load_program(bursts, err);
+	if (code < 0 || (code = trial_measure_costs(&bursts->program, &bursts->costs, err)) < 0)
+		return code;
+	bool skip_glibc = setup->allocators->replaces_libc && !setup->glibc_heap_in_use;
+	plan_make(&bursts->plan, setup->stacks->modules, setup->allocators,
+	          skip_glibc ? ~(1U << SOURCE_GLIBC) : ~0U, return_probes_are_safe(bursts));
+	if (!bursts->plan.probes.count)
+		return error_set(err, -ENOENT,
+		                 "no symbols of glibc, jemalloc, tcmalloc or mimalloc were found");
+	return estimate_overhead(bursts, err);
+}
+
+int bursts_open(const struct bursts_setup *setup, struct bursts **out, struct error *err)
+{
+	struct bursts *bursts = xcalloc(1, sizeof *bursts);
+	bursts->setup = *setup;
+	bursts->harvest = (struct harvest){ &bursts->program, setup->blocks, setup->stacks, setup->reader };
+	int code = prepare(bursts, err);
+	if (code < 0)
+		bursts_close(bursts, false);
+	*out = code < 0 ? NULL : bursts;
+	return code;
+}
+
+static double hits_s(const struct bursts *bursts)
+{
+	struct probe_counters counters = program_counters(&bursts->program);
+	return probe_costs_total_s(&bursts->costs, &counters);
+}
+
+static double target_cpu_s(const struct bursts *bursts)
+{
+	return clock_seconds(bursts->setup.reader.target->cpu_clock);
+}
+
+static void charge(struct bursts *bursts, double imposed_s)
+{
+	governor_charge(bursts->setup.governor, imposed_s - bursts->burst.imposed_s);
+	bursts->burst.imposed_s = imposed_s;
+}
+
+/* The probes cannot have cost the target more than all the CPU time that it used. */
+static void account(struct bursts *bursts)
+{
+	const struct burst *burst = &bursts->burst;
+	double counted_s = hits_s(bursts) - burst->hits_before_s;
+	double used_s = target_cpu_s(bursts) - burst->target_cpu_before_s;
+	charge(bursts, fmax(counted_s, fmin(COST_MARGIN * counted_s, used_s)));
+}
+
+static double cost_share(const struct bursts *bursts)
+{
+	return bursts->burst.imposed_s / (now_s(bursts) - bursts->burst.start_s);
+}
+
+/* A caller's instruction may be one that the kernel refuses. That costs its stacks, not the route. */
+static void attach_callers(struct bursts *bursts, size_t first)
+{
+	struct plan *plan = &bursts->plan;
+	plan_add_callers(plan, bursts->setup.stacks->modules, &bursts->program);
+	if (attach(bursts, first, plan->probes.count, &(struct error){ 0 }) < 0)
+		plan->probes.count = first;
+}
+
+static int start_burst(struct bursts *bursts, struct error *err)
+{
+	bursts->burst = (struct burst){ .quantum_s = bursts->burst.quantum_s,
+		                        .hits_before_s = hits_s(bursts),
+		                        .target_cpu_before_s = target_cpu_s(bursts),
+		                        .sampler_before_s = bursts->setup.governor->sampler_s };
+	size_t planned = bursts->plan.probes.count;
+	int code = attach(bursts, 0, planned, err);
+	if (code < 0)
+		return code;
+	attach_callers(bursts, planned);
+	program_arm(&bursts->program, ++bursts->number);
+	bursts->phase = RECORDING;
+	bursts->burst.start_s = now_s(bursts);
+	bursts->next_harvest_s = bursts->burst.start_s + HARVEST_INTERVAL_S;
+	return 0;
+}
+
+static void stop_recording(struct bursts *bursts)
+{
+	bursts->program.state->recording = false;
+	bursts->burst.recording_end_s = now_s(bursts);
+	bursts->phase = DRAINING;
+}
+
+static void end_burst(struct bursts *bursts, bool target_lives)
+{
+	struct burst *burst = &bursts->burst;
+	struct blocks *blocks = bursts->setup.blocks;
+	if (target_lives)
+		harvest_pick(&bursts->harvest, true, burst->recording_end_s);
+	program_disarm(&bursts->program);
+	account(bursts);
+	burst->end_s = now_s(bursts);
+	burst->imposed_at_end_s = burst->imposed_s;
+	double stretch = 1 / fmax(1 - 2 * cost_share(bursts), 1 / MAX_STRETCH);
+	links_start_closing(&bursts->links, &bursts->program);
+	bursts->phase = CLOSING;
+
+	harvest_unwind(&bursts->harvest);
+	harvest_drop_freed(&bursts->harvest);
+	blocks_end_burst(blocks, (burst->end_s - burst->start_s) / stretch);
+	*ARRAY_PUSH(&blocks->bursts) =
+		(struct burst_record){ burst->start_s, burst->recording_end_s, stretch };
+	struct probe_counters counters = program_counters(&bursts->program);
+	blocks->dropped_share = (double)counters.dropped / (double)(counters.dropped + counters.recorded);
+}
+
+/* Without multi-links the program is taken off a probe well before the probe is out, so the last hits go
+ * uncounted. They are taken to have come at the burst's rate. */
+static void finish_burst(struct bursts *bursts)
+{
+	const struct burst *burst = &bursts->burst;
+	double rate = burst->imposed_at_end_s / (burst->end_s - burst->start_s);
+	account(bursts);
+	if (!bursts->program.multi)
+		charge(bursts,
+		       fmax(burst->imposed_s, burst->imposed_at_end_s + rate * bursts->links.hot_closing_s));
+	bursts->overhead_s = burst->imposed_s - burst->imposed_at_end_s + bursts->setup.governor->sampler_s -
+	                     burst->sampler_before_s;
+	double rest_s =
+		burst->imposed_s / governor_rate(bursts->setup.governor) - (burst->end_s - burst->start_s);
+	bursts->next_start_s = now_s(bursts) + random_between(0, 0.5) * rest_s;
+	bursts->burst.quantum_s = 0;
+	bursts->phase = RESTING;
+}
+
+static bool can_start(struct bursts *bursts)
+{
+	const struct governor *governor = bursts->setup.governor;
+	struct burst *burst = &bursts->burst;
+	if (burst->quantum_s == 0) {
+		double wanted_s = fmax(random_between(MIN_QUANTUM_S, MAX_QUANTUM_S), bursts->overhead_s);
+		double affordable_s = governor_remaining_s(governor) - bursts->overhead_s;
+		burst->quantum_s = fmax(fmin(wanted_s, affordable_s / 3), MIN_QUANTUM_S);
+	}
+	if (now_s(bursts) < bursts->next_start_s)
+		return false;
+	double needed_s = burst->quantum_s + bursts->overhead_s;
+	/* The first burst may run into debt: in a quiet process it costs next to nothing and never ends. */
+	return (bursts->number ? governor_credit_s(governor) : governor_remaining_s(governor)) >= needed_s;
+}
+
+static bool has_spent(const struct bursts *bursts, double share)
+{
+	const struct governor *governor = bursts->setup.governor;
+	const struct burst *burst = &bursts->burst;
+	double allowance_s = governor_rate(governor) * (now_s(bursts) - burst->start_s);
+	double spent_s = burst->imposed_s + governor->sampler_s - burst->sampler_before_s;
+	return spent_s - allowance_s >= share * burst->quantum_s || governor_remaining_s(governor) < 0;
+}
+
+static void keep_watch(struct bursts *bursts)
+{
+	double now = now_s(bursts);
+	if (now < bursts->next_harvest_s || bursts->phase == DRAINING)
+		return;
+	bursts->next_harvest_s = now + HARVEST_INTERVAL_S;
+	if (bursts->phase == RECORDING) {
+		harvest_pick(&bursts->harvest, false, now);
+		harvest_unwind(&bursts->harvest);
+		harvest_drop_freed(&bursts->harvest);
+	}
+	if (!bursts_are_costly(bursts))
+		harvest_inspect(&bursts->harvest, false, now);
+}
+
+int bursts_step(struct bursts *bursts, struct error *err)
+{
+	switch (bursts->phase) {
+	case RESTING:
+		if (can_start(bursts))
+			return start_burst(bursts, err);
+		break;
+	case RECORDING:
+		account(bursts);
+		if (has_spent(bursts, 1 - DRAIN_SHARE))
+			stop_recording(bursts);
+		else
+			attach_callers(bursts, bursts->plan.probes.count);
+		break;
+	case DRAINING:
+		account(bursts);
+		if (has_spent(bursts, 1) || now_s(bursts) > bursts->burst.recording_end_s + MAX_DRAIN_S)
+			end_burst(bursts, true);
+		break;
+	case CLOSING:
+		if (links_finish_closing(&bursts->links, false))
+			finish_burst(bursts);
+		break;
+	}
+	keep_watch(bursts);
+	return 0;
+}
+
+bool bursts_are_costly(const struct bursts *bursts)
+{
+	if (bursts->phase != RECORDING)
+		return bursts->phase == DRAINING;
+	return now_s(bursts) - bursts->burst.start_s < HARVEST_INTERVAL_S ||
+	       cost_share(bursts) > COSTLY_SHARE;
+}
+
+double bursts_patience_s(const struct bursts *bursts)
+{
+	if (bursts_are_costly(bursts))
+		return 0.003;
+	return bursts->phase == RECORDING ? 0.025 : HARVEST_INTERVAL_S;
+}
+
+void bursts_close(struct bursts *bursts, bool target_lives)
+{
+	if (!bursts)
+		return;
+	if (target_lives)
+		harvest_inspect(&bursts->harvest, true, now_s(bursts));
+	if (bursts->phase == RECORDING)
+		stop_recording(bursts);
+	if (bursts->phase == DRAINING)
+		end_burst(bursts, target_lives);
+	links_close(&bursts->links, &bursts->program);
+	if (bursts->phase == CLOSING)
+		finish_burst(bursts);
+	harvest_free(&bursts->harvest);
+	plan_free(&bursts->plan);
+	program_unload(&bursts->program);
+	free(bursts);
+}

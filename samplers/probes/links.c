@@ -1,0 +1,184 @@
+#include "samplers/probes/links.h"
+
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "samplers/timing.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/perf_event.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { MULTI_RETURN = 1, PERF_RETURN = 1, CLOSER_STACK_BYTES = 256 << 10 };
+
+struct link {
+	int fd;
+	int probe_index; /* -1 for a multi-link */
+	bool hot, has_thread;
+	pthread_t thread;
+};
+
+/* BPF_LINK_CREATE's part of union bpf_attr, as of Linux 6.6. */
+struct multi_attributes {
+	uint32_t program_fd, target_fd, attach_type, link_flags;
+	uint64_t path, offsets, reference_counters, cookies;
+	uint32_t count, flags, pid, padding;
+};
+
+static int create_multi(const struct program *program, pid_t pid, const char *path, const uint64_t *offsets,
+                        const uint64_t *cookies, size_t count, bool returns)
+{
+	struct multi_attributes attributes = {
+		.program_fd = program->fd,
+		.attach_type = ATTACH_UPROBE_MULTI,
+		.path = (uintptr_t)path,
+		.offsets = (uintptr_t)offsets,
+		.cookies = (uintptr_t)cookies,
+		.count = count,
+		.flags = returns ? MULTI_RETURN : 0,
+		.pid = pid,
+	};
+	int fd = (int)syscall(SYS_bpf, BPF_LINK_CREATE, &attributes, sizeof attributes);
+	return fd < 0 ? -errno : fd;
+}
+
+/* Neither call can attach: "/" is no regular file. A kernel with multi-links says so, and one with the
+ * corrected filter objects to a negative PID first. */
+bool links_multi_works(const struct program *program)
+{
+	uint64_t offset = 0;
+	return create_multi(program, getpid(), "/", &offset, NULL, 1, false) == -EBADF &&
+	       create_multi(program, -1, "/", &offset, NULL, 1, false) == -EINVAL;
+}
+
+static bool is_return(const struct probe *probe)
+{
+	return probe->cookie.role == ROLE_RETURN;
+}
+
+static bool share_link(const struct probe *a, const struct probe *b)
+{
+	return a->file_fd == b->file_fd && is_return(a) == is_return(b);
+}
+
+/* Attaches the first probe and all that can share its link, and marks them as done. */
+static int attach_multi(const struct program *program, pid_t pid, const char *path,
+                        const struct probe *probes, size_t count, bool *done)
+{
+	SCOPED uint64_t *offsets = xcalloc(count, sizeof *offsets);
+	SCOPED uint64_t *cookies = xcalloc(count, sizeof *cookies);
+	size_t taken = 0;
+	for (size_t i = 0; i < count; i++)
+		if (share_link(probes, &probes[i])) {
+			done[i] = true;
+			offsets[taken] = probes[i].offset;
+			cookies[taken++] = probes[i].cookie.word;
+		}
+	return create_multi(program, pid, path, offsets, cookies, taken, is_return(probes));
+}
+
+static int attach_perf_event(const struct program *program, pid_t pid, const char *path,
+                             const struct probe *probe)
+{
+	int64_t type;
+	int code = file_read_number(AT_FDCWD, "/sys/bus/event_source/devices/uprobe/type", &type);
+	if (code < 0)
+		return code;
+	struct perf_event_attr attributes = { .size = sizeof attributes,
+		                              .type = type,
+		                              .config = is_return(probe) ? PERF_RETURN : 0,
+		                              .uprobe_path = (uintptr_t)path,
+		                              .probe_offset = probe->offset };
+	SCOPED_FD event = (int)syscall(SYS_perf_event_open, &attributes, pid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+	if (event < 0)
+		return -errno;
+	LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = probe->cookie.word);
+	return bpf_link_create(program->fd, event, BPF_PERF_EVENT, &options);
+}
+
+int links_attach(struct links *links, const struct program *program, pid_t pid, const struct probe *probes,
+                 size_t count, struct error *err)
+{
+	SCOPED bool *done = xcalloc(count + 1, sizeof *done);
+	for (size_t i = 0; i < count; i++) {
+		if (done[i])
+			continue;
+		SCOPED char *path = xasprintf("/proc/self/fd/%d", probes[i].file_fd);
+		int fd = program->multi ? attach_multi(program, pid, path, probes + i, count - i, done + i)
+		                        : attach_perf_event(program, pid, path, &probes[i]);
+		if (fd < 0)
+			return error_system(err, fd, "attaching a uprobe");
+		*ARRAY_PUSH(links) = (struct link){ fd, program->multi ? -1 : probes[i].cookie.index };
+	}
+	return 0;
+}
+
+static void *close_link(void *link)
+{
+	close(((struct link *)link)->fd);
+	return NULL;
+}
+
+static bool start_thread(pthread_t *thread, void *(*run)(void *), void *argument)
+{
+	pthread_attr_t attributes;
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, CLOSER_STACK_BYTES);
+	bool started = pthread_create(thread, &attributes, run, argument) == 0;
+	pthread_attr_destroy(&attributes);
+	if (!started)
+		run(argument);
+	return started;
+}
+
+/* Side by side, because a probe keeps firing while its link waits for its turn. */
+static void close_together(struct links *links, bool hot)
+{
+	for (struct link *link = links->items; link < links->items + links->count; link++)
+		if (link->hot == hot)
+			link->has_thread = start_thread(&link->thread, close_link, link);
+	for (struct link *link = links->items; link < links->items + links->count; link++)
+		if (link->hot == hot && link->has_thread)
+			pthread_join(link->thread, NULL);
+}
+
+static void *close_all(void *argument)
+{
+	struct links *links = argument;
+	double began_s = monotonic_s();
+	close_together(links, true);
+	links->hot_closing_s = monotonic_s() - began_s;
+	close_together(links, false);
+	links->closed = true;
+	return NULL;
+}
+
+void links_start_closing(struct links *links, const struct program *program)
+{
+	if (links->closing || !links->count)
+		return;
+	for (struct link *link = links->items; link < links->items + links->count; link++)
+		link->hot = link->probe_index < 0 || program->state->was_hit[link->probe_index];
+	for (int i = 0; i < MAX_PROBES; i++)
+		program->state->was_hit[i] = false;
+	links->closing = start_thread(&links->closer, close_all, links);
+}
+
+bool links_finish_closing(struct links *links, bool wait)
+{
+	if (links->closing && !links->closed && !wait)
+		return false;
+	if (links->closing)
+		pthread_join(links->closer, NULL);
+	free(links->items);
+	*links = (struct links){ .hot_closing_s = links->hot_closing_s };
+	return true;
+}
+
+void links_close(struct links *links, const struct program *program)
+{
+	links_start_closing(links, program);
+	links_finish_closing(links, true);
+}

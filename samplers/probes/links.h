@@ -1,0 +1,41 @@
+/* Puts probes into one process and takes them out. A probe lives only as long as its descriptor, so none
+ * outlasts the sampler, however that ends. */
+#pragma once
+
+#include "samplers/probes/program.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+struct probe {
+	int file_fd;
+	uint64_t offset;
+	union probe_cookie cookie;
+};
+
+struct probe_list {
+	struct probe *items;
+	size_t count, capacity;
+};
+
+struct links {
+	struct link *items;
+	size_t count, capacity;
+	pthread_t closer;
+	bool closing;
+	atomic_bool closed;
+	double hot_closing_s; /* how long the links that had been hit took to close */
+};
+
+/* Whether the kernel has multi-links that take every thread of a process, as 6.6 to 6.9 did not. */
+bool links_multi_works(const struct program *program);
+/* Adds to the links that are open. After a failure, those that were made stay open too. */
+int links_attach(struct links *links, const struct program *program, pid_t pid, const struct probe *probes,
+                 size_t count, struct error *err);
+/* Closing waits for the kernel, up to 0.1 s a link, and so runs in the background. */
+void links_start_closing(struct links *links, const struct program *program);
+/* True once all are closed, after which `links` can be used again. */
+bool links_finish_closing(struct links *links, bool wait);
+void links_close(struct links *links, const struct program *program);

@@ -1,0 +1,224 @@
+/* Runs at each probed allocator function. It reads only user registers and memory, whose layout is fixed,
+ * so it depends on no kernel's types. */
+#include "samplers/probes/abi.h"
+
+#include <asm/ptrace.h>
+#include <linux/bpf.h>
+
+#include <bpf/bpf_helpers.h>
+
+enum { THREAD_SLOTS = 4096, MAX_ERRNO = 4095 };
+
+/* The allocation that a thread is in the middle of. */
+struct thread {
+	__u32 id, burst, round;
+	union probe_cookie call;
+	__u64 entry_sp; /* 0 outside an allocation */
+	__u64 return_address, bytes, result_at;
+	__u64 old_block_freed; /* by the thread's last call, or 0 */
+	__u64 stack_top;
+};
+
+#define ARRAY(name, value_type, count, flags) \
+	struct { \
+		__uint(type, BPF_MAP_TYPE_ARRAY); \
+		__uint(max_entries, count); \
+		__uint(map_flags, flags); \
+		__uint(key_size, sizeof(__u32)); \
+		__uint(value_size, sizeof(value_type)); \
+	} name SEC(".maps")
+
+#define ADDRESS_TABLE(name, count) \
+	struct { \
+		__uint(type, BPF_MAP_TYPE_HASH); \
+		__uint(max_entries, count); \
+		__uint(key_size, sizeof(__u64)); \
+		__uint(value_size, sizeof(__u32)); \
+	} name SEC(".maps")
+
+ARRAY(state, struct probe_state, 1, BPF_F_MMAPABLE);
+ARRAY(stacks, struct newborn_stack, NURSERY_SLOTS, BPF_F_MMAPABLE);
+ARRAY(threads, struct thread, THREAD_SLOTS, 0);
+ADDRESS_TABLE(watched, MAX_WATCHED); /* gives the index into probe_state.freed */
+ADDRESS_TABLE(callers, MAX_CALLERS); /* the return addresses of unhooked functions */
+
+static __always_inline __u32 scatter(__u64 word)
+{
+	return word * 0x9e3779b97f4a7c15 >> 40;
+}
+
+static __always_inline __u64 read_word(__u64 address)
+{
+	__u64 word = 0;
+	bpf_probe_read_user(&word, sizeof word, (void *)address);
+	return word;
+}
+
+static __always_inline void copy_registers(__u64 *out, const struct pt_regs *in)
+{
+	out[0] = in->rax, out[1] = in->rdx, out[2] = in->rcx, out[3] = in->rbx;
+	out[4] = in->rsi, out[5] = in->rdi, out[6] = in->rbp, out[7] = in->rsp;
+	out[8] = in->r8, out[9] = in->r9, out[10] = in->r10, out[11] = in->r11;
+	out[12] = in->r12, out[13] = in->r13, out[14] = in->r14, out[15] = in->r15;
+	out[REG_IP] = in->rip;
+}
+
+static __always_inline void mark_freed(struct probe_state *shared, __u64 address)
+{
+	const __u32 *index = bpf_map_lookup_elem(&watched, &address);
+	if (!index)
+		return;
+	shared->freed[*index % MAX_WATCHED] = 1;
+	bpf_map_delete_elem(&watched, &address);
+}
+
+static __always_inline void on_free(struct probe_state *shared, struct thread *thread, __u64 address)
+{
+	struct newborn *slot = &shared->nursery[scatter(address) % NURSERY_SLOTS];
+	if (address <= SLOT_BEING_FILLED)
+		return;
+	if (slot->address == address && __sync_bool_compare_and_swap(&slot->address, address, 0))
+		return;
+	thread->old_block_freed = address;
+	mark_freed(shared, address);
+}
+
+/* A failed read costs a kernel fault, so the page that ended the thread's last copy is not tried again. */
+static __always_inline void copy_stack(struct newborn_stack *out, struct thread *thread, __u64 sp)
+{
+	__u64 first = STACK_PAGE_BYTES - sp % STACK_PAGE_BYTES;
+	out->bytes = 0;
+	if (bpf_probe_read_user(out->copy, first, (void *)sp) < 0)
+		return;
+	out->bytes = first;
+#pragma unroll
+	for (__u64 page = 1; page < STACK_PAGES; page++) {
+		__u64 done = first + (page - 1) * STACK_PAGE_BYTES;
+		if (sp + done == thread->stack_top)
+			return;
+		if (bpf_probe_read_user(out->copy + done, STACK_PAGE_BYTES, (void *)(sp + done)) < 0) {
+			thread->stack_top = sp + done;
+			return;
+		}
+		out->bytes = done + STACK_PAGE_BYTES;
+	}
+}
+
+static __always_inline __u16 site_of(const struct thread *thread)
+{
+	__u64 rough_size = thread->bytes < 1024 ? thread->bytes / 64 : 16 + (thread->bytes >= 65536);
+	return scatter((thread->return_address * 31 + thread->entry_sp) * 31 + rough_size) % SITES;
+}
+
+static __always_inline void record(struct probe_state *shared, struct probe_counters *counters,
+                                   struct thread *thread, const struct pt_regs *registers, __u64 address)
+{
+	__u32 index = scatter(address) % NURSERY_SLOTS;
+	struct newborn *slot = &shared->nursery[index];
+	struct newborn_stack *stack = bpf_map_lookup_elem(&stacks, &index);
+	__u64 expected = slot->address == address ? address : 0;
+	if (!stack || !__sync_bool_compare_and_swap(&slot->address, expected, SLOT_BEING_FILLED)) {
+		counters->dropped++;
+		return;
+	}
+	__u16 site = site_of(thread);
+	counters->recorded++;
+	shared->site_births[site]++;
+	copy_registers(stack->registers, registers);
+	stack->return_address = thread->return_address;
+	copy_stack(stack, thread, registers->rsp);
+	slot->bytes = thread->bytes;
+	slot->round = shared->round;
+	slot->site = site;
+	slot->source = thread->call.source;
+	slot->replaces = thread->old_block_freed == address;
+	__sync_lock_test_and_set(&slot->address, address);
+}
+
+static __always_inline void on_return(struct probe_state *shared, struct probe_counters *counters,
+                                      struct thread *thread, const struct pt_regs *registers, __u64 result)
+{
+	if (thread->call.role == ROLE_ALLOCATE_INTO)
+		result = (int)result == 0 ? read_word(thread->result_at) : 0;
+	if (result > SLOT_BEING_FILLED && result < (__u64)-MAX_ERRNO) {
+		/* Whoever had this address before has freed it, even if that went unseen. */
+		mark_freed(shared, result);
+		if (shared->recording && (__s64)thread->bytes > 0)
+			record(shared, counters, thread, registers, result);
+	}
+	thread->entry_sp = thread->old_block_freed = 0;
+}
+
+/* An allocator that calls another, or mmap, makes one allocation: the outermost. The return of an unhooked
+ * function may go unseen, so only a recent one counts, and only against mmap. */
+static __always_inline int is_nested(const struct probe_state *shared, const struct thread *thread,
+                                     union probe_cookie call, __u64 sp)
+{
+	if (thread->burst != shared->burst || sp > thread->entry_sp)
+		return 0;
+	return !thread->call.unhooked ||
+	       (call.source == SOURCE_KERNEL && sp < thread->entry_sp && thread->round == shared->round);
+}
+
+static __always_inline void on_entry(struct probe_state *shared, struct thread *thread,
+                                     union probe_cookie call, __u64 sp, __u64 first, __u64 second)
+{
+	if (is_nested(shared, thread, call, sp))
+		return;
+	if (call.role == ROLE_REALLOCATE)
+		on_free(shared, thread, first);
+	thread->burst = shared->burst;
+	thread->round = shared->round;
+	thread->call = call;
+	thread->entry_sp = sp;
+	thread->return_address = read_word(sp);
+	thread->result_at = first;
+	thread->bytes = call.role == ROLE_ALLOCATE         ? first
+	                : call.role == ROLE_ALLOCATE_ARRAY ? first * second
+	                                                   : second;
+	if (call.unhooked && !bpf_map_lookup_elem(&callers, &thread->return_address) &&
+	    bpf_map_update_elem(&callers, &thread->return_address, &(__u32){ 0 }, BPF_NOEXIST) == 0)
+		__sync_fetch_and_add(&shared->callers_known, 1);
+}
+
+static __always_inline int ends_call(const struct probe_state *shared, const struct thread *thread,
+                                     union probe_cookie probe, const struct pt_regs *registers)
+{
+	return thread->burst == shared->burst && registers->rsp == thread->entry_sp + sizeof(__u64) &&
+	       (probe.role == ROLE_RETURN || registers->rip - probe.distance == thread->return_address);
+}
+
+SEC("uprobe")
+int on_probe(struct pt_regs *registers)
+{
+	union probe_cookie probe = { bpf_get_attach_cookie(registers) };
+	__u32 zero = 0, id = bpf_get_current_pid_tgid(), thread_slot = id % THREAD_SLOTS;
+	struct probe_state *shared = bpf_map_lookup_elem(&state, &zero);
+	struct thread *thread = bpf_map_lookup_elem(&threads, &thread_slot);
+	if (!shared || !thread)
+		return 0;
+	struct probe_counters *counters = &shared->counters[bpf_get_smp_processor_id() % COUNTER_ROWS];
+	counters->returns += probe.role == ROLE_RETURN;
+	counters->stepped += probe.stepped;
+	counters->emulated += probe.role != ROLE_RETURN && !probe.stepped;
+	if (!shared->was_hit[probe.index])
+		shared->was_hit[probe.index] = 1;
+	if (!shared->burst)
+		return 0;
+	if (thread->id != id)
+		*thread = (struct thread){ .id = id };
+
+	__u64 values[REGISTER_COUNT];
+	copy_registers(values, registers);
+	__u64 first = values[probe.registers[0] % REG_IP], second = values[probe.registers[1] % REG_IP];
+	if (probe.role == ROLE_FREE)
+		on_free(shared, thread, first);
+	else if (probe.role < ROLE_FREE)
+		on_entry(shared, thread, probe, registers->rsp, first, second);
+	else if (ends_call(shared, thread, probe, registers))
+		on_return(shared, counters, thread, registers, first);
+	return 0;
+}
+
+/* The kernel lends bpf_probe_read_user only to programs under a licence compatible with its own. */
+char licence[] SEC("license") = "Dual MIT/GPL";

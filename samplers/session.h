@@ -1,0 +1,51 @@
+/* One sample of one process: chooses the routes, runs them within the budget, and gathers the evidence. */
+#pragma once
+
+#include "samplers/judge/evidence.h"
+#include "samplers/probes/bursts.h"
+
+#include <signal.h>
+
+struct session_request {
+	pid_t pid;
+	int64_t start_ticks;
+	double duration_s, budget;
+	bool probes;
+	const volatile sig_atomic_t *interrupted;
+	void (*report_progress)(double share);
+};
+
+enum route { ROUTE_REGIONS, ROUTE_CENSUS, ROUTE_ALLOCATIONS, ROUTE_FAULTS, ROUTE_COUNT };
+enum ending { ENDING_NONE, ENDING_COMPLETE, ENDING_INTERRUPTED, ENDING_TARGET_GONE };
+
+struct session {
+	struct session_request request;
+	struct target target;
+	struct target_status status;
+	struct layout layout;
+	struct modules modules;
+	struct allocators allocators;
+	struct stacks stacks;
+	struct types types;
+	struct governor governor;
+	struct evidence evidence;
+	struct bursts *bursts;
+	struct faults *faults;
+	struct route_state {
+		int code; /* negative once the route is out of use */
+		struct error why;
+		double due_s;
+	} routes[ROUTE_COUNT];
+	enum ending ending;
+	double origin_s, target_cpu_origin_s;
+	double faults_per_second;
+	double census_spent_s;
+	unsigned census_failures;
+};
+
+/* Whether or not this fails, session_close follows. */
+int session_open(struct session *session, const struct session_request *request, struct error *err);
+void session_run(struct session *session);
+/* Brings the governor up to date, and gives the seconds since the start. */
+double session_account(struct session *session);
+void session_close(struct session *session);

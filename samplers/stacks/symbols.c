@@ -1,0 +1,247 @@
+#include "samplers/stacks/symbols.h"
+
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+#include "lib/render/json.h"
+#include "samplers/stacks/demangle.h"
+
+#include <dwarf.h>
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/param.h>
+
+enum { MAX_NAME_BYTES = 400, MAX_DEBUG_DEPTH = 128 };
+
+/* Each list ends with NULL and holds shell patterns. */
+static const char *const C_LIBRARIES[] = {
+	"libc.so*", "libc-2*", "libpthread*", "ld-linux*", "ld-musl*", NULL
+};
+static const char *const RUNTIME_LIBRARIES[] = { "libstdc++*", "libc++*", "libgcc_s*", "libstd-*", NULL };
+static const char *const ALLOCATOR_LIBRARIES[] = { "libjemalloc*", "libtcmalloc*", "libmimalloc*", NULL };
+static const char *const ALLOCATOR_FUNCTIONS[] = {
+	"malloc",
+	"calloc",
+	"realloc",
+	"memalign",
+	"posix_memalign",
+	"aligned_alloc",
+	"sysmalloc",
+	"sysmalloc_*",
+	"_int_*alloc",
+	"_*_memalign",
+	"__libc_*alloc",
+	"operator new*",
+	"__rdl_*",
+	"__rust_*alloc*",
+	"__rustc::__r*",
+	"mremap_chunk",
+	NULL,
+};
+static const char *const LIBRARY_FUNCTIONS[] = {
+	"std::*",        "__gnu_cxx::*", "alloc::*",       "core::*",           "hashbrown::*",  "<alloc::*",
+	"<core::*",      "<std::*",      "<* as alloc::*", "<* as core::iter*", "<hashbrown::*", "runtime.*",
+	"mem???",        "memmove",      "__mem*",         "str*dup",           "?malloc",       "?calloc",
+	"?realloc",      "?strdup",      "ztry*alloc*",    "z*alloc_usable",    "g_malloc*",     "g_realloc",
+	"CRYPTO_?alloc", NULL,
+};
+static const char *const INSTALLED_LIBRARIES[] = { "/usr/lib*.so*", "/lib*.so*", NULL };
+static const char *const LIBRARY_SOURCES[] = { "/usr/include/*", "/rustc/*", "/usr/src/rustc*",
+	                                       "/rust/deps/*", NULL };
+
+struct place {
+	const char *file;
+	int line;
+};
+
+static bool matches(const char *const *patterns, const char *text)
+{
+	for (; text && *patterns; patterns++)
+		if (fnmatch(*patterns, text, 0) == 0)
+			return true;
+	return false;
+}
+
+/* Without parameters, symbol versions or the suffixes of the compiler's clones, such as ".constprop.0". */
+static json_t *readable_name(const char *symbol)
+{
+	static const char *const suffixes[] = { "@",     ".constprop.", ".isra.",    ".part.",
+		                                ".cold", ".llvm.",      ".lto_priv." };
+	if (!symbol)
+		return json_null();
+	SCOPED char *bare = xstrdup(symbol);
+	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
+		char *suffix = strstr(bare, suffixes[i]);
+		if (suffix)
+			*suffix = '\0';
+	}
+	SCOPED char *demangled = demangle_function(bare);
+	SCOPED char *name = xasprintf("%.*s", MAX_NAME_BYTES, demangled ? demangled : bare);
+	return json_text(name);
+}
+
+static const char *entry_name(Dwarf_Die *entry)
+{
+	static const unsigned names[] = { DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name };
+	Dwarf_Attribute attribute;
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (dwarf_attr_integrate(entry, names[i], &attribute))
+			return dwarf_formstring(&attribute);
+	return NULL;
+}
+
+static struct place call_place(Dwarf_Die *inlined)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word file, line = 0;
+	Dwarf_Files *files;
+	Dwarf_Die unit;
+	if (dwarf_formudata(dwarf_attr(inlined, DW_AT_call_file, &attribute), &file) != 0 ||
+	    !dwarf_diecu(inlined, &unit, NULL, NULL) || dwarf_getsrcfiles(&unit, &files, NULL) != 0)
+		return (struct place){ 0 };
+	dwarf_formudata(dwarf_attr(inlined, DW_AT_call_line, &attribute), &line);
+	return (struct place){ dwarf_filesrc(files, file, NULL, NULL), (int)line };
+}
+
+/* clang writes no .debug_aranges, which is all that libdw's own lookup reads. */
+static bool find_unit(Dwfl_Module *module, uint64_t address, Dwarf_Die *unit, Dwarf_Addr *bias)
+{
+	Dwarf *dwarf = dwfl_module_getdwarf(module, bias);
+	if (!dwarf)
+		return false;
+	if (dwarf_addrdie(dwarf, address - *bias, unit))
+		return true;
+	for (Dwarf_CU *cursor = NULL; dwarf_get_units(dwarf, cursor, &cursor, NULL, NULL, unit, NULL) == 0;)
+		if (dwarf_haspc(unit, address - *bias) > 0)
+			return true;
+	return false;
+}
+
+struct inline_chain {
+	Dwarf_Die calls[MAX_DEBUG_DEPTH]; /* outermost first */
+	size_t count;
+};
+
+/* Unlike dwarf_getscopes, this looks into namespaces, where Rust and clang keep their functions. */
+static bool find_inlined(Dwarf_Die *parent, Dwarf_Addr address, int depth_left, struct inline_chain *chain)
+{
+	Dwarf_Die entry;
+	if (depth_left == 0 || dwarf_child(parent, &entry) != 0)
+		return false;
+	do {
+		int tag = dwarf_tag(&entry);
+		if (tag == DW_TAG_namespace && find_inlined(&entry, address, depth_left - 1, chain))
+			return true;
+		if (dwarf_haspc(&entry, address) <= 0)
+			continue;
+		if (tag == DW_TAG_inlined_subroutine)
+			chain->calls[chain->count++] = entry;
+		find_inlined(&entry, address, depth_left - 1, chain);
+		return true;
+	} while (dwarf_siblingof(&entry, &entry) == 0);
+	return false;
+}
+
+static void add_frame(json_t *frames, const struct module *module, uint64_t address, const char *symbol,
+                      struct place place, bool inlined)
+{
+	GElf_Addr bias = 0;
+	dwfl_module_getelf(module->dwfl, &bias);
+	SCOPED char *offset = xasprintf("0x%" PRIx64, address - bias);
+	SCOPED char *build_id = module_build_id(module->dwfl);
+	json_array_append_new(frames,
+	                      json_pack("{so so so so sb ss so}", "function", readable_name(symbol), "module",
+	                                json_text(module->path), "file", json_text(place.file), "line",
+	                                place.line > 0 ? json_integer(place.line) : json_null(), "inlined",
+	                                inlined, "offset", offset, "build_id", json_text(build_id)));
+}
+
+/* Only a symbol that covers the address: in a stripped file the nearest one is some other function. */
+static const char *symbol_at(const struct module *module, uint64_t address)
+{
+	GElf_Off offset;
+	GElf_Sym symbol;
+	const char *name = dwfl_module_addrinfo(module->dwfl, address, &offset, &symbol, NULL, NULL, NULL);
+	return name && offset < symbol.st_size ? name : NULL;
+}
+
+static void describe_address(json_t *frames, const struct module *module, uint64_t address)
+{
+	struct place place = { 0 };
+	struct inline_chain chain = { .count = 0 };
+	Dwarf_Die unit;
+	Dwarf_Addr bias;
+	/* Unpacking libc's debug information would cost more than the rest of the sample, for no gain. */
+	if (!matches(C_LIBRARIES, path_base(module->path)) &&
+	    find_unit(module->dwfl, address, &unit, &bias)) {
+		Dwarf_Line *line = dwarf_getsrc_die(&unit, address - bias);
+		if (line && dwarf_lineno(line, &place.line) == 0)
+			place.file = dwarf_linesrc(line, NULL, NULL);
+		find_inlined(&unit, address - bias, MAX_DEBUG_DEPTH, &chain);
+	}
+	while (chain.count > 0) {
+		Dwarf_Die *call = &chain.calls[--chain.count];
+		add_frame(frames, module, address, entry_name(call), place, true);
+		place = call_place(call);
+	}
+	add_frame(frames, module, address, symbol_at(module, address), place, false);
+}
+
+static const char *function_of(const json_t *frame)
+{
+	return json_text_at(frame, "function", NULL);
+}
+
+static const char *module_of(const json_t *frame)
+{
+	return path_base(json_text_at(frame, "module", ""));
+}
+
+static void drop_allocator_frames(json_t *frames)
+{
+	size_t index, inside = 0;
+	const json_t *frame;
+	json_array_foreach(frames, index, frame)
+		if (matches(ALLOCATOR_FUNCTIONS, function_of(frame)) ||
+		    matches(ALLOCATOR_LIBRARIES, module_of(frame)))
+			inside = index + 1;
+	while (inside-- > 0)
+		json_array_remove(frames, 0);
+}
+
+json_t *symbols_describe(const struct modules *modules, const struct call_stack *stack)
+{
+	json_t *frames = json_array();
+	for (size_t i = 0; i < stack->depth; i++) {
+		const struct module *module = modules_find(modules, stack->addresses[i]);
+		if (!module)
+			continue;
+		describe_address(frames, module, stack->addresses[i]);
+		if (text_equal(function_of(json_array_get(frames, json_array_size(frames) - 1)), "main"))
+			break;
+	}
+	drop_allocator_frames(frames);
+	return frames;
+}
+
+static bool is_plumbing(const json_t *frame)
+{
+	return matches(C_LIBRARIES, module_of(frame)) || matches(RUNTIME_LIBRARIES, module_of(frame)) ||
+	       matches(LIBRARY_FUNCTIONS, function_of(frame)) ||
+	       matches(LIBRARY_SOURCES, json_text_at(frame, "file", NULL));
+}
+
+/* An installed library is passed over only for a caller that has a source line to show. */
+size_t symbols_own_frame(const json_t *frames)
+{
+	size_t count = json_array_size(frames), first = count;
+	for (size_t i = 0; i < count; i++) {
+		const json_t *frame = json_array_get(frames, i);
+		if (is_plumbing(frame))
+			continue;
+		first = MIN(first, i);
+		if (!matches(INSTALLED_LIBRARIES, json_text_at(frame, "module", NULL)))
+			return json_text_at(frame, "file", NULL) ? i : first;
+	}
+	return first < count ? first : 0;
+}

@@ -1,0 +1,141 @@
+#include "samplers/target/memory.h"
+
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/units.h"
+
+#include <errno.h>
+#include <sys/param.h>
+#include <sys/uio.h>
+
+#define PRESENT (UINT64_C(1) << 63)
+#define SWAPPED (UINT64_C(1) << 62)
+#define MAX_SNAPSHOT_BYTES (16 * (uint64_t)GIB)
+
+enum { BATCH_PAGES = 512 };
+
+struct page_range {
+	uint64_t start, end;
+	uint8_t *bits;
+};
+
+/* Reads the pagemap entries of the first pages of [address, end), and gives their number. */
+static size_t read_entries(const struct target *target, uint64_t address, uint64_t end,
+                           uint64_t entries[BATCH_PAGES])
+{
+	if (address >= end)
+		return 0;
+	uint64_t first = address / PAGE_BYTES, count = MIN((end - 1) / PAGE_BYTES - first + 1, BATCH_PAGES);
+	ssize_t got =
+		pread(target->pagemap_fd, entries, count * sizeof *entries, (off_t)(first * sizeof *entries));
+	return got < 0 ? 0 : (size_t)got / sizeof *entries;
+}
+
+/* The end of the run of pages from `address` that are all resident, or all not. */
+static uint64_t run_end(const struct target *target, uint64_t address, uint64_t end, bool resident)
+{
+	uint64_t entries[BATCH_PAGES];
+	for (size_t count; (count = read_entries(target, address, end, entries));)
+		for (size_t i = 0; i < count; i++, address = page_start(address) + PAGE_BYTES)
+			if (((entries[i] & PRESENT) != 0) != resident)
+				return address;
+	return resident ? MIN(address, end) : end;
+}
+
+bool memory_is_readable(const struct target *target)
+{
+	char byte;
+	/* Rights are checked before the address, and nothing is mapped at 0. */
+	struct iovec here = { &byte, 1 }, nowhere = { NULL, 1 };
+	return target->pagemap_fd >= 0 &&
+	       (process_vm_readv(target->thread, &here, 1, &nowhere, 1, 0) >= 0 || errno == EFAULT);
+}
+
+size_t memory_read(const struct target *target, uint64_t address, void *out, size_t length)
+{
+	if (address + length < address)
+		return 0;
+	length = run_end(target, address, address + length, true) - address;
+	struct iovec here = { out, length }, there = { (void *)(uintptr_t)address, length };
+	ssize_t got = length ? process_vm_readv(target->thread, &here, 1, &there, 1, 0) : 0;
+	return got < 0 ? 0 : (size_t)got;
+}
+
+uint64_t memory_next_resident(const struct target *target, uint64_t address, uint64_t end)
+{
+	return run_end(target, address, end, false);
+}
+
+uint64_t memory_backed_bytes(const struct target *target, uint64_t address, uint64_t length)
+{
+	uint64_t entries[BATCH_PAGES], end = address + length, pages = 0;
+	for (size_t count; (count = read_entries(target, address, end, entries));)
+		for (size_t i = 0; i < count; i++, address = page_start(address) + PAGE_BYTES)
+			pages += (entries[i] & (PRESENT | SWAPPED)) != 0;
+	return MIN(pages * PAGE_BYTES, length);
+}
+
+size_t memory_read_constant(const struct target *target, const struct layout *layout, uint64_t address,
+                            void *out, size_t length)
+{
+	const struct mapping *mapping = layout_find(layout, address);
+	if (!mapping || !mapping->inode || mapping->shared)
+		return 0;
+	length = MIN(length, mapping->end - address);
+	size_t got = memory_read(target, address, out, length);
+	if (got == length)
+		return got;
+	SCOPED_FD fd = target_open_mapped(target, mapping);
+	off_t offset = (off_t)(address + got - mapping->start + mapping->offset);
+	ssize_t more = fd < 0 ? 0 : pread(fd, (char *)out + got, length - got, offset);
+	return got + (size_t)MAX(more, 0);
+}
+
+static struct page_range record_range(const struct target *target, uint64_t start, uint64_t end)
+{
+	struct page_range range = { start, end, xcalloc((end - start) / PAGE_BYTES / NBBY + 1, 1) };
+	uint64_t entries[BATCH_PAGES], page = 0;
+	for (size_t count; (count = read_entries(target, start + page * PAGE_BYTES, end, entries));)
+		for (size_t i = 0; i < count; i++, page++)
+			if (entries[i] & (PRESENT | SWAPPED))
+				setbit(range.bits, page);
+	return range;
+}
+
+void page_snapshot_take(struct page_snapshot *snapshot, const struct target *target,
+                        const struct layout *layout)
+{
+	uint64_t room = MAX_SNAPSHOT_BYTES;
+	for (size_t i = 0; i < layout->count; i++) {
+		const struct mapping *mapping = &layout->items[i];
+		if (!mapping_is_anonymous(mapping) || !mapping->writable ||
+		    mapping->end - mapping->start > room)
+			continue;
+		room -= mapping->end - mapping->start;
+		*ARRAY_PUSH(snapshot) = record_range(target, mapping->start, mapping->end);
+	}
+}
+
+static int compare_address(const void *key, const void *item)
+{
+	uint64_t address = *(const uint64_t *)key;
+	const struct page_range *range = item;
+	return address < range->start ? -1 : address >= range->end;
+}
+
+bool page_snapshot_holds(const struct page_snapshot *snapshot, uint64_t address)
+{
+	if (!snapshot->count)
+		return false;
+	const struct page_range *range =
+		bsearch(&address, snapshot->items, snapshot->count, sizeof *range, compare_address);
+	return range && isset(range->bits, (address - range->start) / PAGE_BYTES);
+}
+
+void page_snapshot_free(struct page_snapshot *snapshot)
+{
+	for (size_t i = 0; i < snapshot->count; i++)
+		free(snapshot->items[i].bits);
+	free(snapshot->items);
+	*snapshot = (struct page_snapshot){ 0 };
+}

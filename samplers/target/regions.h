@@ -1,0 +1,22 @@
+/* How much of the target's memory lies in each kind of mapping. */
+#pragma once
+
+#include "samplers/target/target.h"
+
+#define ARENA_HEAP_BYTES (UINT64_C(64) << 20) /* the size and alignment of a heap in a glibc thread arena */
+
+enum region { REGION_HEAP, REGION_STACKS, REGION_ANONYMOUS, REGION_SHARED, REGION_COUNT };
+
+struct region_sizes {
+	double time_s;
+	double bytes[REGION_COUNT]; /* in memory or in swap, less what was given up with MADV_FREE */
+	double shared_mapped_bytes;
+};
+
+/* `below` is the mapping before this one, or NULL. */
+enum region region_of(const struct mapping *mapping, const struct mapping *below);
+enum region region_at(const struct layout *layout, uint64_t address);
+const char *region_name(enum region region);
+/* Reads smaps, which costs about REGIONS_COST_S_PER_BYTE. */
+int regions_measure(const struct target *target, struct region_sizes *out);
+#define REGIONS_COST_S_PER_BYTE (0.02 / (1 << 30))

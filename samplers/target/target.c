@@ -1,0 +1,190 @@
+#include "samplers/target/target.h"
+
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { STAT_MINOR_FAULTS = 10, STAT_START_TICKS = 22 };
+#define MAX_STATUS_BYTES MIB
+#define MAX_MAPS_BYTES (64 * MIB)
+
+/* Fields are numbered as in proc(5). Gives -1 if the process is gone. */
+static int64_t stat_field(int process_fd, int field)
+{
+	char text[2048];
+	file_read_head(process_fd, "stat", text, sizeof text);
+	const char *cursor = strrchr(text, ')');
+	for (int i = 2; cursor && i < field; i++)
+		cursor = strchr(cursor + 1, ' ');
+	return cursor ? strtoll(cursor, NULL, 10) : -1;
+}
+
+/* `key` is as "\nThreads:". Gives "" if there is no such line. */
+static const char *status_value(const struct buffer *status, const char *key)
+{
+	const char *line = strstr(status->data, key);
+	return line ? line + strlen(key) + strspn(line + strlen(key), " \t") : "";
+}
+
+static double status_number(const struct buffer *status, const char *key)
+{
+	return strtod(status_value(status, key), NULL);
+}
+
+/* Fails for a thread that has no memory: a zombie, or one of the kernel's. */
+static bool read_status(int thread_fd, struct buffer *status)
+{
+	return file_read(thread_fd, "status", status, MAX_STATUS_BYTES) == 0 &&
+	       *status_value(status, "\nRssAnon:");
+}
+
+static bool adopt_live_thread(struct target *target, struct buffer *status)
+{
+	SCOPED_DIR *threads = directory_list(target->process_fd, "task");
+	for (const struct dirent *entry; threads && (entry = readdir(threads));) {
+		/* Unlike task/TID, /proc/TID has map_files. */
+		SCOPED char *path = xasprintf("/proc/%s", entry->d_name);
+		int fd = entry->d_name[0] == '.' ? -1 : directory_open(AT_FDCWD, path);
+		if (fd >= 0 && read_status(fd, status)) {
+			fd_release(&target->thread_fd);
+			target->thread_fd = fd;
+			target->thread = (pid_t)strtol(entry->d_name, NULL, 10);
+			return true;
+		}
+		fd_release(&fd);
+	}
+	return false;
+}
+
+int target_open(struct target *target, pid_t pid, int64_t start_ticks, struct error *err)
+{
+	SCOPED_BUFFER status = { 0 };
+	SCOPED char *path = xasprintf("/proc/%d", pid);
+	*target = (struct target){ .pid = pid, .thread_fd = -1, .pagemap_fd = -1 };
+	target->process_fd = directory_open(AT_FDCWD, path);
+	if (target->process_fd < 0)
+		return error_set(err, -ESRCH, "there is no process %d", pid);
+	if (start_ticks && stat_field(target->process_fd, STAT_START_TICKS) != start_ticks)
+		return error_set(err, -ESRCH, "process %d has exited, and another has its number", pid);
+	if (!adopt_live_thread(target, &status))
+		return error_set(err, -ESRCH, "process %d has exited or belongs to the kernel", pid);
+	pid_t leader = (pid_t)status_number(&status, "\nTgid:");
+	if (leader != pid)
+		return error_set(err, -EINVAL, "%d is a thread of process %d; sample that", pid, leader);
+	if (clock_getcpuclockid(pid, &target->cpu_clock) != 0)
+		return error_set(err, -ESRCH, "process %d is not in this PID namespace", pid);
+	ssize_t length = file_read_head(target->process_fd, "comm", target->name, sizeof target->name);
+	if (length > 0)
+		target->name[length - 1] = '\0';
+	int fd = openat(target->thread_fd, "pagemap", O_RDONLY | O_CLOEXEC);
+	target->pagemap_fd = fd < 0 ? -errno : fd;
+	return 0;
+}
+
+void target_close(struct target *target)
+{
+	fd_release(&target->process_fd);
+	fd_release(&target->thread_fd);
+	fd_release(&target->pagemap_fd);
+}
+
+int target_status(struct target *target, struct target_status *out)
+{
+	SCOPED_BUFFER status = { 0 };
+	uint64_t entry;
+	if (!read_status(target->thread_fd, &status) && !adopt_live_thread(target, &status))
+		return -ESRCH;
+	/* An open pagemap stays with the old address space, and reads as empty after exec. */
+	if (target->pagemap_fd >= 0 && pread(target->pagemap_fd, &entry, sizeof entry, 0) == 0)
+		return -ESRCH;
+	*out = (struct target_status){
+		.private_bytes =
+			(status_number(&status, "\nRssAnon:") + status_number(&status, "\nVmSwap:")) * KIB,
+		.shared_bytes = status_number(&status, "\nRssShmem:") * KIB,
+		.faults = (double)stat_field(target->process_fd, STAT_MINOR_FAULTS),
+		.threads = (int)status_number(&status, "\nThreads:"),
+		.seccomp = status_number(&status, "\nSeccomp:") != 0,
+		.shadow_stack = text_after(status_value(&status, "\nx86_Thread_features:"), "shstk"),
+	};
+	return 0;
+}
+
+int layout_read(const struct target *target, struct layout *layout)
+{
+	struct layout fresh = { 0 };
+	int code = file_read(target->thread_fd, "maps", &fresh.text, MAX_MAPS_BYTES);
+	char *rest = code == 0 && fresh.text.length ? fresh.text.data : NULL;
+	for (char *line; (line = strsep(&rest, "\n"));) {
+		struct mapping mapping;
+		/* A list that changes while it is read can repeat a range. */
+		if (mapping_parse(line, &mapping) &&
+		    (!fresh.count || mapping.start >= fresh.items[fresh.count - 1].end))
+			*ARRAY_PUSH(&fresh) = mapping;
+	}
+	if (!fresh.count) {
+		layout_free(&fresh);
+		return code < 0 ? code : -ESRCH;
+	}
+	layout_free(layout);
+	*layout = fresh;
+	return 0;
+}
+
+static int compare_address(const void *key, const void *item)
+{
+	uint64_t address = *(const uint64_t *)key;
+	const struct mapping *mapping = item;
+	return address < mapping->start ? -1 : address >= mapping->end;
+}
+
+const struct mapping *layout_find(const struct layout *layout, uint64_t address)
+{
+	if (!layout->count)
+		return NULL;
+	return bsearch(&address, layout->items, layout->count, sizeof *layout->items, compare_address);
+}
+
+void layout_free(struct layout *layout)
+{
+	free(layout->items);
+	buffer_free(&layout->text);
+	*layout = (struct layout){ 0 };
+}
+
+bool mapping_is_anonymous(const struct mapping *mapping)
+{
+	return !mapping->inode && !mapping->shared;
+}
+
+/* The target chooses its paths, so nothing is opened before it is known to be the mapped, regular file. */
+static int open_if_same(const struct target *target, const char *path, const struct mapping *mapping,
+                        bool check_inode)
+{
+	struct stat file;
+	SCOPED_FD handle = openat(target->thread_fd, path, O_PATH | O_CLOEXEC);
+	if (handle < 0 || fstat(handle, &file) < 0 || !S_ISREG(file.st_mode) ||
+	    (check_inode && file.st_ino != mapping->inode))
+		return -1;
+	SCOPED char *reopened = xasprintf("/proc/self/fd/%d", handle);
+	return open(reopened, O_RDONLY | O_CLOEXEC);
+}
+
+int target_open_mapped(const struct target *target, const struct mapping *mapping)
+{
+	SCOPED char *exact = xasprintf("map_files/%" PRIx64 "-%" PRIx64, mapping->start, mapping->end);
+	SCOPED char *by_name = xasprintf("root%s", mapping->path);
+	int fd = open_if_same(target, exact, mapping, false); /* needs CAP_SYS_ADMIN */
+	if (fd < 0)
+		fd = open_if_same(target, by_name, mapping, true);
+	if (fd < 0)
+		fd = open_if_same(target, "exe", mapping, true);
+	return fd < 0 ? -ENOENT : fd;
+}

@@ -1,0 +1,46 @@
+/* The process being sampled, as /proc shows it. Nothing here changes it. */
+#pragma once
+
+#include "lib/base/buffer.h"
+#include "lib/base/maps.h"
+
+#include <stdbool.h>
+#include <time.h>
+
+struct target {
+	pid_t pid;
+	pid_t thread;   /* the main thread, or a live one if that has exited */
+	int process_fd; /* /proc/PID, which a later process of that number cannot inherit */
+	int thread_fd;
+	int pagemap_fd; /* negative errno without the right to read the target's memory */
+	clockid_t cpu_clock;
+	char name[64];
+};
+
+struct target_status {
+	double private_bytes; /* anonymous, in memory or in swap */
+	double shared_bytes;
+	double faults;
+	int threads;
+	bool seccomp, shadow_stack;
+};
+
+/* `start_ticks` of 0 accepts whichever process has the PID. */
+int target_open(struct target *target, pid_t pid, int64_t start_ticks, struct error *err);
+void target_close(struct target *target);
+/* -ESRCH once the process has exited or has replaced its program. */
+int target_status(struct target *target, struct target_status *out);
+
+struct layout {
+	struct mapping *items; /* by address */
+	size_t count, capacity;
+	struct buffer text;
+};
+
+/* Replaces the layout, or leaves it as it was on failure. */
+int layout_read(const struct target *target, struct layout *layout);
+const struct mapping *layout_find(const struct layout *layout, uint64_t address);
+void layout_free(struct layout *layout);
+bool mapping_is_anonymous(const struct mapping *mapping);
+/* Opens the very file that is mapped, in any mount namespace and even if it was replaced on disk. */
+int target_open_mapped(const struct target *target, const struct mapping *mapping);

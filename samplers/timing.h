@@ -1,0 +1,28 @@
+/* The sampler weighs microseconds against minutes, so its times are seconds in a double. */
+#pragma once
+
+#include <stdlib.h>
+#include <time.h>
+
+/* Negative if the clock is gone, as a process's CPU clock is once it was reaped. */
+static inline double clock_seconds(clockid_t clock)
+{
+	struct timespec now;
+	return clock_gettime(clock, &now) < 0 ? -1 : (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+static inline double monotonic_s(void)
+{
+	return clock_seconds(CLOCK_MONOTONIC);
+}
+
+static inline double thread_cpu_s(void)
+{
+	return clock_seconds(CLOCK_THREAD_CPUTIME_ID);
+}
+
+/* Intervals are drawn at random so that they cannot fall in step with the target's own cycles. */
+static inline double random_between(double low, double high)
+{
+	return low + (high - low) * drand48();
+}
