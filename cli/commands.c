@@ -2,6 +2,7 @@
 
 /* In the order of `memfloor --help`. Each NAME is `const struct command NAME_command`. */
 #define COMMANDS(X) \
+	X(sample) \
 	X(analyze) \
 	X(watch)
 

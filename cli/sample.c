@@ -1,0 +1,222 @@
+#include "cli/command.h"
+#include "cli/sample_profile.h"
+#include "lib/base/alloc.h"
+#include "lib/base/clock.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+#include "lib/helper/helper.h"
+#include "lib/render/diagnosis.h"
+#include "lib/render/json.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <math.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#define DEFAULT_DURATION_MS (30 * SECOND_MS)
+enum { BAR_WIDTH = 30 };
+
+extern const struct command sample_command;
+
+struct profile_file {
+	void (*render)(struct buffer *out, const json_t *diagnosis);
+	const char *path;
+	int fd;
+};
+
+struct sample_options {
+	struct helper_request request;
+	bool json;
+	struct profile_file folded, pprof;
+};
+
+static int budget_parse(const char *text, double *out, struct error *err)
+{
+	char *end;
+	double percent = strtod(text, &end);
+	if (!text_equal(end, "%") || !(percent >= 0.01 && percent <= 100))
+		return error_set(err, -EINVAL, "expected a percentage from 0.01%% to 100%%, such as 5%%");
+	*out = percent / 100;
+	return 0;
+}
+
+static int take_duration(const char *text, int64_t *out_ms, struct error *err)
+{
+	int code = duration_parse(text, out_ms, err);
+	if (code == 0 && (*out_ms < SECOND_MS || *out_ms > DAY_MS))
+		return error_set(err, -ERANGE, "expected from 1s to 1d");
+	return code;
+}
+
+/* Gives an exit status, or -1 to go on. */
+static int parse_options(int argc, char **argv, struct sample_options *out)
+{
+	static const struct option options[] = {
+		{ "duration", required_argument, NULL, 'd' }, { "budget", required_argument, NULL, 'B' },
+		{ "passive", no_argument, NULL, 'P' },        { "json", no_argument, NULL, 'J' },
+		{ "folded", required_argument, NULL, 'F' },   { "pprof", required_argument, NULL, 'O' },
+		{ "help", no_argument, NULL, 'h' },           { 0 },
+	};
+	struct error err;
+	int64_t pid;
+	for (int option; (option = option_next(argc, argv, "d:", options)) != -1;) {
+		switch (option) {
+		case 'd':
+			if (take_duration(optarg, &out->request.duration_ms, &err) < 0)
+				return command_misused(&sample_command, "--duration: %s", err.message);
+			break;
+		case 'B':
+			if (budget_parse(optarg, &out->request.budget, &err) < 0)
+				return command_misused(&sample_command, "--budget: %s", err.message);
+			break;
+		case 'P':
+			out->request.probes = false;
+			break;
+		case 'J':
+			out->json = true;
+			break;
+		case 'F':
+			out->folded.path = optarg;
+			break;
+		case 'O':
+			out->pprof.path = optarg;
+			break;
+		default:
+			return command_other_option(&sample_command, option);
+		}
+	}
+	if (optind != argc - 1)
+		return command_misused(&sample_command, "give the PID of one process");
+	if (number_parse(argv[optind], 1, INT_MAX, &pid, &err) < 0)
+		return command_misused(&sample_command, "PID: %s", err.message);
+	out->request.pid = (pid_t)pid;
+	return -1;
+}
+
+static void draw_progress(const struct helper_request *request, double share, bool finishing)
+{
+	int filled = (int)lround(share * BAR_WIDTH);
+	fprintf(stderr, "\r\033[KSampling %d [", request->pid);
+	for (int i = 0; i < BAR_WIDTH; i++)
+		fputc(i < filled ? '#' : '.', stderr);
+	int64_t left_s = llround(ceil((1 - share) * (double)request->duration_ms / SECOND_MS));
+	if (finishing)
+		fputs("] finishing", stderr);
+	else
+		fprintf(stderr, "] %s left; Ctrl-C ends early", duration_format(left_s * SECOND_MS).text);
+}
+
+/* The first Ctrl-C asks for what has been learned, and the second gives up. */
+static int await_diagnosis(const struct helper_request *request, struct helper *helper, int signal_fd,
+                           json_t **diagnosis, struct error *err)
+{
+	bool show_bar = isatty(STDERR_FILENO), finishing = false;
+	int state = HELPER_RUNNING;
+	while (state == HELPER_RUNNING) {
+		struct pollfd watched[] = { { helper_fd(helper), POLLIN }, { signal_fd, POLLIN } };
+		struct signalfd_siginfo received;
+		poll(watched, ARRAY_SIZE(watched), -1);
+		bool signalled = read(signal_fd, &received, sizeof received) > 0;
+		state = signalled && finishing ? error_set(err, -EINTR, "interrupted")
+		                               : helper_read(helper, diagnosis, err);
+		if (signalled)
+			helper_finish_early(helper);
+		finishing |= signalled;
+		if (show_bar)
+			draw_progress(request, helper_progress(helper), finishing);
+	}
+	if (show_bar)
+		fputs("\r\033[K", stderr);
+	return state;
+}
+
+static int diagnose(const struct helper_request *request, json_t **diagnosis, struct error *err)
+{
+	sigset_t signals;
+	struct helper *helper;
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGINT);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+	SCOPED_FD signal_fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+	int code = helper_start(request, &helper, err);
+	if (code == 0)
+		code = await_diagnosis(request, helper, signal_fd, diagnosis, err);
+	helper_free(helper);
+	return code;
+}
+
+/* Before sampling, so that a bad path costs no sample. */
+static int profile_open(struct profile_file *file, struct error *err)
+{
+	if (file->path && (file->fd = open(file->path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)) < 0)
+		return error_system(err, -errno, "creating %s", file->path);
+	return 0;
+}
+
+static int profile_write(const struct profile_file *file, const json_t *diagnosis, struct error *err)
+{
+	SCOPED_BUFFER content = { 0 };
+	if (!file->path)
+		return 0;
+	file->render(&content, diagnosis);
+	int code = file_write_all(file->fd, content.data, content.length);
+	return code < 0 ? error_system(err, code, "writing %s", file->path) : 0;
+}
+
+static int sample(struct sample_options *options, struct error *err)
+{
+	SCOPED_JSON *diagnosis = NULL;
+	int code;
+	if ((code = profile_open(&options->folded, err)) < 0 ||
+	    (code = profile_open(&options->pprof, err)) < 0 ||
+	    (code = diagnose(&options->request, &diagnosis, err)) < 0)
+		return code;
+	if (options->json)
+		json_print_line(stdout, diagnosis);
+	else
+		diagnosis_print(stdout, diagnosis);
+	code = profile_write(&options->folded, diagnosis, err);
+	return code < 0 ? code : profile_write(&options->pprof, diagnosis, err);
+}
+
+static int run(int argc, char **argv)
+{
+	struct sample_options options = {
+		.request = { .duration_ms = DEFAULT_DURATION_MS, .probes = true },
+		.folded = { profile_folded, .fd = -1 },
+		.pprof = { profile_pprof, .fd = -1 },
+	};
+	struct error err;
+	int status = parse_options(argc, argv, &options);
+	if (status >= 0)
+		return status;
+	status = sample(&options, &err) < 0 ? command_failed(&err) : EXIT_SUCCESS;
+	fd_release(&options.folded.fd);
+	fd_release(&options.pprof.fd);
+	return status;
+}
+
+const struct command sample_command = {
+	.name = "sample",
+	.summary = "Name the call stack that leaks in a running process",
+	.help = "Usage: memfloor sample PID [OPTION]...\n"
+		"Watch a running process, and say what grows, how fast, and where it is allocated.\n"
+		"The process is not stopped, and no agent is needed. Call stacks need root.\n\n"
+		"  -d, --duration D      how long to watch (30s); Ctrl-C ends early with what is known\n"
+		"      --budget PERCENT  the most CPU that sampling may cost, the process's share included:\n"
+		"                        of one core, or of the process's CPU if that is more (5%)\n"
+		"      --passive         only read: no probes and no perf events, so no call stacks\n"
+		"      --json            print the diagnosis as one JSON object\n"
+		"      --folded FILE     also write folded stacks, for a flame graph\n"
+		"      --pprof FILE      also write a profile for 'go tool pprof'\n\n"
+		"Examples:\n"
+		"  sudo memfloor sample 4242\n"
+		"  sudo memfloor sample 4242 --duration 5m --budget 1% --pprof leak.pb\n"
+		"  memfloor sample 4242 --passive --json\n",
+	.run = run,
+};
