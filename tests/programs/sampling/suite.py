@@ -1,0 +1,197 @@
+"""The leaking and healthy programs that the sampler is tested and measured on: what each is, and how to run it."""
+import contextlib
+import fcntl
+import os
+import re
+import shutil
+import socket
+import subprocess
+import tempfile
+import threading
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Iterator, Optional
+
+HERE = Path(__file__).resolve().parent
+LIGHT = 1000  # requests a second; 0 runs flat out
+
+C = ["-O2", "-g", "-fomit-frame-pointer", "-D_GNU_SOURCE", "-pthread", "-x", "c", "server.c"]
+SCENARIOS = ["cc", *C, "scenarios.c", "-x", "none"]
+OBJECTS = ["c++", *C, "-x", "c++", "objects.cc", "-x", "none"]
+RECIPES = {
+    "scenarios": [*SCENARIOS, "-lsqlite3"],
+    "scenarios-clang": ["clang", *SCENARIOS[1:], "-lsqlite3"],
+    "scenarios-static": [*SCENARIOS, "-static", "-lsqlite3", "-lm"],
+    "scenarios-jemalloc": [*SCENARIOS, "-l:libjemalloc_pic.a", "-lsqlite3", "-lm"],
+    "objects": OBJECTS,
+    "objects-tcmalloc": [*OBJECTS, "-l:libtcmalloc_minimal.a"],
+    "registry": ["rustc", "--edition=2021", "-O", "-g", "registry.rs"],
+    "garbage": ["go", "build", "garbage.go"],
+}
+PRELOADS = {"jemalloc": "libjemalloc.so.2", "tcmalloc": "libtcmalloc_minimal.so.4", "mimalloc": "libmimalloc.so"}
+
+
+class Unavailable(Exception):
+    """A toolchain or library is not installed."""
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    program: str
+    scenario: str = ""
+    culprit: Optional[str] = None  # a function in the leaking stack; None for a healthy program
+    allocator: str = ""            # to preload
+    threads: int = 2
+    twist: str = ""
+
+
+LEAKING = [
+    Case("24-bytes", "scenarios", "token", "lose_token"),
+    Case("200-bytes", "scenarios", "record", "lose_record", threads=1),
+    Case("error-path", "scenarios", "error-path", "lose_on_error"),
+    Case("mixed-sizes", "scenarios-clang", "names", "lose_name"),
+    Case("aligned", "scenarios", "aligned", "lose_aligned"),
+    Case("1-megabyte", "scenarios", "frame", "lose_frame"),
+    Case("changing", "scenarios", "changing", "keep_session"),
+    Case("among-caches", "scenarios", "among-caches", "lose_record"),
+    Case("growing-array", "scenarios", "array", "append_history"),
+    Case("raw-mmap", "scenarios", "mapping", "lose_mapping"),
+    Case("shared-mmap", "scenarios", "shared", "lose_shared_mapping"),
+    Case("threads", "scenarios", "thread", "lose_thread"),
+    Case("sqlite", "scenarios", "sqlite", "lose_statement"),
+    Case("static-glibc", "scenarios-static", "record", "lose_record"),
+    Case("jemalloc", "scenarios", "among-caches", "lose_record", "jemalloc"),
+    Case("jemalloc-static", "scenarios-jemalloc", "aligned", "lose_aligned"),
+    Case("tcmalloc", "scenarios", "names", "lose_name", "tcmalloc"),
+    Case("mimalloc", "scenarios", "record", "lose_record", "mimalloc"),
+    Case("c++", "objects", "baskets", "shop::open_basket"),
+    Case("c++-tcmalloc-static", "objects-tcmalloc", "baskets", "shop::open_basket"),
+    Case("c++-mimalloc", "objects", "baskets", "shop::open_basket", "mimalloc"),
+    Case("rust", "registry", culprit="registry::register"),
+    Case("redis-unbounded", "redis", "0", "processInputBuffer"),
+]
+HEALTHY = [
+    Case("churn", "scenarios", "churn", threads=4),
+    Case("caches", "scenarios", "caches"),
+    Case("caches-jemalloc", "scenarios", "caches", allocator="jemalloc"),
+    Case("sawtooth", "scenarios", "sawtooth"),
+    Case("warm-up", "scenarios", "warm-up"),
+    Case("large-buffers", "scenarios", "buffers"),
+    Case("c++-throws", "objects", "throws"),
+    Case("c++-throws-jemalloc", "objects", "throws", allocator="jemalloc"),
+    Case("go", "garbage"),
+    Case("redis-at-maxmemory", "redis", "8mb"),
+]
+CASES = {case.name: case for case in LEAKING + HEALTHY}
+
+
+def build(program: str, directory: Path) -> Path:
+    """Compiles with fixed flags, whatever memfloor itself was built with."""
+    compiler, *arguments = RECIPES[program]
+    directory.mkdir(parents=True, exist_ok=True)
+    output = directory / program
+    if not shutil.which(compiler):
+        raise Unavailable(f"{compiler} is not installed")
+    with open(directory / f"{program}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        sources = [HERE / name for name in ["server.h", "suite.py", *arguments] if (HERE / name).is_file()]
+        if not output.exists() or output.stat().st_mtime < max(source.stat().st_mtime for source in sources):
+            command = [compiler, *arguments[:1], "-o", str(output), *arguments[1:]]
+            result = subprocess.run(command, cwd=HERE, capture_output=True, text=True,
+                                    env={**os.environ, "GOCACHE": str(directory / "go-cache")})
+            if missing := re.search(r"cannot find -l\S+", result.stderr):
+                raise Unavailable(missing[0])
+            assert result.returncode == 0, result.stderr
+    return output
+
+
+def library_path(allocator: str) -> str:
+    path = subprocess.check_output(["cc", f"-print-file-name={PRELOADS[allocator]}"], text=True).strip()
+    if not os.path.isabs(path):
+        raise Unavailable(f"{allocator} is not installed")
+    return path
+
+
+@contextlib.contextmanager
+def running(command: list[str], **options: Any) -> Iterator["subprocess.Popen[bytes]"]:
+    with subprocess.Popen(command, **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+@contextlib.contextmanager
+def redis_server(maxmemory: str) -> Iterator[tuple["subprocess.Popen[bytes]", str]]:
+    """Gives the process and its Unix socket."""
+    if not shutil.which("redis-server"):
+        raise Unavailable("redis-server is not installed")
+    with tempfile.TemporaryDirectory() as directory:
+        path = f"{directory}/socket"
+        with running(["redis-server", "--port", "0", "--unixsocket", path, "--save", "", "--dir", directory,
+                      "--maxmemory", maxmemory, "--maxmemory-policy", "allkeys-lru"],
+                     stdout=subprocess.DEVNULL) as server:
+            while not os.path.exists(path):
+                assert server.poll() is None, "redis-server did not start"
+                time.sleep(0.02)
+            yield server, path
+
+
+def set_new_keys(path: str, full: threading.Event) -> None:
+    """Enough at once to reach a small maxmemory, and then 2,000 a second until the server is gone."""
+    with socket.socket(socket.AF_UNIX) as client, contextlib.suppress(OSError):
+        client.connect(path)
+        with client.makefile("rb") as replies:
+            started, keys, head_start = time.monotonic(), 0, 40000
+            while True:
+                client.sendall(b"".join(b"SET key:%d %s\r\n" % (keys + i, b"v" * 300) for i in range(100)))
+                replies.read(100 * len(b"+OK\r\n"))
+                keys += 100
+                if keys == head_start:
+                    started = time.monotonic()
+                    full.set()
+                time.sleep(max(0, started + (keys - head_start) / 2000 - time.monotonic()))
+
+
+def command_line(case: Case, executable: Path, rate: int = LIGHT) -> list[str]:
+    return [str(executable), case.scenario, str(case.threads), str(rate), case.twist]
+
+
+@contextlib.contextmanager
+def serving(command: list[str], **options: Any) -> Iterator["subprocess.Popen[bytes]"]:
+    with running(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, **options) as process:
+        assert process.stdout and process.stdout.readline() == b"ready\n", f"{command} did not start"
+        yield process
+
+
+@contextlib.contextmanager
+def started(case: Case, directory: Path, rate: int = LIGHT) -> Iterator["subprocess.Popen[bytes]"]:
+    if case.program == "redis":
+        with redis_server(case.scenario) as (server, path):
+            full = threading.Event()
+            threading.Thread(target=set_new_keys, args=(path, full), daemon=True).start()
+            assert full.wait(120), "Redis took no keys"
+            yield server
+        return
+    environment = {**os.environ, "LD_PRELOAD": library_path(case.allocator) if case.allocator else ""}
+    with serving(command_line(case, build(case.program, directory), rate), env=environment) as process:
+        yield process
+
+
+def is_right(case: Case, diagnosis: dict[str, Any]) -> bool:
+    """The culprit is in the first finding's stack, or a healthy program has no finding."""
+    findings = diagnosis["findings"]
+    if case.culprit is None:
+        return not findings
+    return bool(findings) and case.culprit in [frame["function"] for frame in findings[0]["stack"]]
+
+
+def marked_line(function: str) -> Optional[tuple[str, int]]:
+    """The file and line that a comment marks as this function's leak."""
+    for name in ("scenarios.c", "objects.cc", "registry.rs"):
+        for number, line in enumerate((HERE / name).read_text().splitlines(), 1):
+            if f"/* leak: {function} */" in line:
+                return name, number
+    return None
