@@ -22,6 +22,18 @@ void config_init(struct config *config, const char *const *collector_names)
 	table_set_defaults(&schema.table, config);
 }
 
+/* Text pasted from a web page has no-break spaces, which YAML would take for letters. */
+static void use_plain_spaces(struct buffer *text)
+{
+	size_t kept = 0;
+	for (size_t i = 0; i < text->length; i++) {
+		bool no_break = text_after(text->data + i, "\u00a0");
+		text->data[kept++] = (char)(no_break ? ' ' : text->data[i]);
+		i += no_break;
+	}
+	text->data[text->length = kept] = '\0';
+}
+
 int config_load(struct config *config, const char *path, struct error *err)
 {
 	SCOPED_DOCUMENT document = { .source = path ? path : CONFIG_DEFAULT_PATH };
@@ -37,6 +49,7 @@ int config_load(struct config *config, const char *path, struct error *err)
 	code = encoding_from_unicode(&text, err);
 	if (code < 0)
 		return error_prefix(err, code, "%s", document.source);
+	use_plain_spaces(&text);
 	code = document_parse(&document, text.data, text.length, err);
 	if (code < 0)
 		return code;

@@ -60,6 +60,8 @@ static int syntax_error(const struct document *document, const yaml_parser_t *pa
 		error_set(err, 0, "expected text in UTF-8 or UTF-16 (%s)", parser->problem);
 	} else if (character_at(text, mark) == '\t') {
 		error_set(err, 0, "found a tab; expected spaces, as YAML does not indent with tabs");
+	} else if (character_at(text, mark) == '`') {
+		error_set(err, 0, "found a backtick; expected YAML without Markdown's code fence");
 	} else if (character_at(text, mark) == '*' || character_at(text, parser->context_mark) == '*') {
 		error_set(err, 0,
 		          "expected quotes around a value that starts with *, or an alias of an anchor");

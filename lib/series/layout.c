@@ -86,13 +86,20 @@ static void join_header_words(struct grid *grid, struct grid_row *row, const str
 /* How much the row looks like the names of the model's columns. 0 for a title or a row of data. */
 static size_t header_score(const struct grid *grid, const struct grid_row *row, const struct grid_row *model)
 {
-	size_t score = 0, filled = 0, data = grid_count_data(grid, model);
+	size_t names = 0, units = 0, filled = 0, data = grid_count_data(grid, model);
 	for (size_t i = 0; i < MIN(row->count, model->count); i++) {
 		enum cell_type type = type_at(grid, row, i);
 		filled += type != CELL_BLANK;
-		if (type == CELL_TEXT && type_at(grid, model, i) != CELL_TEXT)
-			score += is_unit(grid_cell(grid, row, i)) ? 2 : 3;
+		if (type != CELL_TEXT || type_at(grid, model, i) == CELL_TEXT)
+			continue;
+		if (is_unit(grid_cell(grid, row, i)))
+			units++;
+		else
+			names++;
 	}
+	/* pandas leaves its index unnamed. */
+	names += names && type_at(grid, row, 0) == CELL_BLANK;
+	size_t score = 3 * names + 2 * units;
 	bool fits = grid->separator == ' ' ? row->count <= model->count && row->count + 1 >= data
 	                                   : row->count >= 2 && (filled >= 2 || data <= 2);
 	if (!fits || !score)

@@ -67,6 +67,7 @@ DATED = {
     "row of units": text("Run 4,,\ntime,cpu,heap\n,%,MiB\n", lambda r: f"{r.at:%d %b %Y %T},5,{r.mib:.2f}"),
     "run-together names": text("TIME,CPUUSAGE,FREEMEMORY,USEDMEMORY\n", lambda r: f"{r.epoch},5,{MIB},{r.bytes}"),
     "bad cell in the first row": text(",cpu,mem\n", lambda r: f"{r.at:%F %T},{r.s or 'about 5'},{r.bytes}"),
+    "two rows of names": text("Details,,Values\n,host,rss_kb\n", lambda r: f"{r.at:%F %T},web,{r.kib}"),
     "date and time apart": text("Date,Time,rssKiB\n", lambda r: f"{r.at:%Y/%m/%d,%T},{r.kib}"),
     "serial dates": text("When,RSS (KiB)\n", lambda r: f"{r.epoch / 86400 + 25569:.10f},{r.kib}"),
     "compact dates": text("time,rss\n", lambda r: f"{r.at:%Y%m%d%H%M%S},{r.kib}"),

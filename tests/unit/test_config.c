@@ -86,7 +86,7 @@ static void any_unicode_and_any_line_end_loads(void **state)
 {
 	static const uint16_t utf16[] = u"\ufeff# caf\u00e9\r\ninterval: 3s\r\n";
 	static const uint32_t utf32[] = U"\ufeffinterval: 3s";
-	static const char utf8[] = "\ufeffhost:\rinterval: 3s\r";
+	static const char utf8[] = "\ufeffhost:\rinterval:\u00a03s\r";
 	const struct {
 		const void *bytes;
 		size_t length;
@@ -138,6 +138,7 @@ static void mistakes_are_placed_and_explained(void **state)
 		{ "services:\n- match: {name: a}", "something for the rule to do" },
 		{ "services:\n- name: a", "nearest valid key is match.name" },
 		{ "services:\n- match:\n    name: *sql", ":3:11: expected quotes" },
+		{ "```yaml\ninterval: 1s\n```", ":1:1: found a backtick" },
 		{ "store: {path: 'a", "not valid YAML" },
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
