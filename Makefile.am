@@ -2,6 +2,7 @@
 bin_PROGRAMS =
 sbin_PROGRAMS =
 pkglibexec_PROGRAMS =
+EXTRA_PROGRAMS =
 noinst_LIBRARIES =
 unit_tests =
 watched_programs =

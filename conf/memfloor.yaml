@@ -40,7 +40,7 @@ detector:
   # The shortest history on which a leak is declared.
   min_duration: 20m
   # The smallest rise of the memory floor that counts.
-  min_growth: 2MiB
+  min_growth: 3MiB
 
 escalation:
   # What is done to diagnose a leak: off, passive (only reads) or probes.

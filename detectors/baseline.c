@@ -1,53 +1,50 @@
 #include "detectors/baseline.h"
 
 #include "detectors/codec.h"
+#include "detectors/past.h"
 
-#define FORMAT CODEC_FORMAT('B', 1)
+#include <math.h>
+
+#define FORMAT CODEC_FORMAT('B', 2)
 
 /* No two runs are alike. Load decides how fast a cache fills, so time gets more room than size. */
 #define SIZE_MARGIN 0.25
 #define TIME_MARGIN 3
-
-static double gain(struct climb climb)
-{
-	return climb.to - climb.from;
-}
-
-static bool is_no_longer(struct climb climb, struct climb known)
-{
-	return known.duration_ms > 0 && climb.duration_ms <= TIME_MARGIN * known.duration_ms;
-}
+/* With a lesson every two hours, a fall that does not recur is half forgotten in a month. */
+#define FADE 0.998F
 
 bool baseline_is_warmup(const struct baseline *baseline, struct climb climb)
 {
 	struct climb known = baseline->warmup;
-	double margin = SIZE_MARGIN * gain(known);
-	return is_no_longer(climb, known) && climb.from < known.to - margin && climb.to <= known.to + margin;
+	double gain = known.to - known.from;
+	double margin = SIZE_MARGIN * gain + baseline_fall(baseline, climb.duration_ms / SPAN_PER_HELD);
+	/* A rise that starts at the plateau is not on its way there. */
+	return known.duration_ms > 0 && climb.duration_ms <= TIME_MARGIN * known.duration_ms &&
+	       climb.from < known.to - gain / 2 && climb.to <= known.to + margin;
 }
 
-bool baseline_has_recovered(const struct baseline *baseline, struct climb climb)
+static int octave_of(int64_t ms)
 {
-	struct climb known = baseline->recovered;
-	return is_no_longer(climb, known) && gain(climb) <= (1 + SIZE_MARGIN) * gain(known);
+	long octave = ms > 1 ? lround(log2((double)ms)) : 0;
+	return octave < BASELINE_OCTAVES ? (int)octave : BASELINE_OCTAVES - 1;
 }
 
-/* The larger climb stays: the smaller one would be excused by it anyway, or costs one more flag. */
-static void learn(struct baseline *baseline, struct climb *known, struct climb climb)
+double baseline_fall(const struct baseline *baseline, int64_t held_ms)
 {
-	if (climb.duration_ms <= 0 || gain(climb) <= 0 || gain(climb) < gain(*known) / 2)
-		return;
-	*known = climb;
-	baseline->changed = true;
+	return baseline->falls[octave_of(held_ms)];
 }
 
 void baseline_learn_plateau(struct baseline *baseline, struct climb climb)
 {
-	learn(baseline, &baseline->warmup, climb);
-}
-
-void baseline_learn_recovery(struct baseline *baseline, struct climb climb)
-{
-	learn(baseline, &baseline->recovered, climb);
+	struct climb known = baseline->warmup;
+	if (climb.duration_ms <= 0 || climb.to <= climb.from)
+		return;
+	if (known.duration_ms > 0)
+		climb = (struct climb){ fmin(known.from, climb.from), fmax(known.to, climb.to),
+			                known.duration_ms > climb.duration_ms ? known.duration_ms
+			                                                      : climb.duration_ms };
+	baseline->warmup = climb;
+	baseline->changed = true;
 }
 
 void baseline_forget_plateau(struct baseline *baseline)
@@ -56,17 +53,28 @@ void baseline_forget_plateau(struct baseline *baseline)
 	baseline->warmup = (struct climb){ 0 };
 }
 
-static void code_climb(struct codec *codec, struct climb *climb)
+void baseline_learn_falls(struct baseline *baseline, const struct floors *floors)
 {
-	codec_double(codec, &climb->from);
-	codec_double(codec, &climb->to);
-	codec_duration(codec, &climb->duration_ms);
+	struct past past;
+	past.count = floors_points(floors, past.points);
+	/* The newest points wait: a process that frees its memory as it exits has not recovered. */
+	const size_t unproven = WINDOWS_PER_MIN_DURATION / 4 - 2;
+	past.count -= past.count < unproven ? past.count : unproven;
+	float fall = INFINITY;
+	for (int i = octave_of(floors->window_ms); i < BASELINE_OCTAVES; i++) {
+		/* What was held for longer cannot have fallen by more. */
+		fall = fall > 0 ? (float)past_largest_fall(&past, INT64_C(1) << i) : 0;
+		baseline->changed |= fall > 1.01F * baseline->falls[i];
+		baseline->falls[i] = fmaxf(fall, FADE * baseline->falls[i]);
+	}
 }
 
 static void code(struct codec *codec, struct baseline *baseline)
 {
-	code_climb(codec, &baseline->warmup);
-	code_climb(codec, &baseline->recovered);
+	codec_double(codec, &baseline->warmup.from);
+	codec_double(codec, &baseline->warmup.to);
+	codec_duration(codec, &baseline->warmup.duration_ms);
+	codec_floats(codec, baseline->falls, BASELINE_OCTAVES);
 }
 
 void baseline_encode(const struct baseline *baseline, struct buffer *out)

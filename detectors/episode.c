@@ -6,16 +6,30 @@
 
 /* Rates within this factor of each other belong to the same rise. */
 #define SAME_RATE 2.5
-/* A floor that keeps less than this share of its rate has levelled off. */
-#define HEADWAY 0.25
+/* A floor that keeps less than this share of its pace has levelled off. */
+#define HEADWAY (1 / 3.0)
 /* More than 2, since a container that doubles waits twice as long each time. */
 #define PAUSE_FACTOR 2.5
 /* A leak that follows the working day rests for longer than it runs. */
 #define LONGEST_REST 4
+/* A series that is neither new nor suspect is searched at every third of its finest windows. */
+#define CALM_STRIDE 3
+
+struct context {
+	const struct floors *floors;
+	const struct trend_options *options;
+	struct baseline *baseline;
+	int64_t now_ms;
+};
 
 static int64_t longer(int64_t a_ms, int64_t b_ms)
 {
 	return a_ms > b_ms ? a_ms : b_ms;
+}
+
+static double hours(int64_t ms)
+{
+	return (double)ms / HOUR_MS;
 }
 
 static bool is_rising(const struct episode *episode)
@@ -23,183 +37,268 @@ static bool is_rising(const struct episode *episode)
 	return episode->phase == TREND_RISING;
 }
 
-static struct climb climb_of(const struct episode *episode)
+static int64_t duration_ms(const struct episode *episode)
 {
-	return (struct climb){ episode->from, fmax(episode->mark, episode->floor),
-		               episode->mark_ms - episode->onset_ms };
+	return longer(1, episode->until_ms - episode->onset_ms);
+}
+
+/* Per hour. The median slope alone would follow a curve down as it flattens. */
+static double pace(const struct episode *episode)
+{
+	return fmax(episode->fit.rate_per_hour,
+	            (episode->floor - episode->from) / hours(duration_ms(episode)));
 }
 
 /* How long the floor may stand still before the verdict is withdrawn. */
-static int64_t patience_ms(const struct episode *episode, const struct trend_options *options)
+static int64_t patience_ms(const struct episode *episode, const struct context *context)
 {
 	int64_t by_pauses = (int64_t)(PAUSE_FACTOR * (double)longer(episode->pause_ms, episode->scale_ms));
-	return longer(longer(options->min_duration_ms / 2, climb_of(episode).duration_ms / 3), by_pauses);
+	return longer(longer(context->options->min_duration_ms * 3 / 5, duration_ms(episode) / 3), by_pauses);
 }
 
-static void mark_headway(struct episode *episode, double floor, int64_t now_ms)
+static enum trend_reason find_excuse(struct climb climb, const struct context *context)
 {
-	episode->mark = floor;
-	episode->mark_ms = now_ms;
+	if (context->options->expected_size > 0 && climb.to <= context->options->expected_size)
+		return TREND_EXPECTED;
+	if (context->baseline && baseline_is_warmup(context->baseline, climb))
+		return TREND_KNOWN_WARMUP;
+	return TREND_RISING;
 }
 
-static void adopt(struct episode *episode, const struct rise *rise, int level)
+/* Once a rise has gone too far, a dip does not excuse it again. */
+static void renew_excuse(struct episode *episode, const struct context *context)
 {
-	episode->level = level;
+	double to = episode->excuse == TREND_RISING ? episode->top : episode->floor;
+	episode->excuse = find_excuse((struct climb){ episode->from, to, duration_ms(episode) }, context);
+}
+
+/* Fits the lowest point of each stretch of `scale_ms` since the onset. Returns whether that gave a rise. */
+static bool refit(struct episode *episode, const struct floor_view *view, int64_t scale_ms)
+{
+	int64_t time_ms[FLOOR_POINTS];
+	double value[FLOOR_POINTS];
+	int first = FLOOR_POINTS;
+	for (int i = view->count - 1; i >= 0 && view->time_ms[i] >= episode->onset_ms;) {
+		int low = i;
+		for (int64_t end_ms = view->time_ms[i--]; i >= 0 && end_ms - view->time_ms[i] < scale_ms; i--)
+			low = view->value[i] < view->value[low] ? i : low;
+		time_ms[--first] = view->time_ms[low];
+		value[first] = view->value[low];
+	}
+	if (FLOOR_POINTS - first < 4)
+		return false;
+	struct fit fit = fit_line(time_ms + first, value + first, FLOOR_POINTS - first);
+	if (fit.rate_per_hour <= 0)
+		return false;
+	episode->fit = fit;
+	episode->fit_ms = time_ms[FLOOR_POINTS - 1];
+	return true;
+}
+
+static void adopt(struct episode *episode, const struct rise *rise, const struct floor_view *view,
+                  int64_t now_ms)
+{
+	episode->evidence = rise->state;
+	episode->level = view->level;
 	episode->onset_ms = rise->onset_ms;
 	episode->scale_ms = rise->scale_ms;
 	episode->from = rise->from;
-	episode->floor = rise->to;
-	episode->fit = (struct fit){ .rate_per_hour = rise->rate_per_hour, .last = rise->to };
+	episode->floor = episode->top = rise->to;
+	episode->fit = (struct fit){ rise->rate_per_hour, rise->rate_margin, rise->to };
+	episode->fit_ms = now_ms - rise->scale_ms;
+	/* With too few troughs to fit, the rate is known no better than to within itself. */
+	if (rise->rate_margin == 0 && !refit(episode, view, rise->scale_ms))
+		episode->fit.rate_margin = rise->rate_per_hour;
 }
 
 /* Whether a new finding describes the present better than the running episode does. */
-static bool supersedes(const struct rise *rise, const struct episode *episode, int64_t now_ms,
-                       const struct trend_options *options)
+static bool supersedes(const struct rise *rise, const struct episode *episode, const struct context *context)
 {
-	double rate = episode->fit.rate_per_hour;
+	struct climb climb = { rise->from, rise->to, context->now_ms - rise->onset_ms };
+	enum state state = find_excuse(climb, context) == TREND_RISING ? rise->state : STATE_OK;
+	if (state != episode_state(episode))
+		return state > episode_state(episode);
 	if (rise->state != episode->evidence)
 		return rise->state > episode->evidence;
-	if (rise->rate_per_hour > SAME_RATE * (rate + episode->fit.rate_margin))
-		return true;
+	double rate = episode->fit.rate_per_hour;
+	if (rise->rate_per_hour > SAME_RATE * rate)
+		return rise->to - rise->from >= (episode->top - episode->from) / 2;
+	if (rise->pause_ms > patience_ms(episode, context))
+		return false;
 	if (rise->rate_per_hour < rate / SAME_RATE)
-		return now_ms - rise->onset_ms >= patience_ms(episode, options);
-	return rise->onset_ms < episode->onset_ms;
+		return rise->onset_ms > episode->onset_ms &&
+		       climb.duration_ms >= patience_ms(episode, context);
+	return rise->onset_ms + 2 * rise->scale_ms < episode->onset_ms;
 }
 
+static bool bears_out(const struct rise *rise, const struct episode *episode, const struct context *context)
+{
+	return rise->state == episode->evidence && rise->pause_ms <= patience_ms(episode, context) &&
+	       rise->onset_ms + 2 * rise->scale_ms >= episode->onset_ms;
+}
+
+/* A coarser level goes on showing a rise for a while after it has levelled off. */
+static bool is_echo(const struct rise *rise, const struct episode *episode, const struct context *context)
+{
+	return episode->phase == TREND_LEVELLED && rise->onset_ms < episode->until_ms &&
+	       rise->to < episode->top + context->options->min_growth &&
+	       rise->rate_per_hour >= pace(episode) / 2;
+}
+
+/* A leak that has been proven once need not be proven again. */
 static bool resumes(const struct rise *rise, const struct episode *episode)
 {
 	return episode->phase == TREND_LEVELLED && episode->evidence == STATE_LEAKING &&
-	       rise->state == STATE_LEAKING &&
 	       rise->rate_per_hour >= episode->fit.rate_per_hour / SAME_RATE &&
-	       rise->onset_ms - episode->mark_ms <= LONGEST_REST * climb_of(episode).duration_ms;
+	       rise->onset_ms - episode->until_ms <= LONGEST_REST * duration_ms(episode);
 }
 
-static void take_finding(struct episode *episode, const struct rise *rise, int level, int64_t now_ms,
-                         const struct trend_options *options, struct baseline *baseline)
+static void take_finding(struct episode *episode, const struct rise *rise, const struct floor_view *view,
+                         const struct context *context)
 {
 	if (is_rising(episode)) {
-		if (supersedes(rise, episode, now_ms, options))
-			adopt(episode, rise, level);
-		else if (rise->state < episode->evidence || rise->to <= episode->mark)
+		if (supersedes(rise, episode, context))
+			adopt(episode, rise, view, context->now_ms);
+		else if (!bears_out(rise, episode, context))
 			return;
-	} else if (episode->phase == TREND_LEVELLED && rise->to < episode->floor + options->min_growth / 2 &&
-	           rise->onset_ms < episode->mark_ms) {
-		return; /* a coarser level still shows the rise that has ended */
+	} else if (is_echo(rise, episode, context)) {
+		return;
 	} else if (resumes(rise, episode)) {
-		/* The plateau was a pause, and the next one has to be longer to be believed. */
-		episode->pause_ms = longer(episode->pause_ms, rise->onset_ms - episode->mark_ms);
-		if (baseline)
-			baseline_forget_plateau(baseline);
+		/* The plateau was a pause: it is no lesson, and the next must be longer to be believed. */
+		episode->pause_ms = longer(patience_ms(episode, context), rise->onset_ms - episode->until_ms);
+		episode->floor = episode->top = rise->to;
+		if (context->baseline && episode->excuse == TREND_RISING)
+			baseline_forget_plateau(context->baseline);
 	} else {
 		*episode = (struct episode){ 0 };
-		adopt(episode, rise, level);
+		adopt(episode, rise, view, context->now_ms);
 	}
 	episode->phase = TREND_RISING;
-	episode->evidence = rise->state;
 	episode->pause_ms = longer(episode->pause_ms, rise->pause_ms);
-	mark_headway(episode, fmax(episode->mark, rise->to), now_ms);
+	episode->found_ms = episode->until_ms = context->now_ms;
+	renew_excuse(episode, context);
 }
 
-/* Fits the time since the onset, at the finest level that reaches back that far. */
-static void refit(struct episode *episode, const struct floors *floors)
+/* The lowest of the last `count` minima. */
+static double lowest(const struct floor_view *view, int64_t count)
 {
-	struct floor_view view;
-	while (episode->level < FLOOR_LEVELS - 1 &&
-	       floors->open_ms - episode->onset_ms > FLOOR_POINTS * floors_window_ms(floors, episode->level))
-		episode->level++;
-	floors_view(floors, episode->level, &view);
-	int first = 0;
-	while (first < view.count && view.time_ms[first] < episode->onset_ms)
-		first++;
-	if (view.count - first < 3)
-		return;
-	struct fit fit = fit_line(view.time_ms + first, view.value + first, view.count - first);
-	if (fit.rate_per_hour <= 0)
-		return;
-	episode->fit = fit;
-	episode->fit_ms = view.time_ms[view.count - 1];
-}
-
-/* The lowest of the minima of the last `span_ms`. */
-static double recent_floor(const struct floor_view *view, int64_t span_ms)
-{
-	int last = view->count - 1;
-	double low = view->value[last];
-	for (int i = last - 1; i >= 0 && view->time_ms[last] - view->time_ms[i] < span_ms; i--)
-		low = fmin(low, view->value[i]);
+	double low = INFINITY;
+	for (int i = view->count - 1; i >= 0 && i >= view->count - count; i--)
+		low = view->value[i] < low ? view->value[i] : low;
 	return low;
+}
+
+/* Spans are counted in points, so that time in which nothing was seen cannot pass for a plateau. */
+static int64_t points_in(const struct floor_view *view, int64_t span_ms)
+{
+	double steps_ms[FLOOR_POINTS];
+	for (int i = 1; i < view->count; i++)
+		steps_ms[i - 1] = (double)(view->time_ms[i] - view->time_ms[i - 1]);
+	return longer(1, (int64_t)ceil((double)span_ms / median(steps_ms, view->count - 1)));
+}
+
+static bool has_stalled(const struct episode *episode, const struct floor_view *view,
+                        const struct context *context)
+{
+	int64_t patience = patience_ms(episode, context);
+	int64_t waited = points_in(view, episode->scale_ms) + points_in(view, patience);
+	if (waited > view->count || context->now_ms - episode->found_ms < patience / 2)
+		return false;
+	return episode->floor - lowest(view, waited) <
+	       HEADWAY * pace(episode) * hours(patience - episode->pause_ms);
+}
+
+static void follow(struct episode *episode, const struct floor_view *view, const struct context *context)
+{
+	episode->floor = lowest(view, points_in(view, episode->scale_ms));
+	episode->top = fmax(episode->top, episode->floor);
+	if (!has_stalled(episode, view, context)) {
+		episode->until_ms = context->now_ms;
+		return;
+	}
+	int64_t flat_ms = (int64_t)((1 - HEADWAY) * (double)patience_ms(episode, context));
+	episode->phase = TREND_LEVELLED;
+	episode->until_ms = longer(episode->onset_ms, context->now_ms - flat_ms);
+	if (context->baseline && episode->excuse == TREND_RISING)
+		baseline_learn_plateau(context->baseline,
+		                       (struct climb){ episode->from, episode->floor, duration_ms(episode) });
 }
 
 /* It has to stay down for a while: a process that frees its memory as it exits has not recovered. */
 static bool has_fallen(const struct episode *episode, const struct floor_view *finest)
 {
+	double gain =
+		fmin(episode->top - episode->from, episode->fit.rate_per_hour * hours(duration_ms(episode)));
 	int needed = WINDOWS_PER_MIN_DURATION / 4;
 	for (int i = finest->count - 1; i >= 0 && needed > 0; i--, needed--)
-		if (finest->value[i] > (episode->from + episode->mark) / 2)
+		if (finest->value[i] > episode->from + gain / 2)
 			return false;
 	return needed == 0;
 }
 
-static void follow(struct episode *episode, const struct floor_view *view, int64_t now_ms,
-                   const struct trend_options *options, struct baseline *baseline)
+static int level_reaching(const struct floors *floors, int level, int64_t span_ms)
 {
-	int64_t patience = patience_ms(episode, options);
-	episode->floor = recent_floor(view, episode->scale_ms);
-	double headway = HEADWAY * episode->fit.rate_per_hour * (double)patience / HOUR_MS;
-	if (episode->floor >= episode->mark + headway) {
-		mark_headway(episode, episode->floor, now_ms);
-	} else if (now_ms - episode->mark_ms > patience) {
-		episode->phase = TREND_LEVELLED;
-		if (baseline && episode->excuse == TREND_RISING)
-			baseline_learn_plateau(baseline, climb_of(episode));
-	}
+	while (level < FLOOR_LEVELS - 1 && span_ms > FLOOR_POINTS * floors_window_ms(floors, level))
+		level++;
+	return level;
 }
 
-static enum trend_reason find_excuse(const struct episode *episode, const struct trend_options *options,
-                                     const struct baseline *baseline)
+static void review(struct episode *episode, int closed, const struct context *context)
 {
-	struct climb climb = climb_of(episode);
-	if (options->expected_size > 0 && climb.to <= options->expected_size)
-		return TREND_EXPECTED;
-	if (baseline && baseline_is_warmup(baseline, climb))
-		return TREND_KNOWN_WARMUP;
-	if (baseline && baseline_has_recovered(baseline, climb))
-		return TREND_KNOWN_RISE;
-	return TREND_RISING;
+	const struct floors *floors = context->floors;
+	struct floor_view view;
+	floors_view(floors, 0, &view);
+	if (has_fallen(episode, &view)) {
+		episode->phase = TREND_RECOVERED;
+		episode->until_ms = context->now_ms;
+		if (context->baseline)
+			baseline_learn_falls(context->baseline, floors);
+	}
+	if (!is_rising(episode))
+		return;
+	episode->level = level_reaching(floors, episode->level, context->now_ms - episode->onset_ms);
+	/* A finer level than the fit's shows a plateau sooner. */
+	int level = level_reaching(floors, 0, 5 * (patience_ms(episode, context) + episode->scale_ms) / 4);
+	if (level < closed) {
+		floors_view(floors, level, &view);
+		if (view.count > 1)
+			follow(episode, &view, context);
+	}
+	if (!is_rising(episode))
+		return;
+	if (episode->level < closed) {
+		floors_view(floors, episode->level, &view);
+		refit(episode, &view, episode->scale_ms);
+	}
+	renew_excuse(episode, context);
+}
+
+static bool is_due(const struct episode *episode, const struct floors *floors)
+{
+	int64_t windows = (floors->open_ms - floors->origin_ms) / floors->window_ms;
+	return windows <= FLOOR_POINTS || windows % CALM_STRIDE == 0 ||
+	       (episode_state(episode) == STATE_SUSPECT && episode->level == 0);
 }
 
 void episode_update(struct episode *episode, const struct floors *floors, int closed,
                     const struct trend_options *options, struct baseline *baseline)
 {
-	int64_t now_ms = floors->open_ms;
-	for (int level = 0; level < closed; level++) {
+	const struct context context = { floors, options, baseline, floors->open_ms };
+	bool was_rising = is_rising(episode), due = is_due(episode, floors);
+	if (was_rising || (episode->phase == TREND_LEVELLED && due))
+		review(episode, closed, &context);
+	/* The end of a fast rise may uncover a slow one, which should take over without a gap. */
+	int levels = was_rising && !is_rising(episode) ? FLOOR_LEVELS : closed;
+	for (int level = due ? 0 : 1; level < levels; level++) {
 		struct floor_view view;
 		floors_view(floors, level, &view);
-		if (view.count == 0)
-			continue;
-		if (level == 0 && (is_rising(episode) || episode->phase == TREND_LEVELLED) &&
-		    has_fallen(episode, &view)) {
-			if (baseline && episode->excuse == TREND_RISING)
-				baseline_learn_recovery(baseline, climb_of(episode));
-			episode->phase = TREND_RECOVERED;
-			episode->mark_ms = now_ms;
-		}
-		struct rise rise = rise_find(floors, level, &view, options);
+		struct rise rise = rise_find(floors, &view, options, baseline);
 		if (rise.state != STATE_OK)
-			take_finding(episode, &rise, level, now_ms, options, baseline);
-		if (is_rising(episode) && level == episode->level) {
-			follow(episode, &view, now_ms, options, baseline);
-			refit(episode, floors);
-		}
+			take_finding(episode, &rise, &view, &context);
+		else if (rise.usual)
+			episode->usual_until_ms =
+				context.now_ms + longer(view.window_ms, CALM_STRIDE * floors->window_ms);
 	}
-	if (is_rising(episode))
-		episode->excuse = find_excuse(episode, options, baseline);
-}
-
-void episode_skip(struct episode *episode, int64_t gap_ms)
-{
-	if (is_rising(episode))
-		episode->mark_ms += gap_ms;
 }
 
 enum state episode_state(const struct episode *episode)
@@ -211,8 +310,10 @@ void episode_describe(const struct episode *episode, struct trend_verdict *verdi
 {
 	if (episode->phase == TREND_LEVELLED || episode->phase == TREND_RECOVERED) {
 		verdict->reason = episode->phase;
-		verdict->onset_ms = episode->mark_ms;
+		verdict->onset_ms = episode->until_ms;
 	}
+	if (episode->usual_until_ms != 0 && verdict->time_ms < episode->usual_until_ms)
+		verdict->reason = TREND_KNOWN_RISE;
 	if (!is_rising(episode))
 		return;
 	const struct fit *fit = &episode->fit;
@@ -237,9 +338,11 @@ void episode_code(struct codec *codec, struct episode *episode)
 	codec_time(codec, &episode->onset_ms);
 	codec_duration(codec, &episode->scale_ms);
 	codec_duration(codec, &episode->pause_ms);
-	codec_time(codec, &episode->mark_ms);
+	codec_time(codec, &episode->until_ms);
+	codec_time(codec, &episode->found_ms);
+	codec_time(codec, &episode->usual_until_ms);
 	codec_double(codec, &episode->from);
-	codec_double(codec, &episode->mark);
+	codec_double(codec, &episode->top);
 	codec_double(codec, &episode->floor);
 	codec_double(codec, &episode->fit.rate_per_hour);
 	codec_double(codec, &episode->fit.rate_margin);

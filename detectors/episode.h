@@ -2,29 +2,29 @@
  * rather than proving it anew at every window, is what keeps it from flapping. */
 #pragma once
 
-#include "detectors/baseline.h"
 #include "detectors/fit.h"
 #include "detectors/rise.h"
 #include "detectors/verdict.h"
 
 /* Start from { 0 }. */
 struct episode {
-	enum state evidence;      /* suspect or leaking once a rise was found; it stays after the rise ends */
-	enum trend_reason phase;  /* rising, levelled or recovered, once a rise was found */
-	enum trend_reason excuse; /* why a rising floor is ok, or TREND_RISING */
-	int level;
+	/* Once a rise was found: */
+	enum trend_reason phase;  /* rising, levelled or recovered */
+	enum state evidence;      /* suspect or leaking */
+	enum trend_reason excuse; /* why the rise is ok all the same, or TREND_RISING */
+	int level;                /* of the minima that it is followed on */
 	int64_t onset_ms, scale_ms, pause_ms;
-	int64_t mark_ms; /* when the floor last made headway */
-	double from, mark, floor;
+	int64_t until_ms;       /* up to when the floor rose, or when it was found fallen */
+	int64_t found_ms;       /* when a search last bore the rise out */
+	int64_t usual_until_ms; /* while a rise that has a precedent is worth a mention; 0 for none */
+	double from, top, floor;
 	struct fit fit;
-	int64_t fit_ms;
+	int64_t fit_ms; /* the time of fit.last */
 };
 
 /* Call when `closed` levels have closed a window. `baseline` may be NULL. */
 void episode_update(struct episode *episode, const struct floors *floors, int closed,
                     const struct trend_options *options, struct baseline *baseline);
-/* Time in which nothing was seen must not pass for a plateau. */
-void episode_skip(struct episode *episode, int64_t gap_ms);
 
 /* Ok, suspect or leaking. */
 enum state episode_state(const struct episode *episode);

@@ -48,14 +48,17 @@ static double slope(const int64_t *time_ms, const double *value, int from, int t
  */
 static double rate_margin(const int64_t *time_ms, const double *value, int count, double rate)
 {
-	const double student_t = 2.45; /* 97.5%, at the six degrees of freedom that such batches give */
+	/* Student's t at 97.5% by degrees of freedom; such batches give at most six. */
+	static const double student_t[] = { 12.71, 4.30, 3.18, 2.78, 2.57, 2.45 };
+	int freedom = count - 2 < 6 ? count - 2 : 6;
 	int lag = (count + 4) / 5;
 	double squares = 0;
 	for (int i = lag; i < count; i++) {
 		double deviation = slope(time_ms, value, i - lag, i) - rate;
 		squares += deviation * deviation;
 	}
-	return student_t * sqrt(squares / (count - lag) * lag / (count - 1 - lag));
+	return student_t[freedom > 1 ? freedom - 1 : 0] *
+	       sqrt(squares / (count - lag) * lag / (count - 1 - lag));
 }
 
 struct fit fit_line(const int64_t *time_ms, const double *value, int count)
@@ -69,13 +72,4 @@ struct fit fit_line(const int64_t *time_ms, const double *value, int count)
 	for (int i = 0; i < count; i++)
 		work[i] = value[i] + rate * hours(time_ms[count - 1] - time_ms[i]);
 	return (struct fit){ rate, rate_margin(time_ms, value, count, rate), median(work, count) };
-}
-
-double fit_concordance(const double *value, int count)
-{
-	int score = 0;
-	for (int to = 1; to < count; to++)
-		for (int from = 0; from < to; from++)
-			score += (value[to] > value[from]) - (value[to] < value[from]);
-	return 2.0 * score / (count * (count - 1));
 }

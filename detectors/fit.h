@@ -11,7 +11,5 @@ struct fit {
 
 /* Times must rise, and there must be at least three points. */
 struct fit fit_line(const int64_t *time_ms, const double *value, int count);
-/* Kendall's tau against time, as in the Mann-Kendall test: 1 if every value exceeds all before it. */
-double fit_concordance(const double *value, int count);
 /* Reorders the values. */
 double median(double *values, int count);

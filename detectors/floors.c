@@ -102,6 +102,7 @@ void floors_view(const struct floors *floors, int level, struct floor_view *view
 {
 	int64_t open = window_number(floors, level, floors->open_ms);
 	int64_t number = open > FLOOR_POINTS ? open - FLOOR_POINTS : 0;
+	view->level = level;
 	view->count = 0;
 	view->window_ms = floors_window_ms(floors, level);
 	for (int slot = (int)(number % FLOOR_POINTS); number < open; number++) {

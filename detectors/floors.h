@@ -31,7 +31,7 @@ struct floors {
 
 /* The closed windows of one level that had a sample, oldest first. */
 struct floor_view {
-	int count;
+	int level, count;
 	int64_t window_ms;
 	int64_t time_ms[FLOOR_POINTS];
 	double value[FLOOR_POINTS];

@@ -5,8 +5,8 @@
 /* These are the times that people need to act, so they do not scale with min_duration. */
 #define HOUR_S 3600.0
 #define IMMINENT_S (HOUR_S / 6)
-#define CRITICAL_S HOUR_S
-#define WARNING_S (6 * HOUR_S)
+#define CRITICAL_S (HOUR_S / 2)
+#define WARNING_S HOUR_S
 #define EARLIEST_WARNING_S (72 * HOUR_S)
 
 /* Percent of the time in which some task, or every task, waited for memory. */

@@ -9,11 +9,11 @@
 #define FORMAT CODEC_FORMAT('L', 1)
 
 /* Growing and exiting is what most jobs do, so a life counts for as much as its end was wrong. Three deaths
- * at a limit make a leak, or two of a supervised service, or six plain restarts. */
-#define RESTART_WEIGHT 1
-#define LIMIT_WEIGHT 2
-#define SUSPECT_WEIGHT 4
-#define LEAKING_WEIGHT 6
+ * at a limit make a leak, or two of a supervised service, or four plain restarts. */
+#define RESTART_WEIGHT 3
+#define LIMIT_WEIGHT 4
+#define SUSPECT_WEIGHT 7
+#define LEAKING_WEIGHT 12
 
 void lives_add(struct lives *lives, const struct life *life)
 {
@@ -37,7 +37,8 @@ static int weight(const struct life *life, const struct trend_options *options,
 	/* A life cut short while it starts up grows to its end too. */
 	if (climb.duration_ms < options->min_duration_ms / 4 || gain < life->from / 4)
 		return 0;
-	if (baseline && (baseline_is_warmup(baseline, climb) || baseline_has_recovered(baseline, climb)))
+	if (baseline && (baseline_is_warmup(baseline, climb) ||
+	                 gain < FALL_MARGIN * baseline_fall(baseline, climb.duration_ms / SPAN_PER_HELD)))
 		return 0;
 	return RESTART_WEIGHT;
 }

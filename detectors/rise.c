@@ -1,40 +1,122 @@
 #include "detectors/rise.h"
 
-#include "detectors/fit.h"
+#include "detectors/past.h"
+#include "detectors/shape.h"
 
 #include <math.h>
-#include <stdbool.h>
 
-#define MIN_POINTS 10
+#define MIN_SUSPECT_POINTS 5
+/* In min_durations: twelve hours, at the default. */
+#define LONGEST_LOAD_RISE 36
 
-static enum state grade(const double *value, int count, const struct trend_options *options)
+struct search {
+	const struct floors *floors;
+	const struct floor_view *view;
+	const struct trend_options *options;
+	const struct baseline *baseline;
+	struct curve curve;
+	struct past past; /* fetched once a shape calls for it */
+};
+
+/* Runtimes and allocators settle for a while, the larger ones by more. `span` is in min_durations. */
+static double settling_allowance(const struct trend_options *options, double floor, double span)
 {
-	double gain = value[count - 1] - value[0];
-	if (gain < options->min_growth || fit_concordance(value, count) < 0.85)
-		return STATE_OK;
-	for (int quarter = 0; quarter < 4; quarter++)
-		if (value[(quarter + 1) * (count - 1) / 4] - value[quarter * (count - 1) / 4] < gain / 8)
-			return STATE_OK;
-	return STATE_LEAKING;
+	return fmax(options->min_growth, 0.7 * sqrt(fabs(floor) * options->min_growth) / span);
 }
 
-struct rise rise_find(const struct floors *floors, int level, const struct floor_view *view,
-                      const struct trend_options *options)
+/* Load moves a healthy floor by some percent in the course of a day, and for hours that looks like a leak. */
+static double load_allowance(const struct trend_options *options, double floor, double span)
 {
-	for (int first = 0, last = view->count - 1; view->count - first >= MIN_POINTS; first++) {
-		enum state state = grade(view->value + first, view->count - first, options);
-		if (state == STATE_OK)
-			continue;
-		int64_t span_ms = view->time_ms[last] - view->time_ms[first];
-		bool long_enough = span_ms + view->window_ms >= WINDOWS_PER_MIN_DURATION * floors->window_ms;
-		return (struct rise){
-			.state = long_enough ? state : STATE_SUSPECT,
-			.onset_ms = view->time_ms[first],
-			.scale_ms = view->window_ms,
-			.from = view->value[first],
-			.to = view->value[last],
-			.rate_per_hour = (view->value[last] - view->value[first]) / (double)span_ms * HOUR_MS,
-		};
+	double size = fabs(floor);
+	return fmin(size / 20, 1.5 * sqrt(size * options->min_growth)) / fmax(1, span / LONGEST_LOAD_RISE);
+}
+
+static bool find_shape(const struct search *search, int first, double span, struct shape *shape)
+{
+	const struct curve *curve = &search->curve;
+	return shape_steady(curve, first, span < 2, shape) ||
+	       (span >= 1.5 && shape_doubling(curve, first, search->options->min_growth / 2, shape)) ||
+	       shape_noisy(curve, first, shape) || shape_cyclic(curve, first, shape);
+}
+
+/* Whether this process or its service has given back about as much before. */
+static bool is_usual(const struct search *search, const struct rise *rise, int64_t span_ms)
+{
+	/* A short spike is no precedent for a long rise, nor are the swings that ride on the rise itself. */
+	int64_t held_ms = span_ms / SPAN_PER_HELD > rise->scale_ms ? span_ms / SPAN_PER_HELD : rise->scale_ms;
+	double gain = rise->to - rise->from;
+	return (search->baseline && gain < FALL_MARGIN * baseline_fall(search->baseline, held_ms)) ||
+	       gain < FALL_MARGIN * past_largest_fall(&search->past, held_ms);
+}
+
+/* The end of a curve that flattens looks straight by itself. A leak that follows a warm-up differs only in
+ * that it outlasts it: here, by twice. */
+static bool is_tail(const struct past *past, const struct rise *rise, int64_t span_ms)
+{
+	int64_t before_ms = rise->onset_ms - span_ms / 2;
+	return past_rate_per_hour(past, before_ms, rise->onset_ms) > 0.8 * rise->rate_per_hour &&
+	       past_rate_per_hour(past, before_ms - span_ms, before_ms) > 1.1 * rise->rate_per_hour;
+}
+
+static struct rise judge_span(struct search *search, int first)
+{
+	const struct rise none = { .state = STATE_OK };
+	const struct floor_view *view = search->view;
+	const double *kept = search->curve.kept;
+	int last = view->count - 1, count = view->count - first;
+	int64_t span_ms = view->time_ms[last] - view->time_ms[first] + view->window_ms;
+	double span = (double)span_ms / (double)(WINDOWS_PER_MIN_DURATION * search->floors->window_ms);
+	double allowance = settling_allowance(search->options, kept[first], span);
+	struct shape shape;
+	/* Few points are excused only where there has been no time for more. */
+	if (count < RISE_MIN_POINTS && span > 2)
+		return none;
+	/* Most spans end here, cheaply: they gain too little, or all of it on the latest swing. */
+	if (kept[last] - kept[first] < allowance || kept[last - count / 5] - kept[first] < allowance / 2)
+		return none;
+	if (!find_shape(search, first, span, &shape) || shape.to - shape.from < allowance)
+		return none;
+	double step_ms = (double)span_ms / count;
+	struct rise rise = {
+		.onset_ms = view->time_ms[shape.onset],
+		.scale_ms = (int64_t)(step_ms * (shape.swing + 1)),
+		.pause_ms = (int64_t)(step_ms * shape.pause),
+		.from = shape.from,
+		.to = shape.to,
+		.rate_per_hour = shape.slope / step_ms * HOUR_MS,
+		.rate_margin = shape.slope_margin / step_ms * HOUR_MS,
+	};
+	if (search->past.count == 0)
+		search->past.count = floors_points(search->floors, search->past.points);
+	if (is_usual(search, &rise, span_ms))
+		return (struct rise){ .state = STATE_OK, .usual = true };
+	bool proven = count >= RISE_MIN_POINTS && span >= 1 && !is_tail(&search->past, &rise, span_ms) &&
+	              rise.to - rise.from >= load_allowance(search->options, rise.from, span);
+	rise.state = proven ? STATE_LEAKING : STATE_SUSPECT;
+	return rise;
+}
+
+struct rise rise_find(const struct floors *floors, const struct floor_view *view,
+                      const struct trend_options *options, const struct baseline *baseline)
+{
+	struct search search;
+	search.floors = floors;
+	search.view = view;
+	search.options = options;
+	search.baseline = baseline;
+	search.past.count = 0;
+	curve_init(&search.curve, view);
+	const double *kept = search.curve.kept;
+	struct rise found = { .state = STATE_OK };
+	for (int count = view->count; count >= MIN_SUSPECT_POINTS; count -= 1 + count / 24) {
+		int first = view->count - count;
+		if (kept[view->count - 1] - kept[first] < options->min_growth)
+			break;
+		struct rise rise = judge_span(&search, first);
+		if (rise.state == STATE_LEAKING)
+			return rise;
+		if (found.state == STATE_OK && (rise.state == STATE_SUSPECT || rise.usual))
+			found = rise;
 	}
-	return (struct rise){ .state = STATE_OK };
+	return found;
 }

@@ -1,18 +1,24 @@
 /* Looks for a rise of the floor that lasts to the present, at one level of window minima. */
 #pragma once
 
+#include "detectors/baseline.h"
 #include "detectors/floors.h"
 #include "detectors/options.h"
 
+/* Fewer minima than this prove nothing. */
+#define RISE_MIN_POINTS 10
+
 struct rise {
 	enum state state; /* ok where there is none */
+	bool usual;       /* ok only because as much has been given back before */
 	int64_t onset_ms;
 	int64_t scale_ms; /* minima over this long no longer swing */
 	int64_t pause_ms; /* the longest time in which it made no headway */
 	double from, to;
-	double rate_per_hour;
+	double rate_per_hour, rate_margin; /* the margin is 0 where a fit has to tell it */
 };
 
-/* `view` is that of `level`. */
-struct rise rise_find(const struct floors *floors, int level, const struct floor_view *view,
-                      const struct trend_options *options);
+/* Gives the longest rise that is a leak, or else the longest that is suspect. `view` is one level of
+ * `floors`. `baseline` may be NULL. */
+struct rise rise_find(const struct floors *floors, const struct floor_view *view,
+                      const struct trend_options *options, const struct baseline *baseline);

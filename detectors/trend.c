@@ -7,17 +7,21 @@
 
 #include <math.h>
 
-#define FORMAT CODEC_FORMAT('T', 1)
+#define FORMAT CODEC_FORMAT('T', 2)
 /* Far beyond any real series, and far from where a float overflows. */
 #define MAX_VALUE 1e30
 /* The share of min_growth by which a series must rise to get a history. */
 #define STIR 0.125
+/* The baseline gets a lesson with each window of this level: every two hours, at the default. */
+#define TEACHING_LEVEL 3
 
 struct history {
 	struct floors floors;
 	struct episode episode;
 	struct sketch sketch;
 };
+
+_Static_assert(sizeof(struct history) <= 1500, "10,000 growing processes must fit in 15 MB");
 
 void trend_init(struct trend *trend, int64_t now_ms, int64_t age_ms)
 {
@@ -75,21 +79,27 @@ static bool record(struct trend *trend, const struct trend_options *options, str
 	int closed = floors_add(&history->floors, time_ms, value);
 	if (closed == 0)
 		return false;
-	if (time_ms - trend->last_ms > options->min_duration_ms / 2)
-		episode_skip(&history->episode, time_ms - trend->last_ms);
 	episode_update(&history->episode, &history->floors, closed, options, baseline);
+	if (baseline && closed > TEACHING_LEVEL)
+		baseline_learn_falls(baseline, &history->floors);
 	return true;
+}
+
+static bool warms(struct trend *trend, const struct trend_options *options, int64_t time_ms)
+{
+	trend->samples += trend->samples < RISE_MIN_POINTS;
+	return trend->samples == RISE_MIN_POINTS && time_ms - trend->first_ms >= options->min_duration_ms;
 }
 
 bool trend_add(struct trend *trend, const struct trend_options *options, struct baseline *baseline,
                int64_t time_ms, double value)
 {
-	if (!(fabs(value) < MAX_VALUE) || time_ms < trend->last_ms)
+	if (!(fabs(value) < MAX_VALUE) || time_ms < trend->last_ms || time_ms > CODEC_MAX_MS)
 		return false;
 	if (!trend->history && stirs(trend, options, time_ms, (float)value))
 		start_history(trend, options);
 	bool renewed = trend->history && record(trend, options, baseline, time_ms, (float)value);
-	if (!trend->warm && time_ms - trend->first_ms >= options->min_duration_ms)
+	if (!trend->warm && warms(trend, options, time_ms))
 		renewed = trend->warm = true;
 	trend->last_ms = time_ms;
 	trend->latest = (float)value;
@@ -167,6 +177,7 @@ static void code(struct codec *codec, struct trend *trend, struct history *histo
 	codec_floats(codec, &trend->low, 1);
 	codec_floats(codec, &trend->latest, 1);
 	codec_require(codec, !isnan(trend->latest));
+	trend->samples = (uint8_t)codec_small(codec, trend->samples, RISE_MIN_POINTS + 1);
 	trend->warm = codec_small(codec, trend->warm, 2);
 	trend->history = codec_small(codec, trend->history != NULL, 2) ? history : NULL;
 	if (!trend->history)

@@ -15,6 +15,7 @@ struct trend {
 	int64_t born_ms, first_ms, last_ms;
 	int64_t low_ms; /* since when the series has stayed near `low` */
 	float low, latest;
+	uint8_t samples; /* counted until it is warm */
 	bool warm;
 };
 

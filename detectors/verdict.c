@@ -29,8 +29,6 @@ static void explain_rise(const struct trend_verdict *verdict, value_format *form
 		buffer_puts(out, ", within the size that it is expected to reach.");
 	else if (verdict->reason == TREND_KNOWN_WARMUP)
 		buffer_puts(out, ", toward a size at which this service has levelled off before.");
-	else if (verdict->reason == TREND_KNOWN_RISE)
-		buffer_puts(out, ", which is no more than this service has given back before.");
 	else if (verdict->state == STATE_LEAKING)
 		buffer_puts(out, ", and has not levelled off.");
 	else
@@ -66,6 +64,10 @@ void verdict_explain(const struct trend_verdict *verdict, value_format *format, 
 		break;
 	case TREND_RECOVERED:
 		buffer_printf(out, "The floor rose, but fell back %s ago and is at %s.", lasted.text,
+		              floor.text);
+		break;
+	case TREND_KNOWN_RISE:
+		buffer_printf(out, "The floor is rising and at %s, but has given back about as much before.",
 		              floor.text);
 		break;
 	case TREND_EVERY_LIFE:

@@ -1,0 +1,14 @@
+/* Questions to the whole history of a floor, all levels joined. */
+#pragma once
+
+#include "detectors/floors.h"
+
+struct past {
+	size_t count;
+	struct floor_point points[FLOOR_MAX_POINTS];
+};
+
+/* The largest fall from a height that the floor had held for `held_ms`. */
+double past_largest_fall(const struct past *past, int64_t held_ms);
+/* How fast what is still kept today was gained between two times; 0 if the history does not reach there. */
+double past_rate_per_hour(const struct past *past, int64_t from_ms, int64_t to_ms);
