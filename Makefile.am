@@ -24,6 +24,7 @@ include lib/base/Makemodule.am
 include lib/model/Makemodule.am
 include lib/config/Makemodule.am
 include lib/render/Makemodule.am
+include lib/store/Makemodule.am
 include lib/series/Makemodule.am
 include collectors/Makemodule.am
 include detectors/Makemodule.am

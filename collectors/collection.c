@@ -111,6 +111,7 @@ void collection_read(struct collection *collection, int64_t time_ms, int64_t clo
 	sample->seq++;
 	sample->time_ms = time_ms;
 	sample->clock_ms = clock_ms;
+	sample->interval_ms = collection->host.config->interval_ms;
 	sample->pmc_count = 0;
 	values_forget(sample->host, HOST_FIELD_COUNT);
 	for (size_t i = 0; i < collection->run_count; i++)

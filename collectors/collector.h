@@ -25,8 +25,9 @@ enum { COLLECTOR_PARTIAL = 1 };
 /* A negative errno gives the state: ENOENT unsupported, EOPNOTSUPP disabled, EACCES or EPERM denied, else
  * failed. */
 struct collector {
-	const char *name;   /* also its key under `collectors` */
-	const char *remedy; /* for `memfloor doctor`, when it does not work in full */
+	const char *name;     /* also its key under `collectors` */
+	const char *remedy;   /* for `memfloor doctor`, when it does not work in full */
+	bool is_only_context; /* no leak is missed without it */
 	int (*open)(const struct host *, void **state, struct error *); /* optional */
 	int (*read)(const struct host *, void *state, struct sample *, struct error *);
 	/* Optional: reads suspects again, between two samples. */

@@ -75,6 +75,15 @@ static char *joined_arguments(const struct buffer *arguments)
 	return text;
 }
 
+/* FNV-1a */
+static uint64_t hash_of(const struct buffer *bytes)
+{
+	uint64_t hash = 0xcbf29ce484222325;
+	for (size_t i = 0; i < bytes->length; i++)
+		hash = (hash ^ (unsigned char)bytes->data[i]) * 0x100000001b3;
+	return hash;
+}
+
 static void look_up(struct job *job)
 {
 	struct lookup *lookup = (struct lookup *)job;
@@ -101,6 +110,7 @@ static void look_up(struct job *job)
 		.cgroup = cgroup,
 		.unit = unit,
 		.arguments = recorded,
+		.command_hash = hash_of(&arguments),
 		.executable = *executable ? executable : NULL,
 	};
 	naming_program(&identity, *executable ? path_base(executable) : lookup->name, arguments.data,
@@ -141,6 +151,7 @@ static void adopt(struct process *process, struct identity found)
 		found.executable = known->executable;
 		found.program = known->program;
 		found.runtime = known->runtime;
+		found.command_hash = known->command_hash;
 		found.heap_limit_bytes = known->heap_limit_bytes;
 	}
 	SCOPED char *made_up = found.unit ? NULL : xasprintf("%s@%s", found.program, found.user);

@@ -24,10 +24,10 @@ static bool is_listed(const char *list, char separator, char end, const char *wo
 	}
 }
 
-/* Lines are ID:CONTROLLERS:PATH. The v2 line has the empty controller. */
-static char *path_of(const char *file, const char *controller)
+/* Lines are ID:CONTROLLERS:PATH. */
+char *naming_cgroup(const char *cgroup_file, const char *controller)
 {
-	for (const char *line = file; *line; line = next_line(line)) {
+	for (const char *line = cgroup_file; *line; line = next_line(line)) {
 		const char *list = line + strcspn(line, ":\n");
 		const char *path = *list == ':' ? list + 1 + strcspn(list + 1, ":\n") : list;
 		if (*path == ':' && is_listed(list + 1, ',', ':', controller))
@@ -38,8 +38,8 @@ static char *path_of(const char *file, const char *controller)
 
 char *naming_memory_cgroup(const char *cgroup_file)
 {
-	char *v1 = path_of(cgroup_file, "memory");
-	return v1 ? v1 : path_of(cgroup_file, "");
+	char *v1 = naming_cgroup(cgroup_file, "memory");
+	return v1 ? v1 : naming_cgroup(cgroup_file, "");
 }
 
 static bool has_generated_id(const char *name)
@@ -66,8 +66,8 @@ static char *without_generated_instance(const char *unit)
 
 char *naming_unit(const char *cgroup_file)
 {
-	char *v1 = path_of(cgroup_file, "name=systemd");
-	SCOPED char *path = v1 ? v1 : path_of(cgroup_file, "");
+	char *v1 = naming_cgroup(cgroup_file, "name=systemd");
+	SCOPED char *path = v1 ? v1 : naming_cgroup(cgroup_file, "");
 	const char *unit = NULL;
 	char *rest = path;
 	for (char *part; (part = strsep(&rest, "/"));) {

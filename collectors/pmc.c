@@ -127,6 +127,7 @@ const struct collector pmc_collector = {
 	.name = "pmc",
 	.remedy = "Counters need root or CAP_PERFMON, and a PMU. In a virtual machine that has one, set "
 		  "collectors.pmc: on. Software events such as page-faults work everywhere (pmc.events).",
+	.is_only_context = true,
 	.open = pmc_open,
 	.read = pmc_read,
 	.close = pmc_close,

@@ -73,5 +73,6 @@ static int psi_read(const struct host *host, void *state, struct sample *sample,
 const struct collector psi_collector = {
 	.name = "psi",
 	.remedy = "Use Linux 4.20 or later, built with CONFIG_PSI, and boot it with psi=1.",
+	.is_only_context = true,
 	.read = psi_read,
 };

@@ -72,6 +72,15 @@ int file_write_all(int fd, const void *bytes, size_t length)
 	return 0;
 }
 
+FILE *file_open(int dir_fd, const char *path)
+{
+	int fd = openat(dir_fd, path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
+	if (!file)
+		fd_release(&fd);
+	return file;
+}
+
 int directory_open(int dir_fd, const char *path)
 {
 	int fd = openat(dir_fd, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);

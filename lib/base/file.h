@@ -13,6 +13,8 @@
 int file_read(int dir_fd, const char *path, struct buffer *out, size_t limit);
 /* The same for an open file, such as standard input. */
 int file_read_all(int fd, struct buffer *out, size_t limit);
+/* The same, from an open descriptor to its end. */
+int file_read_all(int fd, struct buffer *out, size_t limit);
 /* One read, which is all that most kernel files need. NUL-terminates, and gives the length. */
 ssize_t file_read_head(int dir_fd, const char *path, char *out, size_t size);
 /* A file that holds one whole number. -EBADMSG for anything else. */
@@ -21,6 +23,8 @@ int file_read_number(int dir_fd, const char *path, int64_t *out);
 ssize_t file_read_link(int dir_fd, const char *path, char *out, size_t size);
 int file_write_all(int fd, const void *bytes, size_t length);
 
+/* For reading. NULL with errno set on failure. */
+FILE *file_open(int dir_fd, const char *path);
 /* Gives the descriptor. */
 int directory_open(int dir_fd, const char *path);
 /* NULL with errno set on failure. */

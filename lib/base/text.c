@@ -3,8 +3,10 @@
 #include "lib/base/alloc.h"
 #include "lib/base/buffer.h"
 
+#include <stdarg.h>
 #include <stdint.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <wchar.h>
 
 /* The length of the character at `text`, or 0 if it is not valid UTF-8. mbrtowc would depend on the locale.
@@ -71,6 +73,40 @@ void text_print(FILE *out, const char *text)
 {
 	SCOPED char *printable = text_printable(text);
 	fputs(printable, out);
+}
+
+/* Where to break the line so that it fits, or its end. A word that is too long stays whole. */
+static char *line_end(char *text, size_t room)
+{
+	char *end = text + strlen(text);
+	if ((size_t)(end - text) <= room)
+		return end;
+	char *space = memrchr(text, ' ', room + 1);
+	return space ? space : strchrnul(text, ' ');
+}
+
+void text_paragraph(FILE *out, int indent, const char *format, ...)
+{
+	enum { NARROWEST = 60, HANGING_INDENT = 2 };
+	char *raw = NULL;
+	va_list args;
+	va_start(args, format);
+	SCOPED char *owned = allocated(vasprintf(&raw, format, args) < 0 ? NULL : raw);
+	va_end(args);
+	SCOPED char *text = text_printable(owned);
+	for (char *end = text + strlen(text); end > text && end[-1] == ' ';)
+		*--end = '\0';
+	struct winsize window;
+	size_t columns = ioctl(fileno(out), TIOCGWINSZ, &window) == 0 && window.ws_col >= NARROWEST
+	                         ? window.ws_col
+	                         : SIZE_MAX;
+	char *rest = text;
+	do {
+		char *end = line_end(rest, columns - (size_t)indent - 1);
+		fprintf(out, "%*s%.*s\n", indent, "", (int)(end - rest), rest);
+		rest = end + strspn(end, " ");
+		indent = indent ? indent : HANGING_INDENT;
+	} while (*rest);
 }
 
 size_t text_width(const char *printable)

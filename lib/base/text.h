@@ -2,6 +2,8 @@
  * output. */
 #pragma once
 
+#include "lib/base/error.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdio.h>
@@ -13,6 +15,8 @@ char *text_repaired(const char *text);
 char *text_printable(const char *text);
 /* Writes text_printable(text). */
 void text_print(FILE *out, const char *text);
+/* Writes printable text, indented, and ends the line. On a terminal it is wrapped at spaces. */
+PRINTF_LIKE(3) void text_paragraph(FILE *out, int indent, const char *format, ...);
 /* Terminal columns that printable text takes in the current locale. */
 size_t text_width(const char *printable);
 

@@ -46,9 +46,8 @@ static int parse_address(const struct setting *setting, const char *text, void *
 	return 0;
 }
 
-static char *format_address(const struct setting *setting, const void *member)
+char *listen_address_format(const struct listen_address *listen)
 {
-	const struct listen_address *listen = member;
 	char host[INET6_ADDRSTRLEN];
 	if (!listen->enabled)
 		return xstrdup("off");
@@ -60,6 +59,11 @@ static char *format_address(const struct setting *setting, const void *member)
 	const struct sockaddr_in *address = (const struct sockaddr_in *)&listen->address;
 	inet_ntop(AF_INET, &address->sin_addr, host, sizeof host);
 	return xasprintf("%s:%u", host, ntohs(address->sin_port));
+}
+
+static char *format_address(const struct setting *setting, const void *member)
+{
+	return listen_address_format(member);
 }
 
 const struct kind address_kind = { SHAPE_WORD, sizeof(struct listen_address), parse_address, format_address };

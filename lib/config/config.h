@@ -22,6 +22,9 @@ struct listen_address {
 	struct sockaddr_storage address;
 };
 
+/* ADDRESS:PORT, or off. The caller frees it. */
+char *listen_address_format(const struct listen_address *listen);
+
 struct string_list {
 	char **items;
 	size_t count;

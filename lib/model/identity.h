@@ -21,6 +21,7 @@ struct identity {
 	IDENTITY_TEXTS(AS_MEMBER)
 #undef AS_MEMBER
 	enum runtime runtime;
+	uint64_t command_hash;    /* tells a restart from another job of the same program */
 	int64_t heap_limit_bytes; /* from the runtime's arguments; 0 if they name none */
 };
 

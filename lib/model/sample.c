@@ -2,6 +2,7 @@
 
 #include "lib/base/alloc.h"
 
+#include <stdio.h>
 #include <string.h>
 
 static struct subject new_subject(int64_t id)
@@ -78,11 +79,9 @@ struct cgroup *sample_find_cgroup(const struct sample *sample, const char *path)
 void sample_add_event(struct sample *sample, const char *kind, const struct process *process,
                       const char *detail)
 {
-	*ARRAY_PUSH(&sample->events) = (struct event){
-		.kind = kind,
-		.process_id = process ? process->subject.id : 0,
-		.detail = detail ? xstrdup(detail) : NULL,
-	};
+	struct event *event = ARRAY_PUSH(&sample->events);
+	*event = (struct event){ .process = process, .detail = detail ? xstrdup(detail) : NULL };
+	snprintf(event->kind, sizeof event->kind, "%s", kind);
 }
 
 static void drop_processes(struct process_list *list)
@@ -97,12 +96,17 @@ static void drop_cgroups(struct cgroup_list *list)
 		cgroup_release(list->items[--list->count]);
 }
 
-void sample_settle(struct sample *sample)
+void sample_forget_events(struct sample *sample)
 {
 	drop_processes(&sample->departed_processes);
 	drop_cgroups(&sample->departed_cgroups);
 	while (sample->events.count)
 		free(sample->events.items[--sample->events.count].detail);
+}
+
+void sample_settle(struct sample *sample)
+{
+	sample_forget_events(sample);
 	for (size_t i = 0; i < sample->processes.count; i++) {
 		struct subject *subject = &sample->processes.items[i]->subject;
 		subject->changed = subject->relabelled = false;
@@ -117,7 +121,7 @@ void sample_free(struct sample *sample)
 {
 	drop_processes(&sample->processes);
 	drop_cgroups(&sample->cgroups);
-	sample_settle(sample);
+	sample_forget_events(sample);
 	free(sample->processes.items);
 	free(sample->cgroups.items);
 	free(sample->departed_processes.items);

@@ -68,9 +68,9 @@ struct cgroup_list {
 };
 
 struct event {
-	const char *kind;
-	int64_t process_id; /* 0 if it is about no process */
-	char *detail;       /* may be NULL */
+	char kind[24];
+	const struct process *process; /* among the present or the departed; may be NULL */
+	char *detail;                  /* may be NULL */
 };
 
 struct pmc {
@@ -80,8 +80,9 @@ struct pmc {
 
 struct sample {
 	int64_t seq;
-	int64_t time_ms;  /* wall time */
-	int64_t clock_ms; /* the store's monotonic clock */
+	int64_t time_ms;     /* wall time */
+	int64_t clock_ms;    /* the store's monotonic clock */
+	int64_t interval_ms; /* the configured time to the next sample */
 	int64_t host[HOST_FIELD_COUNT];
 	struct pmc pmcs[MAX_PMCS];
 	size_t pmc_count;
@@ -120,6 +121,8 @@ struct cgroup *sample_find_cgroup(const struct sample *sample, const char *path)
 
 void sample_add_event(struct sample *sample, const char *kind, const struct process *process,
                       const char *detail);
-/* Call when a sample has been used: drops its departures, events and change marks. */
+/* Drops the events, and the departed processes and cgroups. */
+void sample_forget_events(struct sample *sample);
+/* Call when a sample has been used: drops its events and change marks. */
 void sample_settle(struct sample *sample);
 void sample_free(struct sample *sample);

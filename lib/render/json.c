@@ -2,6 +2,7 @@
 
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
+#include "lib/model/field.h"
 
 #include <math.h>
 
@@ -19,6 +20,11 @@ json_t *json_text(const char *text)
 json_t *json_measure(double number)
 {
 	return isfinite(number) ? json_real(number) : json_null();
+}
+
+json_t *json_known(int64_t value)
+{
+	return value == UNKNOWN ? json_null() : json_integer(value);
 }
 
 json_t *json_seconds(int64_t ms)

@@ -9,6 +9,8 @@
 json_t *json_text(const char *text);
 /* NaN and infinity give null. */
 json_t *json_measure(double number);
+/* UNKNOWN gives null. */
+json_t *json_known(int64_t value);
 /* Seconds, to the millisecond. */
 json_t *json_seconds(int64_t ms);
 

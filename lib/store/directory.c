@@ -1,0 +1,170 @@
+#include "lib/store/directory.h"
+
+#include "lib/base/alloc.h"
+#include "lib/base/clock.h"
+#include "lib/base/file.h"
+#include "lib/base/keyed.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define SEGMENT_NAME "segment-%08" PRId64 ".db"
+#define DAMAGED ".damaged"
+
+static const char *const companions[] = { "", "-wal", "-shm", "-journal" };
+
+int store_open(struct store *store, const char *path, struct error *err)
+{
+	store->path = realpath(path, NULL);
+	store->dir_fd = store->path ? directory_open(AT_FDCWD, store->path) : -errno;
+	if (store->dir_fd == -EACCES)
+		return error_set(err, -EACCES, "the store %s is private: run as its owner, or join its group",
+		                 path);
+	return store->dir_fd < 0 ? error_system(err, store->dir_fd, "opening the store %s", path) : 0;
+}
+
+static int make_directories(const char *path)
+{
+	SCOPED char *partial = xstrdup(path);
+	for (char *slash = partial;
+	     *slash && (slash = strchr(slash + 1, '/')) && slash[strspn(slash, "/")];) {
+		*slash = '\0';
+		mkdir(partial, 0755);
+		*slash = '/';
+	}
+	return mkdir(path, 0750) == 0 || errno == EEXIST ? 0 : -errno;
+}
+
+int store_claim(struct store *store, const char *path, struct error *err)
+{
+	int code = make_directories(path);
+	if (code < 0)
+		return error_system(err, code, "creating the store %s (--store names another place)", path);
+	code = store_open(store, path, err);
+	if (code < 0)
+		return code;
+	struct stat info;
+	if (fstat(store->dir_fd, &info) != 0 || info.st_uid != geteuid())
+		return error_set(
+			err, -EPERM,
+			"the store %s belongs to another user; chown it, or name another with --store", path);
+	if (info.st_mode & S_IWOTH)
+		return error_set(err, -EPERM,
+		                 "anyone can write to the store %s; chmod it, or name another with --store",
+		                 path);
+	store->lock_fd = openat(store->dir_fd, "agent.lock", O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+	if (store->lock_fd < 0)
+		return error_system(err, -errno, "opening %s/agent.lock", path);
+	if (flock(store->lock_fd, LOCK_EX | LOCK_NB) != 0)
+		return error_set(err, -EBUSY, "another agent is already recording to the store %s", path);
+	return 0;
+}
+
+void store_close(struct store *store)
+{
+	free(store->path);
+	fd_release(&store->dir_fd);
+	fd_release(&store->lock_fd);
+	*store = STORE_UNOPENED;
+}
+
+static int compare_numbers(const void *a, const void *b)
+{
+	return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
+}
+
+struct segment_numbers store_list_segments(const struct store *store)
+{
+	struct segment_numbers numbers = { 0 };
+	SCOPED_DIR *directory = directory_list(store->dir_fd, ".");
+	for (struct dirent *entry; directory && (entry = readdir(directory));) {
+		const char *digits = text_after(entry->d_name, "segment-");
+		int64_t number = digits ? scan_number(&digits) : -1;
+		char expected[64];
+		snprintf(expected, sizeof expected, SEGMENT_NAME, number);
+		if (number >= 0 && text_equal(entry->d_name, expected))
+			*ARRAY_PUSH(&numbers) = number;
+	}
+	if (numbers.count)
+		qsort(numbers.items, numbers.count, sizeof *numbers.items, compare_numbers);
+	return numbers;
+}
+
+char *store_segment_path(const struct store *store, int64_t number)
+{
+	return xasprintf("%s/" SEGMENT_NAME, store->path, number);
+}
+
+char *store_file_path(const struct store *store, const char *name)
+{
+	return xasprintf("%s/%s", store->path, name);
+}
+
+struct sockaddr_un store_socket_address(const struct store *store)
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/" SOCKET_FILE, store->dir_fd);
+	return address;
+}
+
+int64_t store_file_bytes(const char *path)
+{
+	int64_t bytes = 0;
+	for (size_t i = 0; i < ARRAY_SIZE(companions); i++) {
+		SCOPED char *name = xasprintf("%s%s", path, companions[i]);
+		struct stat info;
+		bytes += lstat(name, &info) == 0 ? info.st_size : 0;
+	}
+	return bytes;
+}
+
+void store_file_remove(const char *path)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(companions); i++) {
+		SCOPED char *name = xasprintf("%s%s", path, companions[i]);
+		unlink(name);
+	}
+}
+
+void store_file_set_aside(const char *path, const struct error *cause)
+{
+	log_warning("setting %s aside as %s" DAMAGED ": %s", path, path_base(path), cause->message);
+	for (size_t i = 0; i < ARRAY_SIZE(companions); i++) {
+		SCOPED char *name = xasprintf("%s%s", path, companions[i]);
+		SCOPED char *aside = xasprintf("%s" DAMAGED "%s", path, companions[i]);
+		rename(name, aside);
+	}
+}
+
+int64_t store_total_bytes(const struct store *store)
+{
+	int64_t bytes = 0;
+	SCOPED_DIR *directory = directory_list(store->dir_fd, ".");
+	struct stat info;
+	for (struct dirent *entry; directory && (entry = readdir(directory));)
+		if (fstatat(store->dir_fd, entry->d_name, &info, AT_SYMLINK_NOFOLLOW) == 0 &&
+		    S_ISREG(info.st_mode))
+			bytes += info.st_size;
+	return bytes;
+}
+
+bool store_remove_damaged(const struct store *store, int64_t min_age_ms)
+{
+	SCOPED_DIR *directory = directory_list(store->dir_fd, ".");
+	struct stat info;
+	for (struct dirent *entry; directory && (entry = readdir(directory));)
+		if (strstr(entry->d_name, ".db" DAMAGED) &&
+		    fstatat(store->dir_fd, entry->d_name, &info, AT_SYMLINK_NOFOLLOW) == 0 &&
+		    (!min_age_ms || clock_wall_ms() - info.st_ctime * SECOND_MS >= min_age_ms) &&
+		    unlinkat(store->dir_fd, entry->d_name, 0) == 0)
+			return true;
+	return false;
+}

@@ -1,0 +1,51 @@
+/* The store's directory: who may own it, and the names of the files in it. */
+#pragma once
+
+#include "lib/base/error.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/un.h>
+
+#define LEDGER_FILE "state.db"
+#define SOCKET_FILE "agent.sock"
+
+/* Start from STORE_UNOPENED. */
+struct store {
+	char *path; /* absolute, with no symbolic link in it */
+	int dir_fd, lock_fd;
+};
+#define STORE_UNOPENED ((struct store){ .dir_fd = -1, .lock_fd = -1 })
+
+int store_open(struct store *store, const char *path, struct error *err);
+/* For the agent: creates the directory if need be, refuses one that others could tamper with, and locks it.
+ */
+int store_claim(struct store *store, const char *path, struct error *err);
+void store_close(struct store *store);
+#define SCOPED_STORE __attribute__((cleanup(store_close))) struct store
+
+struct segment_numbers {
+	int64_t *items; /* oldest first */
+	size_t count, capacity;
+};
+/* The caller frees the items. */
+struct segment_numbers store_list_segments(const struct store *store);
+/* The caller frees these. */
+char *store_segment_path(const struct store *store, int64_t number);
+char *store_file_path(const struct store *store, const char *name);
+
+/* The agent's socket. It is named through the directory's descriptor, because an address holds only 108
+ * bytes. */
+struct sockaddr_un store_socket_address(const struct store *store);
+
+/* These take a database together with its log and index. */
+int64_t store_file_bytes(const char *path);
+void store_file_remove(const char *path);
+/* Renames it to NAME.damaged, and warns. */
+void store_file_set_aside(const char *path, const struct error *cause);
+
+/* The size of everything in the directory. */
+int64_t store_total_bytes(const struct store *store);
+/* Deletes one file that was set aside, if one is at least that old. */
+bool store_remove_damaged(const struct store *store, int64_t min_age_ms);

@@ -1,0 +1,117 @@
+#include "lib/store/frame.h"
+
+#include "lib/store/rows.h"
+
+/* A seek replays from the keyframe before, so it reads at most this many frames, or this many keyframes'
+ * worth of rows. The second also bounds what keyframes add to the size: a thirtieth. */
+enum { MAX_FRAMES_PER_KEY = 360, MAX_ROWS_PER_KEY_ROW = 30 };
+
+static void put_process(struct buffer *rows, const struct process *process, int64_t last_seq)
+{
+	rows_begin(rows, TABLE_PROCESS);
+	rows_number(rows, process->subject.id);
+	rows_number(rows, process->pid);
+	rows_number(rows, process->start_ticks);
+	rows_number(rows, process->started_ms);
+	rows_text(rows, process->name);
+	rows_number(rows, process->ppid);
+	rows_number(rows, process->uid);
+#define PUT_TEXT(name) rows_text(rows, process->identity ? process->identity->name : NULL);
+	IDENTITY_TEXTS(PUT_TEXT)
+	rows_number(rows, last_seq);
+}
+
+static void put_cgroup(struct buffer *rows, const struct cgroup *cgroup, int64_t last_seq)
+{
+	rows_begin(rows, TABLE_CGROUP);
+	rows_number(rows, cgroup->subject.id);
+	rows_text(rows, cgroup->path);
+	rows_number(rows, last_seq);
+}
+
+static void put_names(struct frame *frame, const struct sample *sample)
+{
+	bool all = frame->kind == FRAME_OPENING;
+	for (size_t i = 0; i < sample->departed_processes.count; i++)
+		put_process(&frame->rows, sample->departed_processes.items[i], sample->seq - 1);
+	for (size_t i = 0; i < sample->processes.count; i++)
+		if (all || sample->processes.items[i]->subject.relabelled)
+			put_process(&frame->rows, sample->processes.items[i], UNKNOWN);
+	for (size_t i = 0; i < sample->departed_cgroups.count; i++)
+		put_cgroup(&frame->rows, sample->departed_cgroups.items[i], sample->seq - 1);
+	for (size_t i = 0; i < sample->cgroups.count; i++)
+		if (all || sample->cgroups.items[i]->subject.relabelled)
+			put_cgroup(&frame->rows, sample->cgroups.items[i], UNKNOWN);
+}
+
+static void begin_row(struct frame *frame, enum table table)
+{
+	rows_begin(&frame->rows, table);
+	rows_number(&frame->rows, frame->seq);
+}
+
+/* Gives whether it made a row. */
+static bool put_values(struct frame *frame, enum table table, const struct subject *subject,
+                       const struct field_table *fields, const int64_t *values)
+{
+	if (frame->kind == FRAME_CHANGES && !subject->changed)
+		return false;
+	begin_row(frame, table);
+	rows_number(&frame->rows, subject->id);
+	rows_fields(&frame->rows, fields, values);
+	return true;
+}
+
+static void put_host(struct frame *frame, const struct sample *sample)
+{
+	struct buffer *rows = &frame->rows;
+	begin_row(frame, TABLE_SAMPLE);
+	rows_number(rows, sample->time_ms);
+	rows_number(rows, sample->clock_ms);
+	rows_number(rows, sample->interval_ms);
+	rows_number(rows, frame->kind != FRAME_CHANGES);
+	begin_row(frame, TABLE_HOST);
+	rows_fields(rows, &host_fields, sample->host);
+	for (size_t i = 0; i < sample->pmc_count; i++) {
+		begin_row(frame, TABLE_PMC);
+		rows_text(rows, sample->pmcs[i].event);
+		rows_number(rows, sample->pmcs[i].count);
+	}
+	for (size_t i = 0; i < sample->events.count; i++) {
+		const struct event *event = &sample->events.items[i];
+		begin_row(frame, TABLE_EVENT);
+		rows_number(rows, (int64_t)i);
+		rows_text(rows, event->kind);
+		rows_number(rows, event->process ? event->process->subject.id : UNKNOWN);
+		rows_text(rows, event->detail);
+	}
+}
+
+struct frame frame_make(struct framer *framer, const struct sample *sample, bool opening)
+{
+	int64_t subjects = (int64_t)(sample->processes.count + sample->cgroups.count);
+	bool key_is_due = ++framer->frames_since_key >= MAX_FRAMES_PER_KEY ||
+	                  framer->rows_since_key > MAX_ROWS_PER_KEY_ROW * subjects;
+	struct frame frame = {
+		.kind = opening      ? FRAME_OPENING
+		        : key_is_due ? FRAME_KEY
+		                     : FRAME_CHANGES,
+		.seq = sample->seq,
+		.clock_ms = sample->clock_ms,
+	};
+	put_host(&frame, sample);
+	put_names(&frame, sample);
+	for (size_t i = 0; i < sample->processes.count; i++) {
+		const struct process *process = sample->processes.items[i];
+		framer->rows_since_key += put_values(&frame, TABLE_PROCESS_SAMPLE, &process->subject,
+		                                     &process_fields, process->value);
+	}
+	for (size_t i = 0; i < sample->cgroups.count; i++) {
+		const struct cgroup *cgroup = sample->cgroups.items[i];
+		framer->rows_since_key += put_values(&frame, TABLE_CGROUP_SAMPLE, &cgroup->subject,
+		                                     &cgroup_fields, cgroup->value);
+	}
+	if (frame.kind != FRAME_CHANGES)
+		*framer = (struct framer){ 0 };
+	return frame;
+}

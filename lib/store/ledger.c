@@ -1,0 +1,127 @@
+#include "lib/store/ledger.h"
+
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+
+#include <errno.h>
+
+static int verify(const char *path, struct error *err)
+{
+	SCOPED_SQL *db = NULL;
+	SCOPED_STATEMENT *check = NULL;
+	int code = sql_open(path, false, &db, err);
+	if (code == 0)
+		code = sql_prepare(db, &check, err, "PRAGMA quick_check(1)");
+	if (code == 0)
+		code = sql_step(check, err);
+	if (code > 0 && !text_equal(sql_column_text(check, 0), "ok"))
+		return error_set(err, -EBADMSG, "it is damaged");
+	return code;
+}
+
+void ledger_check(const struct store *store)
+{
+	SCOPED char *path = store_file_path(store, LEDGER_FILE);
+	struct error err;
+	int code = verify(path, &err);
+	if (code == -EBADMSG || code == -ENODATA)
+		store_file_set_aside(path, &err);
+}
+
+/* Mere suspicions go first. The newest incident is always kept, because the next id follows from it. */
+static int forget_beyond(sqlite3 *db, int incidents, int baselines, struct error *err)
+{
+	return sql_run(
+		db, err,
+		"DELETE FROM incident WHERE id IN (SELECT id FROM incident WHERE closed_ms IS NOT NULL "
+		"AND id < (SELECT max(id) FROM incident) ORDER BY confirmed_ms IS NULL, id DESC LIMIT -1 "
+		"OFFSET %d);"
+		"DELETE FROM floor WHERE incident NOT IN (SELECT id FROM incident);"
+		"DELETE FROM baseline WHERE subject IN (SELECT subject FROM baseline "
+		"ORDER BY used_ms DESC LIMIT -1 OFFSET %d);"
+		"PRAGMA incremental_vacuum",
+		incidents, baselines);
+}
+
+static int prune(sqlite3 *db, int64_t max_bytes, struct error *err)
+{
+	enum { FEWEST_INCIDENTS = 8 };
+	int code = 0;
+	for (int part = 1; code == 0 && MAX_CLOSED_INCIDENTS / part >= FEWEST_INCIDENTS; part *= 2) {
+		int64_t bytes = 0;
+		code = forget_beyond(db, MAX_CLOSED_INCIDENTS / part, MAX_BASELINES / part, err);
+		if (code == 0)
+			code = sql_numbers(
+				db, &bytes, 1, err,
+				"SELECT page_count * page_size FROM pragma_page_count, pragma_page_size");
+		if (bytes <= max_bytes)
+			break;
+	}
+	return code;
+}
+
+int ledger_write(const struct store *store, const struct buffer *rows, int64_t max_bytes, struct error *err)
+{
+	struct database database = { 0 };
+	SCOPED char *path = store_file_path(store, LEDGER_FILE);
+	int code = sql_open(path, true, &database.db, err);
+	if (code == -EBADMSG || code == -ENODATA)
+		store_file_set_aside(path, err);
+	if (code == -EBADMSG || code == -ENODATA || code == -ENOENT)
+		code = database_create(&database, path, FILE_LEDGER, err);
+	if (code == 0)
+		code = database_write(&database, rows, err);
+	if (code == 0)
+		code = prune(database.db, max_bytes, err);
+	/* Writes are rare. Between them the file stands alone, safe from a power cut, and costs no memory. */
+	database_close(&database);
+	if (code == -EBADMSG)
+		store_file_set_aside(path, err);
+	return code < 0 ? error_prefix(err, code, "writing %s", path) : 0;
+}
+
+/* Gives -ENODATA if there is no ledger. */
+static int select_rows(const struct store *store, const char *query, sqlite3 **db, sqlite3_stmt **rows,
+                       struct error *err)
+{
+	SCOPED char *path = store_file_path(store, LEDGER_FILE);
+	int code = sql_open(path, false, db, err);
+	return code == 0 ? sql_prepare(*db, rows, err, "%s", query) : code == -ENOENT ? -ENODATA : code;
+}
+
+static int finish_reading(const struct store *store, int code, struct error *err)
+{
+	return code == 0 || code == -ENODATA
+	               ? 0
+	               : error_prefix(err, code, "reading %s/" LEDGER_FILE, store->path);
+}
+
+int ledger_read_incidents(const struct store *store, incident_taker *take, void *context, struct error *err)
+{
+	SCOPED_SQL *db = NULL;
+	SCOPED_STATEMENT *rows = NULL;
+	int code = select_rows(store, "SELECT subject, record FROM incident ORDER BY id", &db, &rows, err);
+	while (code >= 0 && (code = sql_step(rows, err)) > 0) {
+		const char *subject = sql_column_text(rows, 0), *text = sql_column_text(rows, 1);
+		json_auto_t *record = text ? json_loads(text, 0, NULL) : NULL;
+		if (subject && json_is_object(record))
+			take(context, subject, record);
+	}
+	return finish_reading(store, code, err);
+}
+
+int ledger_read_saved(const struct store *store, enum table table, saved_taker *take, void *context,
+                      struct error *err)
+{
+	SCOPED_SQL *db = NULL;
+	SCOPED_STATEMENT *rows = NULL;
+	const char *query = table == TABLE_BASELINE ? "SELECT subject, saved FROM baseline ORDER BY used_ms"
+	                                            : "SELECT series, saved FROM history ORDER BY series";
+	int code = select_rows(store, query, &db, &rows, err);
+	while (code >= 0 && (code = sql_step(rows, err)) > 0) {
+		const void *bytes = sqlite3_column_blob(rows, 1);
+		if (bytes && sql_column_text(rows, 0))
+			take(context, sql_column_text(rows, 0), bytes, (size_t)sqlite3_column_bytes(rows, 1));
+	}
+	return finish_reading(store, code, err);
+}

@@ -1,0 +1,26 @@
+/* What outlives the segments: incidents, baselines and the detector's history, in one file of bounded size.
+ */
+#pragma once
+
+#include "lib/store/directory.h"
+#include "lib/store/rows.h"
+
+#include <jansson.h>
+
+enum { MAX_CLOSED_INCIDENTS = 1000, MAX_BASELINES = 10000 };
+
+/* Sets the file aside if it is damaged. Call before reading it at start-up. */
+void ledger_check(const struct store *store);
+/* Writes the rows, then forgets the oldest of what is closed or unused to stay within `max_bytes`. */
+int ledger_write(const struct store *store, const struct buffer *rows, int64_t max_bytes, struct error *err);
+
+/* A store without a ledger has nothing in it. */
+
+/* Calls `take` for each incident, oldest first. The record is as `memfloor leaks --json` prints it. */
+typedef void incident_taker(void *context, const char *subject, json_t *record);
+int ledger_read_incidents(const struct store *store, incident_taker *take, void *context, struct error *err);
+
+/* For TABLE_BASELINE, the longest unused first, and TABLE_HISTORY, by key. */
+typedef void saved_taker(void *context, const char *key, const void *bytes, size_t length);
+int ledger_read_saved(const struct store *store, enum table table, saved_taker *take, void *context,
+                      struct error *err);

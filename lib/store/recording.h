@@ -1,0 +1,17 @@
+/* What a store holds, in sum. */
+#pragma once
+
+#include "lib/model/sample.h"
+#include "lib/store/directory.h"
+
+struct recording {
+	int64_t first_ms, last_ms; /* wall time; UNKNOWN if there is no sample */
+	int64_t samples, segments;
+	struct {
+		struct pmc *items; /* the events that were counted; their counts are unset */
+		size_t count, capacity;
+	} pmcs;
+};
+
+/* Sums up all segments that can be read. The caller frees pmcs.items. */
+struct recording recording_survey(const struct store *store, bool with_pmcs);

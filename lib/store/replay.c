@@ -1,0 +1,248 @@
+#include "lib/store/replay.h"
+
+#include "lib/base/alloc.h"
+#include "lib/base/log.h"
+#include "lib/store/roster.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+struct segment_reader {
+	sqlite3 *db;
+	int64_t seq, last_seq;
+	sqlite3_stmt *next, *host, *pmcs, *events;
+	struct column_map host_columns;
+	struct roster processes, cgroups;
+};
+
+struct replay {
+	const struct store *store;
+	struct replay_filter filter;
+	struct segment_numbers segments;
+	size_t segments_begun;
+	struct segment_reader reader;
+	struct sample sample; /* its present processes and cgroups belong to the rosters */
+	int failure;
+};
+
+static void reader_close(struct replay *replay)
+{
+	struct segment_reader *reader = &replay->reader;
+	replay->sample.processes.count = replay->sample.cgroups.count = 0;
+	roster_close(&reader->processes);
+	roster_close(&reader->cgroups);
+	statement_release(&reader->next);
+	statement_release(&reader->host);
+	statement_release(&reader->pmcs);
+	statement_release(&reader->events);
+	sql_release(&reader->db);
+}
+
+static int prepare_parts(struct segment_reader *reader, const struct replay_filter *filter, struct error *err)
+{
+	sqlite3 *db = reader->db;
+	int code =
+		sql_prepare(db, &reader->next, err,
+	                    "SELECT seq, time_ms, clock_ms, interval_ms, keyframe FROM sample WHERE seq > ? "
+	                    "ORDER BY seq LIMIT 1");
+	if (code == 0 && filter->host)
+		code = sql_prepare(db, &reader->pmcs, err,
+		                   "SELECT event, count FROM pmc WHERE seq = ? LIMIT %d", MAX_PMCS);
+	if (code == 0 && filter->host)
+		code = sql_prepare(db, &reader->host, err, "SELECT * FROM host WHERE seq = ?");
+	if (code == 0 && filter->host)
+		column_map_init(&reader->host_columns, &host_fields, reader->host);
+	if (code == 0 && (filter->processes || filter->events))
+		code = roster_open(&reader->processes, db, false, filter->pid, filter->name, err);
+	if (code == 0 && filter->cgroups)
+		code = roster_open(&reader->cgroups, db, true, 0, filter->name, err);
+	if (code == 0 && filter->events)
+		code = sql_prepare(db, &reader->events, err,
+		                   "SELECT kind, process, detail FROM event WHERE seq = ? %s ORDER BY number",
+		                   filter->pid || filter->name ? "AND process IN chosen_process" : "");
+	return code;
+}
+
+/* -ENODATA if the segment has nothing in the range. */
+static int reader_open(struct replay *replay, const char *path, struct error *err)
+{
+	struct segment_reader *reader = &replay->reader;
+	const struct replay_filter *filter = &replay->filter;
+	int64_t range[2];
+	int code = sql_open(path, false, &reader->db, err);
+	if (code == 0)
+		code = sql_numbers(reader->db, range, 2, err,
+		                   "SELECT min(seq), max(seq) FROM sample WHERE time_ms BETWEEN %" PRId64
+		                   " AND %" PRId64,
+		                   filter->begin_ms, filter->end_ms);
+	if (code < 0 || range[0] == UNKNOWN)
+		return code < 0 ? code : -ENODATA;
+	int64_t first = range[0];
+	if (filter->processes || filter->cgroups)
+		code = sql_numbers(reader->db, &first, 1, err,
+		                   "SELECT max(seq) FROM sample WHERE keyframe AND seq <= %" PRId64,
+		                   range[0]);
+	reader->seq = or_zero(first) - 1;
+	reader->last_seq = range[1];
+	if (code == 0)
+		code = prepare_parts(reader, filter, err);
+	/* Nobody writes to a sealed segment, so one lock can serve for all of it. */
+	return code < 0 || sql_is_unsealed(reader->db) ? code : sql_run(reader->db, err, "BEGIN");
+}
+
+static int read_host(struct segment_reader *reader, struct sample *sample, struct error *err)
+{
+	sqlite3_bind_int64(reader->host, 1, sample->seq);
+	int code;
+	while ((code = sql_step(reader->host, err)) > 0)
+		column_map_read(&reader->host_columns, reader->host, sample->host);
+	sqlite3_bind_int64(reader->pmcs, 1, sample->seq);
+	while (code >= 0 && (code = sql_step(reader->pmcs, err)) > 0) {
+		struct pmc *pmc = &sample->pmcs[sample->pmc_count++];
+		const char *event = sql_column_text(reader->pmcs, 0);
+		snprintf(pmc->event, sizeof pmc->event, "%s", event ? event : "");
+		pmc->count = sql_column_number(reader->pmcs, 1);
+	}
+	return code;
+}
+
+static int read_events(struct segment_reader *reader, struct sample *sample, struct error *err)
+{
+	sqlite3_stmt *row = reader->events;
+	sqlite3_bind_int64(row, 1, sample->seq);
+	int code;
+	while ((code = sql_step(row, err)) > 0) {
+		struct member member = { 0 };
+		code = roster_load(&reader->processes, sqlite3_column_int64(row, 1), &member, err);
+		if (code < 0)
+			break;
+		struct process *process = (struct process *)member.subject;
+		if (process)
+			*ARRAY_PUSH(&sample->departed_processes) = process;
+		const char *kind = sql_column_text(row, 0);
+		sample_add_event(sample, kind ? kind : "", process, sql_column_text(row, 2));
+	}
+	return code;
+}
+
+static int compare_processes(const void *a, const void *b)
+{
+	return (*(struct process *const *)a)->pid - (*(struct process *const *)b)->pid;
+}
+
+static int compare_cgroups(const void *a, const void *b)
+{
+	return strcmp((*(struct cgroup *const *)a)->path, (*(struct cgroup *const *)b)->path);
+}
+
+static void list_members(struct segment_reader *reader, struct sample *sample)
+{
+	if (reader->processes.membership_changed) {
+		sample->processes.count = 0;
+		for (size_t i = 0; i < reader->processes.present.count; i++)
+			*ARRAY_PUSH(&sample->processes) =
+				(struct process *)reader->processes.present.items[i].subject;
+		if (sample->processes.count)
+			qsort(sample->processes.items, sample->processes.count, sizeof(void *),
+			      compare_processes);
+	}
+	if (reader->cgroups.membership_changed) {
+		sample->cgroups.count = 0;
+		for (size_t i = 0; i < reader->cgroups.present.count; i++)
+			*ARRAY_PUSH(&sample->cgroups) =
+				(struct cgroup *)reader->cgroups.present.items[i].subject;
+		if (sample->cgroups.count)
+			qsort(sample->cgroups.items, sample->cgroups.count, sizeof(void *), compare_cgroups);
+	}
+	reader->processes.membership_changed = reader->cgroups.membership_changed = false;
+}
+
+/* 1 if the frame is within the range, 0 if it only leads up to it. */
+static int read_frame(struct replay *replay, struct error *err)
+{
+	struct segment_reader *reader = &replay->reader;
+	struct sample *sample = &replay->sample;
+	const struct replay_filter *filter = &replay->filter;
+	sqlite3_bind_int64(reader->next, 1, reader->seq);
+	int code = sql_step(reader->next, err);
+	if (code <= 0)
+		return code < 0 ? code : -ENODATA;
+	sample->seq = reader->seq = sqlite3_column_int64(reader->next, 0);
+	sample->time_ms = sqlite3_column_int64(reader->next, 1);
+	sample->clock_ms = sqlite3_column_int64(reader->next, 2);
+	sample->interval_ms = sqlite3_column_int64(reader->next, 3);
+	bool is_keyframe = sqlite3_column_int(reader->next, 4);
+	bool is_wanted = sample->time_ms >= filter->begin_ms && sample->time_ms <= filter->end_ms;
+
+	/* `next` is still open, so all of these read from one snapshot. */
+	if (filter->processes)
+		code = roster_advance(&reader->processes, sample->seq, is_keyframe, err);
+	if (code >= 0 && filter->cgroups)
+		code = roster_advance(&reader->cgroups, sample->seq, is_keyframe, err);
+	if (code >= 0 && is_wanted && filter->host)
+		code = read_host(reader, sample, err);
+	if (code >= 0 && is_wanted && filter->events)
+		code = read_events(reader, sample, err);
+	sqlite3_reset(reader->next);
+	return code < 0 ? code : is_wanted;
+}
+
+static void leave_segment(struct replay *replay, int code, const struct error *err)
+{
+	reader_close(replay);
+	/* The agent may have just unlinked it, or only just made it. */
+	if (code == -ENODATA || code == -ENOENT)
+		return;
+	SCOPED char *path =
+		store_segment_path(replay->store, replay->segments.items[replay->segments_begun - 1]);
+	log_warning("leaving out %s: %s", path, err->message);
+	if (code != -EBADMSG)
+		replay->failure = code;
+}
+
+const struct sample *replay_next(struct replay *replay)
+{
+	struct segment_reader *reader = &replay->reader;
+	while (reader->db || replay->segments_begun < replay->segments.count) {
+		struct error err;
+		int code = -ENODATA;
+		sample_forget_events(&replay->sample);
+		values_forget(replay->sample.host, HOST_FIELD_COUNT);
+		replay->sample.pmc_count = 0;
+		if (!reader->db) {
+			SCOPED char *path = store_segment_path(
+				replay->store, replay->segments.items[replay->segments_begun++]);
+			code = reader_open(replay, path, &err);
+		} else if (reader->seq < reader->last_seq) {
+			code = read_frame(replay, &err);
+		}
+		if (code < 0)
+			leave_segment(replay, code, &err);
+		if (code > 0) {
+			list_members(reader, &replay->sample);
+			return &replay->sample;
+		}
+	}
+	return NULL;
+}
+
+struct replay *replay_open(const struct store *store, const struct replay_filter *filter)
+{
+	struct replay *replay = xcalloc(1, sizeof *replay);
+	replay->store = store;
+	replay->filter = *filter;
+	replay->segments = store_list_segments(store);
+	return replay;
+}
+
+int replay_close(struct replay *replay)
+{
+	int failure = replay->failure;
+	reader_close(replay);
+	sample_free(&replay->sample);
+	free(replay->segments.items);
+	free(replay);
+	return failure;
+}

@@ -1,0 +1,41 @@
+/* Writes frames into rotating segments, and unlinks the oldest by size and by age. */
+#pragma once
+
+#include "lib/store/budget.h"
+#include "lib/store/directory.h"
+#include "lib/store/frame.h"
+
+struct ring;
+
+struct ring_limits {
+	int64_t max_bytes, max_age_ms;
+};
+
+struct boot {
+	char id[40];
+	int64_t uptime_ms;
+};
+
+/* Where a new run of the agent takes up the recording. The store's clock is the time since boot plus the
+ * offset. It adds up the host's uptimes, so that no step of the wall clock can expire history or bend a
+ * trend. */
+struct ring_position {
+	int64_t seq, clock_offset_ms;
+};
+
+/* Sets damaged segments aside. A newer format gives -EPROTO, and nothing is touched. */
+int ring_open(const struct store *store, const struct boot *boot, struct ring **out,
+              struct ring_position *position, struct error *err);
+/* Seals the active segment. Accepts NULL. */
+void ring_close(struct ring *ring);
+
+/* A frame that fails is lost, and so is every later one until an opening frame. */
+int ring_write(struct ring *ring, const struct frame *frame, struct ring_limits limits, struct error *err);
+/* The limits or another file of the store have changed. */
+void ring_remeasure(struct ring *ring);
+/* After a failure, and when the active segment is full. */
+bool ring_wants_opening(const struct ring *ring);
+
+/* As of the last write. */
+struct budget ring_budget(const struct ring *ring);
+int64_t ring_used_bytes(const struct ring *ring);

@@ -1,0 +1,47 @@
+/* The processes or the cgroups of one segment, brought forward from frame to frame. */
+#pragma once
+
+#include "lib/model/sample.h"
+#include "lib/store/sql.h"
+
+enum { MAX_STORED_COLUMNS = 256 };
+
+/* Recordings are read by column name, so that fields can come and go between versions. */
+struct column_map {
+	const struct field_table *fields;
+	int count;
+	int field[MAX_STORED_COLUMNS]; /* -1 for a column that is no field */
+};
+
+void column_map_init(struct column_map *map, const struct field_table *fields, sqlite3_stmt *statement);
+void column_map_read(const struct column_map *map, sqlite3_stmt *statement, int64_t *values);
+
+struct member {
+	struct subject *subject; /* the start of a struct process or a struct cgroup */
+	int64_t *values;
+	int64_t last_seq;
+};
+
+struct member_list {
+	struct member *items; /* by id */
+	size_t count, capacity;
+};
+
+/* Start from { 0 }. */
+struct roster {
+	bool of_cgroups;
+	sqlite3_stmt *values, *labels;
+	struct column_map columns;
+	struct member_list present, spare;
+	bool membership_changed;
+};
+
+/* `pid` and `name` are those of struct replay_filter. Chosen ids are left in the table chosen_process or
+ * chosen_cgroup; without a filter there is none. */
+int roster_open(struct roster *roster, sqlite3 *db, bool of_cgroups, pid_t pid, const char *name,
+                struct error *err);
+void roster_close(struct roster *roster);
+int roster_advance(struct roster *roster, int64_t seq, bool is_keyframe, struct error *err);
+/* The names of one process or cgroup, without values, for the caller to free. 1 if found, else 0 or a
+ * failure. */
+int roster_load(struct roster *roster, int64_t id, struct member *out, struct error *err);

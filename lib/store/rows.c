@@ -1,0 +1,151 @@
+#include "lib/store/rows.h"
+
+#include "lib/store/directory.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum { PAGE_BYTES = 4096 };
+
+/* Each is followed by its payload: a table's number, a value, or a length and that many bytes. */
+enum tag { TAG_ROW, TAG_CLEAR, TAG_NULL, TAG_NUMBER, TAG_REAL, TAG_TEXT, TAG_BLOB };
+
+static void put(struct buffer *rows, enum tag tag, const void *payload, size_t size)
+{
+	buffer_append(rows, &(char){ (char)tag }, 1);
+	buffer_append(rows, payload, size);
+}
+
+void rows_begin(struct buffer *rows, enum table table)
+{
+	put(rows, TAG_ROW, &(char){ (char)table }, 1);
+}
+
+void rows_clear(struct buffer *rows, enum table table)
+{
+	put(rows, TAG_CLEAR, &(char){ (char)table }, 1);
+}
+
+void rows_number(struct buffer *rows, int64_t number)
+{
+	put(rows, number == UNKNOWN ? TAG_NULL : TAG_NUMBER, &number, number == UNKNOWN ? 0 : sizeof number);
+}
+
+static void put_bytes(struct buffer *rows, enum tag tag, const char *bytes, size_t length)
+{
+	put(rows, tag, &(int){ (int)length }, sizeof(int));
+	buffer_append(rows, bytes, length);
+}
+
+void rows_text(struct buffer *rows, const char *text)
+{
+	if (text)
+		put_bytes(rows, TAG_TEXT, text, strlen(text));
+	else
+		rows_number(rows, UNKNOWN);
+}
+
+void rows_blob(struct buffer *rows, const struct buffer *bytes)
+{
+	put_bytes(rows, TAG_BLOB, bytes->data, bytes->length);
+}
+
+void rows_fields(struct buffer *rows, const struct field_table *fields, const int64_t *values)
+{
+	for (size_t i = 0; i < fields->count; i++) {
+		int64_t divisor = field_divisor(&fields->items[i]);
+		if (divisor == 1 || values[i] == UNKNOWN)
+			rows_number(rows, values[i]);
+		else
+			put(rows, TAG_REAL, &(double){ (double)values[i] / (double)divisor }, sizeof(double));
+	}
+}
+
+static void take(const char **cursor, void *out, size_t size)
+{
+	memcpy(out, *cursor, size);
+	*cursor += size;
+}
+
+static void bind_next(sqlite3_stmt *insert, int column, const char **cursor)
+{
+	enum tag tag = (enum tag) * (*cursor)++;
+	int64_t number;
+	double real;
+	int length;
+	if (tag == TAG_NUMBER) {
+		take(cursor, &number, sizeof number);
+		sqlite3_bind_int64(insert, column, number);
+	} else if (tag == TAG_REAL) {
+		take(cursor, &real, sizeof real);
+		sqlite3_bind_double(insert, column, real);
+	} else if (tag == TAG_NULL) {
+		sqlite3_bind_null(insert, column);
+	} else {
+		take(cursor, &length, sizeof length);
+		if (tag == TAG_TEXT)
+			sqlite3_bind_text(insert, column, *cursor, length, SQLITE_STATIC);
+		else
+			sqlite3_bind_blob(insert, column, *cursor, length, SQLITE_STATIC);
+		*cursor += length;
+	}
+}
+
+static int write_next(struct database *database, const char **cursor, struct error *err)
+{
+	enum tag tag = (enum tag)(*cursor)[0];
+	enum table table = (enum table)(*cursor)[1];
+	*cursor += 2;
+	if (tag == TAG_CLEAR)
+		return sql_run(database->db, err, "DELETE FROM %s", schema_table_name(table));
+	sqlite3_stmt **insert = &database->insert[table];
+	int code = *insert ? 0 : schema_prepare_insert(database->db, table, insert, err);
+	if (code < 0)
+		return code;
+	for (int column = 1, count = sqlite3_bind_parameter_count(*insert); column <= count; column++)
+		bind_next(*insert, column, cursor);
+	return sql_step(*insert, err);
+}
+
+int database_write(struct database *database, const struct buffer *rows, struct error *err)
+{
+	int code = sql_run(database->db, err, "BEGIN IMMEDIATE");
+	for (const char *cursor = rows->data; code == 0 && cursor && cursor < rows->data + rows->length;)
+		code = write_next(database, &cursor, err);
+	if (code == 0)
+		code = sql_run(database->db, err, "COMMIT");
+	if (code < 0 && !sqlite3_get_autocommit(database->db))
+		sql_run(database->db, &(struct error){ 0 }, "ROLLBACK");
+	return code;
+}
+
+int database_create(struct database *database, const char *path, enum file_kind kind, struct error *err)
+{
+	store_file_remove(path);
+	int code = sql_create(path, &database->db, err);
+	if (code == 0)
+		code = schema_create(database->db, kind, err);
+	if (code == 0)
+		code = sql_run(database->db, err, "COMMIT");
+	if (code < 0) {
+		sql_release(&database->db);
+		store_file_remove(path);
+	}
+	return code;
+}
+
+void database_limit_log(struct database *database, int64_t bytes)
+{
+	sql_run(database->db, &(struct error){ 0 },
+	        "PRAGMA wal_autocheckpoint = %" PRId64 "; PRAGMA journal_size_limit = %" PRId64,
+	        1 + bytes / PAGE_BYTES, bytes);
+}
+
+bool database_close(struct database *database)
+{
+	for (size_t i = 0; i < TABLE_COUNT; i++)
+		statement_release(&database->insert[i]);
+	bool sealed = database->db && sql_seal(database->db);
+	sql_release(&database->db);
+	return sealed;
+}

@@ -1,0 +1,30 @@
+/* Rows packed into bytes, so that one thread can make them and another can write them. */
+#pragma once
+
+#include "lib/base/buffer.h"
+#include "lib/store/schema.h"
+
+/* Starts a row. A value for each of the table's columns must follow, in order. */
+void rows_begin(struct buffer *rows, enum table table);
+/* UNKNOWN becomes NULL. */
+void rows_number(struct buffer *rows, int64_t number);
+void rows_text(struct buffer *rows, const char *text);
+void rows_blob(struct buffer *rows, const struct buffer *bytes);
+void rows_fields(struct buffer *rows, const struct field_table *fields, const int64_t *values);
+/* Deletes the rows that the table has by then. */
+void rows_clear(struct buffer *rows, enum table table);
+
+/* A file open for writing. Start from { 0 }. */
+struct database {
+	sqlite3 *db;
+	sqlite3_stmt *insert[TABLE_COUNT];
+};
+
+/* Leaves no file behind if it fails. */
+int database_create(struct database *database, const char *path, enum file_kind kind, struct error *err);
+/* Keeps the write-ahead log at about this size. */
+void database_limit_log(struct database *database, int64_t bytes);
+/* All of the rows or none. */
+int database_write(struct database *database, const struct buffer *rows, struct error *err);
+/* Gives whether the file was sealed. Accepts a database that is not open. */
+bool database_close(struct database *database);
