@@ -24,11 +24,12 @@ include lib/base/Makemodule.am
 include lib/model/Makemodule.am
 include lib/config/Makemodule.am
 include lib/render/Makemodule.am
-include lib/store/Makemodule.am
 include lib/series/Makemodule.am
+include lib/store/Makemodule.am
 include collectors/Makemodule.am
 include detectors/Makemodule.am
 include lib/helper/Makemodule.am
 include samplers/Makemodule.am
+include agent/Makemodule.am
 include cli/Makemodule.am
 include tests/Makemodule.am

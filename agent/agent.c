@@ -1,0 +1,178 @@
+#include "agent/agent.h"
+
+#include "agent/summary.h"
+#include "agent/tracking/checkpoint.h"
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+
+static void log_collector_changes(const struct collection *collection)
+{
+	for (const struct collector_run *run = collection->runs;
+	     run < collection->runs + collection->run_count; run++)
+		if (run->state_is_new)
+			log_info("collector %s: %s%s%s", run->collector->name,
+			         collector_state_names[run->state],
+			         run->state == COLLECTOR_STATE_OK ? "" : ": ", run->reason.message);
+}
+
+static void save(struct agent *agent, bool everything)
+{
+	struct writer_status status = writer_status(agent->writer);
+	SCOPED_BUFFER rows = { 0 };
+	/* Half of the ledger's space is for histories, and SQLite packs rows of their size loosely. */
+	if (everything || (checkpoint_is_due(&agent->tracker) && !status.ledger_is_behind))
+		checkpoint_all(&agent->tracker, &rows, status.budget.ledger_bytes / 3);
+	else
+		checkpoint_changes(&agent->tracker, &rows);
+	writer_save(agent->writer, &rows);
+}
+
+static void take_sample(struct agent *agent, bool is_last)
+{
+	struct sample *sample = &agent->collection.sample;
+	struct clocks now = { clock_wall_ms(), clock_boot_ms(), clock_awake_ms() };
+	if (agent->samples++)
+		pace_check(sample, agent->last_sample, now, sample->interval_ms);
+	agent->last_sample = now;
+	collection_read(&agent->collection, now.wall_ms, now.boot_ms + agent->clock_offset_ms);
+	tracker_update(&agent->tracker);
+	if (!is_last)
+		diagnoser_consider(&agent->diagnoser, &agent->tracker);
+	writer_record(agent->writer, sample,
+	              (struct ring_limits){ agent->config.store_max_bytes, agent->config.store_max_age_ms });
+	save(agent, is_last);
+	present_publish(&agent->present, summary_make(agent));
+	log_collector_changes(&agent->collection);
+	sample_settle(sample);
+}
+
+void agent_sample(struct agent *agent)
+{
+	take_sample(agent, false);
+}
+
+void agent_sample_suspects(struct agent *agent)
+{
+	collection_read_suspects(&agent->collection, clock_boot_ms() + agent->clock_offset_ms);
+	tracker_update_suspects(&agent->tracker);
+}
+
+static int start_recording(struct agent *agent, struct error *err)
+{
+	struct boot boot = { .uptime_ms = clock_boot_ms() };
+	file_read_head(agent->collection.host.proc_fd, "sys/kernel/random/boot_id", boot.id, sizeof boot.id);
+	boot.id[strcspn(boot.id, "\n")] = '\0';
+	struct ring *ring = NULL;
+	struct ring_position position;
+	int code = ring_open(&agent->store, &boot, &ring, &position, err);
+	if (code < 0)
+		return code;
+	agent->collection.sample.seq = position.seq;
+	agent->clock_offset_ms = position.clock_offset_ms;
+	SCOPED char *epoch = xasprintf("%.8s+%" PRId64, boot.id, position.clock_offset_ms);
+	tracker_init(&agent->tracker, &agent->collection.host, &agent->collection.sample, epoch);
+	checkpoint_load(&agent->tracker, &agent->store);
+	return writer_start(&agent->store, ring, &agent->writer, err);
+}
+
+static int serve_network(struct agent *agent, struct error *err)
+{
+	int code = server_start(&agent->network, &agent->present, err);
+	if (code == 0 && agent->network.url[0])
+		log_info("serving %s", agent->network.url);
+	return code;
+}
+
+int agent_open(struct agent *agent, struct config config, struct error *err)
+{
+	*agent = (struct agent){ .config = config,
+		                 .store = STORE_UNOPENED,
+		                 .present = PRESENT_EMPTY,
+		                 .network = SERVER_OFF,
+		                 .local = SERVER_OFF,
+		                 .started_ms = clock_wall_ms() };
+	int code = collection_open(&agent->collection, &agent->config, err);
+	if (code == 0)
+		code = store_claim(&agent->store, config.store_path, err);
+	/* Clients that come early wait in the backlog until there is a sample to show. */
+	if (code == 0)
+		code = server_listen(&agent->network, &config.http_listen, err);
+	if (code == 0)
+		code = start_recording(agent, err);
+	if (code < 0)
+		return code;
+	/* A full disk may have no room for the socket, and that must not keep the agent from its work. */
+	if (server_listen_locally(&agent->local, &agent->store, err) < 0)
+		log_warning("%s; the memfloor command will not reach this agent", err->message);
+	sample_add_event(&agent->collection.sample, "agent_start", NULL, "memfloord " PACKAGE_VERSION);
+	agent_sample(agent);
+	log_info("recording every %s to %s", duration_format(config.interval_ms).text, agent->store.path);
+	code = server_start(&agent->local, &agent->present, err);
+	return code < 0 ? code : serve_network(agent, err);
+}
+
+void agent_close(struct agent *agent)
+{
+	diagnoser_stop(&agent->diagnoser);
+	if (agent->samples) {
+		sample_add_event(&agent->collection.sample, "agent_stop", NULL, NULL);
+		take_sample(agent, true);
+	}
+	server_stop(&agent->network);
+	writer_stop(agent->writer);
+	server_stop(&agent->local);
+	present_publish(&agent->present, NULL);
+	tracker_free(&agent->tracker);
+	collection_close(&agent->collection);
+	store_close(&agent->store);
+	config_free(&agent->config);
+}
+
+static void keep_until_restart(char **wanted, const char *running, const char *key)
+{
+	if (text_equal(*wanted, running))
+		return;
+	log_warning("a change of %s takes effect at the next start", key);
+	free(*wanted);
+	*wanted = xstrdup(running);
+}
+
+/* The old socket has to go first, as the new one may need its port. */
+static int listen_elsewhere(struct agent *agent, const struct listen_address *wanted, struct error *err)
+{
+	server_stop(&agent->network);
+	int code = server_listen(&agent->network, wanted, err);
+	struct error other;
+	if ((code < 0 && server_listen(&agent->network, &agent->config.http_listen, &other) < 0) ||
+	    serve_network(agent, &other) < 0)
+		log_warning("%s", other.message);
+	return code;
+}
+
+int agent_reconfigure(struct agent *agent, struct config config, struct error *err)
+{
+	const struct listen_address *running = &agent->config.http_listen, *wanted = &config.http_listen;
+	if (running->enabled != wanted->enabled ||
+	    memcmp(&running->address, &wanted->address, sizeof wanted->address) != 0) {
+		int code = listen_elsewhere(agent, wanted, err);
+		if (code < 0) {
+			config_free(&config);
+			return code;
+		}
+	}
+	keep_until_restart(&config.store_path, agent->config.store_path, "store.path");
+	keep_until_restart(&config.proc_root, agent->config.proc_root, "host.proc_root");
+	keep_until_restart(&config.sys_root, agent->config.sys_root, "host.sys_root");
+	collection_restart(&agent->collection);
+	config_free(&agent->config);
+	agent->config = config;
+	agent->tracker.rules_changed = true;
+	sample_add_event(&agent->collection.sample, "reload", NULL, NULL);
+	return 0;
+}

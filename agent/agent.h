@@ -1,0 +1,37 @@
+/* The running agent. The sampling thread owns all of this; other threads see only `present` and the writer's
+ * queue. */
+#pragma once
+
+#include "agent/escalation/diagnoser.h"
+#include "agent/http.h"
+#include "agent/pace.h"
+#include "agent/present.h"
+#include "agent/writer.h"
+#include "collectors/collection.h"
+
+struct agent {
+	struct config config;
+	struct store store;
+	struct writer *writer;
+	struct collection collection;
+	struct tracker tracker;
+	struct diagnoser diagnoser;
+	struct present present;
+	struct server network, local;
+
+	int64_t clock_offset_ms;
+	struct clocks last_sample; /* all 0 before the first */
+	int64_t started_ms, samples;
+	struct error reload_failure; /* empty unless the last reload was refused */
+};
+
+/* Takes the configuration, takes the first sample and starts serving. Call agent_close() whatever the result.
+ */
+int agent_open(struct agent *agent, struct config config, struct error *err);
+/* Takes a last sample, saves everything and seals the store. */
+void agent_close(struct agent *agent);
+
+void agent_sample(struct agent *agent);
+void agent_sample_suspects(struct agent *agent);
+/* Takes the configuration if it can be applied, and frees it otherwise. */
+int agent_reconfigure(struct agent *agent, struct config config, struct error *err);

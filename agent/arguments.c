@@ -1,0 +1,94 @@
+#include "agent/arguments.h"
+
+#include "collectors/collector.h"
+#include "lib/base/alloc.h"
+#include "lib/base/exit.h"
+#include "lib/base/log.h"
+#include "lib/base/options.h"
+
+static const char help[] =
+	"Usage: memfloord [OPTION]...\n"
+	"Record this host's memory and flag what leaks. It stays in the foreground; SIGHUP reloads the\n"
+	"configuration, and SIGTERM or SIGINT seals the store and stops it.\n"
+	"\n"
+	"  --config FILE           settings in YAML (default: " CONFIG_DEFAULT_PATH ", if it exists)\n"
+	"  --store DIR             where to record (store.path)\n"
+	"  --listen ADDR:PORT|off  where to serve HTTP (http.listen)\n"
+	"  --interval DURATION     time between samples (interval)\n"
+	"  --set KEY=VALUE         any setting, by its dotted name; may be repeated\n"
+	"  --check-config          print the settings that would apply, and exit\n"
+	"  --version, --help\n"
+	"\n"
+	"Examples:\n"
+	"  memfloord --store ./store --interval 1s\n"
+	"  memfloord --set store.max_size=200MiB --set collectors.pmc=off\n"
+	"  memfloord --config memfloor.yaml --check-config\n";
+
+static int misused(void)
+{
+	fputs("Try 'memfloord --help'.\n", stderr);
+	return EXIT_USAGE;
+}
+
+int arguments_parse(struct arguments *arguments, int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "config", required_argument, NULL, 'c' },
+		{ "store", required_argument, NULL, 's' },
+		{ "listen", required_argument, NULL, 'l' },
+		{ "interval", required_argument, NULL, 'i' },
+		{ "set", required_argument, NULL, 'S' },
+		{ "check-config", no_argument, NULL, 'C' },
+		{ "version", no_argument, NULL, 'V' },
+		{ "help", no_argument, NULL, 'h' },
+		{ NULL, 0, NULL, 0 },
+	};
+	for (int option; (option = option_next(argc, argv, "", options)) != -1;) {
+		const char *prefix = option == 's'   ? "store.path="
+		                     : option == 'l' ? "http.listen="
+		                     : option == 'i' ? "interval="
+		                                     : "";
+		switch (option) {
+		case 's':
+		case 'l':
+		case 'i':
+		case 'S':
+			*ARRAY_PUSH(&arguments->assignments) = xasprintf("%s%s", prefix, optarg);
+			break;
+		case 'c':
+			arguments->config_path = optarg;
+			break;
+		case 'C':
+			arguments->checks_config = true;
+			break;
+		case 'V':
+		case 'h':
+			fputs(option == 'h' ? help : "memfloord " PACKAGE_VERSION "\n", stdout);
+			return EXIT_SUCCESS;
+		default:
+			return misused();
+		}
+	}
+	if (optind == argc)
+		return ARGUMENTS_RUN;
+	log_error("unexpected argument '%s'", argv[optind]);
+	return misused();
+}
+
+int arguments_load_config(const struct arguments *arguments, struct config *config, struct error *err)
+{
+	config_init(config, collector_names);
+	int code = config_load(config, arguments->config_path, err);
+	for (size_t i = 0; code == 0 && i < arguments->assignments.count; i++)
+		code = config_assign(config, arguments->assignments.items[i], err);
+	if (code < 0)
+		config_free(config);
+	return code;
+}
+
+void arguments_free(struct arguments *arguments)
+{
+	while (arguments->assignments.count)
+		free(arguments->assignments.items[--arguments->assignments.count]);
+	free(arguments->assignments.items);
+}

@@ -1,0 +1,134 @@
+#include "agent/escalation/diagnoser.h"
+
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+#include "lib/helper/helper.h"
+
+#include <errno.h>
+
+static const json_t *first_finding(const json_t *diagnosis)
+{
+	return json_array_get(json_object_get(diagnosis, "findings"), 0);
+}
+
+/* The sampler finds memory, and the stacks of threads are memory. It would only misname the others. */
+static bool can_be_sampled(const struct incident *incident)
+{
+	return incident->watch && incident->watch->process &&
+	       (incident->signal == SIGNAL_MEMORY || incident->signal == SIGNAL_SHARED ||
+	        incident->signal == SIGNAL_THREADS);
+}
+
+static struct candidate candidate_of(struct incident *incident, int64_t now_ms)
+{
+	const struct policy *policy = &incident->watch->policy;
+	const json_t *diagnosis = json_object_get(incident->record, "diagnosis");
+	/* One from before the agent's restart still stands. */
+	if (first_finding(diagnosis) && !incident->escalation.has_findings) {
+		incident->escalation.mode = text_equal(json_text_at(diagnosis, "mode", NULL), "probes")
+		                                    ? ESCALATION_PROBES
+		                                    : ESCALATION_PASSIVE;
+		plan_finish(&(struct schedule){ 0 }, &incident->escalation, ATTEMPT_FOUND, 0,
+		            policy->min_duration_ms, now_ms);
+	}
+	return (struct candidate){ incident->state,    incident->severity,      incident->seconds_to_kill,
+		                   policy->escalation, policy->min_duration_ms, &incident->escalation };
+}
+
+void diagnoser_stop(struct diagnoser *diagnoser)
+{
+	helper_free(diagnoser->helper);
+	if (diagnoser->incident)
+		diagnoser->incident->holds--;
+	diagnoser->helper = NULL;
+	diagnoser->incident = NULL;
+}
+
+/* `failure` is NULL if there is a diagnosis. */
+static void finish(struct diagnoser *diagnoser, struct sample *sample, json_t *diagnosis, const char *failure)
+{
+	struct incident *incident = diagnoser->incident;
+	const json_t *finding = first_finding(diagnosis);
+	/* A later look that finds nothing must not wipe out an earlier one that did. */
+	if (finding || (diagnosis && !incident->escalation.has_findings))
+		incident_amend(incident, "diagnosis", json_incref(diagnosis));
+	incident_amend(incident, "diagnosis_error", json_text(failure));
+	if (failure)
+		incident_announce(incident, sample, "could not be diagnosed: %s", failure);
+	else
+		incident_announce(incident, sample, "was sampled: %s",
+		                  json_text_at(finding, "summary", "nothing was found"));
+	plan_finish(&diagnoser->schedule, &incident->escalation,
+	            failure   ? ATTEMPT_FAILED
+	            : finding ? ATTEMPT_FOUND
+	                      : ATTEMPT_FOUND_NOTHING,
+	            sample->clock_ms - diagnoser->began_clock_ms, diagnoser->min_duration_ms,
+	            sample->clock_ms);
+	diagnoser_stop(diagnoser);
+}
+
+static void start(struct diagnoser *diagnoser, struct tracker *tracker, struct incident *incident,
+                  const struct candidate *candidate)
+{
+	const struct config *config = tracker->host->config;
+	const struct process *process = incident->watch->process;
+	struct helper_request request = {
+		.pid = process->pid,
+		.start_ticks = process->start_ticks,
+		.duration_ms = plan_start(&diagnoser->schedule, candidate, config->escalation_duration_ms),
+		.probes = candidate->mode == ESCALATION_PROBES,
+		.budget = config->escalation_budget,
+	};
+	diagnoser->incident = incident;
+	diagnoser->began_clock_ms = tracker->sample->clock_ms;
+	diagnoser->min_duration_ms = candidate->min_duration_ms;
+	incident->holds++;
+	struct error err;
+	int code =
+		tracker->host->has_own_pids
+			? helper_start(&request, &diagnoser->helper, &err)
+			: error_set(&err, -ESRCH, "the agent is not in the PID namespace of host.proc_root");
+	if (code < 0)
+		finish(diagnoser, tracker->sample, NULL, err.message);
+}
+
+/* A reload can take away the leave to probe, or to sample at all. */
+static void stop_if_forbidden(struct diagnoser *diagnoser, struct sample *sample)
+{
+	const struct incident *incident = diagnoser->incident;
+	bool is_ignored = text_equal(json_text_at(incident->record, "outcome", NULL), "ignored");
+	if (is_ignored || (incident->watch && incident->watch->policy.escalation < incident->escalation.mode))
+		finish(diagnoser, sample, NULL, "the configuration no longer allows it");
+}
+
+void diagnoser_consider(struct diagnoser *diagnoser, struct tracker *tracker)
+{
+	if (diagnoser->incident)
+		stop_if_forbidden(diagnoser, tracker->sample);
+	const struct incidents *all = &tracker->incidents;
+	if (!all->count)
+		return;
+	int64_t now_ms = tracker->sample->clock_ms;
+	SCOPED struct candidate *candidates = xcalloc(all->count, sizeof *candidates);
+	for (size_t i = 0; i < all->count; i++)
+		if (can_be_sampled(all->items[i]))
+			candidates[i] = candidate_of(all->items[i], now_ms);
+	int chosen = plan_choose(&diagnoser->schedule, candidates, (int)all->count,
+	                         tracker->host->config->escalation_duration_ms, now_ms);
+	if (chosen >= 0)
+		start(diagnoser, tracker, all->items[chosen], &candidates[chosen]);
+}
+
+int diagnoser_fd(const struct diagnoser *diagnoser)
+{
+	return diagnoser->helper ? helper_fd(diagnoser->helper) : -1;
+}
+
+void diagnoser_read(struct diagnoser *diagnoser, struct tracker *tracker)
+{
+	struct error err;
+	SCOPED_JSON *diagnosis = NULL;
+	int code = helper_read(diagnoser->helper, &diagnosis, &err);
+	if (code != HELPER_RUNNING)
+		finish(diagnoser, tracker->sample, diagnosis, code < 0 ? err.message : NULL);
+}

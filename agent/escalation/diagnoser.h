@@ -1,0 +1,22 @@
+/* Tier 2: runs the sampler on the process that the plan chooses, and stores its diagnosis with the incident.
+ */
+#pragma once
+
+#include "agent/tracking/tracker.h"
+
+/* Start from { 0 }. */
+struct diagnoser {
+	struct schedule schedule;
+	struct helper *helper;
+	struct incident *incident;
+	int64_t began_clock_ms, min_duration_ms;
+};
+
+/* Call after each sample. */
+void diagnoser_consider(struct diagnoser *diagnoser, struct tracker *tracker);
+/* The descriptor to poll, or -1. */
+int diagnoser_fd(const struct diagnoser *diagnoser);
+/* Call when it is readable. */
+void diagnoser_read(struct diagnoser *diagnoser, struct tracker *tracker);
+/* Ends the sampler, if one runs. */
+void diagnoser_stop(struct diagnoser *diagnoser);

@@ -1,0 +1,143 @@
+#include "agent/escalation/inspection.h"
+
+#include "agent/escalation/pools.h"
+#include "collectors/proc_pid.h"
+#include "lib/base/alloc.h"
+#include "lib/base/clock.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
+#include "lib/render/json.h"
+
+#include <math.h>
+#include <unistd.h>
+
+/* Threads that start later inherit the counters of the one that starts them. */
+static void start_counting(struct inspection *inspection)
+{
+	SCOPED_DIR *threads =
+		directory_list(inspection->proc_fd, proc_path(inspection->pid, inspection->pid, "task").text);
+	for (struct dirent *entry;
+	     threads && inspection->counted_threads < MAX_COUNTED_THREADS && (entry = readdir(threads));) {
+		pid_t thread = proc_entry_pid(entry->d_name);
+		inspection->counted_threads += thread > 0;
+		for (int i = 0; thread && i < inspection->event_count; i++) {
+			struct inspected_event *event = &inspection->events[i];
+			event->counter_count += perf_counter_open(&event->counters[event->counter_count],
+			                                          &event->encoded, thread, -1) == 0;
+		}
+	}
+	inspection->counting_since_ms = clock_awake_ms();
+}
+
+/* Events a second since counting began, or null where they could not be counted. */
+static json_t *event_rates(struct inspection *inspection)
+{
+	if (inspection->event_count && !inspection->counting_since_ms) {
+		start_counting(inspection);
+		return json_null();
+	}
+	double seconds = (double)(clock_awake_ms() - inspection->counting_since_ms) / SECOND_MS;
+	json_t *rates = inspection->event_count ? json_object() : json_null();
+	for (int i = 0; i < inspection->event_count; i++) {
+		struct inspected_event *event = &inspection->events[i];
+		double total = event->counter_count ? 0 : NAN;
+		for (int thread = 0; thread < event->counter_count; thread++) {
+			perf_counter_update(&event->counters[thread]);
+			total += (double)event->counters[thread].total;
+		}
+		json_object_set_new(rates, event->name, json_measure(round(10 * total / seconds) / 10));
+	}
+	return rates;
+}
+
+static void read_process(struct inspection *inspection, struct tally *tally)
+{
+	inspection->rlimits =
+		rlimits_read(inspection->proc_fd, inspection->sys_fd, inspection->pid, inspection->tasks);
+	struct proc_path path =
+		proc_path(inspection->pid, inspection->thread, inspection->by_size ? "maps" : "smaps");
+	SCOPED_FILE *file = file_open(inspection->proc_fd, path.text);
+	if (file)
+		inspection->totals = regions_read(file, inspection->by_size, tally);
+}
+
+static void read_tally(struct inspection *inspection, struct tally *tally)
+{
+	if (inspection->pid)
+		read_process(inspection, tally);
+	else if (inspection->signal == SIGNAL_SLAB || inspection->signal == SIGNAL_KERNEL)
+		pools_read_slab(inspection->proc_fd, inspection->sys_fd, tally);
+	else if (inspection->signal == SIGNAL_VMALLOC)
+		pools_read_vmalloc(inspection->proc_fd, tally);
+	else if (inspection->signal == SIGNAL_SHARED)
+		pools_read_shared(inspection->proc_fd, tally);
+}
+
+static void inspect(struct job *job)
+{
+	struct inspection *inspection = (struct inspection *)job;
+	struct tally latest = { 0 };
+	inspection->totals = (struct region_totals){ UNKNOWN, UNKNOWN };
+	read_tally(inspection, inspection->first.count ? &latest : &inspection->first);
+	if (!latest.count)
+		inspection->first_ms = clock_awake_ms();
+	json_decref(inspection->report);
+	inspection->report = json_pack(
+		"{so so sb so so so si}", "growing", tally_growth(&inspection->first, &latest), "seconds",
+		json_seconds(clock_awake_ms() - inspection->first_ms), "by_address_space",
+		inspection->by_size, "lazy_free_bytes", json_known(inspection->totals.lazy_free_bytes),
+		"huge_page_bytes", json_known(inspection->totals.huge_page_bytes), "events_per_second",
+		event_rates(inspection), "counted_threads", inspection->counted_threads);
+	tally_free(&latest);
+}
+
+static void release(struct job *job)
+{
+	struct inspection *inspection = (struct inspection *)job;
+	for (int i = 0; i < inspection->event_count; i++)
+		for (int thread = 0; thread < inspection->events[i].counter_count; thread++)
+			fd_release(&inspection->events[i].counters[thread].fd);
+	fd_release(&inspection->proc_fd);
+	fd_release(&inspection->sys_fd);
+	tally_free(&inspection->first);
+	json_decref(inspection->report);
+	free(inspection->events);
+	free(inspection);
+}
+
+struct inspection *inspection_new(const struct host *host, pid_t pid, enum signal signal)
+{
+	struct inspection *inspection = xcalloc(1, sizeof *inspection);
+	*inspection = (struct inspection){
+		.job = { .run = inspect, .release = release },
+		.proc_fd = directory_open(host->proc_fd, "."),
+		.sys_fd = directory_open(host->sys_fd, "."),
+		.pid = pid,
+		.signal = signal,
+		.rlimits = NO_RLIMITS,
+	};
+	return inspection;
+}
+
+static void add_event(struct inspection *inspection, const struct host *host, const char *name)
+{
+	struct inspected_event *event = &inspection->events[inspection->event_count];
+	if (inspection->event_count == MAX_INSPECTED_EVENTS ||
+	    perf_encode(host, name, &event->encoded, &(struct error){ 0 }) < 0)
+		return;
+	snprintf(event->name, sizeof event->name, "%s", name);
+	event->encoded.inherit = 1;
+	/* Only root may count the kernel's share. */
+	event->encoded.exclude_kernel = geteuid() != 0;
+	inspection->event_count++;
+}
+
+void inspection_count_events(struct inspection *inspection, const struct host *host,
+                             const struct sample *sample)
+{
+	inspection->events = xcalloc(MAX_INSPECTED_EVENTS, sizeof *inspection->events);
+	add_event(inspection, host, "page-faults");
+	for (size_t i = 0; i < sample->pmc_count; i++)
+		if (!text_equal(sample->pmcs[i].event, "page-faults"))
+			add_event(inspection, host, sample->pmcs[i].event);
+}

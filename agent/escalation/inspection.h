@@ -1,0 +1,45 @@
+/* One round of tier 1: the reads that can block, as a job for a worker. The job goes back and forth between
+ * the threads, and keeps what the rounds have in common. */
+#pragma once
+
+#include "agent/escalation/regions.h"
+#include "agent/escalation/rlimits.h"
+#include "agent/tracking/signal.h"
+#include "collectors/perf.h"
+#include "lib/base/worker.h"
+
+enum { MAX_COUNTED_THREADS = 16, MAX_INSPECTED_EVENTS = 6 };
+
+struct inspected_event {
+	char name[PMC_NAME_SIZE];
+	struct perf_event_attr encoded;
+	struct perf_counter counters[MAX_COUNTED_THREADS];
+	int counter_count;
+};
+
+struct inspection {
+	struct job job;
+	int64_t ticket;
+
+	/* What to read. */
+	int proc_fd, sys_fd;
+	pid_t pid, thread; /* 0 for a cgroup or the host */
+	enum signal signal;
+	struct task_counts tasks;
+	bool by_size;                   /* the process is too large for smaps */
+	struct inspected_event *events; /* NULL for none */
+	int event_count;
+
+	/* What was found. */
+	struct rlimits rlimits;
+	struct region_totals totals;
+	struct tally first;
+	int64_t first_ms, counting_since_ms;
+	int counted_threads;
+	json_t *report;
+};
+
+struct inspection *inspection_new(const struct host *host, pid_t pid, enum signal signal);
+/* Adds per-process counters: page faults, and the events of pmc.events that the host counts. */
+void inspection_count_events(struct inspection *inspection, const struct host *host,
+                             const struct sample *sample);

@@ -1,0 +1,21 @@
+/* Tier 1: has the subjects of open incidents inspected from time to time, and keeps the results. */
+#pragma once
+
+#include "agent/escalation/rlimits.h"
+#include "agent/tracking/tracker.h"
+
+struct inspector *inspector_new(void);
+void inspector_free(struct inspector *inspector);
+
+/* Takes the rounds that have finished. */
+void inspector_collect(struct tracker *tracker);
+/* Starts the rounds that are due. */
+void inspector_dispatch(struct tracker *tracker);
+/* Call before a watch is freed. */
+void inspector_forget(struct inspector *inspector, struct watch *watch);
+
+/* Whether a round has ended, or has had its time. */
+bool inspector_has_looked(const struct watch *watch);
+struct rlimits inspector_rlimits(const struct watch *watch);
+/* The last round's findings, borrowed; NULL before the first. */
+json_t *inspector_report(const struct watch *watch);

@@ -1,0 +1,113 @@
+#include "agent/escalation/pools.h"
+
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/keyed.h"
+#include "lib/base/text.h"
+
+#include <mntent.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+enum { NAME_SIZE = 128, MAX_MOUNTS = 1000 };
+
+static void read_lines(int dir_fd, const char *path,
+                       void (*take)(const char *line, int sys_fd, struct tally *), int sys_fd,
+                       struct tally *tally)
+{
+	SCOPED_FILE *file = file_open(dir_fd, path);
+	SCOPED char *line = NULL;
+	for (size_t capacity = 0; file && getline(&line, &capacity, file) > 0;)
+		take(line, sys_fd, tally);
+}
+
+/* SLUB says which caches are reclaimable. Without its files, the names of the large ones do. */
+static bool is_reclaimable(int sys_fd, const char *cache)
+{
+	SCOPED char *path = xasprintf("kernel/slab/%s/reclaim_account", cache);
+	int64_t flag;
+	if (file_read_number(sys_fd, path, &flag) == 0)
+		return flag;
+	return strstr(cache, "dentry") || strstr(cache, "inode") || strstr(cache, "-rcl-") ||
+	       text_equal(cache, "buffer_head") || text_equal(cache, "radix_tree_node");
+}
+
+/* NAME ACTIVE_OBJECTS OBJECTS OBJECT_SIZE ... */
+static void take_slab(const char *line, int sys_fd, struct tally *tally)
+{
+	char cache[NAME_SIZE];
+	const char *numbers = line + strcspn(line, " ");
+	snprintf(cache, sizeof cache, "%.*s", (int)(numbers - line), line);
+	scan_number(&numbers);
+	int64_t objects = scan_number(&numbers), size = scan_number(&numbers), bytes;
+	if (objects <= 0 || size <= 0 || __builtin_mul_overflow(objects, size, &bytes) ||
+	    is_reclaimable(sys_fd, cache))
+		return;
+	SCOPED char *name = xasprintf("the cache %s", cache);
+	tally_add(tally, name, bytes);
+}
+
+void pools_read_slab(int proc_fd, int sys_fd, struct tally *tally)
+{
+	read_lines(proc_fd, "slabinfo", take_slab, sys_fd, tally);
+}
+
+/* START-END SIZE CALLER+OFFSET ... pages=N ... */
+static void take_vmalloc(const char *line, int sys_fd, struct tally *tally)
+{
+	const char *caller = line + strcspn(line, " "), *pages = strstr(line, " pages=");
+	if (!pages || scan_number(&caller) < 0)
+		return;
+	caller += strspn(caller, " ");
+	pages += strlen(" pages=");
+	int64_t count = scan_number(&pages);
+	SCOPED char *name = xasprintf("what %.*s allocates", (int)strcspn(caller, "+ "), caller);
+	if (count > 0 && count < INT32_MAX)
+		tally_add(tally, name, count * sysconf(_SC_PAGESIZE));
+}
+
+void pools_read_vmalloc(int proc_fd, struct tally *tally)
+{
+	read_lines(proc_fd, "vmallocinfo", take_vmalloc, -1, tally);
+}
+
+/* The last two columns are the resident and the swapped bytes. */
+static void take_segment(const char *line, int sys_fd, struct tally *tally)
+{
+	int64_t resident = -1, last = -1;
+	for (line += strspn(line, " "); *line; line += strspn(line, " \n")) {
+		resident = last;
+		last = scan_number(&line);
+		line += strcspn(line, " \n");
+	}
+	if (resident >= 0)
+		tally_add(tally, "System V shared memory", resident);
+}
+
+void pools_read_shared(int proc_fd, struct tally *tally)
+{
+	read_lines(proc_fd, "sysvipc/shm", take_segment, -1, tally);
+	SCOPED_FILE *mounts = file_open(proc_fd, "mounts");
+	dev_t seen[MAX_MOUNTS];
+	size_t count = 0;
+	char room[4096];
+	for (struct mntent mount;
+	     mounts && count < MAX_MOUNTS && getmntent_r(mounts, &mount, room, sizeof room);) {
+		struct stat info;
+		struct statvfs space;
+		if (!text_equal(mount.mnt_type, "tmpfs") || stat(mount.mnt_dir, &info) != 0 ||
+		    statvfs(mount.mnt_dir, &space) != 0)
+			continue;
+		/* Bind mounts show one file system many times. */
+		size_t i = 0;
+		while (i < count && seen[i] != info.st_dev)
+			i++;
+		if (i < count)
+			continue;
+		seen[count++] = info.st_dev;
+		SCOPED char *name = xasprintf("the tmpfs at %s", mount.mnt_dir);
+		tally_add(tally, name, (int64_t)((space.f_blocks - space.f_bfree) * space.f_frsize));
+	}
+}

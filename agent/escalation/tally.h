@@ -1,0 +1,22 @@
+/* Bytes by name: the regions of a process, the kernel's caches, or tmpfs mounts. Two tallies show what grows.
+ */
+#pragma once
+
+#include <jansson.h>
+#include <stdint.h>
+
+struct tally_entry {
+	char *name;
+	int64_t bytes;
+};
+
+/* Start from { 0 }. */
+struct tally {
+	struct tally_entry *items;
+	size_t count, capacity;
+};
+
+void tally_add(struct tally *tally, const char *name, int64_t bytes);
+/* The few that grew most, as [{name, bytes, growth_bytes}], largest growth first. */
+json_t *tally_growth(const struct tally *before, const struct tally *now);
+void tally_free(struct tally *tally);

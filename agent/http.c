@@ -1,0 +1,183 @@
+#include "agent/http.h"
+
+#include "agent/routes.h"
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
+
+#include <arpa/inet.h>
+#include <errno.h>
+#include <microhttpd.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+	IDLE_SECONDS = 10,
+	MAX_CONNECTIONS = 2048,
+	MAX_LOCAL_CONNECTIONS = 64,
+	DESCRIPTOR_SHARE = 3, /* clients must not be able to take the descriptors that sampling needs */
+	REQUEST_BYTES = 16 * 1024,
+	STACK_BYTES = 512 * 1024,
+};
+
+static bool is_loopback(const struct sockaddr *address)
+{
+	if (address->sa_family == AF_INET)
+		return ntohl(((const struct sockaddr_in *)address)->sin_addr.s_addr) >> 24 == IN_LOOPBACKNET;
+	const struct in6_addr *six = &((const struct sockaddr_in6 *)address)->sin6_addr;
+	return IN6_IS_ADDR_LOOPBACK(six) || (IN6_IS_ADDR_V4MAPPED(six) && six->s6_addr[12] == IN_LOOPBACKNET);
+}
+
+/* A web page can point its own DNS name at 127.0.0.1 and then read what answers there. */
+static bool names_this_machine(const char *host)
+{
+	if (!host || host[0] == '[')
+		return true;
+	SCOPED char *name = allocated(strndup(host, strcspn(host, ":")));
+	struct in_addr numeric;
+	return strcasecmp(name, "localhost") == 0 || inet_pton(AF_INET, name, &numeric) == 1;
+}
+
+static bool may_ask(const struct server *server, struct MHD_Connection *connection, const struct route *route)
+{
+	if (server->store || (route->is_public && !server->is_loopback_only))
+		return true;
+	const union MHD_ConnectionInfo *info =
+		MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS);
+	return info && is_loopback(info->client_addr) &&
+	       names_this_machine(
+		       MHD_lookup_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_HOST));
+}
+
+static enum MHD_Result respond(struct MHD_Connection *connection, unsigned status, const char *content_type,
+                               char *body)
+{
+	struct MHD_Response *response =
+		allocated(MHD_create_response_from_buffer(strlen(body), body, MHD_RESPMEM_MUST_FREE));
+	MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, content_type);
+	MHD_add_response_header(response, MHD_HTTP_HEADER_CACHE_CONTROL, "no-store");
+	MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
+	if (status == MHD_HTTP_METHOD_NOT_ALLOWED)
+		MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
+	enum MHD_Result result = MHD_queue_response(connection, status, response);
+	MHD_destroy_response(response);
+	return result;
+}
+
+static enum MHD_Result refuse(struct MHD_Connection *connection, unsigned status, const char *reason)
+{
+	return respond(connection, status, PLAIN_TEXT, xasprintf("%s\n", reason));
+}
+
+static enum MHD_Result handle(void *context, struct MHD_Connection *connection, const char *path,
+                              const char *method, const char *version, const char *upload,
+                              size_t *upload_size, void **request)
+{
+	struct server *server = context;
+	if (!text_equal(method, MHD_HTTP_METHOD_GET) && !text_equal(method, MHD_HTTP_METHOD_HEAD))
+		return refuse(connection, MHD_HTTP_METHOD_NOT_ALLOWED, "this server is read-only");
+	/* An answer in the first call would make the library close the connection. */
+	if (!*request || *upload_size) {
+		*request = server;
+		return *upload_size ? MHD_NO : MHD_YES;
+	}
+	const struct route *route = route_find(path);
+	if (!route)
+		return refuse(connection, MHD_HTTP_NOT_FOUND,
+		              "no such path; try /healthz, /status or /metrics");
+	if (!may_ask(server, connection, route))
+		return refuse(connection, MHD_HTTP_FORBIDDEN,
+		              "ask from this machine, as localhost or by a numeric address");
+	SCOPED_SNAPSHOT *snapshot = present_acquire(server->present);
+	struct buffer body = { 0 };
+	unsigned status = route->answer(snapshot, &body);
+	return respond(connection, status, route->content_type, buffer_take(&body));
+}
+
+/* The library would cut "/status%00x" short at the NUL. Left escaped, it matches no route. */
+static size_t unescape(void *context, struct MHD_Connection *connection, char *text)
+{
+	return strstr(text, "%00") ? strlen(text) : MHD_http_unescape(text);
+}
+
+static int open_socket(struct server *server, const struct sockaddr *address, socklen_t length)
+{
+	server->fd = socket(address->sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	if (server->fd >= 0 &&
+	    setsockopt(server->fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) == 0 &&
+	    bind(server->fd, address, length) == 0 && listen(server->fd, SOMAXCONN) == 0)
+		return 0;
+	fd_release(&server->fd);
+	return -errno;
+}
+
+int server_listen(struct server *server, const struct listen_address *listen, struct error *err)
+{
+	if (!listen->enabled)
+		return 0;
+	struct listen_address bound = *listen;
+	struct sockaddr *address = (struct sockaddr *)&bound.address;
+	socklen_t length = sizeof bound.address;
+	int code = open_socket(server, address, length);
+	/* Port 0 has now become a real one. */
+	if (code == 0)
+		getsockname(server->fd, address, &length);
+	SCOPED char *name = listen_address_format(&bound);
+	if (code < 0)
+		return error_system(err, code, "listening on %s (--listen takes another address, or off)",
+		                    name);
+	snprintf(server->url, sizeof server->url, "http://%s/", name);
+	server->is_loopback_only = is_loopback(address);
+	return 0;
+}
+
+int server_listen_locally(struct server *server, const struct store *store, struct error *err)
+{
+	struct sockaddr_un address = store_socket_address(store);
+	unlinkat(store->dir_fd, SOCKET_FILE, 0);
+	/* Connecting needs write access, which goes to the store's group and no further. */
+	mode_t mask = umask(0117);
+	int code = open_socket(server, (struct sockaddr *)&address, sizeof address);
+	umask(mask);
+	if (code < 0)
+		return error_system(err, code, "listening on %s/" SOCKET_FILE, store->path);
+	server->store = store;
+	return 0;
+}
+
+int server_start(struct server *server, struct present *present, struct error *err)
+{
+	if (server->fd < 0)
+		return 0;
+	struct rlimit files;
+	getrlimit(RLIMIT_NOFILE, &files);
+	unsigned connections = server->store
+	                               ? MAX_LOCAL_CONNECTIONS
+	                               : (unsigned)MIN(MAX_CONNECTIONS, files.rlim_cur / DESCRIPTOR_SHARE);
+	server->present = present;
+	// clang-format off
+	server->daemon = MHD_start_daemon(MHD_USE_EPOLL_INTERNAL_THREAD, 0, NULL, NULL, handle, server,
+		MHD_OPTION_LISTEN_SOCKET, server->fd,
+		MHD_OPTION_CONNECTION_LIMIT, connections,
+		MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS,
+		MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)REQUEST_BYTES,
+		MHD_OPTION_THREAD_STACK_SIZE, (size_t)STACK_BYTES,
+		MHD_OPTION_UNESCAPE_CALLBACK, unescape, NULL,
+		MHD_OPTION_END);
+	// clang-format on
+	server->fd = -1;
+	return server->daemon ? 0 : error_set(err, -EIO, "libmicrohttpd could not start a server");
+}
+
+void server_stop(struct server *server)
+{
+	if (server->store)
+		unlinkat(server->store->dir_fd, SOCKET_FILE, 0);
+	if (server->daemon)
+		MHD_stop_daemon(server->daemon);
+	fd_release(&server->fd);
+	*server = SERVER_OFF;
+}

@@ -1,0 +1,25 @@
+/* A read-only HTTP server in a thread of its own. One listens on the network and one in the store's
+ * directory. */
+#pragma once
+
+#include "agent/present.h"
+#include "lib/config/config.h"
+#include "lib/store/directory.h"
+
+/* Start from SERVER_OFF. It must not move once it is started. */
+struct server {
+	int fd; /* until the daemon takes it */
+	struct MHD_Daemon *daemon;
+	struct present *present;
+	const struct store *store; /* if its socket is there */
+	bool is_loopback_only;
+	char url[64]; /* empty unless it listens on the network */
+};
+#define SERVER_OFF ((struct server){ .fd = -1 })
+
+/* Does nothing if the address is `off`. */
+int server_listen(struct server *server, const struct listen_address *listen, struct error *err);
+int server_listen_locally(struct server *server, const struct store *store, struct error *err);
+/* Does nothing if it does not listen. */
+int server_start(struct server *server, struct present *present, struct error *err);
+void server_stop(struct server *server);

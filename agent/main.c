@@ -1,0 +1,128 @@
+/* memfloord: the process and its event loop. */
+#include "agent/agent.h"
+#include "agent/arguments.h"
+#include "lib/base/exit.h"
+#include "lib/base/file.h"
+#include "lib/base/log.h"
+
+#include <errno.h>
+#include <malloc.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Suspects are read this much more often, for truer minima under a fast sawtooth. */
+enum { SUSPECT_READS_PER_INTERVAL = 5, SHORTEST_SUSPECT_INTERVAL_MS = 200 };
+
+/* Gives the descriptor on which signals arrive. */
+static int prepare_process(void)
+{
+	umask(027);
+	/* Fixed, so that the memory of a large frame goes back to the system. */
+	mallopt(M_MMAP_THRESHOLD, 128 * 1024);
+	struct rlimit files;
+	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+		files.rlim_cur = MAX(files.rlim_cur, MIN(files.rlim_max, 65536));
+		setrlimit(RLIMIT_NOFILE, &files);
+	}
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	sigset_t handled;
+	sigemptyset(&handled);
+	sigaddset(&handled, SIGHUP);
+	sigaddset(&handled, SIGINT);
+	sigaddset(&handled, SIGTERM);
+	sigprocmask(SIG_BLOCK, &handled, NULL);
+	return signalfd(-1, &handled, SFD_CLOEXEC);
+}
+
+static bool reload(struct agent *agent, const struct arguments *arguments)
+{
+	struct config config;
+	struct error err;
+	if (arguments_load_config(arguments, &config, &err) < 0 ||
+	    agent_reconfigure(agent, config, &err) < 0) {
+		agent->reload_failure = err;
+		log_error("%s; keeping the old settings", err.message);
+		return false;
+	}
+	agent->reload_failure.message[0] = '\0';
+	log_info("reloaded the configuration");
+	return true;
+}
+
+/* When to wake next, if nothing else happens. */
+static int64_t wake_ms(const struct agent *agent, int64_t due_ms)
+{
+	int64_t step_ms =
+		MAX(agent->config.interval_ms / SUSPECT_READS_PER_INTERVAL, SHORTEST_SUSPECT_INTERVAL_MS);
+	int64_t steps_left = (due_ms - clock_boot_ms() - step_ms / 2) / step_ms;
+	return tracker_has_suspects(&agent->tracker) && steps_left > 0 ? due_ms - steps_left * step_ms
+	                                                               : due_ms;
+}
+
+static void run(struct agent *agent, const struct arguments *arguments, int signal_fd)
+{
+	int64_t due_ms = agent->last_sample.boot_ms + agent->config.interval_ms;
+	for (;;) {
+		struct pollfd sources[] = { { signal_fd, POLLIN },
+			                    { diagnoser_fd(&agent->diagnoser), POLLIN } };
+		int64_t wait_ms = wake_ms(agent, due_ms) - clock_boot_ms();
+		int ready = poll(sources, 2, (int)MAX(wait_ms, 0));
+		struct signalfd_siginfo received;
+		if (sources[0].revents && read(signal_fd, &received, sizeof received) == sizeof received) {
+			if (received.ssi_signo != SIGHUP)
+				return;
+			if (reload(agent, arguments))
+				due_ms = clock_boot_ms();
+		}
+		if (sources[1].revents)
+			diagnoser_read(&agent->diagnoser, &agent->tracker);
+		if (clock_boot_ms() >= due_ms) {
+			agent_sample(agent);
+			due_ms = pace_next_ms(due_ms, clock_boot_ms(), agent->config.interval_ms);
+		} else if (ready == 0) {
+			agent_sample_suspects(agent);
+		}
+	}
+}
+
+static int start(const struct arguments *arguments)
+{
+	struct config config;
+	struct error err;
+	if (arguments_load_config(arguments, &config, &err) < 0) {
+		log_error("%s", err.message);
+		return EXIT_USAGE;
+	}
+	if (arguments->checks_config) {
+		config_print(&config, stdout);
+		config_free(&config);
+		return EXIT_SUCCESS;
+	}
+	SCOPED_FD signal_fd = prepare_process();
+	struct agent agent;
+	int code = agent_open(&agent, config, &err);
+	if (code == 0 && signal_fd < 0)
+		code = error_set(&err, -EMFILE, "there is no descriptor left to receive signals");
+	if (code == 0)
+		run(&agent, arguments, signal_fd);
+	else
+		log_error("%s", err.message);
+	agent_close(&agent);
+	return code == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+int main(int argc, char **argv)
+{
+	struct arguments arguments = { 0 };
+	int status = arguments_parse(&arguments, argc, argv);
+	if (status == ARGUMENTS_RUN)
+		status = start(&arguments);
+	arguments_free(&arguments);
+	return status;
+}

@@ -1,0 +1,128 @@
+#include "agent/metrics.h"
+
+#include "lib/base/text.h"
+#include "lib/model/verdict.h"
+#include "lib/render/prometheus.h"
+
+static void write_one(struct buffer *out, const char *name, enum field_kind kind, const char *help,
+                      double value)
+{
+	struct metric metric = metric_begin(name, kind, help);
+	metric_add(&metric, value, NULL);
+	metric_end(&metric, out);
+}
+
+static void write_agent(const struct snapshot *snapshot, struct buffer *out)
+{
+	const json_t *status = snapshot->status, *store = json_object_get(status, "store");
+	struct metric metric = metric_begin("build_info", KIND_GAUGE, "The agent's version");
+	metric_add(&metric, 1, "version", PACKAGE_VERSION, NULL);
+	metric_end(&metric, out);
+	write_one(out, "samples", KIND_COUNTER, "Samples taken", json_number_at(status, "samples"));
+	write_one(out, "lost_samples", KIND_COUNTER, "Samples that could not be stored",
+	          json_number_at(store, "lost_samples"));
+	write_one(out, "last_sample_timestamp_seconds", KIND_GAUGE, "When the last sample was taken",
+	          json_number_at(status, "time"));
+	write_one(out, "stalled", KIND_GAUGE, "1 if sampling has stalled", snapshot_is_stalled(snapshot));
+	write_one(out, "store_bytes", KIND_GAUGE, "Size of the store", json_number_at(store, "bytes"));
+	write_one(out, "processes", KIND_GAUGE, "Processes seen",
+	          json_number_at(json_object_get(status, "processes"), "seen"));
+
+	metric = metric_begin("collector_state", KIND_GAUGE, "1 for the state that each collector is in");
+	const char *name;
+	json_t *collector;
+	json_object_foreach(json_object_get(status, "collectors"), name, collector)
+		metric_add(&metric, 1, "collector", name, "state", json_text_at(collector, "state", ""),
+		           NULL);
+	metric_end(&metric, out);
+}
+
+/* `key` NULL counts the incidents. No PID is a label, so sibling workers share their series. */
+static void write_per_leak(struct buffer *out, struct metric metric, const json_t *leaks, const char *key)
+{
+	for (size_t i = 0; i < json_array_size(leaks) && i < MAX_LISTED; i++) {
+		const json_t *leak = json_array_get(leaks, i);
+#define LABEL(name) name, json_text_at(leak, name, "")
+		metric_add(&metric, key ? json_number_at(leak, key) : 1, LABEL("kind"), LABEL("service"),
+		           LABEL("name"), LABEL("signal"), LABEL("state"), LABEL("severity"), NULL);
+	}
+	metric_end(&metric, out);
+}
+
+static void write_leaks(const json_t *leaks, struct buffer *out)
+{
+	struct metric metric = metric_begin("open_incidents", KIND_GAUGE, "Open incidents in each state");
+	for (enum state state = STATE_SUSPECT; state <= STATE_LEAKING; state++) {
+		int count = 0;
+		for (size_t i = 0; i < json_array_size(leaks); i++)
+			count += text_equal(json_text_at(json_array_get(leaks, i), "state", NULL),
+			                    state_names[state]);
+		metric_add(&metric, count, "state", state_names[state], NULL);
+	}
+	metric_end(&metric, out);
+	write_per_leak(out, metric_begin("leak_incidents", KIND_GAUGE, "Open incidents of a service"), leaks,
+	               NULL);
+	metric =
+		metric_begin("leak_rate_bytes_per_second", KIND_GAUGE, "How fast their floors rise together");
+	metric.divisor = 3600;
+	write_per_leak(out, metric, leaks, "rate_bytes_per_hour");
+	metric = metric_begin("leak_time_to_limit_seconds", KIND_GAUGE,
+	                      "Time until the first of them reaches a limit");
+	metric.merge = MERGE_MIN;
+	write_per_leak(out, metric, leaks, "seconds_to_limit");
+}
+
+static void write_host(const struct snapshot *snapshot, struct buffer *out)
+{
+	for (size_t field = 0; field < HOST_FIELD_COUNT; field++) {
+		struct metric metric = metric_of_field("host", &host_fields.items[field]);
+		metric_add(&metric, metric_value(snapshot->host[field]), NULL);
+		metric_end(&metric, out);
+	}
+	struct metric metric = metric_begin("pmc_events", KIND_COUNTER,
+	                                    "Events counted on all CPUs, scaled for multiplexing");
+	for (size_t i = 0; i < snapshot->pmc_count; i++)
+		metric_add(&metric, metric_value(snapshot->pmcs[i].count), "event", snapshot->pmcs[i].event,
+		           NULL);
+	metric_end(&metric, out);
+}
+
+/* A sum of counters would fall whenever a process exits, so services have only the gauges. */
+static void write_services(const struct snapshot *snapshot, struct buffer *out)
+{
+	const struct listed_service *services = snapshot->services.items;
+	struct metric metric = metric_begin("service_processes", KIND_GAUGE, "Processes");
+	for (size_t i = 0; i < snapshot->services.count; i++)
+		metric_add(&metric, services[i].processes, "service", services[i].name, NULL);
+	metric_end(&metric, out);
+	for (size_t field = 0; field < PROCESS_FIELD_COUNT; field++) {
+		if (process_fields.items[field].kind == KIND_COUNTER)
+			continue;
+		metric = metric_of_field("service", &process_fields.items[field]);
+		for (size_t i = 0; i < snapshot->services.count; i++)
+			metric_add(&metric, metric_value(services[i].value[field]), "service",
+			           services[i].name, NULL);
+		metric_end(&metric, out);
+	}
+}
+
+static void write_cgroups(const struct snapshot *snapshot, struct buffer *out)
+{
+	const struct listed_cgroup *cgroups = snapshot->cgroups.items;
+	for (size_t field = 0; field < CGROUP_FIELD_COUNT; field++) {
+		struct metric metric = metric_of_field("cgroup", &cgroup_fields.items[field]);
+		for (size_t i = 0; i < snapshot->cgroups.count; i++)
+			metric_add(&metric, metric_value(cgroups[i].value[field]), "cgroup", cgroups[i].path,
+			           NULL);
+		metric_end(&metric, out);
+	}
+}
+
+void metrics_write(const struct snapshot *snapshot, struct buffer *out)
+{
+	write_agent(snapshot, out);
+	write_leaks(json_object_get(snapshot->status, "leaks"), out);
+	write_host(snapshot, out);
+	write_services(snapshot, out);
+	write_cgroups(snapshot, out);
+}

@@ -1,0 +1,60 @@
+#include "agent/routes.h"
+
+#include "agent/metrics.h"
+#include "lib/base/alloc.h"
+#include "lib/base/clock.h"
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+
+enum { HTTP_OK = 200, HTTP_UNAVAILABLE = 503 };
+
+static unsigned answer_index(const struct snapshot *snapshot, struct buffer *body)
+{
+	buffer_puts(body, "memfloor " PACKAGE_VERSION "\n\n"
+	                  "/healthz  whether sampling is alive\n"
+	                  "/status   the collectors, the store and the open incidents, as JSON\n"
+	                  "/metrics  for Prometheus\n");
+	return HTTP_OK;
+}
+
+static unsigned answer_health(const struct snapshot *snapshot, struct buffer *body)
+{
+	if (!snapshot_is_stalled(snapshot)) {
+		buffer_puts(body, "ok\n");
+		return HTTP_OK;
+	}
+	buffer_printf(body, "stalled: the last sample was %s ago\n",
+	              duration_format(clock_awake_ms() - snapshot->awake_ms).text);
+	return HTTP_UNAVAILABLE;
+}
+
+static unsigned answer_status(const struct snapshot *snapshot, struct buffer *body)
+{
+	SCOPED_JSON *status = json_copy(snapshot->status);
+	json_object_set_new(status, "age_seconds", json_seconds(clock_awake_ms() - snapshot->awake_ms));
+	json_object_set_new(status, "stalled", json_boolean(snapshot_is_stalled(snapshot)));
+	SCOPED char *text = json_format(status);
+	buffer_printf(body, "%s\n", text);
+	return HTTP_OK;
+}
+
+static unsigned answer_metrics(const struct snapshot *snapshot, struct buffer *body)
+{
+	metrics_write(snapshot, body);
+	return HTTP_OK;
+}
+
+static const struct route routes[] = {
+	{ "/", PLAIN_TEXT, false, answer_index },
+	{ "/healthz", PLAIN_TEXT, true, answer_health },
+	{ "/status", "application/json", false, answer_status },
+	{ "/metrics", "text/plain; version=0.0.4; charset=utf-8", true, answer_metrics },
+};
+
+const struct route *route_find(const char *path)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(routes); i++)
+		if (text_equal(routes[i].path, path))
+			return &routes[i];
+	return NULL;
+}

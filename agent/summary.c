@@ -1,0 +1,160 @@
+#include "agent/summary.h"
+
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+
+#include <string.h>
+#include <unistd.h>
+
+static json_t *message_or_null(const struct error *error)
+{
+	return json_text(error->message[0] ? error->message : NULL);
+}
+
+static json_t *describe_collectors(const struct collection *collection)
+{
+	json_t *all = json_object();
+	for (const struct collector_run *run = collection->runs;
+	     run < collection->runs + collection->run_count; run++)
+		json_object_set_new(all, run->collector->name,
+		                    json_pack("{ss so}", "state", collector_state_names[run->state], "reason",
+		                              message_or_null(&run->reason)));
+	return all;
+}
+
+static json_t *describe_store(const struct agent *agent)
+{
+	struct writer_status status = writer_status(agent->writer);
+	int64_t max_bytes =
+		status.budget.total_bytes ? status.budget.total_bytes : agent->config.store_max_bytes;
+	return json_pack("{so sI sI sI so}", "path", json_text(agent->store.path), "bytes",
+	                 (json_int_t)status.used_bytes, "max_bytes", (json_int_t)max_bytes, "lost_samples",
+	                 (json_int_t)status.lost_samples, "error", message_or_null(&status.failure));
+}
+
+/* Takes the text. */
+static void add_blind_spot(json_t *spots, char *text)
+{
+	json_array_append_new(spots, json_text(text));
+	free(text);
+}
+
+/* "No leaks" holds only for what could be seen. */
+static json_t *describe_blind_spots(const struct agent *agent)
+{
+	const struct collection *collection = &agent->collection;
+	const struct tracker *tracker = &agent->tracker;
+	json_t *spots = json_array();
+	if (tracker->processes.warming)
+		add_blind_spot(spots, xasprintf("%d of the processes have been watched for less than %s",
+		                                tracker->processes.warming,
+		                                duration_format(agent->config.min_duration_ms).text));
+	if (tracker->processes.ignored)
+		add_blind_spot(spots,
+		               xasprintf("a rule ignores %d of the processes", tracker->processes.ignored));
+	if (collection->sample.hidden_by)
+		add_blind_spot(spots, xstrdup(collection->sample.hidden_by));
+	for (const struct collector_run *run = collection->runs;
+	     run < collection->runs + collection->run_count; run++)
+		if (run->state != COLLECTOR_STATE_OK && !run->collector->is_only_context &&
+		    !text_equal(run->reason.message, collection->sample.hidden_by))
+			add_blind_spot(spots, xasprintf("%s: %s", run->collector->name, run->reason.message));
+	return spots;
+}
+
+static json_t *describe_status(const struct agent *agent)
+{
+	const struct sample *sample = &agent->collection.sample;
+	const struct tracker *tracker = &agent->tracker;
+	json_t *status = json_pack("{ss si}", "version", PACKAGE_VERSION, "pid", getpid());
+	json_object_set_new(status, "started", json_seconds(agent->started_ms));
+	json_object_set_new(status, "time", json_seconds(sample->time_ms));
+	json_object_set_new(status, "interval_seconds", json_seconds(sample->interval_ms));
+	json_object_set_new(status, "samples", json_integer(agent->samples));
+	json_object_set_new(status, "url", json_text(agent->network.url[0] ? agent->network.url : NULL));
+	json_object_set_new(status, "reload_error", message_or_null(&agent->reload_failure));
+	json_object_set_new(status, "store", describe_store(agent));
+	json_object_set_new(status, "processes",
+	                    json_pack("{sI si si si}", "seen", (json_int_t)sample->processes.count, "judged",
+	                              tracker->processes.judged, "warming", tracker->processes.warming,
+	                              "ignored", tracker->processes.ignored));
+	json_object_set_new(status, "cgroups", json_integer((json_int_t)sample->cgroups.count));
+	json_object_set_new(status, "collectors", describe_collectors(&agent->collection));
+	json_object_set_new(status, "blind_spots", describe_blind_spots(agent));
+	json_object_set_new(status, "leaks", incidents_list(&tracker->incidents));
+	return status;
+}
+
+struct ranked {
+	const void *item;
+	int64_t bytes;
+};
+
+struct ranking {
+	struct ranked *items;
+	size_t count, capacity;
+};
+
+static int largest_first(const void *a, const void *b)
+{
+	int64_t first = ((const struct ranked *)a)->bytes, second = ((const struct ranked *)b)->bytes;
+	return (first < second) - (first > second);
+}
+
+static void keep_largest(struct ranking *ranking)
+{
+	if (ranking->count <= MAX_LISTED)
+		return;
+	qsort(ranking->items, ranking->count, sizeof *ranking->items, largest_first);
+	ranking->count = MAX_LISTED;
+}
+
+static void list_services(struct snapshot *snapshot, const struct families *families)
+{
+	struct ranking ranking = { 0 };
+	for (size_t i = 0; i < families->count; i++)
+		if (families->items[i]->processes)
+			*ARRAY_PUSH(&ranking) =
+				(struct ranked){ families->items[i],
+				                 families->items[i]->totals[PROCESS_anon_bytes] };
+	keep_largest(&ranking);
+	for (size_t i = 0; i < ranking.count; i++) {
+		const struct family *family = ranking.items[i].item;
+		struct listed_service *service = ARRAY_PUSH(&snapshot->services);
+		service->name = xstrdup(family->identity->service);
+		service->processes = family->processes;
+		memcpy(service->value, family->totals, sizeof service->value);
+	}
+	free(ranking.items);
+}
+
+static void list_cgroups(struct snapshot *snapshot, const struct cgroup_list *cgroups)
+{
+	struct ranking ranking = { 0 };
+	for (size_t i = 0; i < cgroups->count; i++)
+		*ARRAY_PUSH(&ranking) =
+			(struct ranked){ cgroups->items[i], cgroups->items[i]->value[CGROUP_usage_bytes] };
+	keep_largest(&ranking);
+	for (size_t i = 0; i < ranking.count; i++) {
+		const struct cgroup *cgroup = ranking.items[i].item;
+		struct listed_cgroup *listed = ARRAY_PUSH(&snapshot->cgroups);
+		listed->path = xstrdup(cgroup->path);
+		memcpy(listed->value, cgroup->value, sizeof listed->value);
+	}
+	free(ranking.items);
+}
+
+struct snapshot *summary_make(const struct agent *agent)
+{
+	const struct sample *sample = &agent->collection.sample;
+	struct snapshot *snapshot = xcalloc(1, sizeof *snapshot);
+	snapshot->awake_ms = clock_awake_ms();
+	snapshot->interval_ms = sample->interval_ms;
+	snapshot->status = describe_status(agent);
+	memcpy(snapshot->host, sample->host, sizeof snapshot->host);
+	snapshot->pmcs = xmemdup(sample->pmcs, sample->pmc_count * sizeof *sample->pmcs);
+	snapshot->pmc_count = sample->pmc_count;
+	list_services(snapshot, &agent->tracker.families);
+	list_cgroups(snapshot, &sample->cgroups);
+	return snapshot;
+}

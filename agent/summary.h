@@ -1,0 +1,6 @@
+/* Sums up the agent's state for others to read. */
+#pragma once
+
+#include "agent/agent.h"
+
+struct snapshot *summary_make(const struct agent *agent);

@@ -1,0 +1,232 @@
+#include "agent/tracking/checkpoint.h"
+
+#include "agent/tracking/describe.h"
+#include "lib/base/alloc.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
+#include "lib/store/ledger.h"
+
+#include <math.h>
+#include <string.h>
+#include <sys/param.h>
+
+/* A crash of the agent loses at most this share of min_duration from the histories. */
+enum { CHECKPOINTS_PER_MIN_DURATION = 2, LEAST_PERIOD_MS = 3000 };
+
+#define LIVES "lives-"
+
+/* Every key is a signal's name, a space, and the key of a family or a watch. Gives the latter, or NULL. */
+static const char *split_key(const char *key, enum signal *signal)
+{
+	for (*signal = 0; *signal < SIGNAL_COUNT; ++*signal) {
+		const char *rest = text_after(key, signals[*signal].name);
+		if (rest && *rest == ' ')
+			return rest + 1;
+	}
+	return NULL;
+}
+
+static void take_incident(void *context, const char *subject, json_t *record)
+{
+	incidents_restore(&((struct tracker *)context)->incidents, subject, record);
+}
+
+static void take_baseline(void *context, const char *key, const void *bytes, size_t length)
+{
+	struct tracker *tracker = context;
+	enum signal signal;
+	const char *family_key = split_key(key, &signal);
+	if (!family_key)
+		return;
+	struct family *family = families_get(&tracker->families, family_key);
+	baseline_decode(&family->baselines[signal], bytes, length, &(struct error){ 0 });
+	/* They come in the order of their last use, and that order is all that matters. */
+	family->used_ms = (int64_t)tracker->families.count;
+}
+
+static void take_history(void *context, const char *key, const void *bytes, size_t length)
+{
+	struct tracker *tracker = context;
+	enum signal signal;
+	const char *lives = text_after(key, LIVES);
+	const char *subject = split_key(lives ? lives : key, &signal);
+	const char *in_epoch = subject ? text_after(subject, tracker->epoch) : NULL;
+	if (!in_epoch || *in_epoch != ' ')
+		return;
+	if (lives) {
+		struct family *family = families_get(&tracker->families, in_epoch + 1);
+		family->lives_signal = signal;
+		lives_decode(&family->lives, bytes, length, &(struct error){ 0 });
+		return;
+	}
+	struct saved_history *saved = ARRAY_PUSH(&tracker->saved);
+	*saved = (struct saved_history){ .key = xstrdup(key) };
+	buffer_append(&saved->bytes, bytes, length);
+}
+
+void checkpoint_load(struct tracker *tracker, const struct store *store)
+{
+	struct error err;
+	ledger_check(store);
+	if (ledger_read_incidents(store, take_incident, tracker, &err) < 0 ||
+	    ledger_read_saved(store, TABLE_BASELINE, take_baseline, tracker, &err) < 0 ||
+	    ledger_read_saved(store, TABLE_HISTORY, take_history, tracker, &err) < 0)
+		log_warning("%s", err.message);
+}
+
+static char *history_key(const struct tracker *tracker, const struct watch *watch, enum signal signal)
+{
+	SCOPED char *subject = watch_key(watch, tracker->epoch);
+	return xasprintf("%s %s", signals[signal].name, subject);
+}
+
+static int compare_saved(const void *key, const void *saved)
+{
+	return strcmp(key, ((const struct saved_history *)saved)->key);
+}
+
+bool checkpoint_restore(struct tracker *tracker, const struct watch *watch, struct series *series)
+{
+	if (!tracker->saved.count)
+		return false;
+	SCOPED char *key = history_key(tracker, watch, series->signal);
+	const struct saved_history *saved =
+		bsearch(key, tracker->saved.items, tracker->saved.count, sizeof *saved, compare_saved);
+	return saved && trend_decode(&series->trend, saved->bytes.data, saved->bytes.length,
+	                             &(struct error){ 0 }) == 0;
+}
+
+void checkpoint_drop_saved(struct tracker *tracker)
+{
+	for (size_t i = 0; i < tracker->saved.count; i++) {
+		free(tracker->saved.items[i].key);
+		buffer_free(&tracker->saved.items[i].bytes);
+	}
+	free(tracker->saved.items);
+	memset(&tracker->saved, 0, sizeof tracker->saved);
+}
+
+static void put_history(struct buffer *rows, const char *key, const struct buffer *bytes)
+{
+	rows_begin(rows, TABLE_HISTORY);
+	rows_text(rows, key);
+	rows_blob(rows, bytes);
+}
+
+static void put_watch(const struct tracker *tracker, const struct watch *watch, struct buffer *rows)
+{
+	for (int i = 0; watch && i < watch->series_count; i++) {
+		if (!trend_has_history(&watch->series[i].trend))
+			continue;
+		SCOPED char *key = history_key(tracker, watch, watch->series[i].signal);
+		SCOPED_BUFFER bytes = { 0 };
+		trend_encode(&watch->series[i].trend, &bytes);
+		put_history(rows, key, &bytes);
+	}
+}
+
+static void put_lives(const struct tracker *tracker, const struct family *family, struct buffer *rows)
+{
+	if (!family->lives.count)
+		return;
+	SCOPED char *key =
+		xasprintf(LIVES "%s %s %s", signals[family->lives_signal].name, tracker->epoch, family->key);
+	SCOPED_BUFFER bytes = { 0 };
+	lives_encode(&family->lives, &bytes);
+	put_history(rows, key, &bytes);
+}
+
+static int64_t time_at(const json_t *record, const char *key)
+{
+	double seconds = json_number_at(record, key);
+	return isnan(seconds) ? UNKNOWN : llround(seconds * SECOND_MS);
+}
+
+/* With its history, so that an incident that survives a crash can be taken up again. */
+static void put_incident(const struct tracker *tracker, struct incident *incident, struct buffer *rows)
+{
+	SCOPED_JSON *floors = describe_floors(incident, tracker->sample);
+	SCOPED char *record = json_format(incident->record);
+	rows_begin(rows, TABLE_INCIDENT);
+	rows_number(rows, incident->id);
+	rows_text(rows, incident->subject);
+	rows_number(rows, time_at(incident->record, "opened"));
+	rows_number(rows, time_at(incident->record, "confirmed"));
+	rows_number(rows, time_at(incident->record, "closed"));
+	rows_text(rows, record);
+	if (floors) {
+		SCOPED char *points = json_format(floors);
+		rows_begin(rows, TABLE_FLOOR);
+		rows_number(rows, incident->id);
+		rows_text(rows, points);
+	}
+	if (incident->watch) {
+		put_watch(tracker, incident->watch, rows);
+		put_lives(tracker, incident->watch->family, rows);
+	}
+	incident->is_unsaved = false;
+}
+
+static void put_baselines(struct family *family, bool also_unchanged, struct buffer *rows)
+{
+	for (enum signal signal = 0; signal < SIGNAL_COUNT; signal++) {
+		struct baseline *baseline = &family->baselines[signal];
+		if (also_unchanged ? baseline_is_blank(baseline) : !baseline->changed)
+			continue;
+		SCOPED char *key = xasprintf("%s %s", signals[signal].name, family->key);
+		SCOPED_BUFFER bytes = { 0 };
+		baseline_encode(baseline, &bytes);
+		baseline->changed = false;
+		rows_begin(rows, TABLE_BASELINE);
+		rows_text(rows, key);
+		rows_number(rows, family->used_ms);
+		rows_blob(rows, &bytes);
+	}
+}
+
+void checkpoint_changes(struct tracker *tracker, struct buffer *rows)
+{
+	for (size_t i = 0; i < tracker->incidents.count; i++)
+		if (tracker->incidents.items[i]->is_unsaved)
+			put_incident(tracker, tracker->incidents.items[i], rows);
+	incidents_sweep(&tracker->incidents);
+	/* Baselines learn when rises end, and so do incidents. Other lessons wait for the next checkpoint. */
+	for (size_t i = 0; rows->length && i < tracker->families.count; i++)
+		put_baselines(tracker->families.items[i], false, rows);
+}
+
+bool checkpoint_is_due(const struct tracker *tracker)
+{
+	int64_t period_ms =
+		MAX(tracker->host->config->min_duration_ms / CHECKPOINTS_PER_MIN_DURATION, LEAST_PERIOD_MS);
+	return tracker->sample->clock_ms - tracker->checkpoint_clock_ms >= period_ms;
+}
+
+static void put_quiet_watch(const struct tracker *tracker, const struct watch *watch, struct buffer *rows,
+                            int64_t max_bytes)
+{
+	if (watch && !watch->incident && (int64_t)rows->length < max_bytes)
+		put_watch(tracker, watch, rows);
+}
+
+void checkpoint_all(struct tracker *tracker, struct buffer *rows, int64_t max_bytes)
+{
+	const struct sample *sample = tracker->sample;
+	tracker->checkpoint_clock_ms = sample->clock_ms;
+	if (!tracker->is_resuming)
+		rows_clear(rows, TABLE_HISTORY);
+	for (size_t i = 0; i < tracker->incidents.count; i++)
+		tracker->incidents.items[i]->is_unsaved |= tracker->incidents.items[i]->watch != NULL;
+	checkpoint_changes(tracker, rows);
+	for (size_t i = 0; i < tracker->families.count; i++) {
+		struct family *family = tracker->families.items[i];
+		put_baselines(family, family->members > 0, rows);
+		put_lives(tracker, family, rows);
+	}
+	for (size_t i = 0; i < HOST_POOL_COUNT; i++)
+		put_quiet_watch(tracker, tracker->pools[i], rows, max_bytes);
+	for (size_t i = 0; i < sample->processes.count; i++)
+		put_quiet_watch(tracker, sample->processes.items[i]->subject.watch, rows, max_bytes);
+	for (size_t i = 0; i < sample->cgroups.count; i++)
+		put_quiet_watch(tracker, sample->cgroups.items[i]->subject.watch, rows, max_bytes);
+}

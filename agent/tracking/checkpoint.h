@@ -1,0 +1,18 @@
+/* Carries incidents, baselines and the detector's history across restarts of the agent, through the ledger.
+ */
+#pragma once
+
+#include "agent/tracking/tracker.h"
+#include "lib/store/directory.h"
+
+/* A ledger that cannot be read gives a warning and a fresh start. */
+void checkpoint_load(struct tracker *tracker, const struct store *store);
+/* Fills a new series with its history from the last run, if there is one. */
+bool checkpoint_restore(struct tracker *tracker, const struct watch *watch, struct series *series);
+void checkpoint_drop_saved(struct tracker *tracker);
+
+bool checkpoint_is_due(const struct tracker *tracker);
+/* Rows for the incidents and baselines that have changed. */
+void checkpoint_changes(struct tracker *tracker, struct buffer *rows);
+/* Rows for everything. Histories of subjects without an incident stop at `max_bytes`. */
+void checkpoint_all(struct tracker *tracker, struct buffer *rows, int64_t max_bytes);

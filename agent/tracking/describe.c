@@ -1,0 +1,140 @@
+#include "agent/tracking/describe.h"
+
+#include "agent/escalation/inspector.h"
+#include "lib/base/text.h"
+
+#include <ctype.h>
+#include <math.h>
+
+static json_t *wall_time(const struct sample *sample, int64_t clock_ms)
+{
+	return json_seconds(sample->time_ms - (sample->clock_ms - clock_ms));
+}
+
+static json_t *whole(double number)
+{
+	return fabs(number) < 9e18 ? json_integer(llround(number)) : json_null();
+}
+
+json_t *describe_reason(const struct finding *finding)
+{
+	const struct signal_info *signal = &signals[finding->signal];
+	SCOPED_BUFFER text = { 0 };
+	buffer_printf(&text, "%s%s: ", signal->title,
+	              finding->watch->kind == WATCH_CGROUP && finding->signal == SIGNAL_MEMORY
+	                      ? " that no one process accounts for"
+	                      : "");
+	size_t start = text.length;
+	verdict_explain(&finding->verdict, signal->format, &text);
+	text.data[start] = (char)tolower((unsigned char)text.data[start]);
+	const json_t *most = json_array_get(json_object_get(inspector_report(finding->watch), "growing"), 0);
+	if (most && finding->verdict.state >= STATE_SUSPECT)
+		buffer_printf(&text, " What grows most is %s.", json_text_at(most, "name", "?"));
+	return json_text(text.data);
+}
+
+static void add_subject(json_t *record, const struct watch *watch)
+{
+	static const char *const kinds[] = { "process", "process", "cgroup", "host" };
+	const struct family *family = watch->family;
+	const struct process *process = watch->process;
+	const struct identity *identity = process ? process->identity : family->identity;
+	const char *name = process ? process->name : family->name, *service = "host", *cgroup = NULL;
+	if (watch->kind == WATCH_HOST) {
+		name = signals[watch->pool].name;
+	} else if (watch->kind == WATCH_CGROUP) {
+		name = cgroup = watch->cgroup->path;
+		service = text_ends_with(cgroup, ".service") ? path_base(cgroup) : cgroup;
+	} else {
+		service = identity->service;
+		cgroup = identity->cgroup;
+	}
+	json_object_set_new(record, "kind", json_string(kinds[watch->kind]));
+	json_object_set_new(record, "pid",
+	                    identity ? json_integer(process ? process->pid : family->pid) : json_null());
+	json_object_set_new(record, "name", json_text(name));
+	json_object_set_new(record, "service", json_text(service));
+	json_object_set_new(record, "program", json_text(identity ? identity->program : NULL));
+	json_object_set_new(record, "cgroup", json_text(cgroup));
+	json_object_set_new(record, "start_ticks",
+	                    process ? json_integer(process->start_ticks) : json_null());
+}
+
+static void add_trend(json_t *record, const struct sample *sample, const struct finding *finding)
+{
+	const struct trend_verdict *verdict = &finding->verdict;
+	bool is_bytes = signal_is_bytes(finding->signal);
+	json_object_set_new(record, "signal", json_string(signals[finding->signal].name));
+	json_object_set_new(record, "unit", json_string(is_bytes ? "bytes" : "count"));
+	json_object_set_new(record, "rate_bytes_per_hour", whole(is_bytes ? verdict->rate_per_hour : NAN));
+	json_object_set_new(record, "rate_per_hour", json_measure(round(verdict->rate_per_hour * 100) / 100));
+	json_object_set_new(record, "rate_low_per_hour",
+	                    json_measure(round(verdict->rate_low_per_hour * 100) / 100));
+	json_object_set_new(record, "rate_high_per_hour",
+	                    json_measure(round(verdict->rate_high_per_hour * 100) / 100));
+	json_object_set_new(record, "onset", wall_time(sample, verdict->onset_ms));
+	json_object_set_new(record, "onset_floor", whole(verdict->onset_floor));
+	json_object_set_new(record, "floor", whole(verdict->floor));
+	json_object_set_new(record, "fitted", whole(verdict_line_at(verdict, sample->clock_ms)));
+	json_object_set_new(record, "lives", verdict->lives ? json_integer(verdict->lives) : json_null());
+}
+
+static void add_forecast(json_t *record, const struct prospect *prospect)
+{
+	const struct limit *limit = &prospect->nearest;
+	json_object_set_new(record, "seconds_to_limit", whole(prospect->forecast.seconds_to_limit));
+	json_object_set_new(record, "seconds_to_limit_low", whole(prospect->forecast.soonest_seconds));
+	json_object_set_new(record, "seconds_to_limit_high", whole(prospect->forecast.latest_seconds));
+	json_object_set_new(record, "limit",
+	                    limit->kind ? json_pack("{ss so so so sb}", "kind", limit->kind, "name",
+	                                            json_text(limit->name), "size", whole(limit->size),
+	                                            "headroom", whole(limit->headroom), "kills", limit->kills)
+	                                : json_null());
+}
+
+/* Takes the reference to `otherwise`. */
+static void carry_over(json_t *record, const json_t *before, const char *key, json_t *otherwise)
+{
+	SCOPED_JSON *fallback = otherwise;
+	json_t *known = json_object_get(before, key);
+	json_object_set(record, key, known && !json_is_null(known) ? known : fallback);
+}
+
+void describe_incident(struct incident *incident, const struct sample *sample, const struct finding *finding,
+                       const struct prospect *prospect)
+{
+	SCOPED_JSON *before = incident->record;
+	json_t *record = incident->record = json_pack("{sI}", "id", (json_int_t)incident->id);
+	add_subject(record, finding->watch);
+	json_object_set_new(record, "state", json_string(state_names[incident->state]));
+	json_object_set_new(record, "severity", json_string(severity_names[incident->severity]));
+	json_object_set_new(record, "reason", describe_reason(finding));
+	add_trend(record, sample, finding);
+	add_forecast(record, prospect);
+	carry_over(record, before, "opened", json_seconds(sample->time_ms));
+	carry_over(record, before, "confirmed",
+	           incident->state == STATE_LEAKING ? json_seconds(sample->time_ms) : json_null());
+	json_object_set_new(record, "updated", json_seconds(sample->time_ms));
+	json_object_set_new(record, "closed", json_null());
+	json_object_set_new(record, "outcome", json_null());
+	json_object_set_new(record, "ending", json_null());
+	json_t *inspection = inspector_report(finding->watch);
+	carry_over(record, inspection ? NULL : before, "inspection",
+	           inspection ? json_incref(inspection) : json_null());
+	carry_over(record, before, "diagnosis", json_null());
+	carry_over(record, before, "diagnosis_error", json_null());
+}
+
+json_t *describe_floors(const struct incident *incident, const struct sample *sample)
+{
+	const struct series *series =
+		incident->watch ? watch_find_series(incident->watch, incident->signal) : NULL;
+	if (!series)
+		return NULL;
+	struct floor_point points[FLOOR_MAX_POINTS];
+	json_t *floors = json_array();
+	for (size_t i = 0, count = trend_points(&series->trend, points); i < count; i++)
+		json_array_append_new(floors, json_pack("[oo]", wall_time(sample, points[i].time_ms),
+		                                        whole(points[i].value)));
+	return floors;
+}

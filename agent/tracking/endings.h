@@ -1,0 +1,29 @@
+/* Processes that have just ended. Whether one was OOM-killed or started again shows only a little later. */
+#pragma once
+
+#include "agent/tracking/watch.h"
+
+struct tracker;
+
+struct ending {
+	struct watch *watch;       /* its process and cgroup are gone */
+	struct incident *incident; /* closed, or NULL */
+	char *cgroup_path;
+	uint64_t command_hash;
+	int64_t clock_ms;
+	bool was_largest; /* of all that ended in that sample */
+	struct life_end end;
+};
+
+struct endings {
+	struct ending *items;
+	size_t count, capacity;
+};
+
+/* Takes the watch of a departed process, and closes its incident. */
+void endings_add(struct tracker *tracker, struct watch *watch);
+/* A process has been identified, and may be the successor of one that ended. */
+void endings_note_arrival(struct endings *endings, const struct process *process);
+/* Hands those that have waited long enough to their families. */
+void endings_settle(struct tracker *tracker);
+void endings_free(struct endings *endings);

@@ -1,0 +1,96 @@
+#include "agent/tracking/family.h"
+
+#include "lib/base/alloc.h"
+
+#include <string.h>
+
+enum { MAX_IDLE_FAMILIES = 2000 };
+
+struct family *families_get(struct families *families, const char *key)
+{
+	size_t low = 0;
+	for (size_t high = families->count; low < high;) {
+		size_t middle = (low + high) / 2;
+		int order = strcmp(families->items[middle]->key, key);
+		if (order == 0)
+			return families->items[middle];
+		if (order < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	struct family *family = xcalloc(1, sizeof *family);
+	family->key = xstrdup(key);
+	*ARRAY_PUSH(families) = NULL;
+	memmove(&families->items[low + 1], &families->items[low],
+	        (families->count - 1 - low) * sizeof(void *));
+	return families->items[low] = family;
+}
+
+static void family_free(struct family *family)
+{
+	watch_free(family->lives_watch);
+	free(family->identity);
+	free(family->key);
+	free(family);
+}
+
+struct policy family_policy(const struct family *family, const struct config *config)
+{
+	const struct identity *identity = family->identity;
+	struct rule_subject subject = { family->name, identity->executable, identity->unit, identity->cgroup,
+		                        identity->user };
+	return rules_resolve(config, &subject);
+}
+
+bool baseline_is_blank(const struct baseline *baseline)
+{
+	return !baseline->changed && !baseline->warmup.duration_ms && !baseline->recovered.duration_ms;
+}
+
+static bool remembers_something(const struct family *family)
+{
+	for (size_t i = 0; i < SIGNAL_COUNT; i++)
+		if (!baseline_is_blank(&family->baselines[i]))
+			return true;
+	return family->lives.count > 0;
+}
+
+static bool is_idle(const struct family *family)
+{
+	return !family->members && !family->lives_watch;
+}
+
+void families_expire(struct families *families, int64_t wall_ms)
+{
+	size_t idle = 0, kept = 0;
+	const struct family *stalest = NULL;
+	for (size_t i = 0; i < families->count; i++) {
+		struct family *family = families->items[i];
+		if (!is_idle(family)) {
+			family->used_ms = wall_ms;
+			continue;
+		}
+		if (!remembers_something(family))
+			continue;
+		idle++;
+		if (!stalest || family->used_ms < stalest->used_ms)
+			stalest = family;
+	}
+	int64_t stale_ms = stalest && idle > MAX_IDLE_FAMILIES ? stalest->used_ms : INT64_MIN;
+	for (size_t i = 0; i < families->count; i++) {
+		struct family *family = families->items[i];
+		if (is_idle(family) && (family->used_ms <= stale_ms || !remembers_something(family)))
+			family_free(family);
+		else
+			families->items[kept++] = family;
+	}
+	families->count = kept;
+}
+
+void families_free(struct families *families)
+{
+	while (families->count)
+		family_free(families->items[--families->count]);
+	free(families->items);
+}

@@ -1,0 +1,40 @@
+/* What is learned across restarts, for one program of one service, or one cgroup, or one pool of the host. */
+#pragma once
+
+#include "agent/tracking/watch.h"
+
+struct family {
+	char *key;
+	struct baseline baselines[SIGNAL_COUNT];
+	int members;     /* watches that point here */
+	int64_t used_ms; /* wall time at which it last had one */
+
+	/* For programs. */
+	struct identity *identity; /* of the newest process; NULL until one is seen */
+	char name[PROCESS_NAME_SIZE];
+	pid_t pid;
+	struct lives lives;
+	enum signal lives_signal;
+	struct watch *lives_watch; /* while the lives have something to say */
+
+	/* Summed anew in every sample. */
+	struct process *largest;
+	int processes;
+	int64_t largest_mapping_bytes;
+	int64_t totals[PROCESS_FIELD_COUNT];
+};
+
+struct families {
+	struct family **items; /* by key */
+	size_t count, capacity;
+};
+
+/* Finds it, or makes it. */
+struct family *families_get(struct families *families, const char *key);
+/* Forgets those that have no member and nothing to remember, and the longest unused beyond a bound. */
+void families_expire(struct families *families, int64_t wall_ms);
+void families_free(struct families *families);
+
+/* The rules for its newest process. */
+struct policy family_policy(const struct family *family, const struct config *config);
+bool baseline_is_blank(const struct baseline *baseline);

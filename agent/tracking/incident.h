@@ -1,0 +1,52 @@
+/* An incident lasts from the first suspicion of a subject until the rise ends or the subject does. */
+#pragma once
+
+#include "agent/escalation/plan.h"
+#include "agent/tracking/watch.h"
+#include "lib/render/json.h"
+
+struct incident {
+	int64_t id;
+	char *subject; /* from watch_key() */
+	/* As `memfloor leaks --json` prints it. Other threads hold references, so it is replaced, never
+	 * changed. */
+	json_t *record;
+	struct watch
+		*watch; /* NULL once closed, and for one from the last run that no subject has claimed yet */
+
+	enum signal signal;
+	enum state state;
+	enum severity severity;
+	double seconds_to_kill;
+	double seconds_at_severity; /* the time to the limit when the severity was set */
+	int64_t described_clock_ms;
+	struct escalation escalation;
+
+	bool is_closed, is_unsaved;
+	int holds; /* a closed incident stays in memory while something may still amend it */
+};
+
+struct incidents {
+	struct incident **items; /* oldest first */
+	size_t count, capacity;
+	int64_t last_id;
+};
+
+/* Claims the subject's incident from the last run, or opens a new one, whose record is NULL. */
+void incidents_open(struct incidents *incidents, struct watch *watch, const char *subject);
+/* Takes an incident from the ledger. */
+void incidents_restore(struct incidents *incidents, const char *subject, json_t *record);
+void incidents_close_unclaimed(struct incidents *incidents, struct sample *sample);
+/* Frees those that are closed, saved and not held. */
+void incidents_sweep(struct incidents *incidents);
+void incidents_free(struct incidents *incidents);
+/* The records of the open ones. */
+json_t *incidents_list(const struct incidents *incidents);
+
+/* Takes the reference to `value`. */
+void incident_amend(struct incident *incident, const char *key, json_t *value);
+void incident_close(struct incident *incident, struct sample *sample, const char *outcome);
+/* Puts "incident N (NAME) ..." on the timeline, and in the log if it has been a leak. */
+PRINTF_LIKE(3)
+void incident_announce(const struct incident *incident, struct sample *sample, const char *format, ...);
+bool incident_has_leaked(const struct incident *incident);

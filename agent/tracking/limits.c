@@ -1,0 +1,178 @@
+#include "agent/tracking/limits.h"
+
+#include "agent/escalation/inspector.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+enum { MAX_LIMITS = 40 };
+
+struct limits {
+	struct limit items[MAX_LIMITS];
+	size_t count;
+	double own_rate; /* 0 when only the headroom is wanted */
+	bool is_counted; /* the rate is part of the sums in struct owned */
+};
+
+static struct limit *add(struct limits *limits, const char *kind, int64_t size, int64_t used)
+{
+	if (size == UNKNOWN || used == UNKNOWN || limits->count == MAX_LIMITS)
+		return NULL;
+	struct limit *limit = &limits->items[limits->count++];
+	*limit = (struct limit){ kind, NULL, (double)size, fmax(0, (double)(size - used)), 1, true };
+	return limit;
+}
+
+/* The other confirmed leaks under this limit use it up too. */
+static void share(const struct limits *limits, struct limit *limit, const struct owned *owned)
+{
+	double total = owned->leak_bytes_per_hour + (limits->is_counted ? 0 : limits->own_rate);
+	limit->is_shared = true;
+	if (limits->own_rate > 0)
+		limit->units_per_unit = fmax(1, total / limits->own_rate);
+}
+
+static int64_t free_swap_bytes(const struct sample *sample)
+{
+	return or_zero(difference(sample->host[HOST_swap_total_bytes], sample->host[HOST_swap_used_bytes]));
+}
+
+/* Page cache gives way, so it is left out. Swap stretches a limit for as far as the cgroup may use it. */
+static void add_cgroups(struct limits *limits, const struct sample *sample, const struct cgroup *cgroup)
+{
+	int64_t swap_room = free_swap_bytes(sample);
+	for (; cgroup; cgroup = cgroup->parent) {
+		const int64_t *value = cgroup->value;
+		if (value[CGROUP_anon_bytes] == UNKNOWN)
+			continue;
+		if (value[CGROUP_swap_limit_bytes] != UNKNOWN)
+			swap_room = MIN(swap_room, MAX(0, value[CGROUP_swap_limit_bytes] -
+			                                          or_zero(value[CGROUP_swap_bytes])));
+		int64_t used = value[CGROUP_anon_bytes] + or_zero(value[CGROUP_shmem_bytes]) +
+		               or_zero(value[CGROUP_kernel_bytes]) - swap_room;
+		for (int kills = 0; kills <= 1; kills++) {
+			struct limit *limit =
+				kills ? add(limits, "cgroup", value[CGROUP_limit_bytes], used)
+				      : add(limits, "cgroup_high", value[CGROUP_high_bytes], used);
+			if (!limit)
+				continue;
+			limit->name = cgroup->path;
+			limit->kills = kills;
+			share(limits, limit, &cgroup->subject.watch->owned);
+		}
+	}
+}
+
+static void add_physical(struct limits *limits, const struct tracker *tracker, const struct watch *watch)
+{
+	const int64_t *host = tracker->sample->host;
+	add_cgroups(limits, tracker->sample, watch->cgroup);
+	if (host[HOST_mem_available_bytes] == UNKNOWN || host[HOST_mem_total_bytes] == UNKNOWN)
+		return;
+	int64_t size = host[HOST_mem_total_bytes] + or_zero(host[HOST_swap_total_bytes]);
+	int64_t room = host[HOST_mem_available_bytes] + free_swap_bytes(tracker->sample);
+	struct limit *limit = add(limits, "host", size, size - room);
+	if (limit)
+		share(limits, limit, &tracker->whole_host->owned);
+}
+
+/* Address space can grow faster than the memory that is touched. */
+static void add_address_space(struct limits *limits, const struct watch *watch, int64_t size)
+{
+	int64_t vsize = watch->process->value[PROCESS_vsize_bytes];
+	struct limit *limit = add(limits, "address_space", size, vsize);
+	if (!limit || watch->kind != WATCH_PROCESS || watch->settled_bytes == UNKNOWN)
+		return;
+	int64_t growth = watch->last_private_bytes - watch->settled_bytes;
+	if (growth >= watch->policy.min_growth_bytes)
+		limit->units_per_unit =
+			fmax(1, (double)(vsize - watch->settled_vsize_bytes) / (double)growth);
+}
+
+/* V8 gives the old generation a quarter of the RAM, up to 2 GiB, or 4 GiB on a host of 15 GiB or more. */
+static int64_t default_node_heap_bytes(const struct sample *sample)
+{
+	int64_t ram = sample->host[HOST_mem_total_bytes];
+	return ram == UNKNOWN ? UNKNOWN : MIN(ram / 4, ram >= 15 * GIB ? 4 * GIB : 2 * GIB);
+}
+
+/* Seen from outside, all of its memory has to be taken for heap. A process that has outgrown the cap
+ * is growing elsewhere. */
+static void add_unseen_heap(struct limits *limits, const struct sample *sample, const struct process *process)
+{
+	const struct identity *identity = process->identity;
+	int64_t cap = identity->heap_limit_bytes;
+	if (!cap && identity->runtime == RUNTIME_NODE)
+		cap = default_node_heap_bytes(sample);
+	int64_t used = process_private_bytes(process);
+	if (cap > 0 && process->value[PROCESS_heap_floor_bytes] == UNKNOWN && used < cap + cap / 4 + 64 * MIB)
+		add(limits, "heap", cap, used);
+}
+
+static void gather(struct limits *limits, const struct tracker *tracker, const struct watch *watch,
+                   enum signal signal)
+{
+	const struct process *process = watch->process;
+	struct rlimits rlimits = inspector_rlimits(watch);
+	/* A heap that is already resident takes no more of the host as it fills. */
+	bool takes_memory = signal_is_bytes(signal) && (signal != SIGNAL_HEAP || !process ||
+	                                                process->value[PROCESS_heap_resident_bytes] <
+	                                                        process->value[PROCESS_heap_limit_bytes]);
+	if (takes_memory)
+		add_physical(limits, tracker, watch);
+	if (!process)
+		return;
+	if (signal == SIGNAL_HEAP)
+		add(limits, "heap", process->value[PROCESS_heap_limit_bytes],
+		    process->value[PROCESS_heap_floor_bytes]);
+	if (signal == SIGNAL_MEMORY)
+		add_unseen_heap(limits, tracker->sample, process);
+	if (signal == SIGNAL_MEMORY || signal == SIGNAL_SHARED)
+		add_address_space(limits, watch, rlimits.address_space_bytes);
+	if (signal == SIGNAL_DESCRIPTORS)
+		add(limits, "open_files", rlimits.open_files, process->value[PROCESS_fds]);
+	if (signal == SIGNAL_THREADS && rlimits.tasks != UNKNOWN)
+		add(limits, "tasks", rlimits.tasks,
+		    rlimits.other_tasks + or_zero(process->value[PROCESS_threads]));
+}
+
+struct prospect limits_forecast(const struct tracker *tracker, const struct watch *watch, enum signal signal,
+                                const struct trend_verdict *verdict)
+{
+	struct limits limits = { .own_rate = verdict->rate_per_hour,
+		                 .is_counted = verdict->state == STATE_LEAKING };
+	gather(&limits, tracker, watch, signal);
+	const struct watch *strained = watch->cgroup ? watch->cgroup->subject.watch : tracker->whole_host;
+	struct outlook outlook = { .headroom = INFINITY };
+	if (signal_is_bytes(signal)) {
+		outlook.pressure_some = fmax(strained->pressure.some, tracker->whole_host->pressure.some);
+		outlook.pressure_full = fmax(strained->pressure.full, tracker->whole_host->pressure.full);
+	}
+	struct prospect prospect = { .forecast = forecast_make(verdict, &outlook) };
+	for (size_t i = 0; i < limits.count; i++) {
+		outlook.headroom = limits.items[i].headroom / limits.items[i].units_per_unit;
+		outlook.limit_kills = limits.items[i].kills;
+		struct forecast forecast = forecast_make(verdict, &outlook);
+		enum severity severity = MAX(forecast.severity, prospect.forecast.severity);
+		if (forecast.seconds_to_limit < prospect.forecast.seconds_to_limit)
+			prospect = (struct prospect){ limits.items[i], forecast };
+		prospect.forecast.severity = severity;
+	}
+	return prospect;
+}
+
+double limits_share_used(const struct tracker *tracker, const struct watch *watch, enum signal signal)
+{
+	struct limits limits = { 0 };
+	gather(&limits, tracker, watch, signal);
+	double most = 0;
+	for (const struct limit *limit = limits.items; limit < limits.items + limits.count; limit++) {
+		/* The host and the cgroups were read after the exit, so their headroom is all that it could
+		 * have had. */
+		double held = (double)watch->last_private_bytes;
+		double used = limit->is_shared ? held / fmax(limit->headroom, 1)
+		                               : 1 - limit->headroom / limit->size;
+		most = fmax(most, limit->kills ? used : 0);
+	}
+	return most;
+}

@@ -1,0 +1,271 @@
+#include "agent/tracking/measure.h"
+
+#include "agent/tracking/checkpoint.h"
+#include "lib/base/alloc.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+/* A process has started up after this share of min_duration. */
+enum { START_UP_SHARE = 4 };
+
+static void note_counters(struct watch *watch, const int64_t *some_and_full, int64_t oom_kills,
+                          int64_t now_ms)
+{
+	struct pressure *pressure = &watch->pressure;
+	int64_t some = difference(some_and_full[0], pressure->last_some);
+	int64_t full = difference(some_and_full[1], pressure->last_full);
+	double elapsed_ms = (double)(now_ms - pressure->last_ms);
+	if (pressure->last_ms && elapsed_ms > 0) {
+		double weight = 1 - exp(-elapsed_ms / MINUTE_MS), to_percent = 0.1 / elapsed_ms;
+		pressure->some += weight * (fmin(100, (double)or_zero(some) * to_percent) - pressure->some);
+		pressure->full += weight * (fmin(100, (double)or_zero(full) * to_percent) - pressure->full);
+	}
+	pressure->last_some = some_and_full[0];
+	pressure->last_full = some_and_full[1];
+	pressure->last_ms = now_ms;
+	if (difference(oom_kills, watch->oom_kills) > 0)
+		watch->oom_clock_ms = now_ms;
+	watch->oom_kills = oom_kills;
+}
+
+void measure_counters(struct tracker *tracker)
+{
+	struct sample *sample = tracker->sample;
+	note_counters(tracker->whole_host, &sample->host[HOST_psi_memory_some_seconds],
+	              sample->host[HOST_oom_kills], sample->clock_ms);
+	if (tracker->whole_host->oom_clock_ms == sample->clock_ms)
+		sample_add_event(sample, "oom_kill", NULL, NULL);
+	for (size_t i = 0; i < sample->cgroups.count; i++) {
+		const struct cgroup *cgroup = sample->cgroups.items[i];
+		if (cgroup->subject.watch)
+			note_counters(cgroup->subject.watch, &cgroup->value[CGROUP_psi_memory_some_seconds],
+			              cgroup->value[CGROUP_oom_kills], sample->clock_ms);
+	}
+}
+
+static void feed(struct tracker *tracker, struct watch *watch, enum signal signal, int64_t value)
+{
+	if (value == UNKNOWN || watch->policy.ignore)
+		return;
+	int64_t now_ms = tracker->sample->clock_ms;
+	struct trend_options options = watch_options(watch, signal);
+	struct series *series = watch_find_series(watch, signal);
+	if (!series) {
+		/* Most processes have a few threads and no shared memory, and need no series for them. */
+		if (signal != SIGNAL_MEMORY && watch->kind == WATCH_PROCESS &&
+		    (double)value < options.min_growth / 4)
+			return;
+		series = watch_add_series(watch, signal);
+		if (!checkpoint_restore(tracker, watch, series))
+			trend_init(&series->trend, now_ms,
+			           watch->process ? now_ms - watch->process->born_clock_ms : 0);
+		series->was_confirmed = trend_state(&series->trend) == STATE_LEAKING;
+	}
+	trend_add(&series->trend, &options, &watch->family->baselines[signal], now_ms, (double)MAX(value, 0));
+}
+
+/* What a JVM keeps in its heap and metaspace is judged there. */
+static int64_t native_bytes(const struct watch *watch)
+{
+	const int64_t *value = watch->process->value;
+	int64_t bytes = process_private_bytes(watch->process);
+	if (bytes == UNKNOWN)
+		return UNKNOWN;
+	bytes -= or_zero(value[PROCESS_lazy_free_bytes]) - watch->lazy_offset_bytes;
+	return bytes - or_zero(value[PROCESS_heap_resident_bytes]) - or_zero(value[PROCESS_metaspace_bytes]);
+}
+
+/* Touching more of a segment that it mapped at the start, as a database worker does, is no leak of a process.
+ * Mapping ever more is. */
+static int64_t newly_mapped_bytes(const struct watch *watch)
+{
+	const int64_t *value = watch->process->value;
+	if (value[PROCESS_shmem_bytes] == UNKNOWN || value[PROCESS_vsize_bytes] == UNKNOWN ||
+	    value[PROCESS_heap_floor_bytes] != UNKNOWN)
+		return UNKNOWN;
+	return MIN(value[PROCESS_shmem_bytes] - watch->settled_shared_bytes,
+	           value[PROCESS_vsize_bytes] - watch->settled_vsize_bytes);
+}
+
+void measure_process(struct tracker *tracker, struct watch *watch)
+{
+	const struct process *process = watch->process;
+	int64_t private_bytes = process_private_bytes(process);
+	if (private_bytes == UNKNOWN)
+		return;
+	int64_t age_ms = tracker->sample->clock_ms - process->born_clock_ms;
+	if (watch->settled_bytes == UNKNOWN && age_ms >= watch->policy.min_duration_ms / START_UP_SHARE) {
+		watch->settled_bytes = private_bytes;
+		watch->settled_shared_bytes = or_zero(process->value[PROCESS_shmem_bytes]);
+		watch->settled_vsize_bytes = or_zero(process->value[PROCESS_vsize_bytes]);
+	}
+	watch->last_private_bytes = private_bytes;
+	feed(tracker, watch, SIGNAL_MEMORY, native_bytes(watch));
+	feed(tracker, watch, SIGNAL_HEAP, process->value[PROCESS_heap_floor_bytes]);
+	feed(tracker, watch, SIGNAL_METASPACE, process->value[PROCESS_metaspace_bytes]);
+	feed(tracker, watch, SIGNAL_THREADS, process->value[PROCESS_threads]);
+	feed(tracker, watch, SIGNAL_DESCRIPTORS, process->value[PROCESS_fds]);
+	if (watch->settled_bytes != UNKNOWN)
+		feed(tracker, watch, SIGNAL_SHARED, newly_mapped_bytes(watch));
+}
+
+void measure_lazy_free(struct tracker *tracker, struct watch *watch, int64_t bytes)
+{
+	struct series *series = watch_find_series(watch, SIGNAL_MEMORY);
+	bool is_first = watch->process->value[PROCESS_lazy_free_bytes] == UNKNOWN;
+	process_set(watch->process, PROCESS_lazy_free_bytes, bytes);
+	if (!is_first || !series)
+		return;
+	/* The history so far counted this memory as used. If that is most of the rise, the history is void.
+	 */
+	struct trend_verdict verdict = trend_verdict(&series->trend);
+	watch->lazy_offset_bytes = bytes;
+	if (bytes > 0 && (double)bytes >= (verdict.latest - verdict.onset_floor) / 2) {
+		int64_t now_ms = tracker->sample->clock_ms;
+		watch->lazy_offset_bytes = 0;
+		trend_free(&series->trend);
+		trend_init(&series->trend, now_ms, now_ms - watch->process->born_clock_ms);
+	}
+}
+
+static void list_if_rising(struct tracker *tracker, struct watch *watch, enum state state)
+{
+	if (state >= STATE_SUSPECT || watch->incident)
+		*ARRAY_PUSH(&tracker->rising) = watch;
+}
+
+static void add_to_family(struct family *family, struct process *process)
+{
+	if (!family->processes++)
+		values_forget(family->totals, PROCESS_FIELD_COUNT);
+	for (size_t i = 0; i < PROCESS_FIELD_COUNT; i++)
+		if (process->value[i] != UNKNOWN)
+			family->totals[i] = or_zero(family->totals[i]) + process->value[i];
+	if (!family->largest || process_private_bytes(process) > process_private_bytes(family->largest))
+		family->largest = process;
+	family->largest_mapping_bytes =
+		MAX(family->largest_mapping_bytes, process->value[PROCESS_shmem_bytes]);
+}
+
+/* A process owns its growth once that is enough to judge. Its size at start-up stays with the cgroup, so that
+ * processes which pile up, or many that each grow a little, show there. */
+static void add_to_cgroup(struct owned *owned, const struct watch *watch)
+{
+	int64_t growth =
+		watch->settled_bytes == UNKNOWN ? 0 : watch->last_private_bytes - watch->settled_bytes;
+	if (watch->policy.ignore)
+		owned->memory_bytes += watch->last_private_bytes;
+	else if (llabs(growth) >= watch->policy.min_growth_bytes)
+		owned->memory_bytes += growth;
+	owned->largest_mapping_bytes =
+		MAX(owned->largest_mapping_bytes, watch->process->value[PROCESS_shmem_bytes]);
+}
+
+static void measure_processes(struct tracker *tracker)
+{
+	tracker->processes.judged = tracker->processes.warming = tracker->processes.ignored = 0;
+	for (size_t i = 0; i < tracker->sample->processes.count; i++) {
+		struct process *process = tracker->sample->processes.items[i];
+		struct watch *watch = process->subject.watch;
+		if (!watch) {
+			tracker->processes.warming += !process->is_kernel_thread;
+			continue;
+		}
+		measure_process(tracker, watch);
+		add_to_family(watch->family, process);
+		if (watch->cgroup)
+			add_to_cgroup(&watch->cgroup->subject.watch->owned, watch);
+		enum state state = watch_state(watch);
+		list_if_rising(tracker, watch, state);
+		++*(watch->policy.ignore     ? &tracker->processes.ignored
+		    : state == STATE_WARMING ? &tracker->processes.warming
+		                             : &tracker->processes.judged);
+	}
+}
+
+static int64_t less(int64_t value, int64_t owned)
+{
+	return value == UNKNOWN ? UNKNOWN : value - owned;
+}
+
+static void measure_cgroup(struct tracker *tracker, const struct cgroup *cgroup)
+{
+	struct watch *watch = cgroup->subject.watch;
+	const struct owned *owned = &watch->owned;
+	const int64_t *value = cgroup->value;
+	int64_t memory = less(value[CGROUP_anon_bytes], -or_zero(value[CGROUP_swap_bytes]));
+	if (cgroup->parent) {
+		struct owned *above = &cgroup->parent->subject.watch->owned;
+		above->memory_bytes += or_zero(memory);
+		above->shared_bytes += or_zero(value[CGROUP_shmem_bytes]);
+		above->kernel_bytes += or_zero(value[CGROUP_kernel_bytes]);
+	}
+	if (!tracker->host->config->only_under_pid) {
+		/* With processes out of sight, there is no telling whose growth this is, or whether it is
+		 * excused. */
+		if (!tracker->sample->hidden_by)
+			feed(tracker, watch, SIGNAL_MEMORY, less(memory, owned->memory_bytes));
+		feed(tracker, watch, SIGNAL_SHARED,
+		     less(value[CGROUP_shmem_bytes], owned->shared_bytes + owned->largest_mapping_bytes));
+		feed(tracker, watch, SIGNAL_KERNEL, less(value[CGROUP_kernel_bytes], owned->kernel_bytes));
+	}
+	list_if_rising(tracker, watch, watch_state(watch));
+}
+
+/* Shared memory that processes have mapped is theirs, and so is that of a cgroup whose growth a rule excuses.
+ */
+static int64_t host_owned_shared_bytes(const struct tracker *tracker)
+{
+	int64_t bytes = 0;
+	for (size_t i = 0; i < tracker->families.count; i++)
+		bytes += tracker->families.items[i]->largest_mapping_bytes;
+	for (size_t i = 0; i < tracker->sample->cgroups.count; i++) {
+		const struct cgroup *cgroup = tracker->sample->cgroups.items[i];
+		const struct watch *watch = cgroup->subject.watch;
+		int64_t own = or_zero(cgroup->value[CGROUP_shmem_bytes]) - watch->owned.shared_bytes -
+		              watch->owned.largest_mapping_bytes;
+		bytes += MAX(0, watch->policy.ignore ? own : MIN(own, watch->policy.expected_bytes));
+	}
+	return bytes;
+}
+
+static int64_t pool_bytes(const struct tracker *tracker, enum signal pool)
+{
+	const int64_t *host = tracker->sample->host;
+	switch (pool) {
+	case SIGNAL_SLAB:
+		return host[HOST_slab_unreclaimable_bytes];
+	case SIGNAL_VMALLOC:
+		return host[HOST_vmalloc_bytes];
+	case SIGNAL_SHARED:
+		return less(host[HOST_shmem_bytes], host_owned_shared_bytes(tracker));
+	default:
+		return host[HOST_unaccounted_bytes];
+	}
+}
+
+void measure_all(struct tracker *tracker)
+{
+	const struct sample *sample = tracker->sample;
+	tracker->rising.count = 0;
+	tracker->whole_host->owned = (struct owned){ 0 };
+	for (size_t i = 0; i < sample->cgroups.count; i++)
+		sample->cgroups.items[i]->subject.watch->owned = (struct owned){ 0 };
+	for (size_t i = 0; i < tracker->families.count; i++) {
+		struct family *family = tracker->families.items[i];
+		family->largest = NULL;
+		family->largest_mapping_bytes = family->processes = 0;
+	}
+	measure_processes(tracker);
+	/* Children before their parents. */
+	for (size_t i = sample->cgroups.count; i-- > 0;)
+		measure_cgroup(tracker, sample->cgroups.items[i]);
+	for (size_t i = 0; i < HOST_POOL_COUNT; i++) {
+		struct watch *watch = tracker->pools[i];
+		watch->ram_bytes = or_zero(sample->host[HOST_mem_total_bytes]);
+		if (!tracker->host->config->only_under_pid)
+			feed(tracker, watch, watch->pool, pool_bytes(tracker, watch->pool));
+		list_if_rising(tracker, watch, watch_state(watch));
+	}
+}

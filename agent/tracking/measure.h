@@ -1,0 +1,13 @@
+/* Feeds the series. A cgroup or the host is judged only on what nothing more specific owns, so that one leak
+ * makes one incident, and growth that a rule or a baseline excuses does not come back one level up. */
+#pragma once
+
+#include "agent/tracking/tracker.h"
+
+/* Pressure and OOM kills, of the host and of each cgroup. */
+void measure_counters(struct tracker *tracker);
+/* Every subject. Renews `tracker->rising` and the families' sums. */
+void measure_all(struct tracker *tracker);
+void measure_process(struct tracker *tracker, struct watch *watch);
+/* Takes an inspection's reading of the memory that a process has freed with MADV_FREE. */
+void measure_lazy_free(struct tracker *tracker, struct watch *watch, int64_t bytes);

@@ -1,0 +1,199 @@
+/* Keeps a watch on every subject of the sample, and runs the steps of a verdict in order. */
+#include "agent/tracking/tracker.h"
+
+#include "agent/escalation/inspector.h"
+#include "agent/tracking/checkpoint.h"
+#include "agent/tracking/measure.h"
+#include "agent/tracking/review.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+
+#include <string.h>
+
+/* By then every process has its identity, or has been given up on. */
+enum { RESUME_SAMPLES = 4, RESUME_MS = 5000 };
+
+static const enum signal pool_signals[HOST_POOL_COUNT] = { SIGNAL_SLAB, SIGNAL_VMALLOC, SIGNAL_SHARED,
+	                                                   SIGNAL_UNACCOUNTED };
+
+static void join_family(struct tracker *tracker, struct watch *watch, const char *key)
+{
+	if (watch->family)
+		watch->family->members--;
+	watch->family = families_get(&tracker->families, key);
+	watch->family->members++;
+}
+
+static void label_process(struct tracker *tracker, struct process *process)
+{
+	const struct identity *identity = process->identity;
+	if (!process->subject.watch) {
+		process->subject.watch = watch_new(WATCH_PROCESS, NULL);
+		process->subject.watch->process = process;
+		endings_note_arrival(&tracker->endings, process);
+	}
+	struct watch *watch = process->subject.watch;
+	SCOPED char *key = xasprintf("program %s %s", identity->service, identity->program);
+	join_family(tracker, watch, key);
+	struct family *family = watch->family;
+	if (!identity_equal(family->identity, identity)) {
+		free(family->identity);
+		family->identity = identity_copy(identity);
+	}
+	memcpy(family->name, process->name, sizeof family->name);
+	family->pid = process->pid;
+	watch->policy = family_policy(family, tracker->host->config);
+}
+
+static void label_cgroup(struct tracker *tracker, struct cgroup *cgroup)
+{
+	if (!cgroup->subject.watch) {
+		cgroup->subject.watch = watch_new(WATCH_CGROUP, NULL);
+		cgroup->subject.watch->cgroup = cgroup;
+	}
+	SCOPED char *key = xasprintf("cgroup %s", cgroup->path);
+	join_family(tracker, cgroup->subject.watch, key);
+	const char *name = path_base(cgroup->path);
+	struct rule_subject subject = { .cgroup = cgroup->path,
+		                        .unit = text_ends_with(name, ".service") ? name : NULL };
+	cgroup->subject.watch->policy = rules_resolve(tracker->host->config, &subject);
+}
+
+/* On v2 a cgroup without the memory controller is charged to the nearest ancestor that has it. */
+static struct cgroup *charged_cgroup(const struct sample *sample, const struct process *process)
+{
+	struct cgroup *cgroup = sample_find_cgroup(sample, process->identity->cgroup);
+	while (cgroup && cgroup->value[CGROUP_usage_bytes] == UNKNOWN && !cgroup->resume_clock_ms)
+		cgroup = cgroup->parent;
+	return cgroup;
+}
+
+static void label_subjects(struct tracker *tracker)
+{
+	const struct sample *sample = tracker->sample;
+	bool cgroups_changed = sample->departed_cgroups.count > 0;
+	for (size_t i = 0; i < sample->cgroups.count; i++) {
+		struct cgroup *cgroup = sample->cgroups.items[i];
+		cgroups_changed |= cgroup->subject.relabelled;
+		if (cgroup->subject.relabelled || tracker->rules_changed)
+			label_cgroup(tracker, cgroup);
+	}
+	for (size_t i = 0; i < sample->processes.count; i++) {
+		struct process *process = sample->processes.items[i];
+		if (process->identity && (process->subject.relabelled || tracker->rules_changed))
+			label_process(tracker, process);
+		if (process->identity && (process->subject.relabelled || cgroups_changed))
+			process->subject.watch->cgroup = charged_cgroup(sample, process);
+	}
+	for (size_t i = 0; tracker->rules_changed && i < HOST_POOL_COUNT; i++)
+		tracker->pools[i]->policy =
+			rules_resolve(tracker->host->config,
+		                      &(struct rule_subject){ .name = signals[pool_signals[i]].name });
+	tracker->rules_changed = false;
+}
+
+static void retire_departed(struct tracker *tracker)
+{
+	struct sample *sample = tracker->sample;
+	for (size_t i = 0; i < sample->departed_processes.count; i++) {
+		struct watch *watch = sample->departed_processes.items[i]->subject.watch;
+		if (watch)
+			endings_add(tracker, watch);
+	}
+	for (size_t i = 0; i < sample->departed_cgroups.count; i++) {
+		struct watch *watch = sample->departed_cgroups.items[i]->subject.watch;
+		if (watch->incident)
+			incident_close(watch->incident, sample, "removed");
+		inspector_forget(tracker->inspector, watch);
+		watch->family->members--;
+		watch_free(watch);
+	}
+}
+
+static void finish_resuming(struct tracker *tracker)
+{
+	struct sample *sample = tracker->sample;
+	if (!tracker->first_seq) {
+		tracker->first_seq = sample->seq;
+		tracker->first_clock_ms = tracker->checkpoint_clock_ms = sample->clock_ms;
+	}
+	if (!tracker->is_resuming || sample->seq < tracker->first_seq + RESUME_SAMPLES ||
+	    sample->clock_ms < tracker->first_clock_ms + RESUME_MS)
+		return;
+	tracker->is_resuming = false;
+	checkpoint_drop_saved(tracker);
+	incidents_close_unclaimed(&tracker->incidents, sample);
+}
+
+void tracker_update(struct tracker *tracker)
+{
+	measure_counters(tracker);
+	retire_departed(tracker);
+	label_subjects(tracker);
+	inspector_collect(tracker);
+	measure_all(tracker);
+	endings_settle(tracker);
+	review_all(tracker);
+	inspector_dispatch(tracker);
+	finish_resuming(tracker);
+	families_expire(&tracker->families, tracker->sample->time_ms);
+}
+
+static bool is_read_often(const struct watch *watch)
+{
+	return watch->kind == WATCH_PROCESS && watch->process->suspect;
+}
+
+void tracker_update_suspects(struct tracker *tracker)
+{
+	for (size_t i = 0; i < tracker->rising.count; i++)
+		if (is_read_often(tracker->rising.items[i]))
+			measure_process(tracker, tracker->rising.items[i]);
+}
+
+bool tracker_has_suspects(const struct tracker *tracker)
+{
+	for (size_t i = 0; i < tracker->rising.count; i++)
+		if (is_read_often(tracker->rising.items[i]))
+			return true;
+	return false;
+}
+
+void tracker_init(struct tracker *tracker, const struct host *host, struct sample *sample, const char *epoch)
+{
+	*tracker = (struct tracker){
+		.host = host,
+		.sample = sample,
+		.epoch = xstrdup(epoch),
+		.whole_host = watch_new(WATCH_HOST, NULL),
+		.inspector = inspector_new(),
+		.is_resuming = true,
+		.rules_changed = true,
+	};
+	for (size_t i = 0; i < HOST_POOL_COUNT; i++) {
+		SCOPED char *key = xasprintf("host %s", signals[pool_signals[i]].name);
+		tracker->pools[i] = watch_new(WATCH_HOST, NULL);
+		tracker->pools[i]->pool = pool_signals[i];
+		join_family(tracker, tracker->pools[i], key);
+	}
+}
+
+void tracker_free(struct tracker *tracker)
+{
+	if (!tracker->sample)
+		return;
+	inspector_free(tracker->inspector);
+	for (size_t i = 0; i < tracker->sample->processes.count; i++)
+		watch_free(tracker->sample->processes.items[i]->subject.watch);
+	for (size_t i = 0; i < tracker->sample->cgroups.count; i++)
+		watch_free(tracker->sample->cgroups.items[i]->subject.watch);
+	for (size_t i = 0; i < HOST_POOL_COUNT; i++)
+		watch_free(tracker->pools[i]);
+	watch_free(tracker->whole_host);
+	endings_free(&tracker->endings);
+	incidents_free(&tracker->incidents);
+	families_free(&tracker->families);
+	checkpoint_drop_saved(tracker);
+	free(tracker->rising.items);
+	free(tracker->epoch);
+}

@@ -1,0 +1,83 @@
+#include "agent/tracking/watch.h"
+
+#include "agent/tracking/family.h"
+#include "lib/base/alloc.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+/* Sums over many processes wander more than one process does, and the kernel's own pools more still. */
+enum { SUM_GROWTH_FACTOR = 4, HOST_SHARE_OF_RAM = 400, UNACCOUNTED_SHARE_OF_RAM = 100 };
+
+struct watch *watch_new(enum watch_kind kind, struct family *family)
+{
+	struct watch *watch = xcalloc(1, sizeof *watch);
+	watch->kind = kind;
+	watch->family = family;
+	if (kind == WATCH_PROCESS)
+		watch->settled_bytes = UNKNOWN;
+	else
+		watch->oom_kills = watch->oom_clock_ms = UNKNOWN;
+	return watch;
+}
+
+void watch_free(struct watch *watch)
+{
+	if (!watch)
+		return;
+	for (int i = 0; i < watch->series_count; i++)
+		trend_free(&watch->series[i].trend);
+	free(watch->series);
+	free(watch);
+}
+
+struct series *watch_find_series(const struct watch *watch, enum signal signal)
+{
+	for (int i = 0; i < watch->series_count; i++)
+		if (watch->series[i].signal == signal)
+			return &watch->series[i];
+	return NULL;
+}
+
+struct series *watch_add_series(struct watch *watch, enum signal signal)
+{
+	watch->series = xreallocarray(watch->series, (size_t)watch->series_count + 1, sizeof *watch->series);
+	struct series *series = &watch->series[watch->series_count++];
+	*series = (struct series){ .signal = signal };
+	return series;
+}
+
+struct trend_options watch_options(const struct watch *watch, enum signal signal)
+{
+	struct trend_options options = { .min_duration_ms = watch->policy.min_duration_ms,
+		                         .min_growth = signals[signal].min_count };
+	if (!signal_is_bytes(signal))
+		return options;
+	options.min_growth = (double)watch->policy.min_growth_bytes;
+	options.expected_size = (double)watch->policy.expected_bytes;
+	if (watch->kind == WATCH_CGROUP || watch->kind == WATCH_HOST)
+		options.min_growth *= SUM_GROWTH_FACTOR;
+	double share = signal == SIGNAL_UNACCOUNTED ? UNACCOUNTED_SHARE_OF_RAM : HOST_SHARE_OF_RAM;
+	if (watch->kind == WATCH_HOST)
+		options.min_growth = fmax(options.min_growth, (double)watch->ram_bytes / share);
+	return options;
+}
+
+enum state watch_state(const struct watch *watch)
+{
+	enum state worst = STATE_WARMING;
+	for (int i = 0; i < watch->series_count; i++) {
+		enum state state = trend_state(&watch->series[i].trend);
+		worst = state > worst ? state : worst;
+	}
+	return worst;
+}
+
+char *watch_key(const struct watch *watch, const char *epoch)
+{
+	if (watch->kind != WATCH_PROCESS)
+		return xasprintf("%s %s", epoch, watch->family->key);
+	const struct process *process = watch->process;
+	return xasprintf("%s process %d %" PRId64 " %s", epoch, process->pid, process->start_ticks,
+	                 process->identity->program);
+}

@@ -1,0 +1,83 @@
+/* The detector's view of one subject: a series for each of its signals. */
+#pragma once
+
+#include "agent/tracking/signal.h"
+#include "detectors/trend.h"
+#include "lib/config/rules.h"
+#include "lib/model/sample.h"
+
+enum watch_kind {
+	WATCH_PROCESS,
+	WATCH_LIVES, /* a program whose processes end too soon to be judged one by one */
+	WATCH_CGROUP,
+	WATCH_HOST,
+};
+
+struct series {
+	enum signal signal;
+	bool was_confirmed; /* it was already leaking in the last run of the agent */
+	struct trend trend;
+};
+
+/* Memory PSI in percent, smoothed over about a minute. */
+struct pressure {
+	double some, full;
+	int64_t last_some, last_full, last_ms;
+};
+
+/* What a cgroup or the host holds that something more specific owns. Summed anew in every sample. */
+struct owned {
+	int64_t memory_bytes, shared_bytes, kernel_bytes;
+	int64_t largest_mapping_bytes; /* of shared memory, in any one member process */
+	double leak_bytes_per_hour;    /* of all confirmed leaks within it */
+	/* The rises that incidents within it explain. */
+	double shared_bytes_per_hour, kernel_bytes_per_hour, lives_bytes_per_hour;
+};
+
+struct watch {
+	enum watch_kind kind;
+	struct family *family;
+	struct process *process; /* for WATCH_LIVES, the largest one alive, if any is */
+	struct cgroup *cgroup;   /* itself, or where the process is charged; may be NULL */
+	struct policy policy;
+	struct series *series;
+	int series_count;
+	struct incident *incident;
+	struct scrutiny *scrutiny;
+	bool goes_uninspected; /* too many others are being inspected */
+	union {
+		struct {
+			/* As they were once the process had started up. */
+			int64_t settled_bytes, settled_shared_bytes, settled_vsize_bytes;
+			int64_t lazy_offset_bytes; /* lazily freed memory that the history counts as used */
+			int64_t last_private_bytes;
+		};
+		struct {
+			struct owned owned;
+			struct pressure pressure;
+			int64_t oom_kills, oom_clock_ms; /* the counter, and when it last rose */
+			enum signal pool;                /* the one signal of a WATCH_HOST */
+			int64_t ram_bytes;
+		};
+	};
+};
+
+struct watch_list {
+	struct watch **items;
+	size_t count, capacity;
+};
+
+struct watch *watch_new(enum watch_kind kind, struct family *family);
+void watch_free(struct watch *watch);
+
+/* NULL if it has none. */
+struct series *watch_find_series(const struct watch *watch, enum signal signal);
+/* The trend is left for the caller to initialise. */
+struct series *watch_add_series(struct watch *watch, enum signal signal);
+struct trend_options watch_options(const struct watch *watch, enum signal signal);
+
+/* The worst state of its series, or STATE_WARMING if it has none. */
+enum state watch_state(const struct watch *watch);
+/* Names the subject for as long as the store's clock keeps its offset, which `epoch` stands for. The caller
+ * frees it. */
+char *watch_key(const struct watch *watch, const char *epoch);
