@@ -2,7 +2,11 @@
 
 /* In the order of `memfloor --help`. Each NAME is `const struct command NAME_command`. */
 #define COMMANDS(X) \
+	X(leaks) \
 	X(sample) \
+	X(status) \
+	X(doctor) \
+	X(dump) \
 	X(analyze) \
 	X(watch)
 

@@ -1,0 +1,154 @@
+/* Tries what the agent would, as the user who asks. */
+#include "cli/command.h"
+#include "cli/source.h"
+#include "collectors/collection.h"
+#include "lib/base/alloc.h"
+#include "lib/base/clock.h"
+#include "lib/base/text.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+extern const struct command doctor_command;
+
+struct checkup {
+	bool as_json;
+};
+
+/* The remedy is left out when all is well. */
+static void report(const struct checkup *checkup, const char *check, enum collector_state state,
+                   const char *reason, const char *remedy)
+{
+	if (state == COLLECTOR_STATE_OK)
+		remedy = NULL;
+	if (checkup->as_json) {
+		SCOPED_JSON *line = json_pack(
+			"{ss ss so so}", "check", check, "state", collector_state_names[state], "reason",
+			json_text(reason && *reason ? reason : NULL), "remedy", json_text(remedy));
+		json_print_line(stdout, line);
+		return;
+	}
+	text_paragraph(stdout, 0, "%-12s%-12s%s", check, collector_state_names[state], reason ? reason : "");
+	if (remedy)
+		text_paragraph(stdout, 24, "%s", remedy);
+}
+
+static char *what_it_sees(const struct collection *collection, const char *collector)
+{
+	const struct sample *sample = &collection->sample;
+	const struct host *host = &collection->host;
+	if (text_equal(collector, "process"))
+		return xasprintf("%zu processes", sample->processes.count);
+	if (text_equal(collector, "cgroup"))
+		return xasprintf("%zu cgroups, %s", sample->cgroups.count,
+		                 !host->memory_is_v1            ? "v2"
+		                 : host->unified_cgroup_fd >= 0 ? "hybrid, with memory on v1"
+		                                                : "v1");
+	return NULL;
+}
+
+static bool check_collectors(const struct checkup *checkup, const struct config *config)
+{
+	struct error err;
+	struct collection collection;
+	bool works = collection_open(&collection, config, &err) == 0;
+	if (!works) {
+		report(checkup, "roots", COLLECTOR_STATE_FAILED, err.message,
+		       "Correct host.proc_root and host.sys_root.");
+		collection_close(&collection);
+		return false;
+	}
+	collection_read(&collection, clock_wall_ms(), clock_boot_ms());
+	for (const struct collector_run *run = collection.runs; run < collection.runs + collection.run_count;
+	     run++) {
+		const char *name = run->collector->name;
+		SCOPED char *seen = run->state == COLLECTOR_STATE_OK ? what_it_sees(&collection, name) : NULL;
+		bool is_off = config_collector(config, name) == TOGGLE_OFF;
+		report(checkup, name, run->state, seen ? seen : run->reason.message,
+		       is_off ? "Set it to auto to have it." : run->collector->remedy);
+	}
+	const char *hidden_by = collection.sample.hidden_by;
+	report(checkup, "view", hidden_by ? COLLECTOR_STATE_PARTIAL : COLLECTOR_STATE_OK,
+	       hidden_by ? hidden_by : "all of the host's processes",
+	       "To judge the whole host and its cgroups, run as root in the host's PID namespace.");
+	collection_close(&collection);
+	return true;
+}
+
+static void check_privileges(const struct checkup *checkup)
+{
+	bool is_root = geteuid() == 0;
+	report(checkup, "privileges", is_root ? COLLECTOR_STATE_OK : COLLECTOR_STATE_PARTIAL,
+	       is_root ? "root" : "other users' processes are recorded, but cannot be inspected or sampled",
+	       "Run as root.");
+}
+
+static void check_agent(const struct checkup *checkup, const struct store *store)
+{
+	struct error err;
+	SCOPED_JSON *status = NULL;
+	int code = source_ask_agent(store, &status, &err);
+	const char *failure = json_text_at(json_object_get(status, "store"), "error", NULL);
+	report(checkup, "store", failure ? COLLECTOR_STATE_FAILED : COLLECTOR_STATE_OK,
+	       failure ? failure : store->path,
+	       "Free some space there, or move store.path. Detection goes on meanwhile.");
+	if (code < 0)
+		report(checkup, "agent",
+		       code == -ECONNREFUSED ? COLLECTOR_STATE_DISABLED : COLLECTOR_STATE_FAILED, err.message,
+		       "Start memfloord.");
+	else if (json_is_true(json_object_get(status, "stalled")))
+		report(checkup, "agent", COLLECTOR_STATE_FAILED, "sampling has stalled",
+		       "See its log, and restart it.");
+	else if (json_text_at(status, "reload_error", NULL))
+		report(checkup, "agent", COLLECTOR_STATE_PARTIAL, json_text_at(status, "reload_error", NULL),
+		       "It runs on its old settings. Correct the file and send SIGHUP again.");
+	else
+		report(checkup, "agent", COLLECTOR_STATE_OK, json_text_at(status, "url", "running"), NULL);
+}
+
+static void check_store(const struct checkup *checkup, const char *path)
+{
+	struct error err;
+	SCOPED_STORE store = STORE_UNOPENED;
+	int code = store_open(&store, path, &err);
+	if (code == 0)
+		check_agent(checkup, &store);
+	else if (code == -ENOENT)
+		report(checkup, "store", COLLECTOR_STATE_DISABLED, err.message,
+		       "Start memfloord, which creates it.");
+	else
+		report(checkup, "store", code == -EACCES ? COLLECTOR_STATE_DENIED : COLLECTOR_STATE_FAILED,
+		       err.message, "Use sudo, or name another store with --store.");
+}
+
+static int run(int argc, char **argv)
+{
+	struct source source = { 0 };
+	struct checkup checkup = { 0 };
+	int status = source_parse_plain(&doctor_command, argc, argv, &source, &checkup.as_json);
+	if (status != SOURCE_PARSED)
+		return status;
+	SCOPED_CONFIG config = { 0 };
+	status = source_load_config(&source, &config);
+	if (status != EXIT_SUCCESS)
+		return status;
+	bool works = check_collectors(&checkup, &config);
+	check_privileges(&checkup);
+	check_store(&checkup, config.store_path);
+	return works ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+const struct command doctor_command = {
+	.name = "doctor",
+	.summary = "Say what works on this host, what does not, and the remedy",
+	.help = "Usage: memfloor doctor [OPTION]...\n"
+		"Try every collector as the present user, and look at the store and the agent. It needs no "
+		"agent\n"
+		"and changes nothing.\n"
+		"\n"
+		"  --json          one JSON object a check\n" SOURCE_HELP "\n"
+		"Examples:\n"
+		"  sudo memfloor doctor\n"
+		"  memfloor doctor --json | jq 'select(.state != \"ok\")'\n",
+	.run = run,
+};

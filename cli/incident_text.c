@@ -1,0 +1,168 @@
+#include "cli/incident_text.h"
+
+#include "lib/base/alloc.h"
+#include "lib/base/clock.h"
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+#include "lib/model/verdict.h"
+#include "lib/render/table.h"
+
+#include <math.h>
+
+static bool has(const json_t *incident, const char *key, const char *text)
+{
+	return text_equal(json_text_at(incident, key, NULL), text);
+}
+
+static int urgency(const json_t *incident)
+{
+	if (json_is_number(json_object_get(incident, "closed")))
+		return -1;
+	int severity = has(incident, "severity", "critical") ? 2 : has(incident, "severity", "warning");
+	return 2 * severity + has(incident, "state", state_names[STATE_LEAKING]);
+}
+
+static int most_urgent_first(const void *a, const void *b)
+{
+	const json_t *first = *(json_t *const *)a, *second = *(json_t *const *)b;
+	if (urgency(first) != urgency(second))
+		return urgency(second) - urgency(first);
+	/* fmin takes the number where the other is NaN. */
+	double sooner = fmin(json_number_at(first, "seconds_to_limit"), 1e18) -
+	                fmin(json_number_at(second, "seconds_to_limit"), 1e18);
+	if (urgency(first) >= 0 && sooner != 0)
+		return sooner < 0 ? -1 : 1;
+	return json_number_at(first, "id") > json_number_at(second, "id") ? -1 : 1;
+}
+
+void incidents_sort(json_t *incidents)
+{
+	size_t count = json_array_size(incidents);
+	SCOPED json_t **items = xcalloc(count, sizeof(json_t *));
+	for (size_t i = 0; i < count; i++)
+		items[i] = json_incref(json_array_get(incidents, i));
+	qsort(items, count, sizeof(json_t *), most_urgent_first);
+	for (size_t i = 0; i < count; i++)
+		json_array_set_new(incidents, i, items[i]);
+}
+
+static struct unit_text amount(const json_t *incident, double value)
+{
+	struct unit_text text = size_format(value);
+	if (!has(incident, "unit", "bytes"))
+		snprintf(text.text, sizeof text.text, "%.0f", value);
+	return text;
+}
+
+static json_t *table_row(const json_t *incident)
+{
+	json_t *row = json_copy((json_t *)incident);
+	SCOPED char *rate =
+		xasprintf("%s/h", amount(incident, json_number_at(incident, "rate_per_hour")).text);
+	json_object_set_new(row, "rate", json_string(rate));
+	if (urgency(incident) < 0) {
+		json_object_set_new(row, "state", json_string("closed"));
+		json_object_del(row, "seconds_to_limit");
+	}
+	return row;
+}
+
+void incidents_print_table(const json_t *incidents)
+{
+	struct column layout[] = {
+		{ "id", "ID", CELL_NUMBER },           { "state", "STATE", CELL_TEXT },
+		{ "severity", "SEVERITY", CELL_TEXT }, { "pid", "PID", CELL_NUMBER },
+		{ "name", "NAME", CELL_TEXT },         { "signal", "WHAT", CELL_TEXT },
+		{ "rate", "RATE", CELL_NUMBER },       { "seconds_to_limit", "LIMIT IN", CELL_DURATION },
+		{ "service", "SERVICE", CELL_TEXT },
+	};
+	struct columns columns = { layout, ARRAY_SIZE(layout) };
+	SCOPED_JSON *rows = json_array();
+	for (size_t i = 0; i < json_array_size(incidents); i++)
+		json_array_append_new(rows, table_row(json_array_get(incidents, i)));
+	table_fit(&columns, rows);
+	table_print_header(stdout, FORMAT_TEXT, &columns);
+	for (size_t i = 0; i < json_array_size(rows); i++)
+		table_print_row(stdout, FORMAT_TEXT, &columns, json_array_get(rows, i));
+}
+
+static struct unit_text duration_at(const json_t *object, const char *key)
+{
+	double seconds = json_number_at(object, key);
+	return seconds < 1e12 ? duration_format(llround(seconds * SECOND_MS)) : (struct unit_text){ "never" };
+}
+
+static struct time_text time_at(const json_t *object, const char *key)
+{
+	return time_format(llround(fmax(0, fmin(json_number_at(object, key), 1e12)) * SECOND_MS));
+}
+
+static void print_forecast(const json_t *incident)
+{
+	static const char *const words[][2] = {
+		{ "host", "the host's memory and swap" },
+		{ "cgroup", "the limit of cgroup " },
+		{ "cgroup_high", "the high mark of cgroup " },
+		{ "heap", "its heap limit" },
+		{ "address_space", "its address-space limit" },
+		{ "open_files", "its limit on open files" },
+		{ "tasks", "the limit on tasks" },
+	};
+	const json_t *limit = json_object_get(incident, "limit");
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		if (has(limit, "kind", words[i][0]))
+			text_paragraph(stdout, 2, "It reaches %s%s (%s) in %s (%s to %s).", words[i][1],
+			               json_text_at(limit, "name", ""),
+			               amount(incident, json_number_at(limit, "size")).text,
+			               duration_at(incident, "seconds_to_limit").text,
+			               duration_at(incident, "seconds_to_limit_low").text,
+			               duration_at(incident, "seconds_to_limit_high").text);
+}
+
+static void print_diagnosis(const json_t *incident)
+{
+	const json_t *diagnosis = json_object_get(incident, "diagnosis");
+	const char *failure = json_text_at(incident, "diagnosis_error", NULL);
+	bool is_sampled = has(incident, "kind", "process") && urgency(incident) >= 0;
+	double pid = json_number_at(incident, "pid");
+	if (json_is_object(diagnosis))
+		json_print_line(stdout, diagnosis);
+	else if (failure)
+		text_paragraph(stdout, 2, "It could not be diagnosed: %s.", failure);
+	if (json_is_object(diagnosis) || !is_sampled)
+		return;
+	if (has(incident, "signal", "fds"))
+		text_paragraph(stdout, 2, "To see what is open: ls -l /proc/%.0f/fd", pid);
+	else if (has(incident, "signal", "heap"))
+		text_paragraph(
+			stdout, 2,
+			"To see what fills the heap (it forces a collection): jcmd %.0f GC.class_histogram",
+			pid);
+	else if (has(incident, "signal", "metaspace"))
+		text_paragraph(stdout, 2, "To see what loads the classes: jcmd %.0f VM.classloader_stats",
+		               pid);
+	else
+		text_paragraph(stdout, 2, "To name the code: memfloor sample %.0f", pid);
+}
+
+void incident_print_details(const json_t *incident)
+{
+	text_paragraph(stdout, 0, "Incident %.0f: %s, rising since %s", json_number_at(incident, "id"),
+	               json_text_at(incident, "name", "?"), time_at(incident, "onset").text);
+	text_paragraph(stdout, 2, "%s", json_text_at(incident, "reason", ""));
+	if (urgency(incident) >= 0)
+		print_forecast(incident);
+	else
+		text_paragraph(stdout, 2, "Closed at %s: %s. %s", time_at(incident, "closed").text,
+		               json_text_at(incident, "outcome", "?"), json_text_at(incident, "ending", ""));
+	print_diagnosis(incident);
+}
+
+void blind_spots_print(const json_t *status)
+{
+	const json_t *spots = json_object_get(status, "blind_spots");
+	if (json_array_size(spots))
+		puts("Not seen:");
+	for (size_t i = 0; i < json_array_size(spots); i++)
+		text_paragraph(stdout, 2, "%s", json_string_value(json_array_get(spots, i)));
+}

@@ -1,0 +1,122 @@
+#include "cli/source.h"
+
+#include "collectors/collector.h"
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/log.h"
+#include "lib/base/units.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+enum { PATIENCE_SECONDS = 5 };
+
+bool source_take_option(struct source *source, int option)
+{
+	if (option == 's')
+		source->store_path = optarg;
+	else if (option == 'c')
+		source->config_path = optarg;
+	return option == 's' || option == 'c';
+}
+
+int source_parse_plain(const struct command *command, int argc, char **argv, struct source *source,
+                       bool *as_json)
+{
+	static const struct option options[] = {
+		SOURCE_OPTIONS,
+		{ "json", no_argument, NULL, 'j' },
+		{ "help", no_argument, NULL, 'h' },
+		{ NULL, 0, NULL, 0 },
+	};
+	for (int option; (option = option_next(argc, argv, "", options)) != -1;) {
+		if (option == 'j')
+			*as_json = true;
+		else if (!source_take_option(source, option))
+			return command_other_option(command, option);
+	}
+	return optind < argc ? command_misused(command, "unexpected argument '%s'", argv[optind])
+	                     : SOURCE_PARSED;
+}
+
+/* ./quickstart records beside the programs that it builds. */
+static char *quickstart_store(void)
+{
+	char self[PATH_MAX];
+	if (file_read_link(AT_FDCWD, "/proc/self/exe", self, sizeof self) <= 0)
+		return NULL;
+	SCOPED char *path = xasprintf("%s/store", dirname(self));
+	SCOPED_FD fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	return fd < 0 ? NULL : xstrdup(path);
+}
+
+int source_load_config(const struct source *source, struct config *config)
+{
+	struct error err;
+	config_init(config, collector_names);
+	SCOPED char *beside = source->store_path || source->config_path ? NULL : quickstart_store();
+	const char *chosen = source->store_path ? source->store_path : beside;
+	if (config_load(config, source->config_path, &err) < 0 ||
+	    (chosen && config_set(config, "store.path", chosen, &err) < 0)) {
+		log_error("%s", err.message);
+		return EXIT_USAGE;
+	}
+	return EXIT_SUCCESS;
+}
+
+int source_open(const struct source *source, struct store *store)
+{
+	/* A store that is named needs no configuration, and so no fault in one can keep it from being read.
+	 */
+	SCOPED_CONFIG config = { 0 };
+	int status = source->store_path ? EXIT_SUCCESS : source_load_config(source, &config);
+	if (status != EXIT_SUCCESS)
+		return status;
+	struct error err;
+	int code = store_open(store, source->store_path ? source->store_path : config.store_path, &err);
+	if (code == -ENOENT && !source->store_path)
+		error_set(&err, code,
+		          "there is no store at %s; start memfloord, or name a store with --store",
+		          config.store_path);
+	return code < 0 ? command_failed(&err) : EXIT_SUCCESS;
+}
+
+static int connect_to_agent(const struct store *store)
+{
+	struct stat info;
+	if (fstatat(store->dir_fd, SOCKET_FILE, &info, AT_SYMLINK_NOFOLLOW) != 0 || !S_ISSOCK(info.st_mode))
+		return -ECONNREFUSED;
+	struct sockaddr_un address = store_socket_address(store);
+	struct timeval patience = { PATIENCE_SECONDS, 0 };
+	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	if (fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) == 0 &&
+	    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) == 0 &&
+	    connect(fd, (struct sockaddr *)&address, sizeof address) == 0)
+		return fd;
+	fd_release(&fd);
+	return -errno;
+}
+
+int source_ask_agent(const struct store *store, json_t **status, struct error *err)
+{
+	static const char request[] = "GET /status HTTP/1.0\r\n\r\n";
+	SCOPED_FD fd = connect_to_agent(store);
+	if (fd == -ECONNREFUSED)
+		return error_set(err, fd, "no agent is running on %s", store->path);
+	SCOPED_BUFFER reply = { 0 };
+	int code = fd < 0 ? fd : send(fd, request, strlen(request), MSG_NOSIGNAL) < 0 ? -errno : 0;
+	if (code == 0)
+		code = file_read_all(fd, &reply, 256 * MIB);
+	if (code < 0)
+		return error_system(err, code == -EAGAIN ? -ETIMEDOUT : code,
+		                    "the agent on %s does not answer", store->path);
+	const char *body = strstr(reply.data, "\r\n\r\n");
+	*status = body ? json_loads(body, 0, NULL) : NULL;
+	return *status ? 0 : error_set(err, -EBADMSG, "the agent on %s gave no status", store->path);
+}

@@ -1,0 +1,36 @@
+/* Where the commands that read history get it: a store, and the agent that may be writing to it. */
+#pragma once
+
+#include "cli/command.h"
+#include "lib/config/config.h"
+#include "lib/render/json.h"
+#include "lib/store/directory.h"
+
+/* For a command's table of options, and its help. */
+#define SOURCE_OPTIONS \
+	{ "store", required_argument, NULL, 's' }, \
+	{ \
+		"config", required_argument, NULL, 'c' \
+	}
+#define SOURCE_HELP \
+	"  --store DIR     the store (default: that of ./quickstart, or else store.path)\n" \
+	"  --config FILE   the configuration that names it\n"
+
+struct source {
+	const char *store_path, *config_path; /* as given, or NULL */
+};
+
+/* Gives whether the option is one of SOURCE_OPTIONS. */
+bool source_take_option(struct source *source, int option);
+enum { SOURCE_PARSED = -1 };
+/* For a command that has only SOURCE_OPTIONS and --json. Gives SOURCE_PARSED, or the status to exit with. */
+int source_parse_plain(const struct command *command, int argc, char **argv, struct source *source,
+                       bool *as_json);
+/* The configuration, with store_path set to the store that applies. Reports a failure and gives the exit
+ * status. */
+int source_load_config(const struct source *source, struct config *config);
+/* Reports a failure and gives the exit status. */
+int source_open(const struct source *source, struct store *store);
+
+/* The agent's /status. -ECONNREFUSED if no agent runs on this store. */
+int source_ask_agent(const struct store *store, json_t **status, struct error *err);

@@ -1,0 +1,100 @@
+"""A running memfloord, as a test drives it. The fixture `agents` in conftest.py starts and stops them."""
+import json
+import os
+import re
+import signal
+import subprocess
+import urllib.error
+import urllib.request
+
+from prometheus_client.parser import text_string_to_metric_families
+
+from harness import BUILD, json_lines, memfloor, wait_for
+
+FAST = ("--interval", "250ms", "--set", "detector.min_duration=15s")
+# ASan's quarantine grows steadily, and the agent watches itself too.
+ENVIRONMENT = {**os.environ, "ASAN_OPTIONS": "quarantine_size_mb=0:thread_local_quarantine_size_kb=64"}
+DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+
+def settings(**values):
+    """settings(store__max_age="1d") gives --set store.max_age=1d."""
+    return [word for key, value in values.items() for word in ("--set", f"{key.replace('__', '.')}={value}")]
+
+
+class Agent:
+    def __init__(self, store, log, *args, listen="127.0.0.1:0", prefix=(), program=BUILD / "memfloord", env=None,
+                 **options):
+        self.store, self.log_path = store, log
+        command = [*prefix, program, "--store", store, *(["--listen", listen] if listen else []), *args]
+        with open(log, "wb") as output:
+            self.process = subprocess.Popen(list(map(str, command)), stdin=subprocess.DEVNULL, stderr=output,
+                                            env={**ENVIRONMENT, **(env or {})}, **options)
+        self.wait_for_log("recording every" if listen == "off" else "serving ")
+
+    @property
+    def log(self):
+        return self.log_path.read_text()
+
+    @property
+    def url(self):
+        return re.findall(r"serving (http://\S+)/\n", self.log)[-1]
+
+    def wait_for_log(self, text, count=1):
+        wait_for(lambda: self.log.count(text) >= count or self.process.poll() is not None, pause=0.02)
+        assert self.log.count(text) >= count, self.log
+
+    def get(self, path, **options):
+        """The HTTP status and the body."""
+        try:
+            with DIRECT.open(urllib.request.Request(self.url + path, **options), timeout=30) as reply:
+                return reply.status, reply.read().decode()
+        except urllib.error.HTTPError as error:
+            return error.code, error.read().decode()
+
+    def status(self):
+        return json.loads(self.get("/status")[1])
+
+    def metrics(self):
+        """Every sample of /metrics, through the reference parser. No series may repeat."""
+        samples = [one for family in text_string_to_metric_families(self.get("/metrics")[1]) for one in family.samples]
+        assert len({(one.name, *one.labels.items()) for one in samples}) == len(samples)
+        return samples
+
+    def wait_for_samples(self, count):
+        wanted = self.status()["samples"] + count
+        wait_for(lambda: self.status()["samples"] >= wanted, timeout=120, pause=0.05)
+
+    def wait_for_incident(self, timeout=90, **wanted):
+        """The first open incident that has these values. A function tests the value instead."""
+        def has(leak, key, value):
+            return value(leak[key]) if callable(value) else leak[key] == value
+
+        def find():
+            return next((leak for leak in self.status()["leaks"] if all(has(leak, *item) for item in wanted.items())),
+                        None)
+        try:
+            return wait_for(find, timeout, pause=0.25)
+        except AssertionError:
+            raise AssertionError(f"no incident with {wanted} in {self.status()['leaks']}\n{self.log}") from None
+
+    def cli(self, *args, **options):
+        return memfloor(*args, "--store", self.store, **options)
+
+    def leaks(self, *args):
+        return json_lines(self.cli("leaks", "--json", *args).stdout)
+
+    def dump(self, *args):
+        return json_lines(self.cli("dump", *args, "--json").stdout)
+
+    def reload(self):
+        self.process.send_signal(signal.SIGHUP)
+
+    def stop(self):
+        if self.process.poll() is None:
+            self.process.terminate()
+        assert self.process.wait(60) == 0, self.log
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
