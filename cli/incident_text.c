@@ -5,6 +5,7 @@
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/model/verdict.h"
+#include "lib/render/diagnosis.h"
 #include "lib/render/table.h"
 
 #include <math.h>
@@ -126,7 +127,7 @@ static void print_diagnosis(const json_t *incident)
 	bool is_sampled = has(incident, "kind", "process") && urgency(incident) >= 0;
 	double pid = json_number_at(incident, "pid");
 	if (json_is_object(diagnosis))
-		json_print_line(stdout, diagnosis);
+		diagnosis_print(stdout, diagnosis);
 	else if (failure)
 		text_paragraph(stdout, 2, "It could not be diagnosed: %s.", failure);
 	if (json_is_object(diagnosis) || !is_sampled)
