@@ -8,6 +8,7 @@
 
 enum {
 	FIRST_TABLE_SLOTS = 64,
+	SAMPLES_FOR_FEW = 6,
 	LISTED_PER_SAMPLE = 512, /* of one process on average, where they have to be listed */
 };
 
@@ -22,8 +23,19 @@ static int64_t count_by_listing(int proc_fd, const char *path)
 	return count;
 }
 
+/* A sleeper is always counted when its files are read, so a skipped count does not stay stale. */
+static bool has_turn(const struct sample *sample, const struct process *process, int64_t every)
+{
+	return (sample->seq + process->pid) % every == 0;
+}
+
 static void count_descriptors(const struct host *host, const struct sample *sample, struct process *process)
 {
+	/* A child inherits the size of its parent's table, so many large tables are nearly empty. */
+	int64_t known = process->value[PROCESS_fds];
+	if (known != UNKNOWN && known < FIRST_TABLE_SLOTS / 2 && process->ran &&
+	    !has_turn(sample, process, SAMPLES_FOR_FEW))
+		return;
 	struct proc_path path = proc_path(process->pid, process->live_thread, "fd");
 	struct stat info;
 	/* Since Linux 6.2 the directory's size is the count. */
@@ -31,8 +43,7 @@ static void count_descriptors(const struct host *host, const struct sample *samp
 		process_set(process, PROCESS_fds, info.st_size);
 		return;
 	}
-	int64_t every = 1 + or_zero(process->value[PROCESS_fds]) / LISTED_PER_SAMPLE;
-	if ((sample->seq + process->pid) % every == 0)
+	if (!process->ran || has_turn(sample, process, 1 + or_zero(known) / LISTED_PER_SAMPLE))
 		process_set(process, PROCESS_fds, count_by_listing(host->proc_fd, path.text));
 }
 

@@ -5,8 +5,10 @@
 #include "lib/base/file.h"
 
 #include <errno.h>
+#include <string.h>
+#include <time.h>
 
-enum { MAX_ANCESTORS = 1000 };
+enum { MAX_ANCESTORS = 1000, FEWER_THAN_WRAP = 4096 };
 
 /* Only the initial PID namespace has kernel threads, and the first of them is always PID 2. */
 static void find_what_is_hidden(struct pid_scope *scope, const struct host *host)
@@ -77,7 +79,7 @@ static void keep_only_tree(struct pid_scope *scope, const struct host *host, con
 	scope->outside = outside;
 }
 
-void pid_scope_list(struct pid_scope *scope, const struct host *host, const struct sample *sample)
+static void list_directory(struct pid_scope *scope)
 {
 	struct pid_list *list = &scope->inside;
 	bool in_order = true;
@@ -93,6 +95,73 @@ void pid_scope_list(struct pid_scope *scope, const struct host *host, const stru
 	scope->is_truncated = list->count == MAX_PROCESSES;
 	if (!in_order)
 		qsort(list->items, list->count, sizeof *list->items, compare_pids);
+}
+
+int64_t pid_cpu_clock_ns(const struct host *host, pid_t pid)
+{
+	/* What clock_getcpuclockid() gives, without its extra system call. */
+	clockid_t clock = (clockid_t)(~(unsigned)pid << 3 | 2);
+	struct timespec used;
+	if (!host->has_own_pids || clock_gettime(clock, &used) != 0)
+		return UNKNOWN;
+	return used.tv_sec * INT64_C(1000000000) + used.tv_nsec;
+}
+
+/* The last word of loadavg, or 0. */
+static pid_t newest_pid(const struct host *host)
+{
+	char text[128];
+	if (!host->has_own_pids || file_read_head(host->proc_fd, "loadavg", text, sizeof text) <= 0)
+		return 0;
+	text[strcspn(text, "\n")] = '\0';
+	return strrchr(text, ' ') ? proc_entry_pid(strrchr(text, ' ') + 1) : 0;
+}
+
+/* The kernel gives out PIDs in order, so new processes are among the PIDs given out lately, and trying those
+ * few is cheaper than listing all. A fork may be half done during one sweep, so each PID is tried in two. */
+static void list_known_and_new(struct pid_scope *scope, const struct host *host, const struct sample *sample,
+                               pid_t newest)
+{
+	const struct process_list *known = &sample->processes;
+	struct pid_list *list = &scope->inside;
+	size_t i = 0;
+	list->count = 0;
+	for (; i < known->count && known->items[i]->pid <= scope->newest[1]; i++)
+		*ARRAY_PUSH(list) = known->items[i]->pid;
+	for (pid_t pid = scope->newest[1] + 1; pid <= newest; pid++)
+		if (pid_cpu_clock_ns(host, pid) != UNKNOWN)
+			*ARRAY_PUSH(list) = pid;
+	for (; i < known->count; i++)
+		if (known->items[i]->pid > newest)
+			*ARRAY_PUSH(list) = known->items[i]->pid;
+}
+
+/* The PIDs may have wrapped around, and a restored process can choose its own, which a listing now and then
+ * finds. */
+static bool needs_listing(const struct pid_scope *scope, const struct host *host, const struct sample *sample,
+                          pid_t newest)
+{
+	int64_t forks = difference(sample->host[HOST_forks], scope->forks);
+	bool is_in_order =
+		scope->newest[1] && scope->newest[1] <= scope->newest[0] && scope->newest[0] <= newest;
+	return !is_in_order || forks == UNKNOWN || forks > FEWER_THAN_WRAP ||
+	       (size_t)(newest - scope->newest[1]) > sample->processes.count ||
+	       host->config->only_under_pid || scope->is_truncated ||
+	       sample->clock_ms - scope->listed_clock_ms >= host->config->process_refresh_ms;
+}
+
+void pid_scope_list(struct pid_scope *scope, const struct host *host, const struct sample *sample)
+{
+	pid_t newest = newest_pid(host);
+	if (needs_listing(scope, host, sample, newest)) {
+		list_directory(scope);
+		scope->listed_clock_ms = sample->clock_ms;
+	} else {
+		list_known_and_new(scope, host, sample, newest);
+	}
 	if (host->config->only_under_pid)
 		keep_only_tree(scope, host, sample);
+	scope->newest[1] = scope->newest[0];
+	scope->newest[0] = newest;
+	scope->forks = sample->host[HOST_forks];
 }

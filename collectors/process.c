@@ -8,7 +8,6 @@
 
 #include <errno.h>
 #include <string.h>
-#include <time.h>
 
 /* Reclaim changes a sleeper's memory without its running, so then the rotation is this much faster. */
 enum { HASTE_UNDER_RECLAIM = 6 };
@@ -29,16 +28,6 @@ struct sweep {
 	int64_t uptime_ms; /* read when first needed */
 	int failure;       /* the last error other than a process having gone */
 };
-
-static int64_t read_cpu_clock(const struct host *host, pid_t pid)
-{
-	/* What clock_getcpuclockid() gives, without its extra system call. */
-	clockid_t clock = (clockid_t)(~(unsigned)pid << 3 | 2);
-	struct timespec used;
-	if (!host->has_own_pids || clock_gettime(clock, &used) != 0)
-		return UNKNOWN;
-	return used.tv_sec * INT64_C(1000000000) + used.tv_nsec;
-}
 
 /* Each process has its own phase in the rotation, which spreads the sleepers over the samples. */
 static bool has_turn(const struct sweep *sweep, const struct process *process)
@@ -133,7 +122,7 @@ static bool is_same_program(const struct process *process, const struct proc_sta
 static struct process *visit(struct sweep *sweep, pid_t pid, struct process *known)
 {
 	/* Before the files, so that whatever the process does meanwhile moves the clock again. */
-	int64_t cpu_clock_ns = read_cpu_clock(sweep->host, pid);
+	int64_t cpu_clock_ns = pid_cpu_clock_ns(sweep->host, pid);
 	bool ran = !known || cpu_clock_ns == UNKNOWN || cpu_clock_ns != known->cpu_clock_ns;
 	if (known)
 		known->ran = ran;

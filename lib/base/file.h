@@ -13,8 +13,6 @@
 int file_read(int dir_fd, const char *path, struct buffer *out, size_t limit);
 /* The same for an open file, such as standard input. */
 int file_read_all(int fd, struct buffer *out, size_t limit);
-/* The same, from an open descriptor to its end. */
-int file_read_all(int fd, struct buffer *out, size_t limit);
 /* One read, which is all that most kernel files need. NUL-terminates, and gives the length. */
 ssize_t file_read_head(int dir_fd, const char *path, char *out, size_t size);
 /* A file that holds one whole number. -EBADMSG for anything else. */

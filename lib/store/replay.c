@@ -70,7 +70,7 @@ static int reader_open(struct replay *replay, const char *path, struct error *er
 {
 	struct segment_reader *reader = &replay->reader;
 	const struct replay_filter *filter = &replay->filter;
-	int64_t range[2];
+	int64_t range[2] = { UNKNOWN, UNKNOWN };
 	int code = sql_open(path, false, &reader->db, err);
 	if (code == 0)
 		code = sql_numbers(reader->db, range, 2, err,
