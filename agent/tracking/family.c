@@ -45,7 +45,10 @@ struct policy family_policy(const struct family *family, const struct config *co
 
 bool baseline_is_blank(const struct baseline *baseline)
 {
-	return !baseline->changed && !baseline->warmup.duration_ms && !baseline->recovered.duration_ms;
+	for (size_t i = 0; i < BASELINE_OCTAVES; i++)
+		if (baseline->falls[i] > 0)
+			return false;
+	return !baseline->changed && !baseline->warmup.duration_ms;
 }
 
 static bool remembers_something(const struct family *family)
