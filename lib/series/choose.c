@@ -76,10 +76,12 @@ static enum rank rank_column(const struct sheet *sheet, const struct column *col
 	return size ? RANK_SIZE : RANK_OTHER;
 }
 
-static const struct column *find_candidate(const struct sheet *sheet, const char *name)
+/* The first column of sizes whose name has the word, and none outside the vocabulary. */
+static const struct column *find_sizes(const struct sheet *sheet, const char *word, const char *vocabulary)
 {
 	sheet_foreach_column(sheet, column)
-		if (is_candidate(column) && names_alike(column->name, name))
+		if (is_candidate(column) && words_any(column->words, word) &&
+		    words_all(column->words, vocabulary) && sheet_declared_unit(sheet, column).factor > 0)
 			return column;
 	return NULL;
 }
@@ -87,8 +89,8 @@ static const struct column *find_candidate(const struct sheet *sheet, const char
 /* What the agent judges, in a trace or in the output of `memfloor dump`. */
 static bool choose_like_agent(const struct sheet *sheet, struct choices *choices)
 {
-	const struct column *anon = find_candidate(sheet, "anon_bytes"),
-			    *swap = find_candidate(sheet, "swap_bytes");
+	const struct column *anon = find_sizes(sheet, "anon", "anon bytes");
+	const struct column *swap = find_sizes(sheet, "swap", "swap used bytes");
 	if (anon)
 		*ARRAY_PUSH(choices) = (struct choice){ { anon, swap }, swap ? 2 : 1 };
 	return anon;

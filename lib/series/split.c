@@ -38,7 +38,7 @@ static bool take_quoted(struct splitter *splitter)
 		return false;
 	buffer_clear(&splitter->unquoted);
 	for (; *at != '"' || *++at == '"'; at++) {
-		if (!*at || splitter->unquoted.length > LONGEST_QUOTED)
+		if (!*at || (*at == '\n' && separator == ' ') || splitter->unquoted.length > LONGEST_QUOTED)
 			return false;
 		lines += *at == '\n';
 		buffer_append(&splitter->unquoted, at, 1);
@@ -116,7 +116,7 @@ static void take_word(struct splitter *splitter)
 	size_t length = strcspn(next, BLANKS "\n,");
 	if (*next == '=')
 		end = next + 1; /* rss=123 is a label and a value */
-	else if (belongs_to_previous(next, length, isdigit((unsigned char)*start)))
+	else if (next == end + 1 && belongs_to_previous(next, length, isdigit((unsigned char)*start)))
 		end = next + length;
 	if (end > start)
 		grid_add_cell(splitter->grid, start, (size_t)(end - start));
