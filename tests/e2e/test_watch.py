@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 
 import pytest
+
 from harness import BUILD, MIB, memfloor, wait_for
 
 SECONDS = 12
