@@ -13,7 +13,7 @@ extern const struct command watch_command;
 /* The first and the last part in this many of a life are not judged: starting up is no leak, and freeing
  * everything on the way out is no recovery. */
 enum { START_UP_PARTS = 10, TEARDOWN_PARTS = 25 };
-enum { MOST_STEADY_SERIES_SHOWN = 10 };
+enum { FEWEST_COLLECTIONS = 6, MOST_STEADY_SERIES_SHOWN = 10 };
 
 struct report {
 	const struct run *run;
@@ -58,6 +58,16 @@ static bool judge_series(struct report *report, struct series *series, struct tr
 	return true;
 }
 
+/* A heap's floor moves only with a collection. After a few, a leak looks like a few harmless steps. */
+static bool rose_in_few_collections(const struct series *heap, double min_growth)
+{
+	size_t changes = 0;
+	for (size_t i = 1; i < heap->count; i++)
+		changes += heap->items[i].value != heap->items[i - 1].value;
+	return changes > 0 && changes < FEWEST_COLLECTIONS &&
+	       heap->items[heap->count - 1].value - heap->items[0].value >= min_growth;
+}
+
 static void judge_members(struct report *report, const struct config *config, struct member_list *members,
                           bool stopped)
 {
@@ -71,7 +81,13 @@ static void judge_members(struct report *report, const struct config *config, st
 		if (policy->ignore || !judge_series(report, &member->series, options, stopped))
 			continue;
 		report->judged++;
-		if (!judge_series(report, &member->heap, options, stopped) && member->is_jvm)
+		bool heap_judged = judge_series(report, &member->heap, options, stopped);
+		bool heap_in_doubt = heap_judged &&
+		                     report->items[report->count - 1].verdict.state == STATE_OK &&
+		                     rose_in_few_collections(&member->heap, options.min_growth);
+		if (heap_in_doubt)
+			judgement_free(&report->items[--report->count]);
+		if (heap_in_doubt || (!heap_judged && member->is_jvm))
 			report->jvm_without_heap = member->series.name;
 	}
 }
@@ -208,7 +224,8 @@ static int watch(struct run *run, struct config *config, bool json, bool strict)
 	enum state state = overall_state(&report);
 	if (state == STATE_LEAKING)
 		return EXIT_LEAK;
-	return run_failed(run) || (strict && state != STATE_OK) ? EXIT_FAILURE : EXIT_SUCCESS;
+	bool in_doubt = state != STATE_OK || report.jvm_without_heap;
+	return run_failed(run) || (strict && in_doubt) ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 static void arguments_free(struct config_arguments *arguments)
@@ -272,7 +289,7 @@ const struct command watch_command = {
 		"run. It needs no agent and no root. The run should outlast the program's warm-up several "
 		"times.\n\n"
 		"  --duration D     end the command after this time, with SIGTERM and 10 s later SIGKILL\n"
-		"  --strict         also fail if the run was too short to judge, or ended on a suspect\n"
+		"  --strict         also fail if something could not be judged, or ended as a suspect\n"
 		"  --config FILE    take the detector's settings and the rules for services from this file\n"
 		"  --set KEY=VALUE  such as detector.min_growth=16MiB, or detector.min_duration=1m to fix "
 		"the scale\n"
