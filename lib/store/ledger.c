@@ -110,6 +110,26 @@ int ledger_read_incidents(const struct store *store, incident_taker *take, void 
 	return finish_reading(store, code, err);
 }
 
+int ledger_read_incident(const struct store *store, int64_t id, json_t **record, json_t **floors,
+                         struct error *err)
+{
+	SCOPED_SQL *db = NULL;
+	SCOPED_STATEMENT *row = NULL;
+	*record = *floors = NULL;
+	int code = select_rows(
+		store, "SELECT record, points FROM incident LEFT JOIN floor ON incident = id WHERE id = ?",
+		&db, &row, err);
+	if (code == 0) {
+		sqlite3_bind_int64(row, 1, id);
+		code = sql_step(row, err);
+	}
+	if (code <= 0)
+		return finish_reading(store, code, err);
+	*record = json_loads(sql_column_text(row, 0), 0, NULL);
+	*floors = json_loads(sql_column_text(row, 1), 0, NULL);
+	return 0;
+}
+
 int ledger_read_saved(const struct store *store, enum table table, saved_taker *take, void *context,
                       struct error *err)
 {

@@ -19,6 +19,9 @@ int ledger_write(const struct store *store, const struct buffer *rows, int64_t m
 /* Calls `take` for each incident, oldest first. The record is as `memfloor leaks --json` prints it. */
 typedef void incident_taker(void *context, const char *subject, json_t *record);
 int ledger_read_incidents(const struct store *store, incident_taker *take, void *context, struct error *err);
+/* The record and the floor points, [[time, value], ...], of one incident. Each is NULL if there is none. */
+int ledger_read_incident(const struct store *store, int64_t id, json_t **record, json_t **floors,
+                         struct error *err);
 
 /* For TABLE_BASELINE, the longest unused first, and TABLE_HISTORY, by key. */
 typedef void saved_taker(void *context, const char *key, const void *bytes, size_t length);

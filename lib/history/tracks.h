@@ -1,0 +1,16 @@
+/* Which quantities a subject has, and their values in one sample. */
+#pragma once
+
+#include "lib/history/history.h"
+
+enum { MAX_TRACKS = 96 };
+
+/* The stored fields. They come first among the tracks. */
+const struct field_table *tracks_stored(enum history_kind kind);
+size_t tracks_count(enum history_kind kind);
+const struct field *tracks_field(enum history_kind kind, size_t index);
+
+/* Adds one process, cgroup or host to `totals`, which start as NaN. `before` holds its values of `seconds`
+ * ago, or is NULL. */
+void tracks_add(enum history_kind kind, const int64_t *values, const int64_t *before, double seconds,
+                double *totals);
