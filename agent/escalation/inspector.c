@@ -142,7 +142,7 @@ static void begin(struct tracker *tracker, struct watch *watch)
 		.watch = watch,
 		.process_id = process_id_of(watch),
 		.idle = inspection_new(host, watch->process ? watch->process->pid : 0,
-		                       watch->incident->signal),
+		                       watch->incident ? watch->incident->signal : SIGNAL_MEMORY),
 		.ticket = ++inspector->last_ticket,
 		.rlimits = NO_RLIMITS,
 	};
@@ -171,7 +171,7 @@ static bool is_due(const struct scrutiny *scrutiny, int64_t now_ms)
 	if (watch->process)
 		rest_ms = MAX(rest_ms,
 		              MIN(resident_bytes(watch->process), MAX_SMAPS_BYTES) * REST_MS_PER_GIB / GIB);
-	bool has_moved = watch->incident || watch->last_private_bytes != scrutiny->private_bytes;
+	bool has_moved = watch->wants_inspection || watch->last_private_bytes != scrutiny->private_bytes;
 	return has_moved && now_ms - scrutiny->sent_ms >= rest_ms;
 }
 
@@ -184,14 +184,15 @@ void inspector_dispatch(struct tracker *tracker)
 		struct watch *watch = scrutiny->watch;
 		scrutiny->has_looked |= now_ms - scrutiny->sent_ms > PATIENCE_MS;
 		if (scrutiny->process_id != process_id_of(watch) ||
-		    !(watch->incident || holds_lazy_memory(watch)))
+		    !(watch->wants_inspection || holds_lazy_memory(watch)))
 			inspector_forget(inspector, watch);
 		else if (scrutiny->idle && is_due(scrutiny, now_ms))
 			send_round(tracker, scrutiny);
 	}
 	for (size_t i = 0; i < tracker->rising.count; i++) {
 		struct watch *watch = tracker->rising.items[i];
-		if (!watch->incident || watch->scrutiny || (watch->kind == WATCH_LIVES && !watch->process))
+		if (!watch->wants_inspection || watch->scrutiny ||
+		    (watch->kind == WATCH_LIVES && !watch->process))
 			continue;
 		if (inspector->count < MAX_INSPECTED)
 			begin(tracker, watch);

@@ -8,7 +8,7 @@
 
 #include <sys/param.h>
 
-enum { WAIT_SAMPLES = 3, WAIT_SHARE_OF_MIN_DURATION = 20, LEAST_WAIT_MS = 3000 };
+enum { WAIT_SAMPLES = 3, WAIT_SHARE_OF_MIN_DURATION = 20, LEAST_WAIT_MS = 3000, JUDGED_MIN_DURATIONS = 3 };
 
 /* A process that held this share of all the room that there is for it ended at its limit. */
 #define NEAR_LIMIT 0.9
@@ -102,8 +102,15 @@ static void hand_over(struct ending *ending)
 	struct family *family = ending->watch->family;
 	const struct series *series = telling_series(ending->watch);
 	struct life life = trend_end(&series->trend, &family->baselines[series->signal], ending->end);
-	lives_add(&family->lives, &life);
-	family->lives_signal = series->signal;
+	/* A process that lived long enough has had a verdict of its own. */
+	bool was_judged =
+		trend_state(&series->trend) == STATE_LEAKING ||
+		(life.end_ms - life.start_ms > JUDGED_MIN_DURATIONS * ending->watch->policy.min_duration_ms &&
+	         !life.end.oom_killed);
+	if (!was_judged) {
+		lives_add(&family->lives, &life);
+		family->lives_signal = series->signal;
+	}
 	if (ending->incident && ending->end.oom_killed)
 		incident_amend(ending->incident, "outcome", json_string("oom_killed"));
 	release(ending);

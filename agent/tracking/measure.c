@@ -131,7 +131,7 @@ void measure_lazy_free(struct tracker *tracker, struct watch *watch, int64_t byt
 
 static void list_if_rising(struct tracker *tracker, struct watch *watch, enum state state)
 {
-	if (state >= STATE_SUSPECT || watch->incident)
+	if (state >= STATE_SUSPECT || watch->incident || watch->wants_inspection)
 		*ARRAY_PUSH(&tracker->rising) = watch;
 }
 

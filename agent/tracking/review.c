@@ -79,7 +79,9 @@ static bool is_covered(const struct tracker *tracker, const struct finding *find
 	const struct watch *lives = watch->family->lives_watch;
 	if (watch->kind == WATCH_PROCESS)
 		return lives && lives->incident && lives->incident->state >= finding->verdict.state;
-	for (size_t i = 0; watch->kind == WATCH_LIVES && i < tracker->incidents.count; i++) {
+	if (watch->kind != WATCH_LIVES || (watch->incident && watch->incident->state == STATE_LEAKING))
+		return false;
+	for (size_t i = 0; i < tracker->incidents.count; i++) {
 		const struct incident *other = tracker->incidents.items[i];
 		if (other->watch && other->watch->kind == WATCH_PROCESS &&
 		    other->watch->family == watch->family && other->state == STATE_LEAKING)
@@ -193,14 +195,18 @@ static void review(struct tracker *tracker, struct watch *watch, struct findings
 	struct finding finding = judge(tracker, watch);
 	if (watch->policy.ignore)
 		finding.outcome = "ignored";
-	else if (finding.verdict.state >= STATE_SUSPECT && is_covered(tracker, &finding) &&
-	         (!watch->incident || watch->kind == WATCH_PROCESS))
+	else if (finding.verdict.state >= STATE_SUSPECT && is_covered(tracker, &finding))
 		finding.outcome = "explained";
 	else if (finding.verdict.state >= STATE_SUSPECT)
 		finding.outcome = NULL;
 	bool rises = finding.verdict.state >= STATE_SUSPECT && !finding.outcome;
-	if (watch->kind == WATCH_PROCESS)
+	watch->wants_inspection = rises;
+	if (watch->kind == WATCH_PROCESS) {
+		/* Even one that its program's incident covers: only an inspection can confirm its own leak.
+		 */
+		watch->wants_inspection = finding.verdict.state >= STATE_SUSPECT && !watch->policy.ignore;
 		watch->process->suspect = rises && watch->policy.escalation != ESCALATION_OFF;
+	}
 	if (rises) {
 		count_upward(tracker, &finding);
 		*ARRAY_PUSH(upheld) = finding;

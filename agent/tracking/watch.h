@@ -44,6 +44,7 @@ struct watch {
 	int series_count;
 	struct incident *incident;
 	struct scrutiny *scrutiny;
+	bool wants_inspection;
 	bool goes_uninspected; /* too many others are being inspected */
 	union {
 		struct {

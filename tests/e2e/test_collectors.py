@@ -1,0 +1,150 @@
+"""The collectors on made-up proc and sys trees."""
+import os
+import shutil
+import time
+
+import pytest
+
+from agent import settings
+from fake_host import FakeHost, pressure
+from harness import MIB, run, wait_for
+
+UNIT = "/system.slice/system-serial\\x2dgetty.slice/getty@tty1.service"
+V2 = {"memory.stat": "anon 100\nfile 200\nshmem 30\nslab_reclaimable 999\nslab_unreclaimable 4\nkernel_stack 5\n"
+                     "pgfault 50\npgmajfault 8\nworkingset_refault_anon 1\nworkingset_refault_file 2\n",
+      "memory.current": "400\n", "memory.max": "4096\n", "memory.high": "max\n", "memory.swap.current": "60\n",
+      "memory.swap.max": "1024\n", "memory.events": "low 0\nhigh 0\nmax 7\noom 3\noom_kill 2\n"}
+V1 = {"memory.stat": "rss 1\ncache 1\ntotal_rss 100\ntotal_cache 200\ntotal_shmem 30\ntotal_swap 60\ntotal_pgfault 50\n"
+                     "total_pgmajfault 8\ntotal_workingset_refault_anon 1\ntotal_workingset_refault_file 2\n",
+      "memory.usage_in_bytes": "400\n", "memory.limit_in_bytes": "4096\n", "memory.memsw.limit_in_bytes": "5120\n",
+      "memory.failcnt": "7\n", "memory.oom_control": "oom_kill_disable 0\nunder_oom 0\noom_kill 2\n"}
+
+
+@pytest.fixture
+def host(tmp_path):
+    return FakeHost(tmp_path / "host")
+
+
+def last(agent, *args):
+    return wait_for(lambda: agent.dump(*args))[-1]
+
+
+def test_host_fields(agents, host):
+    assert last(agents(*host.options), "host").items() >= {
+        "mem_available_bytes": 700000 * 1024, "swap_used_bytes": 1500 * 1024, "unaccounted_bytes": 60000 * 1024,
+        "slab_unreclaimable_bytes": 10000 * 1024, "vmalloc_bytes": 5000 * 1024, "page_tables_bytes": 4000 * 1024,
+        "dirty_bytes": None, "minor_faults": 990, "major_faults": 10, "pages_reclaimed": 7, "refaults": 9,
+        "pages_swapped_out": 2, "oom_kills": 0, "cpus": 2, "cpu_user_seconds": 1.5, "cpu_system_seconds": 0.23,
+        "forks": 77, "load5": 1.25, "psi_cpu_some_seconds": 1.5, "psi_cpu_full_seconds": None,
+        "psi_memory_full_seconds": 0.000125}.items()
+
+
+@pytest.mark.parametrize("layout", ["v1", "v2", "hybrid"])
+def test_cgroups_give_the_same_fields_in_every_layout(agents, host, layout):
+    memory = "sys/fs/cgroup" if layout == "v2" else "sys/fs/cgroup/memory"
+    unified = {"v1": None, "v2": memory, "hybrid": "sys/fs/cgroup/unified"}[layout]
+    host.write(memory + UNIT, V2 if layout == "v2" else V1)
+    if layout != "v2":
+        host.write(memory, {"release_agent": "", "memory.limit_in_bytes": "9223372036854771712\n"})
+        host.write(memory + "/system.slice", {**V1, "memory.limit_in_bytes": "9223372036854771712\n"})
+    # Reading the root's would block.
+    os.mkfifo(host.root / memory / "memory.stat")
+    if unified:
+        host.write(unified, {"cgroup.controllers": ""})
+        host.write(unified + UNIT, {"memory.pressure": pressure(2000000, 1000000)})
+    host.process(7, "getty", cgroup=f"1:name=systemd:{UNIT}\n" + (
+        f"0::{UNIT}\n" if layout == "v2" else f"4:memory:{UNIT}\n0::/elsewhere\n"))
+    agent = agents(*host.options)
+    assert last(agent, "cgroup", "--name", "*.service").items() >= {
+        "path": UNIT, "usage_bytes": 400, "limit_bytes": 4096, "high_bytes": None, "anon_bytes": 100, "file_bytes": 200,
+        "shmem_bytes": 30, "swap_bytes": 60, "swap_limit_bytes": 1024, "minor_faults": 42, "major_faults": 8,
+        "refaults": 3, "limit_events": 7, "oom_kills": 2, "kernel_bytes": 9 if layout == "v2" else None,
+        "psi_memory_some_seconds": 2 if unified else None}.items()
+    assert last(agent, "cgroup", "--name", "/system.slice")["limit_bytes"] is None
+    process = wait_for(lambda: (row := last(agent, "process"))["service"] and row)
+    assert (process["cgroup"], process["service"]) == (UNIT, "getty@tty1.service")
+    assert [one.labels for one in agent.metrics() if one.name == "memfloor_cgroup_limit_bytes"] == [{"cgroup": UNIT}]
+
+    shutil.rmtree(host.root / memory / "system.slice")
+    wait_for(lambda: agent.status()["cgroups"] == 0)
+    assert agent.status()["collectors"]["cgroup"]["state"] == "ok"
+    assert not [one for one in agent.metrics() if "cgroup" in one.labels]
+
+
+def test_each_collector_fails_alone_is_logged_once_and_comes_back(agents, host):
+    shutil.rmtree(host.root / "proc/pressure")
+    (host.root / "proc/vmstat").unlink()
+    host.write("proc", {"cpuinfo": "flags\t: fpu hypervisor sse\n"})
+    host.process(7, "survivor")
+    agent = agents(*host.options)
+    agent.wait_for_samples(10)
+    collectors = agent.status()["collectors"]
+    states = {"psi": "unsupported", "cgroup": "unsupported", "host": "partial", "process": "ok", "pmc": "disabled"}
+    assert {name: collectors[name]["state"] for name in states} == states
+    assert "vmstat" in collectors["host"]["reason"] and "hypervisor" in collectors["pmc"]["reason"]
+    assert agent.log.count("collector psi") == 1
+    row = last(agent, "host")
+    assert row["load1"] == 0.5 and row["minor_faults"] is None and row["psi_io_some_seconds"] is None
+
+    host.write("proc/pressure", {"memory": "some avg10=0.25 avg60=", "io": pressure(4)})
+    wait_for(lambda: last(agent, "host")["psi_io_some_seconds"])
+    assert last(agent, "host")["psi_memory_some_seconds"] is None
+    assert agent.status()["collectors"]["psi"]["state"] == "partial"
+
+
+def test_one_odd_field_spares_the_rest_and_a_reused_pid_is_a_new_process(agents, host):
+    host.process(7, "first", faults="-5", groups="65534 " * 2000)
+    agent = agents(*host.options)
+    assert last(agent, "process").items() >= {"minor_faults": None, "major_faults": 12, "cpu_seconds": 1.75,
+                                              "threads": 3, "anon_bytes": 102400, "swap_bytes": 409600}.items()
+    host.process(7, "second", start_ticks=200)
+    wait_for(lambda: last(agent, "process")["name"] == "second")
+    assert [(row["kind"], row["name"]) for row in agent.dump("event", "--pid", 7)] == [("exit", "first"),
+                                                                                       ("start", "second")]
+
+
+def test_a_blocked_command_line_holds_up_nothing(agents, host):
+    host.process(7, "stuck")
+    host.process(8, "after")
+    host.write("proc/8", {"cmdline": "python3\0/srv/app.py\0"})
+    (host.root / "proc/8/exe").symlink_to("/usr/bin/python3.11 (deleted)")
+    os.mkfifo(host.root / "proc/7/cmdline")
+    agent = agents(*host.options)
+    assert wait_for(lambda: last(agent, "process", "--pid", 8)["service"]) == "app.py@root"
+    assert wait_for(lambda: last(agent, "process", "--pid", 7)["program"]) == "stuck"
+    assert "PID 7" in agent.status()["collectors"]["identity"]["reason"] and agent.get("/healthz")[0] == 200
+
+
+def test_health_fails_while_sampling_is_stalled(agents, host):
+    agent = agents(*host.options)
+    assert agent.get("/healthz") == (200, "ok\n")
+    os.mkfifo(host.root / "pipe")
+    os.link(host.root / "pipe", host.root / "pipe-too")
+    os.replace(host.root / "pipe-too", host.root / "proc/meminfo")
+    wait_for(lambda: agent.get("/healthz")[0] == 503)
+    assert agent.status()["stalled"] and "stalled" in agent.cli("leaks").stderr
+    host.meminfo()
+    (host.root / "pipe").write_text("")
+    wait_for(lambda: agent.get("/healthz")[0] == 200)
+    wait_for(lambda: "gap" in [row["kind"] for row in agent.dump("event")])
+
+
+def test_a_slab_leak_names_the_cache_and_not_the_dentries(agents, host):
+    agent = agents(*host.options, *settings(detector__min_duration="6s"))
+    began = time.monotonic()
+
+    def grow():
+        kib = int((time.monotonic() - began) * 8192)
+        host.meminfo(SUnreclaim=10000 + kib, SReclaimable=20000 + 2 * kib, MemFree=400000 - 3 * kib)
+        host.write("proc", {"slabinfo": f"slabinfo - version: 2.1\n# name <active_objs>\ndentry 1 {8 * kib} 256 16 1\n"
+                                        f"kmalloc-64 1 100 64 64 1\nleaky_cache 1 {kib} 1024 4 1\n"})
+        return [leak for leak in agent.status()["leaks"] if leak["state"] == "leaking" and "most" in leak["reason"]]
+
+    leak, = wait_for(grow, pause=0.05)
+    assert (leak["kind"], leak["name"], leak["pid"]) == ("host", "slab", None) and "leaky_cache" in leak["reason"]
+    assert 0.7 < leak["rate_bytes_per_hour"] / (8 * MIB * 3600) < 1.3
+
+
+def test_a_missing_root_is_a_clear_failure(tmp_path):
+    result = run("memfloord", "--store", tmp_path / "store", *settings(host__proc_root=tmp_path / "none"), status=1)
+    assert "host.proc_root" in result.stderr and not (tmp_path / "store").exists()

@@ -1,0 +1,70 @@
+"""Verdicts on real processes. They all run at once, under one agent."""
+import resource
+import sys
+
+from agent import FAST, settings
+from harness import MIB, PROGRAMS, wait_for
+
+
+def limited(kind, most):
+    return {"preexec_fn": lambda: resource.setrlimit(kind, (most, most))}
+
+
+def test_every_kind_of_leak_is_found_and_its_lookalikes_are_not(agents, subject):
+    expected = {
+        subject("threads", "leak-threads", 5).pid: "threads",
+        subject("files", "leak-descriptors", 10, **limited(resource.RLIMIT_NOFILE, 1000)).pid: "fds",
+        subject("mappings", "leak-mappings", 512, **limited(resource.RLIMIT_AS, 200 * MIB)).pid: "memory",
+        subject("segments", "leak-shared", 512).pid: "shmem",
+        subject("worker", "leak", 400).pid: "memory",
+        subject("worker", "leak", 500).pid: "memory",
+    }
+    subject("lazy", "lazy", 512)
+    subject("backend", "touch-shared", 512, 256)
+    subject("ignored", "leak", 512)
+    subject("expected", "leak", 512)
+    subject("patient", "leak", 512)
+    rules = "[{match: {name: ignored}, ignore: true}, {match: {executable: '*/expected'}, expected_size: 1GiB}, " \
+            "{match: {name: patient}, min_duration: 1h}]"
+    agent = agents(*FAST, *settings(services=rules, escalation__auto="off"))
+    found = {pid: agent.wait_for_incident(pid=pid, state="leaking", inspection=lambda seen: seen and seen["seconds"] > 1)
+             for pid in expected}
+    assert {pid: leak["signal"] for pid, leak in found.items()} == expected
+    agent.wait_for_samples(20)
+    assert {leak["pid"] for leak in agent.leaks("--all") if leak["confirmed"] and leak["pid"]} == set(expected)
+
+    by_name = {leak["name"]: leak for leak in found.values()}
+    regions = {"mappings": "anonymous mappings", "segments": "shared memory", "threads": "thread stacks",
+               "worker": "the heap"}
+    assert {name: by_name[name]["inspection"]["growing"][0]["name"] for name in regions} == regions
+    for name, kind, size, per_second in (("files", "open_files", 1000, 10),
+                                         ("mappings", "address_space", 200 * MIB, MIB / 2)):
+        leak = by_name[name]
+        assert (leak["limit"]["kind"], leak["limit"]["size"], leak["severity"]) == (kind, size, "critical")
+        assert 0.75 < leak["seconds_to_limit"] / (leak["limit"]["headroom"] / per_second) < 1.25
+    assert agent.dump("process", "--name", "lazy")[-1]["lazy_free_bytes"] > MIB
+    assert all(leak["diagnosis"] is None and leak["diagnosis_error"] is None for leak in agent.leaks())
+    workers = [one.value for one in agent.metrics()
+               if one.name == "memfloor_leak_incidents" and one.labels["name"] == "worker"]
+    assert sum(workers) == 2
+
+
+def test_a_restart_loop_is_found_and_a_cache_is_flagged_only_once(agents, subject, spawn):
+    supervisor = "import subprocess, sys\nfor _ in range(40): subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL)"
+    loop = spawn(sys.executable, "-c", supervisor, PROGRAMS / "subject", "leak-and-exit", 4096, 12)
+    options = ("--interval", "100ms", *settings(detector__min_duration="6s", escalation__auto="off"))
+    cache = subject("cache", "leak", 2048, 20)
+    agent = agents(*options)
+    agent.wait_for_incident(pid=cache.pid, state="leaking")
+    lives = agent.wait_for_incident(program="subject", state="leaking")
+    assert lives["lives"] >= 3 and 0.6 < lives["rate_bytes_per_hour"] / (4 * MIB * 3600) < 1.4
+    loop.kill()
+    wait_for(lambda: "levelled" in [leak["outcome"] for leak in agent.leaks("--all") if leak["pid"] == cache.pid])
+
+    agent.stop()
+    cache.kill()
+    again = subject("cache", "leak", 2048, 20)
+    agent = agents(*options)
+    wait_for(lambda: [row for row in agent.dump("process", "--pid", again.pid) if row["anon_bytes"] > 20 * MIB], pause=1)
+    agent.wait_for_samples(10)
+    assert not [leak for leak in agent.leaks("--all") if leak["pid"] == again.pid and leak["confirmed"]]

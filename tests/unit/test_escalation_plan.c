@@ -1,0 +1,115 @@
+#include "agent/escalation/plan.h"
+#include "lib/base/clock.h"
+#include "tests/unit/unit.h"
+
+#include <math.h>
+
+#define DURATION_MS (30 * SECOND_MS)
+#define MIN_DURATION_MS (20 * MINUTE_MS)
+
+static struct candidate leaking(struct escalation *escalation)
+{
+	return (struct candidate){ STATE_LEAKING,      SEVERITY_INFO,   INFINITY,
+		                   ESCALATION_PASSIVE, MIN_DURATION_MS, escalation };
+}
+
+/* Runs one attempt as soon as the plan allows it, and gives how long that took to come. */
+static int64_t attempt(struct schedule *schedule, const struct candidate *candidate, enum attempt result,
+                       int64_t *now_ms, int64_t *duration_ms)
+{
+	int64_t asked_ms = *now_ms;
+	while (plan_choose(schedule, candidate, 1, DURATION_MS, *now_ms) < 0)
+		*now_ms += 10 * SECOND_MS;
+	int64_t waited_ms = *now_ms - asked_ms;
+	*now_ms += *duration_ms = plan_start(schedule, candidate, DURATION_MS);
+	plan_finish(schedule, candidate->escalation, result, *duration_ms, MIN_DURATION_MS, *now_ms);
+	return waited_ms;
+}
+
+static void the_tier_follows_state_mode_and_time_left(void **state)
+{
+	struct candidate candidate = leaking(&(struct escalation){ 0 });
+	assert_int_equal(plan_tier(&candidate, DURATION_MS), TIER_SAMPLE);
+	candidate.state = STATE_SUSPECT;
+	assert_int_equal(plan_tier(&candidate, DURATION_MS), TIER_INSPECT);
+	candidate.seconds_to_kill = 120;
+	assert_int_equal(plan_tier(&candidate, DURATION_MS), TIER_SAMPLE);
+	candidate.mode = ESCALATION_OFF;
+	assert_int_equal(plan_tier(&candidate, DURATION_MS), TIER_WATCH);
+	assert_int_equal(plan_choose(&(struct schedule){ 0 }, &candidate, 1, DURATION_MS, 0), -1);
+}
+
+static void the_most_urgent_goes_first_and_one_at_a_time(void **state)
+{
+	struct escalation states[3] = { 0 };
+	struct candidate candidates[] = { leaking(&states[0]), leaking(&states[1]), leaking(&states[2]) };
+	candidates[1].severity = candidates[2].severity = SEVERITY_WARNING;
+	candidates[1].seconds_to_kill = 20000;
+	candidates[2].seconds_to_kill = 10000;
+	struct schedule schedule = { 0 };
+	int64_t now_ms = 0;
+	for (int expected = 2; expected >= 0; expected--) {
+		assert_int_equal(plan_choose(&schedule, candidates, 3, DURATION_MS, now_ms), expected);
+		now_ms += plan_start(&schedule, &candidates[expected], DURATION_MS);
+		assert_int_equal(plan_choose(&schedule, candidates, 3, DURATION_MS, now_ms), -1);
+		plan_finish(&schedule, &states[expected], ATTEMPT_FOUND, DURATION_MS, MIN_DURATION_MS,
+		            now_ms);
+		assert_int_equal(plan_choose(&schedule, candidates, 3, DURATION_MS, now_ms + DURATION_MS - 1),
+		                 -1);
+		now_ms += DURATION_MS;
+	}
+	assert_int_equal(plan_choose(&schedule, candidates, 3, DURATION_MS, now_ms + HOUR_MS), -1);
+}
+
+static void fruitless_attempts_come_later_and_last_longer(void **state)
+{
+	struct candidate candidate = leaking(&(struct escalation){ 0 });
+	struct schedule schedule = { 0 };
+	int64_t now_ms = 0, duration_ms;
+	assert_int_equal(attempt(&schedule, &candidate, ATTEMPT_FOUND_NOTHING, &now_ms, &duration_ms), 0);
+	assert_int_equal(attempt(&schedule, &candidate, ATTEMPT_FAILED, &now_ms, &duration_ms),
+	                 10 * MINUTE_MS);
+	assert_int_equal(duration_ms, 2 * DURATION_MS);
+	assert_int_equal(attempt(&schedule, &candidate, ATTEMPT_FOUND_NOTHING, &now_ms, &duration_ms),
+	                 20 * MINUTE_MS);
+	assert_int_equal(duration_ms, 2 * DURATION_MS);
+	for (int i = 0; i < 70; i++)
+		assert_in_range(attempt(&schedule, &candidate, ATTEMPT_FOUND_NOTHING, &now_ms, &duration_ms),
+		                MIN_DURATION_MS, DAY_MS);
+	assert_int_equal(duration_ms, 8 * DURATION_MS);
+}
+
+static void a_near_kill_gets_one_short_attempt_ahead_of_every_rest(void **state)
+{
+	struct candidate candidate = leaking(&(struct escalation){ 0 });
+	struct schedule schedule = { 0 };
+	int64_t now_ms = 0, duration_ms;
+	attempt(&schedule, &candidate, ATTEMPT_FOUND_NOTHING, &now_ms, &duration_ms);
+	candidate.seconds_to_kill = 20;
+	assert_int_equal(attempt(&schedule, &candidate, ATTEMPT_FAILED, &now_ms, &duration_ms), 0);
+	assert_int_equal(duration_ms, 10 * SECOND_MS);
+	assert_int_equal(plan_choose(&schedule, &candidate, 1, DURATION_MS, now_ms + MINUTE_MS), -1);
+}
+
+static void leave_to_probe_ends_the_rest_after_a_passive_diagnosis(void **state)
+{
+	struct candidate candidate = leaking(&(struct escalation){ 0 });
+	struct schedule schedule = { 0 };
+	int64_t now_ms = 0, duration_ms;
+	attempt(&schedule, &candidate, ATTEMPT_FOUND, &now_ms, &duration_ms);
+	candidate.mode = ESCALATION_PROBES;
+	assert_int_equal(attempt(&schedule, &candidate, ATTEMPT_FOUND, &now_ms, &duration_ms), DURATION_MS);
+	assert_int_equal(attempt(&schedule, &candidate, ATTEMPT_FOUND, &now_ms, &duration_ms), 6 * HOUR_MS);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(the_tier_follows_state_mode_and_time_left),
+		cmocka_unit_test(the_most_urgent_goes_first_and_one_at_a_time),
+		cmocka_unit_test(fruitless_attempts_come_later_and_last_longer),
+		cmocka_unit_test(a_near_kill_gets_one_short_attempt_ahead_of_every_rest),
+		cmocka_unit_test(leave_to_probe_ends_the_rest_after_a_passive_diagnosis),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,89 @@
+#include "collectors/naming.h"
+#include "lib/base/alloc.h"
+#include "lib/base/units.h"
+#include "tests/unit/unit.h"
+
+#include <stdio.h>
+
+static void expect(char *(*name)(const char *), const char *cgroup_file, const char *expected)
+{
+	SCOPED char *found = name(cgroup_file);
+	assert_string_equal(found ? found : "none", expected);
+}
+
+static void the_hierarchy_that_owns_memory_is_found(void **state)
+{
+	expect(naming_memory_cgroup, "0::/a/b\n", "/a/b");
+	expect(naming_memory_cgroup, "1:name=systemd:/s\n0::/v2\n", "/v2");
+	expect(naming_memory_cgroup, "5:cpu,memory:/v1:x\n0::/v2\n", "/v1:x");
+	expect(naming_memory_cgroup, "5:name=memory:/no\nnonsense\n", "none");
+	expect(naming_memory_cgroup, "", "none");
+}
+
+static void a_unit_is_what_survives_a_restart(void **state)
+{
+	expect(naming_unit, "0::/system.slice/nginx.service\n", "nginx.service");
+	expect(naming_unit, "4:memory:/\n1:name=systemd:/system.slice/udev.service/worker\n", "udev.service");
+	expect(naming_unit, "0::/user.slice/user-1000.slice/user@1000.service/app.slice/sync.service",
+	       "sync.service");
+	expect(naming_unit, "0::/system.slice/x.slice/postgresql@15-main.service",
+	       "postgresql@15-main.service");
+	expect(naming_unit, "0::/system.slice/x.slice/sshd@3-10.0.0.1:22-10.0.0.2:5555.service",
+	       "sshd@.service");
+	expect(naming_unit, "0::/system.slice/run-u42.service", "none");
+	expect(naming_unit, "0::/user.slice/user-0.slice/session-4.scope", "none");
+	expect(naming_unit, "0::/system.slice/containerd.service/pod0123456789abcdef0123", "none");
+}
+
+/* Words are separated by bars. */
+static struct identity named(const char *executable, const char *words)
+{
+	static char arguments[256];
+	snprintf(arguments, sizeof arguments, "%s|", words);
+	size_t length = strlen(arguments);
+	for (char *bar = arguments; (bar = memchr(bar, '|', length - (size_t)(bar - arguments)));)
+		*bar = '\0';
+	struct identity identity = { 0 };
+	naming_program(&identity, executable, arguments, length);
+	return identity;
+}
+
+static void an_interpreter_is_named_by_its_script(void **state)
+{
+	assert_string_equal(named("nginx", "nginx|-c|site.conf").program, "nginx");
+	assert_string_equal(named("python3.11", "python|-u|-X|dev|/srv/v12/app.py|--key|s").program,
+	                    "app.py");
+	assert_string_equal(named("python3", "python|-m|http.server").program, "http.server");
+	assert_string_equal(named("java", "java|-cp|a.jar:b.jar|-Dx=y|org.Main|arg").program, "org.Main");
+	assert_string_equal(named("java", "java|-jar|/opt/shop.jar").program, "shop.jar");
+	assert_string_equal(named("node", "node|-r|dotenv|server.js").program, "server.js");
+	assert_string_equal(named("shutdown", "shutdown|now").program, "shutdown");
+}
+
+static void code_and_titles_are_never_taken_for_a_name(void **state)
+{
+	assert_string_equal(named("python3", "python|-c|secret").program, "python3");
+	assert_string_equal(named("bash", "bash|-ec|secret").program, "bash");
+	assert_string_equal(named("perl", "perl|-|secret").program, "perl");
+	assert_string_equal(named("ruby", "puma 6 (tcp://user:secret@host)||").program, "ruby");
+}
+
+static void heap_limits_come_from_the_options_before_the_script(void **state)
+{
+	assert_int_equal(named("java", "java|-Xmx1g|-Xmx512m|Main|-Xmx9g").heap_limit_bytes, 512 * MIB);
+	assert_int_equal(named("java", "java|-XX:MaxHeapSize=1048576|Main").heap_limit_bytes, MIB);
+	assert_int_equal(named("node", "node|--max-old-space-size=300|a.js").heap_limit_bytes, 300 * MIB);
+	assert_int_equal(named("node", "node|a.js").heap_limit_bytes, 0);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(the_hierarchy_that_owns_memory_is_found),
+		cmocka_unit_test(a_unit_is_what_survives_a_restart),
+		cmocka_unit_test(an_interpreter_is_named_by_its_script),
+		cmocka_unit_test(code_and_titles_are_never_taken_for_a_name),
+		cmocka_unit_test(heap_limits_come_from_the_options_before_the_script),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,76 @@
+#include "agent/escalation/regions.h"
+#include "lib/base/file.h"
+#include "lib/base/units.h"
+#include "lib/model/field.h"
+#include "lib/render/json.h"
+#include "tests/unit/unit.h"
+
+static const char smaps[] =
+	"55000000-55100000 rw-p 00000000 00:00 0 [heap]\nRss: 900 kB\nAnonymous: 900 kB\nSwap: 100 kB\n"
+	"7f0000000000-7f0000200000 rw-p 00000000 00:00 0\nAnonymous: 2048 kB\nAnonHugePages: 2048 kB\n"
+	"7f0000200000-7f0004000000 ---p 00000000 00:00 0\nAnonymous: 0 kB\n"
+	"7f0004000000-7f0004400000 rw-p 00000000 00:00 0\nAnonymous: 4000 kB\nLazyFree: 1000 kB\n"
+	"7f0005000000-7f0005001000 ---p 00000000 00:00 0\n"
+	"7f0005001000-7f0005801000 rw-p 00000000 00:00 0\nAnonymous: 16 kB\n"
+	"7f0006000000-7f0006100000 rw-s 00000000 00:01 7 /dev/zero (deleted)\nRss: 512 kB\n"
+	"7f0007000000-7f0007100000 r-xp 00000000 08:01 9 /lib/libc.so\nRss: 800 kB\nAnonymous: 4 kB\n";
+
+static struct region_totals read_text(bool by_size, struct tally *tally)
+{
+	SCOPED_FILE *file = fmemopen((char *)smaps, strlen(smaps), "r");
+	return regions_read(file, by_size, tally);
+}
+
+static void memory_is_counted_by_kind_of_region(void **state)
+{
+	static const struct tally_entry expected[] = {
+		{ "the heap", 1000 * KIB },           { "malloc arenas", 2048 * KIB },
+		{ "anonymous mappings", 3000 * KIB }, { "thread stacks", 16 * KIB },
+		{ "shared memory", 512 * KIB },       { "private file mappings", 4 * KIB },
+	};
+	struct tally tally = { 0 };
+	struct region_totals totals = read_text(false, &tally);
+	assert_int_equal(totals.lazy_free_bytes, 1000 * KIB);
+	assert_int_equal(totals.huge_page_bytes, 2 * MIB);
+	assert_int_equal(tally.count, 6);
+	for (size_t i = 0; i < tally.count && i < 6; i++) {
+		assert_string_equal(tally.items[i].name, expected[i].name);
+		assert_int_equal(tally.items[i].bytes, expected[i].bytes);
+	}
+	tally_free(&tally);
+}
+
+static void by_size_only_address_space_is_known(void **state)
+{
+	struct tally tally = { 0 };
+	assert_int_equal(read_text(true, &tally).lazy_free_bytes, UNKNOWN);
+	SCOPED_JSON *growth = tally_growth(&(struct tally){ 0 }, &tally);
+	assert_string_equal(json_text_at(json_array_get(growth, 0), "name", ""), "thread stacks");
+	tally_free(&tally);
+}
+
+static void what_shrinks_or_barely_grows_is_not_named(void **state)
+{
+	struct tally before = { 0 }, now = { 0 };
+	tally_add(&before, "shrinks", 900);
+	tally_add(&now, "shrinks", 100);
+	SCOPED_JSON *none = tally_growth(&before, &now);
+	assert_int_equal(json_array_size(none), 0);
+	tally_add(&now, "barely", 5);
+	tally_add(&now, "grows", 100);
+	SCOPED_JSON *one = tally_growth(&before, &now);
+	assert_int_equal(json_array_size(one), 1);
+	assert_string_equal(json_text_at(json_array_get(one, 0), "name", ""), "grows");
+	tally_free(&before);
+	tally_free(&now);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(memory_is_counted_by_kind_of_region),
+		cmocka_unit_test(by_size_only_address_space_is_known),
+		cmocka_unit_test(what_shrinks_or_barely_grows_is_not_named),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

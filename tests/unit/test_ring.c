@@ -1,0 +1,246 @@
+#include "lib/base/clock.h"
+#include "lib/base/units.h"
+#include "lib/store/recording.h"
+#include "lib/store/replay.h"
+#include "lib/store/ring.h"
+#include "tests/unit/scratch.h"
+
+#include <errno.h>
+
+enum { MOST_SAMPLES = 4000, MOST_PROCESSES = 60, INTERVAL_MS = 10000 };
+
+/* A made-up host that is recorded, and a digest of every sample that it has been. */
+struct recorder {
+	struct store store;
+	struct ring *ring;
+	struct ring_limits limits;
+	struct framer framer;
+	struct sample sample;
+	unsigned seed;
+	pid_t last_pid;
+	uint64_t digests[MOST_SAMPLES];
+};
+
+static void mix(uint64_t *digest, const void *bytes, size_t length)
+{
+	for (size_t i = 0; i < length; i++)
+		*digest = (*digest ^ ((const unsigned char *)bytes)[i]) * 0x100000001b3;
+}
+
+static uint64_t digest_of(const struct sample *sample)
+{
+	uint64_t digest = (uint64_t)sample->time_ms;
+	mix(&digest, sample->host, sizeof sample->host);
+	for (size_t i = 0; i < sample->processes.count; i++) {
+		const struct process *process = sample->processes.items[i];
+		mix(&digest, &process->pid, sizeof process->pid);
+		mix(&digest, process->name, strlen(process->name));
+		mix(&digest, process->value, sizeof process->value);
+	}
+	for (size_t i = 0; i < sample->cgroups.count; i++)
+		mix(&digest, sample->cgroups.items[i]->value, sizeof sample->cgroups.items[i]->value);
+	for (size_t i = 0; i < sample->events.count; i++)
+		mix(&digest, &sample->events.items[i].process->pid, sizeof(pid_t));
+	return digest;
+}
+
+static int64_t roll(struct recorder *recorder, int64_t bound)
+{
+	return ((int64_t)rand_r(&recorder->seed) << 20 ^ rand_r(&recorder->seed)) % bound;
+}
+
+static int64_t any_value(struct recorder *recorder)
+{
+	return roll(recorder, 8) ? roll(recorder, INT64_C(1) << (1 + roll(recorder, 45))) : UNKNOWN;
+}
+
+static void change_processes(struct recorder *recorder)
+{
+	struct sample *sample = &recorder->sample;
+	size_t kept = 0;
+	for (size_t i = 0; i < sample->processes.count; i++) {
+		struct process *process = sample->processes.items[i];
+		if (roll(recorder, 10) == 0)
+			process_set(process, roll(recorder, PROCESS_FIELD_COUNT), any_value(recorder));
+		if (roll(recorder, 200)) {
+			sample->processes.items[kept++] = process;
+			continue;
+		}
+		*ARRAY_PUSH(&sample->departed_processes) = process;
+		sample_add_event(sample, "exit", process, NULL);
+	}
+	sample->processes.count = kept;
+	while (sample->processes.count < MOST_PROCESSES && roll(recorder, 3)) {
+		struct process *process = *ARRAY_PUSH(&sample->processes) = process_new(++sample->last_id);
+		process->pid = ++recorder->last_pid;
+		snprintf(process->name, sizeof process->name, "p%d\xff\n'", process->pid);
+	}
+}
+
+static void record(struct recorder *recorder, int samples)
+{
+	struct sample *sample = &recorder->sample;
+	for (int i = 0; i < samples; i++) {
+		sample->seq++;
+		sample->time_ms += INTERVAL_MS;
+		sample->clock_ms += INTERVAL_MS;
+		sample->host[roll(recorder, HOST_FIELD_COUNT)] = any_value(recorder);
+		change_processes(recorder);
+		if (roll(recorder, 4) == 0) {
+			sample->cgroups.items[0]->value[roll(recorder, CGROUP_FIELD_COUNT)] =
+				any_value(recorder);
+			sample->cgroups.items[0]->subject.changed = true;
+		}
+		recorder->digests[sample->seq] = digest_of(sample);
+		struct frame frame =
+			frame_make(&recorder->framer, sample, ring_wants_opening(recorder->ring));
+		struct error err = { "" };
+		assert_int_equal(ring_write(recorder->ring, &frame, recorder->limits, &err), 0);
+		buffer_free(&frame.rows);
+		sample_settle(sample);
+		assert_in_range(store_total_bytes(&recorder->store), 1, recorder->limits.max_bytes);
+	}
+}
+
+static struct ring_position open_ring(struct recorder *recorder, struct boot boot)
+{
+	struct ring_position position;
+	ring_close(recorder->ring);
+	assert_int_equal(ring_open(&recorder->store, &boot, &recorder->ring, &position, &(struct error){ 0 }),
+	                 0);
+	recorder->sample.clock_ms = boot.uptime_ms + position.clock_offset_ms;
+	return position;
+}
+
+static struct recorder *start(const char *path, int64_t max_bytes, int64_t max_age_ms)
+{
+	struct recorder *recorder = xcalloc(1, sizeof *recorder);
+	recorder->store = STORE_UNOPENED;
+	recorder->limits = (struct ring_limits){ max_bytes, max_age_ms };
+	recorder->seed = 7;
+	recorder->sample.time_ms = 1800000000000;
+	*ARRAY_PUSH(&recorder->sample.cgroups) = cgroup_new(++recorder->sample.last_id, "/a");
+	assert_int_equal(store_claim(&recorder->store, path, &(struct error){ 0 }), 0);
+	open_ring(recorder, (struct boot){ "first", HOUR_MS });
+	return recorder;
+}
+
+static void finish(struct recorder *recorder)
+{
+	ring_close(recorder->ring);
+	store_close(&recorder->store);
+	sample_free(&recorder->sample);
+	free(recorder);
+}
+
+/* Checks that every sample from some point on comes back as it was, and gives how many did. */
+static int64_t replayed(const struct recorder *recorder, int64_t begin_ms)
+{
+	struct replay *replay = replay_open(&recorder->store, &(struct replay_filter){ .begin_ms = begin_ms,
+	                                                                               .end_ms = INT64_MAX,
+	                                                                               .host = true,
+	                                                                               .processes = true,
+	                                                                               .cgroups = true,
+	                                                                               .events = true });
+	int64_t count = 0, last_seq = 0;
+	for (const struct sample *sample; (sample = replay_next(replay)); count++) {
+		assert_true(!count || sample->seq == last_seq + 1);
+		last_seq = sample->seq;
+		assert_int_equal(digest_of(sample), recorder->digests[sample->seq]);
+	}
+	assert_int_equal(last_seq, recorder->sample.seq);
+	assert_int_equal(replay_close(replay), 0);
+	return count;
+}
+
+static void what_was_written_comes_back_across_keyframes_and_segments(void **state)
+{
+	struct recorder *recorder = start(*state, 8 * MIB, 30 * DAY_MS);
+	record(recorder, 2500);
+	assert_in_range(recording_survey(&recorder->store, false).segments, 2, 16);
+	assert_int_equal(replayed(recorder, INT64_MIN), 2500);
+	for (int64_t back = 0; back < 2500; back += 311)
+		assert_int_equal(replayed(recorder, recorder->sample.time_ms - back * INTERVAL_MS), back + 1);
+	finish(recorder);
+}
+
+static void the_size_cap_counts_every_file_and_keeps_the_newest(void **state)
+{
+	struct recorder *recorder = start(*state, MIB, 30 * DAY_MS);
+	record(recorder, 3000);
+	assert_in_range(replayed(recorder, INT64_MIN), 300, 2000);
+	finish(recorder);
+}
+
+static void segments_expire_by_age(void **state)
+{
+	struct recorder *recorder = start(*state, GIB, 80 * (int64_t)INTERVAL_MS);
+	record(recorder, 200);
+	assert_in_range(replayed(recorder, INT64_MIN), 80, 95);
+	finish(recorder);
+}
+
+static void a_step_of_the_wall_clock_expires_nothing(void **state)
+{
+	struct recorder *recorder = start(*state, GIB, HOUR_MS);
+	record(recorder, 100);
+	recorder->sample.time_ms += 365 * DAY_MS;
+	record(recorder, 100);
+	recorder->sample.time_ms -= 730 * DAY_MS;
+	record(recorder, 100);
+	assert_int_equal(replayed(recorder, INT64_MIN), 300);
+	finish(recorder);
+}
+
+static void a_new_run_goes_on_with_the_sequence_and_the_clock(void **state)
+{
+	struct recorder *recorder = start(*state, GIB, DAY_MS);
+	record(recorder, 6);
+	struct ring_position position = open_ring(recorder, (struct boot){ "first", 2 * HOUR_MS });
+	assert_int_equal(position.seq, 6);
+	assert_int_equal(position.clock_offset_ms, 0);
+	record(recorder, 6);
+	position = open_ring(recorder, (struct boot){ "second", MINUTE_MS });
+	assert_int_equal(position.clock_offset_ms, 2 * HOUR_MS + MINUTE_MS);
+	record(recorder, 6);
+	assert_int_equal(recording_survey(&recorder->store, false).segments, 3);
+	assert_int_equal(replayed(recorder, INT64_MIN), 18);
+	finish(recorder);
+}
+
+static void changes_are_refused_until_there_is_an_opening(void **state)
+{
+	struct recorder *recorder = start(*state, GIB, DAY_MS);
+	struct frame frame = frame_make(&recorder->framer, &recorder->sample, false);
+	assert_int_equal(ring_write(recorder->ring, &frame, recorder->limits, &(struct error){ 0 }), -EAGAIN);
+	buffer_free(&frame.rows);
+	record(recorder, 3);
+	assert_int_equal(replayed(recorder, INT64_MIN), 3);
+	finish(recorder);
+}
+
+static void the_budget_fits_the_disk_and_never_gives_up_history(void **state)
+{
+	assert_int_equal(budget_make(GIB, 0, 0, (struct disk_space){ 100 * GIB, 50 * GIB }).total_bytes, GIB);
+	assert_in_range(budget_make(GIB, 0, 0, (struct disk_space){ 16 * MIB, 16 * MIB }).total_bytes,
+	                12 * MIB, 15 * MIB);
+	assert_int_equal(
+		budget_make(GIB, 300 * MIB, 400 * MIB, (struct disk_space){ 100 * GIB, 0 }).total_bytes,
+		400 * MIB);
+	assert_int_equal(
+		budget_make(MIB, 300 * MIB, 400 * MIB, (struct disk_space){ 100 * GIB, 0 }).total_bytes, MIB);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		scratch_test(what_was_written_comes_back_across_keyframes_and_segments),
+		scratch_test(the_size_cap_counts_every_file_and_keeps_the_newest),
+		scratch_test(segments_expire_by_age),
+		scratch_test(a_step_of_the_wall_clock_expires_nothing),
+		scratch_test(a_new_run_goes_on_with_the_sequence_and_the_clock),
+		scratch_test(changes_are_refused_until_there_is_an_opening),
+		cmocka_unit_test(the_budget_fits_the_disk_and_never_gives_up_history),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
