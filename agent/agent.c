@@ -1,5 +1,6 @@
 #include "agent/agent.h"
 
+#include "agent/orders.h"
 #include "agent/summary.h"
 #include "agent/tracking/checkpoint.h"
 #include "lib/base/alloc.h"
@@ -36,6 +37,7 @@ static void save(struct agent *agent, bool everything)
 static void take_sample(struct agent *agent, bool is_last)
 {
 	struct sample *sample = &agent->collection.sample;
+	orders_carry_out(&agent->inbox, sample);
 	struct clocks now = { clock_wall_ms(), clock_boot_ms(), clock_awake_ms() };
 	if (agent->samples++)
 		pace_check(sample, agent->last_sample, now, sample->interval_ms);
@@ -94,12 +96,15 @@ int agent_open(struct agent *agent, struct config config, struct error *err)
 	*agent = (struct agent){ .config = config,
 		                 .store = STORE_UNOPENED,
 		                 .present = PRESENT_EMPTY,
+		                 .inbox = INBOX_UNOPENED,
 		                 .network = SERVER_OFF,
 		                 .local = SERVER_OFF,
 		                 .started_ms = clock_wall_ms() };
 	int code = collection_open(&agent->collection, &agent->config, err);
 	if (code == 0)
 		code = store_claim(&agent->store, config.store_path, err);
+	if (code == 0)
+		code = inbox_open(&agent->inbox, err);
 	/* Clients that come early wait in the backlog until there is a sample to show. */
 	if (code == 0)
 		code = server_listen(&agent->network, &config.http_listen, err);
@@ -108,7 +113,7 @@ int agent_open(struct agent *agent, struct config config, struct error *err)
 	if (code < 0)
 		return code;
 	/* A full disk may have no room for the socket, and that must not keep the agent from its work. */
-	if (server_listen_locally(&agent->local, &agent->store, err) < 0)
+	if (server_listen_locally(&agent->local, &agent->store, &agent->inbox, err) < 0)
 		log_warning("%s; the memfloor command will not reach this agent", err->message);
 	sample_add_event(&agent->collection.sample, "agent_start", NULL, "memfloord " PACKAGE_VERSION);
 	agent_sample(agent);
@@ -120,6 +125,7 @@ int agent_open(struct agent *agent, struct config config, struct error *err)
 void agent_close(struct agent *agent)
 {
 	diagnoser_stop(&agent->diagnoser);
+	inbox_close(&agent->inbox);
 	if (agent->samples) {
 		sample_add_event(&agent->collection.sample, "agent_stop", NULL, NULL);
 		take_sample(agent, true);

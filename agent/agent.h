@@ -1,5 +1,5 @@
-/* The running agent. The sampling thread owns all of this; other threads see only `present` and the writer's
- * queue. */
+/* The running agent. The sampling thread owns all of this; other threads see only `present`, `inbox` and
+ * the writer's queue. */
 #pragma once
 
 #include "agent/escalation/diagnoser.h"
@@ -17,6 +17,7 @@ struct agent {
 	struct tracker tracker;
 	struct diagnoser diagnoser;
 	struct present present;
+	struct inbox inbox;
 	struct server network, local;
 
 	int64_t clock_offset_ms;

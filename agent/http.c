@@ -1,5 +1,6 @@
 #include "agent/http.h"
 
+#include "agent/orders.h"
 #include "agent/routes.h"
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
@@ -77,6 +78,11 @@ static enum MHD_Result handle(void *context, struct MHD_Connection *connection, 
                               size_t *upload_size, void **request)
 {
 	struct server *server = context;
+	if (server->inbox && text_equal(method, MHD_HTTP_METHOD_POST)) {
+		struct error reply;
+		unsigned status = orders_receive(server->inbox, connection, path, &reply);
+		return respond(connection, status, PLAIN_TEXT, xasprintf("%s\n", reply.message));
+	}
 	if (!text_equal(method, MHD_HTTP_METHOD_GET) && !text_equal(method, MHD_HTTP_METHOD_HEAD))
 		return refuse(connection, MHD_HTTP_METHOD_NOT_ALLOWED, "this server is read-only");
 	/* An answer in the first call would make the library close the connection. */
@@ -134,7 +140,8 @@ int server_listen(struct server *server, const struct listen_address *listen, st
 	return 0;
 }
 
-int server_listen_locally(struct server *server, const struct store *store, struct error *err)
+int server_listen_locally(struct server *server, const struct store *store, struct inbox *inbox,
+                          struct error *err)
 {
 	struct sockaddr_un address = store_socket_address(store);
 	unlinkat(store->dir_fd, SOCKET_FILE, 0);
@@ -145,6 +152,7 @@ int server_listen_locally(struct server *server, const struct store *store, stru
 	if (code < 0)
 		return error_system(err, code, "listening on %s/" SOCKET_FILE, store->path);
 	server->store = store;
+	server->inbox = inbox;
 	return 0;
 }
 

@@ -1,7 +1,8 @@
-/* A read-only HTTP server in a thread of its own. One listens on the network and one in the store's
- * directory. */
+/* An HTTP server in a thread of its own. One listens on the network and is read-only. One listens in the
+ * store's directory and also takes orders. */
 #pragma once
 
+#include "agent/inbox.h"
 #include "agent/present.h"
 #include "lib/config/config.h"
 #include "lib/store/directory.h"
@@ -12,6 +13,7 @@ struct server {
 	struct MHD_Daemon *daemon;
 	struct present *present;
 	const struct store *store; /* if its socket is there */
+	struct inbox *inbox;       /* likewise */
 	bool is_loopback_only;
 	char url[64]; /* empty unless it listens on the network */
 };
@@ -19,7 +21,8 @@ struct server {
 
 /* Does nothing if the address is `off`. */
 int server_listen(struct server *server, const struct listen_address *listen, struct error *err);
-int server_listen_locally(struct server *server, const struct store *store, struct error *err);
+int server_listen_locally(struct server *server, const struct store *store, struct inbox *inbox,
+                          struct error *err);
 /* Does nothing if it does not listen. */
 int server_start(struct server *server, struct present *present, struct error *err);
 void server_stop(struct server *server);

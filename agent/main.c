@@ -1,6 +1,7 @@
 /* memfloord: the process and its event loop. */
 #include "agent/agent.h"
 #include "agent/arguments.h"
+#include "lib/base/alloc.h"
 #include "lib/base/exit.h"
 #include "lib/base/file.h"
 #include "lib/base/log.h"
@@ -17,6 +18,9 @@
 
 /* Suspects are read this much more often, for truer minima under a fast sawtooth. */
 enum { SUSPECT_READS_PER_INTERVAL = 5, SHORTEST_SUSPECT_INTERVAL_MS = 200 };
+
+/* An order brings the next sample forward, so that it is recorded at the time it was given. */
+enum { SHORTEST_ORDERED_INTERVAL_MS = 250 };
 
 /* Gives the descriptor on which signals arrive. */
 static int prepare_process(void)
@@ -70,9 +74,10 @@ static void run(struct agent *agent, const struct arguments *arguments, int sign
 	int64_t due_ms = agent->last_sample.boot_ms + agent->config.interval_ms;
 	for (;;) {
 		struct pollfd sources[] = { { signal_fd, POLLIN },
-			                    { diagnoser_fd(&agent->diagnoser), POLLIN } };
+			                    { diagnoser_fd(&agent->diagnoser), POLLIN },
+			                    { agent->inbox.fd, POLLIN } };
 		int64_t wait_ms = wake_ms(agent, due_ms) - clock_boot_ms();
-		int ready = poll(sources, 2, (int)MAX(wait_ms, 0));
+		int ready = poll(sources, ARRAY_SIZE(sources), (int)MAX(wait_ms, 0));
 		struct signalfd_siginfo received;
 		if (sources[0].revents && read(signal_fd, &received, sizeof received) == sizeof received) {
 			if (received.ssi_signo != SIGHUP)
@@ -82,6 +87,11 @@ static void run(struct agent *agent, const struct arguments *arguments, int sign
 		}
 		if (sources[1].revents)
 			diagnoser_read(&agent->diagnoser, &agent->tracker);
+		if (sources[2].revents) {
+			inbox_acknowledge(&agent->inbox);
+			int64_t soonest_ms = agent->last_sample.boot_ms + SHORTEST_ORDERED_INTERVAL_MS;
+			due_ms = MIN(due_ms, MAX(soonest_ms, clock_boot_ms()));
+		}
 		if (clock_boot_ms() >= due_ms) {
 			agent_sample(agent);
 			due_ms = pace_next_ms(due_ms, clock_boot_ms(), agent->config.interval_ms);

@@ -7,6 +7,7 @@
 	X(status) \
 	X(doctor) \
 	X(dump) \
+	X(mark) \
 	X(analyze) \
 	X(watch)
 

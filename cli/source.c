@@ -4,6 +4,7 @@
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
 #include "lib/base/log.h"
+#include "lib/base/text.h"
 #include "lib/base/units.h"
 
 #include <errno.h>
@@ -15,7 +16,7 @@
 #include <sys/time.h>
 #include <unistd.h>
 
-enum { PATIENCE_SECONDS = 5 };
+enum { PATIENCE_MS = 5000 };
 
 bool source_take_option(struct source *source, int option)
 {
@@ -87,13 +88,13 @@ int source_open(const struct source *source, struct store *store)
 	return code < 0 ? command_failed(&err) : EXIT_SUCCESS;
 }
 
-static int connect_to_agent(const struct store *store)
+static int connect_to_agent(const struct store *store, int64_t patience_ms)
 {
 	struct stat info;
 	if (fstatat(store->dir_fd, SOCKET_FILE, &info, AT_SYMLINK_NOFOLLOW) != 0 || !S_ISSOCK(info.st_mode))
 		return -ECONNREFUSED;
 	struct sockaddr_un address = store_socket_address(store);
-	struct timeval patience = { PATIENCE_SECONDS, 0 };
+	struct timeval patience = { patience_ms / 1000, patience_ms % 1000 * 1000 };
 	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
 	if (fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) == 0 &&
 	    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) == 0 &&
@@ -103,20 +104,49 @@ static int connect_to_agent(const struct store *store)
 	return -errno;
 }
 
-int source_ask_agent(const struct store *store, json_t **status, struct error *err)
+/* Leaves the body in `reply`. */
+static int exchange(const struct store *store, const char *method, const char *target, int64_t patience_ms,
+                    struct buffer *reply, struct error *err)
 {
-	static const char request[] = "GET /status HTTP/1.0\r\n\r\n";
-	SCOPED_FD fd = connect_to_agent(store);
+	SCOPED char *request = xasprintf("%s %s HTTP/1.0\r\n\r\n", method, target);
+	SCOPED_FD fd = connect_to_agent(store, patience_ms);
 	if (fd == -ECONNREFUSED)
 		return error_set(err, fd, "no agent is running on %s", store->path);
-	SCOPED_BUFFER reply = { 0 };
+	SCOPED_BUFFER whole = { 0 };
 	int code = fd < 0 ? fd : send(fd, request, strlen(request), MSG_NOSIGNAL) < 0 ? -errno : 0;
 	if (code == 0)
-		code = file_read_all(fd, &reply, 256 * MIB);
+		code = file_read_all(fd, &whole, 256 * MIB);
 	if (code < 0)
 		return error_system(err, code == -EAGAIN ? -ETIMEDOUT : code,
 		                    "the agent on %s does not answer", store->path);
-	const char *body = strstr(reply.data, "\r\n\r\n");
-	*status = body ? json_loads(body, 0, NULL) : NULL;
+	const char *body = strstr(whole.data, "\r\n\r\n");
+	if (!body)
+		return error_set(err, -EBADMSG, "the agent on %s hung up", store->path);
+	buffer_puts(reply, body + strspn(body, "\r\n"));
+	if (text_after(whole.data + strcspn(whole.data, " "), " 2"))
+		return 0;
+	return error_set(err, -EPERM, "the agent refused: %.*s", (int)strcspn(reply->data, "\n"),
+	                 reply->data);
+}
+
+int source_ask_agent_within(const struct store *store, int64_t patience_ms, json_t **status,
+                            struct error *err)
+{
+	SCOPED_BUFFER reply = { 0 };
+	int code = exchange(store, "GET", "/status", patience_ms, &reply, err);
+	if (code < 0)
+		return code;
+	*status = json_loads(reply.data, 0, NULL);
 	return *status ? 0 : error_set(err, -EBADMSG, "the agent on %s gave no status", store->path);
+}
+
+int source_ask_agent(const struct store *store, json_t **status, struct error *err)
+{
+	return source_ask_agent_within(store, PATIENCE_MS, status, err);
+}
+
+int source_order_agent(const struct store *store, const char *target, struct error *err)
+{
+	SCOPED_BUFFER reply = { 0 };
+	return exchange(store, "POST", target, PATIENCE_MS, &reply, err);
 }

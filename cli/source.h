@@ -34,3 +34,7 @@ int source_open(const struct source *source, struct store *store);
 
 /* The agent's /status. -ECONNREFUSED if no agent runs on this store. */
 int source_ask_agent(const struct store *store, json_t **status, struct error *err);
+int source_ask_agent_within(const struct store *store, int64_t patience_ms, json_t **status,
+                            struct error *err);
+/* Gives the agent an order, such as /mark?text=deploy. */
+int source_order_agent(const struct store *store, const char *target, struct error *err);

@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-enum { PROCESS_NAME_SIZE = 48, PMC_NAME_SIZE = 96, MAX_PMCS = 16 };
+enum { PROCESS_NAME_SIZE = 48, PMC_NAME_SIZE = 96, MAX_PMCS = 16, MAX_MARK_BYTES = 1000 };
 
 /* What processes and cgroups share. */
 struct subject {

@@ -1,0 +1,37 @@
+/* Orders from the memfloor command, on their way from the local server to the sampling thread. */
+#pragma once
+
+#include "lib/base/error.h"
+
+#include <pthread.h>
+#include <stdbool.h>
+
+enum { MAX_WAITING_ORDERS = 64 };
+
+enum order_kind { ORDER_MARK };
+
+struct order {
+	enum order_kind kind;
+	char *text;
+};
+
+/* Start from INBOX_UNOPENED. */
+struct inbox {
+	int fd; /* readable once an order has come */
+	pthread_mutex_t lock;
+	struct order waiting[MAX_WAITING_ORDERS];
+	size_t count;
+	bool is_open;
+};
+#define INBOX_UNOPENED ((struct inbox){ .fd = -1, .lock = PTHREAD_MUTEX_INITIALIZER })
+
+int inbox_open(struct inbox *inbox, struct error *err);
+/* Refuses further orders. Those that wait can still be taken. */
+void inbox_close(struct inbox *inbox);
+
+/* Copies the text. False if the inbox is full or closed. */
+bool inbox_post(struct inbox *inbox, enum order_kind kind, const char *text);
+/* Makes the descriptor unreadable until the next order. */
+void inbox_acknowledge(struct inbox *inbox);
+/* Moves the waiting orders, oldest first, and gives their number. The caller frees each text. */
+size_t inbox_take(struct inbox *inbox, struct order out[MAX_WAITING_ORDERS]);
