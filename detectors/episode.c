@@ -12,6 +12,9 @@
 #define PAUSE_FACTOR 2.5
 /* A leak that follows the working day rests for longer than it runs. */
 #define LONGEST_REST 4
+/* In min_durations: four days and ten at the default. The second is half of what the history reaches. */
+#define LONG_WEEKEND 288
+#define LONGEST_PATIENCE 720
 /* A series that is neither new nor suspect is searched at every third of its finest windows. */
 #define CALM_STRIDE 3
 
@@ -25,6 +28,11 @@ struct context {
 static int64_t longer(int64_t a_ms, int64_t b_ms)
 {
 	return a_ms > b_ms ? a_ms : b_ms;
+}
+
+static int64_t shorter(int64_t a_ms, int64_t b_ms)
+{
+	return a_ms < b_ms ? a_ms : b_ms;
 }
 
 static double hours(int64_t ms)
@@ -52,8 +60,10 @@ static double pace(const struct episode *episode)
 /* How long the floor may stand still before the verdict is withdrawn. */
 static int64_t patience_ms(const struct episode *episode, const struct context *context)
 {
+	int64_t unit_ms = context->options->min_duration_ms;
+	int64_t by_age = shorter(duration_ms(episode) / 3, LONG_WEEKEND * unit_ms);
 	int64_t by_pauses = (int64_t)(PAUSE_FACTOR * (double)longer(episode->pause_ms, episode->scale_ms));
-	return longer(longer(context->options->min_duration_ms * 3 / 5, duration_ms(episode) / 3), by_pauses);
+	return shorter(longer(longer(unit_ms * 3 / 5, by_age), by_pauses), LONGEST_PATIENCE * unit_ms);
 }
 
 static enum trend_reason find_excuse(struct climb climb, const struct context *context)
@@ -204,8 +214,8 @@ static bool has_stalled(const struct episode *episode, const struct floor_view *
 	int64_t waited = points_in(view, episode->scale_ms) + points_in(view, patience);
 	if (waited > view->count || context->now_ms - episode->found_ms < patience / 2)
 		return false;
-	return episode->floor - lowest(view, waited) <
-	       HEADWAY * pace(episode) * hours(patience - episode->pause_ms);
+	int64_t active_ms = patience - shorter(episode->pause_ms, patience / 2);
+	return episode->floor - lowest(view, waited) < HEADWAY * pace(episode) * hours(active_ms);
 }
 
 static void follow(struct episode *episode, const struct floor_view *view, const struct context *context)

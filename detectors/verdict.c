@@ -2,6 +2,7 @@
 
 #include "lib/base/clock.h"
 
+#include <math.h>
 #include <stdbool.h>
 
 double verdict_line_at(const struct trend_verdict *verdict, int64_t time_ms)
@@ -21,7 +22,8 @@ static void explain_rate(const struct trend_verdict *verdict, value_format *form
 
 static void explain_rise(const struct trend_verdict *verdict, value_format *format, struct buffer *out)
 {
-	buffer_printf(out, "The floor rose from %s to %s in %s, by ", format(verdict->onset_floor).text,
+	buffer_printf(out, "The floor rose by %s to %s in %s, at ",
+	              format(fmax(0, verdict->floor - verdict->onset_floor)).text,
 	              format(verdict->floor).text,
 	              duration_format(verdict->time_ms - verdict->onset_ms).text);
 	explain_rate(verdict, format, out);
@@ -37,7 +39,7 @@ static void explain_rise(const struct trend_verdict *verdict, value_format *form
 
 static void explain_lives(const struct trend_verdict *verdict, value_format *format, struct buffer *out)
 {
-	buffer_printf(out, "%d recent processes each grew until they ended, by ", verdict->lives);
+	buffer_printf(out, "%d recent processes each grew until they ended, at ", verdict->lives);
 	explain_rate(verdict, format, out);
 	buffer_printf(out, ", the last to %s in %s", format(verdict->floor).text,
 	              duration_format(verdict->scale_ms).text);
