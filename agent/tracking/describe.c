@@ -27,6 +27,8 @@ json_t *describe_reason(const struct finding *finding)
 	size_t start = text.length;
 	verdict_explain(&finding->verdict, signal->format, &text);
 	text.data[start] = (char)tolower((unsigned char)text.data[start]);
+	if (finding->verdict.state >= STATE_SUSPECT && finding_is_presumed(finding))
+		buffer_puts(&text, " No major collection has confirmed it yet, so it may be garbage.");
 	const json_t *most = json_array_get(json_object_get(inspector_report(finding->watch), "growing"), 0);
 	if (most && finding->verdict.state >= STATE_SUSPECT)
 		buffer_printf(&text, " What grows most is %s.", json_text_at(most, "name", "?"));

@@ -12,6 +12,12 @@ struct finding {
 	const char *outcome; /* why it gets no incident although it rises, or NULL */
 };
 
+/* Whether the rise may still be garbage that the JVM has had no reason to collect. */
+static inline bool finding_is_presumed(const struct finding *finding)
+{
+	return finding->series && finding->signal == SIGNAL_HEAP && finding->watch->process->heap_is_presumed;
+}
+
 /* Replaces the record. What only the earlier one knows, such as the diagnosis, is carried over. */
 void describe_incident(struct incident *incident, const struct sample *sample, const struct finding *finding,
                        const struct prospect *prospect);

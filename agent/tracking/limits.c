@@ -105,7 +105,7 @@ static void add_unseen_heap(struct limits *limits, const struct sample *sample, 
 	if (!cap && identity->runtime == RUNTIME_NODE)
 		cap = default_node_heap_bytes(sample);
 	int64_t used = process_private_bytes(process);
-	if (cap > 0 && process->value[PROCESS_heap_floor_bytes] == UNKNOWN && used < cap + cap / 4 + 64 * MIB)
+	if (cap > 0 && process->value[PROCESS_heap_limit_bytes] == UNKNOWN && used < cap + cap / 4 + 64 * MIB)
 		add(limits, "heap", cap, used);
 }
 

@@ -82,7 +82,7 @@ static int64_t newly_mapped_bytes(const struct watch *watch)
 {
 	const int64_t *value = watch->process->value;
 	if (value[PROCESS_shmem_bytes] == UNKNOWN || value[PROCESS_vsize_bytes] == UNKNOWN ||
-	    value[PROCESS_heap_floor_bytes] != UNKNOWN)
+	    value[PROCESS_heap_limit_bytes] != UNKNOWN)
 		return UNKNOWN;
 	return MIN(value[PROCESS_shmem_bytes] - watch->settled_shared_bytes,
 	           value[PROCESS_vsize_bytes] - watch->settled_vsize_bytes);

@@ -145,6 +145,8 @@ static void uphold(struct tracker *tracker, const struct finding *finding)
 	}
 	struct incident *incident = watch->incident;
 	struct prospect prospect = limits_forecast(tracker, watch, finding->signal, &finding->verdict);
+	if (finding_is_presumed(finding))
+		prospect.forecast.severity = SEVERITY_INFO;
 	/* Headroom swings with every other process, and alerts must not: urgency falls once the time has
 	 * doubled. */
 	if (incident->state == STATE_LEAKING &&

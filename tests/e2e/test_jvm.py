@@ -1,0 +1,132 @@
+"""Real JVMs, each in a container of its own and all under one agent."""
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from agent import FAST, Agent
+from harness import MIB, SOURCE, wait_for
+
+PRETOUCHED = "-XX:+UseG1GC -Xms256m -Xmx256m -XX:+AlwaysPreTouch -Dgarbage=50000 -Dsessions=1000 -Dsession.seconds=1"
+ZGC = "-XX:+UseZGC -Xmx256m"
+SMALL = "-XX:+UseSerialGC -Xms32m -Xmx32m -XX:+AlwaysPreTouch -Dgarbage=5000"
+LEAK_BYTES_PER_SECOND = 1000 * 1024
+JVMS = {
+    "g1_leak": f"{PRETOUCHED} -Dleak=1000",
+    "g1_twin": PRETOUCHED,
+    "zgc_leak": f"{ZGC} -Dleak=1000",
+    "zgc_twin": ZGC,
+    "confirmed_leak": f"{PRETOUCHED} -Dleak=1000 -Dgc.seconds=2",
+    "old_garbage": "-XX:+UseSerialGC -Xmx256m -Xmn32m -Dgarbage=30000 -Dcache=500 -Dcache.size=5000",
+    "touching": "-XX:+UseSerialGC -Xms512m -Xmx512m -Dgarbage=2000",
+    "metaspace_leak": f"{SMALL} -Dclasses=150 -Dkeep.classes=true",
+    "native_leak": f"{SMALL} -XX:MaxDirectMemorySize=1g -Ddirect=1000",
+    "hidden": f"{SMALL} -XX:+PerfDisableSharedMem",
+    "embedded": SMALL,
+}
+HEALTHY = ("g1_twin", "zgc_twin", "old_garbage", "touching", "hidden", "embedded")
+# The JVM is PID 1 and has a /tmp of its own, to which the current directory is copied.
+CONTAINED = ["--mount", "--pid", "--fork", "--mount-proc", "--kill-child",
+             "sh", "-c", 'mount -t tmpfs tmpfs /tmp && cp -a . /tmp/app && cd /tmp/app && exec "$@"', "sh"]
+
+
+def container():
+    for prefix in (["unshare", *CONTAINED], ["unshare", "--user", "--map-root-user", *CONTAINED]):
+        if subprocess.run([*prefix, "true"], cwd=SOURCE / "tests" / "programs", capture_output=True).returncode == 0:
+            return prefix
+    pytest.skip("no mount and PID namespace can be made here")
+
+
+@pytest.fixture(scope="module")
+def app(tmp_path_factory):
+    """The compiled service, and a launcher that is not called java."""
+    if not shutil.which("javac"):
+        pytest.skip("no JDK is installed (default-jdk-headless)")
+    jdk = Path(shutil.which("javac")).resolve().parents[1]
+    app = tmp_path_factory.mktemp("app")
+    subprocess.run([jdk / "bin" / "javac", "-d", app, SOURCE / "tests" / "programs" / "Service.java"], check=True)
+    (app / "bin").mkdir()
+    (app / "bin" / "java").symlink_to(jdk / "bin" / "java")
+    shutil.copy(jdk / "bin" / "java", app / "bin" / "appserver")
+    (app / "lib").symlink_to(jdk / "lib")
+    return app
+
+
+def only_child(process):
+    return int(wait_for(Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text))
+
+
+@pytest.fixture(scope="module")
+def agent(tmp_path_factory):
+    scratch = tmp_path_factory.mktemp("agent")
+    agent = Agent(scratch / "store", scratch / "log", *FAST, "--set", "escalation.auto=off")
+    yield agent
+    agent.stop()
+
+
+@pytest.fixture(scope="module")
+def pids(app, agent):
+    prefix = container()
+    started = {}
+    for name, options in JVMS.items():
+        launcher = "bin/appserver" if name == "embedded" else "bin/java"
+        # Under a name of its own, so that no JVM learns a baseline from another.
+        subprocess.run(["jar", "-cfe", f"{name}.jar", "Service", *(path.name for path in app.glob("*.class"))],
+                       cwd=app, check=True)
+        started[name] = subprocess.Popen(
+            [*prefix, launcher, "-XX:TieredStopAtLevel=1", *options.split(), "-jar", f"{name}.jar"], cwd=app)
+    yield {name: only_child(process) for name, process in started.items()}
+    for process in started.values():
+        process.kill()
+        process.wait()
+
+
+def latest(agent, pid):
+    return agent.dump("process", "--pid", pid)[-1]
+
+
+@pytest.mark.parametrize("name", ["g1_leak", "zgc_leak", "confirmed_leak"])
+def test_a_leak_that_anonymous_memory_hides_is_found(agent, pids, name):
+    leak = agent.wait_for_incident(pid=pids[name], state="leaking", signal="heap")
+    assert leak["rate_bytes_per_hour"] == pytest.approx(LEAK_BYTES_PER_SECOND * 3600, rel=0.5)
+    assert (leak["limit"]["kind"], leak["limit"]["size"]) == ("heap", 256 * MIB)
+    assert leak["seconds_to_limit"] == pytest.approx((256 * MIB - leak["floor"]) / LEAK_BYTES_PER_SECOND, rel=0.6)
+
+
+def test_only_a_floor_that_a_major_collection_confirmed_is_urgent(agent, pids):
+    presumed = agent.wait_for_incident(pid=pids["g1_leak"], state="leaking")
+    assert presumed["severity"] == "info" and "may be garbage" in presumed["reason"]
+    confirmed = agent.wait_for_incident(pid=pids["confirmed_leak"], state="leaking")
+    assert confirmed["severity"] != "info" and "may be garbage" not in confirmed["reason"]
+
+
+@pytest.mark.parametrize("name, signal", [("metaspace_leak", "metaspace"), ("native_leak", "memory")])
+def test_leaks_outside_the_heap_are_told_apart(agent, pids, name, signal):
+    leak = agent.wait_for_incident(pid=pids[name], state="leaking", signal=signal)
+    assert latest(agent, pids[name])["heap_floor_bytes"] < 16 * MIB < leak["floor"]
+
+
+def test_a_hidden_heap_is_said_to_be_hidden(agent, pids):
+    wait_for(lambda: agent.status()["collectors"]["jvm"]["state"] == "partial")
+    reason = agent.status()["collectors"]["jvm"]["reason"]
+    assert f"PID {pids['hidden']} " in reason and "PerfDisableSharedMem" in reason
+    assert any(reason in spot for spot in agent.status()["blind_spots"])
+    assert latest(agent, pids["hidden"])["heap_limit_bytes"] is None
+
+
+def test_a_jvm_under_another_launcher_is_read(agent, pids):
+    row = wait_for(lambda: (row := latest(agent, pids["embedded"]))["heap_floor_bytes"] and row)
+    assert row["name"] == "appserver"
+    assert row["heap_resident_bytes"] == pytest.approx(32 * MIB, rel=0.1)
+
+
+def test_healthy_jvms_are_never_flagged(agent, pids):
+    def watched_for(seconds):
+        rows = agent.dump("process", "--pid", pids[HEALTHY[-1]])
+        return rows[-1]["time"] - rows[0]["time"] >= seconds
+    wait_for(lambda: watched_for(50), pause=2)
+    healthy = {pids[name]: name for name in HEALTHY}
+    assert [(healthy[leak["pid"]], leak["reason"]) for leak in agent.leaks("--all")
+            if leak["pid"] in healthy and leak["confirmed"]] == []
+    assert latest(agent, pids["touching"])["heap_resident_bytes"] > 64 * MIB
