@@ -14,8 +14,8 @@ static struct unit_text count_format(double count)
 
 const struct signal_info signals[SIGNAL_COUNT] = {
 	[SIGNAL_THREADS] = { "threads", "Threads", 16, 48 * KIB, count_format },
-	[SIGNAL_HEAP] = { "heap", "Java heap after collection", 0, TABLES, size_format },
 	[SIGNAL_METASPACE] = { "metaspace", "Java metaspace", 0, TABLES, size_format },
+	[SIGNAL_HEAP] = { "heap", "Java heap after collection", 0, TABLES, size_format },
 	[SIGNAL_MEMORY] = { "memory", "Anonymous and swapped memory", 0, TABLES, size_format },
 	[SIGNAL_SHARED] = { "shmem", "Shared memory and tmpfs", 0, TABLES, size_format },
 	[SIGNAL_DESCRIPTORS] = { "fds", "Open descriptors", 48, 8 * KIB, count_format },

@@ -8,8 +8,8 @@
 /* Where several of one process rise, the first is the likeliest cause of the others. */
 enum signal {
 	SIGNAL_THREADS,
-	SIGNAL_HEAP,
 	SIGNAL_METASPACE,
+	SIGNAL_HEAP,
 	SIGNAL_MEMORY,
 	SIGNAL_SHARED,
 	SIGNAL_DESCRIPTORS,
