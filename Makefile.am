@@ -33,4 +33,5 @@ include lib/helper/Makemodule.am
 include samplers/Makemodule.am
 include agent/Makemodule.am
 include cli/Makemodule.am
+include demo/Makemodule.am
 include tests/Makemodule.am

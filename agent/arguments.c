@@ -1,7 +1,6 @@
 #include "agent/arguments.h"
 
 #include "collectors/collector.h"
-#include "lib/base/alloc.h"
 #include "lib/base/exit.h"
 #include "lib/base/log.h"
 #include "lib/base/options.h"
@@ -44,19 +43,21 @@ int arguments_parse(struct arguments *arguments, int argc, char **argv)
 		{ NULL, 0, NULL, 0 },
 	};
 	for (int option; (option = option_next(argc, argv, "", options)) != -1;) {
-		const char *prefix = option == 's'   ? "store.path="
-		                     : option == 'l' ? "http.listen="
-		                     : option == 'i' ? "interval="
-		                                     : "";
 		switch (option) {
 		case 's':
+			config_arguments_add(&arguments->settings, "store.path", optarg);
+			break;
 		case 'l':
+			config_arguments_add(&arguments->settings, "http.listen", optarg);
+			break;
 		case 'i':
+			config_arguments_add(&arguments->settings, "interval", optarg);
+			break;
 		case 'S':
-			*ARRAY_PUSH(&arguments->assignments) = xasprintf("%s%s", prefix, optarg);
+			config_arguments_add(&arguments->settings, NULL, optarg);
 			break;
 		case 'c':
-			arguments->config_path = optarg;
+			arguments->settings.path = optarg;
 			break;
 		case 'C':
 			arguments->checks_config = true;
@@ -77,18 +78,8 @@ int arguments_parse(struct arguments *arguments, int argc, char **argv)
 
 int arguments_load_config(const struct arguments *arguments, struct config *config, struct error *err)
 {
-	config_init(config, collector_names);
-	int code = config_load(config, arguments->config_path, err);
-	for (size_t i = 0; code == 0 && i < arguments->assignments.count; i++)
-		code = config_assign(config, arguments->assignments.items[i], err);
+	int code = config_build(config, collector_names, &arguments->settings, true, err);
 	if (code < 0)
 		config_free(config);
 	return code;
-}
-
-void arguments_free(struct arguments *arguments)
-{
-	while (arguments->assignments.count)
-		free(arguments->assignments.items[--arguments->assignments.count]);
-	free(arguments->assignments.items);
 }

@@ -4,11 +4,7 @@
 #include "lib/config/config.h"
 
 struct arguments {
-	const char *config_path; /* NULL for the default */
-	struct {
-		char **items; /* KEY=VALUE */
-		size_t count, capacity;
-	} assignments;
+	struct config_arguments settings;
 	bool checks_config;
 };
 
@@ -18,4 +14,3 @@ enum { ARGUMENTS_RUN = -1 };
 int arguments_parse(struct arguments *arguments, int argc, char **argv);
 /* The defaults, the file, then the command line. On failure there is nothing to free. */
 int arguments_load_config(const struct arguments *arguments, struct config *config, struct error *err);
-void arguments_free(struct arguments *arguments);

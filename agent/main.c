@@ -133,6 +133,6 @@ int main(int argc, char **argv)
 	int status = arguments_parse(&arguments, argc, argv);
 	if (status == ARGUMENTS_RUN)
 		status = start(&arguments);
-	arguments_free(&arguments);
+	config_arguments_free(&arguments.settings);
 	return status;
 }

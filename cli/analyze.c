@@ -28,7 +28,7 @@ struct request {
 static void request_free(struct request *request)
 {
 	free(request->reading.columns);
-	free(request->settings.items);
+	config_arguments_free(&request->settings);
 	config_free(&request->config);
 }
 
@@ -238,7 +238,7 @@ static int run(int argc, char **argv)
 		else if (option == 'C')
 			request.settings.path = optarg;
 		else if (option == 's')
-			*ARRAY_PUSH(&request.settings) = optarg;
+			config_arguments_add(&request.settings, NULL, optarg);
 		else if (option == 'j')
 			request.json = true;
 		else

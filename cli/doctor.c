@@ -5,11 +5,17 @@
 #include "lib/base/alloc.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
+#include "lib/helper/helper.h"
 
 #include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 extern const struct command doctor_command;
+
+enum { TRIAL_MS = 500, TRIAL_CHILD_SECONDS = 60 };
 
 struct checkup {
 	bool as_json;
@@ -83,6 +89,45 @@ static void check_privileges(const struct checkup *checkup)
 	       "Run as root.");
 }
 
+static int sample_briefly(pid_t pid, json_t **diagnosis, struct error *err)
+{
+	struct helper *helper = NULL;
+	int code = helper_start(
+		&(struct helper_request){ .pid = pid, .duration_ms = TRIAL_MS, .probes = true, .budget = 1 },
+		&helper, err);
+	for (bool runs = code == 0; runs; runs = code == HELPER_RUNNING) {
+		poll(&(struct pollfd){ helper_fd(helper), POLLIN }, 1, -1);
+		code = helper_read(helper, diagnosis, err);
+	}
+	helper_free(helper);
+	return code;
+}
+
+/* Only a real attempt tells, so the sampler is tried on an idle child. */
+static void check_probes(const struct checkup *checkup)
+{
+	pid_t child = fork();
+	if (child == 0) {
+		sleep(TRIAL_CHILD_SECONDS);
+		_exit(EXIT_SUCCESS);
+	}
+	struct error err;
+	SCOPED_JSON *diagnosis = NULL;
+	int code = child < 0 ? error_system(&err, -errno, "starting a process to try them on")
+	                     : sample_briefly(child, &diagnosis, &err);
+	if (child > 0 && kill(child, SIGKILL) == 0)
+		waitpid(child, NULL, 0);
+	const json_t *missing = json_array_get(json_object_get(diagnosis, "missing"), 0);
+	if (code < 0)
+		report(checkup, "probes", COLLECTOR_STATE_FAILED, err.message,
+		       "Install memfloor-sampler with the other programs.");
+	else
+		report(checkup, "probes", missing ? COLLECTOR_STATE_PARTIAL : COLLECTOR_STATE_OK,
+		       json_text_at(missing, "reason", "allocation and page-fault stacks"),
+		       "To name call stacks, run as root, on Linux 5.15 or later with BPF, uprobes and perf "
+		       "events.");
+}
+
 static void check_agent(const struct checkup *checkup, const struct store *store)
 {
 	struct error err;
@@ -134,6 +179,7 @@ static int run(int argc, char **argv)
 		return status;
 	bool works = check_collectors(&checkup, &config);
 	check_privileges(&checkup);
+	check_probes(&checkup);
 	check_store(&checkup, config.store_path);
 	return works ? EXIT_SUCCESS : EXIT_FAILURE;
 }
@@ -142,9 +188,8 @@ const struct command doctor_command = {
 	.name = "doctor",
 	.summary = "Say what works on this host, what does not, and the remedy",
 	.help = "Usage: memfloor doctor [OPTION]...\n"
-		"Try every collector as the present user, and look at the store and the agent. It needs no "
-		"agent\n"
-		"and changes nothing.\n"
+		"As the present user, try every collector, try the sampler on a child process, and look at\n"
+		"the store and the agent. It needs no agent and changes nothing.\n"
 		"\n"
 		"  --json          one JSON object a check\n" SOURCE_HELP "\n"
 		"Examples:\n"

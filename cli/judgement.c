@@ -145,10 +145,7 @@ void judgement_print(const struct judgement *judgement, bool dated, bool in_full
 int config_from_arguments(struct config *config, const struct config_arguments *arguments)
 {
 	struct error err;
-	config_init(config, collector_names);
-	int code = arguments->path ? config_load(config, arguments->path, &err) : 0;
-	for (size_t i = 0; code == 0 && i < arguments->count; i++)
-		code = config_assign(config, arguments->items[i], &err);
+	int code = config_build(config, collector_names, arguments, false, &err);
 	if (code < 0)
 		log_error("%s", err.message);
 	return code < 0 ? EXIT_USAGE : EXIT_SUCCESS;

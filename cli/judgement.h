@@ -34,12 +34,6 @@ json_t *judgement_json(const struct judgement *judgement);
 /* One line, and with `in_full` the changes of state and a chart. */
 void judgement_print(const struct judgement *judgement, bool dated, bool in_full);
 
-/* --config and --set. The file is read first wherever it stands, and only if it is named, so that a verdict
- * does not depend on the machine that gives it. */
-struct config_arguments {
-	const char *path;
-	const char **items; /* KEY=VALUE */
-	size_t count, capacity;
-};
-/* Initialises `config`. Reports a failure, and gives the exit status. */
+/* A file is read only if it is named, so that a verdict does not depend on the machine that gives it. Reports
+ * a failure, and gives the exit status. */
 int config_from_arguments(struct config *config, const struct config_arguments *arguments);

@@ -228,11 +228,6 @@ static int watch(struct run *run, struct config *config, bool json, bool strict)
 	return run_failed(run) || (strict && in_doubt) ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
-static void arguments_free(struct config_arguments *arguments)
-{
-	free(arguments->items);
-}
-
 static int run_command(int argc, char **argv)
 {
 	static const struct option options[] = {
@@ -244,7 +239,7 @@ static int run_command(int argc, char **argv)
 		{ "help", no_argument, NULL, 'h' },
 		{ 0 },
 	};
-	__attribute__((cleanup(arguments_free))) struct config_arguments settings = { 0 };
+	__attribute__((cleanup(config_arguments_free))) struct config_arguments settings = { 0 };
 	struct run run = { 0 };
 	bool json = false, strict = false;
 	for (int option; (option = option_next(argc, argv, "+", options)) != -1;) {
@@ -262,7 +257,7 @@ static int run_command(int argc, char **argv)
 			settings.path = optarg;
 			break;
 		case 's':
-			*ARRAY_PUSH(&settings) = optarg;
+			config_arguments_add(&settings, NULL, optarg);
 			break;
 		case 'j':
 			json = run.output_to_stderr = true;

@@ -105,3 +105,25 @@ enum toggle config_collector(const struct config *config, const char *name)
 			return config->collectors[i];
 	return TOGGLE_AUTO;
 }
+
+void config_arguments_add(struct config_arguments *arguments, const char *key, const char *text)
+{
+	*ARRAY_PUSH(arguments) = key ? xasprintf("%s=%s", key, text) : xstrdup(text);
+}
+
+void config_arguments_free(struct config_arguments *arguments)
+{
+	while (arguments->count)
+		free(arguments->items[--arguments->count]);
+	free(arguments->items);
+}
+
+int config_build(struct config *config, const char *const *collector_names,
+                 const struct config_arguments *arguments, bool reads_default_file, struct error *err)
+{
+	config_init(config, collector_names);
+	int code = arguments->path || reads_default_file ? config_load(config, arguments->path, err) : 0;
+	for (size_t i = 0; code == 0 && i < arguments->count; i++)
+		code = config_assign(config, arguments->items[i], err);
+	return code;
+}

@@ -60,6 +60,19 @@ struct config {
 
 /* Sets the defaults. The names are NULL-terminated and must outlive the configuration. */
 void config_init(struct config *config, const char *const *collector_names);
+/* A command line's --config and --set. Start from { 0 }. */
+struct config_arguments {
+	const char *path;
+	char **items; /* KEY=VALUE */
+	size_t count, capacity;
+};
+/* A NULL key takes the text as KEY=VALUE. */
+void config_arguments_add(struct config_arguments *arguments, const char *key, const char *text);
+void config_arguments_free(struct config_arguments *arguments);
+/* The defaults, the file, then the assignments. Without a path, CONFIG_DEFAULT_PATH is read only if
+ * `reads_default_file`. Call config_free() whatever the result. */
+int config_build(struct config *config, const char *const *collector_names,
+                 const struct config_arguments *arguments, bool reads_default_file, struct error *err);
 /* A NULL path reads CONFIG_DEFAULT_PATH if it exists. Errors never repeat the file's text. A failure leaves
  * some keys set, so a reload goes into a fresh struct. */
 int config_load(struct config *config, const char *path, struct error *err);

@@ -1,0 +1,39 @@
+"""The reference pages say what the code has."""
+import re
+
+from agent import settings
+from harness import SOURCE, wait_for
+
+
+def page(name):
+    return (SOURCE / "docs" / name).read_text()
+
+
+def quoted(text):
+    return set(re.findall(r"`([^`]+)`", text))
+
+
+def test_every_field_is_documented_as_it_is_declared():
+    declared = re.findall(r'X\((\w+),\s*(\w+),\s*\w+,\s*(?:NULL|"\w*"),\s*"(.*)"\)',
+                          (SOURCE / "lib/model/fields.h").read_text())
+    documented = re.findall(r"^\| `(\w+)` \| (gauge|counter) \| (.*) \|$", page("fields.md"), re.M)
+    assert sorted(documented) == sorted((name, kind.lower(), text) for name, kind, text in declared)
+
+
+def test_every_key_and_metric_is_documented(agents, subject):
+    subject("leaker", "leak", 2048)
+    agent = agents("--interval", "50ms", *settings(detector__min_duration="3s", escalation__auto="off"))
+    leak = agent.wait_for_incident(state="leaking", inspection=bool)
+    assert {*leak, *leak["limit"], *leak["inspection"]} <= quoted(page("incidents.md"))
+    assert set(agent.status()) <= quoted(page("http.md"))
+    assert set(wait_for(lambda: agent.dump("process"))[0]) - {"time"} <= quoted(page("fields.md"))
+    own = {one.name for one in agent.metrics() if not re.match("memfloor_(host|service|cgroup)_", one.name)}
+    assert own <= quoted(page("http.md"))
+
+
+def test_links_lead_somewhere_and_every_page_is_listed():
+    for path in SOURCE / "README.md", *SOURCE.glob("docs/*.md"):
+        for target in re.findall(r"\]\(([^)#:]+)(?:#[^)]*)?\)", path.read_text()):
+            assert (path.parent / target).exists(), f"{path.name}: {target}"
+    readme = (SOURCE / "README.md").read_text()
+    assert [path.name for path in SOURCE.glob("docs/*.md") if f"(docs/{path.name})" not in readme] == []
