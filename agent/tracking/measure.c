@@ -110,6 +110,13 @@ void measure_process(struct tracker *tracker, struct watch *watch)
 		feed(tracker, watch, SIGNAL_SHARED, newly_mapped_bytes(watch));
 }
 
+static void forget_history(struct series *series, int64_t now_ms, int64_t age_ms)
+{
+	trend_free(&series->trend);
+	trend_init(&series->trend, now_ms, age_ms);
+	series->was_confirmed = false;
+}
+
 void measure_lazy_free(struct tracker *tracker, struct watch *watch, int64_t bytes)
 {
 	struct series *series = watch_find_series(watch, SIGNAL_MEMORY);
@@ -124,8 +131,7 @@ void measure_lazy_free(struct tracker *tracker, struct watch *watch, int64_t byt
 	if (bytes > 0 && (double)bytes >= (verdict.latest - verdict.onset_floor) / 2) {
 		int64_t now_ms = tracker->sample->clock_ms;
 		watch->lazy_offset_bytes = 0;
-		trend_free(&series->trend);
-		trend_init(&series->trend, now_ms, now_ms - watch->process->born_clock_ms);
+		forget_history(series, now_ms, now_ms - watch->process->born_clock_ms);
 	}
 }
 
@@ -154,6 +160,7 @@ static void add_to_cgroup(struct owned *owned, const struct watch *watch)
 {
 	int64_t growth =
 		watch->settled_bytes == UNKNOWN ? 0 : watch->last_private_bytes - watch->settled_bytes;
+	owned->processes++;
 	if (watch->policy.ignore)
 		owned->memory_bytes += watch->last_private_bytes;
 	else if (llabs(growth) >= watch->policy.min_growth_bytes)
@@ -201,6 +208,11 @@ static void measure_cgroup(struct tracker *tracker, const struct cgroup *cgroup)
 		above->shared_bytes += or_zero(value[CGROUP_shmem_bytes]);
 		above->kernel_bytes += or_zero(value[CGROUP_kernel_bytes]);
 	}
+	/* When most of its processes end together, the service was restarted. That fall is no recovery. */
+	struct series *series = watch_find_series(watch, SIGNAL_MEMORY);
+	if (series && watch->departures > owned->processes + 1)
+		forget_history(series, tracker->sample->clock_ms, 0);
+	watch->departures = 0;
 	if (!tracker->host->config->only_under_pid) {
 		/* With processes out of sight, there is no telling whose growth this is, or whether it is
 		 * excused. */

@@ -97,6 +97,8 @@ static void retire_departed(struct tracker *tracker)
 	struct sample *sample = tracker->sample;
 	for (size_t i = 0; i < sample->departed_processes.count; i++) {
 		struct watch *watch = sample->departed_processes.items[i]->subject.watch;
+		if (watch && watch->cgroup)
+			watch->cgroup->subject.watch->departures++;
 		if (watch)
 			endings_add(tracker, watch);
 	}

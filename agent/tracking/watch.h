@@ -28,6 +28,7 @@ struct pressure {
 /* What a cgroup or the host holds that something more specific owns. Summed anew in every sample. */
 struct owned {
 	int64_t memory_bytes, shared_bytes, kernel_bytes;
+	int processes;
 	int64_t largest_mapping_bytes; /* of shared memory, in any one member process */
 	double leak_bytes_per_hour;    /* of all confirmed leaks within it */
 	/* The rises that incidents within it explain. */
@@ -59,6 +60,7 @@ struct watch {
 			int64_t oom_kills, oom_clock_ms; /* the counter, and when it last rose */
 			enum signal pool;                /* the one signal of a WATCH_HOST */
 			int64_t ram_bytes;
+			int departures; /* of a cgroup's processes, in this sample */
 		};
 	};
 };

@@ -55,6 +55,14 @@ static void processes_that_pile_up_are_a_leak_of_their_cgroup(void **state)
 	}
 	expect_leak(made, "cgroup", "/system.slice/app.service", "memory");
 	assert_string_equal(json_text_at(made_only_incident(made), "service", ""), "app.service");
+
+	while (made->sample.processes.count)
+		made_exit(made, made->sample.processes.items[0]);
+	for (int minute = 0; minute < 40; minute++) {
+		made_process(made, "child", cgroup, 5 * MIB);
+		made_run(made, MINUTE_MS, STILL);
+	}
+	assert_int_equal(made->leaks_seen, 2);
 }
 
 static void a_cgroup_is_not_blamed_for_processes_that_are_out_of_sight(void **state)
