@@ -6,6 +6,7 @@ patience_seconds=110
 
 work=$(mktemp -d)
 started=
+# shellcheck disable=SC2317  # the trap calls it
 finish() {
 	for pid in $started $(cat "$work/leaky.pid" 2>/dev/null); do
 		kill "$pid" 2>/dev/null || true

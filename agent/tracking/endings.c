@@ -10,7 +10,7 @@
 
 enum { WAIT_SAMPLES = 3, WAIT_SHARE_OF_MIN_DURATION = 20, LEAST_WAIT_MS = 3000, JUDGED_MIN_DURATIONS = 3 };
 
-/* A process that held this share of all the room that there is for it ended at its limit. */
+/* A process that held this share of a limit ended at it. */
 #define NEAR_LIMIT 0.9
 
 /* A JVM dies of its heap. */

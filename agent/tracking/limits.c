@@ -167,11 +167,9 @@ double limits_share_used(const struct tracker *tracker, const struct watch *watc
 	gather(&limits, tracker, watch, signal);
 	double most = 0;
 	for (const struct limit *limit = limits.items; limit < limits.items + limits.count; limit++) {
-		/* The host and the cgroups were read after the exit, so their headroom is all that it could
-		 * have had. */
+		/* What the host or a cgroup shows by now no longer includes the process. */
 		double held = (double)watch->last_private_bytes;
-		double used = limit->is_shared ? held / fmax(limit->headroom, 1)
-		                               : 1 - limit->headroom / limit->size;
+		double used = (limit->is_shared ? held : limit->size - limit->headroom) / limit->size;
 		most = fmax(most, limit->kills ? used : 0);
 	}
 	return most;

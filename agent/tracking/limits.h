@@ -21,5 +21,5 @@ struct prospect {
 /* Call once the leak rates of `struct owned` are summed: leaks under one limit share its headroom. */
 struct prospect limits_forecast(const struct tracker *tracker, const struct watch *watch, enum signal signal,
                                 const struct trend_verdict *verdict);
-/* For a process that has just ended: the share of the room under its tightest limit that it had used. */
+/* For a process that has just ended: the share of its tightest limit that it had used. */
 double limits_share_used(const struct tracker *tracker, const struct watch *watch, enum signal signal);

@@ -42,4 +42,5 @@ class FakeHost:
             "cgroup": cgroup,
             "status": f"Name:\t{name}\nUid:\t0\t0\t0\t0\nFDSize:\t64\nGroups:\t{groups}\nVmSize:\t 9000 kB\n"
                       "RssAnon:\t 100 kB\nRssFile:\t 200 kB\nRssShmem:\t 300 kB\nVmSwap:\t 400 kB\n",
-            "stat": f"{pid} ({name}) S 1 1 1 0 -1 4194304 {faults} 0 12 0 150 25 0 0 20 0 3 0 {start_ticks} 1 1 1 0 0 0\n"})
+            "stat": f"{pid} ({name}) S 1 1 1 0 -1 4194304 {faults} 0 12 0 150 25 0 0 20 0 3 0 "
+                    f"{start_ticks} 1 1 1 0 0 0\n"})

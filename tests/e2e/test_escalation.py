@@ -33,8 +33,8 @@ def test_the_default_only_reads_and_a_rule_allows_probes(agents, subject):
     skip_unless("probes")
     read, probed = subject("read", "leak", 1024), subject("probed", "leak", 1024)
     agent = agents(*QUICK, *settings(services="[{match: {name: probed}, escalation: probes}]"))
-    passive, active = (agent.wait_for_incident(timeout=150, pid=process.pid, diagnosis=lambda seen: seen and seen["findings"])
-                       for process in (read, probed))
+    passive = agent.wait_for_incident(150, pid=read.pid, diagnosis=lambda seen: seen and seen["findings"])
+    active = agent.wait_for_incident(150, pid=probed.pid, diagnosis=lambda seen: seen and seen["findings"])
     assert passive["diagnosis"]["mode"] == "passive" and not passive["diagnosis"]["findings"][0]["stack"]
     assert f"memfloor sample {read.pid}" in agent.cli("leaks").stdout
     assert "lose_block" in [frame["function"] for frame in active["diagnosis"]["findings"][0]["stack"]]

@@ -22,7 +22,7 @@ as_root = pytest.mark.skipif(os.geteuid() != 0, reason="changing the user or mou
 def latest(agent, pid, **wanted):
     def find():
         rows = agent.dump("process", "--pid", pid)
-        return rows and all(rows[-1][key] == value for key, value in wanted.items()) and rows[-1]["service"] and rows[-1]
+        return rows and wanted.items() <= rows[-1].items() and rows[-1]["service"] and rows[-1]
     return wait_for(find)
 
 
@@ -73,9 +73,13 @@ def test_a_sleeper_whose_memory_is_taken_away_is_read_again(agents, spawn, tmp_p
     sleeper = spawn(sys.executable, "-c", script, mapped, stdout=subprocess.PIPE)
     sleeper.stdout.readline()
     agent = agents(*QUICK, *settings(process__refresh="1s"))
-    before = latest(agent, sleeper.pid)
+
+    def mapped_bytes():
+        row = latest(agent, sleeper.pid)
+        return row["file_bytes"] + row["shmem_bytes"]
+    before = mapped_bytes()
     os.truncate(mapped, 0)
-    wait_for(lambda: sum(before[key] - latest(agent, sleeper.pid)[key] for key in ("file_bytes", "shmem_bytes")) > 30 * MIB)
+    wait_for(lambda: mapped_bytes() < before - 30 * MIB)
 
 
 def test_starts_execs_and_exits_are_events_and_a_new_title_is_none(agents, subject, spawn):
@@ -134,9 +138,9 @@ def test_counters_are_recorded_by_name(agents, subject):
         pytest.skip("counting on all CPUs needs CAP_PERFMON")
     assert pmc["state"] == "partial" and "no-such-event" in pmc["reason"]
     agent.wait_for_samples(2)
-    before = wait_for(lambda: agent.dump("host"))[-1]
+    before = wait_for(lambda: [row for row in agent.dump("host") if row["pmc_page_faults"] is not None])[-1]
     subject("faulting", "leak-mappings", 8192)
-    after = wait_for(lambda: (row := agent.dump("host")[-1])["pmc_page_faults"] > (before["pmc_page_faults"] or 0) + 4000
+    after = wait_for(lambda: (row := agent.dump("host")[-1])["pmc_page_faults"] > before["pmc_page_faults"] + 4000
                      and row["time"] > before["time"] + 2 and row)
     cpu_seconds = (after["pmc_cpu_clock"] - before["pmc_cpu_clock"]) / 1e9
     assert 0.5 < cpu_seconds / (after["time"] - before["time"]) / after["cpus"] < 1.5
@@ -145,7 +149,7 @@ def test_counters_are_recorded_by_name(agents, subject):
 
 @as_root
 @pytest.mark.parametrize("hidepid", [False, True])
-def test_without_privileges_it_records_what_it_can_see(agents, subject, tmp_path_factory, hidepid):
+def test_without_privileges_it_records_what_it_can_see(agents, subject, hidepid):
     home = Path(os.environ.get("TMPDIR", "/tmp")) / f"unprivileged-{hidepid}"
     home.mkdir()
     os.chown(home, NOBODY, NOBODY)

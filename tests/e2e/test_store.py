@@ -149,8 +149,8 @@ def small_disk(tmp_path, spawn):
     """A file system of 16 MiB in a mount namespace, and the command prefix that enters it."""
     disk = tmp_path / "disk"
     disk.mkdir()
-    holder = spawn("unshare", "--mount", "sh", "-c", 'mount -t tmpfs -o size=16m,mode=700 none "$0" && echo && exec cat',
-                   disk, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    script = 'mount -t tmpfs -o size=16m,mode=700 none "$0" && echo && exec cat'
+    holder = spawn("unshare", "--mount", "sh", "-c", script, disk, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     if not holder.stdout.readline():
         pytest.skip("mounting a small file system needs root")
     return disk, Path(f"/proc/{holder.pid}/root{disk}"), ("nsenter", "--mount", "--target", holder.pid)
@@ -180,5 +180,5 @@ def test_it_records_on_a_small_disk_and_outlasts_a_full_one(agents, subject, sma
     wait_for(lambda: not agent.status()["store"]["error"] and not agent.status()["leaks"])
     agent.stop()
     copy = shutil.copytree(from_outside / "store", disk / "copy")
-    assert "leaker" in [leak["name"] for leak in json_lines(memfloor("leaks", "--all", "--json", "--store", copy).stdout)]
-    assert json_lines(memfloor("dump", "event", "--json", "--store", copy).stdout)[-1]["kind"] != "agent_start"
+    assert "leaker" in memfloor("leaks", "--all", "--store", copy).stdout
+    assert "agent_stop" in memfloor("dump", "event", "--store", copy).stdout

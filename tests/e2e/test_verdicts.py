@@ -27,7 +27,7 @@ def test_every_kind_of_leak_is_found_and_its_lookalikes_are_not(agents, subject)
     rules = "[{match: {name: ignored}, ignore: true}, {match: {executable: '*/expected'}, expected_size: 1GiB}, " \
             "{match: {name: patient}, min_duration: 1h}]"
     agent = agents(*FAST, *settings(services=rules, escalation__auto="off"))
-    found = {pid: agent.wait_for_incident(pid=pid, state="leaking", inspection=lambda seen: seen and seen["seconds"] > 1)
+    found = {pid: agent.wait_for_incident(pid=pid, state="leaking", inspection=lambda it: it and it["seconds"] > 1)
              for pid in expected}
     assert {pid: leak["signal"] for pid, leak in found.items()} == expected
     agent.wait_for_samples(20)
@@ -65,6 +65,6 @@ def test_a_restart_loop_is_found_and_a_cache_is_flagged_only_once(agents, subjec
     cache.kill()
     again = subject("cache", "leak", 2048, 20)
     agent = agents(*options)
-    wait_for(lambda: [row for row in agent.dump("process", "--pid", again.pid) if row["anon_bytes"] > 20 * MIB], pause=1)
+    wait_for(lambda: any(row["anon_bytes"] > 20 * MIB for row in agent.dump("process", "--pid", again.pid)), pause=1)
     agent.wait_for_samples(10)
     assert not [leak for leak in agent.leaks("--all") if leak["pid"] == again.pid and leak["confirmed"]]
