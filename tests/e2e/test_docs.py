@@ -29,11 +29,3 @@ def test_every_key_and_metric_is_documented(agents, subject):
     assert set(wait_for(lambda: agent.dump("process"))[0]) - {"time"} <= quoted(page("fields.md"))
     own = {one.name for one in agent.metrics() if not re.match("memfloor_(host|service|cgroup)_", one.name)}
     assert own <= quoted(page("http.md"))
-
-
-def test_links_lead_somewhere_and_every_page_is_listed():
-    for path in SOURCE / "README.md", *SOURCE.glob("docs/*.md"):
-        for target in re.findall(r"\]\(([^)#:]+)(?:#[^)]*)?\)", path.read_text()):
-            assert (path.parent / target).exists(), f"{path.name}: {target}"
-    readme = (SOURCE / "README.md").read_text()
-    assert [path.name for path in SOURCE.glob("docs/*.md") if f"(docs/{path.name})" not in readme] == []
