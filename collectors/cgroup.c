@@ -105,8 +105,10 @@ static int read_unless_resting(const struct host *host, struct cgroup *cgroup, i
 	int64_t began_ms = thread_cpu_ms();
 	int code = cgroup_memory_read(host, cgroup);
 	int64_t took_ms = thread_cpu_ms() - began_ms;
-	if (took_ms >= SLOW_READ_MS)
+	/* Once can be a hypervisor taking the CPU away. */
+	if (took_ms >= SLOW_READ_MS && cgroup->was_slow)
 		cgroup->resume_clock_ms = now_ms + took_ms * REST_PER_READ;
+	cgroup->was_slow = took_ms >= SLOW_READ_MS;
 	return code;
 }
 

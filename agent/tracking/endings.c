@@ -97,7 +97,7 @@ static bool was_oom_killed(const struct tracker *tracker, const struct ending *e
 	return saw_oom_kill(cgroup->subject.watch, ending, sample->interval_ms);
 }
 
-static void hand_over(struct ending *ending)
+static void hand_over(struct ending *ending, struct sample *sample)
 {
 	struct family *family = ending->watch->family;
 	const struct series *series = telling_series(ending->watch);
@@ -111,8 +111,10 @@ static void hand_over(struct ending *ending)
 		lives_add(&family->lives, &life);
 		family->lives_signal = series->signal;
 	}
-	if (ending->incident && ending->end.oom_killed)
+	if (ending->incident && ending->end.oom_killed) {
 		incident_amend(ending->incident, "outcome", json_string("oom_killed"));
+		incident_announce(ending->incident, sample, "was ended by the OOM killer");
+	}
 	release(ending);
 }
 
@@ -127,7 +129,7 @@ void endings_settle(struct tracker *tracker)
 		                      ending->watch->policy.min_duration_ms / WAIT_SHARE_OF_MIN_DURATION);
 		ending->end.oom_killed |= was_oom_killed(tracker, ending);
 		if (sample->clock_ms - ending->clock_ms >= MAX(wait_ms, LEAST_WAIT_MS))
-			hand_over(ending);
+			hand_over(ending, tracker->sample);
 		else
 			endings->items[kept++] = *ending;
 	}

@@ -7,7 +7,12 @@
 #include <math.h>
 
 /* Sums over many processes wander more than one process does, and the kernel's own pools more still. */
-enum { SUM_GROWTH_FACTOR = 4, HOST_SHARE_OF_RAM = 400, UNACCOUNTED_SHARE_OF_RAM = 100 };
+enum {
+	SUM_GROWTH_FACTOR = 4,
+	HOST_GROWTH_FACTOR = 2,
+	/* so that a cgroup is found first */ HOST_SHARE_OF_RAM = 400,
+	UNACCOUNTED_SHARE_OF_RAM = 100
+};
 
 struct watch *watch_new(enum watch_kind kind, struct family *family)
 {
@@ -59,7 +64,8 @@ struct trend_options watch_options(const struct watch *watch, enum signal signal
 		options.min_growth *= SUM_GROWTH_FACTOR;
 	double share = signal == SIGNAL_UNACCOUNTED ? UNACCOUNTED_SHARE_OF_RAM : HOST_SHARE_OF_RAM;
 	if (watch->kind == WATCH_HOST)
-		options.min_growth = fmax(options.min_growth, (double)watch->ram_bytes / share);
+		options.min_growth =
+			fmax(HOST_GROWTH_FACTOR * options.min_growth, (double)watch->ram_bytes / share);
 	return options;
 }
 

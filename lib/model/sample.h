@@ -54,6 +54,7 @@ struct cgroup {
 	/* Not recorded. */
 	struct cgroup *parent;
 	int64_t previous[CGROUP_FIELD_COUNT];
+	bool was_slow;
 	int64_t resume_clock_ms; /* a cgroup that is slow to read rests until then */
 };
 
