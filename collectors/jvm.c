@@ -22,6 +22,8 @@ enum {
 #define BLOCKED_RETRY_MS (10 * MINUTE_MS)
 /* A younger JVM may not have made its file yet. */
 #define START_UP_MS (3 * SECOND_MS)
+/* Pre-touching a large heap takes minutes. */
+#define LONGEST_START_MS (10 * MINUTE_MS)
 
 /* Of a process that is a JVM or has enough threads to be one. */
 struct jvm {
@@ -132,9 +134,11 @@ static void take_answer(struct process *process, const struct reading *reading, 
 	/* A reading from the middle of a pause is not used, and the pause may be the last that it runs. */
 	jvm->is_stale |= reading->code < 0 || reading->counters.is_in_pause;
 	process->heap_hidden_by = NULL;
+	process->heap_is_starting = reading->code == -EAGAIN && age_ms < LONGEST_START_MS;
 	if (reading->code == 0)
 		jvm_heap_update(&jvm->heap, &reading->counters, reading->private_bytes);
-	else if (reading->code != -EAGAIN && age_ms >= START_UP_MS && (jvm->file.is_jvm || is_java(process)))
+	else if (!process->heap_is_starting && age_ms >= START_UP_MS &&
+	         (jvm->file.is_jvm || is_java(process)))
 		process->heap_hidden_by = cause_of(reading->code);
 	else if (is_java(process))
 		jvm->due_clock_ms = clock_ms;
@@ -217,6 +221,7 @@ static void jvm_withdraw(struct sample *sample)
 		struct process *process = sample->processes.items[i];
 		free(process->jvm);
 		process->jvm = NULL;
+		process->heap_is_starting = false;
 		process->heap_hidden_by = is_java(process) ? "collectors.jvm is off" : NULL;
 		publish(process);
 	}

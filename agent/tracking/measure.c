@@ -70,7 +70,7 @@ static int64_t native_bytes(const struct watch *watch)
 {
 	const int64_t *value = watch->process->value;
 	int64_t bytes = process_private_bytes(watch->process);
-	if (bytes == UNKNOWN)
+	if (bytes == UNKNOWN || watch->process->heap_is_starting)
 		return UNKNOWN;
 	bytes -= or_zero(value[PROCESS_lazy_free_bytes]) - watch->lazy_offset_bytes;
 	return bytes - or_zero(value[PROCESS_heap_resident_bytes]) - or_zero(value[PROCESS_metaspace_bytes]);

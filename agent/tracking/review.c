@@ -135,6 +135,14 @@ static void withdraw(struct tracker *tracker, const struct finding *finding)
 	incident_close(incident, tracker->sample, outcome_of(finding));
 }
 
+/* A major collection has taken back most of the rise, and the verdict has yet to follow. */
+static bool was_collected(const struct finding *finding)
+{
+	const struct trend_verdict *verdict = &finding->verdict;
+	return finding->series && finding->signal == SIGNAL_HEAP &&
+	       verdict->latest < (verdict->onset_floor + verdict->line_now) / 2;
+}
+
 static void uphold(struct tracker *tracker, const struct finding *finding)
 {
 	struct sample *sample = tracker->sample;
@@ -145,7 +153,7 @@ static void uphold(struct tracker *tracker, const struct finding *finding)
 	}
 	struct incident *incident = watch->incident;
 	struct prospect prospect = limits_forecast(tracker, watch, finding->signal, &finding->verdict);
-	if (finding_is_presumed(finding))
+	if (finding_is_presumed(finding) || was_collected(finding))
 		prospect.forecast.severity = SEVERITY_INFO;
 	/* Headroom swings with every other process, and alerts must not: urgency falls once the time has
 	 * doubled. */

@@ -38,6 +38,7 @@ struct process {
 	struct jvm *jvm;            /* the JVM collector's notes, in one block */
 	const char *heap_hidden_by; /* why this JVM's heap cannot be seen, or NULL */
 	int descriptor_slots;
+	bool heap_is_starting; /* the JVM may be touching its heap, and has no counters yet */
 	bool heap_is_presumed; /* no major collection has confirmed most of the heap's floor */
 	bool awaits_identity;
 	bool is_kernel_thread;
