@@ -28,6 +28,7 @@ struct helper {
 	int poll_fd, timer_fd;
 	int64_t deadline_ms, grace_ms;
 	double progress;
+	json_t *diagnosis;     /* held until the helper has gone, and its probes with it */
 	struct buffer pending; /* the line being read */
 };
 
@@ -76,7 +77,7 @@ double helper_progress(const struct helper *helper)
 	return helper->progress;
 }
 
-static int take_message(struct helper *helper, size_t length, json_t **diagnosis, struct error *err)
+static int take_message(struct helper *helper, size_t length, struct error *err)
 {
 	json_auto_t *message = json_loadb(helper->pending.data, length, 0, NULL);
 	json_t *progress = json_object_get(message, "progress");
@@ -87,8 +88,9 @@ static int take_message(struct helper *helper, size_t length, json_t **diagnosis
 		return HELPER_RUNNING;
 	}
 	if (json_is_array(json_object_get(answer, "findings"))) {
-		*diagnosis = json_incref(answer);
-		return HELPER_DONE;
+		json_decref(helper->diagnosis);
+		helper->diagnosis = json_incref(answer);
+		return HELPER_RUNNING;
 	}
 	if (!failure)
 		return error_set(err, -EBADMSG, "the sampler's answer makes no sense");
@@ -96,13 +98,13 @@ static int take_message(struct helper *helper, size_t length, json_t **diagnosis
 	return error_set(err, number > 0 && number <= MAX_ERRNO ? -(int)number : -EIO, "%s", failure);
 }
 
-static int take_lines(struct helper *helper, json_t **diagnosis, struct error *err)
+static int take_lines(struct helper *helper, struct error *err)
 {
 	struct buffer *pending = &helper->pending;
 	const char *end;
 	while ((end = memchr(pending->data, '\n', pending->length))) {
 		size_t length = (size_t)(end - pending->data) + 1;
-		int state = take_message(helper, length, diagnosis, err);
+		int state = take_message(helper, length, err);
 		if (state != HELPER_RUNNING)
 			return state;
 		pending->length -= length;
@@ -114,7 +116,7 @@ static int take_lines(struct helper *helper, json_t **diagnosis, struct error *e
 }
 
 /* One read a call, so that a helper that floods its pipe cannot hold the caller. */
-static int read_output(struct helper *helper, json_t **diagnosis, struct error *err)
+static int read_output(struct helper *helper, struct error *err)
 {
 	char bytes[READ_BYTES];
 	ssize_t length = read(helper->process.output_fd, bytes, sizeof bytes);
@@ -126,11 +128,11 @@ static int read_output(struct helper *helper, json_t **diagnosis, struct error *
 		return HELPER_RUNNING;
 	}
 	buffer_append(&helper->pending, bytes, (size_t)length);
-	return take_lines(helper, diagnosis, err);
+	return take_lines(helper, err);
 }
 
-/* The output ended without an answer, and the exit status says why. */
-static int explain_silence(struct helper *helper, struct error *err)
+/* The output has ended. If it held no answer, the exit status says why. */
+static int await_exit(struct helper *helper, struct error *err)
 {
 	int status = 0;
 	if (waitpid(helper->process.pid, &status, WNOHANG) == 0) {
@@ -147,14 +149,16 @@ static int explain_silence(struct helper *helper, struct error *err)
 int helper_read(struct helper *helper, json_t **diagnosis, struct error *err)
 {
 	*diagnosis = NULL;
-	int state = helper->process.output_fd >= 0 ? read_output(helper, diagnosis, err) : HELPER_RUNNING;
+	int state = helper->process.output_fd >= 0 ? read_output(helper, err) : HELPER_RUNNING;
 	if (state == HELPER_RUNNING && helper->process.output_fd < 0)
-		state = explain_silence(helper, err);
+		state = await_exit(helper, err);
 	if (state == HELPER_RUNNING && clock_awake_ms() >= helper->deadline_ms)
 		state = error_set(err, -ETIMEDOUT, "the sampler did not answer in time and was killed");
-	if (state < 0)
-		helper_process_end(&helper->process);
-	return state;
+	if (state == HELPER_RUNNING)
+		return state;
+	helper_process_end(&helper->process);
+	*diagnosis = json_incref(helper->diagnosis);
+	return *diagnosis ? HELPER_DONE : state;
 }
 
 void helper_finish_early(struct helper *helper)
@@ -174,6 +178,7 @@ void helper_free(struct helper *helper)
 	helper_process_end(&helper->process);
 	fd_release(&helper->poll_fd);
 	fd_release(&helper->timer_fd);
+	json_decref(helper->diagnosis);
 	buffer_free(&helper->pending);
 	free(helper);
 }

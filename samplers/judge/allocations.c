@@ -30,7 +30,7 @@ struct coverage {
 static struct coverage measure_coverage(const struct evidence *evidence)
 {
 	struct coverage coverage = { .bursts = evidence->blocks.bursts.count };
-	double span_s = age_span_s(evidence->duration_s), worked_s = 0;
+	double span_s = age_span_s(evidence->duration_s), stretched_s = 0;
 	for (unsigned i = 0; i < coverage.bursts; i++) {
 		const struct burst_record *burst = &evidence->blocks.bursts.items[i];
 		for (int age = 0; age < AGES; age++)
@@ -38,11 +38,11 @@ static struct coverage measure_coverage(const struct evidence *evidence)
 			                                        fmax(burst->start_s, age * span_s),
 			                                0);
 		coverage.total_s += burst->end_s - burst->start_s;
-		worked_s += (burst->end_s - burst->start_s) / burst->stretch;
+		stretched_s += (burst->end_s - burst->start_s) * burst->stretch;
 	}
 	for (int age = 0; age < AGES; age++)
 		coverage.ages += coverage.watched_s[age] > 0;
-	coverage.stretch = worked_s > 0 ? coverage.total_s / worked_s : 1;
+	coverage.stretch = coverage.total_s > 0 ? stretched_s / coverage.total_s : 1;
 	return coverage;
 }
 
@@ -156,7 +156,7 @@ void blame_allocations(struct suspects *out, const struct evidence *evidence, co
 		tally->suspect.stack = stack;
 		tally->suspect.score = rate * turnover_discount(tally, grown);
 		*ARRAY_PUSH(out) = tally->suspect;
-		explained += grown->of_blocks ? rate : tally->suspect.score;
+		explained += tally->suspect.score;
 	}
 	explained *= coverage.stretch / fmax(1 - evidence->blocks.dropped_share, DOUBT);
 	if (explained < MIN_EXPLAINED_SHARE * grown->bytes_per_second)

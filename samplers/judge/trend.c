@@ -10,7 +10,7 @@ enum { SEGMENTS = 10 };
 static const double MIN_STRAIGHTNESS = 6; /* the t statistic of a line through the segments' minima */
 static const double DRIFT_SIGMAS = 4;     /* a heap has hundreds of size classes, and each is tested */
 static const double MIN_EVENNESS = 0.2;   /* of the rises in the second and third quarters */
-static const double SLOWING = 0.75;       /* from each quarter to the next */
+static const double SLOWING = 0.8;        /* from each quarter to the next */
 static const double MIN_LAST_RISE = 0.35; /* against the quarters before */
 static const double MIN_STALL = 0.12;     /* of the window */
 
@@ -64,12 +64,12 @@ static double largest_fall(const struct curve *curve, double from, double to)
 	return fall;
 }
 
-/* The first segment is left out: it may hold the end of a warm-up. */
+/* The first segments are left out: they may hold the end of a warm-up. */
 static bool minima_lie_on_a_rising_line(const struct curve *curve)
 {
 	size_t segments = MIN(curve->count, SEGMENTS);
 	double n = 0, sx = 0, sy = 0, sxx = 0, sxy = 0, syy = 0;
-	for (size_t segment = 1; segment < segments; segment++) {
+	for (size_t segment = segments / 5; segment < segments; segment++) {
 		size_t low = segment * curve->count / segments;
 		for (size_t i = low; i < (segment + 1) * curve->count / segments; i++)
 			low = curve->points[i].value < curve->points[low].value ? i : low;

@@ -72,5 +72,5 @@ struct probe_state {
 	struct newborn nursery[NURSERY_SLOTS];
 	__u32 site_births[SITES]; /* a site is a hash of caller, stack depth and size */
 	__u8 freed[MAX_WATCHED];
-	__u8 was_hit[MAX_PROBES];
+	__u32 hits[COUNTER_ROWS][MAX_PROBES]; /* by CPU and probe, since the links were last closed */
 };

@@ -10,24 +10,33 @@
 #include <errno.h>
 #include <math.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/utsname.h>
 
 /* What one burst may cost beyond the steady allowance. It varies, so that bursts end at all points of the
  * target's cycle of work. */
-static const double MIN_QUANTUM_S = 0.015, MAX_QUANTUM_S = 0.075;
+static const double MIN_QUANTUM_S = 0.01, MAX_QUANTUM_S = 0.05;
 /* The last part of a burst records nothing, so that the blocks in passing use are seen freed. */
 static const double DRAIN_SHARE = 0.15, MAX_DRAIN_S = 0.05;
 /* A hit in the midst of real work, with cold caches and other threads, costs more than one in a trial. */
 static const double COST_MARGIN = 2;
-static const double HARVEST_INTERVAL_S = 0.1, MAX_STRETCH = 25, COSTLY_SHARE = 0.25;
+static const double HARVEST_INTERVAL_S = 0.1, MAX_STRETCH = 30, COSTLY_SHARE = 0.25;
+
+enum { FEWEST_BUSY_LINKS = 3 }; /* malloc, its return, and free */
 
 enum phase { RESTING, RECORDING, DRAINING, CLOSING };
+
+/* The cost to the target is measured apart for attaching, for the burst proper and for closing. */
+struct meter {
+	double hits_before_s, target_cpu_before_s;
+	double imposed_s;
+};
 
 struct burst {
 	double start_s, recording_end_s, end_s;
 	double quantum_s;
-	double hits_before_s, target_cpu_before_s, sampler_before_s;
-	double imposed_s, imposed_at_end_s; /* on the target, by now and by the time that closing began */
+	double sampler_before_s;
+	double attaching_s, imposed_s; /* as metered */
 };
 
 struct bursts {
@@ -39,14 +48,22 @@ struct bursts {
 	struct harvest harvest;
 	enum phase phase;
 	struct burst burst;
+	struct meter meter;
 	unsigned number;
-	double overhead_s; /* what the last burst cost apart from its recording */
+	int usual_priority;
+	double fixed_s;    /* the sampler's CPU time for attaching and closing */
+	double overhead_s; /* that, and what the target paid for both in the last burst */
 	double next_start_s, next_harvest_s;
 };
 
 static double now_s(const struct bursts *bursts)
 {
 	return monotonic_s() - bursts->setup.origin_s;
+}
+
+static double target_cpu_s(const struct bursts *bursts)
+{
+	return clock_seconds(bursts->setup.reader.target->cpu_clock);
 }
 
 static int load_program(struct bursts *bursts, struct error *err)
@@ -90,7 +107,7 @@ static int estimate_overhead(struct bursts *bursts, struct error *err)
 	int code = attach(bursts, rare, rare + 1, err);
 	double one_s = clock_seconds(CLOCK_PROCESS_CPUTIME_ID) - began_s;
 	links_close(&bursts->links, &bursts->program);
-	bursts->overhead_s = one_s * (double)probes->count;
+	bursts->overhead_s = bursts->fixed_s = one_s * (double)probes->count;
 	double remaining_s = governor_remaining_s(bursts->setup.governor);
 	if (code == 0 && bursts->overhead_s > remaining_s)
 		return error_set(
@@ -105,6 +122,7 @@ static int prepare(struct bursts *bursts, struct error *err)
 	const struct bursts_setup *setup = &bursts->setup;
 	if (setup->allocators->has_go_runtime)
 		return error_set(err, -ENOTSUP, "probes can crash a Go program, and would not see its heap");
+	double began_s = now_s(bursts), target_cpu_before_s = target_cpu_s(bursts);
 	int code = load_program(bursts, err);
 	if (code < 0 || (code = trial_measure_costs(&bursts->program, &bursts->costs, err)) < 0)
 		return code;
@@ -114,13 +132,25 @@ static int prepare(struct bursts *bursts, struct error *err)
 	if (!bursts->plan.probes.count)
 		return error_set(err, -ENOENT,
 		                 "no symbols of glibc, jemalloc, tcmalloc or mimalloc were found");
-	return estimate_overhead(bursts, err);
+	if ((code = estimate_overhead(bursts, err)) < 0)
+		return code;
+	/* A target that does little but allocate would spend all its time in the probes while they are
+	 * closed. */
+	double cores = (target_cpu_s(bursts) - target_cpu_before_s) / (now_s(bursts) - began_s);
+	double closing_s = cores * FEWEST_BUSY_LINKS * bursts->costs.lingering_s;
+	if (closing_s > governor_remaining_s(setup->governor))
+		return error_set(err, -EDQUOT,
+		                 "this kernel removes probes slowly, which could cost %.0f ms of CPU and "
+		                 "exceed the budget",
+		                 closing_s * 1e3);
+	return 0;
 }
 
 int bursts_open(const struct bursts_setup *setup, struct bursts **out, struct error *err)
 {
 	struct bursts *bursts = xcalloc(1, sizeof *bursts);
 	bursts->setup = *setup;
+	bursts->usual_priority = getpriority(PRIO_PROCESS, 0);
 	bursts->harvest = (struct harvest){ &bursts->program, setup->blocks, setup->stacks, setup->reader };
 	int code = prepare(bursts, err);
 	if (code < 0)
@@ -135,24 +165,25 @@ static double hits_s(const struct bursts *bursts)
 	return probe_costs_total_s(&bursts->costs, &counters);
 }
 
-static double target_cpu_s(const struct bursts *bursts)
-{
-	return clock_seconds(bursts->setup.reader.target->cpu_clock);
-}
-
 static void charge(struct bursts *bursts, double imposed_s)
 {
-	governor_charge(bursts->setup.governor, imposed_s - bursts->burst.imposed_s);
-	bursts->burst.imposed_s = imposed_s;
+	governor_charge(bursts->setup.governor, imposed_s - bursts->meter.imposed_s);
+	bursts->meter.imposed_s = imposed_s;
 }
 
-/* The probes cannot have cost the target more than all the CPU time that it used. */
-static void account(struct bursts *bursts)
+/* The probes cannot have cost the target more than all the CPU time that it used. Its clock lags by up to
+ * a tick, and is gone once it has exited. */
+static double read_meter(struct bursts *bursts)
 {
-	const struct burst *burst = &bursts->burst;
-	double counted_s = hits_s(bursts) - burst->hits_before_s;
-	double used_s = target_cpu_s(bursts) - burst->target_cpu_before_s;
+	double counted_s = hits_s(bursts) - bursts->meter.hits_before_s;
+	double used_s = target_cpu_s(bursts) - bursts->meter.target_cpu_before_s;
 	charge(bursts, fmax(counted_s, fmin(COST_MARGIN * counted_s, used_s)));
+	return bursts->meter.imposed_s;
+}
+
+static void reset_meter(struct bursts *bursts)
+{
+	bursts->meter = (struct meter){ hits_s(bursts), target_cpu_s(bursts) };
 }
 
 static double cost_share(const struct bursts *bursts)
@@ -169,17 +200,25 @@ static void attach_callers(struct bursts *bursts, size_t first)
 		plan->probes.count = first;
 }
 
+/* A sampler that waits for a CPU cannot end its burst, so from attaching to closing it goes first. */
+static void set_urgent(const struct bursts *bursts, bool urgent)
+{
+	setpriority(PRIO_PROCESS, 0, urgent ? PRIO_MIN : bursts->usual_priority);
+}
+
 static int start_burst(struct bursts *bursts, struct error *err)
 {
+	set_urgent(bursts, true);
 	bursts->burst = (struct burst){ .quantum_s = bursts->burst.quantum_s,
-		                        .hits_before_s = hits_s(bursts),
-		                        .target_cpu_before_s = target_cpu_s(bursts),
 		                        .sampler_before_s = bursts->setup.governor->sampler_s };
+	reset_meter(bursts);
 	size_t planned = bursts->plan.probes.count;
 	int code = attach(bursts, 0, planned, err);
 	if (code < 0)
 		return code;
 	attach_callers(bursts, planned);
+	bursts->burst.attaching_s = read_meter(bursts);
+	reset_meter(bursts);
 	program_arm(&bursts->program, ++bursts->number);
 	bursts->phase = RECORDING;
 	bursts->burst.start_s = now_s(bursts);
@@ -194,6 +233,18 @@ static void stop_recording(struct bursts *bursts)
 	bursts->phase = DRAINING;
 }
 
+/* How many times less of its own work the target may have done in the burst than in as long a time without.
+ * Where nearly all its CPU time went to the probes, the rest is too small to measure. */
+static double measure_stretch(const struct bursts *bursts)
+{
+	const struct governor *governor = bursts->setup.governor;
+	double used_s = target_cpu_s(bursts) - bursts->meter.target_cpu_before_s;
+	double usual_s =
+		(now_s(bursts) - bursts->burst.start_s) * governor->target_used_s / governor->elapsed_s;
+	return fmin(fmax(usual_s / fmax(used_s - bursts->meter.imposed_s, used_s / MAX_STRETCH), 1),
+	            MAX_STRETCH);
+}
+
 static void end_burst(struct bursts *bursts, bool target_lives)
 {
 	struct burst *burst = &bursts->burst;
@@ -201,12 +252,13 @@ static void end_burst(struct bursts *bursts, bool target_lives)
 	if (target_lives)
 		harvest_pick(&bursts->harvest, true, burst->recording_end_s);
 	program_disarm(&bursts->program);
-	account(bursts);
+	burst->imposed_s = read_meter(bursts);
+	double stretch = measure_stretch(bursts);
+	reset_meter(bursts);
 	burst->end_s = now_s(bursts);
-	burst->imposed_at_end_s = burst->imposed_s;
-	double stretch = 1 / fmax(1 - 2 * cost_share(bursts), 1 / MAX_STRETCH);
 	links_start_closing(&bursts->links, &bursts->program);
 	bursts->phase = CLOSING;
+	set_urgent(bursts, false);
 
 	harvest_unwind(&bursts->harvest);
 	harvest_drop_freed(&bursts->harvest);
@@ -222,16 +274,14 @@ static void end_burst(struct bursts *bursts, bool target_lives)
 static void finish_burst(struct bursts *bursts)
 {
 	const struct burst *burst = &bursts->burst;
-	double rate = burst->imposed_at_end_s / (burst->end_s - burst->start_s);
-	account(bursts);
-	if (!bursts->program.multi)
-		charge(bursts,
-		       fmax(burst->imposed_s, burst->imposed_at_end_s + rate * bursts->links.hot_closing_s));
-	bursts->overhead_s = burst->imposed_s - burst->imposed_at_end_s + bursts->setup.governor->sampler_s -
-	                     burst->sampler_before_s;
-	double rest_s =
-		burst->imposed_s / governor_rate(bursts->setup.governor) - (burst->end_s - burst->start_s);
-	bursts->next_start_s = now_s(bursts) + random_between(0, 0.5) * rest_s;
+	const struct governor *governor = bursts->setup.governor;
+	double length_s = burst->end_s - burst->start_s;
+	double closing_s = fmax(read_meter(bursts), burst->imposed_s / length_s * bursts->links.lingered_s);
+	charge(bursts, closing_s);
+	bursts->overhead_s = bursts->fixed_s + burst->attaching_s + closing_s;
+	bursts->next_start_s =
+		now_s(bursts) +
+		random_between(0, 0.5) * (burst->imposed_s / governor_rate(governor) - length_s);
 	bursts->burst.quantum_s = 0;
 	bursts->phase = RESTING;
 }
@@ -252,13 +302,18 @@ static bool can_start(struct bursts *bursts)
 	return (bursts->number ? governor_credit_s(governor) : governor_remaining_s(governor)) >= needed_s;
 }
 
-static bool has_spent(const struct bursts *bursts, double share)
+/* A burst that will be dear to end had better be long, if the budget allows. */
+static bool has_spent(struct bursts *bursts, double share)
 {
 	const struct governor *governor = bursts->setup.governor;
 	const struct burst *burst = &bursts->burst;
 	double allowance_s = governor_rate(governor) * (now_s(bursts) - burst->start_s);
 	double spent_s = burst->imposed_s + governor->sampler_s - burst->sampler_before_s;
-	return spent_s - allowance_s >= share * burst->quantum_s || governor_remaining_s(governor) < 0;
+	double closing_s = cost_share(bursts) * bursts->costs.lingering_s *
+	                   links_count_busy(&bursts->links, &bursts->program);
+	double spare_s = governor_remaining_s(governor) - closing_s;
+	return spent_s - allowance_s >= share * fmax(burst->quantum_s, closing_s / 2) ||
+	       (spare_s < 0 && spent_s >= share * MIN_QUANTUM_S);
 }
 
 static void keep_watch(struct bursts *bursts)
@@ -284,14 +339,14 @@ int bursts_step(struct bursts *bursts, struct error *err)
 			return start_burst(bursts, err);
 		break;
 	case RECORDING:
-		account(bursts);
+		bursts->burst.imposed_s = read_meter(bursts);
 		if (has_spent(bursts, 1 - DRAIN_SHARE))
 			stop_recording(bursts);
 		else
 			attach_callers(bursts, bursts->plan.probes.count);
 		break;
 	case DRAINING:
-		account(bursts);
+		bursts->burst.imposed_s = read_meter(bursts);
 		if (has_spent(bursts, 1) || now_s(bursts) > bursts->burst.recording_end_s + MAX_DRAIN_S)
 			end_burst(bursts, true);
 		break;
@@ -332,6 +387,7 @@ void bursts_close(struct bursts *bursts, bool target_lives)
 	links_close(&bursts->links, &bursts->program);
 	if (bursts->phase == CLOSING)
 		finish_burst(bursts);
+	set_urgent(bursts, false);
 	harvest_free(&bursts->harvest);
 	plan_free(&bursts->plan);
 	program_unload(&bursts->program);

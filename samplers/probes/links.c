@@ -2,21 +2,28 @@
 
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
+#include "lib/base/thread.h"
 #include "samplers/timing.h"
 
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/perf_event.h>
+#include <math.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { MULTI_RETURN = 1, PERF_RETURN = 1, CLOSER_STACK_BYTES = 256 << 10 };
+enum { MULTI_RETURN = 1, PERF_RETURN = 1 };
+
+static const double BUSY_SHARE = 0.02;
 
 struct link {
 	int fd;
 	int probe_index; /* -1 for a multi-link */
-	bool hot, has_thread;
+	double share;    /* of all hits */
+	double closed_s;
+	bool has_thread;
 	pthread_t thread;
 };
 
@@ -115,32 +122,53 @@ int links_attach(struct links *links, const struct program *program, pid_t pid, 
 	return 0;
 }
 
-static void *close_link(void *link)
+static bool is_busy(const struct link *link)
 {
-	close(((struct link *)link)->fd);
+	return link->share >= BUSY_SHARE;
+}
+
+int links_count_busy(struct links *links, const struct program *program)
+{
+	double total = 0;
+	int busy = 0;
+	for (size_t i = 0; i < links->count; i++) {
+		struct link *link = &links->items[i];
+		link->share = 0;
+		for (int row = 0; link->probe_index >= 0 && row < COUNTER_ROWS; row++)
+			link->share += program->state->hits[row][link->probe_index];
+		total += link->share;
+	}
+	for (size_t i = 0; i < links->count; i++) {
+		links->items[i].share /= fmax(total, 1);
+		busy += is_busy(&links->items[i]);
+	}
+	return busy;
+}
+
+static void *close_link(void *argument)
+{
+	struct link *link = argument;
+	close(link->fd);
+	link->closed_s = monotonic_s();
 	return NULL;
 }
 
-static bool start_thread(pthread_t *thread, void *(*run)(void *), void *argument)
+static bool start_or_run(pthread_t *thread, void *(*run)(void *), void *argument)
 {
-	pthread_attr_t attributes;
-	pthread_attr_init(&attributes);
-	pthread_attr_setstacksize(&attributes, CLOSER_STACK_BYTES);
-	bool started = pthread_create(thread, &attributes, run, argument) == 0;
-	pthread_attr_destroy(&attributes);
+	bool started = thread_start(thread, "unprobe", run, argument) == 0;
 	if (!started)
 		run(argument);
 	return started;
 }
 
 /* Side by side, because a probe keeps firing while its link waits for its turn. */
-static void close_together(struct links *links, bool hot)
+static void close_together(struct links *links, bool busy)
 {
 	for (struct link *link = links->items; link < links->items + links->count; link++)
-		if (link->hot == hot)
-			link->has_thread = start_thread(&link->thread, close_link, link);
+		if (is_busy(link) == busy)
+			link->has_thread = start_or_run(&link->thread, close_link, link);
 	for (struct link *link = links->items; link < links->items + links->count; link++)
-		if (link->hot == hot && link->has_thread)
+		if (is_busy(link) == busy && link->has_thread)
 			pthread_join(link->thread, NULL);
 }
 
@@ -149,8 +177,10 @@ static void *close_all(void *argument)
 	struct links *links = argument;
 	double began_s = monotonic_s();
 	close_together(links, true);
-	links->hot_closing_s = monotonic_s() - began_s;
 	close_together(links, false);
+	links->lingered_s = 0;
+	for (size_t i = 0; i < links->count; i++)
+		links->lingered_s += links->items[i].share * (links->items[i].closed_s - began_s);
 	links->closed = true;
 	return NULL;
 }
@@ -159,11 +189,9 @@ void links_start_closing(struct links *links, const struct program *program)
 {
 	if (links->closing || !links->count)
 		return;
-	for (struct link *link = links->items; link < links->items + links->count; link++)
-		link->hot = link->probe_index < 0 || program->state->was_hit[link->probe_index];
-	for (int i = 0; i < MAX_PROBES; i++)
-		program->state->was_hit[i] = false;
-	links->closing = start_thread(&links->closer, close_all, links);
+	links_count_busy(links, program);
+	memset((void *)program->state->hits, 0, sizeof program->state->hits);
+	links->closing = start_or_run(&links->closer, close_all, links);
 }
 
 bool links_finish_closing(struct links *links, bool wait)
@@ -173,7 +201,7 @@ bool links_finish_closing(struct links *links, bool wait)
 	if (links->closing)
 		pthread_join(links->closer, NULL);
 	free(links->items);
-	*links = (struct links){ .hot_closing_s = links->hot_closing_s };
+	*links = (struct links){ .lingered_s = links->lingered_s };
 	return true;
 }
 

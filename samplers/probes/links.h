@@ -26,7 +26,7 @@ struct links {
 	pthread_t closer;
 	bool closing;
 	atomic_bool closed;
-	double hot_closing_s; /* how long the links that had been hit took to close */
+	double lingered_s; /* how long the probes stayed in after closing began: the mean over their hits */
 };
 
 /* Whether the kernel has multi-links that take every thread of a process, as 6.6 to 6.9 did not. */
@@ -34,6 +34,8 @@ bool links_multi_works(const struct program *program);
 /* Adds to the links that are open. After a failure, those that were made stay open too. */
 int links_attach(struct links *links, const struct program *program, pid_t pid, const struct probe *probes,
                  size_t count, struct error *err);
+/* How many of the links take a noticeable share of the hits. Multi-links do not count. */
+int links_count_busy(struct links *links, const struct program *program);
 /* Closing waits for the kernel, up to 0.1 s a link, and so runs in the background. */
 void links_start_closing(struct links *links, const struct program *program);
 /* True once all are closed, after which `links` can be used again. */

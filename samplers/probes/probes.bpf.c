@@ -197,12 +197,12 @@ int on_probe(struct pt_regs *registers)
 	struct thread *thread = bpf_map_lookup_elem(&threads, &thread_slot);
 	if (!shared || !thread)
 		return 0;
-	struct probe_counters *counters = &shared->counters[bpf_get_smp_processor_id() % COUNTER_ROWS];
+	__u32 row = bpf_get_smp_processor_id() % COUNTER_ROWS;
+	struct probe_counters *counters = &shared->counters[row];
 	counters->returns += probe.role == ROLE_RETURN;
 	counters->stepped += probe.stepped;
 	counters->emulated += probe.role != ROLE_RETURN && !probe.stepped;
-	if (!shared->was_hit[probe.index])
-		shared->was_hit[probe.index] = 1;
+	shared->hits[row][probe.index]++;
 	if (!shared->burst)
 		return 0;
 	if (thread->id != id)

@@ -77,7 +77,8 @@ int trial_measure_costs(struct program *program, struct probe_costs *out, struct
 	out->return_s = fmax(time_calls(trial_returning) - out->emulated_s, 0);
 	program_disarm(program);
 	links_close(&links, program);
-	out->closing_s = program->multi ? 0 : links.hot_closing_s;
+	size_t probe_count = ARRAY_SIZE(probes);
+	out->lingering_s = links.lingered_s / (double)probe_count;
 	if (code == 0 && !program_counters(program).recorded)
 		return error_set(err, -ENOTSUP, "uprobes attach here but do not fire");
 	return code;

@@ -6,8 +6,9 @@
 /* What one probe hit costs the thread that makes it, on this machine and kernel. */
 struct probe_costs {
 	double emulated_s, stepped_s;
-	double return_s;  /* with the copy of the stack */
-	double closing_s; /* not CPU time: how long a probe may go on firing once it is being closed */
+	double return_s; /* with the copy of the stack */
+	/* Not CPU time: how much longer the probes stay in, on average, for each busy link to close. */
+	double lingering_s;
 };
 
 int trial_measure_costs(struct program *program, struct probe_costs *out, struct error *err);

@@ -1,0 +1,63 @@
+"""What the tests of `memfloor sample` share."""
+import contextlib
+import functools
+import json
+import os
+import sys
+
+import pytest
+
+from harness import PROGRAMS, SOURCE, memfloor
+
+sys.path.insert(0, str(SOURCE))
+from tests.programs.sampling import suite  # noqa: E402
+
+VICTIMS = PROGRAMS / "sampling"
+# The samples are short, so their fixed costs weigh more than the default budget allows.
+BUDGET = ["--budget", "50%"]
+
+
+def sample(pid, *options, seconds=4, **run_options):
+    return json.loads(memfloor("sample", pid, "--json", "-d", f"{seconds}s", *BUDGET, *options, **run_options).stdout)
+
+
+def missing(diagnosis):
+    return {entry["route"]: entry["reason"] for entry in diagnosis["missing"]}
+
+
+def functions(finding):
+    return [frame["function"] for frame in finding["stack"]]
+
+
+@contextlib.contextmanager
+def or_skip():
+    try:
+        yield
+    except suite.Unavailable as reason:
+        pytest.skip(str(reason))
+
+
+@contextlib.contextmanager
+def victim(case):
+    """Runs a case of the suite, and checks that it outlives whatever was done to it."""
+    with or_skip(), suite.started(suite.CASES.get(case, case), VICTIMS) as process:
+        yield process
+        assert process.poll() is None, "the target died"
+
+
+@functools.lru_cache
+def routes_this_machine_lacks():
+    """Any other reason for a missing route is a failure, and the tests that need it will show it."""
+    with victim("churn") as process:
+        reasons = missing(sample(process.pid, seconds=1))
+    machine_reasons = ("need root", "needs root", "without BPF", "x86-64", "No such file", "not implemented", "pressure")
+    return {route: reason for route, reason in reasons.items() if any(words in reason for words in machine_reasons)}
+
+
+def need(*routes):
+    for route in routes:
+        if reason := routes_this_machine_lacks().get(route):
+            pytest.skip(f"no {route}: {reason}")
+
+
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")

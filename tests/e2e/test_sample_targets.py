@@ -1,0 +1,84 @@
+"""Targets and kernels that make probing or naming harder."""
+import dataclasses
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from sampling import VICTIMS, functions, missing, need, needs_root, or_skip, sample, suite, victim
+
+RECORD = suite.CASES["200-bytes"]
+
+
+@pytest.fixture(autouse=True)
+def probes():
+    need("allocation stacks")
+
+
+def copy_of(program, directory):
+    with or_skip():
+        return shutil.copy(suite.build(program, VICTIMS), directory)
+
+
+def first_frame(command):
+    with suite.serving(command) as process:
+        return sample(process.pid)["findings"][0]["stack"][0]
+
+
+@pytest.mark.parametrize("setting, case", [("MEMFLOOR_NO_UPROBE_MULTI", "200-bytes"),
+                                           ("MEMFLOOR_NO_RETURN_PROBES", "aligned")])
+def test_the_routes_of_other_kernels(setting, case):
+    with victim(case) as process:
+        diagnosis = sample(process.pid, env={**os.environ, setting: "1"})
+    assert suite.is_right(suite.CASES[case], diagnosis) and diagnosis["findings"][0]["basis"] == "allocated"
+
+
+@pytest.mark.parametrize("twist", ["seccomp", "headless"])
+def test_under_a_seccomp_filter_and_without_a_main_thread(twist):
+    with victim(dataclasses.replace(RECORD, threads=2, twist=twist)) as process:
+        assert suite.is_right(RECORD, sample(process.pid))
+
+
+@needs_root
+def test_a_binary_that_was_replaced_in_another_mount_namespace(tmp_path):
+    original, hidden = copy_of("scenarios", tmp_path), tmp_path / "hidden"
+    hidden.mkdir()
+    if subprocess.run(["unshare", "--mount", "true"]).returncode != 0:
+        pytest.skip("no mount namespace can be made here")
+    script = f'mount -t tmpfs none {hidden} && mv {original} {hidden} && exec "$@"'
+    command = ["unshare", "--mount", "sh", "-c", script, "sh", *suite.command_line(RECORD, hidden / "scenarios")]
+    with suite.serving(command) as process:
+        inside = f"/proc/{process.pid}/root{hidden}/scenarios"
+        os.unlink(inside)
+        shutil.copy("/bin/sh", inside)
+        frame = sample(process.pid)["findings"][0]["stack"][0]
+    assert (frame["function"], frame["line"]) == ("lose_record", suite.marked_line("lose_record")[1])
+
+
+def test_a_stripped_binary_gives_build_id_and_offset(tmp_path):
+    stripped = copy_of("scenarios", tmp_path)
+    subprocess.check_call(["strip", stripped])
+    frame = first_frame(suite.command_line(RECORD, stripped))
+    assert (frame["function"], frame["file"], frame["line"], frame["module"]) == (None, None, None, stripped)
+    assert frame["build_id"] in re.findall(r"Build ID: (\w+)", subprocess.check_output(["readelf", "-n", stripped], text=True))
+    assert b"lose_record" in subprocess.check_output(["addr2line", "-fie", VICTIMS / "scenarios", frame["offset"]])
+
+
+def test_a_separate_debug_file_is_found(tmp_path):
+    stripped = copy_of("scenarios", tmp_path)
+    subprocess.check_call(["objcopy", "--only-keep-debug", stripped, f"{stripped}.debug"])
+    subprocess.check_call(["objcopy", "--strip-all", f"--add-gnu-debuglink={stripped}.debug", stripped])
+    frame = first_frame(suite.command_line(RECORD, stripped))
+    assert (frame["function"], frame["line"]) == ("lose_record", suite.marked_line("lose_record")[1])
+
+
+def test_large_blocks_get_fault_stacks_where_malloc_has_no_symbol(tmp_path):
+    need("fault stacks")
+    program = copy_of("scenarios-static", tmp_path)
+    subprocess.check_call(["objcopy", "--strip-symbol=__libc_malloc", program])
+    with suite.serving(suite.command_line(suite.CASES["1-megabyte"], program)) as process:
+        diagnosis = sample(process.pid)
+    assert "no symbols" in missing(diagnosis)["allocation stacks"]
+    assert diagnosis["findings"][0]["basis"] == "first touched" and "lose_frame" in functions(diagnosis["findings"][0])

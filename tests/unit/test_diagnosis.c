@@ -1,0 +1,63 @@
+#include "lib/render/diagnosis.h"
+
+#include "lib/base/alloc.h"
+#include "lib/render/json.h"
+#include "tests/unit/unit.h"
+
+/* The JSON is written with ' for ". */
+static char *printed(const char *quoted)
+{
+	SCOPED char *text = xstrdup(quoted);
+	for (char *quote = text; (quote = strchr(quote, '\''));)
+		*quote = '"';
+	SCOPED_JSON *diagnosis = json_loads(text, 0, NULL);
+	char *output;
+	size_t length;
+	assert_non_null(diagnosis);
+	FILE *out = open_memstream(&output, &length);
+	diagnosis_print(out, diagnosis);
+	fclose(out);
+	return output;
+}
+
+static void a_finding_is_followed_by_its_stack_and_the_cost(void **state)
+{
+	SCOPED char *output = printed(
+		"{'duration_seconds': 25, 'ended': 'target exited', 'cost': {'share': 0.031, 'budget': 0.05},"
+		" 'findings': [{'summary': 'It grows', 'own_frame': 2, 'stack': [{'function': 'inner'},"
+		"  {'function': 'strdup', 'module': '/lib/libc.so.6'},"
+		"  {'function': 'keep\\u001b[2J', 'file': '/src/a.c', 'line': 7},"
+		"  {'function': null, 'module': '/bin/shop', 'offset': '0x1a'}]}]}");
+	assert_string_equal(output,
+	                    "It grows.\n"
+	                    "    at   strdup (libc.so.6)\n"
+	                    "    from keep\\x1b[2J (a.c:7)\n"
+	                    "    from shop+0x1a\n"
+	                    "Sampled for 25s until the process exited, at a cost of 3.1% CPU (budget 5%).\n");
+}
+
+static void what_is_missing_is_named_before_the_next_command(void **state)
+{
+	SCOPED char *output =
+		printed("{'summary': 'No growth', 'findings': [], 'next_command': 'again', 'missing': ["
+	                " {'route': 'a', 'reason': 'x'}, {'route': 'b', 'reason': 'x'},"
+	                " {'route': 'c', 'reason': 'y'}]}");
+	assert_string_equal(output, "No growth.\nNo a, b: x.\nNo c: y.\nFor the call stack, run: again\n");
+}
+
+static void a_damaged_diagnosis_still_prints(void **state)
+{
+	SCOPED char *output =
+		printed("{'findings': [{'stack': [1], 'own_frame': -5}], 'cost': 1, 'missing': 2}");
+	assert_string_equal(output, "?.\n    at   ?+?\n");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_finding_is_followed_by_its_stack_and_the_cost),
+		cmocka_unit_test(what_is_missing_is_named_before_the_next_command),
+		cmocka_unit_test(a_damaged_diagnosis_still_prints),
+	};
+	return cmocka_run_group_tests_name("diagnosis", tests, NULL, NULL);
+}

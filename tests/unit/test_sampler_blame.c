@@ -1,0 +1,109 @@
+/* The evidence of a busy process: one burst of 20 ms each second, in which blocks of one size are sampled. */
+#include "samplers/judge/blame.h"
+
+#include "lib/base/alloc.h"
+#include "tests/unit/unit.h"
+
+enum { WINDOW_S = 25, CHUNK_BYTES = 208, LEAKED_PER_BURST = 5, LEAK = 0, INNOCENT = 1, NOBODY = -1 };
+static const double BURST_S = 0.02;
+
+struct kind {
+	int per_burst, from_s, until_s;
+	bool alike, changed, replaces;
+	double frees_caught;
+};
+
+static const struct kind PLAIN_LEAK = { LEAKED_PER_BURST, 0, WINDOW_S };
+
+static void add_survivors(struct blocks *blocks, uint32_t stack, struct kind kind)
+{
+	for (int second = kind.from_s; second < kind.until_s; second++)
+		for (int i = 0; i < kind.per_burst; i++) {
+			uint32_t index = blocks_reserve(blocks);
+			struct block block = { .address = 16 + 16 * (uint64_t)index,
+				               .bytes = 200,
+				               .chunk_bytes = CHUNK_BYTES,
+				               .fingerprint = kind.alike ? 1 : index,
+				               .weight = 1,
+				               .born_s = second,
+				               .stack = stack,
+				               .site = stack,
+				               .gaps = 1,
+				               .gaps_when_checked = 1,
+				               .content = kind.changed,
+				               .replaces = kind.replaces };
+			blocks_commit(blocks, index, &block);
+		}
+	struct stack_history *history = &blocks->histories.items[stack];
+	history->exposure_s[kind.changed] = history->sampled * BURST_S * WINDOW_S / 2;
+	history->frees[kind.changed] = kind.frees_caught * history->sampled;
+	history->age_at_change_s = history->changes = kind.changed ? history->sampled : 0;
+	blocks->sites[stack].births = blocks->sites[stack].outlived_nursery = history->sampled;
+}
+
+static uint64_t by_number(const void *context, uint32_t stack)
+{
+	return stack;
+}
+
+static int first_blamed(struct kind leak, struct kind innocent)
+{
+	SCOPED struct evidence *evidence = xcalloc(1, sizeof *evidence);
+	struct pool pool = { CHUNK_BYTES * LEAKED_PER_BURST / BURST_S, .of_blocks = true,
+		             .blocks_per_second = LEAKED_PER_BURST / BURST_S };
+	struct growth growth = { &pool, 1, .private_pages = NO_POOL, .shared_pages = NO_POOL,
+		                 .has_census = true };
+	evidence->duration_s = WINDOW_S;
+	for (int second = 0; second < WINDOW_S; second++)
+		*ARRAY_PUSH(&evidence->blocks.bursts) = (struct burst_record){ second, second + BURST_S, 1 };
+	add_survivors(&evidence->blocks, INNOCENT, innocent);
+	add_survivors(&evidence->blocks, LEAK, leak);
+	struct suspects suspects = blame_all(evidence, &growth, by_number, NULL);
+	assert_true(suspects.count > 0);
+	int first = suspects.items[0].basis == BASIS_ALLOCATED ? (int)suspects.items[0].stack : NOBODY;
+	free(suspects.items);
+	blocks_free(&evidence->blocks);
+	return first;
+}
+
+/* Each has more survivors than the leak. */
+static const struct kind INNOCENTS[] = {
+	{ 50, 15, WINDOW_S },                                     /* a cache whose early entries are gone */
+	{ 50, 0, 4 },                                             /* a warm-up */
+	{ 50, 0, WINDOW_S },                                      /* survivors far beyond the growth */
+	{ 7, 0, WINDOW_S, .alike = true, .frees_caught = 0.2 },   /* identical entries, turning over */
+	{ 7, 0, WINDOW_S, .changed = true, .frees_caught = 0.2 }, /* new owners at old addresses */
+	{ 7, 0, WINDOW_S, .replaces = true },                     /* each entry evicts one */
+};
+
+static void a_leak_outranks_innocent_survivors(void **state)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(INNOCENTS); i++)
+		assert_int_equal(first_blamed(PLAIN_LEAK, INNOCENTS[i]), LEAK);
+}
+
+static void so_does_one_whose_blocks_keep_changing_or_are_all_alike(void **state)
+{
+	struct kind changing = PLAIN_LEAK, alike = PLAIN_LEAK;
+	changing.changed = alike.alike = true;
+	for (size_t i = 0; i < ARRAY_SIZE(INNOCENTS); i++) {
+		assert_int_equal(first_blamed(changing, INNOCENTS[i]), LEAK);
+		assert_int_equal(first_blamed(alike, INNOCENTS[i]), LEAK);
+	}
+}
+
+static void an_innocent_is_not_blamed_for_a_leak_that_was_never_sampled(void **state)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(INNOCENTS); i++)
+		assert_int_equal(first_blamed((struct kind){ 0 }, INNOCENTS[i]), NOBODY);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_leak_outranks_innocent_survivors),
+		cmocka_unit_test(so_does_one_whose_blocks_keep_changing_or_are_all_alike),
+		cmocka_unit_test(an_innocent_is_not_blamed_for_a_leak_that_was_never_sampled),
+	};
+	return cmocka_run_group_tests_name("sampler_blame", tests, NULL, NULL);
+}

@@ -1,0 +1,157 @@
+#include "samplers/judge/growth.h"
+
+#include "lib/base/alloc.h"
+#include "tests/unit/unit.h"
+
+#include <math.h>
+
+enum { WINDOW_S = 25, RUNS = 200, CLASS = 13, CLASS_BYTES = 208, MB = 1000000 };
+
+/* A curve gets a parameter from 0 to 1, which differs from run to run. */
+typedef double curve(double time_s, double parameter);
+
+static double flat(double t, double p)
+{
+	return 0;
+}
+
+static double ramp(double t, double p)
+{
+	return t;
+}
+
+static double noisy_ramp(double t, double p)
+{
+	return t + 2 * drand48();
+}
+
+static double stairs(double t, double p)
+{
+	return 3 * floor(t / 3 + p);
+}
+
+static double ramp_under_sawtooth(double t, double p)
+{
+	return t + 10 * fmod(t / 2 + p, 1);
+}
+
+static double warm_up_then_ramp(double t, double p)
+{
+	return t + 20 * fmin(t, 4 * p);
+}
+
+static double noise(double t, double p)
+{
+	return 50 * drand48();
+}
+
+static double step(double t, double p)
+{
+	return t > WINDOW_S * p ? 50 : 0;
+}
+
+static double plateau(double t, double p)
+{
+	return fmin(t, 0.8 * WINDOW_S * p);
+}
+
+static double filling_cache(double t, double p)
+{
+	return -50 * expm1(-t / (2 + 12 * p));
+}
+
+static double sawtooth(double t, double p)
+{
+	return 50 * fmod(t / (1 + 23 * p) + 1000 * p, 1);
+}
+
+static double wave(double t, double p)
+{
+	return 50 * sin(t * 2 * M_PI / (2 + 23 * p) + 1000 * p);
+}
+
+/* In how many runs there is a pool. The curves are in thousands of blocks of a class and of its successor
+ * but one, and in megabytes of other pages. */
+static int runs_that_grow(curve *blocks, curve *pages, double successor_factor)
+{
+	SCOPED struct evidence *evidence = xcalloc(1, sizeof *evidence);
+	int grown = 0;
+	srand48(1);
+	evidence->duration_s = WINDOW_S;
+	for (int run = 0; run < RUNS; run++) {
+		double parameter = drand48();
+		evidence->census.count = evidence->private_bytes.count = 0;
+		for (int tick = 0; tick <= 10 * WINDOW_S; tick++)
+			series_add(&evidence->private_bytes, tick / 10.0,
+			           MB * (100 + pages(tick / 10.0, parameter)));
+		for (int second = 0; blocks && second <= WINDOW_S; second++) {
+			struct census_pass *pass = ARRAY_PUSH(&evidence->census);
+			*pass = (struct census_pass){ second + 0.6 * drand48() };
+			double count = 1000 * blocks(pass->time_s, parameter);
+			pass->blocks[CLASS] = 1e5 + count;
+			pass->blocks[CLASS + 2] = 1e5 + successor_factor * count;
+			pass->bytes[CLASS] = pass->blocks[CLASS] * CLASS_BYTES;
+			pass->bytes[CLASS + 2] = pass->blocks[CLASS + 2] * (CLASS_BYTES + 32);
+		}
+		struct growth growth;
+		growth_judge(&growth, evidence);
+		grown += growth.count > 0;
+		growth_free(&growth);
+	}
+	census_free(&evidence->census);
+	free(evidence->private_bytes.items);
+	return grown;
+}
+
+static void leaks_grow(void **state)
+{
+	curve *const leaks[] = { ramp, noisy_ramp, stairs, ramp_under_sawtooth, warm_up_then_ramp };
+	for (size_t i = 0; i < ARRAY_SIZE(leaks); i++) {
+		assert_in_range(runs_that_grow(NULL, leaks[i], 0), RUNS * 95 / 100, RUNS);
+		assert_in_range(runs_that_grow(leaks[i], flat, 0), RUNS * 95 / 100, RUNS);
+	}
+}
+
+static void healthy_shapes_do_not(void **state)
+{
+	curve *const healthy[] = { flat, noise, step, plateau, filling_cache, sawtooth, wave };
+	for (size_t i = 0; i < ARRAY_SIZE(healthy); i++) {
+		assert_int_equal(runs_that_grow(NULL, healthy[i], 0), 0);
+		assert_int_equal(runs_that_grow(healthy[i], flat, 0), 0);
+	}
+}
+
+static void blocks_that_replace_others_are_no_growth(void **state)
+{
+	assert_int_equal(runs_that_grow(ramp, flat, -1), 0);
+}
+
+static void free_space_in_the_heap_is_no_leak(void **state)
+{
+	SCOPED struct evidence *evidence = xcalloc(1, sizeof *evidence);
+	struct growth growth;
+	evidence->duration_s = WINDOW_S;
+	for (int second = 0; second <= WINDOW_S; second++) {
+		series_add(&evidence->private_bytes, second, second * MB);
+		*ARRAY_PUSH(&evidence->census) = (struct census_pass){ second };
+		*ARRAY_PUSH(&evidence->regions) =
+			(struct region_sizes){ second, { [REGION_HEAP] = second * MB } };
+	}
+	growth_judge(&growth, evidence);
+	assert_int_equal(growth.count, 0);
+	assert_contains(growth.remark, "fragmentation");
+	census_free(&evidence->census);
+	free(evidence->private_bytes.items);
+	free(evidence->regions.items);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(leaks_grow),
+		cmocka_unit_test(healthy_shapes_do_not),
+		cmocka_unit_test(blocks_that_replace_others_are_no_growth),
+		cmocka_unit_test(free_space_in_the_heap_is_no_leak),
+	};
+	return cmocka_run_group_tests_name("sampler_growth", tests, NULL, NULL);
+}
