@@ -2,7 +2,10 @@
 
 /* In the order of `memfloor --help`. Each NAME is `const struct command NAME_command`. */
 #define COMMANDS(X) \
+	X(top) \
+	X(replay) \
 	X(leaks) \
+	X(show) \
 	X(sample) \
 	X(status) \
 	X(doctor) \

@@ -47,7 +47,17 @@ void incidents_sort(json_t *incidents)
 		json_array_set_new(incidents, i, items[i]);
 }
 
-static struct unit_text amount(const json_t *incident, double value)
+char *incident_culprit(const json_t *incident)
+{
+	const json_t *finding =
+		json_array_get(json_object_get(json_object_get(incident, "diagnosis"), "findings"), 0);
+	const json_t *frame =
+		json_array_get(json_object_get(finding, "stack"),
+	                       (size_t)json_integer_value(json_object_get(finding, "own_frame")));
+	return frame ? diagnosis_frame_text(frame) : NULL;
+}
+
+struct unit_text incident_amount(const json_t *incident, double value)
 {
 	struct unit_text text = size_format(value);
 	if (!has(incident, "unit", "bytes"))
@@ -59,7 +69,7 @@ static json_t *table_row(const json_t *incident)
 {
 	json_t *row = json_copy((json_t *)incident);
 	SCOPED char *rate =
-		xasprintf("%s/h", amount(incident, json_number_at(incident, "rate_per_hour")).text);
+		xasprintf("%s/h", incident_amount(incident, json_number_at(incident, "rate_per_hour")).text);
 	json_object_set_new(row, "rate", json_string(rate));
 	if (urgency(incident) < 0) {
 		json_object_set_new(row, "state", json_string("closed"));
@@ -93,12 +103,19 @@ static struct unit_text duration_at(const json_t *object, const char *key)
 	return seconds < 1e12 ? duration_format(llround(seconds * SECOND_MS)) : (struct unit_text){ "never" };
 }
 
-static struct time_text time_at(const json_t *object, const char *key)
+int64_t incident_time_ms(const json_t *incident, const char *key)
 {
-	return time_format(llround(fmax(0, fmin(json_number_at(object, key), 1e12)) * SECOND_MS));
+	double seconds = json_number_at(incident, key);
+	return isnan(seconds) ? INT64_MAX : llround(fmax(0, fmin(seconds, 1e12)) * SECOND_MS);
 }
 
-static void print_forecast(const json_t *incident)
+static struct time_text time_at(const json_t *incident, const char *key)
+{
+	int64_t time_ms = incident_time_ms(incident, key);
+	return time_ms == INT64_MAX ? (struct time_text){ "?" } : time_format(time_ms);
+}
+
+static void print_forecast(FILE *out, const json_t *incident)
 {
 	static const char *const words[][2] = {
 		{ "host", "the host's memory and swap" },
@@ -112,51 +129,55 @@ static void print_forecast(const json_t *incident)
 	const json_t *limit = json_object_get(incident, "limit");
 	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
 		if (has(limit, "kind", words[i][0]))
-			text_paragraph(stdout, 2, "It reaches %s%s (%s) in %s (%s to %s).", words[i][1],
+			text_paragraph(out, 2, "It reaches %s%s (%s) in %s (%s to %s).", words[i][1],
 			               json_text_at(limit, "name", ""),
-			               amount(incident, json_number_at(limit, "size")).text,
+			               incident_amount(incident, json_number_at(limit, "size")).text,
 			               duration_at(incident, "seconds_to_limit").text,
 			               duration_at(incident, "seconds_to_limit_low").text,
 			               duration_at(incident, "seconds_to_limit_high").text);
 }
 
-static void print_diagnosis(const json_t *incident)
+void incident_print_diagnosis(FILE *out, const json_t *incident)
 {
 	const json_t *diagnosis = json_object_get(incident, "diagnosis");
 	const char *failure = json_text_at(incident, "diagnosis_error", NULL);
 	bool is_sampled = has(incident, "kind", "process") && urgency(incident) >= 0;
 	double pid = json_number_at(incident, "pid");
 	if (json_is_object(diagnosis))
-		diagnosis_print(stdout, diagnosis);
+		diagnosis_print(out, diagnosis);
 	else if (failure)
-		text_paragraph(stdout, 2, "It could not be diagnosed: %s.", failure);
+		text_paragraph(out, 2, "It could not be diagnosed: %s.", failure);
 	if (json_is_object(diagnosis) || !is_sampled)
 		return;
 	if (has(incident, "signal", "fds"))
-		text_paragraph(stdout, 2, "To see what is open: ls -l /proc/%.0f/fd", pid);
+		text_paragraph(out, 2, "To see what is open: ls -l /proc/%.0f/fd", pid);
 	else if (has(incident, "signal", "heap"))
 		text_paragraph(
-			stdout, 2,
+			out, 2,
 			"To see what fills the heap (it forces a collection): jcmd %.0f GC.class_histogram",
 			pid);
 	else if (has(incident, "signal", "metaspace"))
-		text_paragraph(stdout, 2, "To see what loads the classes: jcmd %.0f VM.classloader_stats",
-		               pid);
+		text_paragraph(out, 2, "To see what loads the classes: jcmd %.0f VM.classloader_stats", pid);
 	else
-		text_paragraph(stdout, 2, "To name the code: memfloor sample %.0f", pid);
+		text_paragraph(out, 2, "To name the code: memfloor sample %.0f", pid);
+}
+
+void incident_print_evidence(FILE *out, const json_t *incident)
+{
+	text_paragraph(out, 2, "%s", json_text_at(incident, "reason", ""));
+	if (urgency(incident) >= 0)
+		print_forecast(out, incident);
+	else
+		text_paragraph(out, 2, "Closed at %s: %s. %s", time_at(incident, "closed").text,
+		               json_text_at(incident, "outcome", "?"), json_text_at(incident, "ending", ""));
 }
 
 void incident_print_details(const json_t *incident)
 {
 	text_paragraph(stdout, 0, "Incident %.0f: %s, rising since %s", json_number_at(incident, "id"),
 	               json_text_at(incident, "name", "?"), time_at(incident, "onset").text);
-	text_paragraph(stdout, 2, "%s", json_text_at(incident, "reason", ""));
-	if (urgency(incident) >= 0)
-		print_forecast(incident);
-	else
-		text_paragraph(stdout, 2, "Closed at %s: %s. %s", time_at(incident, "closed").text,
-		               json_text_at(incident, "outcome", "?"), json_text_at(incident, "ending", ""));
-	print_diagnosis(incident);
+	incident_print_evidence(stdout, incident);
+	incident_print_diagnosis(stdout, incident);
 }
 
 void blind_spots_print(const json_t *status)

@@ -1,12 +1,25 @@
 /* Incidents, as `leaks --json` has them, in words. */
 #pragma once
 
+#include "lib/base/units.h"
 #include "lib/render/json.h"
+
+/* A member that holds a time. INT64_MAX if that has not come. */
+int64_t incident_time_ms(const json_t *incident, const char *key);
+/* In the incident's unit. */
+struct unit_text incident_amount(const json_t *incident, double value);
+/* The program's own frame in the likeliest stack, or NULL. Not yet safe for a terminal. The caller frees it.
+ */
+char *incident_culprit(const json_t *incident);
 
 /* Orders the array: open before closed, then the most urgent first. */
 void incidents_sort(json_t *incidents);
 void incidents_print_table(const json_t *incidents);
-/* The reason, the forecast and the diagnosis, or what to do to get one. */
+/* The reason, and the forecast or how it ended. */
+void incident_print_evidence(FILE *out, const json_t *incident);
+/* Or what to do to get one. */
+void incident_print_diagnosis(FILE *out, const json_t *incident);
+/* A heading and both of these. */
 void incident_print_details(const json_t *incident);
 /* What a status says that it could not see. */
 void blind_spots_print(const json_t *status);

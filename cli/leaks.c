@@ -1,13 +1,8 @@
 #include "cli/command.h"
 #include "cli/incident_text.h"
 #include "cli/source.h"
-#include "lib/base/clock.h"
 #include "lib/base/log.h"
-#include "lib/base/units.h"
 #include "lib/store/ledger.h"
-#include "lib/store/recording.h"
-
-#include <math.h>
 
 extern const struct command leaks_command;
 
@@ -33,21 +28,6 @@ static void take(void *context, const char *subject, json_t *record)
 	json_array_append(listing->incidents, record);
 }
 
-static void warn_if_stale(const struct store *store, const json_t *status, const struct error *no_agent)
-{
-	if (json_is_true(json_object_get(status, "stalled")))
-		log_warning("the agent has stalled; this is as of %s ago",
-		            duration_format(llround(json_number_at(status, "age_seconds") * SECOND_MS)).text);
-	if (status)
-		return;
-	int64_t last_ms = recording_survey(store, false).last_ms;
-	if (last_ms == UNKNOWN)
-		log_warning("%s, and nothing has been recorded", no_agent->message);
-	else
-		log_warning("%s; this is as of %s, %s ago", no_agent->message, time_format(last_ms).text,
-		            duration_format(clock_wall_ms() - last_ms).text);
-}
-
 static void print_text(const json_t *incidents, const json_t *status)
 {
 	size_t count = json_array_size(incidents);
@@ -71,7 +51,7 @@ static int list(const struct store *store, bool all, bool as_json)
 	struct error err;
 	SCOPED_JSON *status = NULL;
 	source_ask_agent(store, &status, &err);
-	warn_if_stale(store, status, &err);
+	source_warn_if_stale(store, status, &err);
 	json_t *live = json_object_get(status, "leaks");
 	SCOPED_JSON *incidents = json_is_array(live) ? json_incref(live) : json_array();
 	struct listing listing = { incidents, !status, all };

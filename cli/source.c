@@ -2,15 +2,18 @@
 
 #include "collectors/collector.h"
 #include "lib/base/alloc.h"
+#include "lib/base/clock.h"
 #include "lib/base/file.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
+#include "lib/store/recording.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
+#include <math.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/time.h>
@@ -149,4 +152,19 @@ int source_order_agent(const struct store *store, const char *target, struct err
 {
 	SCOPED_BUFFER reply = { 0 };
 	return exchange(store, "POST", target, PATIENCE_MS, &reply, err);
+}
+
+void source_warn_if_stale(const struct store *store, const json_t *status, const struct error *no_agent)
+{
+	if (json_is_true(json_object_get(status, "stalled")))
+		log_warning("the agent has stalled; this is as of %s ago",
+		            duration_format(llround(json_number_at(status, "age_seconds") * SECOND_MS)).text);
+	if (status)
+		return;
+	int64_t last_ms = recording_survey(store, false).last_ms;
+	if (last_ms == UNKNOWN)
+		log_warning("%s, and nothing has been recorded", no_agent->message);
+	else
+		log_warning("%s; this is as of %s, %s ago", no_agent->message, time_format(last_ms).text,
+		            duration_format(clock_wall_ms() - last_ms).text);
 }

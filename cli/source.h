@@ -38,3 +38,5 @@ int source_ask_agent_within(const struct store *store, int64_t patience_ms, json
                             struct error *err);
 /* Gives the agent an order, such as /mark?text=deploy. */
 int source_order_agent(const struct store *store, const char *target, struct error *err);
+/* Says how old the data is, if the agent has stalled or gave no status. */
+void source_warn_if_stale(const struct store *store, const json_t *status, const struct error *no_agent);

@@ -6,13 +6,23 @@
 #include <errno.h>
 #include <stdarg.h>
 
+static struct error *diversion;
+
+void log_divert(struct error *latest)
+{
+	diversion = latest;
+}
+
 __attribute__((format(printf, 2, 0))) static void log_line(const char *level, const char *format,
                                                            va_list args)
 {
 	char line[2048];
 	vsnprintf(line, sizeof line, format, args);
 	SCOPED char *printable = text_printable(line);
-	fprintf(stderr, "%s: %s%s\n", program_invocation_short_name, level, printable);
+	if (diversion)
+		error_set(diversion, 0, "%s%s", level, printable);
+	else
+		fprintf(stderr, "%s: %s%s\n", program_invocation_short_name, level, printable);
 }
 
 #define DEFINE_LOG(name, level) \

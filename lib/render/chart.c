@@ -9,16 +9,16 @@
 #include <math.h>
 #include <string.h>
 
-enum { USUAL_WIDTH = 64, USUAL_HEIGHT = 8, LABEL_WIDTH = 11 };
+enum { USUAL_WIDTH = 64, USUAL_HEIGHT = 8, LABEL_WIDTH = CHART_MARGIN - 2 };
 
 /* A character has two halves, which doubles the vertical resolution. */
-enum mark { MARK_NONE, MARK_LOWER, MARK_UPPER, MARK_BOTH, MARK_FLOOR, MARK_FIT, MARK_COUNT };
+enum mark { MARK_NONE, MARK_LOWER, MARK_UPPER, MARK_BOTH, MARK_FLOOR, MARK_FIT, MARK_LIMIT, MARK_COUNT };
 
 struct glyphs {
 	const char *marks[MARK_COUNT], *axis, *tick, *corner, *rule;
 };
-static const struct glyphs block_glyphs = { { " ", "▄", "▀", "█", "_", "·" }, "│", "┤", "└", "─" };
-static const struct glyphs ascii_glyphs = { { " ", "o", "*", "#", "_", "." }, "|", "+", "+", "-" };
+static const struct glyphs block_glyphs = { { " ", "▄", "▀", "█", "_", "·", "=" }, "│", "┤", "└", "─" };
+static const struct glyphs ascii_glyphs = { { " ", "o", "*", "#", "_", ".", "=" }, "|", "+", "+", "-" };
 
 struct canvas {
 	int width, height;
@@ -26,6 +26,22 @@ struct canvas {
 	double low, high;
 	unsigned char *marks; /* by row from the bottom, then by column */
 };
+
+static const struct glyphs *glyphs_of_locale(void)
+{
+	return text_equal(nl_langinfo(CODESET), "UTF-8") ? &block_glyphs : &ascii_glyphs;
+}
+
+enum chart_part chart_part_of(const char *character)
+{
+	static const enum chart_part parts[MARK_COUNT] = { CHART_OTHER, CHART_VALUE, CHART_VALUE, CHART_VALUE,
+		                                           CHART_FLOOR, CHART_FIT,   CHART_LIMIT };
+	const struct glyphs *glyphs = glyphs_of_locale();
+	for (enum mark mark = 0; mark < MARK_COUNT; mark++)
+		if (text_after(character, glyphs->marks[mark]))
+			return parts[mark];
+	return CHART_OTHER;
+}
 
 static int column_of(const struct canvas *canvas, int64_t time_ms)
 {
@@ -104,6 +120,18 @@ static bool find_range(struct canvas *canvas, struct chart_points values)
 	return canvas->last_ms > canvas->first_ms;
 }
 
+/* A limit that is further away than the values are spread would flatten them. */
+static void widen_range(struct canvas *canvas, const struct chart *chart)
+{
+	if (chart->looks_ahead && chart->fit.count) {
+		const struct point *end = &chart->fit.items[chart->fit.count - 1];
+		canvas->last_ms = end->time_ms > canvas->last_ms ? end->time_ms : canvas->last_ms;
+		canvas->high = fmax(canvas->high, end->value);
+	}
+	if (chart->limit > 0 && chart->limit < 2 * canvas->high - canvas->low)
+		canvas->high = fmax(canvas->high, chart->limit);
+}
+
 static void print_row(const struct chart *chart, const struct canvas *canvas, const struct glyphs *glyphs,
                       int row, FILE *out)
 {
@@ -124,8 +152,13 @@ static void print_time_axis(const struct chart *chart, const struct canvas *canv
                             const struct glyphs *glyphs, FILE *out)
 {
 	fprintf(out, "%*s %s", LABEL_WIDTH, "", glyphs->corner);
-	for (int column = 0; column < canvas->width; column++)
-		fputs(glyphs->rule, out);
+	for (int column = 0; column < canvas->width; column++) {
+		char letter[2] = "";
+		for (size_t i = 0; i < chart->note_count; i++)
+			if (column_of(canvas, chart->notes[i].time_ms) == column)
+				letter[0] = chart->notes[i].letter;
+		fputs(letter[0] ? letter : glyphs->rule, out);
+	}
 	struct time_text first = time_format(canvas->first_ms), last = time_format(canvas->last_ms);
 	struct unit_text span = duration_format(canvas->last_ms - canvas->first_ms);
 	const char *left = chart->dated ? first.text : "0", *right = chart->dated ? last.text : span.text;
@@ -139,13 +172,16 @@ void chart_print(const struct chart *chart, FILE *out)
 		                 chart->height > 1 ? chart->height : USUAL_HEIGHT };
 	if (!find_range(&canvas, chart->values))
 		return;
+	widen_range(&canvas, chart);
 	SCOPED unsigned char *marks = canvas.marks = xcalloc((size_t)canvas.height, (size_t)canvas.width);
 	draw_values(&canvas, chart->values);
 	bool shows_fit = draw_line(&canvas, chart->fit, MARK_FIT);
 	bool shows_floor = draw_line(&canvas, chart->floor, MARK_FLOOR);
+	struct point limit[] = { { canvas.first_ms, chart->limit }, { canvas.last_ms, chart->limit } };
+	bool shows_limit =
+		chart->limit > 0 && draw_line(&canvas, (struct chart_points){ limit, 2 }, MARK_LIMIT);
 
-	const struct glyphs *glyphs =
-		text_equal(nl_langinfo(CODESET), "UTF-8") ? &block_glyphs : &ascii_glyphs;
+	const struct glyphs *glyphs = glyphs_of_locale();
 	for (int row = canvas.height; row-- > 0;)
 		print_row(chart, &canvas, glyphs, row, out);
 	print_time_axis(chart, &canvas, glyphs, out);
@@ -154,6 +190,8 @@ void chart_print(const struct chart *chart, FILE *out)
 		buffer_printf(&legend, "  %s floor", glyphs->marks[MARK_FLOOR]);
 	if (shows_fit)
 		buffer_printf(&legend, "  %s fitted line", glyphs->marks[MARK_FIT]);
+	if (shows_limit)
+		buffer_printf(&legend, "  %s limit", glyphs->marks[MARK_LIMIT]);
 	if (legend.length)
 		fprintf(out, "%*s%s\n", LABEL_WIDTH, "", legend.data);
 }

@@ -8,10 +8,12 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 
 struct segment_reader {
 	sqlite3 *db;
-	int64_t seq, last_seq;
+	int64_t seq; /* of the last frame that was read, or -1 */
+	int64_t first_seq, last_seq;
 	sqlite3_stmt *next, *host, *pmcs, *events;
 	struct column_map host_columns;
 	struct roster processes, cgroups;
@@ -22,6 +24,7 @@ struct replay {
 	struct replay_filter filter;
 	struct segment_numbers segments;
 	size_t segments_begun;
+	int64_t least_seq;
 	struct segment_reader reader;
 	struct sample sample; /* its present processes and cgroups belong to the rosters */
 	int failure;
@@ -74,20 +77,15 @@ static int reader_open(struct replay *replay, const char *path, struct error *er
 	int code = sql_open(path, false, &reader->db, err);
 	if (code == 0)
 		code = sql_numbers(reader->db, range, 2, err,
-		                   "SELECT min(seq), max(seq) FROM sample WHERE time_ms BETWEEN %" PRId64
-		                   " AND %" PRId64,
-		                   filter->begin_ms, filter->end_ms);
+		                   "SELECT min(seq), max(seq) FROM sample WHERE seq >= %" PRId64
+		                   " AND time_ms BETWEEN %" PRId64 " AND %" PRId64,
+		                   replay->least_seq, filter->begin_ms, filter->end_ms);
 	if (code < 0 || range[0] == UNKNOWN)
 		return code < 0 ? code : -ENODATA;
-	int64_t first = range[0];
-	if (filter->processes || filter->cgroups)
-		code = sql_numbers(reader->db, &first, 1, err,
-		                   "SELECT max(seq) FROM sample WHERE keyframe AND seq <= %" PRId64,
-		                   range[0]);
-	reader->seq = or_zero(first) - 1;
+	reader->seq = -1;
+	reader->first_seq = range[0];
 	reader->last_seq = range[1];
-	if (code == 0)
-		code = prepare_parts(reader, filter, err);
+	code = prepare_parts(reader, filter, err);
 	/* Nobody writes to a sealed segment, so one lock can serve for all of it. */
 	return code < 0 || sql_is_unsealed(reader->db) ? code : sql_run(reader->db, err, "BEGIN");
 }
@@ -159,17 +157,36 @@ static void list_members(struct segment_reader *reader, struct sample *sample)
 	reader->processes.membership_changed = reader->cgroups.membership_changed = false;
 }
 
-/* 1 if the frame is within the range, 0 if it only leads up to it. */
+/* Over the frames since the last that was read, or since a keyframe among them. */
+static int advance_rosters(struct segment_reader *reader, const struct replay_filter *filter, int64_t seq,
+                           bool is_keyframe, struct error *err)
+{
+	int code = 0;
+	int64_t key_seq = is_keyframe ? seq : UNKNOWN;
+	if (!is_keyframe && seq > reader->seq + 1 && (filter->processes || filter->cgroups))
+		code = sql_numbers(reader->db, &key_seq, 1, err,
+		                   "SELECT max(seq) FROM sample WHERE keyframe AND seq > %" PRId64
+		                   " AND seq < %" PRId64,
+		                   reader->seq, seq);
+	int64_t first_seq = key_seq == UNKNOWN ? reader->seq + 1 : key_seq;
+	if (code >= 0 && filter->processes)
+		code = roster_leap(&reader->processes, first_seq, seq, key_seq != UNKNOWN, err);
+	if (code >= 0 && filter->cgroups)
+		code = roster_leap(&reader->cgroups, first_seq, seq, key_seq != UNKNOWN, err);
+	return code;
+}
+
+/* 1 if the frame is within the range, 0 if the clock was outside it for a while. */
 static int read_frame(struct replay *replay, struct error *err)
 {
 	struct segment_reader *reader = &replay->reader;
 	struct sample *sample = &replay->sample;
 	const struct replay_filter *filter = &replay->filter;
-	sqlite3_bind_int64(reader->next, 1, reader->seq);
+	sqlite3_bind_int64(reader->next, 1, MAX(reader->seq, MAX(reader->first_seq, replay->least_seq) - 1));
 	int code = sql_step(reader->next, err);
 	if (code <= 0)
 		return code < 0 ? code : -ENODATA;
-	sample->seq = reader->seq = sqlite3_column_int64(reader->next, 0);
+	sample->seq = sqlite3_column_int64(reader->next, 0);
 	sample->time_ms = sqlite3_column_int64(reader->next, 1);
 	sample->clock_ms = sqlite3_column_int64(reader->next, 2);
 	sample->interval_ms = sqlite3_column_int64(reader->next, 3);
@@ -177,10 +194,8 @@ static int read_frame(struct replay *replay, struct error *err)
 	bool is_wanted = sample->time_ms >= filter->begin_ms && sample->time_ms <= filter->end_ms;
 
 	/* `next` is still open, so all of these read from one snapshot. */
-	if (filter->processes)
-		code = roster_advance(&reader->processes, sample->seq, is_keyframe, err);
-	if (code >= 0 && filter->cgroups)
-		code = roster_advance(&reader->cgroups, sample->seq, is_keyframe, err);
+	code = advance_rosters(reader, filter, sample->seq, is_keyframe, err);
+	reader->seq = sample->seq;
 	if (code >= 0 && is_wanted && filter->host)
 		code = read_host(reader, sample, err);
 	if (code >= 0 && is_wanted && filter->events)
@@ -215,7 +230,7 @@ const struct sample *replay_next(struct replay *replay)
 			SCOPED char *path = store_segment_path(
 				replay->store, replay->segments.items[replay->segments_begun++]);
 			code = reader_open(replay, path, &err);
-		} else if (reader->seq < reader->last_seq) {
+		} else if (reader->seq < reader->last_seq && replay->least_seq <= reader->last_seq) {
 			code = read_frame(replay, &err);
 		}
 		if (code < 0)
@@ -226,6 +241,11 @@ const struct sample *replay_next(struct replay *replay)
 		}
 	}
 	return NULL;
+}
+
+void replay_skip_to(struct replay *replay, int64_t seq)
+{
+	replay->least_seq = seq;
 }
 
 struct replay *replay_open(const struct store *store, const struct replay_filter *filter)

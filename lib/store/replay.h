@@ -18,6 +18,8 @@ struct replay *replay_open(const struct store *store, const struct replay_filter
 /* NULL at the end. The sample is good until the next call. No lock is held between calls that could delay the
  * agent. */
 const struct sample *replay_next(struct replay *replay);
+/* Passes over the samples before `seq`, at the cost of a seek. It cannot go back. */
+void replay_skip_to(struct replay *replay, int64_t seq);
 /* Gives a negative errno if a segment was left out for a reason that is not damage, such as a newer format.
  */
 int replay_close(struct replay *replay);

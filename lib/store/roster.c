@@ -73,6 +73,12 @@ int roster_open(struct roster *roster, sqlite3 *db, bool of_cgroups, pid_t pid, 
 	}
 	int code = sql_prepare(db, &roster->values, err,
 	                       "SELECT id, * FROM %s_sample WHERE seq = ? %s ORDER BY id", table, condition);
+	if (code == 0)
+		code = sql_prepare(
+			db, &roster->latest_values, err,
+			"SELECT id, * FROM %s_sample WHERE (seq, id) IN (SELECT max(seq), id FROM %s_sample "
+			"WHERE seq BETWEEN ?2 AND ?1 %s GROUP BY id) ORDER BY id",
+			table, table, condition);
 	if (code < 0)
 		return code;
 	column_map_init(&roster->columns, of_cgroups ? &cgroup_fields : &process_fields, roster->values);
@@ -139,16 +145,19 @@ static void carry_over(struct roster *roster, struct member member, int64_t seq,
 		*ARRAY_PUSH(&roster->present) = member;
 }
 
-int roster_advance(struct roster *roster, int64_t seq, bool is_keyframe, struct error *err)
+int roster_leap(struct roster *roster, int64_t first_seq, int64_t seq, bool is_keyframe, struct error *err)
 {
+	sqlite3_stmt *rows = first_seq < seq ? roster->latest_values : roster->values;
+	if (first_seq < seq)
+		sqlite3_bind_int64(rows, 2, first_seq);
 	struct member_list before = roster->present;
 	roster->present = roster->spare;
 	roster->present.count = 0;
 	size_t old = 0;
 	int code;
-	sqlite3_bind_int64(roster->values, 1, seq);
-	while ((code = sql_step(roster->values, err)) > 0) {
-		int64_t id = sqlite3_column_int64(roster->values, 0);
+	sqlite3_bind_int64(rows, 1, seq);
+	while ((code = sql_step(rows, err)) > 0) {
+		int64_t id = sqlite3_column_int64(rows, 0);
 		while (old < before.count && before.items[old].subject->id < id)
 			carry_over(roster, before.items[old++], seq, is_keyframe);
 		struct member member;
@@ -162,13 +171,18 @@ int roster_advance(struct roster *roster, int64_t seq, bool is_keyframe, struct 
 				continue;
 			roster->membership_changed = true;
 		}
-		column_map_read(&roster->columns, roster->values, member.values);
-		*ARRAY_PUSH(&roster->present) = member;
+		column_map_read(&roster->columns, rows, member.values);
+		carry_over(roster, member, seq, false);
 	}
 	while (old < before.count)
 		carry_over(roster, before.items[old++], seq, is_keyframe);
 	roster->spare = before;
 	return code;
+}
+
+int roster_advance(struct roster *roster, int64_t seq, bool is_keyframe, struct error *err)
+{
+	return roster_leap(roster, seq, seq, is_keyframe, err);
 }
 
 void roster_close(struct roster *roster)
@@ -178,6 +192,7 @@ void roster_close(struct roster *roster)
 	free(roster->present.items);
 	free(roster->spare.items);
 	statement_release(&roster->values);
+	statement_release(&roster->latest_values);
 	statement_release(&roster->labels);
 	*roster = (struct roster){ 0 };
 }

@@ -30,7 +30,7 @@ struct member_list {
 /* Start from { 0 }. */
 struct roster {
 	bool of_cgroups;
-	sqlite3_stmt *values, *labels;
+	sqlite3_stmt *values, *latest_values, *labels;
 	struct column_map columns;
 	struct member_list present, spare;
 	bool membership_changed;
@@ -42,6 +42,8 @@ int roster_open(struct roster *roster, sqlite3 *db, bool of_cgroups, pid_t pid, 
                 struct error *err);
 void roster_close(struct roster *roster);
 int roster_advance(struct roster *roster, int64_t seq, bool is_keyframe, struct error *err);
+/* The same for all frames from `first_seq` to `seq` at once, of which only the first may be a keyframe. */
+int roster_leap(struct roster *roster, int64_t first_seq, int64_t seq, bool is_keyframe, struct error *err);
 /* The names of one process or cgroup, without values, for the caller to free. 1 if found, else 0 or a
  * failure. */
 int roster_load(struct roster *roster, int64_t id, struct member *out, struct error *err);

@@ -1,0 +1,245 @@
+#include "cli/screen/page.h"
+
+#include "cli/incident_text.h"
+#include "cli/screen/views.h"
+#include "lib/base/alloc.h"
+#include "lib/base/clock.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
+#include "lib/render/chart.h"
+
+#include <math.h>
+#include <string.h>
+#include <sys/param.h>
+
+enum {
+	HEADLINE_ROWS = 2,
+	LEAST_PLOT_ROWS = 6,
+	MOST_PLOT_ROWS = 20,
+	ROWS_FOR_WORDS = 24, /* beside the chart of an incident; half as many without one */
+	WIDEST_WORDS = 120,
+	SHORTEST_SPAN_SAMPLES = 16,
+};
+
+void page_open(struct page *page, const struct target *target)
+{
+	page_close(page);
+	*page = (struct page){ .is_open = true, .target = *target, .name = xstrdup(target->query.name) };
+	page->target.query.name = page->name;
+}
+
+void page_close(struct page *page)
+{
+	story_free(&page->story);
+	free(page->name);
+	*page = (struct page){ 0 };
+}
+
+/* Zoomed, the range moves in halves, so that a step seldom needs new points. */
+static struct history_query wanted_query(struct page *page, const struct page_input *input,
+                                         const json_t *incident, int columns)
+{
+	const struct catalog_entry *first = input->catalog->items, *last = first + input->catalog->count - 1;
+	struct history_query query = page->target.query;
+	query.begin_ms = 0;
+	query.end_ms = INT64_MAX;
+	query.points = story_points(columns);
+	if (incident)
+		query = incident_query(incident, query.points);
+	int64_t span_ms = MAX(MIN(query.end_ms, last->time_ms) - MAX(query.begin_ms, first->time_ms), 1);
+	while (page->zoom > 0 && span_ms >> page->zoom < SHORTEST_SPAN_SAMPLES * MAX(last->interval_ms, 1))
+		page->zoom--;
+	page->zoom = MAX(page->zoom, incident ? -1 : 0);
+	if (page->zoom < 0) {
+		query.begin_ms = 0;
+		query.end_ms = INT64_MAX;
+	} else if (page->zoom > 0) {
+		int64_t half_ms = span_ms >> (page->zoom + 1);
+		query.end_ms = MIN((input->time_ms / half_ms + 1) * half_ms + half_ms / 2, last->time_ms);
+		query.begin_ms = query.end_ms - 2 * half_ms;
+	}
+	return query;
+}
+
+static void load(struct page *page, const struct page_input *input, const json_t *incident, int columns)
+{
+	struct history_query query = wanted_query(page, input, incident, columns);
+	int64_t last_seq = input->catalog->items[input->catalog->count - 1].seq;
+	if (page->loaded_seq == last_seq && page->story.incident.record == incident &&
+	    query.points == page->loaded.points && query.begin_ms == page->loaded.begin_ms &&
+	    query.end_ms == page->loaded.end_ms)
+		return;
+	struct error err;
+	if (story_read(&page->story, input->store, incident, query, &err) < 0)
+		log_warning("%s", err.message);
+	page->loaded = query;
+	page->loaded_seq = last_seq;
+}
+
+void page_put_verdict(struct pen *pen, const struct verdict *verdict, int64_t time_ms)
+{
+	const json_t *incident = verdict->incident;
+	enum style style = verdict_style(verdict);
+	if (verdict->phase == PHASE_LATER) {
+		pen_printf(pen, STYLE_PLAIN, "not suspected until %s",
+		           figure_time(incident_time_ms(incident, "opened"), time_ms).text);
+		return;
+	}
+	const char *outcome = json_text_at(incident, "outcome", "closed");
+	bool is_bytes = text_equal(json_text_at(incident, "unit", NULL), "bytes");
+	if (verdict->phase == PHASE_OPEN)
+		pen_put(pen, style, verdict_word(verdict));
+	else
+		pen_put(pen, STYLE_STRONG,
+		        incident_time_ms(incident, "confirmed") == INT64_MAX ? "rose" : "leaked");
+	pen_printf(
+		pen, STYLE_PLAIN, " %s%s%s/h since %s",
+		figure_format(is_bytes ? FORM_BYTES : FORM_COUNT, json_number_at(incident, "rate_per_hour"))
+			.text,
+		is_bytes ? "" : " ", is_bytes ? "" : json_text_at(incident, "signal", ""),
+		figure_time(incident_time_ms(incident, "onset"), time_ms).text);
+	if (verdict->phase == PHASE_CLOSED)
+		pen_printf(pen, text_equal(outcome, "oom_killed") ? STYLE_CRITICAL : STYLE_PLAIN,
+		           ", %s at %s", outcome,
+		           figure_time(incident_time_ms(incident, "closed"), time_ms).text);
+	else if (!isnan(verdict->seconds_to_limit))
+		pen_printf(pen, style, ", limit in %s%s", verdict->is_hindsight ? "~" : "",
+		           figure_format(FORM_SECONDS, verdict->seconds_to_limit).text);
+	SCOPED char *culprit = incident_culprit(incident);
+	if (culprit) {
+		pen_put(pen, STYLE_PLAIN, ", in ");
+		pen_put(pen, STYLE_STRONG, culprit);
+	}
+}
+
+static void draw_headline(const struct page *page, const struct page_input *input,
+                          const struct verdict *verdict, struct canvas *canvas, int row)
+{
+	struct pen title = pen_at(canvas, row, 0), status = pen_at(canvas, row + 1, 2);
+	const struct history_query *query = &page->target.query;
+	const struct process *process = page->story.history.process;
+	if (verdict) {
+		SCOPED char *text = story_title(verdict->incident);
+		pen_put(&title, STYLE_STRONG, text);
+		if (verdict->phase == PHASE_OPEN)
+			pen_printf(&title, verdict_style(verdict), "  %s", severity_names[verdict->severity]);
+		page_put_verdict(&status, verdict, input->time_ms);
+	} else if (process && process->identity) {
+		const struct identity *identity = process->identity;
+		const char *command = identity->arguments ? identity->arguments : identity->executable;
+		pen_printf(&title, STYLE_STRONG, "%s (pid %d) in %s", query->name, query->pid,
+		           identity->service);
+		pen_printf(&status, STYLE_PLAIN, "no open incident; started %s as %s",
+		           figure_time(process->started_ms, input->time_ms).text, command ? command : "?");
+	} else {
+		pen_printf(&title, STYLE_STRONG, "%s %s", history_kind_names[query->kind], query->name);
+		pen_put(&status, STYLE_PLAIN, "no open incident");
+	}
+}
+
+/* The pen's row counts every line, also those that are scrolled away. */
+static bool is_visible(const struct pen *pen, int first_row, int end_row)
+{
+	return pen->row >= first_row && pen->row < end_row;
+}
+
+static void draw_chart_line(struct pen *pen, const char *line, bool is_plot, bool is_axis)
+{
+	static const enum style styles[] = { [CHART_OTHER] = STYLE_FAINT,
+		                             [CHART_VALUE] = STYLE_DATA,
+		                             [CHART_FLOOR] = STYLE_GOOD,
+		                             [CHART_FIT] = STYLE_WARNING,
+		                             [CHART_LIMIT] = STYLE_CRITICAL };
+	for (int length; *line; line += length) {
+		for (length = 1; (line[length] & 0xc0) == 0x80;)
+			length++;
+		enum style style = STYLE_FAINT;
+		if (is_plot && pen->column >= CHART_MARGIN)
+			style = styles[chart_part_of(line)];
+		else if (is_axis && length == 1 && *line != '-' && pen->column >= CHART_MARGIN)
+			style = *line == event_letter("oom_kill") ? STYLE_CRITICAL
+			        : *line == event_letter("mark")   ? STYLE_NOTE
+			                                          : STYLE_STRONG;
+		pen_printf(pen, style, "%.*s", length, line);
+	}
+}
+
+/* Breaks at spaces where it can. Gives the row after the last. */
+static int draw_wrapped(struct canvas *canvas, int row, char *line, int first_row, int end_row)
+{
+	int indent = (int)strspn(line, " ");
+	enum style style = !indent || text_after(line + indent, "at   ") ? STYLE_STRONG : STYLE_PLAIN;
+	line += indent;
+	for (int hanging = 0; *line || !hanging; hanging = 2) {
+		size_t room = (size_t)MAX(MIN(canvas->columns, WIDEST_WORDS) - indent - hanging, 1),
+		       length = strlen(line);
+		const char *space = length > room ? memrchr(line, ' ', room + 1) : NULL;
+		length = space ? (size_t)(space - line) : MIN(length, room);
+		while ((line[length] & 0xc0) == 0x80)
+			length++;
+		struct pen pen = pen_at(canvas, row++, indent + hanging);
+		if (is_visible(&pen, first_row, end_row))
+			pen_printf(&pen, style, "%.*s", (int)length, line);
+		line += length + strspn(line + length, " ");
+	}
+	return row;
+}
+
+/* The first `chart_lines` are a caption, the plot, its axis and labels. Gives the number of rows. */
+static int draw_text(struct canvas *canvas, const char *text, int plot_rows, int chart_lines, int top,
+                     int first_row, int end_row)
+{
+	SCOPED char *copy = xstrdup(text);
+	int row = first_row - top, number = 0;
+	for (char *rest = copy, *line; (line = strsep(&rest, "\n")) && rest; number++) {
+		struct pen pen = pen_at(canvas, row, 0);
+		bool is_legend = number == plot_rows + 3;
+		if (number < chart_lines && is_visible(&pen, first_row, end_row))
+			draw_chart_line(&pen, line,
+			                (number > 0 && number <= plot_rows) ||
+			                        (is_legend && canvas->is_unicode),
+			                number == plot_rows + 1);
+		row = number < chart_lines ? row + 1 : draw_wrapped(canvas, row, line, first_row, end_row);
+	}
+	return row - first_row + top;
+}
+
+static void draw_scrolled(struct page *page, struct canvas *canvas, const char *text, int plot_rows,
+                          int chart_lines, int first_row, int end_row)
+{
+	int hidden = draw_text(canvas, text, plot_rows, chart_lines, 0, 0, 0) - (end_row - first_row);
+	page->top = MAX(0, MIN(page->top, hidden));
+	page->has_more = page->top < hidden;
+	draw_text(canvas, text, plot_rows, chart_lines, page->top, first_row, end_row);
+}
+
+void page_draw(struct page *page, const struct page_input *input, struct canvas *canvas, int first_row,
+               int end_row)
+{
+	if (page->help) {
+		draw_scrolled(page, canvas, page->help, 0, 0, first_row, end_row);
+		return;
+	}
+	const struct verdict *verdict = verdict_by_id(input->verdicts, page->target.incident);
+	load(page, input, verdict ? verdict->incident : NULL, canvas->columns);
+	draw_headline(page, input, verdict, canvas, first_row);
+	first_row += HEADLINE_ROWS;
+	int plot_rows = MAX(LEAST_PLOT_ROWS,
+	                    MIN(MOST_PLOT_ROWS, end_row - first_row - ROWS_FOR_WORDS / (verdict ? 1 : 2)));
+	SCOPED char *text = NULL;
+	size_t length;
+	FILE *out = allocated(open_memstream(&text, &length));
+	bool has_chart = story_print_chart(
+		out, &page->story, (struct story_frame){ canvas->columns, plot_rows, input->time_ms });
+	fflush(out);
+	int chart_lines = 0;
+	for (size_t i = 0; has_chart && i < length; i++)
+		chart_lines += text[i] == '\n';
+	if (verdict && verdict->is_hindsight &&
+	    incident_time_ms(verdict->incident, "updated") > input->time_ms)
+		fprintf(out, "  With hindsight, as of %s:\n",
+		        figure_time(incident_time_ms(verdict->incident, "updated"), input->time_ms).text);
+	story_print_words(out, &page->story);
+	fclose(out);
+	draw_scrolled(page, canvas, text, plot_rows, chart_lines, first_row, end_row);
+}

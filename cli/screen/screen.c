@@ -1,0 +1,206 @@
+#include "cli/screen/screen.h"
+
+#include "cli/incidents.h"
+#include "cli/source.h"
+#include "lib/base/alloc.h"
+#include "lib/base/clock.h"
+#include "lib/base/log.h"
+
+#include <errno.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+
+enum {
+	AGENT_PATIENCE_MS = 500,
+	ASK_AGAIN_MS = 10000, /* while no sample arrives */
+	USUAL_TRAIL_SAMPLES = 360,
+	LEAST_ZOOM = -10,
+	MOST_ZOOM = 4,
+};
+
+const struct view views[VIEW_COUNT] = {
+	{ 'm', "processes", view_processes, true },
+	{ 'p', "services", view_services, true },
+	{ 'G', "cgroups", view_cgroups, true },
+	{ 'i', "incidents", view_incidents },
+	{ 'e', "events", view_events },
+};
+
+/* Gives whether it had changed. */
+static bool read_ledger(struct screen *screen)
+{
+	SCOPED char *path = store_file_path(screen->store, LEDGER_FILE);
+	struct stat info = { 0 };
+	stat(path, &info);
+	if (screen->saved && info.st_mtim.tv_sec == screen->ledger_time.tv_sec &&
+	    info.st_mtim.tv_nsec == screen->ledger_time.tv_nsec)
+		return false;
+	screen->ledger_time = info.st_mtim;
+	json_decref(screen->saved);
+	struct error err;
+	if (incidents_read(screen->store, &screen->saved, &err) < 0)
+		log_warning("%s", err.message);
+	return true;
+}
+
+/* Gives whether there is anything new. */
+static bool catch_up(struct screen *screen)
+{
+	bool has_news = catalog_refresh(&screen->catalog, screen->store);
+	has_news |= read_ledger(screen);
+	if (!has_news && clock_awake_ms() - screen->asked_ms < ASK_AGAIN_MS)
+		return false;
+	has_news |= screen->status != NULL;
+	json_decref(screen->status);
+	screen->status = NULL;
+	has_news |= source_ask_agent_within(screen->store, AGENT_PATIENCE_MS, &screen->status,
+	                                    &screen->no_agent) == 0;
+	screen->asked_ms = clock_awake_ms();
+	if (has_news) {
+		json_decref(screen->incidents);
+		screen->incidents = incidents_update(screen->saved, screen->status);
+	}
+	return has_news;
+}
+
+void screen_open(struct screen *screen, const struct store *store)
+{
+	*screen = (struct screen){ .store = store };
+	buffer_puts(&screen->filter, "");
+	buffer_puts(&screen->typed, "");
+	catch_up(screen);
+}
+
+void screen_close(struct screen *screen)
+{
+	page_close(&screen->page);
+	list_free(&screen->list);
+	free(screen->verdicts.items);
+	trails_free(&screen->trails);
+	scene_free(&screen->scene);
+	json_decref(screen->incidents);
+	json_decref(screen->saved);
+	json_decref(screen->status);
+	catalog_free(&screen->catalog);
+	buffer_free(&screen->typed);
+	buffer_free(&screen->filter);
+}
+
+bool screen_is_fresh(const struct screen *screen)
+{
+	const struct catalog *catalog = &screen->catalog;
+	return catalog->count && !catalog_is_overdue(&catalog->items[catalog->count - 1], clock_wall_ms());
+}
+
+void screen_fill_list(struct screen *screen)
+{
+	struct viewpoint *viewpoint = &screen->viewpoints[screen->view];
+	struct view_input input = { &screen->catalog, &screen->scene, &screen->trails, &screen->verdicts,
+		                    viewpoint->sorted_by || viewpoint->is_reversed || screen->filter.length };
+	list_free(&screen->list);
+	views[screen->view].fill(&screen->list, &input);
+	list_arrange(&screen->list, viewpoint, screen->filter.data);
+}
+
+static int64_t span_at(const struct catalog_entry *entry, int zoom)
+{
+	int64_t usual_ms = USUAL_TRAIL_SAMPLES * MAX(entry->interval_ms, 1);
+	return zoom < 0 ? usual_ms << -zoom : usual_ms >> zoom;
+}
+
+/* The zoom that is asked for, but no wider than it takes to hold all that was recorded by then. */
+static int useful_zoom(const struct screen *screen)
+{
+	const struct catalog_entry *entry = &screen->catalog.items[screen->index];
+	int zoom = screen->zoom;
+	while (zoom < MOST_ZOOM &&
+	       span_at(entry, zoom + 1) >= entry->time_ms - screen->catalog.items[0].time_ms)
+		zoom++;
+	return zoom;
+}
+
+void screen_zoom(struct screen *screen, int steps)
+{
+	screen->zoom = MAX(LEAST_ZOOM, MIN(useful_zoom(screen) + steps, MOST_ZOOM));
+	trails_update(&screen->trails, screen->store, &screen->catalog, screen->index,
+	              span_at(&screen->catalog.items[screen->index], useful_zoom(screen)),
+	              &screen->scene.now);
+	screen_fill_list(screen);
+}
+
+void screen_go(struct screen *screen, size_t index, enum pace pace)
+{
+	const struct catalog *catalog = &screen->catalog;
+	screen->index = MIN(index, catalog->count - 1);
+	screen->pace = pace;
+	const struct catalog_entry *entry = &catalog->items[screen->index];
+	if (entry->seq != screen->scene.now.seq) {
+		if (!scene_load(&screen->scene, screen->store, catalog, screen->index))
+			log_warning("this sample cannot be read");
+		trails_update(&screen->trails, screen->store, catalog, screen->index,
+		              span_at(entry, useful_zoom(screen)), &screen->scene.now);
+	}
+	/* The agent's own word is newer than the store's, most of all when the disk is full. */
+	verdicts_update(&screen->verdicts, screen->incidents, catalog, entry,
+	                pace == PACE_LIVE && screen->status);
+	screen_fill_list(screen);
+}
+
+int screen_go_to_time(struct screen *screen, int64_t time_ms, struct error *err)
+{
+	const struct catalog *catalog = &screen->catalog;
+	size_t index = catalog_find_nearest(catalog, time_ms);
+	const struct catalog_entry *nearest = &catalog->items[index];
+	int64_t distance_ms = llabs(nearest->time_ms - time_ms);
+	/* People type whole minutes. */
+	bool is_outside = (index == 0 && time_ms < nearest->time_ms) ||
+	                  (index + 1 == catalog->count && time_ms > nearest->time_ms);
+	if (is_outside && distance_ms > MAX(MINUTE_MS, nearest->interval_ms))
+		return error_set(err, -ERANGE, "the recording runs from %s to %s",
+		                 time_format(catalog->items[0].time_ms).text,
+		                 time_format(catalog->items[catalog->count - 1].time_ms).text);
+	screen_go(screen, index, PACE_STILL);
+	if (!is_outside && distance_ms > nearest->interval_ms)
+		error_set(&screen->notice, 0, "Nothing was recorded at %s; this is the nearest sample.",
+		          time_format(time_ms).text);
+	return 0;
+}
+
+void screen_go_to_event(struct screen *screen, int direction)
+{
+	const struct catalog *catalog = &screen->catalog;
+	int64_t seq = catalog->items[screen->index].seq;
+	const struct catalog_event *found = NULL;
+	for (size_t i = 0; i < catalog->events.count; i++) {
+		const struct catalog_event *event = &catalog->events.items[i];
+		int64_t distance = (event->seq - seq) * direction,
+			least = found ? (found->seq - seq) * direction : INT64_MAX;
+		if (distance > 0 &&
+		    (distance < least ||
+		     (distance == least && event_weight(event->kind) > event_weight(found->kind))))
+			found = event;
+	}
+	if (!found) {
+		error_set(&screen->notice, 0, "There is no %s event.", direction > 0 ? "later" : "earlier");
+		return;
+	}
+	screen_go(screen, catalog_find_seq(catalog, found->seq), PACE_STILL);
+	error_set(&screen->notice, 0, "%c %s%s%s", event_letter(found->kind), found->kind,
+	          found->detail ? ": " : "", found->detail ? found->detail : "");
+}
+
+void screen_tick(struct screen *screen)
+{
+	const struct catalog *catalog = &screen->catalog;
+	int64_t seq = catalog->count ? catalog->items[screen->index].seq : 0;
+	bool has_news = catch_up(screen);
+	if (!catalog->count) {
+		screen->pace = PACE_LIVE;
+		return;
+	}
+	size_t index = screen->pace == PACE_LIVE ? SIZE_MAX : catalog_find_seq(catalog, seq);
+	if (screen->pace == PACE_PLAYING)
+		screen_go(screen, index + 1, index + 2 < catalog->count ? PACE_PLAYING : PACE_LIVE);
+	else if (has_news)
+		screen_go(screen, index, screen->pace);
+}

@@ -1,0 +1,121 @@
+#include "cli/screen/strip.h"
+
+#include "cli/screen/figure.h"
+#include "cli/screen/views.h"
+#include "cli/story.h"
+#include "lib/base/alloc.h"
+#include "lib/base/clock.h"
+
+#include <math.h>
+#include <string.h>
+#include <sys/param.h>
+
+#define LEAST_RANGE 0.02 /* of all memory, so that steady looks steady */
+#define CRITICAL_SHARE 0.95
+
+struct slot {
+	bool is_recorded, has_gap;
+	double used_share;
+	const char *event; /* the weightiest kind */
+};
+
+struct strip {
+	int64_t first_ms, last_ms;
+	int count;
+	struct slot *slots;
+};
+
+static int slot_of(const struct strip *strip, int64_t time_ms)
+{
+	double share = (double)(time_ms - strip->first_ms) / (double)MAX(strip->last_ms - strip->first_ms, 1);
+	return (int)lround(fmax(0, fmin(share, 1)) * (strip->count - 1));
+}
+
+static void fill(const struct strip *strip, const struct catalog *catalog)
+{
+	for (size_t i = 0; i < catalog->count; i++) {
+		const struct catalog_entry *entry = &catalog->items[i],
+					   *next = i + 1 < catalog->count ? entry + 1 : entry;
+		bool is_gap = catalog_is_overdue(entry, next->time_ms);
+		int first = slot_of(strip, entry->time_ms),
+		    end = MAX(slot_of(strip, next->time_ms), first + 1);
+		for (struct slot *slot = strip->slots + first;
+		     slot < strip->slots + (is_gap ? first + 1 : end); slot++) {
+			slot->used_share = slot->is_recorded ? fmax(slot->used_share, entry->used_share)
+			                                     : entry->used_share;
+			slot->is_recorded = true;
+			slot->has_gap |= is_gap;
+		}
+	}
+	for (size_t i = 0; i < catalog->events.count; i++) {
+		const struct catalog_event *event = &catalog->events.items[i];
+		struct slot *slot = &strip->slots[slot_of(strip, event->time_ms)];
+		if (!slot->event || event_weight(event->kind) > event_weight(slot->event))
+			slot->event = event->kind;
+	}
+}
+
+static void draw_levels(const struct strip *strip, struct pen *pen)
+{
+	double low = NAN, high = NAN;
+	for (const struct slot *slot = strip->slots; slot < strip->slots + strip->count; slot++) {
+		low = slot->is_recorded ? fmin(low, slot->used_share) : low;
+		high = slot->is_recorded ? fmax(high, slot->used_share) : high;
+	}
+	for (const struct slot *slot = strip->slots; slot < strip->slots + strip->count; slot++)
+		pen_put_level(pen, slot->used_share >= CRITICAL_SHARE ? STYLE_CRITICAL : STYLE_DATA,
+		              slot->is_recorded ? (slot->used_share - low) / fmax(high - low, LEAST_RANGE)
+		                                : NAN);
+	pen_printf(pen, STYLE_FAINT, " max %s", figure_format(FORM_PERCENT, high).text);
+}
+
+static void draw_events(const struct strip *strip, struct pen *pen, int shown)
+{
+	for (int i = 0; i < strip->count; i++) {
+		const struct slot *slot = &strip->slots[i];
+		const char *kind = slot->event ? slot->event : slot->has_gap ? "gap" : NULL;
+		if (kind)
+			pen_printf(pen, event_style(kind), "%c", event_letter(kind));
+		else if (i == shown)
+			pen_put(pen, STYLE_STRONG, "^");
+		else
+			pen_put(pen, STYLE_FAINT,
+			        !slot->is_recorded        ? " "
+			        : pen->canvas->is_unicode ? "─"
+			                                  : "-");
+	}
+}
+
+/* 13:30:05, or in a long recording 12-25 13:30. */
+static struct unit_text label(int64_t time_ms, bool by_day)
+{
+	struct unit_text out;
+	struct time_text whole = time_format(time_ms);
+	snprintf(out.text, sizeof out.text, "%.*s", by_day ? 11 : 8,
+	         whole.text + (by_day ? sizeof "2026" : sizeof "2026-12-25"));
+	return out;
+}
+
+void strip_draw(const struct catalog *catalog, size_t index, struct canvas *canvas, int row)
+{
+	struct strip strip = { INT64_MAX, INT64_MIN };
+	for (size_t i = 0; i < catalog->count; i++) {
+		strip.first_ms = MIN(strip.first_ms, catalog->items[i].time_ms);
+		strip.last_ms = MAX(strip.last_ms, catalog->items[i].time_ms);
+	}
+	bool by_day = strip.last_ms - strip.first_ms > DAY_MS / 2;
+	struct unit_text first = label(strip.first_ms, by_day), last = label(strip.last_ms, by_day);
+	int margin = (int)strlen(first.text) + 1;
+	strip.count = MAX(canvas->columns - 2 * margin, 1);
+	SCOPED struct slot *slots = strip.slots = xcalloc((size_t)strip.count, sizeof *slots);
+	fill(&strip, catalog);
+	int shown = slot_of(&strip, catalog->items[index].time_ms);
+	struct pen pen = pen_at(canvas, row, 0);
+	pen_printf(&pen, STYLE_FAINT, "%-*s", margin, "mem used");
+	draw_levels(&strip, &pen);
+	pen = pen_at(canvas, row + 1, 0);
+	pen_printf(&pen, STYLE_FAINT, "%s ", first.text);
+	draw_events(&strip, &pen, shown);
+	pen_printf(&pen, STYLE_FAINT, " %s", last.text);
+	canvas_invert(canvas, row + 1, margin + shown, 1);
+}

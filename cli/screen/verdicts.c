@@ -1,0 +1,171 @@
+#include "cli/screen/verdicts.h"
+
+#include "cli/incident_text.h"
+#include "lib/base/alloc.h"
+#include "lib/base/clock.h"
+#include "lib/base/text.h"
+
+#include <math.h>
+#include <string.h>
+
+static enum severity severity_named(const char *text)
+{
+	enum severity severity = SEVERITY_CRITICAL;
+	while (severity > SEVERITY_INFO && !text_after(text, severity_names[severity]))
+		severity--;
+	return severity;
+}
+
+static struct verdict verdict_at(const json_t *incident, const struct catalog_entry *moment, bool is_present)
+{
+	int64_t time_ms = is_present ? INT64_MAX - 1 : moment->time_ms;
+	int64_t ahead_ms = is_present ? 0 : incident_time_ms(incident, "updated") - time_ms;
+	bool is_leaking =
+		ahead_ms <= 0 ? text_equal(json_text_at(incident, "state", NULL), state_names[STATE_LEAKING])
+			      : time_ms >= incident_time_ms(incident, "confirmed");
+	struct verdict verdict = {
+		.incident = incident,
+		.id = json_integer_value(json_object_get(incident, "id")),
+		.phase = time_ms < incident_time_ms(incident, "opened")   ? PHASE_LATER
+		         : time_ms < incident_time_ms(incident, "closed") ? PHASE_OPEN
+		                                                          : PHASE_CLOSED,
+		.state = is_leaking ? STATE_LEAKING : STATE_SUSPECT,
+		.severity = severity_named(json_text_at(incident, "severity", "")),
+		.seconds_to_limit =
+			json_number_at(incident, "seconds_to_limit") + (double)ahead_ms / SECOND_MS,
+		.is_hindsight = llabs(ahead_ms) > moment->interval_ms,
+	};
+	if (verdict.seconds_to_limit < 0)
+		verdict.seconds_to_limit = 0;
+	return verdict;
+}
+
+int64_t announced_incident(const struct catalog_event *event)
+{
+	const char *number = text_equal(event->kind, "incident") && event->detail
+	                             ? text_after(event->detail, "incident ")
+	                             : NULL;
+	return number ? strtoll(number, NULL, 10) : 0;
+}
+
+static int compare_id(const void *id, const void *verdict)
+{
+	int64_t first = *(const int64_t *)id, second = ((const struct verdict *)verdict)->id;
+	return (first > second) - (first < second);
+}
+
+/* The ledger has only an incident's last state and severity. Each change is an event of the form
+ * "incident 3 (api) is leaking, warning. ...". */
+static void follow_announcement(struct verdicts *verdicts, const struct catalog_event *event)
+{
+	int64_t id = announced_incident(event);
+	struct verdict *verdict =
+		id ? bsearch(&id, verdicts->items, verdicts->count, sizeof *verdict, compare_id) : NULL;
+	for (enum state state = STATE_SUSPECT; verdict && state <= STATE_LEAKING; state++) {
+		char words[32];
+		int length = snprintf(words, sizeof words, ") is %s, ", state_names[state]);
+		const char *found = strstr(event->detail, words);
+		if (found) {
+			verdict->state = state;
+			verdict->severity = severity_named(found + length);
+		}
+	}
+}
+
+int verdict_rank(const struct verdict *verdict)
+{
+	if (!verdict || verdict->phase != PHASE_OPEN)
+		return 0;
+	return 1 + 2 * (int)verdict->severity + (verdict->state == STATE_LEAKING);
+}
+
+static int most_urgent_first(const void *a, const void *b)
+{
+	const struct verdict *first = a, *second = b;
+	if (verdict_rank(first) != verdict_rank(second))
+		return verdict_rank(second) - verdict_rank(first);
+	if (first->phase != second->phase)
+		return (int)second->phase - (int)first->phase;
+	double sooner = fmin(first->seconds_to_limit, 1e18) - fmin(second->seconds_to_limit, 1e18);
+	if (first->phase == PHASE_OPEN && sooner != 0)
+		return sooner < 0 ? -1 : 1;
+	return compare_id(&second->id, first);
+}
+
+void verdicts_update(struct verdicts *verdicts, const json_t *incidents, const struct catalog *catalog,
+                     const struct catalog_entry *moment, bool is_present)
+{
+	verdicts->count = verdicts->open_count = 0;
+	for (size_t i = 0; i < json_array_size(incidents); i++) {
+		*ARRAY_PUSH(verdicts) = verdict_at(json_array_get(incidents, i), moment, is_present);
+		verdicts->open_count += verdicts->items[i].phase == PHASE_OPEN;
+	}
+	if (!verdicts->count)
+		return;
+	for (size_t i = 0;
+	     !is_present && i < catalog->events.count && catalog->events.items[i].seq <= moment->seq; i++)
+		follow_announcement(verdicts, &catalog->events.items[i]);
+	qsort(verdicts->items, verdicts->count, sizeof *verdicts->items, most_urgent_first);
+}
+
+/* A leak that was found across restarts belongs to every process of its program. */
+static bool concerns(const json_t *incident, const struct process *process)
+{
+	if (json_number_at(incident, "lives") > 0)
+		return process->identity &&
+		       text_equal(json_text_at(incident, "service", NULL), process->identity->service) &&
+		       text_equal(json_text_at(incident, "program", NULL), process->identity->program);
+	return json_number_at(incident, "pid") == process->pid &&
+	       json_number_at(incident, "start_ticks") == (double)process->start_ticks;
+}
+
+const struct verdict *verdict_of_process(const struct verdicts *verdicts, const struct process *process)
+{
+	for (size_t i = 0; i < verdicts->open_count; i++)
+		if (concerns(verdicts->items[i].incident, process))
+			return &verdicts->items[i];
+	return NULL;
+}
+
+const struct verdict *verdict_with(const struct verdicts *verdicts, const char *key, const char *text)
+{
+	for (size_t i = 0; i < verdicts->open_count; i++)
+		if (text_equal(json_text_at(verdicts->items[i].incident, key, NULL), text))
+			return &verdicts->items[i];
+	return NULL;
+}
+
+const struct verdict *verdict_by_id(const struct verdicts *verdicts, int64_t id)
+{
+	for (size_t i = 0; i < verdicts->count; i++)
+		if (verdicts->items[i].id == id)
+			return &verdicts->items[i];
+	return NULL;
+}
+
+const char *verdict_word(const struct verdict *verdict)
+{
+	if (!verdict)
+		return "";
+	return verdict->phase == PHASE_OPEN     ? state_names[verdict->state]
+	       : verdict->phase == PHASE_CLOSED ? "closed"
+	                                        : "not yet";
+}
+
+enum style verdict_style(const struct verdict *verdict)
+{
+	if (!verdict_rank(verdict))
+		return verdict && verdict->phase == PHASE_LATER ? STYLE_FAINT : STYLE_PLAIN;
+	if (verdict->severity == SEVERITY_CRITICAL)
+		return STYLE_CRITICAL;
+	return verdict->state == STATE_LEAKING || verdict->severity == SEVERITY_WARNING ? STYLE_WARNING
+	                                                                                : STYLE_STRONG;
+}
+
+int64_t verdict_last_of_process(const struct verdicts *verdicts, const struct process *process)
+{
+	for (size_t i = 0; i < verdicts->count && verdicts->items[i].phase != PHASE_LATER; i++)
+		if (concerns(verdicts->items[i].incident, process))
+			return verdicts->items[i].id;
+	return 0;
+}

@@ -1,0 +1,47 @@
+/* What the agent had said of each incident at one moment. */
+#pragma once
+
+#include "cli/screen/canvas.h"
+#include "lib/model/sample.h"
+#include "lib/model/verdict.h"
+#include "lib/render/json.h"
+#include "lib/store/catalog.h"
+
+enum phase { PHASE_LATER, PHASE_CLOSED, PHASE_OPEN };
+
+struct verdict {
+	const json_t *incident; /* as it was last known */
+	int64_t id;
+	enum phase phase;
+	enum state state; /* these only while it is open */
+	enum severity severity;
+	double seconds_to_limit; /* NaN for none */
+	bool is_hindsight;       /* that time is worked out from the forecast of another moment */
+};
+
+/* Start from { 0 }. */
+struct verdicts {
+	struct verdict *items; /* the open ones first, by urgency; then the newest first */
+	size_t count, capacity, open_count;
+};
+
+/* `incidents` is by id, and must outlive the verdicts. In the present each is taken as it stands. */
+void verdicts_update(struct verdicts *verdicts, const json_t *incidents, const struct catalog *catalog,
+                     const struct catalog_entry *moment, bool is_present);
+
+/* Each gives the most urgent open one, or NULL. */
+const struct verdict *verdict_of_process(const struct verdicts *verdicts, const struct process *process);
+/* Of those whose `key`, such as "service", has this text. */
+const struct verdict *verdict_with(const struct verdicts *verdicts, const char *key, const char *text);
+/* The id of its open or latest closed incident, or 0. */
+int64_t verdict_last_of_process(const struct verdicts *verdicts, const struct process *process);
+/* In any phase. */
+const struct verdict *verdict_by_id(const struct verdicts *verdicts, int64_t id);
+/* The incident that an event of kind `incident` is about, or 0. */
+int64_t announced_incident(const struct catalog_event *event);
+
+/* These accept NULL. */
+const char *verdict_word(const struct verdict *verdict);
+enum style verdict_style(const struct verdict *verdict);
+/* 0 for none, and more the more urgent. */
+int verdict_rank(const struct verdict *verdict);

@@ -1,0 +1,25 @@
+/* The lists that the screen can show. Each is made anew for every moment, and points into it. */
+#pragma once
+
+#include "cli/screen/list.h"
+#include "cli/screen/scene.h"
+#include "cli/screen/verdicts.h"
+
+struct view_input {
+	const struct catalog *catalog;
+	const struct scene *scene;
+	const struct trails *trails;
+	const struct verdicts *verdicts;
+	bool is_rearranged; /* it will be sorted or filtered, so no row can lean on the one above */
+};
+
+void view_processes(struct list *list, const struct view_input *input);
+void view_services(struct list *list, const struct view_input *input);
+void view_cgroups(struct list *list, const struct view_input *input);
+void view_incidents(struct list *list, const struct view_input *input);
+void view_events(struct list *list, const struct view_input *input);
+
+/* The columns LIMIT IN and RATE. The verdict may be NULL. */
+void view_add_time_left(struct list *list, const struct verdict *verdict);
+void view_add_rate(struct list *list, const struct verdict *verdict);
+enum style event_style(const char *kind);

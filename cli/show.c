@@ -1,0 +1,168 @@
+#include "cli/command.h"
+#include "cli/incident_text.h"
+#include "cli/incidents.h"
+#include "cli/source.h"
+#include "cli/story.h"
+#include "lib/base/alloc.h"
+#include "lib/base/buffer.h"
+#include "lib/base/clock.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
+
+#include <fnmatch.h>
+#include <math.h>
+#include <sys/ioctl.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+extern const struct command show_command;
+
+enum { USUAL_COLUMNS = 80, MOST_COLUMNS = 132, PLOT_ROWS = 10, MOST_OTHERS_NAMED = 10 };
+
+static bool has_name(const json_t *incident, const char *glob)
+{
+	static const char *const keys[] = { "name", "program", "service" };
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
+		const char *text = json_text_at(incident, keys[i], NULL);
+		if (text && (text_equal(glob, text) || fnmatch(glob, text, 0) == 0))
+			return true;
+	}
+	return false;
+}
+
+/* The most urgent first. A number is an incident's id before it is a pid. */
+static json_t *choose(const json_t *incidents, const char *wanted)
+{
+	int64_t number;
+	bool is_number = wanted && number_parse(wanted, 1, INT32_MAX, &number, &(struct error){ 0 }) == 0;
+	json_t *chosen = json_array(), *incident;
+	size_t index;
+	json_array_foreach(incidents, index, incident) {
+		if (is_number && json_number_at(incident, "id") == (double)number) {
+			json_array_clear(chosen);
+			json_array_append(chosen, incident);
+			break;
+		}
+		if (!wanted || has_name(incident, wanted) ||
+		    (is_number && json_number_at(incident, "pid") == (double)number))
+			json_array_append(chosen, incident);
+	}
+	incidents_sort(chosen);
+	return chosen;
+}
+
+static void print_headline(const json_t *incident)
+{
+	SCOPED char *title = story_title(incident);
+	int64_t onset_ms = incident_time_ms(incident, "onset"),
+		closed_ms = incident_time_ms(incident, "closed");
+	struct unit_text rate = incident_amount(incident, json_number_at(incident, "rate_per_hour"));
+	text_paragraph(stdout, 0, "%s", title);
+	if (closed_ms == INT64_MAX)
+		text_paragraph(stdout, 2, "It is %s (%s), rising by %s an hour since %s.",
+		               json_text_at(incident, "state", "?"), json_text_at(incident, "severity", "?"),
+		               rate.text, time_format(onset_ms).text);
+	else
+		text_paragraph(stdout, 2, "It is closed (%s). It %s from %s to %s.",
+		               json_text_at(incident, "outcome", "?"),
+		               incident_time_ms(incident, "confirmed") == INT64_MAX ? "rose" : "leaked",
+		               time_format(onset_ms).text, time_format(closed_ms).text);
+}
+
+static void print_others(const json_t *chosen)
+{
+	SCOPED_BUFFER ids = { 0 };
+	for (size_t i = 1; i < json_array_size(chosen) && i <= MOST_OTHERS_NAMED; i++)
+		buffer_printf(&ids, " %.0f", json_number_at(json_array_get(chosen, i), "id"));
+	if (ids.length)
+		text_paragraph(stdout, 0, "Other incidents that match:%s%s", ids.data,
+		               json_array_size(chosen) > MOST_OTHERS_NAMED + 1 ? " ..." : "");
+}
+
+static int print_story(const struct store *store, const json_t *chosen)
+{
+	const json_t *incident = json_array_get(chosen, 0);
+	struct winsize window;
+	int columns = ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col
+	                      ? MIN(window.ws_col, MOST_COLUMNS)
+	                      : USUAL_COLUMNS;
+	struct story story = { 0 };
+	struct error err;
+	int code = story_read(&story, store, incident, incident_query(incident, story_points(columns)), &err);
+	if (code < 0)
+		log_warning("%s", err.message);
+	print_headline(incident);
+	putchar('\n');
+	story_print_chart(stdout, &story, (struct story_frame){ columns, PLOT_ROWS });
+	putchar('\n');
+	story_print_words(stdout, &story);
+	print_others(chosen);
+	story_free(&story);
+	return code < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+static int show(const struct store *store, const char *wanted, bool as_json)
+{
+	struct error err;
+	SCOPED_JSON *status = NULL, *saved = NULL;
+	source_ask_agent(store, &status, &err);
+	source_warn_if_stale(store, status, &err);
+	if (incidents_read(store, &saved, &err) < 0 && !status)
+		return command_failed(&err);
+	SCOPED_JSON *incidents = incidents_update(saved, status);
+	SCOPED_JSON *chosen = choose(incidents, wanted);
+	if (!json_array_size(chosen) && !wanted) {
+		fputs(as_json ? ""
+		              : "There has been no incident. 'memfloor leaks' says what could not be seen.\n",
+		      stdout);
+		return EXIT_SUCCESS;
+	}
+	if (!json_array_size(chosen)) {
+		log_error("no incident has the id, pid or name '%s'; 'memfloor leaks --all' lists them, and "
+		          "'memfloor top' charts any process",
+		          wanted);
+		return EXIT_FAILURE;
+	}
+	if (!as_json)
+		return print_story(store, chosen);
+	json_print_line(stdout, json_array_get(chosen, 0));
+	return EXIT_SUCCESS;
+}
+
+static int run(int argc, char **argv)
+{
+	static const struct option options[] = {
+		SOURCE_OPTIONS,
+		{ "json", no_argument, NULL, 'j' },
+		{ "help", no_argument, NULL, 'h' },
+		{ NULL, 0, NULL, 0 },
+	};
+	struct source source = { 0 };
+	bool as_json = false;
+	for (int option; (option = option_next(argc, argv, "", options)) != -1;) {
+		if (option == 'j')
+			as_json = true;
+		else if (!source_take_option(&source, option))
+			return command_other_option(&show_command, option);
+	}
+	if (optind + 1 < argc)
+		return command_misused(&show_command, "unexpected argument '%s'", argv[optind + 1]);
+	SCOPED_STORE store = STORE_UNOPENED;
+	int status = source_open(&source, &store);
+	return status == EXIT_SUCCESS ? show(&store, argv[optind], as_json) : status;
+}
+
+const struct command show_command = {
+	.name = "show",
+	.summary = "Tell one incident: chart, evidence, diagnosis, next step",
+	.help = "Usage: memfloor show [OPTION]... [ID|PID|NAME]\n"
+		"Print one incident, open or closed. A number is an incident's id, or else a pid. NAME is a\n"
+		"glob for a process, program, service or cgroup. Of several, the most urgent is shown.\n"
+		"\n"
+		"  --json          the incident as 'memfloor leaks --json' has it\n" SOURCE_HELP "\n"
+		"Examples:\n"
+		"  memfloor show\n"
+		"  memfloor show 3\n"
+		"  memfloor show 'postgres*'\n",
+	.run = run,
+};

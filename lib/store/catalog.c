@@ -1,0 +1,145 @@
+#include "lib/store/catalog.h"
+
+#include "lib/base/alloc.h"
+#include "lib/base/log.h"
+#include "lib/store/sql.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+
+enum { OVERDUE_INTERVALS = 3, SLACK_MS = 2000 };
+
+static char *copy_column(sqlite3_stmt *row, int column)
+{
+	const char *text = sql_column_text(row, column);
+	return text ? xstrdup(text) : NULL;
+}
+
+static int read_samples(struct catalog *catalog, sqlite3 *db, int64_t after, struct error *err)
+{
+	SCOPED_STATEMENT *row = NULL;
+	int code = sql_prepare(
+		db, &row, err,
+		"SELECT seq, time_ms, interval_ms, 1 - 1.0 * mem_available_bytes / mem_total_bytes, "
+		"keyframe FROM sample LEFT JOIN host USING (seq) WHERE seq > %" PRId64 " ORDER BY seq",
+		after);
+	while (code >= 0 && (code = sql_step(row, err)) > 0)
+		*ARRAY_PUSH(catalog) = (struct catalog_entry){
+			.seq = sqlite3_column_int64(row, 0),
+			.time_ms = sqlite3_column_int64(row, 1),
+			.interval_ms = sqlite3_column_int64(row, 2),
+			.used_share = sqlite3_column_type(row, 3) == SQLITE_NULL
+			                      ? NAN
+			                      : (float)sqlite3_column_double(row, 3),
+			.is_keyframe = sqlite3_column_int(row, 4),
+		};
+	return code;
+}
+
+static int read_events(struct catalog *catalog, sqlite3 *db, int64_t after, struct error *err)
+{
+	SCOPED_STATEMENT *row = NULL;
+	int code = sql_prepare(
+		db, &row, err,
+		"SELECT seq, time_ms, pid, kind, name, detail FROM event CROSS JOIN sample USING (seq) "
+		"LEFT JOIN process ON id = event.process WHERE event.seq > %" PRId64
+		" AND kind NOT IN ('start', 'exit', 'exec') ORDER BY event.seq, number",
+		after);
+	while (code >= 0 && (code = sql_step(row, err)) > 0)
+		*ARRAY_PUSH(&catalog->events) =
+			(struct catalog_event){ sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1),
+			                        sqlite3_column_int(row, 2),   copy_column(row, 3),
+			                        copy_column(row, 4),          copy_column(row, 5) };
+	return code;
+}
+
+static int read_hostname(struct catalog *catalog, sqlite3 *db, struct error *err)
+{
+	SCOPED_STATEMENT *row = NULL;
+	int code = sql_prepare(db, &row, err, "SELECT hostname FROM origin");
+	if (code == 0 && (code = sql_step(row, err)) > 0) {
+		free(catalog->hostname);
+		catalog->hostname = copy_column(row, 0);
+	}
+	return code;
+}
+
+static void read_segment(struct catalog *catalog, const struct store *store, int64_t number)
+{
+	struct error err;
+	SCOPED char *path = store_segment_path(store, number);
+	SCOPED_SQL *db = NULL;
+	int64_t after = catalog->count ? catalog->items[catalog->count - 1].seq : INT64_MIN + 1;
+	int code = sql_open(path, false, &db, &err);
+	if (code == 0)
+		code = sql_run(db, &err, "BEGIN");
+	if (code == 0)
+		code = read_samples(catalog, db, after, &err);
+	if (code == 0)
+		code = read_events(catalog, db, after, &err);
+	if (code == 0)
+		code = read_hostname(catalog, db, &err);
+	/* The agent may have just unlinked it, or only just made it. */
+	if (code < 0 && code != -ENODATA && code != -ENOENT && number != catalog->last_segment)
+		log_warning("leaving out %s: %s", path, err.message);
+	catalog->last_segment = number;
+}
+
+bool catalog_refresh(struct catalog *catalog, const struct store *store)
+{
+	struct segment_numbers numbers = store_list_segments(store);
+	int64_t first = numbers.count ? numbers.items[0] : 0;
+	bool has_expired = first != catalog->first_segment;
+	if (has_expired) {
+		catalog_free(catalog);
+		catalog->first_segment = first;
+	}
+	size_t known = catalog->count;
+	for (size_t i = 0; i < numbers.count; i++)
+		if (numbers.items[i] >= catalog->last_segment)
+			read_segment(catalog, store, numbers.items[i]);
+	free(numbers.items);
+	return has_expired || catalog->count > known;
+}
+
+void catalog_free(struct catalog *catalog)
+{
+	for (size_t i = 0; i < catalog->events.count; i++) {
+		free(catalog->events.items[i].kind);
+		free(catalog->events.items[i].name);
+		free(catalog->events.items[i].detail);
+	}
+	free(catalog->events.items);
+	free(catalog->items);
+	free(catalog->hostname);
+	*catalog = (struct catalog){ 0 };
+}
+
+size_t catalog_find_seq(const struct catalog *catalog, int64_t seq)
+{
+	size_t low = 0, high = catalog->count - 1;
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		if (catalog->items[middle].seq < seq)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+size_t catalog_find_nearest(const struct catalog *catalog, int64_t time_ms)
+{
+	size_t best = 0;
+	for (size_t i = 1; i < catalog->count; i++)
+		if (llabs(catalog->items[i].time_ms - time_ms) <=
+		    llabs(catalog->items[best].time_ms - time_ms))
+			best = i;
+	return best;
+}
+
+bool catalog_is_overdue(const struct catalog_entry *entry, int64_t time_ms)
+{
+	return time_ms - entry->time_ms > OVERDUE_INTERVALS * entry->interval_ms + SLACK_MS;
+}
