@@ -63,7 +63,7 @@ def test_plain_lines_folded_stacks_and_pprof(tmp_path):
     assert re.fullmatch(rf"Blocks of 200 bytes grow by [\d.]+ [MG]iB/h, allocated in {re.escape(place)}\.", lines[0])
     assert lines[1] == f"    at   {place}" and lines[2].startswith("    from handle_request (server.c:")
     assert re.fullmatch(r"Sampled for \S+, at a cost of [\d.]+% CPU \(budget 50%\)\.", lines[-1])
-    assert re.match(r"main;.*;handle_request;lose_record [1-9]\d+\n", (tmp_path / "folded").read_text())
+    assert re.match(r".*;server_main;serve;handle_request;lose_record [1-9]\d+\n", (tmp_path / "folded").read_text())
     if not shutil.which("go"):
         pytest.skip("go is not installed, so the profile was not opened")
     top = subprocess.check_output(["go", "tool", "pprof", "-top", "-lines", tmp_path / "pprof"], text=True,
