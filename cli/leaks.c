@@ -1,7 +1,7 @@
 #include "cli/command.h"
-#include "cli/incident_text.h"
 #include "cli/source.h"
 #include "lib/base/log.h"
+#include "lib/render/incident_text.h"
 #include "lib/store/ledger.h"
 
 extern const struct command leaks_command;

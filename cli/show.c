@@ -1,5 +1,4 @@
 #include "cli/command.h"
-#include "cli/incident_text.h"
 #include "cli/incidents.h"
 #include "cli/source.h"
 #include "cli/story.h"
@@ -8,6 +7,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
+#include "lib/render/incident_text.h"
 
 #include <fnmatch.h>
 #include <math.h>

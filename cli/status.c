@@ -1,10 +1,10 @@
 #include "cli/command.h"
-#include "cli/incident_text.h"
 #include "cli/source.h"
 #include "lib/base/alloc.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
+#include "lib/render/incident_text.h"
 #include "lib/store/ledger.h"
 #include "lib/store/recording.h"
 

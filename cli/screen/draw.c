@@ -1,11 +1,11 @@
 #include "cli/screen/draw.h"
 
-#include "cli/incident_text.h"
 #include "cli/screen/header.h"
 #include "cli/screen/strip.h"
 #include "lib/base/alloc.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
+#include "lib/render/incident_text.h"
 
 #include <string.h>
 #include <sys/param.h>

@@ -1,12 +1,12 @@
 #include "cli/screen/page.h"
 
-#include "cli/incident_text.h"
 #include "cli/screen/views.h"
 #include "lib/base/alloc.h"
 #include "lib/base/clock.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
 #include "lib/render/chart.h"
+#include "lib/render/incident_text.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,9 +1,9 @@
 #include "cli/screen/verdicts.h"
 
-#include "cli/incident_text.h"
 #include "lib/base/alloc.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
+#include "lib/render/incident_text.h"
 
 #include <math.h>
 #include <string.h>

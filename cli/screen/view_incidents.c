@@ -1,9 +1,9 @@
 /* Incidents and events. Both lists cover the whole recording; what had not happened yet is faint. */
-#include "cli/incident_text.h"
 #include "cli/screen/views.h"
 #include "cli/story.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
+#include "lib/render/incident_text.h"
 
 #include <math.h>
 

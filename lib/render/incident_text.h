@@ -21,5 +21,8 @@ void incident_print_evidence(FILE *out, const json_t *incident);
 void incident_print_diagnosis(FILE *out, const json_t *incident);
 /* A heading and both of these. */
 void incident_print_details(const json_t *incident);
+/* The evidence, the diagnosis and the next step, for `show`, the screen and the web page. Each is a heading
+ * with indented lines. */
+void incident_print_account(FILE *out, const json_t *incident);
 /* What a status says that it could not see. */
 void blind_spots_print(const json_t *status);

@@ -1,4 +1,4 @@
-#include "cli/incident_text.h"
+#include "lib/render/incident_text.h"
 
 #include "lib/base/alloc.h"
 #include "lib/base/clock.h"
@@ -9,6 +9,8 @@
 #include "lib/render/table.h"
 
 #include <math.h>
+#include <string.h>
+#include <sys/param.h>
 
 static bool has(const json_t *incident, const char *key, const char *text)
 {
@@ -178,6 +180,56 @@ void incident_print_details(const json_t *incident)
 	               json_text_at(incident, "name", "?"), time_at(incident, "onset").text);
 	incident_print_evidence(stdout, incident);
 	incident_print_diagnosis(stdout, incident);
+}
+
+static void print_growing(FILE *out, const json_t *inspection)
+{
+	size_t index;
+	const json_t *entry;
+	int64_t watched_ms = llround(fmax(0, fmin(json_number_at(inspection, "seconds"), 1e12)) * SECOND_MS);
+	json_array_foreach(json_object_get(inspection, "growing"), index, entry)
+		text_paragraph(out, 2, "%s grew by %s in %s, to %s.", json_text_at(entry, "name", "?"),
+		               size_format(json_number_at(entry, "growth_bytes")).text,
+		               duration_format(watched_ms).text,
+		               size_format(json_number_at(entry, "bytes")).text);
+}
+
+static void print_next_step(FILE *out, const json_t *incident)
+{
+	SCOPED char *culprit = incident_culprit(incident);
+	bool is_open = incident_time_ms(incident, "closed") == INT64_MAX;
+	double soonest_seconds = fmin(json_number_at(incident, "seconds_to_limit_low"),
+	                              json_number_at(incident, "seconds_to_limit"));
+	int64_t updated_ms = incident_time_ms(incident, "updated");
+	if (culprit)
+		text_paragraph(out, 2, "Find out why what %s allocates is not freed.", culprit);
+	if (is_open && !text_equal(json_text_at(incident, "state", NULL), "leaking"))
+		text_paragraph(out, 2, "It is only a suspect so far, and may yet level off.");
+	else if (is_open && soonest_seconds < 1e9 && updated_ms != INT64_MAX)
+		text_paragraph(out, 2, "Until it is fixed, %s before %s.",
+		               isnan(json_number_at(incident, "pid")) ? "make room" : "restart it",
+		               time_format(updated_ms + llround(soonest_seconds * SECOND_MS)).text);
+	int64_t moment_ms = incident_time_ms(incident, is_open ? "onset" : "closed");
+	if (moment_ms != INT64_MAX)
+		text_paragraph(out, 2, "To see the host as it %s: memfloor replay -b '%s'",
+		               is_open ? "began" : "ended", time_format(moment_ms).text);
+}
+
+void incident_print_account(FILE *out, const json_t *incident)
+{
+	fputs("Evidence\n", out);
+	incident_print_evidence(out, incident);
+	print_growing(out, json_object_get(incident, "inspection"));
+	SCOPED char *diagnosis = NULL;
+	size_t length = 0;
+	FILE *text = allocated(open_memstream(&diagnosis, &length));
+	incident_print_diagnosis(text, incident);
+	fclose(text);
+	fputs(length ? "Diagnosis\n" : "", out);
+	for (char *rest = diagnosis, *line; (line = strsep(&rest, "\n")) && *line;)
+		text_paragraph(out, MAX((int)strspn(line, " "), 2), "%s", line + strspn(line, " "));
+	fputs("Next\n", out);
+	print_next_step(out, incident);
 }
 
 void blind_spots_print(const json_t *status)
