@@ -49,7 +49,7 @@ static int narrow(sqlite3 *db, const struct history_query *query, struct stretch
 static int narrow_to_life(sqlite3 *db, const struct history_query *query, struct stretch *stretch,
                           struct error *err)
 {
-	int64_t life[2];
+	int64_t life[2] = { 0 };
 	int code = stretch_choose_processes(db, query, err);
 	if (code == 0)
 		code = sql_numbers(

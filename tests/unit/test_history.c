@@ -3,17 +3,16 @@
 #include "lib/base/units.h"
 #include "lib/history/history.h"
 #include "lib/store/ring.h"
-#include "tests/unit/unit.h"
+#include "tests/unit/scratch.h"
 
-#include <ftw.h>
 #include <math.h>
-#include <stdio.h>
 
 #define START_MS (20000 * DAY_MS)
 #define INTERVAL_MS (10 * SECOND_MS)
 #define ALWAYS .begin_ms = INT64_MIN, .end_ms = INT64_MAX
 
 struct rig {
+	void *folder;
 	struct store store;
 	struct ring *ring;
 	struct framer framer;
@@ -24,30 +23,23 @@ struct rig {
 static int set_up(void **state)
 {
 	struct rig *rig = *state = xcalloc(1, sizeof *rig);
-	char path[] = "history-XXXXXX";
 	struct error err;
 	rig->store = STORE_UNOPENED;
 	rig->sample = (struct sample){ .time_ms = START_MS, .interval_ms = INTERVAL_MS };
 	values_forget(rig->sample.host, HOST_FIELD_COUNT);
-	return !mkdtemp(path) || store_claim(&rig->store, path, &err) < 0 ||
+	return scratch_make(&rig->folder) < 0 || store_claim(&rig->store, rig->folder, &err) < 0 ||
 	       ring_open(&rig->store, &(struct boot){ "boot" }, &rig->ring, &(struct ring_position){ 0 },
 	                 &err) < 0;
-}
-
-static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *place)
-{
-	return remove(path);
 }
 
 static int tear_down(void **state)
 {
 	SCOPED struct rig *rig = *state;
 	ring_close(rig->ring);
-	int code = nftw(rig->store.path, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
 	store_close(&rig->store);
 	sample_free(&rig->sample);
 	history_free(&rig->history);
-	return code;
+	return scratch_remove(&rig->folder);
 }
 
 static void record(struct rig *rig, int samples)
