@@ -113,6 +113,8 @@ static int exchange(const struct store *store, const char *method, const char *t
 {
 	SCOPED char *request = xasprintf("%s %s HTTP/1.0\r\n\r\n", method, target);
 	SCOPED_FD fd = connect_to_agent(store, patience_ms);
+	if (store->is_snapshot)
+		return error_set(err, -ECONNREFUSED, "%s is a snapshot", store->path);
 	if (fd == -ECONNREFUSED)
 		return error_set(err, fd, "no agent is running on %s", store->path);
 	SCOPED_BUFFER whole = { 0 };

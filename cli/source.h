@@ -13,7 +13,7 @@
 		"config", required_argument, NULL, 'c' \
 	}
 #define SOURCE_HELP \
-	"  --store DIR     the store (default: that of ./quickstart, or else store.path)\n" \
+	"  --store PATH    a store or a snapshot (default: that of ./quickstart, or store.path)\n" \
 	"  --config FILE   the configuration that names it\n"
 
 struct source {

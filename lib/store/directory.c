@@ -6,6 +6,7 @@
 #include "lib/base/keyed.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
+#include "lib/store/sql.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -21,10 +22,26 @@
 
 static const char *const companions[] = { "", "-wal", "-shm", "-journal" };
 
+static int check_snapshot(const struct store *store, const char *path, struct error *err)
+{
+	SCOPED_SQL *db = NULL;
+	int64_t tables = 0;
+	int code = sql_open(store->path, false, &db, err);
+	if (code == 0)
+		code = sql_numbers(db, &tables, 1, err,
+		                   "SELECT count(*) FROM sqlite_master WHERE name IN ('sample', 'incident')");
+	if (code == 0 && tables != 2)
+		code = error_set(err, -EINVAL, "it is only a part of a store; name the store's directory");
+	return code < 0 ? error_prefix(err, code, "opening %s as a snapshot", path) : 0;
+}
+
 int store_open(struct store *store, const char *path, struct error *err)
 {
 	store->path = realpath(path, NULL);
 	store->dir_fd = store->path ? directory_open(AT_FDCWD, store->path) : -errno;
+	store->is_snapshot = store->path && store->dir_fd == -ENOTDIR;
+	if (store->is_snapshot)
+		return check_snapshot(store, path, err);
 	if (store->dir_fd == -EACCES)
 		return error_set(err, -EACCES, "the store %s is private: run as its owner, or join its group",
 		                 path);
@@ -49,6 +66,9 @@ int store_claim(struct store *store, const char *path, struct error *err)
 	if (code < 0)
 		return error_system(err, code, "creating the store %s (--store names another place)", path);
 	code = store_open(store, path, err);
+	if (store->is_snapshot)
+		return error_set(err, -ENOTDIR, "the store %s is not a directory; name another with --store",
+		                 path);
 	if (code < 0)
 		return code;
 	struct stat info;
@@ -60,9 +80,9 @@ int store_claim(struct store *store, const char *path, struct error *err)
 		return error_set(err, -EPERM,
 		                 "anyone can write to the store %s; chmod it, or name another with --store",
 		                 path);
-	store->lock_fd = openat(store->dir_fd, "agent.lock", O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+	store->lock_fd = openat(store->dir_fd, LOCK_FILE, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
 	if (store->lock_fd < 0)
-		return error_system(err, -errno, "opening %s/agent.lock", path);
+		return error_system(err, -errno, "opening %s/" LOCK_FILE, path);
 	if (flock(store->lock_fd, LOCK_EX | LOCK_NB) != 0)
 		return error_set(err, -EBUSY, "another agent is already recording to the store %s", path);
 	return 0;
@@ -84,6 +104,8 @@ static int compare_numbers(const void *a, const void *b)
 struct segment_numbers store_list_segments(const struct store *store)
 {
 	struct segment_numbers numbers = { 0 };
+	if (store->is_snapshot)
+		*ARRAY_PUSH(&numbers) = 1;
 	SCOPED_DIR *directory = directory_list(store->dir_fd, ".");
 	for (struct dirent *entry; directory && (entry = readdir(directory));) {
 		const char *digits = text_after(entry->d_name, "segment-");
@@ -100,7 +122,12 @@ struct segment_numbers store_list_segments(const struct store *store)
 
 char *store_segment_path(const struct store *store, int64_t number)
 {
-	return xasprintf("%s/" SEGMENT_NAME, store->path, number);
+	return store->is_snapshot ? xstrdup(store->path) : xasprintf("%s/" SEGMENT_NAME, store->path, number);
+}
+
+char *store_ledger_path(const struct store *store)
+{
+	return store->is_snapshot ? xstrdup(store->path) : store_file_path(store, LEDGER_FILE);
 }
 
 char *store_file_path(const struct store *store, const char *name)
@@ -146,7 +173,7 @@ void store_file_set_aside(const char *path, const struct error *cause)
 
 int64_t store_total_bytes(const struct store *store)
 {
-	int64_t bytes = 0;
+	int64_t bytes = store->is_snapshot ? store_file_bytes(store->path) : 0;
 	SCOPED_DIR *directory = directory_list(store->dir_fd, ".");
 	struct stat info;
 	for (struct dirent *entry; directory && (entry = readdir(directory));)

@@ -9,15 +9,18 @@
 #include <sys/un.h>
 
 #define LEDGER_FILE "state.db"
+#define LOCK_FILE "agent.lock"
 #define SOCKET_FILE "agent.sock"
 
 /* Start from STORE_UNOPENED. */
 struct store {
 	char *path; /* absolute, with no symbolic link in it */
 	int dir_fd, lock_fd;
+	bool is_snapshot; /* one file is both its only segment and its ledger, and there is no directory */
 };
 #define STORE_UNOPENED ((struct store){ .dir_fd = -1, .lock_fd = -1 })
 
+/* Takes a directory or a snapshot. */
 int store_open(struct store *store, const char *path, struct error *err);
 /* For the agent: creates the directory if need be, refuses one that others could tamper with, and locks it.
  */
@@ -33,6 +36,7 @@ struct segment_numbers {
 struct segment_numbers store_list_segments(const struct store *store);
 /* The caller frees these. */
 char *store_segment_path(const struct store *store, int64_t number);
+char *store_ledger_path(const struct store *store);
 char *store_file_path(const struct store *store, const char *name);
 
 /* The agent's socket. It is named through the directory's descriptor, because an address holds only 108

@@ -21,7 +21,7 @@ static int verify(const char *path, struct error *err)
 
 void ledger_check(const struct store *store)
 {
-	SCOPED char *path = store_file_path(store, LEDGER_FILE);
+	SCOPED char *path = store_ledger_path(store);
 	struct error err;
 	int code = verify(path, &err);
 	if (code == -EBADMSG || code == -ENODATA)
@@ -63,7 +63,7 @@ static int prune(sqlite3 *db, int64_t max_bytes, struct error *err)
 int ledger_write(const struct store *store, const struct buffer *rows, int64_t max_bytes, struct error *err)
 {
 	struct database database = { 0 };
-	SCOPED char *path = store_file_path(store, LEDGER_FILE);
+	SCOPED char *path = store_ledger_path(store);
 	int code = sql_open(path, true, &database.db, err);
 	if (code == -EBADMSG || code == -ENODATA)
 		store_file_set_aside(path, err);
@@ -84,16 +84,15 @@ int ledger_write(const struct store *store, const struct buffer *rows, int64_t m
 static int select_rows(const struct store *store, const char *query, sqlite3 **db, sqlite3_stmt **rows,
                        struct error *err)
 {
-	SCOPED char *path = store_file_path(store, LEDGER_FILE);
+	SCOPED char *path = store_ledger_path(store);
 	int code = sql_open(path, false, db, err);
 	return code == 0 ? sql_prepare(*db, rows, err, "%s", query) : code == -ENOENT ? -ENODATA : code;
 }
 
 static int finish_reading(const struct store *store, int code, struct error *err)
 {
-	return code == 0 || code == -ENODATA
-	               ? 0
-	               : error_prefix(err, code, "reading %s/" LEDGER_FILE, store->path);
+	SCOPED char *path = store_ledger_path(store);
+	return code == 0 || code == -ENODATA ? 0 : error_prefix(err, code, "reading %s", path);
 }
 
 int ledger_read_incidents(const struct store *store, incident_taker *take, void *context, struct error *err)
