@@ -31,6 +31,7 @@ include collectors/Makemodule.am
 include detectors/Makemodule.am
 include lib/helper/Makemodule.am
 include samplers/Makemodule.am
+include agent/web/Makemodule.am
 include agent/Makemodule.am
 include cli/Makemodule.am
 include demo/Makemodule.am

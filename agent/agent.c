@@ -85,7 +85,7 @@ static int start_recording(struct agent *agent, struct error *err)
 
 static int serve_network(struct agent *agent, struct error *err)
 {
-	int code = server_start(&agent->network, &agent->present, err);
+	int code = server_start(&agent->network, &agent->present, agent->store.path, err);
 	if (code == 0 && agent->network.url[0])
 		log_info("serving %s", agent->network.url);
 	return code;
@@ -118,7 +118,7 @@ int agent_open(struct agent *agent, struct config config, struct error *err)
 	sample_add_event(&agent->collection.sample, "agent_start", NULL, "memfloord " PACKAGE_VERSION);
 	agent_sample(agent);
 	log_info("recording every %s to %s", duration_format(config.interval_ms).text, agent->store.path);
-	code = server_start(&agent->local, &agent->present, err);
+	code = server_start(&agent->local, &agent->present, agent->store.path, err);
 	return code < 0 ? code : serve_network(agent, err);
 }
 

@@ -1,7 +1,9 @@
 #include "agent/http.h"
 
+#include "agent/api_queue.h"
 #include "agent/orders.h"
 #include "agent/routes.h"
+#include "agent/web/page.h"
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
@@ -42,9 +44,9 @@ static bool names_this_machine(const char *host)
 	return strcasecmp(name, "localhost") == 0 || inet_pton(AF_INET, name, &numeric) == 1;
 }
 
-static bool may_ask(const struct server *server, struct MHD_Connection *connection, const struct route *route)
+static bool may_ask(const struct server *server, struct MHD_Connection *connection, bool is_public)
 {
-	if (server->store || (route->is_public && !server->is_loopback_only))
+	if (server->store || (is_public && !server->is_loopback_only))
 		return true;
 	const union MHD_ConnectionInfo *info =
 		MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS);
@@ -53,14 +55,15 @@ static bool may_ask(const struct server *server, struct MHD_Connection *connecti
 		       MHD_lookup_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_HOST));
 }
 
-static enum MHD_Result respond(struct MHD_Connection *connection, unsigned status, const char *content_type,
-                               char *body)
+static enum MHD_Result send_text(struct MHD_Connection *connection, unsigned status, const char *content_type,
+                                 char *body, enum MHD_ResponseMemoryMode ownership)
 {
 	struct MHD_Response *response =
-		allocated(MHD_create_response_from_buffer(strlen(body), body, MHD_RESPMEM_MUST_FREE));
+		allocated(MHD_create_response_from_buffer(strlen(body), body, ownership));
 	MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, content_type);
 	MHD_add_response_header(response, MHD_HTTP_HEADER_CACHE_CONTROL, "no-store");
 	MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
+	MHD_add_response_header(response, "Content-Security-Policy", PAGE_POLICY);
 	if (status == MHD_HTTP_METHOD_NOT_ALLOWED)
 		MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
 	enum MHD_Result result = MHD_queue_response(connection, status, response);
@@ -68,9 +71,53 @@ static enum MHD_Result respond(struct MHD_Connection *connection, unsigned statu
 	return result;
 }
 
+static enum MHD_Result respond(struct MHD_Connection *connection, unsigned status, const char *content_type,
+                               char *body)
+{
+	return send_text(connection, status, content_type, body, MHD_RESPMEM_MUST_FREE);
+}
+
 static enum MHD_Result refuse(struct MHD_Connection *connection, unsigned status, const char *reason)
 {
 	return respond(connection, status, PLAIN_TEXT, xasprintf("%s\n", reason));
+}
+
+static enum MHD_Result refuse_api(struct MHD_Connection *connection, unsigned status, const char *reason)
+{
+	struct buffer body = { 0 };
+	api_write_error(&body, reason);
+	return respond(connection, status, JSON_TEXT, buffer_take(&body));
+}
+
+/* `*request` is the server at first, and then the call, with which this comes again once there is an answer.
+ */
+static enum MHD_Result call_api(struct server *server, struct MHD_Connection *connection, const char *path,
+                                void **request)
+{
+	if (*request != server) {
+		struct buffer body = { 0 };
+		unsigned status = api_call_take_answer(*request, &body);
+		return respond(connection, status, JSON_TEXT, buffer_take(&body));
+	}
+	/* Another site could not read the answer, but it could keep the agent busy. */
+	if (text_equal(MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Sec-Fetch-Site"),
+	               "cross-site"))
+		return refuse_api(connection, MHD_HTTP_FORBIDDEN, "pages of other sites may not ask");
+	SCOPED_SNAPSHOT *snapshot = present_acquire(server->present);
+	struct api_call *call = api_queue_submit(server->api, connection, path, snapshot->status);
+	if (!call)
+		return refuse_api(connection, MHD_HTTP_SERVICE_UNAVAILABLE,
+		                  "too many requests are waiting; try again");
+	*request = call;
+	return MHD_YES;
+}
+
+static void end_request(void *server, struct MHD_Connection *connection, void **request,
+                        enum MHD_RequestTerminationCode reason)
+{
+	if (*request && *request != server)
+		api_call_free(*request);
+	*request = NULL;
 }
 
 static enum MHD_Result handle(void *context, struct MHD_Connection *connection, const char *path,
@@ -91,12 +138,19 @@ static enum MHD_Result handle(void *context, struct MHD_Connection *connection, 
 		return *upload_size ? MHD_NO : MHD_YES;
 	}
 	const struct route *route = route_find(path);
-	if (!route)
+	const struct page_file *file = page_find(path);
+	const char *api_path = text_after(path, API_PREFIX);
+	if (!route && !file && !api_path)
 		return refuse(connection, MHD_HTTP_NOT_FOUND,
-		              "no such path; try /healthz, /status or /metrics");
-	if (!may_ask(server, connection, route))
+		              "no such path; try /, /healthz, /status or /metrics");
+	if (!may_ask(server, connection, route && route->is_public))
 		return refuse(connection, MHD_HTTP_FORBIDDEN,
 		              "ask from this machine, as localhost or by a numeric address");
+	if (file)
+		return send_text(connection, MHD_HTTP_OK, file->content_type, (char *)file->text,
+		                 MHD_RESPMEM_PERSISTENT);
+	if (!route)
+		return call_api(server, connection, api_path, request);
 	SCOPED_SNAPSHOT *snapshot = present_acquire(server->present);
 	struct buffer body = { 0 };
 	unsigned status = route->answer(snapshot, &body);
@@ -156,7 +210,7 @@ int server_listen_locally(struct server *server, const struct store *store, stru
 	return 0;
 }
 
-int server_start(struct server *server, struct present *present, struct error *err)
+int server_start(struct server *server, struct present *present, const char *store_path, struct error *err)
 {
 	if (server->fd < 0)
 		return 0;
@@ -166,8 +220,11 @@ int server_start(struct server *server, struct present *present, struct error *e
 	                               ? MAX_LOCAL_CONNECTIONS
 	                               : (unsigned)MIN(MAX_CONNECTIONS, files.rlim_cur / DESCRIPTOR_SHARE);
 	server->present = present;
+	server->api = api_queue_new(store_path);
 	// clang-format off
-	server->daemon = MHD_start_daemon(MHD_USE_EPOLL_INTERNAL_THREAD, 0, NULL, NULL, handle, server,
+	server->daemon = MHD_start_daemon(MHD_USE_EPOLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME, 0,
+		NULL, NULL, handle, server,
+		MHD_OPTION_NOTIFY_COMPLETED, end_request, server,
 		MHD_OPTION_LISTEN_SOCKET, server->fd,
 		MHD_OPTION_CONNECTION_LIMIT, connections,
 		MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS,
@@ -184,8 +241,10 @@ void server_stop(struct server *server)
 {
 	if (server->store)
 		unlinkat(server->store->dir_fd, SOCKET_FILE, 0);
+	api_queue_close(server->api);
 	if (server->daemon)
 		MHD_stop_daemon(server->daemon);
+	api_queue_free(server->api);
 	fd_release(&server->fd);
 	*server = SERVER_OFF;
 }

@@ -12,6 +12,7 @@ struct server {
 	int fd; /* until the daemon takes it */
 	struct MHD_Daemon *daemon;
 	struct present *present;
+	struct api_queue *api;
 	const struct store *store; /* if its socket is there */
 	struct inbox *inbox;       /* likewise */
 	bool is_loopback_only;
@@ -24,5 +25,5 @@ int server_listen(struct server *server, const struct listen_address *listen, st
 int server_listen_locally(struct server *server, const struct store *store, struct inbox *inbox,
                           struct error *err);
 /* Does nothing if it does not listen. */
-int server_start(struct server *server, struct present *present, struct error *err);
+int server_start(struct server *server, struct present *present, const char *store_path, struct error *err);
 void server_stop(struct server *server);

@@ -1,5 +1,6 @@
 #include "agent/routes.h"
 
+#include "agent/api.h"
 #include "agent/metrics.h"
 #include "lib/base/alloc.h"
 #include "lib/base/clock.h"
@@ -7,15 +8,6 @@
 #include "lib/base/units.h"
 
 enum { HTTP_OK = 200, HTTP_UNAVAILABLE = 503 };
-
-static unsigned answer_index(const struct snapshot *snapshot, struct buffer *body)
-{
-	buffer_puts(body, "memfloor " PACKAGE_VERSION "\n\n"
-	                  "/healthz  whether sampling is alive\n"
-	                  "/status   the collectors, the store and the open incidents, as JSON\n"
-	                  "/metrics  for Prometheus\n");
-	return HTTP_OK;
-}
 
 static unsigned answer_health(const struct snapshot *snapshot, struct buffer *body)
 {
@@ -45,9 +37,9 @@ static unsigned answer_metrics(const struct snapshot *snapshot, struct buffer *b
 }
 
 static const struct route routes[] = {
-	{ "/", PLAIN_TEXT, false, answer_index },
 	{ "/healthz", PLAIN_TEXT, true, answer_health },
-	{ "/status", "application/json", false, answer_status },
+	{ "/status", JSON_TEXT, false, answer_status },
+	{ API_PREFIX "status", JSON_TEXT, false, answer_status },
 	{ "/metrics", "text/plain; version=0.0.4; charset=utf-8", true, answer_metrics },
 };
 

@@ -1,10 +1,11 @@
-/* What each path answers. */
+/* The paths that are answered from memory. */
 #pragma once
 
 #include "agent/present.h"
 #include "lib/base/buffer.h"
 
 #define PLAIN_TEXT "text/plain; charset=utf-8"
+#define JSON_TEXT "application/json"
 
 struct route {
 	const char *path;

@@ -1,0 +1,194 @@
+#include "agent/api.h"
+
+#include "agent/web/answers.h"
+#include "lib/base/alloc.h"
+#include "lib/base/clock.h"
+#include "lib/base/moment.h"
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+#include "lib/render/json.h"
+
+#include <errno.h>
+#include <microhttpd.h>
+
+enum { USUAL_POINTS = 500, USUAL_LIMIT = 50 };
+
+/* Each parameter is taken once, so that what is left over is a mistake. The first failure is kept. */
+struct question {
+	const struct api_request *request;
+	json_t *untaken;
+	int code;
+	struct error *err;
+};
+
+static const char *take_text(struct question *question, const char *key)
+{
+	json_object_del(question->untaken, key);
+	return question->code < 0 ? NULL : json_text_at(question->request->parameters, key, NULL);
+}
+
+static void refuse(struct question *question, const char *key, const char *reason)
+{
+	if (question->code == 0)
+		question->code = error_set(question->err, -EINVAL, "%s: %s", key, reason);
+}
+
+static int64_t take_number(struct question *question, const char *key, int64_t most, int64_t otherwise)
+{
+	const char *text = take_text(question, key);
+	struct error err;
+	if (text && number_parse(text, 1, most, &otherwise, &err) < 0)
+		refuse(question, key, err.message);
+	return otherwise;
+}
+
+static int64_t take_moment(struct question *question, const char *key, int64_t otherwise)
+{
+	const char *text = take_text(question, key);
+	struct error err;
+	if (text && moment_parse(text, clock_wall_ms(), &otherwise, &err) < 0)
+		refuse(question, key, err.message);
+	return otherwise;
+}
+
+static void take_range(struct question *question, int64_t *begin_ms, int64_t *end_ms)
+{
+	*begin_ms = take_moment(question, "begin", INT64_MIN);
+	*end_ms = take_moment(question, "end", INT64_MAX);
+	if (*begin_ms > *end_ms)
+		refuse(question, "begin", "it is after the end");
+}
+
+/* Gives `first` if none is named. */
+static enum history_kind take_kind(struct question *question, enum history_kind first)
+{
+	const char *name = take_text(question, "kind");
+	for (enum history_kind kind = first; kind < HISTORY_KIND_COUNT; kind++)
+		if (!name || text_equal(name, history_kind_names[kind]))
+			return kind;
+	refuse(question, "kind",
+	       first == HISTORY_HOST ? "expected host, process, service or cgroup"
+	                             : "expected process, service or cgroup");
+	return first;
+}
+
+static int finish(struct question *question)
+{
+	void *extra = json_object_iter(question->untaken);
+	if (extra)
+		refuse(question, json_object_iter_key(extra), "no such parameter here");
+	return question->code;
+}
+
+static int ask_series(const struct store *store, struct question *question, json_t **out)
+{
+	struct history_query query = { .kind = take_kind(question, HISTORY_HOST) };
+	take_range(question, &query.begin_ms, &query.end_ms);
+	query.points = (size_t)take_number(question, "points", HISTORY_MAX_POINTS, USUAL_POINTS);
+	if (query.kind == HISTORY_PROCESS) {
+		query.pid = (pid_t)take_number(question, "pid", INT32_MAX, 0);
+		query.start_ticks = take_number(question, "start_ticks", INT64_C(1) << 53, 0);
+		if (!query.pid)
+			refuse(question, "pid", "a process needs one");
+	} else if (query.kind != HISTORY_HOST) {
+		query.name = take_text(question, "name");
+		query.program = query.kind == HISTORY_SERVICE ? take_text(question, "program") : NULL;
+		if (!query.name)
+			refuse(question, "name", "a service or a cgroup needs one");
+	}
+	const char *fields = take_text(question, "fields");
+	return finish(question) < 0 ? question->code
+	                            : answer_series(store, &query, fields, out, question->err);
+}
+
+static int ask_subjects(const struct store *store, struct question *question, json_t **out)
+{
+	struct subjects_query query = { .kind = take_kind(question, HISTORY_PROCESS) };
+	take_range(question, &query.begin_ms, &query.end_ms);
+	query.match = take_text(question, "match");
+	query.limit = (size_t)take_number(question, "limit", MAX_SUBJECTS, USUAL_LIMIT);
+	const char *order = take_text(question, "order");
+	query.by_growth = text_equal(order, "growth");
+	if (order && !query.by_growth && !text_equal(order, "size"))
+		refuse(question, "order", "expected size or growth");
+	return finish(question) < 0 ? question->code : answer_subjects(store, &query, out, question->err);
+}
+
+static int ask_incidents(const struct store *store, struct question *question, json_t **out)
+{
+	struct incidents_query query = { .limit = (size_t)take_number(question, "limit", MAX_INCIDENTS,
+		                                                      USUAL_LIMIT) };
+	take_range(question, &query.begin_ms, &query.end_ms);
+	if (finish(question) == 0)
+		*out = answer_incidents(store, question->request->status, &query);
+	return question->code;
+}
+
+static int ask_incident(const struct store *store, struct question *question, const char *number,
+                        json_t **out)
+{
+	int64_t id;
+	if (number_parse(number, 1, INT32_MAX, &id, question->err) < 0)
+		return error_prefix(question->err, -EINVAL, "the incident's id");
+	return finish(question) < 0
+	               ? question->code
+	               : answer_incident(store, question->request->status, id, out, question->err);
+}
+
+static int ask_recording(const struct store *store, struct question *question, json_t **out)
+{
+	if (finish(question) == 0)
+		*out = answer_recording(store);
+	return question->code;
+}
+
+static int ask(const struct store *store, struct question *question, json_t **out)
+{
+	static const struct {
+		const char *path;
+		int (*ask)(const struct store *, struct question *, json_t **);
+	} paths[] = {
+		{ "recording", ask_recording },
+		{ "incidents", ask_incidents },
+		{ "series", ask_series },
+		{ "subjects", ask_subjects },
+	};
+	const char *path = question->request->path, *id = text_after(path, "incidents/");
+	for (size_t i = 0; i < ARRAY_SIZE(paths); i++)
+		if (text_equal(path, paths[i].path))
+			return paths[i].ask(store, question, out);
+	return id ? ask_incident(store, question, id, out)
+	          : error_set(question->err, -ENOENT,
+	                      "no such path; try status, recording, incidents, series or subjects");
+}
+
+static void write_line(struct buffer *body, const json_t *value)
+{
+	SCOPED char *text = json_format(value);
+	buffer_puts(body, text);
+	buffer_puts(body, "\n");
+}
+
+void api_write_error(struct buffer *body, const char *message)
+{
+	SCOPED_JSON *error = json_pack("{so}", "error", json_text(message));
+	write_line(body, error);
+}
+
+unsigned api_answer(const char *store_path, const struct api_request *request, struct buffer *body)
+{
+	struct error err;
+	SCOPED_STORE store = STORE_UNOPENED;
+	SCOPED_JSON *untaken = json_copy(request->parameters);
+	SCOPED_JSON *answer = NULL;
+	struct question question = { request, untaken, 0, &err };
+	int code = store_open(&store, store_path, &err) < 0 ? -EIO : ask(&store, &question, &answer);
+	if (code == 0) {
+		write_line(body, answer);
+		return MHD_HTTP_OK;
+	}
+	api_write_error(body, err.message);
+	return code == -EINVAL   ? MHD_HTTP_BAD_REQUEST
+	       : code == -ENOENT ? MHD_HTTP_NOT_FOUND
+	                         : MHD_HTTP_SERVICE_UNAVAILABLE;
+}

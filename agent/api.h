@@ -1,0 +1,19 @@
+/* The paths under /api/v1/ that read the store: from parameters to an answer. */
+#pragma once
+
+#include "lib/base/buffer.h"
+#include "lib/store/directory.h"
+
+#include <jansson.h>
+
+#define API_PREFIX "/api/v1/"
+
+struct api_request {
+	char *path;         /* what follows the prefix */
+	json_t *parameters; /* an object of strings */
+	json_t *status;     /* the agent's, when it was asked */
+};
+
+/* It may take seconds. Gives the HTTP status. */
+unsigned api_answer(const char *store_path, const struct api_request *request, struct buffer *body);
+void api_write_error(struct buffer *body, const char *message);

@@ -1,0 +1,83 @@
+#include "agent/web/answers.h"
+#include "lib/base/clock.h"
+#include "lib/history/incident.h"
+#include "lib/render/incident_text.h"
+#include "lib/store/ledger.h"
+
+struct listing {
+	const struct incidents_query *query;
+	const json_t *live; /* NULL without an agent */
+	json_t *incidents;
+	size_t total;
+};
+
+/* A list has no room for call stacks. */
+static json_t *abridged(json_t *record)
+{
+	json_t *brief = json_copy(record);
+	json_t *summary = json_object_get(json_object_get(record, "diagnosis"), "summary");
+	json_object_set_new(brief, "diagnosis",
+	                    summary ? json_pack("{sO}", "summary", summary) : json_null());
+	json_object_del(brief, "inspection");
+	return brief;
+}
+
+static void keep_most_urgent(struct listing *listing)
+{
+	incidents_sort(listing->incidents);
+	while (json_array_size(listing->incidents) > listing->query->limit)
+		json_array_remove(listing->incidents, json_array_size(listing->incidents) - 1);
+}
+
+static void add(struct listing *listing, json_t *record)
+{
+	if (json_number_at(record, "opened") * SECOND_MS > (double)listing->query->end_ms ||
+	    json_number_at(record, "closed") * SECOND_MS < (double)listing->query->begin_ms)
+		return;
+	listing->total++;
+	json_array_append_new(listing->incidents, abridged(record));
+	if (json_array_size(listing->incidents) > 2 * listing->query->limit)
+		keep_most_urgent(listing);
+}
+
+/* What is open is for the agent to say, as the ledger may be behind. */
+static void take_saved(void *context, const char *subject, json_t *record)
+{
+	struct listing *listing = context;
+	if (listing->live && !json_is_number(json_object_get(record, "closed")))
+		return;
+	for (size_t i = 0; i < json_array_size(listing->live); i++)
+		if (json_number_at(json_array_get(listing->live, i), "id") == json_number_at(record, "id"))
+			return;
+	add(listing, record);
+}
+
+json_t *answer_incidents(const struct store *store, const json_t *status, const struct incidents_query *query)
+{
+	struct listing listing = { query, json_object_get(status, "leaks"), json_array() };
+	for (size_t i = 0; i < json_array_size(listing.live); i++)
+		add(&listing, json_array_get(listing.live, i));
+	struct error err;
+	int code = ledger_read_incidents(store, take_saved, &listing, &err);
+	keep_most_urgent(&listing);
+	return json_pack("{so sI so}", "incidents", listing.incidents, "total", (json_int_t)listing.total,
+	                 "error", json_text(code < 0 ? err.message : NULL));
+}
+
+int answer_incident(const struct store *store, const json_t *status, int64_t id, json_t **out,
+                    struct error *err)
+{
+	SCOPED_STORY story = { 0 };
+	int code = incident_story_read(store, status, id, &story, err);
+	if (code < 0)
+		return code;
+	json_t *floors = json_array();
+	for (size_t i = 0; i < story.floors.count; i++)
+		json_array_append_new(floors, json_pack("[oo]", json_seconds(story.floors.items[i].time_ms),
+		                                        json_measure(story.floors.items[i].value)));
+	struct history_query query = incident_query(story.record, 1);
+	*out = json_pack("{sO so so ss so so}", "incident", story.record, "floors", floors, "subject",
+	                 subject_parameters(&query), "field", incident_track(story.record), "begin",
+	                 json_moment(query.begin_ms), "end", json_moment(query.end_ms));
+	return 0;
+}

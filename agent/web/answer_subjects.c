@@ -1,0 +1,161 @@
+#include "agent/web/answers.h"
+#include "lib/base/alloc.h"
+#include "lib/render/json.h"
+#include "lib/store/recording.h"
+#include "lib/store/replay.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/param.h>
+
+/* A process, a cgroup, or the processes of a service. */
+struct entry {
+	char *key; /* the same in every sample */
+	const struct process *process;
+	const struct cgroup *cgroup;
+	int64_t bytes, growth_bytes, rank;
+	int processes;
+};
+
+struct census {
+	struct replay *replay; /* owns what the entries point to */
+	int64_t time_ms;
+	struct entry *items; /* by key */
+	size_t count, capacity;
+};
+
+static int by_key(const void *a, const void *b)
+{
+	return strcmp(((const struct entry *)a)->key, ((const struct entry *)b)->key);
+}
+
+static int by_rank(const void *a, const void *b)
+{
+	int64_t first = ((const struct entry *)a)->rank, second = ((const struct entry *)b)->rank;
+	return first == second ? by_key(a, b) : first < second ? 1 : -1;
+}
+
+static void add_process(struct census *census, enum history_kind kind, const struct process *process)
+{
+	if (!process->identity || process_private_bytes(process) == UNKNOWN)
+		return;
+	char *key = kind == HISTORY_SERVICE ? xstrdup(process->identity->service)
+	                                    : xasprintf("%d %" PRId64, process->pid, process->start_ticks);
+	*ARRAY_PUSH(census) =
+		(struct entry){ key, process, .bytes = process_private_bytes(process), .processes = 1 };
+}
+
+static void add_cgroup(struct census *census, const struct cgroup *cgroup)
+{
+	const int64_t *value = cgroup->value;
+	if (value[CGROUP_anon_bytes] != UNKNOWN)
+		*ARRAY_PUSH(census) =
+			(struct entry){ xstrdup(cgroup->path), NULL, cgroup,
+			                value[CGROUP_anon_bytes] + or_zero(value[CGROUP_swap_bytes]) };
+}
+
+static void merge_equal_keys(struct census *census)
+{
+	qsort(census->items, census->count, sizeof *census->items, by_key);
+	struct entry *kept = census->items;
+	for (struct entry *entry = kept + 1; entry < census->items + census->count; entry++) {
+		if (by_key(kept, entry) != 0) {
+			*++kept = *entry;
+			continue;
+		}
+		kept->bytes += entry->bytes;
+		kept->processes++;
+		free(entry->key);
+	}
+	census->count = (size_t)(kept + 1 - census->items);
+}
+
+/* Of the first sample at or after that time. */
+static struct census take_census(const struct store *store, enum history_kind kind, int64_t time_ms)
+{
+	struct replay_filter filter = { .begin_ms = time_ms,
+		                        .end_ms = INT64_MAX,
+		                        .processes = kind != HISTORY_CGROUP,
+		                        .cgroups = kind == HISTORY_CGROUP };
+	struct census census = { replay_open(store, &filter), UNKNOWN };
+	const struct sample *sample = replay_next(census.replay);
+	if (!sample)
+		return census;
+	census.time_ms = sample->time_ms;
+	for (size_t i = 0; i < sample->processes.count; i++)
+		add_process(&census, kind, sample->processes.items[i]);
+	for (size_t i = 0; i < sample->cgroups.count; i++)
+		add_cgroup(&census, sample->cgroups.items[i]);
+	if (census.count)
+		merge_equal_keys(&census);
+	return census;
+}
+
+static int census_close(struct census *census)
+{
+	for (size_t i = 0; i < census->count; i++)
+		free(census->items[i].key);
+	free(census->items);
+	return replay_close(census->replay);
+}
+
+static void rank(struct census *now, const struct census *before, bool by_growth)
+{
+	for (size_t i = 0; i < now->count; i++) {
+		struct entry *entry = &now->items[i];
+		const struct entry *old =
+			before->count ? bsearch(entry, before->items, before->count, sizeof *old, by_key)
+				      : NULL;
+		entry->growth_bytes = old ? entry->bytes - old->bytes : UNKNOWN;
+		/* What is new has grown by all of its size. */
+		entry->rank = by_growth && old ? entry->growth_bytes : entry->bytes;
+	}
+	if (now->count)
+		qsort(now->items, now->count, sizeof *now->items, by_rank);
+}
+
+static bool matches(const struct entry *entry, const struct subjects_query *query)
+{
+	if (!query->match)
+		return true;
+	if (query->kind != HISTORY_PROCESS)
+		return strcasestr(entry->key, query->match);
+	SCOPED char *names = xasprintf("%d %s %s", entry->process->pid, entry->process->name,
+	                               entry->process->identity->service);
+	return strcasestr(names, query->match);
+}
+
+static json_t *describe(const struct entry *entry, enum history_kind kind)
+{
+	const struct process *process = kind == HISTORY_PROCESS ? entry->process : NULL;
+	struct history_query subject = { kind, process ? process->pid : 0, process ? process->start_ticks : 0,
+		                         entry->key };
+	return json_pack("{so so so so so so so}", "subject", subject_parameters(&subject), "name",
+	                 json_text(process ? process->name : entry->key), "service",
+	                 json_text(entry->process ? entry->process->identity->service : NULL),
+	                 "private_bytes", json_known(entry->bytes), "growth_bytes",
+	                 json_known(entry->growth_bytes), "processes",
+	                 json_known(entry->process ? entry->processes : UNKNOWN), "limit_bytes",
+	                 json_known(entry->cgroup ? entry->cgroup->value[CGROUP_limit_bytes] : UNKNOWN));
+}
+
+int answer_subjects(const struct store *store, const struct subjects_query *query, json_t **out,
+                    struct error *err)
+{
+	struct recording recording = recording_survey(store, false);
+	bool is_recorded = query->begin_ms <= recording.last_ms && query->end_ms >= recording.first_ms;
+	struct census before = take_census(store, query->kind, query->begin_ms);
+	struct census now = take_census(store, query->kind,
+	                                is_recorded ? MIN(query->end_ms, recording.last_ms) : INT64_MAX);
+	rank(&now, &before, query->by_growth);
+	json_t *subjects = json_array();
+	size_t total = 0;
+	for (size_t i = 0; i < now.count; i++)
+		if (matches(&now.items[i], query) && ++total <= query->limit)
+			json_array_append_new(subjects, describe(&now.items[i], query->kind));
+	*out = json_pack("{so so sI so}", "time", json_moment(now.time_ms), "since",
+	                 json_moment(before.time_ms), "total", (json_int_t)total, "subjects", subjects);
+	int earlier = census_close(&before), code = census_close(&now);
+	code = MIN(code, earlier);
+	return code < 0 ? error_system(err, code, "reading %s", store->path) : 0;
+}

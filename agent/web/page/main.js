@@ -1,0 +1,144 @@
+// Chooses the view, keeps it fresh, and says how old it is.
+
+/** @typedef {(title: string, parts: Child[], options?: {isProvisional?: boolean}) => void} Show */
+/** @typedef {(show: Show) => Promise<void>} View */
+
+const STATUS_EVERY_MS = 2000;
+/** History is read again no sooner than this, nor than so many times what the last reading took. */
+const LEAST_REFRESH_MS = 5000;
+const REFRESH_PER_READING = 20;
+const THEMES = ["auto", "light", "dark"];
+
+/** @type {Status|null} null while the agent does not answer */
+let latestStatus = null;
+/** @type {Recording|null} */
+let latestRecording = null;
+let lastAnswerMs = 0;
+let renders = 0;
+const shown = { subject: "", verdicts: "", dueMs: 0 };
+
+/** @param {Error} error */
+function failure(error) {
+	return el("p.failure", `This cannot be shown: ${error.message}.`);
+}
+
+/** What must reach the reader at once when it changes. */
+function verdictsKey() {
+	const open = latestStatus?.leaks.map((leak) => [leak.id, leak.state, leak.severity, leak.diagnosis?.time]);
+	return JSON.stringify([open, latestStatus?.stalled]);
+}
+
+/** @returns {View} */
+function currentView() {
+	const { view } = here();
+	if (Object.keys(PANELS).includes(view))
+		return subjectView;
+	if (view === "" || view === "incident")
+		return view ? incidentView : overview;
+	return () => Promise.reject(new Error("there is no such view"));
+}
+
+async function render() {
+	const turn = ++renders;
+	const beganMs = Date.now();
+	const { view, parameters } = here();
+	const subject = [view, parameters.id, parameters.pid, parameters.name].join();
+	const main = byId("view");
+	/** @type {Show} */
+	function show(title, parts, { isProvisional = false } = {}) {
+		if (turn !== renders || (isProvisional && shown.subject === subject && shown.verdicts === verdictsKey()))
+			return;
+		const top = shown.subject === subject ? scrollY : 0;
+		document.title = printable([title, latestRecording?.hostname, "memfloor"].filter(Boolean).join(" · "));
+		fill(main, view !== "" && el("nav.back", link({ view: "", parameters: {} }, "← Overview")), parts);
+		drawCharts();
+		scrollTo(0, top);
+		Object.assign(shown, { subject, verdicts: verdictsKey() });
+	}
+	shown.dueMs = Infinity;
+	main.setAttribute("aria-busy", "true");
+	const recording = getRecording().then(showRecording, () => null);
+	await currentView()(show).catch((error) => show("", [failure(error)]));
+	await recording;
+	if (turn !== renders)
+		return;
+	main.setAttribute("aria-busy", "false");
+	const pauseMs = Math.max(LEAST_REFRESH_MS, 1000 * (latestStatus?.interval_seconds ?? 0), REFRESH_PER_READING * (Date.now() - beganMs));
+	shown.dueMs = Date.now() + pauseMs;
+}
+
+/** @param {Recording} recording */
+function showRecording(recording) {
+	latestRecording = recording;
+	fill(byId("hostname"), recording.hostname);
+}
+
+/** @param {Status|null} status @returns {string[]} */
+function warningsOf(status) {
+	if (!status) {
+		const age = lastAnswerMs ? ` What is shown is ${formatDuration((Date.now() - lastAnswerMs) / 1000)} old.` : "";
+		return [`The agent does not answer.${age}`];
+	}
+	const end = latestRecording?.end ? ` The charts end at ${formatRecentTime(latestRecording.end)}.` : "";
+	return [
+		status.stalled && `The agent has stalled. What is shown is ${formatDuration(status.age_seconds)} old.`,
+		status.store.error && `Nothing is being recorded: ${status.store.error}.${end} Detection goes on, and open incidents are current.`,
+		status.reload_error && `The configuration was not reloaded: ${status.reload_error}.`,
+	].flatMap((warning) => warning || []);
+}
+
+/** Drawing anew would take away a selection, an open menu or the value under the pointer. */
+function isInUse() {
+	return !getSelection()?.isCollapsed || !!document.querySelector("main :is(input, select):focus, main :focus-visible, main details[open], .plot:hover, .flame:hover");
+}
+
+async function poll() {
+	if (!document.hidden || !renders) {
+		latestStatus = await ask("status").catch(() => null);
+		lastAnswerMs = latestStatus ? Date.now() : lastAnswerMs;
+		const isLive = latestStatus && !latestStatus.stalled;
+		fill(byId("freshness"), el(isLive ? "i.live" : "i.stale"), isLive ? `live, ${formatRecentTime(latestStatus?.time ?? 0)}` : "not live");
+		fill(byId("warnings"), warningsOf(latestStatus).map((warning) => el("p", warning)));
+		document.body.classList.toggle("outdated", !isLive);
+		const hasNews = shown.verdicts !== verdictsKey() && shown.dueMs !== Infinity;
+		const isDue = Date.now() >= shown.dueMs && !here().parameters.end && !isInUse();
+		if (!renders || (latestStatus && (hasNews || isDue)))
+			render();
+	}
+	setTimeout(poll, STATUS_EVERY_MS);
+}
+
+/**
+ * A browser may refuse storage, and then the choice lasts only for this visit.
+ * @param {string} [choice]
+ */
+function applyTheme(choice) {
+	let theme = choice ?? "auto";
+	try {
+		theme = choice ?? localStorage.getItem("theme") ?? theme;
+		localStorage.setItem("theme", theme);
+	} catch (error) {
+		console.info("the theme is not remembered:", error);
+	}
+	const isDark = theme === "dark" || (theme !== "light" && matchMedia("(prefers-color-scheme: dark)").matches);
+	document.documentElement.dataset.theme = isDark ? "dark" : "light";
+	fill(byId("theme"), `Theme: ${theme}`);
+	byId("theme").onclick = () => applyTheme(THEMES[(THEMES.indexOf(theme) + 1) % THEMES.length]);
+	if (renders)
+		render();
+}
+
+addEventListener("DOMContentLoaded", () => {
+	applyTheme();
+	matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => applyTheme());
+	addEventListener("hashchange", render);
+	addEventListener("resize", drawCharts);
+	if (!bundle) {
+		poll();
+		return;
+	}
+	const { begin, end } = bundle.series[0];
+	const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+	fill(byId("freshness"), begin && end ? `Report on ${formatTime(begin)} to ${formatTime(end)} (${zone})` : "Report");
+	render();
+});

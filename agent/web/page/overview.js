@@ -1,0 +1,96 @@
+// The first view: what leaks, how the host is doing, and who holds the memory.
+
+const USUAL_RANGE = "1d";
+const MOST_CARDS = 6;
+
+/**
+ * An OOM kill in the night is still news in the morning.
+ * @param {Incident} incident
+ */
+function isNews(incident) {
+	const now = bundle?.made ?? latestStatus?.time ?? 0;
+	return !incident.closed || (incident.outcome === "oom_killed" && (!!bundle || now - incident.closed < DAY));
+}
+
+/** @param {Incident[]} open */
+function headline(open) {
+	const leaks = open.filter((incident) => incident.state === "leaking").length;
+	const suspects = open.length - leaks;
+	const counts = [leaks ? counted(leaks, "leak") : "No confirmed leak", suspects && counted(suspects, "suspect")].filter(Boolean).join(", ");
+	if (bundle)
+		return open.length ? `${counts} still open` : "No incident still open";
+	if (open.length)
+		return counts;
+	if (!latestStatus || latestStatus.stalled)
+		return "The present is unknown";
+	const { judged } = latestStatus.processes;
+	return judged ? `No leaks among the ${counted(judged, "process", "processes")} that could be judged` : "Too early to tell";
+}
+
+function blindSpots() {
+	const spots = bundle ? bundle.blind_spots ?? ["anything since the recording ended: no agent was running"] : latestStatus?.blind_spots ?? [];
+	return spots.length > 0 && el("div.note.blind", "Not seen:", el("ul", spots.map((spot) => el("li", spot))));
+}
+
+/** @param {Incident[]} incidents most urgent first */
+function verdictSection(incidents) {
+	const news = incidents.filter(isNews).slice(0, MOST_CARDS);
+	return el("div.verdict", el("h1", headline(incidents.filter((incident) => !incident.closed))), news.map(incidentCard), blindSpots());
+}
+
+/** @param {IncidentList} list */
+function otherIncidents({ incidents, total, error }) {
+	const shown = incidents.filter(isNews).slice(0, MOST_CARDS);
+	const others = incidents.filter((incident) => !shown.includes(incident));
+	return (others.length > 0 || !!error) && section(shown.length ? "Other incidents" : "Past incidents", null,
+		others.length > 0 && incidentTable(others),
+		!!error && note(`Closed incidents are missing: ${error}`),
+		total > incidents.length && note(`${total - incidents.length} more are listed by `, el("code", "memfloor leaks --all"), "."));
+}
+
+/** @param {Series} series @param {Span} span */
+function hostSection(series, span) {
+	const [memory, pressure] = PANELS.host;
+	return section("Host", [link(subjectPlace({ kind: "host" }, span), "More charts"), rangeChoices(bundle ? "whole report" : USUAL_RANGE)],
+		series.time.length ? [el("div.charts", panelChart(series, memory, 210, true), panelChart(series, pressure, 210, true)), chartHint(series)]
+			: nothingRecorded(latestRecording));
+}
+
+function searchBox() {
+	const box = Object.assign(document.createElement("input"), { type: "search", placeholder: "Name or pid, then Enter", value: here().parameters.match ?? "" });
+	box.setAttribute("aria-label", "Search");
+	box.onchange = () => go(hereWith({ match: box.value }));
+	return box;
+}
+
+/** @param {{kind: string, order: string, match?: string}} query @param {SubjectList} list @param {Span} span */
+function subjectSection({ kind, order, match }, list, span) {
+	const kinds = choices([["Processes", "process"], ["Services", "service"], ["Cgroups", "cgroup"]].map(([label, value]) => [label, hereWith({ list: value }), kind === value]));
+	const orders = choices([["Most grown", "growth"], ["Largest", "size"]].map(([label, value]) => [label, hereWith({ order: value }), order === value]));
+	const none = match ? `Nothing matches "${match}" at the end of this range.` : "None was recorded at the end of this range.";
+	return section("Who holds memory", [!bundle && searchBox(), kinds, orders], list.subjects.length ? [
+		subjectTable(kind, list, span),
+		note(`${list.subjects.length} of ${list.total}. Anonymous and swapped memory at ${formatRecentTime(list.time ?? 0)}, and its growth since ${formatRecentTime(list.since ?? 0)}.`),
+	] : note(none));
+}
+
+/**
+ * What is open comes from the agent's memory, and is shown without waiting for the disk.
+ * @type {View}
+ */
+async function overview(show) {
+	const span = chosenSpan(bundle ? {} : { begin: USUAL_RANGE });
+	const { list: kind = "process", order = "growth", match } = here().parameters;
+	const live = { incidents: latestStatus?.leaks ?? [], total: 0, error: null };
+	if (!bundle)
+		show("", [verdictSection(live.incidents), note("Reading the history…")], { isProvisional: true });
+	const [incidents, series, subjects] = await Promise.allSettled([getIncidents(), getSeries({ kind: "host" }, span), getSubjects({ kind, order, match }, span)]);
+	const list = incidents.status === "fulfilled" ? incidents.value : { ...live, error: incidents.reason.message };
+	show("", [
+		verdictSection(list.incidents),
+		series.status === "fulfilled" ? hostSection(series.value, span) : section("Host", rangeChoices(USUAL_RANGE), failure(series.reason)),
+		otherIncidents(list),
+		subjects.status === "fulfilled" ? subjectSection({ kind, order, match }, subjects.value, span) : section("Who holds memory", null, failure(subjects.reason)),
+		series.status === "fulfilled" && eventSection(series.value),
+	]);
+}

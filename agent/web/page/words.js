@@ -1,0 +1,119 @@
+// Numbers, times and verdicts as people read them. They are spelled as in the terminal.
+
+const HOUR = 3600;
+const DAY = 24 * HOUR;
+
+/** @param {number} value */
+function formatNumber(value) {
+	const size = Math.abs(value);
+	if (size >= 1e4)
+		return size >= 1e6 ? `${Number((value / 1e6).toPrecision(3))}M` : `${Number((value / 1e3).toPrecision(3))}k`;
+	return String(size >= 100 ? Math.round(value) : Number(value.toPrecision(3)));
+}
+
+/** @param {number} bytes @param {number} [digits] significant ones */
+function formatBytes(bytes, digits = 3) {
+	const units = ["B", "KiB", "MiB", "GiB", "TiB", "PiB"];
+	const power = Math.max(0, Math.min(units.length - 1, Math.floor(Math.log2(Math.abs(bytes)) / 10)));
+	const value = bytes / 1024 ** power;
+	return `${Math.abs(value) >= 10 ** digits ? Math.round(value) : Number(value.toPrecision(digits))} ${units[power]}`;
+}
+
+/** @param {number|null} seconds null for never */
+function formatDuration(seconds) {
+	if (seconds === null)
+		return "never";
+	const whole = Math.max(0, Math.round(seconds));
+	const parts = [whole / DAY, whole % DAY / HOUR, whole % HOUR / 60, whole % 60].map(Math.floor);
+	const first = parts.findIndex((part) => part > 0);
+	const words = parts.map((part, i) => part ? part + "dhms"[i] : "");
+	return first < 0 ? "0s" : words.slice(first, parts[0] >= 30 ? 1 : first + 2).join("");
+}
+
+/** @param {number} time in epoch seconds @returns {[string, string]} the local date and time of day */
+function dateAndClock(time) {
+	const date = new Date(time * 1000);
+	/** @param {number[]} numbers */
+	const padded = (numbers) => numbers.map((number) => String(number).padStart(2, "0"));
+	return [padded([date.getFullYear(), date.getMonth() + 1, date.getDate()]).join("-"),
+		padded([date.getHours(), date.getMinutes(), date.getSeconds()]).join(":")];
+}
+
+/** @param {number} time */
+function formatTime(time) {
+	return dateAndClock(time).join(" ");
+}
+
+/**
+ * Today needs no date, except in a report, which may be read on any day.
+ * @param {number} time
+ */
+function formatRecentTime(time) {
+	const [date, clock] = dateAndClock(time);
+	return !bundle && date === dateAndClock(Date.now() / 1000)[0] ? clock : `${date} ${clock}`;
+}
+
+/** @param {number} count @param {string} one @param {string} [many] */
+function counted(count, one, many = `${one}s`) {
+	return `${count} ${count === 1 ? one : many}`;
+}
+
+/** @param {Incident} incident @param {number} value */
+function incidentAmount(incident, value) {
+	return incident.unit === "bytes" ? formatBytes(value) : formatNumber(value);
+}
+
+/** @param {Incident} incident */
+function incidentRate(incident) {
+	return `+${incidentAmount(incident, incident.rate_per_hour ?? 0)}/h`;
+}
+
+/** @type {Record<string, string>} */
+const SIGNAL_WORDS = {
+	memory: "memory", heap: "Java heap", metaspace: "Java metaspace", threads: "threads", fds: "descriptors",
+	shmem: "shared memory", kernel: "kernel memory", slab: "kernel slab", vmalloc: "vmalloc memory",
+	unaccounted: "unaccounted memory",
+};
+
+/** @type {Record<string, string>} */
+const OUTCOME_WORDS = {
+	oom_killed: "was OOM-killed", exited: "exited", replaced: "ran another program", levelled: "levelled off",
+	recovered: "gave it back", expected: "stayed within what is expected", withdrawn: "stopped rising",
+	explained: "was explained by another incident", ignored: "is ignored by a rule",
+	lost: "was not found when the agent started again",
+};
+
+/** @param {Incident} incident */
+function signalWords(incident) {
+	return SIGNAL_WORDS[incident.signal] ?? incident.signal;
+}
+
+/**
+ * What follows the name.
+ * @param {Incident} incident
+ */
+function verdictWords(incident) {
+	if (incident.outcome)
+		return OUTCOME_WORDS[incident.outcome] ?? incident.outcome;
+	const tense = bundle ? "was" : "is";
+	return `${incident.state === "leaking" ? tense : "may be"} leaking ${signalWords(incident)}`;
+}
+
+/** @param {Limit} limit */
+function limitWords(limit) {
+	/** @type {Record<string, string>} */
+	const words = {
+		host: "the host's memory and swap", cgroup: `the limit of cgroup ${limit.name}`,
+		cgroup_high: `the high mark of cgroup ${limit.name}`, heap: "its heap limit",
+		address_space: "its address-space limit", open_files: "its limit on open files", tasks: "the limit on tasks",
+	};
+	return words[limit.kind] ?? limit.kind;
+}
+
+/** @param {Incident} incident */
+function incidentBadge(incident) {
+	if (incident.closed)
+		return incident.outcome === "oom_killed" ? el("span.badge.critical", "OOM-killed") : el("span.badge", "closed");
+	const tone = incident.severity === "info" && incident.state === "leaking" ? "notice" : incident.severity;
+	return el(`span.badge.${tone}`, incident.severity === "info" ? incident.state : `${incident.state}, ${incident.severity}`);
+}
