@@ -10,6 +10,8 @@
 	X(status) \
 	X(doctor) \
 	X(dump) \
+	X(report) \
+	X(snapshot) \
 	X(mark) \
 	X(analyze) \
 	X(watch)

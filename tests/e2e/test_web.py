@@ -1,0 +1,210 @@
+"""The web page and the report in headless Chromium. The tests share one recording of a real leak."""
+import json
+import os
+import shutil
+import sqlite3
+import subprocess
+from contextlib import ExitStack, closing
+from types import SimpleNamespace
+
+import pytest
+
+from agent import DIRECT, Agent, settings
+from harness import PROGRAMS, json_lines, memfloor, wait_for
+
+webdriver = pytest.importorskip("selenium.webdriver", reason="python3-selenium is not installed")
+
+MARKUP = "</script><img src=x onerror=alert(1)><!--"
+FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
+         "--disable-component-update", "--disable-sync", "--no-proxy-server", "--window-size=1200,1000"]
+
+
+class Page:
+    def __init__(self, driver):
+        self.driver = driver
+
+    def open(self, url, text):
+        self.driver.get("about:blank")
+        self.driver.get(url)
+        self.wait_for(text)
+
+    def texts(self, selector):
+        return self.driver.execute_script(
+            "return [...document.querySelectorAll(arguments[0])].map(found => found.innerText)", selector)
+
+    def wait_for(self, text):
+        try:
+            wait_for(lambda: self.texts("main[aria-busy=false]") and text in self.texts("body")[0], timeout=30)
+        except AssertionError:
+            raise AssertionError(f"no {text!r} in {self.texts('body')}: {self.problems()}") from None
+
+    def click(self, selector, text, expected):
+        """Found and clicked in one step, as the page may refresh in between."""
+        wait_for(lambda: self.driver.execute_script(
+            "const found = [...document.querySelectorAll(arguments[0])].find(e => e.innerText.includes(arguments[1]));"
+            "found?.click(); return !!found", selector, text), timeout=30)
+        self.wait_for(expected)
+
+    def plotted(self):
+        """The time range of the first chart."""
+        return self.driver.execute_script("const { min, max } = [...charts.values()][0].scales.x; return [min, max]")
+
+    def drag_over_chart(self):
+        left, top, width = self.driver.execute_script(
+            "const { x, y, width } = document.querySelector('.u-over').getBoundingClientRect(); return [x, y, width]")
+        for kind, share in ("mouseMoved", .2), ("mousePressed", .2), ("mouseMoved", .4), ("mouseReleased", .4):
+            self.driver.execute_cdp_cmd("Input.dispatchMouseEvent", {
+                "type": kind, "x": left + share * width, "y": top + 30, "button": "left", "clickCount": 1})
+
+    def problems(self):
+        return [entry["message"] for entry in self.driver.get_log("browser") if entry["level"] == "SEVERE"]
+
+
+@pytest.fixture(scope="module")
+def programs():
+    found = [shutil.which("chromium") or shutil.which("chromium-browser"), shutil.which("chromedriver")]
+    if not all(found):
+        pytest.skip("chromium or chromedriver is not installed")
+    return found
+
+
+@pytest.fixture(scope="module")
+def scene(programs, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("web")
+    with ExitStack() as stack:
+        for name, *args in ("<script>", "leak", "1024"), ("\x1b[31mred", "hold", "0", "4"):
+            shutil.copy(PROGRAMS / "subject", folder / name)
+            process = stack.enter_context(subprocess.Popen([folder / name, *args], stdout=subprocess.PIPE))
+            stack.callback(process.kill)
+        agent = Agent(folder / "store", folder / "log", "--interval", "250ms",
+                      *settings(detector__min_duration="10s", escalation__duration="3s"))
+        stack.callback(agent.stop)
+        agent.cli("mark", MARKUP)
+        leak = agent.wait_for_incident(name="<script>", state="leaking", diagnosis=bool)
+        yield SimpleNamespace(agent=agent, leak=leak, url=agent.url + "/", before_browser=agent.status()["time"])
+
+
+@pytest.fixture(scope="module")
+def driver(programs, scene):
+    options = webdriver.ChromeOptions()
+    options.binary_location = programs[0]
+    for flag in FLAGS + ["--no-sandbox"] * (os.geteuid() == 0):
+        options.add_argument(flag)
+    with webdriver.Chrome(service=webdriver.chrome.service.Service(programs[1]), options=options) as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(driver):
+    """No test may leave an error, a breach of the policy or an element that came from a name."""
+    page = Page(driver)
+    yield page
+    assert not page.texts("body script, img")
+    driver.get("about:blank")
+    assert page.problems() == []
+
+
+def test_one_click_leads_from_the_overview_to_the_leak_and_its_diagnosis(page, scene):
+    page.open(f"{scene.url}#/?end={scene.before_browser}", "<script> is leaking memory")
+    assert "leak" in page.texts("h1")[0] and "Not seen" in page.texts("main")[0]
+    assert {"\\x1b[31mred", MARKUP} <= set(page.texts("td"))
+    assert page.texts("canvas")
+    page.click(".card", "<script>", "Evidence")
+    assert page.driver.current_url == f"{scene.url}#/incident?id={scene.leak['id']}"
+    assert scene.leak["diagnosis"]["summary"] in page.texts(".finding")[0]
+    assert "GiB/h" in page.texts("dd")[0] and page.driver.title.startswith("<script>")
+    assert {"floor", "fitted line", "forecast", "measured"} <= set(page.texts(".legend span"))
+    page.click(".labels a", "<script>@", "All processes of the service")
+    assert "anonymous and swapped" in page.texts(".legend span")
+
+
+def test_a_drag_zooms_the_url_keeps_it_and_back_undoes_it(page, scene):
+    page.open(f"{scene.url}#/process?pid={scene.leak['pid']}&begin=1h&end=now", "History")
+    begin, end = page.plotted()
+    page.drag_over_chart()
+    wait_for(lambda: page.plotted()[0] > begin)
+    zoomed = page.plotted()
+    assert 0.1 < (zoomed[1] - zoomed[0]) / (end - begin) < 0.3
+    page.driver.refresh()
+    page.wait_for("History")
+    assert page.plotted() == zoomed
+    page.driver.back()
+    wait_for(lambda: page.plotted()[0] == begin)
+
+
+def test_empty_and_wrong_views_say_what_there_is(page, scene):
+    page.open(f"{scene.url}#/service?name=absent", "Nothing of this was recorded in that range. The recording runs")
+    page.open(f"{scene.url}#/?match=absent", 'Nothing matches "absent"')
+    page.open(f"{scene.url}#/host?field=load1", "Load average over 1 minute")
+    page.open(f"{scene.url}#/nowhere", "there is no such view")
+    page.open(f"{scene.url}#/incident?id=999", "there is no incident 999")
+    assert all("404" in problem for problem in page.problems())
+
+
+def test_the_theme_switches_and_a_phone_needs_no_sideways_scrolling(page, scene):
+    page.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride",
+                                {"width": 360, "height": 700, "deviceScaleFactor": 1, "mobile": False})
+    colours = set()
+    for place, theme in ("", "light"), (f"#/incident?id={scene.leak['id']}", "dark"):
+        page.open(scene.url + place, "is leaking")
+        page.click("#theme", "Theme", f"Theme: {theme}")
+        assert page.driver.execute_script("return document.documentElement.scrollWidth") <= 360
+        colours.add(page.driver.execute_script("return getComputedStyle(document.body).backgroundColor"))
+    assert len(colours) == 2
+    page.driver.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+
+
+def test_the_policy_stops_a_script_that_gets_into_the_page_or_the_report(page, scene, tmp_path):
+    with DIRECT.open(scene.url) as reply:
+        assert reply.headers["Content-Security-Policy"].startswith("default-src 'none'")
+    scene.agent.cli("report", "-o", tmp_path / "all.html", "-e", scene.before_browser)
+    for url in f"{scene.url}#/?match=red", (tmp_path / "all.html").as_uri():
+        page.open(url, "\\x1b[31mred")
+        assert not page.driver.execute_script(
+            "document.head.append(Object.assign(document.createElement('script'), { text: 'window.ran = 1' }));"
+            "return window.ran")
+        assert all("Content Security Policy" in problem for problem in page.problems())
+    page.click("td a", "[31mred", "History")
+    assert page.texts("h1") == ["\\x1b[31mred"]
+
+
+def test_a_report_from_a_snapshot_shows_the_flame_graph_and_loads_nothing(page, scene, tmp_path):
+    def finding(rate, *functions):
+        return {"summary": functions[0], "rate_bytes_per_hour": rate, "own_frame": 0,
+                "stack": [{"function": name, "file": "/src/a.c", "line": 7} for name in functions]}
+
+    snapshot, number = tmp_path / "leak.db", scene.leak["id"]
+    scene.agent.cli("snapshot", "--incident", number, "-o", snapshot)
+    record, = [leak for leak in json_lines(memfloor("leaks", "--json", "--store", snapshot).stdout)
+               if leak["id"] == number]
+    # Stacks need privileges, and real ones are not hostile.
+    record["diagnosis"] = {"summary": "two", "findings": [finding(300, MARKUP, "main"), finding(100, "minor", "main")]}
+    with closing(sqlite3.connect(snapshot)) as db, db:
+        db.execute("UPDATE incident SET record = ? WHERE id = ?", (json.dumps(record), number))
+    memfloor("report", "--store", snapshot, "--incident", number, "-o", tmp_path / "leak.html")
+
+    page.open((tmp_path / "leak.html").as_uri(), "<script> was leaking memory")
+    widths = "return [...document.querySelectorAll('.flame button')].map(bar => bar.offsetWidth)"
+    whole, main, major, minor = page.driver.execute_script(widths)
+    assert main == whole and 2.9 < major / minor < 3.1
+    assert page.texts(".stack .culprit code")[0] == MARKUP and "floor" in page.texts(".legend span")
+    page.click(".flame button", "minor", "minor")
+    assert page.driver.execute_script(widths) == [whole] * 3
+    begin = page.plotted()[0]
+    page.driver.execute_script("scrollTo(0, 0)")
+    page.drag_over_chart()
+    wait_for(lambda: page.plotted()[0] > begin)
+    page.click("a", "Overview", "no agent was running")
+    assert page.driver.execute_script("return performance.getEntriesByType('resource')") == []
+
+
+def test_the_page_says_when_the_history_or_the_agent_is_gone(page, scene):
+    hidden = scene.agent.store.with_name("hidden")
+    scene.agent.store.rename(hidden)
+    page.open(scene.url, "This cannot be shown: opening the store")
+    assert "<script> is leaking memory" in page.texts(".card h3")
+    hidden.rename(scene.agent.store)
+    scene.agent.stop()
+    page.wait_for("The agent does not answer. What is shown is")
+    page.driver.get("about:blank")
+    assert all("Failed to load resource" in problem for problem in page.problems())
