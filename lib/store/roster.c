@@ -5,6 +5,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 /* Up to this many chosen ids are looked up one by one; with more, each frame is scanned. */
 enum { FEW_CHOSEN = 32 };
@@ -75,10 +76,12 @@ int roster_open(struct roster *roster, sqlite3 *db, bool of_cgroups, pid_t pid, 
 	                       "SELECT id, * FROM %s_sample WHERE seq = ? %s ORDER BY id", table, condition);
 	if (code == 0)
 		code = sql_prepare(
-			db, &roster->latest_values, err,
-			"SELECT id, * FROM %s_sample WHERE (seq, id) IN (SELECT max(seq), id FROM %s_sample "
-			"WHERE seq BETWEEN ?2 AND ?1 %s GROUP BY id) ORDER BY id",
-			table, table, condition);
+			db, &roster->keys, err,
+			"SELECT seq, id FROM %s_sample WHERE seq BETWEEN ? AND ? %s ORDER BY seq, id", table,
+			condition);
+	if (code == 0)
+		code = sql_prepare(db, &roster->one_row, err,
+		                   "SELECT id, * FROM %s_sample WHERE seq = ? AND id = ?", table);
 	if (code < 0)
 		return code;
 	column_map_init(&roster->columns, of_cgroups ? &cgroup_fields : &process_fields, roster->values);
@@ -145,44 +148,108 @@ static void carry_over(struct roster *roster, struct member member, int64_t seq,
 		*ARRAY_PUSH(&roster->present) = member;
 }
 
-int roster_leap(struct roster *roster, int64_t first_seq, int64_t seq, bool is_keyframe, struct error *err)
+/* The rows of one or more frames are merged into the members, both by id. */
+struct merge {
+	struct member_list before;
+	size_t old; /* the first of those that has not been dealt with */
+	int64_t seq;
+	bool is_keyframe;
+};
+
+static struct merge merge_begin(struct roster *roster, int64_t seq, bool is_keyframe)
 {
-	sqlite3_stmt *rows = first_seq < seq ? roster->latest_values : roster->values;
-	if (first_seq < seq)
-		sqlite3_bind_int64(rows, 2, first_seq);
-	struct member_list before = roster->present;
+	struct merge merge = { roster->present, 0, seq, is_keyframe };
 	roster->present = roster->spare;
 	roster->present.count = 0;
-	size_t old = 0;
-	int code;
-	sqlite3_bind_int64(rows, 1, seq);
-	while ((code = sql_step(rows, err)) > 0) {
-		int64_t id = sqlite3_column_int64(rows, 0);
-		while (old < before.count && before.items[old].subject->id < id)
-			carry_over(roster, before.items[old++], seq, is_keyframe);
-		struct member member;
-		if (old < before.count && before.items[old].subject->id == id) {
-			member = before.items[old++];
-		} else {
-			code = roster_load(roster, id, &member, err);
-			if (code < 0)
-				break;
-			if (code == 0)
-				continue;
-			roster->membership_changed = true;
-		}
-		column_map_read(&roster->columns, rows, member.values);
-		carry_over(roster, member, seq, false);
+	return merge;
+}
+
+static int merge_row(struct roster *roster, struct merge *merge, sqlite3_stmt *row, struct error *err)
+{
+	const struct member_list *before = &merge->before;
+	int64_t id = sqlite3_column_int64(row, 0);
+	while (merge->old < before->count && before->items[merge->old].subject->id < id)
+		carry_over(roster, before->items[merge->old++], merge->seq, merge->is_keyframe);
+	struct member member;
+	if (merge->old < before->count && before->items[merge->old].subject->id == id) {
+		member = before->items[merge->old++];
+	} else {
+		int code = roster_load(roster, id, &member, err);
+		if (code <= 0)
+			return code;
+		roster->membership_changed = true;
 	}
-	while (old < before.count)
-		carry_over(roster, before.items[old++], seq, is_keyframe);
-	roster->spare = before;
-	return code;
+	column_map_read(&roster->columns, row, member.values);
+	carry_over(roster, member, merge->seq, false);
+	return 0;
+}
+
+static void merge_finish(struct roster *roster, struct merge *merge)
+{
+	while (merge->old < merge->before.count)
+		carry_over(roster, merge->before.items[merge->old++], merge->seq, merge->is_keyframe);
+	roster->spare = merge->before;
 }
 
 int roster_advance(struct roster *roster, int64_t seq, bool is_keyframe, struct error *err)
 {
-	return roster_leap(roster, seq, seq, is_keyframe, err);
+	struct merge merge = merge_begin(roster, seq, is_keyframe);
+	int code = 0;
+	sqlite3_bind_int64(roster->values, 1, seq);
+	while (code >= 0 && (code = sql_step(roster->values, err)) > 0)
+		code = merge_row(roster, &merge, roster->values, err);
+	merge_finish(roster, &merge);
+	return code;
+}
+
+struct row_keys {
+	struct row_key {
+		int64_t seq, id;
+	} * items; /* by id */
+	size_t count, capacity;
+};
+
+/* The last row of each member. GROUP BY would sort all of the rows, though each frame is in order already. */
+static int find_latest(sqlite3_stmt *keys, struct row_keys *latest, struct error *err)
+{
+	int code;
+	size_t at = 0;
+	while ((code = sql_step(keys, err)) > 0) {
+		struct row_key key = { sqlite3_column_int64(keys, 0), sqlite3_column_int64(keys, 1) };
+		if (at && latest->items[at].id > key.id)
+			at = 0;
+		while (at < latest->count && latest->items[at].id < key.id)
+			at++;
+		if (at == latest->count || latest->items[at].id != key.id) {
+			*ARRAY_PUSH(latest) = key;
+			memmove(latest->items + at + 1, latest->items + at,
+			        (latest->count - at - 1) * sizeof key);
+		}
+		latest->items[at] = key;
+	}
+	return code;
+}
+
+int roster_leap(struct roster *roster, int64_t first_seq, int64_t seq, bool is_keyframe, struct error *err)
+{
+	if (first_seq == seq)
+		return roster_advance(roster, seq, is_keyframe, err);
+	struct row_keys latest = { 0 };
+	sqlite3_bind_int64(roster->keys, 1, first_seq);
+	sqlite3_bind_int64(roster->keys, 2, seq);
+	int code = find_latest(roster->keys, &latest, err);
+	struct merge merge = merge_begin(roster, seq, is_keyframe);
+	for (size_t i = 0; code >= 0 && i < latest.count; i++) {
+		sqlite3_bind_int64(roster->one_row, 1, latest.items[i].seq);
+		sqlite3_bind_int64(roster->one_row, 2, latest.items[i].id);
+		code = sql_step(roster->one_row, err);
+		if (code > 0)
+			code = merge_row(roster, &merge, roster->one_row, err);
+		sqlite3_reset(roster->one_row);
+	}
+	merge_finish(roster, &merge);
+	free(latest.items);
+	return code;
 }
 
 void roster_close(struct roster *roster)
@@ -192,7 +259,8 @@ void roster_close(struct roster *roster)
 	free(roster->present.items);
 	free(roster->spare.items);
 	statement_release(&roster->values);
-	statement_release(&roster->latest_values);
+	statement_release(&roster->keys);
+	statement_release(&roster->one_row);
 	statement_release(&roster->labels);
 	*roster = (struct roster){ 0 };
 }

@@ -30,7 +30,7 @@ struct member_list {
 /* Start from { 0 }. */
 struct roster {
 	bool of_cgroups;
-	sqlite3_stmt *values, *latest_values, *labels;
+	sqlite3_stmt *values, *keys, *one_row, *labels;
 	struct column_map columns;
 	struct member_list present, spare;
 	bool membership_changed;
