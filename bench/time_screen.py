@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Times the real screen, on a terminal of 200 by 50, in a made-up day of 1,000 processes at 10 s.
 
-Each time runs from the key until the whole screen has been painted. It fails if a median misses its target.
+Each time runs from the key until the whole screen has been painted, sparklines included.
+It fails if a median misses its target.
 """
 import argparse
 import fcntl
@@ -23,6 +24,8 @@ from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[1]
 REPAINT = "\f"
+# A word of the footer, and those that show once the sparklines are complete.
+FOOTER, TRENDS = b"quit", b"growth over"
 Cost = tuple[float, float]  # wall and CPU seconds
 
 
@@ -33,7 +36,7 @@ class Screen:
         began = time.monotonic()
         self.process = subprocess.Popen(command, stdin=inner, stdout=inner, env={"TERM": "xterm", "LANG": "C.UTF-8"})
         os.close(inner)
-        self.read_until(b"quit")
+        self.read_until(TRENDS)
         self.opening = time.monotonic() - began, self.cpu_seconds()
 
     def cpu_seconds(self) -> float:
@@ -48,7 +51,7 @@ class Screen:
                 output += os.read(self.terminal, 1 << 16)
             output = output.split(text, 1)[1]
 
-    def press(self, keys: str, ending: bytes = b"quit") -> Cost:
+    def press(self, keys: str, ending: bytes) -> Cost:
         """The screen sends only what changed, so a repaint follows the keys to show that they are done."""
         began, cpu = time.monotonic(), self.cpu_seconds()
         os.write(self.terminal, (keys + REPAINT).encode())
@@ -87,18 +90,19 @@ def measure(memfloor: Path, store: Path, runs: int) -> bool:
         with opened(command(*words)) as screen:
             return screen.opening
 
-    def pressing(before: str, keys: str, ending: bytes = b"quit") -> Cost:
+    def pressing(before: str, keys: str, ending: bytes) -> Cost:
         with opened(command("replay", "-b", moment())) as screen:
-            screen.press(before, ending)
-            return screen.press(keys)
+            screen.press(before, b"Go to" if before.startswith("b") else FOOTER)
+            return screen.press(keys, ending)
 
     actions: list[tuple[str, float, Callable[[], Cost]]] = [
         ("open `top`", 0.1, lambda: opening("top")),
         ("open `replay -b TIME`", 0.1, lambda: opening("replay", "-b", moment())),
-        ("seek (`b`)", 0.1, lambda: pressing("b" + moment(), "\n", b"ago")),
-        ("step on (`t`)", 0.1, lambda: pressing("", "t")),
-        ("step back (`T`)", 0.1, lambda: pressing("", "T")),
-        ("one process's day, Enter", 0.3, lambda: pressing("s", "\n")),
+        ("seek, without the sparklines", 0.1, lambda: pressing("b" + moment(), "\n", FOOTER)),
+        ("seek", 0.1, lambda: pressing("b" + moment(), "\n", TRENDS)),
+        ("step on", 0.1, lambda: pressing("", "t", TRENDS)),
+        ("step back", 0.1, lambda: pressing("", "T", TRENDS)),
+        ("one process's day, Enter", 0.3, lambda: pressing("s", "\n", FOOTER)),
         ("one process's day, `dump`", 0.3, lambda: run(command("dump", "process", "--pid", "1"))),
         ("one process's day, `dump --json`", 0.3, lambda: run(command("dump", "process", "--pid", "1", "--json"))),
     ]

@@ -56,17 +56,26 @@ static void print_headline(const json_t *incident)
 	SCOPED char *title = story_title(incident);
 	int64_t onset_ms = incident_time_ms(incident, "onset"),
 		closed_ms = incident_time_ms(incident, "closed");
-	struct unit_text rate = incident_amount(incident, json_number_at(incident, "rate_per_hour"));
+	double per_hour = json_number_at(incident, "rate_per_hour");
+	bool is_bytes = text_equal(json_text_at(incident, "unit", NULL), "bytes");
+	SCOPED char *rate = isnan(per_hour)
+	                            ? xstrdup("")
+	                            : xasprintf(" by %s%s%s an hour",
+	                                        incident_amount(incident, per_hour).text, is_bytes ? "" : " ",
+	                                        is_bytes ? "" : json_text_at(incident, "signal", ""));
+	SCOPED char *culprit = incident_culprit(incident);
 	text_paragraph(stdout, 0, "%s", title);
 	if (closed_ms == INT64_MAX)
-		text_paragraph(stdout, 2, "It is %s (%s), rising by %s an hour since %s.",
+		text_paragraph(stdout, 2, "It is %s (%s), rising%s since %s.",
 		               json_text_at(incident, "state", "?"), json_text_at(incident, "severity", "?"),
-		               rate.text, time_format(onset_ms).text);
+		               rate, time_format(onset_ms).text);
 	else
-		text_paragraph(stdout, 2, "It is closed (%s). It %s from %s to %s.",
+		text_paragraph(stdout, 2, "It is closed (%s). It %s%s from %s to %s.",
 		               json_text_at(incident, "outcome", "?"),
-		               incident_time_ms(incident, "confirmed") == INT64_MAX ? "rose" : "leaked",
+		               incident_time_ms(incident, "confirmed") == INT64_MAX ? "rose" : "leaked", rate,
 		               time_format(onset_ms).text, time_format(closed_ms).text);
+	if (culprit)
+		text_paragraph(stdout, 2, "The code: %s.", culprit);
 }
 
 static void print_others(const json_t *chosen)

@@ -17,9 +17,9 @@ static const struct {
 	const char *kind;
 	char letter;
 } letters[] = {
-	{ "reload", '\'' },  { "clock_step", '~' }, { "agent_start", '|' }, { "agent_stop", '|' },
-	{ "gap", '|' },      { "start", '+' },      { "exec", '+' },        { "exit", 'x' },
-	{ "incident", '!' }, { "mark", 'M' },       { "oom_kill", 'K' },
+	{ "reload", '\'' },   { "clock_step", '~' }, { "agent_start", '|' }, { "agent_stop", '|' },
+	{ "gap", '|' },       { "start", '+' },      { "exec", '+' },        { "exit", 'x' },
+	{ "suspicion", '?' }, { "incident", '!' },   { "mark", 'M' },        { "oom_kill", 'K' },
 };
 
 int event_weight(const char *kind)
@@ -172,8 +172,9 @@ bool story_print_chart(FILE *out, const struct story *story, struct story_frame 
 		add_forecast(&chart, incident, fit);
 	SCOPED struct chart_note *notes =
 		has_samples ? make_notes(&story->history, &chart, frame.cursor_ms) : NULL;
-	text_paragraph(out, CHART_MARGIN, "%s",
-	               has_samples ? track->field->help : "Its floor; the samples have expired");
+	const char *caption = has_samples ? track->field->help : "Its floor; the samples have expired";
+	text_paragraph(out, MAX(MIN(CHART_MARGIN, frame.columns - 1 - (int)strlen(caption)), 0), "%s",
+	               caption);
 	chart_print(&chart, out);
 	return true;
 }

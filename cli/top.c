@@ -17,7 +17,7 @@ enum { TICK_MS = 500 };
 #define VIEW_NAMES "processes, services, cgroups, incidents or events"
 
 struct start {
-	int64_t time_ms; /* UNKNOWN if none was given */
+	const char *time; /* NULL if none was given */
 	bool is_live;
 	size_t view;
 };
@@ -29,7 +29,9 @@ static void interact(struct screen *screen)
 		screen_draw(screen, &canvas);
 		terminal_show(&canvas);
 		int64_t wait_ms = tick_ms - clock_awake_ms();
-		int key = terminal_read(wait_ms > 0 ? (int)wait_ms : 0);
+		int key = terminal_read(wait_ms > 0 && !screen_lacks_trails(screen) ? (int)wait_ms : 0);
+		if (key == PRESS_NOTHING)
+			screen_read_trails(screen);
 		if (key == PRESS_HANGUP || (key != PRESS_NOTHING && !keys_press(screen, key)))
 			return;
 		if (clock_awake_ms() >= tick_ms) {
@@ -42,11 +44,10 @@ static void interact(struct screen *screen)
 static int present(struct screen *screen, const struct start *start, struct error *err)
 {
 	screen->view = start->view;
-	if (screen->catalog.count && start->time_ms == UNKNOWN)
+	if (screen->catalog.count && !start->time)
 		screen_go(screen, start->is_live ? SIZE_MAX : 0, start->is_live ? PACE_LIVE : PACE_STILL);
-	else if (screen->catalog.count && screen_go_to_time(screen, start->time_ms, err) < 0)
-		return error_prefix(err, -ERANGE, "nothing was recorded at %s",
-		                    time_format(start->time_ms).text);
+	else if (screen->catalog.count && screen_go_to_time(screen, start->time, err) < 0)
+		return error_prefix(err, -ERANGE, "cannot go to '%s'", start->time);
 	int code = terminal_open(err);
 	if (code == 0) {
 		log_divert(&screen->notice);
@@ -58,6 +59,7 @@ static int present(struct screen *screen, const struct start *start, struct erro
 		return code;
 	if (screen->notice.message[0])
 		log_info("%s", screen->notice.message);
+	screen_read_trails(screen);
 	if (screen->catalog.count)
 		screen_print(screen, stdout);
 	else
@@ -83,10 +85,12 @@ static int run(const struct command *command, int argc, char **argv)
 		{ NULL, 0, NULL, 0 },
 	};
 	struct source source = { 0 };
-	struct start start = { UNKNOWN, command == &top_command };
+	struct start start = { NULL, command == &top_command };
 	struct error err;
 	for (int option; (option = option_next(argc, argv, "b:", options)) != -1;) {
-		if (option == 'b' && moment_parse(optarg, clock_wall_ms(), &start.time_ms, &err) < 0)
+		if (option == 'b')
+			start.time = optarg;
+		if (option == 'b' && moment_parse(optarg, clock_wall_ms(), &(int64_t){ 0 }, &err) < 0)
 			return command_misused(command, "'%s': %s", optarg, err.message);
 		if (option == 'v' && !find_view(optarg, &start.view))
 			return command_misused(command, "'%s': expected " VIEW_NAMES, optarg);

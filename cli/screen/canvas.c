@@ -14,8 +14,8 @@ struct canvas canvas_make(int columns, int rows)
 	size_t count = (size_t)columns * (size_t)rows;
 	struct canvas canvas = { columns, rows, text_equal(nl_langinfo(CODESET), "UTF-8"),
 		                 xcalloc(count + 1, sizeof(struct glyph)) };
-	for (size_t i = 0; i < count; i++)
-		canvas.glyphs[i].character = L' ';
+	for (int row = 0; row < rows; row++)
+		canvas_clear_row(&canvas, row);
 	return canvas;
 }
 
@@ -29,6 +29,12 @@ static struct glyph *glyph_at(const struct canvas *canvas, int row, int column)
 	bool is_inside = row >= 0 && row < canvas->rows && column >= 0 && column < canvas->columns;
 	/* The spare glyph at the end takes whatever falls outside. */
 	return &canvas->glyphs[is_inside ? row * canvas->columns + column : canvas->rows * canvas->columns];
+}
+
+void canvas_clear_row(struct canvas *canvas, int row)
+{
+	for (int column = 0; column < canvas->columns; column++)
+		*glyph_at(canvas, row, column) = (struct glyph){ L' ' };
 }
 
 void canvas_invert(struct canvas *canvas, int row, int column, int count)
@@ -51,9 +57,13 @@ void canvas_print(const struct canvas *canvas, FILE *out)
 	while (rows && !used_columns(canvas, rows - 1))
 		rows--;
 	for (int row = 0; row < rows; row++) {
-		for (int column = 0, used = used_columns(canvas, row); column < used; column++)
-			if (glyph_at(canvas, row, column)->character)
-				fprintf(out, "%lc", (wint_t)glyph_at(canvas, row, column)->character);
+		for (int column = 0, used = used_columns(canvas, row); column < used; column++) {
+			wchar_t character = glyph_at(canvas, row, column)->character;
+			if (character >= 0x80)
+				fprintf(out, "%lc", (wint_t)character);
+			else if (character)
+				fputc(character, out);
+		}
 		fputc('\n', out);
 	}
 }

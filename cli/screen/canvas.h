@@ -41,6 +41,7 @@ struct pen {
 struct canvas canvas_make(int columns, int rows);
 void canvas_free(struct canvas *canvas);
 #define SCOPED_CANVAS __attribute__((cleanup(canvas_free))) struct canvas
+void canvas_clear_row(struct canvas *canvas, int row);
 void canvas_invert(struct canvas *canvas, int row, int column, int count);
 /* Without styles, trailing spaces or trailing empty lines. */
 void canvas_print(const struct canvas *canvas, FILE *out);

@@ -34,7 +34,8 @@ static void put_pace(struct pen *pen, const struct screen *screen)
 		           screen->status ? "the agent is not recording" : "no agent answers");
 }
 
-static void draw_title(const struct screen *screen, struct canvas *canvas)
+/* Gives the pen, for the rest of the row. */
+static struct pen draw_title(const struct screen *screen, struct canvas *canvas)
 {
 	struct pen pen = pen_at(canvas, 0, 0);
 	pen_printf(&pen, STYLE_STRONG, "memfloor  %s  ", time_format(screen->scene.now.time_ms).text);
@@ -42,58 +43,67 @@ static void draw_title(const struct screen *screen, struct canvas *canvas)
 	put_pace(&pen, screen);
 	canvas_invert(canvas, 0, start, pen.column - start);
 	pen_printf(&pen, STYLE_PLAIN, "  %s", screen->catalog.hostname ? screen->catalog.hostname : "");
-	const struct viewpoint *viewpoint = &screen->viewpoints[screen->view];
-	SCOPED_BUFFER state = { 0 };
-	if (screen->filter.length)
-		buffer_printf(&state, "  /%s", screen->filter.data);
-	if (viewpoint->sorted_by || viewpoint->is_reversed)
-		buffer_printf(&state, "  by %s%s", viewpoint->sorted_by ? viewpoint->sorted_by : "default",
-		              viewpoint->is_reversed ? ", reversed" : "");
-	if (views[screen->view].has_trails && screen->trails.span_ms)
-		buffer_printf(&state, "  growth over %s", duration_format(screen->trails.span_ms).text);
-	if (screen->page.is_open || !state.length)
-		return;
-	pen.column = MAX(pen.column, canvas->columns - pen_measure(state.data));
-	pen_put(&pen, screen->filter.length ? STYLE_NOTE : STYLE_FAINT, state.data);
+	return pen;
 }
 
-/* The closed leak that ended last, or NULL. */
-static const struct verdict *last_leak(const struct verdicts *verdicts)
+/* Gives the row after its last. */
+static int tell(const struct screen *screen, struct pen *pen, const struct verdict *verdict)
 {
-	const struct verdict *last = NULL;
-	for (size_t i = 0; i < verdicts->count; i++) {
-		const struct verdict *verdict = &verdicts->items[i];
-		if (verdict->phase == PHASE_CLOSED &&
-		    incident_time_ms(verdict->incident, "confirmed") != INT64_MAX &&
-		    (!last || incident_time_ms(verdict->incident, "closed") >
-		                      incident_time_ms(last->incident, "closed")))
-			last = verdict;
-	}
-	return last;
+	pen_printf(pen, verdict_is_open(verdict) ? verdict_style(verdict) : STYLE_STRONG, "%s ",
+	           json_text_at(verdict->incident, "name", "?"));
+	page_put_verdict(pen, verdict, screen->scene.now.time_ms);
+	return pen->row + 1;
 }
 
-/* The answer to "what happened?". */
-static void draw_summary(const struct screen *screen, struct canvas *canvas, int row)
+static void tell_all_clear(const struct screen *screen, struct pen *pen)
+{
+	pen_put(pen, STYLE_GOOD, "No open incident");
+	for (size_t i = screen->catalog.events.count; i-- > 0;) {
+		const struct catalog_event *event = &screen->catalog.events.items[i];
+		if (event->seq <= screen->scene.now.seq && text_equal(event->kind, "oom_kill")) {
+			pen_printf(pen, STYLE_CRITICAL, ", but an OOM kill at %s",
+			           figure_time(event->time_ms, screen->scene.now.time_ms).text);
+			return;
+		}
+	}
+	if (screen->pace != PACE_LIVE || !screen->status)
+		return;
+	pen_printf(pen, STYLE_PLAIN, " among %.0f judged processes",
+	           json_number_at(json_object_get(screen->status, "processes"), "judged"));
+	const char *unseen =
+		json_string_value(json_array_get(json_object_get(screen->status, "blind_spots"), 0));
+	if (unseen)
+		pen_printf(pen, STYLE_FAINT, ". Not seen: %s", unseen);
+}
+
+/* The last OOM kill within a day, or if nothing is open the last leak. May be NULL. */
+static const struct verdict *aftermath(const struct verdicts *verdicts, int64_t time_ms)
+{
+	const struct verdict *closed = verdicts->items + verdicts->open_count;
+	size_t count = verdicts->count - verdicts->open_count;
+	for (size_t i = 0; i < count; i++)
+		if (verdict_is_oom_kill(&closed[i]) &&
+		    time_ms - incident_time_ms(closed[i].incident, "closed") < DAY_MS)
+			return &closed[i];
+	bool did_harm = count && closed->phase == PHASE_CLOSED && incident_did_harm(closed->incident);
+	return did_harm && !verdicts->open_count ? closed : NULL;
+}
+
+/* The answer to "what happened?". Gives the row after its last. */
+static int draw_summary(const struct screen *screen, struct canvas *canvas, int row)
 {
 	const struct verdicts *verdicts = &screen->verdicts;
-	const struct verdict *told = verdicts->open_count ? verdicts->items : last_leak(verdicts);
+	const struct verdict *past = verdicts->count ? aftermath(verdicts, screen->scene.now.time_ms) : NULL;
 	struct pen pen = pen_at(canvas, row, 0);
-	if (!verdicts->open_count)
-		pen_put(&pen, STYLE_GOOD, told ? "None open. " : "No open incident");
-	else if (verdicts->open_count > 1)
+	if (verdicts->open_count > 1)
 		pen_printf(&pen, STYLE_STRONG, "1 of %zu: ", verdicts->open_count);
-	if (told) {
-		pen_printf(&pen, verdicts->open_count ? verdict_style(told) : STYLE_STRONG, "%s ",
-		           json_text_at(told->incident, "name", "?"));
-		page_put_verdict(&pen, told, screen->scene.now.time_ms);
-	} else if (screen->pace == PACE_LIVE && screen->status) {
-		pen_printf(&pen, STYLE_PLAIN, " among %.0f judged processes",
-		           json_number_at(json_object_get(screen->status, "processes"), "judged"));
-		const char *unseen =
-			json_string_value(json_array_get(json_object_get(screen->status, "blind_spots"), 0));
-		if (unseen)
-			pen_printf(&pen, STYLE_FAINT, ". Not seen: %s", unseen);
-	}
+	if (verdicts->open_count)
+		pen = pen_at(canvas, tell(screen, &pen, verdicts->items), 0);
+	else if (past)
+		pen_put(&pen, STYLE_GOOD, "None open. ");
+	else
+		tell_all_clear(screen, &pen);
+	return past ? tell(screen, &pen, past) : MAX(pen.row, row + 1);
 }
 
 static void put_hint(struct pen *pen, const char *key, const char *meaning, bool is_chosen)
@@ -108,18 +118,52 @@ static void put_hint(struct pen *pen, const char *key, const char *meaning, bool
 	pen->column += 2;
 }
 
+static void put_list_state(const struct screen *screen, struct pen *pen)
+{
+	const struct viewpoint *viewpoint = &screen->viewpoints[screen->view];
+	SCOPED_BUFFER state = { 0 };
+	buffer_puts(&state, "");
+	if (screen->filter.length)
+		buffer_printf(&state, "/%s  ", screen->filter.data);
+	if (viewpoint->sorted_by || viewpoint->is_reversed)
+		buffer_printf(&state, "by %s%s  ", viewpoint->sorted_by ? viewpoint->sorted_by : "urgency",
+		              viewpoint->is_reversed ? ", reversed" : "");
+	size_t count = screen->list.rows.count;
+	SCOPED char *place = xasprintf("%zu/%zu", MIN(viewpoint->selected + 1, count), count);
+	pen->column = MAX(pen->column + 2, pen->end - pen_measure(state.data) - pen_measure(place));
+	pen_put(pen, STYLE_NOTE, state.data);
+	pen_put(pen, STYLE_FAINT, place);
+}
+
+static void put_trail_span(const struct screen *screen, struct pen *pen)
+{
+	const struct trails *trails = &screen->trails;
+	if (!views[screen->view].has_trails || !trails->span_ms || !trails->is_complete)
+		return;
+	SCOPED char *text = xasprintf("growth over %s", duration_format(trails->span_ms).text);
+	pen->column = MAX(pen->column, pen->end - pen_measure(text));
+	pen_put(pen, STYLE_FAINT, text);
+}
+
+static void draw_tabs(const struct screen *screen, struct canvas *canvas, int row)
+{
+	struct pen pen = pen_at(canvas, row, 0);
+	for (size_t i = 0; i < VIEW_COUNT; i++)
+		put_hint(&pen, (char[]){ views[i].key, 0 }, views[i].name, i == screen->view);
+	put_trail_span(screen, &pen);
+}
+
 static void draw_hints(const struct screen *screen, struct pen *pen)
 {
-	static const char *const of_list[][2] = { { "h", "help" },    { "T t", "step" }, { "Enter", "chart" },
-		                                  { "[ ]", "event" }, { "b", "go to" },  { "Z", "live" },
-		                                  { "/", "filter" },  { "s", "sort" },   { "+ -", "zoom" },
-		                                  { "q", "quit" } };
+	static const char *const of_list[][2] = {
+		{ "h", "help" },    { "q", "quit" },   { "Enter", "chart" }, { "T t", "step" },
+		{ "[ ]", "event" }, { "b", "go to" },  { "Z", "live" },      { "/", "filter" },
+		{ "s", "sort" },    { "+ -", "zoom" }, { "Space", "pause" }, { "Right", "more columns" }
+	};
 	static const char *const of_page[][2] = {
 		{ "+ -", "zoom" }, { "T t", "step" }, { "[ ]", "event" }, { "h", "help" }, { "q", "quit" }
 	};
 	if (!screen->page.is_open) {
-		for (size_t i = 0; i < VIEW_COUNT; i++)
-			put_hint(pen, (char[]){ views[i].key, 0 }, views[i].name, i == screen->view);
 		for (size_t i = 0; i < ARRAY_SIZE(of_list); i++)
 			put_hint(pen, of_list[i][0], of_list[i][1], false);
 		return;
@@ -134,6 +178,7 @@ static void draw_hints(const struct screen *screen, struct pen *pen)
 static void draw_footer(const struct screen *screen, struct canvas *canvas)
 {
 	struct pen pen = pen_at(canvas, canvas->rows - 1, 0);
+	canvas_clear_row(canvas, pen.row);
 	if (screen->prompt) {
 		pen_put(&pen, STYLE_STRONG,
 		        screen->prompt == PROMPT_FILTER ? "Filter: "
@@ -153,11 +198,10 @@ static int draw_overview(const struct screen *screen, struct canvas *canvas)
 	int row = 1;
 	if (canvas->rows >= LEAST_ROWS_FOR_HEADER) {
 		row = header_draw(&screen->scene, canvas, row);
-		strip_draw(&screen->catalog, screen->index, canvas, row);
+		strip_draw(&screen->catalog, screen->incidents, screen->index, canvas, row);
 		row += STRIP_ROWS;
 	}
-	draw_summary(screen, canvas, row);
-	return row + 1;
+	return draw_summary(screen, canvas, row);
 }
 
 static void draw_waiting(const struct screen *screen, struct canvas *canvas)
@@ -175,27 +219,30 @@ void screen_draw(struct screen *screen, struct canvas *canvas)
 		return;
 	}
 	int row = 1, end_row = canvas->rows - 1;
-	draw_title(screen, canvas);
+	struct pen title = draw_title(screen, canvas);
 	if (!screen->page.is_open) {
+		put_list_state(screen, &title);
 		row = draw_overview(screen, canvas);
+		draw_tabs(screen, canvas, row++);
 		list_draw(&screen->list, &screen->viewpoints[screen->view], canvas, row, end_row);
 	} else {
 		if (canvas->rows >= LEAST_ROWS_FOR_STRIP_ON_PAGE) {
-			strip_draw(&screen->catalog, screen->index, canvas, row);
+			strip_draw(&screen->catalog, screen->incidents, screen->index, canvas, row);
 			row += STRIP_ROWS + 1;
 		}
 		struct page_input input = { screen->store, &screen->catalog, screen->scene.now.time_ms,
 			                    &screen->verdicts };
 		page_draw(&screen->page, &input, canvas, row, end_row);
 	}
-	screen->body_rows = MAX(end_row - row - 3, 1);
+	screen->body_rows = MAX(end_row - row - (screen->page.is_open ? 4 : 1), 1);
 	draw_footer(screen, canvas);
 }
 
 void screen_print(struct screen *screen, FILE *out)
 {
 	SCOPED_CANVAS top = canvas_make(PRINTED_COLUMNS, MOST_HEADER_ROWS);
-	draw_title(screen, &top);
+	struct pen title = draw_title(screen, &top);
+	put_trail_span(screen, &title);
 	draw_overview(screen, &top);
 	canvas_print(&top, out);
 	int rows = (int)screen->list.rows.count + 3;

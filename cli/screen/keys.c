@@ -1,11 +1,7 @@
 #include "cli/screen/keys.h"
 
 #include "cli/screen/terminal.h"
-#include "lib/base/clock.h"
-#include "lib/base/moment.h"
 
-#include <ctype.h>
-#include <string.h>
 #include <sys/param.h>
 
 enum { LEAPS_PER_RECORDING = 50, LEAST_LEAP = 6, MOST_TYPED_BYTES = 200, FAR = 1 << 24 };
@@ -17,19 +13,10 @@ static void set_filter(struct screen *screen, const char *text)
 	screen_fill_list(screen);
 }
 
-/* A bare time of day means the day that is shown, if the recording has it there. */
 static void go_to_typed_time(struct screen *screen)
 {
-	const char *text = screen->typed.data;
 	struct error err;
-	int64_t time_ms;
-	bool is_time_of_day = isdigit((unsigned char)*text) && duration_parse(text, &time_ms, &err) < 0 &&
-	                      !strcasestr(text, "ago");
-	if (is_time_of_day && moment_parse(text, screen->scene.now.time_ms, &time_ms, &err) == 0 &&
-	    screen_go_to_time(screen, time_ms, &err) == 0)
-		return;
-	if (moment_parse(text, clock_wall_ms(), &time_ms, &err) < 0 ||
-	    screen_go_to_time(screen, time_ms, &err) < 0)
+	if (screen_go_to_time(screen, screen->typed.data, &err) < 0)
 		screen->notice = err;
 }
 
@@ -65,6 +52,9 @@ static void step(struct screen *screen, long samples)
 		error_set(&screen->notice, 0, "This is the start of the recording.");
 	screen_go(screen, (size_t)MAX(wanted, 0),
 	          wanted >= (long)screen->catalog.count ? PACE_LIVE : PACE_STILL);
+	/* A single step lacks at most a point or two, and would flicker without them. */
+	if (labs(samples) == 1)
+		screen_read_trails(screen);
 }
 
 /* This and the next few give whether the key was theirs. */

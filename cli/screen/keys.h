@@ -20,8 +20,8 @@
 	"  s S    by the next, previous column R      reverse\n" \
 	"  /      filter by text or pid        h ?    help      q  quit\n" \
 	"Timeline\n" \
-	"  ! incident   K OOM kill   M mark   | gap, or the agent's start or stop\n" \
-	"  + start   x exit   ~ clock step   ' reload   ^ the moment shown\n" \
+	"  ! leak   ? suspicion   K OOM kill   M mark   | gap, or agent's start or stop\n" \
+	"  + start  x exit        ~ clock step ' reload ^ the moment shown\n" \
 	"Columns\n" \
 	"  MEMORY is anonymous plus swapped memory; GROWTH and TREND show its past.\n" \
 	"  LIMIT IN has a ~ where it comes from the forecast of another moment.\n"

@@ -13,7 +13,6 @@
 #include <sys/param.h>
 
 enum {
-	HEADLINE_ROWS = 2,
 	LEAST_PLOT_ROWS = 6,
 	MOST_PLOT_ROWS = 20,
 	ROWS_FOR_WORDS = 24, /* beside the chart of an incident; half as many without one */
@@ -76,6 +75,35 @@ static void load(struct page *page, const struct page_input *input, const json_t
 	page->loaded_seq = last_seq;
 }
 
+/* Gives whether the incident has one. */
+static bool put_rise(struct pen *pen, const json_t *incident, int64_t time_ms)
+{
+	double rate = json_number_at(incident, "rate_per_hour");
+	if (isnan(rate))
+		return false;
+	if (text_equal(json_text_at(incident, "unit", NULL), "bytes"))
+		pen_printf(pen, STYLE_PLAIN, " %s", figure_format(FORM_BYTES, rate).text);
+	else
+		pen_printf(pen, STYLE_PLAIN, " %s %s", figure_format(FORM_COUNT, rate).text,
+		           json_text_at(incident, "signal", ""));
+	pen_printf(pen, STYLE_PLAIN, "/h since %s",
+	           figure_time(incident_time_ms(incident, "onset"), time_ms).text);
+	return true;
+}
+
+static void put_culprit(struct pen *pen, const json_t *incident)
+{
+	SCOPED char *culprit = incident_culprit(incident);
+	if (!culprit)
+		return;
+	if (pen->column + pen_measure(", in ") + pen_measure(culprit) > pen->end)
+		*pen = pen_at(pen->canvas, pen->row + 1, 2);
+	else
+		pen_put(pen, STYLE_PLAIN, ", ");
+	pen_put(pen, STYLE_PLAIN, "in ");
+	pen_put(pen, STYLE_STRONG, culprit);
+}
+
 void page_put_verdict(struct pen *pen, const struct verdict *verdict, int64_t time_ms)
 {
 	const json_t *incident = verdict->incident;
@@ -85,35 +113,28 @@ void page_put_verdict(struct pen *pen, const struct verdict *verdict, int64_t ti
 		           figure_time(incident_time_ms(incident, "opened"), time_ms).text);
 		return;
 	}
-	const char *outcome = json_text_at(incident, "outcome", "closed");
-	bool is_bytes = text_equal(json_text_at(incident, "unit", NULL), "bytes");
 	if (verdict->phase == PHASE_OPEN)
 		pen_put(pen, style, verdict_word(verdict));
-	else
+	else if (!isnan(json_number_at(incident, "rate_per_hour")))
 		pen_put(pen, STYLE_STRONG,
 		        incident_time_ms(incident, "confirmed") == INT64_MAX ? "rose" : "leaked");
-	pen_printf(
-		pen, STYLE_PLAIN, " %s%s%s/h since %s",
-		figure_format(is_bytes ? FORM_BYTES : FORM_COUNT, json_number_at(incident, "rate_per_hour"))
-			.text,
-		is_bytes ? "" : " ", is_bytes ? "" : json_text_at(incident, "signal", ""),
-		figure_time(incident_time_ms(incident, "onset"), time_ms).text);
-	if (verdict->phase == PHASE_CLOSED)
-		pen_printf(pen, text_equal(outcome, "oom_killed") ? STYLE_CRITICAL : STYLE_PLAIN,
-		           ", %s at %s", outcome,
+	bool has_rise = put_rise(pen, incident, time_ms);
+	if (verdict->phase == PHASE_CLOSED) {
+		pen_put(pen, STYLE_PLAIN, has_rise ? ", " : "");
+		pen_printf(pen, verdict_is_oom_kill(verdict) ? STYLE_CRITICAL : STYLE_PLAIN, "%s at %s",
+		           verdict_is_oom_kill(verdict) ? "OOM-killed"
+		                                        : json_text_at(incident, "outcome", "closed"),
 		           figure_time(incident_time_ms(incident, "closed"), time_ms).text);
-	else if (!isnan(verdict->seconds_to_limit))
+	} else if (!isnan(verdict->seconds_to_limit)) {
 		pen_printf(pen, style, ", limit in %s%s", verdict->is_hindsight ? "~" : "",
 		           figure_format(FORM_SECONDS, verdict->seconds_to_limit).text);
-	SCOPED char *culprit = incident_culprit(incident);
-	if (culprit) {
-		pen_put(pen, STYLE_PLAIN, ", in ");
-		pen_put(pen, STYLE_STRONG, culprit);
 	}
+	put_culprit(pen, incident);
 }
 
-static void draw_headline(const struct page *page, const struct page_input *input,
-                          const struct verdict *verdict, struct canvas *canvas, int row)
+/* Gives the row after its last. */
+static int draw_headline(const struct page *page, const struct page_input *input,
+                         const struct verdict *verdict, struct canvas *canvas, int row)
 {
 	struct pen title = pen_at(canvas, row, 0), status = pen_at(canvas, row + 1, 2);
 	const struct history_query *query = &page->target.query;
@@ -135,6 +156,7 @@ static void draw_headline(const struct page *page, const struct page_input *inpu
 		pen_printf(&title, STYLE_STRONG, "%s %s", history_kind_names[query->kind], query->name);
 		pen_put(&status, STYLE_PLAIN, "no open incident");
 	}
+	return status.row + 1;
 }
 
 /* The pen's row counts every line, also those that are scrolled away. */
@@ -213,6 +235,18 @@ static void draw_scrolled(struct page *page, struct canvas *canvas, const char *
 	draw_text(canvas, text, plot_rows, chart_lines, page->top, first_row, end_row);
 }
 
+/* A subject may have an incident at the moment shown, though it had none when its page was opened. */
+static const struct verdict *find_verdict(const struct page *page, const struct verdicts *verdicts)
+{
+	const struct history_query *query = &page->target.query;
+	if (page->target.incident)
+		return verdict_by_id(verdicts, page->target.incident);
+	if (query->kind != HISTORY_PROCESS)
+		return verdict_with(verdicts, history_kind_names[query->kind], query->name);
+	return verdict_of_process(verdicts,
+	                          &(struct process){ .pid = query->pid, .start_ticks = query->start_ticks });
+}
+
 void page_draw(struct page *page, const struct page_input *input, struct canvas *canvas, int first_row,
                int end_row)
 {
@@ -220,10 +254,9 @@ void page_draw(struct page *page, const struct page_input *input, struct canvas 
 		draw_scrolled(page, canvas, page->help, 0, 0, first_row, end_row);
 		return;
 	}
-	const struct verdict *verdict = verdict_by_id(input->verdicts, page->target.incident);
+	const struct verdict *verdict = find_verdict(page, input->verdicts);
 	load(page, input, verdict ? verdict->incident : NULL, canvas->columns);
-	draw_headline(page, input, verdict, canvas, first_row);
-	first_row += HEADLINE_ROWS;
+	first_row = draw_headline(page, input, verdict, canvas, first_row);
 	int plot_rows = MAX(LEAST_PLOT_ROWS,
 	                    MIN(MOST_PLOT_ROWS, end_row - first_row - ROWS_FOR_WORDS / (verdict ? 1 : 2)));
 	SCOPED char *text = NULL;

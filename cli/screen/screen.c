@@ -5,8 +5,11 @@
 #include "lib/base/alloc.h"
 #include "lib/base/clock.h"
 #include "lib/base/log.h"
+#include "lib/base/moment.h"
 
+#include <ctype.h>
 #include <errno.h>
+#include <string.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 
@@ -69,6 +72,7 @@ void screen_open(struct screen *screen, const struct store *store)
 	buffer_puts(&screen->filter, "");
 	buffer_puts(&screen->typed, "");
 	catch_up(screen);
+	screen->index = MAX(screen->catalog.count, 1) - 1;
 }
 
 void screen_close(struct screen *screen)
@@ -95,8 +99,11 @@ bool screen_is_fresh(const struct screen *screen)
 void screen_fill_list(struct screen *screen)
 {
 	struct viewpoint *viewpoint = &screen->viewpoints[screen->view];
-	struct view_input input = { &screen->catalog, &screen->scene, &screen->trails, &screen->verdicts,
-		                    viewpoint->sorted_by || viewpoint->is_reversed || screen->filter.length };
+	struct view_input input = {
+		&screen->catalog,  &screen->scene,
+		&screen->trails,   &screen->verdicts,
+		screen->incidents, viewpoint->sorted_by || viewpoint->is_reversed || screen->filter.length
+	};
 	list_free(&screen->list);
 	views[screen->view].fill(&screen->list, &input);
 	list_arrange(&screen->list, viewpoint, screen->filter.data);
@@ -119,12 +126,30 @@ static int useful_zoom(const struct screen *screen)
 	return zoom;
 }
 
+static void move_trails(struct screen *screen)
+{
+	trails_move(&screen->trails, &screen->catalog, screen->index,
+	            span_at(&screen->catalog.items[screen->index], useful_zoom(screen)), &screen->scene.now);
+}
+
+bool screen_lacks_trails(const struct screen *screen)
+{
+	return screen->catalog.count && !screen->trails.is_complete && views[screen->view].has_trails &&
+	       !screen->page.is_open;
+}
+
+void screen_read_trails(struct screen *screen)
+{
+	if (!screen_lacks_trails(screen))
+		return;
+	trails_complete(&screen->trails, screen->store);
+	screen_fill_list(screen);
+}
+
 void screen_zoom(struct screen *screen, int steps)
 {
 	screen->zoom = MAX(LEAST_ZOOM, MIN(useful_zoom(screen) + steps, MOST_ZOOM));
-	trails_update(&screen->trails, screen->store, &screen->catalog, screen->index,
-	              span_at(&screen->catalog.items[screen->index], useful_zoom(screen)),
-	              &screen->scene.now);
+	move_trails(screen);
 	screen_fill_list(screen);
 }
 
@@ -137,8 +162,7 @@ void screen_go(struct screen *screen, size_t index, enum pace pace)
 	if (entry->seq != screen->scene.now.seq) {
 		if (!scene_load(&screen->scene, screen->store, catalog, screen->index))
 			log_warning("this sample cannot be read");
-		trails_update(&screen->trails, screen->store, catalog, screen->index,
-		              span_at(entry, useful_zoom(screen)), &screen->scene.now);
+		move_trails(screen);
 	}
 	/* The agent's own word is newer than the store's, most of all when the disk is full. */
 	verdicts_update(&screen->verdicts, screen->incidents, catalog, entry,
@@ -146,7 +170,7 @@ void screen_go(struct screen *screen, size_t index, enum pace pace)
 	screen_fill_list(screen);
 }
 
-int screen_go_to_time(struct screen *screen, int64_t time_ms, struct error *err)
+static int go_to_time(struct screen *screen, int64_t time_ms, struct error *err)
 {
 	const struct catalog *catalog = &screen->catalog;
 	size_t index = catalog_find_nearest(catalog, time_ms);
@@ -164,6 +188,23 @@ int screen_go_to_time(struct screen *screen, int64_t time_ms, struct error *err)
 		error_set(&screen->notice, 0, "Nothing was recorded at %s; this is the nearest sample.",
 		          time_format(time_ms).text);
 	return 0;
+}
+
+int screen_go_to_time(struct screen *screen, const char *text, struct error *err)
+{
+	/* A bare time of day means the day that is shown, or else the day before or after it. */
+	static const int days[] = { 0, -1, 1 };
+	int64_t time_ms;
+	bool may_be_bare = isdigit((unsigned char)*text) && duration_parse(text, &time_ms, err) < 0 &&
+	                   !strcasestr(text, "ago");
+	int64_t shown_ms = screen->catalog.items[screen->index].time_ms;
+	for (size_t i = 0; may_be_bare && i < ARRAY_SIZE(days); i++) {
+		int code = moment_parse(text, shown_ms + days[i] * DAY_MS, &time_ms, err);
+		if (code < 0 || go_to_time(screen, time_ms, err) == 0)
+			return code;
+	}
+	int code = moment_parse(text, clock_wall_ms(), &time_ms, err);
+	return code < 0 ? code : go_to_time(screen, time_ms, err);
 }
 
 void screen_go_to_event(struct screen *screen, int direction)
@@ -185,8 +226,9 @@ void screen_go_to_event(struct screen *screen, int direction)
 		return;
 	}
 	screen_go(screen, catalog_find_seq(catalog, found->seq), PACE_STILL);
-	error_set(&screen->notice, 0, "%c %s%s%s", event_letter(found->kind), found->kind,
-	          found->detail ? ": " : "", found->detail ? found->detail : "");
+	const char *kind = event_shown_kind(found, screen->incidents);
+	error_set(&screen->notice, 0, "%c %s%s%s", event_letter(kind), kind, found->detail ? ": " : "",
+	          found->detail ? found->detail : "");
 }
 
 void screen_tick(struct screen *screen)
@@ -203,4 +245,5 @@ void screen_tick(struct screen *screen)
 		screen_go(screen, index + 1, index + 2 < catalog->count ? PACE_PLAYING : PACE_LIVE);
 	else if (has_news)
 		screen_go(screen, index, screen->pace);
+	screen_read_trails(screen);
 }

@@ -59,11 +59,16 @@ void screen_close(struct screen *screen);
 /* These need a sample in the catalog. */
 /* An index past the end gives the last sample. */
 void screen_go(struct screen *screen, size_t index, enum pace pace);
-/* Fails, and names the recording's range, if the time lies outside it. */
-int screen_go_to_time(struct screen *screen, int64_t time_ms, struct error *err);
+/* Takes a time as it was typed. -ERANGE names the recording's range, if the time lies outside it. */
+int screen_go_to_time(struct screen *screen, const char *text, struct error *err);
 /* To the next or the previous sample that has an event. */
 void screen_go_to_event(struct screen *screen, int direction);
 void screen_zoom(struct screen *screen, int steps);
+
+/* After a leap the sparklines take longer to read than the sample, so they can wait for a pause in the keys.
+ */
+bool screen_lacks_trails(const struct screen *screen);
+void screen_read_trails(struct screen *screen);
 
 /* Catches up with the store and the agent, and plays on. */
 void screen_tick(struct screen *screen);

@@ -31,7 +31,7 @@ static int slot_of(const struct strip *strip, int64_t time_ms)
 	return (int)lround(fmax(0, fmin(share, 1)) * (strip->count - 1));
 }
 
-static void fill(const struct strip *strip, const struct catalog *catalog)
+static void fill(const struct strip *strip, const struct catalog *catalog, const json_t *incidents)
 {
 	for (size_t i = 0; i < catalog->count; i++) {
 		const struct catalog_entry *entry = &catalog->items[i],
@@ -50,8 +50,9 @@ static void fill(const struct strip *strip, const struct catalog *catalog)
 	for (size_t i = 0; i < catalog->events.count; i++) {
 		const struct catalog_event *event = &catalog->events.items[i];
 		struct slot *slot = &strip->slots[slot_of(strip, event->time_ms)];
-		if (!slot->event || event_weight(event->kind) > event_weight(slot->event))
-			slot->event = event->kind;
+		const char *kind = event_shown_kind(event, incidents);
+		if (!slot->event || event_weight(kind) > event_weight(slot->event))
+			slot->event = kind;
 	}
 }
 
@@ -96,7 +97,8 @@ static struct unit_text label(int64_t time_ms, bool by_day)
 	return out;
 }
 
-void strip_draw(const struct catalog *catalog, size_t index, struct canvas *canvas, int row)
+void strip_draw(const struct catalog *catalog, const json_t *incidents, size_t index, struct canvas *canvas,
+                int row)
 {
 	struct strip strip = { INT64_MAX, INT64_MIN };
 	for (size_t i = 0; i < catalog->count; i++) {
@@ -108,7 +110,7 @@ void strip_draw(const struct catalog *catalog, size_t index, struct canvas *canv
 	int margin = (int)strlen(first.text) + 1;
 	strip.count = MAX(canvas->columns - 2 * margin, 1);
 	SCOPED struct slot *slots = strip.slots = xcalloc((size_t)strip.count, sizeof *slots);
-	fill(&strip, catalog);
+	fill(&strip, catalog, incidents);
 	int shown = slot_of(&strip, catalog->items[index].time_ms);
 	struct pen pen = pen_at(canvas, row, 0);
 	pen_printf(&pen, STYLE_FAINT, "%-*s", margin, "mem used");

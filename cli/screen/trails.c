@@ -9,8 +9,8 @@
 enum { PAST_POINTS = TRAIL_POINTS - 1, PID_BITS = 22 };
 
 struct trail_entry {
-	uint64_t key;
-	int64_t bytes;
+	uint64_t key; /* 0 if it is free */
+	double bytes;
 };
 
 uint64_t trail_key_of_process(const struct process *process)
@@ -27,21 +27,28 @@ uint64_t trail_key_of_name(const char *name, bool is_cgroup)
 	return hash;
 }
 
-static int compare_keys(const void *a, const void *b)
+/* Its entry, or the free one where it belongs. The table is never full. */
+static struct trail_entry *entry_for(const struct glimpse *glimpse, uint64_t key)
 {
-	uint64_t first = ((const struct trail_entry *)a)->key, second = ((const struct trail_entry *)b)->key;
-	return (first > second) - (first < second);
+	size_t at = (key * UINT64_C(0x9e3779b97f4a7c15) >> 32) % glimpse->size;
+	while (glimpse->table[at].key && glimpse->table[at].key != key)
+		at = (at + 1) % glimpse->size;
+	return &glimpse->table[at];
 }
 
 static void add(struct glimpse *glimpse, uint64_t key, int64_t bytes)
 {
-	if (bytes != UNKNOWN)
-		*ARRAY_PUSH(glimpse) = (struct trail_entry){ key, bytes };
+	if (bytes == UNKNOWN)
+		return;
+	struct trail_entry *entry = entry_for(glimpse, key);
+	entry->key = key;
+	entry->bytes += (double)bytes;
 }
 
 static struct glimpse glimpse_of(const struct sample *sample)
 {
-	struct glimpse glimpse = { .seq = sample->seq };
+	size_t size = 3 * (sample->processes.count + sample->cgroups.count) + 1;
+	struct glimpse glimpse = { sample->seq, xcalloc(size, sizeof(struct trail_entry)), size };
 	for (size_t i = 0; i < sample->processes.count; i++) {
 		const struct process *process = sample->processes.items[i];
 		add(&glimpse, trail_key_of_process(process), process_private_bytes(process));
@@ -55,16 +62,6 @@ static struct glimpse glimpse_of(const struct sample *sample)
 			add(&glimpse, trail_key_of_name(cgroup->path, true),
 			    cgroup->value[CGROUP_anon_bytes] + or_zero(cgroup->value[CGROUP_swap_bytes]));
 	}
-	if (!glimpse.count)
-		return glimpse;
-	qsort(glimpse.items, glimpse.count, sizeof *glimpse.items, compare_keys);
-	size_t last = 0;
-	for (size_t i = 1; i < glimpse.count; i++)
-		if (glimpse.items[i].key == glimpse.items[last].key)
-			glimpse.items[last].bytes += glimpse.items[i].bytes;
-		else
-			glimpse.items[++last] = glimpse.items[i];
-	glimpse.count = last + 1;
 	return glimpse;
 }
 
@@ -88,45 +85,56 @@ static void choose(const struct catalog *catalog, size_t index, int64_t step_ms,
 	}
 }
 
-static bool reuse(struct trails *old, int64_t seq, struct glimpse *out)
+static struct glimpse take(struct trails *old, int64_t seq)
 {
+	struct glimpse taken = { seq };
 	for (struct glimpse *glimpse = old->glimpses; glimpse < old->glimpses + TRAIL_POINTS; glimpse++)
 		if (glimpse->seq == seq) {
-			*out = *glimpse;
+			taken = *glimpse;
 			*glimpse = (struct glimpse){ 0 };
-			return true;
 		}
-	return false;
+	return taken;
 }
 
-void trails_update(struct trails *trails, const struct store *store, const struct catalog *catalog,
-                   size_t index, int64_t span_ms, const struct sample *now)
+void trails_move(struct trails *trails, const struct catalog *catalog, size_t index, int64_t span_ms,
+                 const struct sample *now)
 {
 	const struct catalog_entry *chosen[PAST_POINTS] = { 0 };
 	choose(catalog, index, MAX(span_ms / PAST_POINTS, MAX(catalog->items[index].interval_ms, 1)), chosen);
 	struct trails old = *trails;
-	*trails = (struct trails){ .glimpses[PAST_POINTS] = glimpse_of(now) };
-	struct replay *replay = replay_open(
-		store, &(struct replay_filter){ WHOLE_RECORDING, .processes = true, .cgroups = true });
+	*trails = (struct trails){ .glimpses[PAST_POINTS] = glimpse_of(now), .is_complete = true };
 	for (size_t i = 0; i < PAST_POINTS; i++) {
 		if (!chosen[i])
 			continue;
 		trails->span_ms = MAX(trails->span_ms, now->time_ms - chosen[i]->time_ms);
-		if (reuse(&old, chosen[i]->seq, &trails->glimpses[i]))
+		trails->glimpses[i] = take(&old, chosen[i]->seq);
+		trails->is_complete &= trails->glimpses[i].table != NULL;
+	}
+	trails_free(&old);
+}
+
+void trails_complete(struct trails *trails, const struct store *store)
+{
+	struct replay *replay =
+		replay_open(store, &(struct replay_filter){ WHOLE_RECORDING, .processes = true,
+	                                                    .cgroups = true, .only_memory = true });
+	for (struct glimpse *glimpse = trails->glimpses; glimpse < trails->glimpses + PAST_POINTS;
+	     glimpse++) {
+		if (!glimpse->seq || glimpse->table)
 			continue;
-		replay_skip_to(replay, chosen[i]->seq);
+		replay_skip_to(replay, glimpse->seq);
 		const struct sample *sample = replay_next(replay);
-		if (sample && sample->seq == chosen[i]->seq)
-			trails->glimpses[i] = glimpse_of(sample);
+		if (sample && sample->seq == glimpse->seq)
+			*glimpse = glimpse_of(sample);
 	}
 	replay_close(replay);
-	trails_free(&old);
+	trails->is_complete = true;
 }
 
 void trails_free(struct trails *trails)
 {
 	for (size_t i = 0; i < TRAIL_POINTS; i++)
-		free(trails->glimpses[i].items);
+		free(trails->glimpses[i].table);
 	*trails = (struct trails){ 0 };
 }
 
@@ -134,10 +142,7 @@ void trails_get(const struct trails *trails, uint64_t key, double points[TRAIL_P
 {
 	for (size_t i = 0; i < TRAIL_POINTS; i++) {
 		const struct glimpse *glimpse = &trails->glimpses[i];
-		const struct trail_entry *entry =
-			glimpse->count ? bsearch(&(struct trail_entry){ key }, glimpse->items, glimpse->count,
-		                                 sizeof *entry, compare_keys)
-				       : NULL;
-		points[i] = entry ? (double)entry->bytes : NAN;
+		const struct trail_entry *entry = glimpse->table ? entry_for(glimpse, key) : NULL;
+		points[i] = entry && entry->key ? entry->bytes : NAN;
 	}
 }

@@ -72,24 +72,29 @@ static void follow_announcement(struct verdicts *verdicts, const struct catalog_
 	}
 }
 
-int verdict_rank(const struct verdict *verdict)
+bool verdict_is_open(const struct verdict *verdict)
 {
-	if (!verdict || verdict->phase != PHASE_OPEN)
-		return 0;
-	return 1 + 2 * (int)verdict->severity + (verdict->state == STATE_LEAKING);
+	return verdict && verdict->phase == PHASE_OPEN;
+}
+
+static int urgency(const struct verdict *verdict)
+{
+	return verdict->phase == PHASE_OPEN ? 2 * (int)verdict->severity + (verdict->state == STATE_LEAKING)
+	                                    : incident_did_harm(verdict->incident);
 }
 
 static int most_urgent_first(const void *a, const void *b)
 {
 	const struct verdict *first = a, *second = b;
-	if (verdict_rank(first) != verdict_rank(second))
-		return verdict_rank(second) - verdict_rank(first);
 	if (first->phase != second->phase)
 		return (int)second->phase - (int)first->phase;
-	double sooner = fmin(first->seconds_to_limit, 1e18) - fmin(second->seconds_to_limit, 1e18);
-	if (first->phase == PHASE_OPEN && sooner != 0)
-		return sooner < 0 ? -1 : 1;
-	return compare_id(&second->id, first);
+	if (urgency(first) != urgency(second))
+		return urgency(second) - urgency(first);
+	double lead = first->phase == PHASE_OPEN
+	                      ? fmin(second->seconds_to_limit, 1e18) - fmin(first->seconds_to_limit, 1e18)
+	                      : json_number_at(first->incident, "closed") -
+	                                json_number_at(second->incident, "closed");
+	return lead > 0 ? -1 : lead < 0 ? 1 : compare_id(&second->id, first);
 }
 
 void verdicts_update(struct verdicts *verdicts, const json_t *incidents, const struct catalog *catalog,
@@ -154,7 +159,7 @@ const char *verdict_word(const struct verdict *verdict)
 
 enum style verdict_style(const struct verdict *verdict)
 {
-	if (!verdict_rank(verdict))
+	if (!verdict_is_open(verdict))
 		return verdict && verdict->phase == PHASE_LATER ? STYLE_FAINT : STYLE_PLAIN;
 	if (verdict->severity == SEVERITY_CRITICAL)
 		return STYLE_CRITICAL;
@@ -162,10 +167,16 @@ enum style verdict_style(const struct verdict *verdict)
 	                                                                                : STYLE_STRONG;
 }
 
-int64_t verdict_last_of_process(const struct verdicts *verdicts, const struct process *process)
+bool verdict_is_oom_kill(const struct verdict *verdict)
+{
+	return verdict && verdict->phase == PHASE_CLOSED &&
+	       text_equal(json_text_at(verdict->incident, "outcome", NULL), "oom_killed");
+}
+
+const struct verdict *verdict_last_of_process(const struct verdicts *verdicts, const struct process *process)
 {
 	for (size_t i = 0; i < verdicts->count && verdicts->items[i].phase != PHASE_LATER; i++)
 		if (concerns(verdicts->items[i].incident, process))
-			return verdicts->items[i].id;
-	return 0;
+			return &verdicts->items[i];
+	return NULL;
 }

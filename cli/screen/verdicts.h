@@ -21,7 +21,7 @@ struct verdict {
 
 /* Start from { 0 }. */
 struct verdicts {
-	struct verdict *items; /* the open ones first, by urgency; then the newest first */
+	struct verdict *items; /* the open by urgency, the closed that did harm, the rest */
 	size_t count, capacity, open_count;
 };
 
@@ -33,8 +33,8 @@ void verdicts_update(struct verdicts *verdicts, const json_t *incidents, const s
 const struct verdict *verdict_of_process(const struct verdicts *verdicts, const struct process *process);
 /* Of those whose `key`, such as "service", has this text. */
 const struct verdict *verdict_with(const struct verdicts *verdicts, const char *key, const char *text);
-/* The id of its open or latest closed incident, or 0. */
-int64_t verdict_last_of_process(const struct verdicts *verdicts, const struct process *process);
+/* Open or closed. */
+const struct verdict *verdict_last_of_process(const struct verdicts *verdicts, const struct process *process);
 /* In any phase. */
 const struct verdict *verdict_by_id(const struct verdicts *verdicts, int64_t id);
 /* The incident that an event of kind `incident` is about, or 0. */
@@ -43,5 +43,5 @@ int64_t announced_incident(const struct catalog_event *event);
 /* These accept NULL. */
 const char *verdict_word(const struct verdict *verdict);
 enum style verdict_style(const struct verdict *verdict);
-/* 0 for none, and more the more urgent. */
-int verdict_rank(const struct verdict *verdict);
+bool verdict_is_open(const struct verdict *verdict);
+bool verdict_is_oom_kill(const struct verdict *verdict);

@@ -1,4 +1,5 @@
 /* Incidents and events. Both lists cover the whole recording; what had not happened yet is faint. */
+#include "cli/incidents.h"
 #include "cli/screen/views.h"
 #include "cli/story.h"
 #include "lib/base/alloc.h"
@@ -9,7 +10,7 @@
 
 void view_add_time_left(struct list *list, const struct verdict *verdict)
 {
-	struct cell cell = { verdict_rank(verdict) ? verdict->seconds_to_limit : NAN, "",
+	struct cell cell = { verdict_is_open(verdict) ? verdict->seconds_to_limit : NAN, "",
 		             verdict_style(verdict) };
 	if (verdict && !isnan(cell.number))
 		cell.text = list_text(list, "%s%s", verdict->is_hindsight ? "~" : "",
@@ -23,8 +24,11 @@ void view_add_rate(struct list *list, const struct verdict *verdict)
 	if (verdict) {
 		bool is_bytes = text_equal(json_text_at(verdict->incident, "unit", NULL), "bytes");
 		cell.number = json_number_at(verdict->incident, "rate_per_hour");
-		cell.text = list_text(list, "%s/h",
-		                      figure_format(is_bytes ? FORM_BYTES : FORM_COUNT, cell.number).text);
+		cell.text = isnan(cell.number)
+		                    ? ""
+		                    : list_text(list, "%s/h",
+		                                figure_format(is_bytes ? FORM_BYTES : FORM_COUNT, cell.number)
+		                                        .text);
 	}
 	list_add_cell(list, "RATE", FORM_RATE, cell);
 }
@@ -46,28 +50,24 @@ static void add_incident(struct list *list, const struct view_input *input, cons
 	                     : verdict->phase == PHASE_CLOSED ? json_text_at(incident, "outcome", "")
 	                                                      : "";
 	SCOPED char *culprit = incident_culprit(incident);
-	struct row *row =
-		list_add_row(list, (uint64_t)verdict->id, (struct target){ verdict->id, { .name = "" } });
-	/* Among the closed, a leak matters more than any number of withdrawn suspicions. */
-	row->rank = 2 * (int)verdict->phase +
-	            (verdict->phase == PHASE_CLOSED && incident_time_ms(incident, "confirmed") != INT64_MAX);
+	list_add_row(list, (uint64_t)verdict->id, (struct target){ verdict->id, { .name = "" } });
 	list_add_cell(list, "ID", FORM_ID, (struct cell){ (double)verdict->id, .style = style });
 	list_add_cell(list, "NAME", FORM_TEXT, (struct cell){ 0, json_text_at(incident, "name", ""), style });
-	list_add_cell(list, "PID", FORM_ID, (struct cell){ json_number_at(incident, "pid"), .style = plain });
 	list_add_cell(list, "VERDICT", FORM_TEXT, (struct cell){ 0, verdict_word(verdict), style });
 	list_add_cell(list, "STATUS", FORM_TEXT,
-	              (struct cell){ 0, status, text_equal(status, "oom_killed") ? STYLE_CRITICAL : style });
+	              (struct cell){ 0, status, verdict_is_oom_kill(verdict) ? STYLE_CRITICAL : style });
 	view_add_rate(list, verdict);
 	view_add_time_left(list, verdict);
 	add_time(list, "SINCE", incident_time_ms(incident, "onset"), input, plain);
 	list_add_cell(list, "WHAT", FORM_TEXT,
 	              (struct cell){ 0, json_text_at(incident, "signal", ""), plain });
+	list_add_cell(list, "CODE", FORM_TEXT,
+	              (struct cell){ 0, list_text(list, "%s", culprit ? culprit : ""), plain });
+	list_add_cell(list, "PID", FORM_ID, (struct cell){ json_number_at(incident, "pid"), .style = plain });
 	add_time(list, "CONFIRMED", incident_time_ms(incident, "confirmed"), input, plain);
 	add_time(list, "CLOSED", incident_time_ms(incident, "closed"), input, plain);
 	list_add_cell(list, "SERVICE", FORM_TEXT,
 	              (struct cell){ 0, json_text_at(incident, "service", ""), plain });
-	list_add_cell(list, "CODE", FORM_TEXT,
-	              (struct cell){ 0, list_text(list, "%s", culprit ? culprit : ""), plain });
 }
 
 void view_incidents(struct list *list, const struct view_input *input)
@@ -76,6 +76,12 @@ void view_incidents(struct list *list, const struct view_input *input)
 	list->if_empty = "There has been no incident. 'memfloor leaks' says what could not be seen.";
 	for (size_t i = 0; i < input->verdicts->count; i++)
 		add_incident(list, input, &input->verdicts->items[i]);
+}
+
+const char *event_shown_kind(const struct catalog_event *event, const json_t *incidents)
+{
+	const json_t *incident = incidents_find(incidents, announced_incident(event));
+	return incident && !incident_did_harm(incident) ? "suspicion" : event->kind;
 }
 
 enum style event_style(const char *kind)
@@ -91,13 +97,14 @@ static void add_event(struct list *list, const struct view_input *input, const s
 {
 	bool is_later = event->seq > input->scene->now.seq;
 	enum style plain = is_later ? STYLE_FAINT : STYLE_PLAIN;
+	const char *kind = event_shown_kind(event, input->incidents);
 	struct target target = { announced_incident(event), { .name = "" }, event->seq };
 	list_add_row(list, (uint64_t)event->seq << 24 ^ number, target)->weight = (double)event->seq;
 	add_time(list, "TIME", event->time_ms, input,
 	         event->seq == input->scene->now.seq ? STYLE_STRONG : plain);
 	list_add_cell(list, "EVENT", FORM_TEXT,
-	              (struct cell){ 0, list_text(list, "%c %s", event_letter(event->kind), event->kind),
-	                             is_later ? plain : event_style(event->kind) });
+	              (struct cell){ 0, list_text(list, "%c %s", event_letter(kind), kind),
+	                             is_later ? plain : event_style(kind) });
 	list_add_cell(list, "PID", FORM_ID,
 	              (struct cell){ event->pid ? (double)event->pid : NAN, .style = plain });
 	list_add_cell(list, "DETAIL", FORM_TEXT,

@@ -13,7 +13,7 @@ struct subject_row {
 	uint64_t key;
 	struct history_query query;
 	const struct verdict *verdict;
-	bool has_exited;
+	bool has_exited, was_killed;
 	double private_bytes;
 	double figures[(int)PROCESS_FIELD_COUNT + CGROUP_FIELD_COUNT];
 };
@@ -43,6 +43,20 @@ static void add_fields(struct list *list, const struct field_table *fields, cons
 			              (struct cell){ subject->figures[i] });
 }
 
+/* It names what grows, unless that is the memory in the next columns. */
+static struct cell verdict_cell(struct list *list, const struct subject_row *subject)
+{
+	if (subject->was_killed)
+		return (struct cell){ 0, "OOM kill", STYLE_CRITICAL };
+	if (subject->has_exited)
+		return (struct cell){ 0, "exited", STYLE_NOTE };
+	const char *word = verdict_word(subject->verdict);
+	const char *signal =
+		subject->verdict ? json_text_at(subject->verdict->incident, "signal", "memory") : "memory";
+	return (struct cell){ 0, text_equal(signal, "memory") ? word : list_text(list, "%s %s", word, signal),
+		              style_of(subject) };
+}
+
 /* What follows the name in each of these views. */
 static void add_trend(struct list *list, struct row *row, const struct view_input *input,
                       const struct subject_row *subject)
@@ -53,9 +67,7 @@ static void add_trend(struct list *list, struct row *row, const struct view_inpu
 	for (int i = TRAIL_POINTS - 1; i-- > 0;)
 		first = isnan(row->trail[i]) ? first : row->trail[i];
 	double growth = subject->private_bytes - first;
-	list_add_cell(list, "VERDICT", FORM_TEXT,
-	              (struct cell){ .text = subject->has_exited ? "exited" : verdict_word(subject->verdict),
-	                             .style = subject->has_exited ? STYLE_NOTE : style });
+	list_add_cell(list, "VERDICT", FORM_TEXT, verdict_cell(list, subject));
 	view_add_time_left(list, subject->verdict);
 	list_add_cell(list, "MEMORY", FORM_BYTES, (struct cell){ subject->private_bytes, .style = style });
 	list_add_cell(list, "GROWTH", FORM_GROWTH, (struct cell){ growth, .style = style });
@@ -66,7 +78,10 @@ static void add_trend(struct list *list, struct row *row, const struct view_inpu
 static void add_process_figures(struct list *list, struct row *row, const struct view_input *input,
                                 const struct subject_row *subject)
 {
-	row->rank = verdict_rank(subject->verdict);
+	/* In the order of the incidents, so that Enter opens the one that the summary tells. */
+	row->rank = subject->verdict
+	                    ? 1 + (int)(input->verdicts->items + input->verdicts->count - subject->verdict)
+	                    : 0;
 	row->weight = subject->private_bytes;
 	add_trend(list, row, input, subject);
 	add_fields(list, &process_fields, subject, KIND_COUNTER);
@@ -92,18 +107,36 @@ static struct subject_row measure_process(const struct scene *scene, const struc
 	return subject;
 }
 
+static bool is_named_as_killed(const struct sample *sample, const struct process *process)
+{
+	for (size_t i = 0; i < sample->events.count; i++) {
+		const struct event *event = &sample->events.items[i];
+		if (text_equal(event->kind, "oom_kill") && event->process &&
+		    event->process->pid == process->pid)
+			return true;
+	}
+	return false;
+}
+
 static void add_process(struct list *list, const struct view_input *input, const struct process *process)
 {
 	struct subject_row subject = measure_process(input->scene, process);
 	subject.verdict = verdict_of_process(input->verdicts, process);
+	const struct verdict *last =
+		subject.has_exited ? verdict_last_of_process(input->verdicts, process) : NULL;
+	subject.was_killed =
+		subject.has_exited &&
+		(is_named_as_killed(&input->scene->now, process) ||
+	         (verdict_is_oom_kill(last) && json_number_at(last->incident, "pid") == process->pid));
 	struct row *row = begin_row(list, &subject);
-	if (subject.has_exited)
-		row->target.incident = verdict_last_of_process(input->verdicts, process);
+	if (last)
+		row->target.incident = last->id;
 	list_add_cell(list, "PID", FORM_ID, (struct cell){ process->pid, .style = style_of(&subject) });
 	add_text(list, "NAME", process->name, style_of(&subject));
 	add_process_figures(list, row, input, &subject);
 	/* A leak that has just ended is what the user came for. */
-	row->rank += subject.has_exited && row->target.incident;
+	if (last || subject.was_killed)
+		row->rank = subject.was_killed ? INT16_MAX : 1;
 	add_text(list, "USER", process->identity ? process->identity->user : NULL, STYLE_PLAIN);
 	add_text(list, "SERVICE", process->identity ? process->identity->service : NULL, STYLE_PLAIN);
 }

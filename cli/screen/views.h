@@ -10,7 +10,8 @@ struct view_input {
 	const struct scene *scene;
 	const struct trails *trails;
 	const struct verdicts *verdicts;
-	bool is_rearranged; /* it will be sorted or filtered, so no row can lean on the one above */
+	const json_t *incidents; /* by id */
+	bool is_rearranged;      /* it will be sorted or filtered, so no row can lean on the one above */
 };
 
 void view_processes(struct list *list, const struct view_input *input);
@@ -22,4 +23,6 @@ void view_events(struct list *list, const struct view_input *input);
 /* The columns LIMIT IN and RATE. The verdict may be NULL. */
 void view_add_time_left(struct list *list, const struct verdict *verdict);
 void view_add_rate(struct list *list, const struct verdict *verdict);
+/* Its kind, or "suspicion" if it is of an incident that came to nothing. */
+const char *event_shown_kind(const struct catalog_event *event, const json_t *incidents);
 enum style event_style(const char *kind);

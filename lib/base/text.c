@@ -53,8 +53,19 @@ char *text_repaired(const char *text)
 	return buffer_take(&out);
 }
 
+/* Most text is all printable ASCII, which needs no decoding. */
+static size_t plain_length(const char *text)
+{
+	size_t length = 0;
+	while (text[length] >= ' ' && text[length] <= '~')
+		length++;
+	return length;
+}
+
 char *text_printable(const char *text)
 {
+	if (!text[plain_length(text)])
+		return xstrdup(text);
 	struct buffer out = { 0 };
 	while (*text) {
 		uint32_t code;
@@ -111,7 +122,8 @@ void text_paragraph(FILE *out, int indent, const char *format, ...)
 
 size_t text_width(const char *printable)
 {
-	size_t width = 0;
+	size_t width = plain_length(printable);
+	printable += width;
 	while (*printable) {
 		uint32_t code;
 		size_t length = decode(printable, &code);

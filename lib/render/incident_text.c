@@ -17,10 +17,16 @@ static bool has(const json_t *incident, const char *key, const char *text)
 	return text_equal(json_text_at(incident, key, NULL), text);
 }
 
+bool incident_did_harm(const json_t *incident)
+{
+	return json_is_number(json_object_get(incident, "confirmed")) ||
+	       has(incident, "outcome", "oom_killed");
+}
+
 static int urgency(const json_t *incident)
 {
 	if (json_is_number(json_object_get(incident, "closed")))
-		return -1;
+		return incident_did_harm(incident) ? -1 : -2;
 	int severity = has(incident, "severity", "critical") ? 2 : has(incident, "severity", "warning");
 	return 2 * severity + has(incident, "state", state_names[STATE_LEAKING]);
 }
@@ -188,7 +194,8 @@ static void print_growing(FILE *out, const json_t *inspection)
 	const json_t *entry;
 	int64_t watched_ms = llround(fmax(0, fmin(json_number_at(inspection, "seconds"), 1e12)) * SECOND_MS);
 	json_array_foreach(json_object_get(inspection, "growing"), index, entry)
-		text_paragraph(out, 2, "%s grew by %s in %s, to %s.", json_text_at(entry, "name", "?"),
+		text_paragraph(out, 2, "While inspected, %s grew by %s in %s, to %s.",
+		               json_text_at(entry, "name", "?"),
 		               size_format(json_number_at(entry, "growth_bytes")).text,
 		               duration_format(watched_ms).text,
 		               size_format(json_number_at(entry, "bytes")).text);

@@ -4,6 +4,8 @@
 #include "lib/base/units.h"
 #include "lib/render/json.h"
 
+#include <stdbool.h>
+
 /* A member that holds a time. INT64_MAX if that has not come. */
 int64_t incident_time_ms(const json_t *incident, const char *key);
 /* In the incident's unit. */
@@ -11,8 +13,10 @@ struct unit_text incident_amount(const json_t *incident, double value);
 /* The program's own frame in the likeliest stack, or NULL. Not yet safe for a terminal. The caller frees it.
  */
 char *incident_culprit(const json_t *incident);
+/* It was confirmed as a leak, or ended in an OOM kill. */
+bool incident_did_harm(const json_t *incident);
 
-/* Orders the array: open before closed, then the most urgent first. */
+/* Orders the array: the open by urgency, then the closed that did harm, then the rest. */
 void incidents_sort(json_t *incidents);
 void incidents_print_table(const json_t *incidents);
 /* The reason, and the forecast or how it ended. */

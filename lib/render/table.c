@@ -26,7 +26,8 @@ static char *styled(const json_t *value, enum cell_style style)
 	case CELL_PRECISE_TIME:
 		return xasprintf("%s.%03d", time_format(ms).text, (int)(ms % SECOND_MS));
 	default:
-		return xasprintf("%.*f", json_is_real(value) ? 2 : 0, number);
+		return json_is_real(value) ? xasprintf("%.2f", number)
+		                           : xasprintf("%" JSON_INTEGER_FORMAT, json_integer_value(value));
 	}
 }
 

@@ -46,6 +46,7 @@ static void reader_close(struct replay *replay)
 static int prepare_parts(struct segment_reader *reader, const struct replay_filter *filter, struct error *err)
 {
 	sqlite3 *db = reader->db;
+	reader->processes.only_memory = reader->cgroups.only_memory = filter->only_memory;
 	int code =
 		sql_prepare(db, &reader->next, err,
 	                    "SELECT seq, time_ms, clock_ms, interval_ms, keyframe FROM sample WHERE seq > ? "

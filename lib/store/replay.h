@@ -10,6 +10,7 @@ struct replay_filter {
 	pid_t pid;                             /* 0 for all */
 	const char
 		*name; /* a glob for a process's name, program or service, or a cgroup's path; NULL for all */
+	bool only_memory; /* of all values, read only anonymous and swapped memory */
 };
 #define WHOLE_RECORDING .begin_ms = INT64_MIN, .end_ms = INT64_MAX
 

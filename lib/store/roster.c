@@ -72,8 +72,10 @@ int roster_open(struct roster *roster, sqlite3 *db, bool of_cgroups, pid_t pid, 
 		snprintf(condition, sizeof condition, "AND %sid IN chosen_%s", chosen > FEW_CHOSEN ? "+" : "",
 		         table);
 	}
+	const char *columns = roster->only_memory ? "anon_bytes, swap_bytes" : "*";
 	int code = sql_prepare(db, &roster->values, err,
-	                       "SELECT id, * FROM %s_sample WHERE seq = ? %s ORDER BY id", table, condition);
+	                       "SELECT id, %s FROM %s_sample WHERE seq = ? %s ORDER BY id", columns, table,
+	                       condition);
 	if (code == 0)
 		code = sql_prepare(
 			db, &roster->keys, err,
@@ -81,7 +83,7 @@ int roster_open(struct roster *roster, sqlite3 *db, bool of_cgroups, pid_t pid, 
 			condition);
 	if (code == 0)
 		code = sql_prepare(db, &roster->one_row, err,
-		                   "SELECT id, * FROM %s_sample WHERE seq = ? AND id = ?", table);
+		                   "SELECT id, %s FROM %s_sample WHERE seq = ? AND id = ?", columns, table);
 	if (code < 0)
 		return code;
 	column_map_init(&roster->columns, of_cgroups ? &cgroup_fields : &process_fields, roster->values);

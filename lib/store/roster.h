@@ -30,6 +30,7 @@ struct member_list {
 /* Start from { 0 }. */
 struct roster {
 	bool of_cgroups;
+	bool only_memory; /* set before opening, to read only anonymous and swapped memory */
 	sqlite3_stmt *values, *keys, *one_row, *labels;
 	struct column_map columns;
 	struct member_list present, spare;
