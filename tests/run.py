@@ -1,6 +1,7 @@
-"""Runs the cmocka programs and the pytest files side by side, each in a PID namespace of its own."""
+"""Runs the cmocka programs and the pytest files side by side, each in a PID namespace or a guest of its own."""
 import argparse
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -8,11 +9,14 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree
 
+from guest import machine
+
 SOURCE = Path(__file__).resolve().parents[1]
-FILE_TIMEOUT_S = 600
+FILE_TIMEOUT_S = 900
 
 
 @dataclass
@@ -64,21 +68,38 @@ def read_cases(reports, outcome):
             outcome.passed += 1
 
 
-def run_file(path, prefix, environment):
-    with tempfile.TemporaryDirectory(prefix="memfloor-") as scratch:
+def pytest_command(path, reports):
+    return [sys.executable, "-B", "-m", "pytest", "-q", "-p", "no:cacheprovider", "--tb=short",
+            f"--junitxml={reports}/pytest.xml", str(path)]
+
+
+def run_here(prefix, settings, path, scratch):
+    command = pytest_command(path, scratch) if path.suffix == ".py" else [str(path)]
+    return execute(prefix + command, {**os.environ, **settings, "TMPDIR": scratch,
+                                      "CMOCKA_MESSAGE_OUTPUT": "xml", "CMOCKA_XML_FILE": f"{scratch}/%g.xml"})
+
+
+def run_in_guest(build, settings, path, scratch):
+    settings = {**settings, "PYTHONPATH": str(SOURCE / "tests/e2e"), "MEMFLOOR_TEST_GUEST": "1"}
+    job = shlex.join(["env", *map("=".join, settings.items()), *pytest_command(path, "/out")])
+    folders = [SOURCE] if build.is_relative_to(SOURCE) else [SOURCE, build]
+    options = "cgroups=v1" if path.stem.endswith("_v1") else ""
+    _, console = execute(machine.command(scratch, build / "guest-kernel", folders, job, options), os.environ)
+    status, log = (scratch / "out" / name for name in ("status", "log"))
+    return (int(status.read_text()) if status.exists() else -1,
+            console + (log.read_text(errors="replace") if log.exists() else ""))
+
+
+def run_file(path, run):
+    with tempfile.TemporaryDirectory(prefix="memfloor-") as name:
+        scratch = Path(name)
         # Some tests hand files to an unprivileged user.
-        os.chmod(scratch, 0o755)
-        command = [str(path)]
-        if path.suffix == ".py":
-            command = [sys.executable, "-B", "-m", "pytest", "-q", "-p", "no:cacheprovider", "--tb=short",
-                       f"--junitxml={scratch}/pytest.xml", str(path)]
+        scratch.chmod(0o755)
         began = time.monotonic()
-        status, output = execute(prefix + command, {
-            **environment, "TMPDIR": scratch,
-            "CMOCKA_MESSAGE_OUTPUT": "xml", "CMOCKA_XML_FILE": f"{scratch}/%g.xml"})
+        status, output = run(path, scratch)
         outcome = Outcome(path.stem, time.monotonic() - began, output)
         try:
-            read_cases(Path(scratch).glob("*.xml"), outcome)
+            read_cases([*scratch.glob("*.xml"), *scratch.glob("out/*.xml")], outcome)
         except ElementTree.ParseError as error:
             outcome.failures.append(f"unreadable report: {error}")
     if not outcome.failures and (status != 0 or not (outcome.passed or outcome.skips)):
@@ -103,18 +124,25 @@ def main():
     parser.add_argument("--build", type=Path, required=True)
     parser.add_argument("--only", default="", help="words, one of which a test file's name must hold")
     parser.add_argument("--sanitized", action="store_true")
+    parser.add_argument("--guest", action="store_true", help="run tests/guest instead")
     parser.add_argument("unit_tests", nargs="*")
     args = parser.parse_args()
-    files = sorted(SOURCE.glob("tests/e2e/test_*.py")) + [args.build / name for name in args.unit_tests]
+    settings = {"MEMFLOOR_TEST_BUILD": str(args.build), "MEMFLOOR_TEST_SOURCE": str(SOURCE),
+                "MEMFLOOR_TEST_SANITIZED": "1" if args.sanitized else ""}
+    if args.guest:
+        machine.fetch_kernel(args.build / "guest-kernel")
+        files = sorted(SOURCE.glob("tests/guest/test_*.py"))
+        run, workers = partial(run_in_guest, args.build, settings), (os.cpu_count() or 1) + 1
+    else:
+        files = sorted(SOURCE.glob("tests/e2e/test_*.py")) + [args.build / name for name in args.unit_tests]
+        prefix = isolation()
+        # End-to-end tests mostly wait, so more run at once than there are cores. Without namespaces they would
+        # see each other's processes.
+        run, workers = partial(run_here, prefix, settings), max(6, os.cpu_count() or 1) if prefix else 1
     files = [path for path in files if any(word in path.name for word in args.only.split() or [""])]
-    environment = {**os.environ, "MEMFLOOR_TEST_BUILD": str(args.build), "MEMFLOOR_TEST_SOURCE": str(SOURCE),
-                   "MEMFLOOR_TEST_SANITIZED": "1" if args.sanitized else ""}
-    prefix = isolation()
-    # End-to-end tests mostly wait, so more run at once than there are cores. Without namespaces they would
-    # see each other's processes.
-    with ThreadPoolExecutor(max(6, os.cpu_count() or 1) if prefix else 1) as pool:
+    with ThreadPoolExecutor(workers) as pool:
         outcomes = []
-        for done in as_completed([pool.submit(run_file, path, prefix, environment) for path in files]):
+        for done in as_completed([pool.submit(run_file, path, run) for path in files]):
             outcomes.append(done.result())
             report(outcomes[-1])
     passed = sum(outcome.passed for outcome in outcomes)

@@ -1,4 +1,4 @@
-"""A running memfloord, as a test drives it. The fixture `agents` in conftest.py starts and stops them."""
+"""A running memfloord, as a test drives it. The fixture `agents` in fixtures.py starts and stops them."""
 import json
 import os
 import re

@@ -1,0 +1,74 @@
+"""A QEMU guest with Debian's kernel. It sees the host's programs read-only, and has no network."""
+import re
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+# In the order in which they load.
+MODULES = ("virtio_ring virtio virtio_pci_modern_dev virtio_pci_legacy_dev virtio_pci virtio_blk netfs fscache 9pnet "
+           "9pnet_virtio 9p crc16 crc32c_generic mbcache jbd2 ext4 fuse").split()
+MEMORY_MIB = 512
+DISK_MIB = 512
+
+
+def fetch_kernel(folder):
+    """Unpacks Debian's kernel into the folder, without installing it."""
+    if folder.exists():
+        return
+    depends = subprocess.run(["apt-cache", "depends", "linux-image-amd64"], capture_output=True, text=True).stdout
+    package = re.search(r"linux-image-\d\S+", depends)
+    if not package:
+        raise SystemExit("apt knows no linux-image-amd64. The guest needs Debian on x86-64, after `apt-get update`.")
+    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        work = Path(scratch)
+        subprocess.run(["apt-get", "download", "-qq", "-o", "APT::Sandbox::User=root", package[0]], cwd=work, check=True)
+        subprocess.run(["dpkg", "-x", next(work.glob("*.deb")), work / "all"], check=True)
+        (work / "kept/modules").mkdir(parents=True)
+        shutil.copy(next(work.glob("all/**/vmlinuz-*")), work / "kept/vmlinuz")
+        for number, name in enumerate(MODULES):
+            # One that is missing is built in.
+            for module in work.glob(f"all/**/{name}.ko*"):
+                shutil.copy(module, work / f"kept/modules/{number:02}-{module.name}")
+        (work / "kept").rename(folder)
+
+
+def make_initramfs(work, kernel, shares, job):
+    root = work / "root"
+    shutil.copytree(kernel / "modules", root / "modules")
+    shutil.copy(shutil.which("busybox"), root / "busybox")
+    shutil.copy(Path(__file__).with_name("init.sh"), root / "init")
+    (root / "init").chmod(0o755)
+    root.chmod(0o755)
+    (root / "shares").write_text("".join(f"share{number} {path}\n" for number, path in enumerate(shares)))
+    (root / "job.sh").write_text(job)
+    names = "".join(f"{path.relative_to(root)}\n" for path in [root, *sorted(root.rglob("*"))])
+    with open(work / "initramfs", "wb") as archive:
+        subprocess.run(["busybox", "cpio", "-o", "-H", "newc"], cwd=root, input=names.encode(), stdout=archive,
+                       stderr=subprocess.DEVNULL, check=True)
+
+
+def command(work, kernel, folders, job, options=""):
+    """Prepares a guest that runs the shell script `job`, and gives the command that boots it.
+
+    The guest's /out is work/out, where it leaves `log` and `status`. /tmp is an ext4 disk, and /dev/vdb is swap space
+    that is as slow as a network disk.
+    """
+    shares = [Path("/usr"), Path("/etc"), *folders]
+    make_initramfs(work, kernel, shares, job)
+    (work / "out").mkdir()
+    for name in "disk", "swap":
+        with open(work / name, "wb") as image:
+            image.truncate(DISK_MIB << 20)
+    subprocess.run(["/sbin/mkfs.ext4", "-q", work / "disk"], check=True)
+    # With -icount the guest's clock follows its instructions, so a busy host cannot look like a stalled agent.
+    words = ["qemu-system-x86_64", "-accel", "tcg", "-icount", "shift=0", "-cpu", "max,-la57", "-m", MEMORY_MIB,
+             "-nodefaults", "-display", "none", "-serial", "stdio", "-no-reboot",
+             "-kernel", kernel / "vmlinuz", "-initrd", work / "initramfs",
+             "-append", f"console=ttyS0 loglevel=1 panic=-1 mitigations=off cryptomgr.notests {options}",
+             "-drive", f"file={work}/disk,format=raw,if=virtio,cache=unsafe",
+             "-drive", f"file={work}/swap,format=raw,if=virtio,cache=unsafe,throttling.iops-total=1500",
+             "-virtfs", f"local,path={work}/out,mount_tag=out,security_model=none"]
+    for number, path in enumerate(shares):
+        words += ["-virtfs", f"local,path={path},mount_tag=share{number},security_model=none,readonly=on,multidevs=remap"]
+    return [str(word) for word in words]
