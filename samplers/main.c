@@ -12,7 +12,6 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 
 enum { MILLION = 1000000, SPARE_CPU_S = 60 };
 #define MAX_DATA_BYTES GIB
@@ -46,7 +45,6 @@ static void lower_limit(int resource, rlim_t value)
 static void confine(const struct session_request *request)
 {
 	struct rlimit files;
-	syscall(SYS_close_range, STDERR_FILENO + 1, UINT_MAX, 0);
 	unsetenv("DEBUGINFOD_URLS");
 	lower_limit(RLIMIT_CORE, 0); /* a core file would hold bytes of the target */
 	lower_limit(RLIMIT_CPU, (rlim_t)request->duration_s + SPARE_CPU_S);

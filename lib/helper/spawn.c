@@ -10,67 +10,115 @@
 #include <limits.h>
 #include <math.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
-#include <spawn.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+#include <sys/select.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define PROGRAM_NAME "memfloor-sampler"
-
-static char *find_program(const struct helper_request *request)
+char *helper_program_path(const char *name)
 {
 	static const char *const places[] = { ".", "../libexec/memfloor" };
-	const char *chosen = request->program ? request->program : secure_getenv("MEMFLOOR_SAMPLER");
-	if (chosen && *chosen)
-		return xstrdup(chosen);
 	char self[PATH_MAX];
 	if (file_read_link(AT_FDCWD, "/proc/self/exe", self, sizeof self) > 0) {
 		const char *directory = dirname(self);
 		for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
-			char *path = xasprintf("%s/%s/" PROGRAM_NAME, directory, places[i]);
+			char *path = xasprintf("%s/%s/%s", directory, places[i], name);
 			if (access(path, X_OK) == 0)
 				return path;
 			free(path);
 		}
 	}
-	return xstrdup(PKGLIBEXECDIR "/" PROGRAM_NAME);
+	return xasprintf(PKGLIBEXECDIR "/%s", name);
 }
 
-/* In a group of its own, so that Ctrl-C reaches only the caller, and with no inherited signal state. */
-static int spawn_program(char *const *argv, int input_fd, int output_fd, pid_t *pid)
+static char *find_sampler(const struct helper_request *request)
 {
-	posix_spawn_file_actions_t actions;
-	posix_spawnattr_t attributes;
-	sigset_t none, all;
+	const char *chosen = request->program ? request->program : secure_getenv("MEMFLOOR_SAMPLER");
+	return chosen && *chosen ? xstrdup(chosen) : helper_program_path("memfloor-sampler");
+}
+
+static void give_up_advantages(void)
+{
+	char sign = 0;
+	SCOPED_FD adjustment = open("/proc/self/oom_score_adj", O_RDWR);
+	if (read(adjustment, &sign, 1) == 1 && sign == '-')
+		file_write_all(adjustment, "0", 1);
+	if (sched_getscheduler(0) == SCHED_FIFO || sched_getscheduler(0) == SCHED_RR)
+		sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){ 0 });
+	if (getpriority(PRIO_PROCESS, 0) < 0)
+		setpriority(PRIO_PROCESS, 0, 0);
+}
+
+/* Libraries open descriptors too, and not all of them close on exec. */
+static void keep_only_standard_descriptors(const struct child_request *request)
+{
+	/* Either may have a standard number itself, if the caller was started without one. */
+	int input_fd = fcntl(request->input_fd, F_DUPFD, STDERR_FILENO + 1);
+	int output_fd = fcntl(request->output_fd, F_DUPFD, STDERR_FILENO + 1);
+	struct rlimit files;
+	if (dup2(input_fd, STDIN_FILENO) < 0 || dup2(output_fd, STDOUT_FILENO) < 0 ||
+	    getrlimit(RLIMIT_NOFILE, &files) < 0)
+		_exit(CHILD_NOT_EXECUTABLE);
+	if (syscall(SYS_close_range, STDERR_FILENO + 1, UINT_MAX, 0) < 0)
+		for (rlim_t fd = STDERR_FILENO + 1; fd < files.rlim_cur; fd++)
+			close((int)fd);
+	/* A program that uses select() breaks above this. */
+	files.rlim_cur = MIN(files.rlim_cur, FD_SETSIZE);
+	setrlimit(RLIMIT_NOFILE, &files);
+}
+
+/* Other threads may have held locks at the fork, so nothing here allocates. */
+static _Noreturn void become(const struct child_request *request)
+{
+	/* Ctrl-C is to reach only the caller. */
+	setpgid(0, 0);
+	keep_only_standard_descriptors(request);
+	give_up_advantages();
+	for (int number = 1; number < NSIG; number++)
+		signal(number, SIG_DFL);
+	sigset_t none;
 	sigemptyset(&none);
-	sigfillset(&all);
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, input_fd, STDIN_FILENO);
-	posix_spawn_file_actions_adddup2(&actions, output_fd, STDOUT_FILENO);
-	posix_spawnattr_init(&attributes);
-	posix_spawnattr_setsigmask(&attributes, &none);
-	posix_spawnattr_setsigdefault(&attributes, &all);
-	posix_spawnattr_setflags(&attributes,
-	                         POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETPGROUP);
-	int code = posix_spawn(pid, argv[0], &actions, &attributes, argv, environ);
-	posix_spawnattr_destroy(&attributes);
-	posix_spawn_file_actions_destroy(&actions);
-	return -code;
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	alarm(request->lifetime_s);
+	execvpe(request->argv[0], request->argv, request->environment ? request->environment : environ);
+	_exit(errno == ENOENT ? CHILD_NOT_FOUND : CHILD_NOT_EXECUTABLE);
+}
+
+/* posix_spawn() would hold the caller until the program is loaded, and cannot reset the OOM score. */
+pid_t child_start(const struct child_request *request)
+{
+	pid_t pid = fork();
+	if (pid == 0)
+		become(request);
+	if (pid < 0)
+		return -errno;
+	/* Here too, so that the group exists before the caller can signal it. */
+	setpgid(pid, pid);
+	return pid;
 }
 
 static int spawn_request(const struct helper_request *request, int input_fd, int output_fd, pid_t *pid,
                          struct error *err)
 {
 	double budget = request->budget > 0 ? request->budget : HELPER_DEFAULT_BUDGET;
-	SCOPED char *program = find_program(request);
+	SCOPED char *program = find_sampler(request);
 	SCOPED char *target = xasprintf("%d", request->pid);
 	SCOPED char *start_ticks = xasprintf("%" PRId64, request->start_ticks);
 	SCOPED char *duration_ms = xasprintf("%" PRId64, request->duration_ms);
 	SCOPED char *budget_ppm = xasprintf("%.0f", ceil(budget * 1e6));
 	char *mode = request->probes ? "probes" : "passive";
 	char *argv[] = { program, mode, target, start_ticks, duration_ms, budget_ppm, NULL };
-	int code = spawn_program(argv, input_fd, output_fd, pid);
-	return code < 0 ? error_system(err, code, "starting %s", program) : 0;
+	pid_t child = access(program, X_OK) < 0
+	                      ? -errno
+	                      : child_start(&(struct child_request){ argv, NULL, input_fd, output_fd });
+	if (child < 0)
+		return error_system(err, child, "starting %s", program);
+	*pid = child;
+	return 0;
 }
 
 int helper_process_start(const struct helper_request *request, struct helper_process *out, struct error *err)
@@ -116,13 +164,19 @@ static void reap_in_background(pid_t pid)
 		reap((void *)(intptr_t)pid);
 }
 
+void child_kill(pid_t pid)
+{
+	kill(-pid, SIGKILL);
+	/* It may have left its group. */
+	kill(pid, SIGKILL);
+	if (waitpid(pid, NULL, WNOHANG) == 0)
+		reap_in_background(pid);
+}
+
 void helper_process_end(struct helper_process *process)
 {
-	if (process->pid > 0) {
-		kill(-process->pid, SIGKILL);
-		if (waitpid(process->pid, NULL, WNOHANG) == 0)
-			reap_in_background(process->pid);
-	}
+	if (process->pid > 0)
+		child_kill(process->pid);
 	process->pid = 0;
 	fd_release(&process->output_fd);
 	fd_release(&process->lifeline_fd);
