@@ -55,3 +55,28 @@ escalation:
 #    expected_size: 4GiB
 #  - match: {user: ci, name: "cc1*"}
 #    ignore: true
+
+alerts:
+  # Each alert is posted here as JSON. Try it with `memfloor test-alert`.
+  webhook: off
+  #headers: ["Authorization: Bearer TOKEN"]
+  #ca_file: /etc/memfloor/ca.pem
+  # A program and its arguments. It gets the same JSON on its standard input.
+  command: off
+  # The lowest severity that alerts: info, warning or critical.
+  severity: warning
+  timeout: 10s
+  retry_for: 1h
+
+# What to do about a confirmed leak: cap, signal or command. Every matching rule applies.
+#actions:
+#  - match: {unit: shop}
+#    severity: critical
+#    command: [systemctl, restart, shop]
+#    dry_run: on
+#  - match: {name: "php-fpm*"}
+#    signal: QUIT
+#    cooldown: 5m
+#  - match: {unit: batch}
+#    severity: warning
+#    cap: +512MiB

@@ -63,7 +63,7 @@ static int append_string(struct document *document, const yaml_node_t *node, con
                          struct string_list *list, struct error *err)
 {
 	SCOPED char *text = node_text(node);
-	return strings_append(setting, text ? text : "", list, err) < 0
+	return setting->kind->append(setting, text ? text : "", list, err) < 0
 	               ? bad_value(document, node, setting, err)
 	               : 0;
 }

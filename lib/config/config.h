@@ -3,6 +3,7 @@
 #pragma once
 
 #include "lib/base/error.h"
+#include "lib/model/verdict.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -26,7 +27,7 @@ struct listen_address {
 char *listen_address_format(const struct listen_address *listen);
 
 struct string_list {
-	char **items;
+	char **items; /* NULL follows the last, if there is any */
 	size_t count;
 };
 
@@ -37,6 +38,13 @@ struct record_list {
 };
 /* Bit N says that the key in row N of the record's table was given. */
 typedef uint64_t key_set;
+
+struct alert_settings {
+	char *webhook, *ca_file;
+	struct string_list headers, command;
+	enum severity severity;
+	int64_t timeout_ms, retry_for_ms;
+};
 
 /* Owns its strings and lists, and may be moved by assignment. */
 struct config {
@@ -56,6 +64,8 @@ struct config {
 	int64_t escalation_duration_ms;
 	double escalation_budget;    /* a fraction of one core */
 	struct record_list services; /* of struct rule */
+	struct alert_settings alerts;
+	struct record_list actions; /* of struct action */
 };
 
 /* Sets the defaults. The names are NULL-terminated and must outlive the configuration. */
@@ -80,7 +90,7 @@ int config_load(struct config *config, const char *path, struct error *err);
 int config_set(struct config *config, const char *key, const char *value, struct error *err);
 /* As config_set, from "KEY=VALUE". */
 int config_assign(struct config *config, const char *assignment, struct error *err);
-/* Every setting, as YAML that loads again. */
+/* Every setting, as YAML that loads again unless it had secrets, which are left out. */
 void config_print(const struct config *config, FILE *out);
 /* Also accepts { 0 }. */
 void config_free(struct config *config);

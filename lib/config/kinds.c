@@ -190,24 +190,29 @@ static int parse_pattern(const struct setting *setting, const char *text, void *
 	return store_text("one name or glob, such as \"php-fpm*\"", text, member, err);
 }
 
-int strings_append(const struct setting *setting, const char *text, struct string_list *list,
-                   struct error *err)
+int strings_push(const struct setting *setting, const char *plural, const char *text,
+                 struct string_list *list, struct error *err)
 {
 	if (list->count >= (size_t)setting->high)
-		return error_set(err, -E2BIG, "expected at most %" PRId64 " names", setting->high);
+		return error_set(err, -E2BIG, "expected at most %" PRId64 " %s", setting->high, plural);
+	list->items = xreallocarray(list->items, list->count + 2, sizeof *list->items);
+	list->items[list->count++] = xstrdup(text);
+	list->items[list->count] = NULL;
+	return 0;
+}
+
+static int append_name(const struct setting *setting, const char *text, struct string_list *list,
+                       struct error *err)
+{
 	if (strchr(text, ' '))
 		return error_set(err, -EINVAL, "expected names without spaces, in a list such as [a, b]");
 	for (size_t i = 0; i < list->count; i++)
 		if (text_equal(list->items[i], text))
 			return error_set(err, -EINVAL, "expected each name once; item %zu comes again",
 			                 i + 1);
-	char *item = NULL;
+	SCOPED char *item = NULL;
 	int code = store_text("a name", text, &item, err);
-	if (code < 0)
-		return code;
-	list->items = xreallocarray(list->items, list->count + 1, sizeof *list->items);
-	list->items[list->count++] = item;
-	return 0;
+	return code < 0 ? code : strings_push(setting, "names", text, list, err);
 }
 
 static int parse_strings(const struct setting *setting, const char *text, void *member, struct error *err)
@@ -217,7 +222,7 @@ static int parse_strings(const struct setting *setting, const char *text, void *
 	int code = 0;
 	setting_release(setting, member);
 	for (char *item = strtok_r(copy, ", ", &rest); item && code == 0; item = strtok_r(NULL, ", ", &rest))
-		code = strings_append(setting, item, member, err);
+		code = append_name(setting, item, member, err);
 	return code;
 }
 
@@ -239,5 +244,6 @@ const struct kind switch_kind = { SHAPE_WORD, sizeof(bool), parse_switch, format
 const struct kind choice_kind = { SHAPE_WORD, sizeof(unsigned), parse_choice, format_choice };
 const struct kind path_kind = { SHAPE_TEXT, sizeof(char *), parse_path };
 const struct kind pattern_kind = { SHAPE_TEXT, sizeof(char *), parse_pattern };
-const struct kind strings_kind = { SHAPE_STRINGS, sizeof(struct string_list), parse_strings };
+const struct kind strings_kind = { SHAPE_STRINGS, sizeof(struct string_list), parse_strings,
+	                           .append = append_name };
 const struct kind records_kind = { SHAPE_RECORDS, sizeof(struct record_list), parse_records };

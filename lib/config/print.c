@@ -19,12 +19,18 @@ static void add_pair(yaml_document_t *tree, int mapping, const char *key, int va
 	yaml_document_append_mapping_pair(tree, mapping, add_scalar(tree, key, YAML_ANY_SCALAR_STYLE), value);
 }
 
-static int add_strings(yaml_document_t *tree, const struct string_list *list)
+/* Quoted, or a name such as `null` would not come back. */
+static int add_text(yaml_document_t *tree, const struct kind *kind, const char *text)
+{
+	SCOPED char *concealed = kind->conceal ? kind->conceal(text) : NULL;
+	return add_scalar(tree, concealed ? concealed : text, YAML_DOUBLE_QUOTED_SCALAR_STYLE);
+}
+
+static int add_strings(yaml_document_t *tree, const struct kind *kind, const struct string_list *list)
 {
 	int sequence = yaml_document_add_sequence(tree, NULL, YAML_FLOW_SEQUENCE_STYLE);
 	for (size_t i = 0; i < list->count; i++)
-		yaml_document_append_sequence_item(
-			tree, sequence, add_scalar(tree, list->items[i], YAML_DOUBLE_QUOTED_SCALAR_STYLE));
+		yaml_document_append_sequence_item(tree, sequence, add_text(tree, kind, list->items[i]));
 	return sequence;
 }
 
@@ -41,12 +47,11 @@ static int add_records(yaml_document_t *tree, const struct table *table, const s
 static int add_value(yaml_document_t *tree, const struct setting *setting, const void *member)
 {
 	if (setting->kind->shape == SHAPE_STRINGS)
-		return add_strings(tree, member);
+		return add_strings(tree, setting->kind, member);
 	if (setting->kind->shape == SHAPE_RECORDS)
 		return add_records(tree, setting->table, member);
-	/* Quoted, or a name such as `null` would not come back. */
 	if (setting->kind->shape == SHAPE_TEXT)
-		return add_scalar(tree, *(char *const *)member, YAML_DOUBLE_QUOTED_SCALAR_STYLE);
+		return add_text(tree, setting->kind, *(char *const *)member);
 	SCOPED char *word = setting->kind->format(setting, member);
 	return add_scalar(tree, word, YAML_ANY_SCALAR_STYLE);
 }

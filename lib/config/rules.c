@@ -43,13 +43,13 @@ static bool unit_matches(const char *glob, const char *unit)
 	return glob_matches(glob, unit) || matches_without_suffix(glob, unit, ".service");
 }
 
-static bool rule_matches(const struct rule *rule, const struct rule_subject *subject)
+bool rule_matches(const struct rule_match *match, const struct rule_subject *subject)
 {
-	return (!rule->name || name_matches(rule->name, subject->name)) &&
-	       (!rule->executable || executable_matches(rule->executable, subject->executable)) &&
-	       (!rule->unit || unit_matches(rule->unit, subject->unit)) &&
-	       (!rule->cgroup || glob_matches(rule->cgroup, subject->cgroup)) &&
-	       (!rule->user || glob_matches(rule->user, subject->user));
+	return (!match->name || name_matches(match->name, subject->name)) &&
+	       (!match->executable || executable_matches(match->executable, subject->executable)) &&
+	       (!match->unit || unit_matches(match->unit, subject->unit)) &&
+	       (!match->cgroup || glob_matches(match->cgroup, subject->cgroup)) &&
+	       (!match->user || glob_matches(match->user, subject->user));
 }
 
 static void override(struct policy *policy, const struct rule *rule)
@@ -70,7 +70,7 @@ struct policy rules_resolve(const struct config *config, const struct rule_subje
 		                 .escalation = config->escalation_auto };
 	const struct rule *rules = config->services.items;
 	for (size_t i = 0; i < config->services.count; i++)
-		if (rule_matches(&rules[i], subject))
+		if (rule_matches(&rules[i].match, subject))
 			override(&policy, &rules[i]);
 	return policy;
 }

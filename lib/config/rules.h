@@ -15,10 +15,17 @@ struct policy {
 	enum escalation_mode escalation;
 };
 
+/* Globs, or NULL. */
+struct rule_match {
+	char *name, *executable, *unit, *cgroup, *user;
+};
+
+bool rule_matches(const struct rule_match *match, const struct rule_subject *subject);
+
 struct rule {
 	key_set given;
-	char *name, *executable, *unit, *cgroup, *user; /* globs, or NULL */
-	struct policy overrides;                        /* only the given members count */
+	struct rule_match match;
+	struct policy overrides; /* only the given members count */
 };
 
 /* The global values, overridden by every matching rule in turn: the last one to give a key wins. */

@@ -3,14 +3,24 @@
 #include "lib/base/alloc.h"
 #include "lib/base/clock.h"
 #include "lib/base/units.h"
-#include "lib/config/rules.h"
+#include "lib/config/response.h"
 
 #include <assert.h>
 #include <errno.h>
 
 #define CONFIG(member) offsetof(struct config, member)
 #define RULE(member) offsetof(struct rule, member)
+#define ACTION(member) offsetof(struct action, member)
 
+#define MATCH_ROW(at, key) \
+	{ \
+		"match." #key, &pattern_kind, (at) + offsetof(struct rule_match, key) \
+	}
+#define MATCH_ROWS(at) \
+	MATCH_ROW(at, name), MATCH_ROW(at, executable), MATCH_ROW(at, unit), MATCH_ROW(at, cgroup), \
+		MATCH_ROW(at, user)
+
+#define MOST_WORDS 100
 #define LARGEST_PID 4194304
 #define LARGEST_SIZE (GIB * 1024 * 1024)
 #define MIN_DURATION_RANGE .low = SECOND_MS, .high = 30 * DAY_MS
@@ -18,6 +28,7 @@
 
 static const char *const toggles[] = { "auto", "on", "off", NULL };
 static const char *const escalation_modes[] = { "off", "passive", "probes", NULL };
+static const char *const severities[] = { "info", "warning", "critical", NULL };
 
 static const struct setting config_rows[] = {
 	{ "interval", &duration_kind, CONFIG(interval_ms), "10s", 10, HOUR_MS },
@@ -38,14 +49,18 @@ static const struct setting config_rows[] = {
 	{ "escalation.duration", &duration_kind, CONFIG(escalation_duration_ms), "30s", 100, HOUR_MS },
 	{ "escalation.budget", &share_kind, CONFIG(escalation_budget), "5%" },
 	{ "services", &records_kind, CONFIG(services), .high = 1000, .table = &rule_table },
+	{ "alerts.webhook", &url_kind, CONFIG(alerts.webhook) },
+	{ "alerts.headers", &headers_kind, CONFIG(alerts.headers), .high = 16 },
+	{ "alerts.ca_file", &path_kind, CONFIG(alerts.ca_file) },
+	{ "alerts.command", &command_kind, CONFIG(alerts.command), .high = MOST_WORDS },
+	{ "alerts.severity", &choice_kind, CONFIG(alerts.severity), "warning", .words = severities },
+	{ "alerts.timeout", &duration_kind, CONFIG(alerts.timeout_ms), "10s", 100, 10 * MINUTE_MS },
+	{ "alerts.retry_for", &duration_kind, CONFIG(alerts.retry_for_ms), "1h", 0, 7 * DAY_MS },
+	{ "actions", &records_kind, CONFIG(actions), .high = 100, .table = &action_table },
 };
 
 static const struct setting rule_rows[] = {
-	{ "match.name", &pattern_kind, RULE(name) },
-	{ "match.executable", &pattern_kind, RULE(executable) },
-	{ "match.unit", &pattern_kind, RULE(unit) },
-	{ "match.cgroup", &pattern_kind, RULE(cgroup) },
-	{ "match.user", &pattern_kind, RULE(user) },
+	MATCH_ROWS(RULE(match)),
 	{ "ignore", &switch_kind, RULE(overrides.ignore) },
 	{ "expected_size", &size_kind, RULE(overrides.expected_bytes), NULL, 0, LARGEST_SIZE },
 	{ "min_duration", &duration_kind, RULE(overrides.min_duration_ms), NULL, MIN_DURATION_RANGE },
@@ -53,15 +68,41 @@ static const struct setting rule_rows[] = {
 	{ "escalation", &choice_kind, RULE(overrides.escalation), .words = escalation_modes },
 };
 
+static const struct setting action_rows[] = {
+	MATCH_ROWS(ACTION(match)),
+	{ "severity", &choice_kind, ACTION(severity), "critical", .words = severities },
+	{ "cap", &cap_kind, ACTION(cap), NULL, MIB, LARGEST_SIZE },
+	{ "signal", &signal_kind, ACTION(signal) },
+	{ "command", &command_kind, ACTION(command), .high = MOST_WORDS },
+	{ "dry_run", &switch_kind, ACTION(is_dry_run), "off" },
+	{ "sample_first", &duration_kind, ACTION(sample_first_ms), "1m", 0, HOUR_MS },
+	{ "cooldown", &duration_kind, ACTION(cooldown_ms), "30m", SECOND_MS, 30 * DAY_MS },
+	{ "timeout", &duration_kind, ACTION(timeout_ms), "2m", 100, HOUR_MS },
+};
+
 static_assert(ARRAY_SIZE(config_rows) <= 8 * sizeof(key_set), "struct schema has too few rows");
+
+static int check_match(const struct rule_match *match, struct error *err)
+{
+	if (match->name || match->executable || match->unit || match->cgroup || match->user)
+		return 0;
+	return error_set(err, -EINVAL,
+	                 "expected a match with at least one of name, executable, unit, cgroup and user");
+}
+
+static int check_action(const void *record, struct error *err)
+{
+	const struct action *action = record;
+	if ((action->cap.bytes > 0) + (action->signal > 0) + (action->command.count > 0) != 1)
+		return error_set(err, -EINVAL, "expected exactly one of cap, signal and command");
+	return check_match(&action->match, err);
+}
 
 static int check_rule(const void *record, struct error *err)
 {
 	const struct rule *rule = record;
-	if (!rule->name && !rule->executable && !rule->unit && !rule->cgroup && !rule->user)
-		return error_set(
-			err, -EINVAL,
-			"expected a match with at least one of name, executable, unit, cgroup and user");
+	if (check_match(&rule->match, err) < 0)
+		return -EINVAL;
 	for (size_t i = 0; i < ARRAY_SIZE(rule_rows); i++)
 		if (rule->given >> i & 1 && rule_rows[i].offset >= RULE(overrides))
 			return 0;
@@ -70,6 +111,8 @@ static int check_rule(const void *record, struct error *err)
 }
 
 const struct table rule_table = { rule_rows, ARRAY_SIZE(rule_rows), sizeof(struct rule), check_rule };
+const struct table action_table = { action_rows, ARRAY_SIZE(action_rows), sizeof(struct action),
+	                            check_action };
 
 void schema_init(struct schema *schema, const char *const *collector_names)
 {

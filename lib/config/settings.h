@@ -20,6 +20,11 @@ struct kind {
 	int (*parse)(const struct setting *setting, const char *text, void *member, struct error *err);
 	/* For words: text that parses to the same value. The caller frees it. */
 	char *(*format)(const struct setting *setting, const void *member);
+	/* For strings: checks one item and adds it. */
+	int (*append)(const struct setting *setting, const char *text, struct string_list *list,
+	              struct error *err);
+	/* For a text or strings that can hold a secret: what may be printed. The caller frees it. */
+	char *(*conceal)(const char *text);
 };
 
 struct setting {
@@ -42,7 +47,8 @@ struct table {
 
 extern const struct kind duration_kind, size_kind, number_kind, share_kind, switch_kind, choice_kind,
 	address_kind, path_kind, pattern_kind, strings_kind, records_kind;
-extern const struct table rule_table;
+extern const struct kind url_kind, headers_kind, command_kind, signal_kind, cap_kind;
+extern const struct table rule_table, action_table;
 
 /* The table of struct config, with a row for each collector. */
 struct schema {
@@ -63,8 +69,8 @@ void table_release(const struct table *table, void *record);
 void *setting_member(const struct setting *setting, const void *record);
 /* Frees what the member owns and empties it. */
 void setting_release(const struct setting *setting, void *member);
-/* Adds one item to a list of strings. */
-int strings_append(const struct setting *setting, const char *text, struct string_list *list,
-                   struct error *err);
+/* Adds a copy of the text, unless the list is full. `plural` names the items in the error. */
+int strings_push(const struct setting *setting, const char *plural, const char *text,
+                 struct string_list *list, struct error *err);
 /* 1 or 0 for YAML's booleans, else -1. */
 int boolean_parse(const char *text);

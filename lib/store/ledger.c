@@ -69,6 +69,8 @@ int ledger_write(const struct store *store, const struct buffer *rows, int64_t m
 		store_file_set_aside(path, err);
 	if (code == -EBADMSG || code == -ENODATA || code == -ENOENT)
 		code = database_create(&database, path, FILE_LEDGER, err);
+	else if (code == 0)
+		code = schema_create(database.db, FILE_LEDGER, err);
 	if (code == 0)
 		code = database_write(&database, rows, err);
 	if (code == 0)
@@ -143,4 +145,23 @@ int ledger_read_saved(const struct store *store, enum table table, saved_taker *
 			take(context, sql_column_text(rows, 0), bytes, (size_t)sqlite3_column_bytes(rows, 1));
 	}
 	return finish_reading(store, code, err);
+}
+
+void ledger_put_note(struct buffer *rows, const char *name, const json_t *value)
+{
+	SCOPED char *text = allocated(json_dumps(value, JSON_COMPACT | JSON_REAL_PRECISION(15)));
+	rows_begin(rows, TABLE_NOTE);
+	rows_text(rows, name);
+	rows_text(rows, text);
+}
+
+json_t *ledger_read_note(const struct store *store, const char *name)
+{
+	SCOPED_SQL *db = NULL;
+	SCOPED_STATEMENT *row = NULL;
+	struct error ignored;
+	if (select_rows(store, "SELECT value FROM note WHERE name = ?", &db, &row, &ignored) < 0)
+		return NULL;
+	sqlite3_bind_text(row, 1, name, -1, SQLITE_STATIC);
+	return sql_step(row, &ignored) > 0 ? json_loads(sql_column_text(row, 0), 0, NULL) : NULL;
 }

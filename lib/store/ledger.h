@@ -27,3 +27,8 @@ int ledger_read_incident(const struct store *store, int64_t id, json_t **record,
 typedef void saved_taker(void *context, const char *key, const void *bytes, size_t length);
 int ledger_read_saved(const struct store *store, enum table table, saved_taker *take, void *context,
                       struct error *err);
+
+/* A note is an object or an array that the agent keeps under a name, such as its silences. */
+void ledger_put_note(struct buffer *rows, const char *name, const json_t *value);
+/* NULL if there is none, or it cannot be read. */
+json_t *ledger_read_note(const struct store *store, const char *name);

@@ -35,6 +35,7 @@ static const struct definition {
 	[TABLE_FLOOR] = { "floor", "incident INTEGER PRIMARY KEY, points TEXT" },
 	[TABLE_BASELINE] = { "baseline", "subject TEXT PRIMARY KEY, used_ms INTEGER, saved BLOB" },
 	[TABLE_HISTORY] = { "history", "series TEXT PRIMARY KEY, saved BLOB" },
+	[TABLE_NOTE] = { "note", "name TEXT PRIMARY KEY, value TEXT" },
 };
 
 const char *schema_table_name(enum table table)
@@ -45,7 +46,7 @@ const char *schema_table_name(enum table table)
 static int create_table(sqlite3 *db, const struct definition *table, struct error *err)
 {
 	SCOPED_BUFFER text = { 0 };
-	buffer_printf(&text, "CREATE TABLE %s (%s", table->name, table->columns);
+	buffer_printf(&text, "CREATE TABLE IF NOT EXISTS %s (%s", table->name, table->columns);
 	for (size_t i = 0; table->fields && i < table->fields->count; i++) {
 		const struct field *field = &table->fields->items[i];
 		buffer_printf(&text, ", %s %s", field->id, field_divisor(field) == 1 ? "INTEGER" : "REAL");

@@ -20,12 +20,14 @@ enum table {
 	TABLE_FLOOR,
 	TABLE_BASELINE,
 	TABLE_HISTORY,
+	TABLE_NOTE,
 	TABLE_COUNT
 };
 
 enum file_kind { FILE_SEGMENT, FILE_LEDGER };
 
 const char *schema_table_name(enum table table);
+/* Leaves the tables that the file already has. */
 int schema_create(sqlite3 *db, enum file_kind kind, struct error *err);
 /* A statement that adds or replaces one row, with a parameter for each column. */
 int schema_prepare_insert(sqlite3 *db, enum table table, sqlite3_stmt **out, struct error *err);
