@@ -3,6 +3,7 @@
 #include "lib/base/alloc.h"
 #include "lib/base/thread.h"
 
+#include <malloc.h>
 #include <stdatomic.h>
 #include <sys/resource.h>
 
@@ -109,6 +110,8 @@ static void *run(void *first)
 		api_call_free(call);
 	}
 	api_queue_free(queue);
+	/* An answer is built of many small blocks, whose pages would otherwise stay resident. */
+	malloc_trim(0);
 	return NULL;
 }
 

@@ -89,8 +89,7 @@ static enum MHD_Result refuse_api(struct MHD_Connection *connection, unsigned st
 	return respond(connection, status, JSON_TEXT, buffer_take(&body));
 }
 
-/* `*request` is the server at first, and then the call, with which this comes again once there is an answer.
- */
+/* `*request` is the server at first, and the call when this comes again for the answer. */
 static enum MHD_Result call_api(struct server *server, struct MHD_Connection *connection, const char *path,
                                 void **request)
 {
@@ -144,8 +143,9 @@ static enum MHD_Result handle(void *context, struct MHD_Connection *connection, 
 		return refuse(connection, MHD_HTTP_NOT_FOUND,
 		              "no such path; try /, /healthz, /status or /metrics");
 	if (!may_ask(server, connection, route && route->is_public))
-		return refuse(connection, MHD_HTTP_FORBIDDEN,
-		              "ask from this machine, as localhost or by a numeric address");
+		return refuse(
+			connection, MHD_HTTP_FORBIDDEN,
+			"ask from this machine (or through ssh -L), as localhost or by a numeric address");
 	if (file)
 		return send_text(connection, MHD_HTTP_OK, file->content_type, (char *)file->text,
 		                 MHD_RESPMEM_PERSISTENT);

@@ -7,8 +7,7 @@
 	"  -i, --incident ID\n" \
 	"                  the time around this incident\n" \
 	"  -b, --begin TIME, -e, --end TIME\n" \
-	"                  13:30, 'yesterday 14:00', '10m ago', ... (default: the whole " \
-	"recording)\n" SOURCE_HELP
+	"                  13:30, 'yesterday 14:00', '10m ago', ... (default: all)\n" SOURCE_HELP
 
 struct handover {
 	const char *path;

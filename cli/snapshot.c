@@ -27,9 +27,8 @@ const struct command snapshot_command = {
 	.name = "snapshot",
 	.summary = "Copy a slice of the recording into one file",
 	.help = "Usage: memfloor snapshot -o FILE [OPTION]...\n"
-		"Copy the samples and incidents of a time range into one file, which only you can read. "
-		"Every\n"
-		"command that reads history opens it with --store FILE, on any machine.\n"
+		"Copy the samples and incidents of a time range into one file, which only you can read.\n"
+		"Every command that reads history opens it with --store FILE, on any machine.\n"
 		"\n"
 		"  -o, --output FILE\n" HANDOVER_HELP "\n"
 		"Examples:\n"

@@ -1,8 +1,11 @@
 #include "agent/web/answers.h"
+#include "lib/base/alloc.h"
 #include "lib/base/clock.h"
 #include "lib/history/incident.h"
 #include "lib/render/incident_text.h"
 #include "lib/store/ledger.h"
+
+#include <string.h>
 
 struct listing {
 	const struct incidents_query *query;
@@ -14,11 +17,14 @@ struct listing {
 /* A list has no room for call stacks. */
 static json_t *abridged(json_t *record)
 {
-	json_t *brief = json_copy(record);
+	json_t *brief = json_object(), *value;
+	const char *key;
+	json_object_foreach(record, key, value)
+		if (!json_is_array(value) && (!json_is_object(value) || strcmp(key, "limit") == 0))
+			json_object_set(brief, key, value);
 	json_t *summary = json_object_get(json_object_get(record, "diagnosis"), "summary");
 	json_object_set_new(brief, "diagnosis",
 	                    summary ? json_pack("{sO}", "summary", summary) : json_null());
-	json_object_del(brief, "inspection");
 	return brief;
 }
 
@@ -64,6 +70,25 @@ json_t *answer_incidents(const struct store *store, const json_t *status, const 
 	                 "error", json_text(code < 0 ? err.message : NULL));
 }
 
+/* The terminal's own text, so that the two cannot disagree. */
+static json_t *account_of(const json_t *record)
+{
+	enum { BODY_INDENT = 2 };
+	SCOPED char *text = NULL;
+	size_t length = 0;
+	FILE *out = allocated(open_memstream(&text, &length));
+	incident_print_account(out, record);
+	fclose(out);
+	json_t *account = json_object(), *lines = NULL;
+	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+		if (strspn(line, " ") >= BODY_INDENT)
+			json_array_append_new(lines, json_text(line + BODY_INDENT));
+		else if (*line)
+			json_object_set_new_nocheck(account, line, lines = json_array());
+	}
+	return account;
+}
+
 int answer_incident(const struct store *store, const json_t *status, int64_t id, json_t **out,
                     struct error *err)
 {
@@ -76,8 +101,9 @@ int answer_incident(const struct store *store, const json_t *status, int64_t id,
 		json_array_append_new(floors, json_pack("[oo]", json_seconds(story.floors.items[i].time_ms),
 		                                        json_measure(story.floors.items[i].value)));
 	struct history_query query = incident_query(story.record, 1);
-	*out = json_pack("{sO so so ss so so}", "incident", story.record, "floors", floors, "subject",
-	                 subject_parameters(&query), "field", incident_track(story.record), "begin",
-	                 json_moment(query.begin_ms), "end", json_moment(query.end_ms));
+	*out = json_pack("{sO so so so ss so so}", "incident", story.record, "account",
+	                 account_of(story.record), "floors", floors, "subject", subject_parameters(&query),
+	                 "field", incident_track(story.record), "begin", json_moment(query.begin_ms), "end",
+	                 json_moment(query.end_ms));
 	return 0;
 }

@@ -4,6 +4,8 @@
 #include "lib/store/recording.h"
 #include "lib/store/sql.h"
 
+#include <time.h>
+
 /* NULL if the segment does not say. */
 static json_t *hostname_in(const struct store *store, int64_t segment)
 {
@@ -26,6 +28,9 @@ json_t *answer_recording(const struct store *store)
 	for (size_t i = segments.count; !hostname && i-- > 0;)
 		hostname = hostname_in(store, segments.items[i]);
 	free(segments.items);
-	return json_pack("{so? so so sI}", "hostname", hostname, "begin", json_moment(recording.first_ms),
-	                 "end", json_moment(recording.last_ms), "samples", (json_int_t)recording.samples);
+	struct tm local = { 0 };
+	localtime_r(&(time_t){ time(NULL) }, &local);
+	return json_pack("{so? si so so sI}", "hostname", hostname, "utc_offset_seconds",
+	                 (int)local.tm_gmtoff, "begin", json_moment(recording.first_ms), "end",
+	                 json_moment(recording.last_ms), "samples", (json_int_t)recording.samples);
 }

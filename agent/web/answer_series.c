@@ -17,8 +17,8 @@ static const char *const usual_fields[HISTORY_KIND_COUNT] = {
 			 "slab_unreclaimable_bytes,vmalloc_bytes,unaccounted_bytes,refaults," PRESSURE,
 	[HISTORY_PROCESS] = OF_PROCESSES,
 	[HISTORY_SERVICE] = OF_PROCESSES,
-	[HISTORY_CGROUP] = "private_bytes,usage_bytes,limit_bytes,high_bytes,file_bytes,shmem_bytes,kernel_"
-			   "bytes,refaults," PRESSURE,
+	[HISTORY_CGROUP] = "private_bytes,usage_bytes,limit_bytes,high_bytes,file_bytes,shmem_bytes,"
+			   "kernel_bytes,refaults," PRESSURE,
 };
 
 json_t *json_moment(int64_t ms)

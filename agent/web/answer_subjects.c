@@ -70,9 +70,11 @@ static void merge_equal_keys(struct census *census)
 	census->count = (size_t)(kept + 1 - census->items);
 }
 
-/* Of the first sample at or after that time. */
+/* Of the sample at that time. Empty if the time is UNKNOWN. */
 static struct census take_census(const struct store *store, enum history_kind kind, int64_t time_ms)
 {
+	if (time_ms == UNKNOWN)
+		return (struct census){ .time_ms = UNKNOWN };
 	struct replay_filter filter = { .begin_ms = time_ms,
 		                        .end_ms = INT64_MAX,
 		                        .processes = kind != HISTORY_CGROUP,
@@ -91,12 +93,16 @@ static struct census take_census(const struct store *store, enum history_kind ki
 	return census;
 }
 
-static int census_close(struct census *census)
+static int census_end_replay(struct census *census)
+{
+	return census->replay ? replay_close(census->replay) : 0;
+}
+
+static void census_free(struct census *census)
 {
 	for (size_t i = 0; i < census->count; i++)
 		free(census->items[i].key);
 	free(census->items);
-	return replay_close(census->replay);
 }
 
 static void rank(struct census *now, const struct census *before, bool by_growth)
@@ -142,11 +148,11 @@ static json_t *describe(const struct entry *entry, enum history_kind kind)
 int answer_subjects(const struct store *store, const struct subjects_query *query, json_t **out,
                     struct error *err)
 {
-	struct recording recording = recording_survey(store, false);
-	bool is_recorded = query->begin_ms <= recording.last_ms && query->end_ms >= recording.first_ms;
-	struct census before = take_census(store, query->kind, query->begin_ms);
-	struct census now = take_census(store, query->kind,
-	                                is_recorded ? MIN(query->end_ms, recording.last_ms) : INT64_MAX);
+	struct recording range = recording_survey_range(store, query->begin_ms, query->end_ms);
+	struct census before = take_census(store, query->kind, range.first_ms);
+	/* Its keys and sizes are enough, and the agent should not hold two samples at once. */
+	int earlier = census_end_replay(&before);
+	struct census now = take_census(store, query->kind, range.last_ms);
 	rank(&now, &before, query->by_growth);
 	json_t *subjects = json_array();
 	size_t total = 0;
@@ -155,7 +161,9 @@ int answer_subjects(const struct store *store, const struct subjects_query *quer
 			json_array_append_new(subjects, describe(&now.items[i], query->kind));
 	*out = json_pack("{so so sI so}", "time", json_moment(now.time_ms), "since",
 	                 json_moment(before.time_ms), "total", (json_int_t)total, "subjects", subjects);
-	int earlier = census_close(&before), code = census_close(&now);
+	int code = census_end_replay(&now);
+	census_free(&before);
+	census_free(&now);
 	code = MIN(code, earlier);
 	return code < 0 ? error_system(err, code, "reading %s", store->path) : 0;
 }

@@ -1,4 +1,4 @@
-/* The API's answers, as docs/web.md describes them. The agent serves them, and a report holds them. */
+/* The API's answers, as docs/api.md describes them. The agent serves them, and a report holds them. */
 #pragma once
 
 #include "lib/history/history.h"

@@ -9,9 +9,11 @@
 #include <string.h>
 #include <sys/random.h>
 
-/* The paths are those in the build directory. */
+/* The paths are those in the build directory. The symbols are global, as link-time optimisation may move
+ * their users to another object. */
 #define EMBED(name, path) \
-	__asm__(".pushsection .rodata\n" #name ": .incbin \"" path "\"\n.byte 0\n.popsection"); \
+	__asm__(".pushsection .rodata\n.globl " #name "\n" #name ": .incbin \"" path \
+	        "\"\n.byte 0\n.popsection"); \
 	extern const char name[] __attribute__((visibility("hidden"))) // NOLINT(bugprone-macro-parentheses)
 
 EMBED(page_html, "agent/web/page.html");

@@ -4,6 +4,8 @@
 #include "lib/base/text.h"
 #include "lib/store/sql.h"
 
+#include <inttypes.h>
+
 static void add_pmcs(struct recording *recording, sqlite3 *db)
 {
 	struct error ignored;
@@ -20,7 +22,7 @@ static void add_pmcs(struct recording *recording, sqlite3 *db)
 	}
 }
 
-struct recording recording_survey(const struct store *store, bool with_pmcs)
+static struct recording survey(const struct store *store, int64_t begin_ms, int64_t end_ms, bool with_pmcs)
 {
 	struct recording recording = { .first_ms = UNKNOWN, .last_ms = UNKNOWN };
 	struct segment_numbers numbers = store_list_segments(store);
@@ -31,7 +33,9 @@ struct recording recording_survey(const struct store *store, bool with_pmcs)
 		int64_t sums[3];
 		if (sql_open(path, false, &db, &ignored) < 0 ||
 		    sql_numbers(db, sums, 3, &ignored,
-		                "SELECT count(*), min(time_ms), max(time_ms) FROM sample") < 0 ||
+		                "SELECT count(*), min(time_ms), max(time_ms) FROM sample "
+		                "WHERE time_ms BETWEEN %" PRId64 " AND %" PRId64,
+		                begin_ms, end_ms) < 0 ||
 		    sums[0] <= 0)
 			continue;
 		if (!recording.samples || sums[1] < recording.first_ms)
@@ -45,4 +49,14 @@ struct recording recording_survey(const struct store *store, bool with_pmcs)
 	}
 	free(numbers.items);
 	return recording;
+}
+
+struct recording recording_survey(const struct store *store, bool with_pmcs)
+{
+	return survey(store, INT64_MIN, INT64_MAX, with_pmcs);
+}
+
+struct recording recording_survey_range(const struct store *store, int64_t begin_ms, int64_t end_ms)
+{
+	return survey(store, begin_ms, end_ms, false);
 }

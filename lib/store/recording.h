@@ -15,3 +15,5 @@ struct recording {
 
 /* Sums up all segments that can be read. The caller frees pmcs.items. */
 struct recording recording_survey(const struct store *store, bool with_pmcs);
+/* Likewise of the samples between two wall times, both included, and without pmcs. */
+struct recording recording_survey_range(const struct store *store, int64_t begin_ms, int64_t end_ms);

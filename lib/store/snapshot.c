@@ -199,8 +199,8 @@ static int create(const char *path, sqlite3 **db, struct error *err)
 	/* Without a log beside it, the file stands alone from here on. */
 	return code < 0 ? code
 	                : sql_run(*db, err,
-	                          "COMMIT; PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF; PRAGMA "
-	                          "cache_size = -8192");
+	                          "COMMIT; PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF; "
+	                          "PRAGMA cache_size = -8192");
 }
 
 int snapshot_write(const struct store *store, struct slice *slice, const char *path, struct error *err)

@@ -10,6 +10,7 @@
  * @property {[Curve, Curve]} [band] its upper and its lower edge
  * @property {number[]} [dash]
  * @property {number} [width]
+ * @property {boolean} [isOutOfView] so it is only named, with its last value
  */
 
 /**
@@ -20,13 +21,20 @@
  * @property {number} height
  * @property {Happening[]} events
  * @property {boolean} [labelsEvents]
+ * @property {boolean} [fitsData] the axis need not start at zero, where that would flatten the lines
  */
 
 /** @type {Record<string, [string, string]|undefined>} the colour and the label of each kind that is drawn */
 const EVENT_LOOKS = {
-	oom_kill: ["red", "OOM kill"], mark: ["purple", "mark"], start: ["green", "start"], exit: ["grey", "exit"],
-	exec: ["green", "exec"], gap: ["grey", "gap"], clock_step: ["grey", "clock set"],
-	agent_start: ["grey", "agent start"], agent_stop: ["grey", "agent stop"],
+	oom_kill: ["red", "OOM kill"],
+	mark: ["purple", "mark"],
+	start: ["green", "start"],
+	exit: ["grey", "exit"],
+	exec: ["green", "exec"],
+	gap: ["grey", "gap"],
+	clock_step: ["grey", "clock set"],
+	agent_start: ["grey", "agent start"],
+	agent_stop: ["grey", "agent stop"],
 };
 const CHART_FONT = "12px system-ui, sans-serif";
 const BYTE_STEPS = Array.from({ length: 56 }, (_, power) => 2 ** power);
@@ -41,8 +49,10 @@ function colour(name) {
 
 /** @param {string} unit @param {number} value */
 function formatValue(unit, value) {
-	if (unit === "bytes")
-		return formatBytes(value, 4);
+	if (unit === "bytes") {
+		const [number, name] = scaledBytes(value);
+		return `${Number(number.toPrecision(4))} ${name}`;
+	}
 	return unit === "percent" ? `${formatNumber(value * 100)}%` : formatNumber(value);
 }
 
@@ -50,8 +60,10 @@ function formatValue(unit, value) {
 function curveOf(series, values) {
 	const gaps = new Set(series.gaps);
 	const { time } = series;
-	return [time.flatMap((at, i) => gaps.has(i) ? [(time[i - 1] + at) / 2, at] : at),
-		values.flatMap((value, i) => gaps.has(i) ? [null, value] : value)];
+	return [
+		time.flatMap((at, i) => (gaps.has(i) ? [(time[i - 1] + at) / 2, at] : at)),
+		values.flatMap((value, i) => (gaps.has(i) ? [null, value] : value)),
+	];
 }
 
 /**
@@ -71,11 +83,10 @@ function drawEvents(plot, spec) {
 	for (const event of [...spec.events].sort((a, b) => kinds.indexOf(a.kind) - kinds.indexOf(b.kind))) {
 		const look = EVENT_LOOKS[event.kind];
 		const x = Math.round(plot.valToPos(event.time, "x", true));
-		if (!look || x < bbox.left || x > bbox.left + bbox.width + 1)
-			continue;
+		if (!look || x < bbox.left || x > bbox.left + bbox.width + 1) continue;
 		ctx.strokeStyle = ctx.fillStyle = colour(look[0]);
 		ctx.stroke(new Path2D(`M${x} ${bbox.top}v${bbox.height}`));
-		const label = printable(event.kind === "mark" ? event.detail ?? "" : look[1]).slice(0, 32);
+		const label = printable(event.kind === "mark" ? (event.detail ?? "") : look[1]).slice(0, 32);
 		const width = ctx.measureText(`${label}  `).width;
 		const left = Math.min(x, bbox.left + bbox.width - width);
 		if (spec.labelsEvents && taken.every(([from, to]) => left > to || left + width < from)) {
@@ -96,8 +107,7 @@ function drawEvents(plot, spec) {
 function timeLabels(plot, times, _axis, _space, step) {
 	return times.map((time) => {
 		const [date, clock] = dateAndClock(time);
-		if (step >= DAY || clock === "00:00:00")
-			return date.slice(5);
+		if (step >= DAY || clock === "00:00:00") return date.slice(5);
 		return step >= 60 ? clock.slice(0, 5) : clock + (step < 1 ? (time % 1).toFixed(2).slice(1) : "");
 	});
 }
@@ -108,37 +118,64 @@ function timeLabels(plot, times, _axis, _space, step) {
  * @param {number} time
  */
 function valueAt({ curve: [times, values] }, time) {
-	if (!times.length || time < times[0] || time > times[times.length - 1])
-		return null;
+	if (!times.length || time < times[0] || time > times[times.length - 1]) return null;
 	const next = times.findIndex((at) => at >= time);
 	const [before, after] = [values[next - 1] ?? null, values[next]];
-	if (times[next] === time || before === null || after === null)
-		return after;
-	return before + (after - before) * (time - times[next - 1]) / (times[next] - times[next - 1]);
+	if (times[next] === time || before === null || after === null) return after;
+	return before + ((after - before) * (time - times[next - 1])) / (times[next] - times[next - 1]);
 }
 
 /** @param {uPlot} plot @param {ChartSpec} spec @param {HTMLElement} legend */
 function showLegend(plot, spec, legend) {
 	const { left = -1 } = plot.cursor;
 	const time = left < 0 ? null : plot.posToVal(left, "x");
-	fill(legend, spec.lines.map((line) => {
-		const key = el(line.dash ? "i.dashed" : "i");
-		key.style.color = `var(--${line.colour})`;
-		const value = time === null ? null : valueAt(line, time);
-		return el("span", key, line.label, value !== null && el("b", formatValue(spec.unit, value)));
-	}), time !== null && el("time", formatRecentTime(time)));
+	fill(
+		legend,
+		spec.lines.map((line) => {
+			const key = el(line.dash ? "i.dashed" : "i");
+			key.style.color = `var(--${line.colour})`;
+			if (line.isOutOfView)
+				return el(
+					"span",
+					key,
+					`${line.label}: ${formatValue(spec.unit, line.curve[1].at(-1) ?? highest(line.curve[1]))}, above the chart`,
+				);
+			const value = time === null ? null : valueAt(line, time);
+			return el("span", key, line.label, value !== null && el("b", formatValue(spec.unit, value)));
+		}),
+		time !== null && el("time", formatRecentTime(time)),
+	);
 }
 
 /** @param {ChartSpec} spec @returns {uPlot.Axis[]} */
 function chartAxes(spec) {
-	const axis = { stroke: colour("muted"), font: CHART_FONT, ticks: { show: false }, grid: { stroke: colour("grid"), width: 1 } };
+	const axis = {
+		stroke: colour("muted"),
+		font: CHART_FONT,
+		ticks: { show: false },
+		grid: { stroke: colour("grid"), width: 1 },
+	};
 	return [
-		{ ...axis, space: 80, size: 26, values: timeLabels },
 		{
-			...axis, size: 68, ...spec.unit === "bytes" && { incrs: BYTE_STEPS },
-			values: (_plot, values) => values.map((value) => value ? formatValue(spec.unit, value) : "0"),
+			...axis,
+			space: (_plot, _axis, from, to, width) => ((to - from) / width < 0.6 ? 70 : 48),
+			size: 26,
+			values: timeLabels,
+		},
+		{
+			...axis,
+			size: 76,
+			...(spec.unit === "bytes" && { incrs: BYTE_STEPS }),
+			values: (_plot, values) => values.map((value) => (value ? formatValue(spec.unit, value) : "0")),
 		},
 	];
+}
+
+/** @param {ChartSpec} spec @param {number} low @param {number} high @returns {[number, number]} */
+function valueRange(spec, low, high) {
+	const spread = Math.max(high - low, high / 100);
+	if (spec.fitsData && low > 2 * spread) return [low - spread / 4, high + spread / 10];
+	return [0, Math.max(spec.unit === "percent" ? 0.01 : 1, high * 1.08)];
 }
 
 /** @param {ChartSpec} spec @param {HTMLElement} holder @param {HTMLElement} legend */
@@ -149,33 +186,49 @@ function makePlot(spec, holder, legend) {
 	const bands = [];
 	/** @type {Curve[]} */
 	const curves = [];
-	for (const line of [...spec.lines].reverse()) {
+	for (const line of spec.lines.filter((each) => !each.isOutOfView).reverse()) {
 		const stroke = colour(line.colour);
 		if (line.band) {
 			bands.push({ series: [series.length, series.length + 1], fill: `${stroke}30` });
 			series.push(...line.band.map(() => ({ stroke: "transparent", points: { show: false } })));
 			curves.push(...line.band);
 		}
-		series.push({ stroke, width: line.width ?? 1.5, dash: line.dash, points: { show: line.curve[0].length === 1, fill: stroke } });
+		series.push({
+			stroke,
+			width: line.width ?? 1.5,
+			dash: line.dash,
+			points: { show: line.curve[0].length === 1, fill: stroke },
+		});
 		curves.push(line.curve);
 	}
-	const least = spec.unit === "percent" ? 0.01 : 1;
 	/** @type {uPlot.Options} */
 	const options = {
-		width: holder.clientWidth, height: spec.height, series, bands, axes: chartAxes(spec),
-		padding: [spec.labelsEvents ? 20 : 8, 12, 0, 0],
+		width: holder.clientWidth,
+		height: spec.height,
+		series,
+		bands,
+		axes: chartAxes(spec),
+		padding: [spec.labelsEvents ? 20 : 8, 18, 0, 0],
 		legend: { show: false },
-		cursor: { y: false, points: { show: false }, drag: { setScale: false, dist: 6 }, bind: { dblclick: () => null } },
-		scales: { x: { range: spec.range }, y: { range: (_plot, _low, high) => [0, Math.max(least, high * 1.08)] } },
+		tzDate: (time) => new Date((time + zoneOffset(time) - browserOffset(time)) * 1000),
+		cursor: {
+			y: false,
+			points: { show: false },
+			drag: { setScale: false, dist: 6 },
+			bind: { dblclick: () => null },
+			sync: { key: "page", filters: { pub: (type) => type === "mousemove" } },
+		},
+		scales: { x: { range: spec.range }, y: { range: (_plot, low, high) => valueRange(spec, low, high) } },
 		hooks: {
 			draw: [(plot) => drawEvents(plot, spec)],
 			setCursor: [(plot) => showLegend(plot, spec, legend)],
 			ready: [(plot) => showLegend(plot, spec, legend)],
-			setSelect: [(plot) => {
-				const { left, width } = plot.select;
-				if (width > 0)
-					zoomTo(plot.posToVal(left, "x"), plot.posToVal(left + width, "x"));
-			}],
+			setSelect: [
+				(plot) => {
+					const { left, width } = plot.select;
+					if (width > 0) go(zoomed(plot.posToVal(left, "x"), plot.posToVal(left + width, "x")));
+				},
+			],
 		},
 	};
 	return new uPlot(options, uPlot.join(curves), holder);
@@ -202,8 +255,7 @@ function drawCharts() {
 	for (const [holder, plot] of charts) {
 		if (!holder.isConnected) {
 			charts.delete(holder);
-			if (typeof plot !== "function")
-				plot.destroy();
+			if (typeof plot !== "function") plot.destroy();
 		} else if (typeof plot === "function") {
 			charts.set(holder, plot());
 		} else {

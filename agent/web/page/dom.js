@@ -17,11 +17,12 @@ function el(kind, ...children) {
 
 /** @param {Element} element @param {...(Child|Child[])} children */
 function fill(element, ...children) {
-	element.replaceChildren(...children.flat().flatMap((child) => {
-		if (!child)
-			return [];
-		return typeof child === "string" ? printable(child) : child;
-	}));
+	element.replaceChildren(
+		...children.flat().flatMap((child) => {
+			if (!child) return [];
+			return typeof child === "string" ? printable(child) : child;
+		}),
+	);
 }
 
 /**
@@ -50,16 +51,31 @@ function button(label, onclick) {
 	return Object.assign(el("button", label), { type: "button", onclick });
 }
 
+/** @param {string} label @param {string} placeholder @param {string} value @param {(text: string) => void} take */
+function entryBox(label, placeholder, value, take) {
+	const box = Object.assign(document.createElement("input"), {
+		type: "search",
+		placeholder,
+		value,
+		ariaLabel: label,
+	});
+	box.onchange = () => take(box.value);
+	return box;
+}
+
 /**
  * Links of which one is in force.
  * @param {[string, Place, boolean][]} options each with its label, and whether it is the current one
  */
 function choices(options) {
-	return el("nav.choices", options.map(([label, place, isCurrent]) => {
-		const choice = link(place, label);
-		choice.setAttribute("aria-current", String(isCurrent));
-		return choice;
-	}));
+	return el(
+		"nav.choices",
+		options.map(([label, place, isCurrent]) => {
+			const choice = link(place, label);
+			choice.setAttribute("aria-current", String(isCurrent));
+			return choice;
+		}),
+	);
 }
 
 /** @param {string} title @param {Child|Child[]} tools @param {...(Child|Child[])} children */
@@ -78,14 +94,33 @@ function note(...children) {
  */
 function table(columns, rows) {
 	/** @param {string} tag @param {Child[]} cells */
-	const row = (tag, cells) => el("tr", cells.map((cell, i) => el(columns[i].replace(/^[^.]*/, tag), cell)));
-	return el("table",
-		el("thead", row("th", columns.map((column) => column.split(".")[0]))),
-		el("tbody", rows.map((cells) => row("td", cells))));
+	const row = (tag, cells) =>
+		el(
+			"tr",
+			cells.map((cell, i) => el(columns[i].replace(/^[^.]*/, tag), cell)),
+		);
+	return el(
+		"table",
+		el(
+			"thead",
+			row(
+				"th",
+				columns.map((column) => column.split(".")[0]),
+			),
+		),
+		el(
+			"tbody",
+			rows.map((cells) => row("td", cells)),
+		),
+	);
 }
 
 /** @param {[string, Child, Child?][]} items each with its label, its value and a remark */
 function figures(items) {
-	return el("dl.figures", items.map(([label, value, remark]) =>
-		el("div", el("dt", label), el("dd", value), remark && el("dd.remark", remark))));
+	return el(
+		"dl.figures",
+		items.map(([label, value, remark]) =>
+			el("div", el("dt", label), el("dd", value), remark && el("dd.remark", remark)),
+		),
+	);
 }

@@ -1,6 +1,7 @@
 // Tables of incidents, subjects and events.
 
 const FIRST_ROWS = 8;
+const LEAD_UP_SECONDS = 15 * 60;
 
 /**
  * A table whose later rows unfold.
@@ -10,78 +11,116 @@ const FIRST_ROWS = 8;
  */
 function foldedTable(columns, rows, name) {
 	const isOpen = here().parameters.all === name || rows.length <= FIRST_ROWS;
-	return [table(columns, isOpen ? rows : rows.slice(0, FIRST_ROWS)),
-		!isOpen && note(link(hereWith({ all: name }), `Show ${rows.length - FIRST_ROWS} more`))];
+	return [
+		table(columns, isOpen ? rows : rows.slice(0, FIRST_ROWS)),
+		!isOpen && note(link(hereWith({ all: name }), `Show ${rows.length - FIRST_ROWS} more`)),
+	];
 }
 
 /** @param {Incident} incident */
 function incidentCard(incident) {
 	const left = incident.closed ? null : incident.seconds_to_limit;
-	const card = link(incidentPlace(incident.id),
+	const card = link(
+		incidentPlace(incident.id),
 		el("div.title", incidentBadge(incident), el("h3", incident.name, el("span", ` ${verdictWords(incident)}`))),
-		el("div.facts",
+		el(
+			"div.facts",
 			el("b", incidentRate(incident)),
 			el("span", `since ${formatRecentTime(incident.onset)}`),
 			left !== null && el("span", "limit in ", el("b", formatDuration(left))),
 			incident.closed !== null && el("span", `ended ${formatRecentTime(incident.closed)}`),
-			el("span", incident.pid ? `pid ${incident.pid}, ${incident.service}` : incident.kind)),
-		incident.diagnosis && el("div.cause", incident.diagnosis.summary));
+			el("span", incident.pid ? `pid ${incident.pid}, ${incident.service}` : incident.kind),
+		),
+		incident.diagnosis && el("div.cause", incident.diagnosis.summary),
+	);
 	card.className = "card";
 	return card;
 }
 
 /** @param {Incident[]} incidents */
 function incidentTable(incidents) {
-	return foldedTable(["Name", "State", "What.wide", "Rate.number", "Since.wide.time", "Ended.wide.time", "Outcome"], incidents.map((incident) => [
-		link(incidentPlace(incident.id), incident.name),
-		incident.closed ? `was ${incident.confirmed ? "leaking" : "suspect"}` : incidentBadge(incident),
-		signalWords(incident),
-		incidentRate(incident),
-		formatRecentTime(incident.onset),
-		incident.closed ? formatRecentTime(incident.closed) : "",
-		incident.closed ? el(incident.outcome === "oom_killed" ? "b.alarming" : "span", verdictWords(incident)) : "",
-	]), "incidents");
+	return foldedTable(
+		["Name", "State", "What.wide", "Rate.number", "Since.wide.time", "Ended.wide.time", "Outcome"],
+		incidents.map((incident) => [
+			link(incidentPlace(incident.id), incident.name),
+			incident.closed ? `was ${incident.confirmed ? "leaking" : "suspect"}` : incidentBadge(incident),
+			signalWords(incident),
+			incidentRate(incident),
+			formatRecentTime(incident.onset),
+			incident.closed ? formatRecentTime(incident.closed) : "",
+			incident.closed
+				? el(incident.outcome === "oom_killed" ? "b.alarming" : "span", verdictWords(incident))
+				: "",
+		]),
+		"incidents",
+	);
 }
 
 /** @param {number|null} bytes */
 function growthCell(bytes) {
-	if (bytes === null)
-		return el("span.quiet", "new");
+	if (bytes === null) return el("span.quiet", "new");
 	return bytes > 0 ? `+${formatBytes(bytes)}` : el("span.quiet", formatBytes(bytes));
 }
 
 /** @param {string} kind @param {SubjectList} list @param {Span} span */
 function subjectTable(kind, list, span) {
 	/** @type {Record<string, string[]>} */
-	const columns = { process: ["Pid.number", "Service.wide"], service: ["Processes.number"], cgroup: ["Limit.number"] };
-	return table(["Name", ...columns[kind], "Memory.number", "Growth.number"], list.subjects.map((row) => {
-		/** @type {Record<string, Child[]>} */
-		const cells = {
-			process: [String(row.subject.pid), row.service],
-			service: [String(row.processes)],
-			cgroup: [row.limit_bytes === null ? "" : formatBytes(row.limit_bytes)],
-		};
-		return [subjectLink(row.subject, row.name, span), ...cells[kind], formatBytes(row.private_bytes), growthCell(row.growth_bytes)];
-	}));
+	const columns = {
+		process: ["Pid.number", "Service.wide"],
+		service: ["Processes.number"],
+		cgroup: ["Limit.number"],
+	};
+	return table(
+		["Name", ...columns[kind], "Memory.number", "Growth.number"],
+		list.subjects.map((row) => {
+			/** @type {Record<string, Child[]>} */
+			const cells = {
+				process: [String(row.subject.pid), row.service],
+				service: [String(row.processes)],
+				cgroup: [row.limit_bytes === null ? "" : formatBytes(row.limit_bytes)],
+			};
+			return [
+				subjectLink(row.subject, row.name, span),
+				...cells[kind],
+				formatBytes(row.private_bytes),
+				growthCell(row.growth_bytes),
+			];
+		}),
+	);
+}
+
+/**
+ * The overview of the time that led up to a moment, when what ended then was still there.
+ * @param {number} time
+ * @returns {Place}
+ */
+function placeBefore(time) {
+	return { view: "", parameters: { begin: (time - LEAD_UP_SECONDS).toFixed(3), end: (time - 0.001).toFixed(3) } };
 }
 
 /** @param {Happening} event */
-function eventWords({ kind, detail, name, pid }) {
+function eventWords({ time, kind, detail, name, pid }) {
 	const id = kind === "incident" && Number(detail?.match(/^incident (\d+)/)?.[1]);
-	if (id)
-		return link(incidentPlace(id), detail?.replace(/\. .*/s, ""));
-	return detail ?? (pid ? `${name}, pid ${pid}` : "");
+	if (id) return link(incidentPlace(id), detail?.replace(/\. .*/s, ""));
+	if (kind === "oom_kill" && !bundle) return link(placeBefore(time), detail ?? "See who grew just before");
+	return [pid && `${name}, pid ${pid}`, detail].filter(Boolean).join(": ");
 }
 
 /** @param {Series} series */
 function eventSection(series) {
-	const rows = [...series.events].reverse().map((event) => [
-		formatRecentTime(event.time),
-		el(event.kind === "oom_kill" ? "b.alarming" : "span", EVENT_LOOKS[event.kind]?.[1] ?? event.kind),
-		eventWords(event),
-	]);
-	return section("Events", null,
-		rows.length ? foldedTable(["Time.time", "Kind.time", "Detail.rest"], rows, "events")
+	const rows = [...series.events]
+		.reverse()
+		.map((event) => [
+			formatRecentTime(event.time),
+			el(event.kind === "oom_kill" ? "b.alarming" : "span", EVENT_LOOKS[event.kind]?.[1] ?? event.kind),
+			eventWords(event),
+		]);
+	return section(
+		"Events",
+		null,
+		rows.length
+			? foldedTable(["Time.time", "Kind.time", "Detail.rest"], rows, "events")
 			: note("None in this range. ", el("code", "memfloor mark TEXT"), " puts a note on the timeline."),
-		series.events_cut && note("Only the newest of each kind are listed. Zoom in for the others."));
+		series.events_cut && note("Only the newest of each kind are listed. Zoom in for the others."),
+	);
 }

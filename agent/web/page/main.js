@@ -6,13 +6,15 @@
 const STATUS_EVERY_MS = 2000;
 /** History is read again no sooner than this, nor than so many times what the last reading took. */
 const LEAST_REFRESH_MS = 5000;
-const REFRESH_PER_READING = 20;
+const REFRESH_PER_READING = 50;
 const THEMES = ["auto", "light", "dark"];
 
 /** @type {Status|null} null while the agent does not answer */
 let latestStatus = null;
 /** @type {Recording|null} */
 let latestRecording = null;
+/** @type {Promise<unknown>|null} */
+let recordingRead = null;
 let lastAnswerMs = 0;
 let renders = 0;
 const shown = { subject: "", verdicts: "", dueMs: 0 };
@@ -31,10 +33,8 @@ function verdictsKey() {
 /** @returns {View} */
 function currentView() {
 	const { view } = here();
-	if (Object.keys(PANELS).includes(view))
-		return subjectView;
-	if (view === "" || view === "incident")
-		return view ? incidentView : overview;
+	if (Object.keys(PANELS).includes(view)) return subjectView;
+	if (view === "" || view === "incident") return view ? incidentView : overview;
 	return () => Promise.reject(new Error("there is no such view"));
 }
 
@@ -57,13 +57,16 @@ async function render() {
 	}
 	shown.dueMs = Infinity;
 	main.setAttribute("aria-busy", "true");
-	const recording = getRecording().then(showRecording, () => null);
+	recordingRead = getRecording().then(showRecording, () => null);
 	await currentView()(show).catch((error) => show("", [failure(error)]));
-	await recording;
-	if (turn !== renders)
-		return;
+	await recordingRead;
+	if (turn !== renders) return;
 	main.setAttribute("aria-busy", "false");
-	const pauseMs = Math.max(LEAST_REFRESH_MS, 1000 * (latestStatus?.interval_seconds ?? 0), REFRESH_PER_READING * (Date.now() - beganMs));
+	const pauseMs = Math.max(
+		LEAST_REFRESH_MS,
+		1000 * (latestStatus?.interval_seconds ?? 0),
+		REFRESH_PER_READING * (Date.now() - beganMs),
+	);
 	shown.dueMs = Date.now() + pauseMs;
 }
 
@@ -71,6 +74,7 @@ async function render() {
 function showRecording(recording) {
 	latestRecording = recording;
 	fill(byId("hostname"), recording.hostname);
+	if (latestStatus) showFreshness(latestStatus, false);
 }
 
 /** @param {Status|null} status @returns {string[]} */
@@ -82,28 +86,42 @@ function warningsOf(status) {
 	const end = latestRecording?.end ? ` The charts end at ${formatRecentTime(latestRecording.end)}.` : "";
 	return [
 		status.stalled && `The agent has stalled. What is shown is ${formatDuration(status.age_seconds)} old.`,
-		status.store.error && `Nothing is being recorded: ${status.store.error}.${end} Detection goes on, and open incidents are current.`,
+		status.store.error &&
+			`Nothing is being recorded: ${status.store.error}.${end} Detection goes on, and open incidents are current.`,
 		status.reload_error && `The configuration was not reloaded: ${status.reload_error}.`,
 	].flatMap((warning) => warning || []);
 }
 
 /** Drawing anew would take away a selection, an open menu or the value under the pointer. */
 function isInUse() {
-	return !getSelection()?.isCollapsed || !!document.querySelector("main :is(input, select):focus, main :focus-visible, main details[open], .plot:hover, .flame:hover");
+	return (
+		!getSelection()?.isCollapsed ||
+		!!document.querySelector(
+			"main :is(input, select):focus, main :focus-visible, main details[open], .plot:hover, .flame:hover",
+		)
+	);
+}
+
+/** @param {Status|null} status @param {boolean} isHeld */
+function showFreshness(status, isHeld) {
+	const isLive = !!status && !status.stalled;
+	const words = isLive ? `live, ${formatRecentTime(status.time)} ${zoneName(status.time)}` : "not live";
+	fill(byId("freshness"), el(isLive ? "i.live" : "i.stale"), isLive && isHeld ? "view held while in use" : words);
+	fill(
+		byId("warnings"),
+		warningsOf(status).map((warning) => el("p", warning)),
+	);
+	document.body.classList.toggle("outdated", !isLive);
 }
 
 async function poll() {
 	if (!document.hidden || !renders) {
 		latestStatus = await ask("status").catch(() => null);
 		lastAnswerMs = latestStatus ? Date.now() : lastAnswerMs;
-		const isLive = latestStatus && !latestStatus.stalled;
-		fill(byId("freshness"), el(isLive ? "i.live" : "i.stale"), isLive ? `live, ${formatRecentTime(latestStatus?.time ?? 0)}` : "not live");
-		fill(byId("warnings"), warningsOf(latestStatus).map((warning) => el("p", warning)));
-		document.body.classList.toggle("outdated", !isLive);
 		const hasNews = shown.verdicts !== verdictsKey() && shown.dueMs !== Infinity;
-		const isDue = Date.now() >= shown.dueMs && !here().parameters.end && !isInUse();
-		if (!renders || (latestStatus && (hasNews || isDue)))
-			render();
+		const isDue = Date.now() >= shown.dueMs && !here().parameters.end;
+		showFreshness(latestStatus, isDue && isInUse());
+		if (!renders || (latestStatus && (hasNews || (isDue && !isInUse())))) render();
 	}
 	setTimeout(poll, STATUS_EVERY_MS);
 }
@@ -124,8 +142,7 @@ function applyTheme(choice) {
 	document.documentElement.dataset.theme = isDark ? "dark" : "light";
 	fill(byId("theme"), `Theme: ${theme}`);
 	byId("theme").onclick = () => applyTheme(THEMES[(THEMES.indexOf(theme) + 1) % THEMES.length]);
-	if (renders)
-		render();
+	if (renders) render();
 }
 
 addEventListener("DOMContentLoaded", () => {
@@ -138,7 +155,10 @@ addEventListener("DOMContentLoaded", () => {
 		return;
 	}
 	const { begin, end } = bundle.series[0];
-	const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
-	fill(byId("freshness"), begin && end ? `Report on ${formatTime(begin)} to ${formatTime(end)} (${zone})` : "Report");
+	showRecording(bundle.recording);
+	fill(
+		byId("freshness"),
+		begin && end ? `Report on ${formatTime(begin)} to ${formatTime(end)} ${zoneName(end)}` : "Report",
+	);
 	render();
 });

@@ -1,77 +1,166 @@
 // The first view: what leaks, how the host is doing, and who holds the memory.
 
 const USUAL_RANGE = "1d";
-const MOST_CARDS = 6;
+const MOST_CARDS = 4;
+const SAME_KILL_SECONDS = 60;
 
 /**
- * An OOM kill in the night is still news in the morning.
- * @param {Incident} incident
+ * What gets a card. An OOM kill in the night is still news in the morning, and more so than a suspect.
+ * @param {Incident[]} incidents most urgent first
  */
-function isNews(incident) {
+function newsAmong(incidents) {
 	const now = bundle?.made ?? latestStatus?.time ?? 0;
-	return !incident.closed || (incident.outcome === "oom_killed" && (!!bundle || now - incident.closed < DAY));
+	const open = incidents.filter((incident) => !incident.closed);
+	const killed = incidents.filter(
+		({ outcome, closed }) => outcome === "oom_killed" && (bundle || now - (closed ?? 0) < DAY),
+	);
+	const pressing = open.filter((incident) => incident.severity !== "info");
+	return [...new Set([...pressing, ...killed.slice(0, MOST_CARDS / 2), ...open])].slice(0, MOST_CARDS);
 }
 
 /** @param {Incident[]} open */
 function headline(open) {
 	const leaks = open.filter((incident) => incident.state === "leaking").length;
 	const suspects = open.length - leaks;
-	const counts = [leaks ? counted(leaks, "leak") : "No confirmed leak", suspects && counted(suspects, "suspect")].filter(Boolean).join(", ");
-	if (bundle)
-		return open.length ? `${counts} still open` : "No incident still open";
-	if (open.length)
-		return counts;
-	if (!latestStatus || latestStatus.stalled)
-		return "The present is unknown";
+	const counts = [leaks ? counted(leaks, "leak") : "No confirmed leak", suspects && counted(suspects, "suspect")]
+		.filter(Boolean)
+		.join(", ");
+	if (bundle) return open.length ? `${counts} still open` : "No incident still open";
+	if (open.length) return counts;
+	if (!latestStatus || latestStatus.stalled) return "The present is unknown";
 	const { judged } = latestStatus.processes;
-	return judged ? `No leaks among the ${counted(judged, "process", "processes")} that could be judged` : "Too early to tell";
+	return judged
+		? `No leaks among the ${counted(judged, "process", "processes")} that could be judged`
+		: "Too early to tell";
 }
 
 function blindSpots() {
-	const spots = bundle ? bundle.blind_spots ?? ["anything since the recording ended: no agent was running"] : latestStatus?.blind_spots ?? [];
-	return spots.length > 0 && el("div.note.blind", "Not seen:", el("ul", spots.map((spot) => el("li", spot))));
+	const spots = bundle
+		? (bundle.blind_spots ?? ["anything since the recording ended: no agent was running"])
+		: (latestStatus?.blind_spots ?? []);
+	return (
+		spots.length > 0 &&
+		el(
+			"div.note.blind",
+			"Not seen:",
+			el(
+				"ul",
+				spots.map((spot) => el("li", spot)),
+			),
+		)
+	);
 }
 
-/** @param {Incident[]} incidents most urgent first */
-function verdictSection(incidents) {
-	const news = incidents.filter(isNews).slice(0, MOST_CARDS);
-	return el("div.verdict", el("h1", headline(incidents.filter((incident) => !incident.closed))), news.map(incidentCard), blindSpots());
+/**
+ * The kernel kills also what never leaked, such as a process that took a great deal at once.
+ * @param {Happening[]} events
+ * @param {Incident[]} incidents
+ */
+function unexplainedKills(events, incidents) {
+	const kills = events.filter(
+		({ kind, time }) =>
+			kind === "oom_kill" &&
+			!incidents.some(
+				({ outcome, closed }) => outcome === "oom_killed" && Math.abs((closed ?? 0) - time) < SAME_KILL_SECONDS,
+			),
+	);
+	if (!kills.length) return null;
+	const last = kills[kills.length - 1];
+	return Object.assign(
+		link(
+			placeBefore(last.time),
+			el(
+				"div.title",
+				el("span.badge.critical", "OOM kill"),
+				el("h3", `The kernel killed a process at ${formatRecentTime(last.time)}`),
+			),
+			el(
+				"div.facts",
+				kills.length > 1 && el("b", `${kills.length} kills in this range`),
+				el("span", last.detail ?? "No incident was open for it."),
+				!bundle && el("span", "See who grew just before."),
+			),
+		),
+		{ className: "card" },
+	);
+}
+
+/** @param {Incident[]} incidents most urgent first @param {Happening[]} events */
+function verdictSection(incidents, events) {
+	return el(
+		"div.verdict",
+		el("h1", headline(incidents.filter((incident) => !incident.closed))),
+		el("div.cards", newsAmong(incidents).map(incidentCard), unexplainedKills(events, incidents)),
+		blindSpots(),
+	);
 }
 
 /** @param {IncidentList} list */
 function otherIncidents({ incidents, total, error }) {
-	const shown = incidents.filter(isNews).slice(0, MOST_CARDS);
+	const shown = newsAmong(incidents);
 	const others = incidents.filter((incident) => !shown.includes(incident));
-	return (others.length > 0 || !!error) && section(shown.length ? "Other incidents" : "Past incidents", null,
-		others.length > 0 && incidentTable(others),
-		!!error && note(`Closed incidents are missing: ${error}`),
-		total > incidents.length && note(`${total - incidents.length} more are listed by `, el("code", "memfloor leaks --all"), "."));
+	return (
+		(others.length > 0 || !!error) &&
+		section(
+			shown.length ? "Other incidents" : "Past incidents",
+			null,
+			others.length > 0 && incidentTable(others),
+			!!error && note(`Closed incidents are missing: ${error}`),
+			total > incidents.length &&
+				note(`${total - incidents.length} more are listed by `, el("code", "memfloor leaks --all"), "."),
+		)
+	);
 }
 
 /** @param {Series} series @param {Span} span */
 function hostSection(series, span) {
 	const [memory, pressure] = PANELS.host;
-	return section("Host", [link(subjectPlace({ kind: "host" }, span), "More charts"), rangeChoices(bundle ? "whole report" : USUAL_RANGE)],
-		series.time.length ? [el("div.charts", panelChart(series, memory, 210, true), panelChart(series, pressure, 210, true)), chartHint(series)]
-			: nothingRecorded(latestRecording));
-}
-
-function searchBox() {
-	const box = Object.assign(document.createElement("input"), { type: "search", placeholder: "Name or pid, then Enter", value: here().parameters.match ?? "" });
-	box.setAttribute("aria-label", "Search");
-	box.onchange = () => go(hereWith({ match: box.value }));
-	return box;
+	return section(
+		"Host",
+		[
+			link(subjectPlace({ kind: "host" }, span), "More charts"),
+			...rangeTools(bundle ? "whole report" : USUAL_RANGE, series),
+		],
+		series.time.length
+			? [
+					el("div.charts", panelChart(series, memory, 210, true), panelChart(series, pressure, 210, true)),
+					chartHint(series),
+				]
+			: nothingRecorded(latestRecording),
+	);
 }
 
 /** @param {{kind: string, order: string, match?: string}} query @param {SubjectList} list @param {Span} span */
 function subjectSection({ kind, order, match }, list, span) {
-	const kinds = choices([["Processes", "process"], ["Services", "service"], ["Cgroups", "cgroup"]].map(([label, value]) => [label, hereWith({ list: value }), kind === value]));
-	const orders = choices([["Most grown", "growth"], ["Largest", "size"]].map(([label, value]) => [label, hereWith({ order: value }), order === value]));
-	const none = match ? `Nothing matches "${match}" at the end of this range.` : "None was recorded at the end of this range.";
-	return section("Who holds memory", [!bundle && searchBox(), kinds, orders], list.subjects.length ? [
-		subjectTable(kind, list, span),
-		note(`${list.subjects.length} of ${list.total}. Anonymous and swapped memory at ${formatRecentTime(list.time ?? 0)}, and its growth since ${formatRecentTime(list.since ?? 0)}.`),
-	] : note(none));
+	const kinds = choices(
+		[
+			["Processes", "process"],
+			["Services", "service"],
+			["Cgroups", "cgroup"],
+		].map(([label, value]) => [label, hereWith({ list: value }), kind === value]),
+	);
+	const orders = choices(
+		[
+			["Most grown", "growth"],
+			["Largest", "size"],
+		].map(([label, value]) => [label, hereWith({ order: value }), order === value]),
+	);
+	const search = entryBox("Search", "Name or pid", match ?? "", (text) => go(hereWith({ match: text })));
+	const none = match
+		? `Nothing matches "${match}" at the end of this range.`
+		: "None was recorded at the end of this range.";
+	return section(
+		"Who holds memory",
+		[!bundle && search, kinds, orders],
+		list.subjects.length
+			? [
+					subjectTable(kind, list, span),
+					note(
+						`${list.subjects.length} of ${list.total}. Anonymous and swapped memory at ${formatRecentTime(list.time ?? 0)}, and its growth since ${formatRecentTime(list.since ?? 0)}.`,
+					),
+				]
+			: note(none),
+	);
 }
 
 /**
@@ -82,15 +171,22 @@ async function overview(show) {
 	const span = chosenSpan(bundle ? {} : { begin: USUAL_RANGE });
 	const { list: kind = "process", order = "growth", match } = here().parameters;
 	const live = { incidents: latestStatus?.leaks ?? [], total: 0, error: null };
-	if (!bundle)
-		show("", [verdictSection(live.incidents), note("Reading the history…")], { isProvisional: true });
-	const [incidents, series, subjects] = await Promise.allSettled([getIncidents(), getSeries({ kind: "host" }, span), getSubjects({ kind, order, match }, span)]);
+	if (!bundle) show("", [verdictSection(live.incidents, []), note("Reading the history…")], { isProvisional: true });
+	const [incidents, series, subjects] = await Promise.allSettled([
+		getIncidents(),
+		getSeries({ kind: "host" }, span),
+		getSubjects({ kind, order, match }, span),
+	]);
 	const list = incidents.status === "fulfilled" ? incidents.value : { ...live, error: incidents.reason.message };
 	show("", [
-		verdictSection(list.incidents),
-		series.status === "fulfilled" ? hostSection(series.value, span) : section("Host", rangeChoices(USUAL_RANGE), failure(series.reason)),
+		verdictSection(list.incidents, series.status === "fulfilled" ? series.value.events : []),
+		series.status === "fulfilled"
+			? hostSection(series.value, span)
+			: section("Host", rangeTools(USUAL_RANGE), failure(series.reason)),
 		otherIncidents(list),
-		subjects.status === "fulfilled" ? subjectSection({ kind, order, match }, subjects.value, span) : section("Who holds memory", null, failure(subjects.reason)),
+		subjects.status === "fulfilled"
+			? subjectSection({ kind, order, match }, subjects.value, span)
+			: section("Who holds memory", null, failure(subjects.reason)),
 		series.status === "fulfilled" && eventSection(series.value),
 	]);
 }

@@ -4,9 +4,8 @@
 function concerns(incident, { subject, process }) {
 	if (subject.kind === "process")
 		return incident.pid === process?.pid && incident.start_ticks === process?.start_ticks;
-	if (subject.kind === "host")
-		return incident.kind === "host";
-	return (subject.kind === "service" ? incident.service : incident.cgroup) === subject.name;
+	if (subject.kind === "service") return incident.service === subject.name;
+	return subject.kind === "host" || `${incident.cgroup}/`.startsWith(`${subject.name}/`);
 }
 
 /** @param {Series} series @param {Span} span */
@@ -14,13 +13,17 @@ function subjectLabels({ subject, process }, span) {
 	if (!process)
 		return el("p.labels", subject.kind === "service" ? "All processes of the service, added up" : subject.kind);
 	const { service, cgroup, user, executable } = process;
-	return el("p.labels",
+	return el(
+		"p.labels",
 		el("span", `pid ${process.pid}`),
 		el("span", `started ${formatRecentTime(process.started)}`),
 		service !== null && el("span", "service ", subjectLink({ kind: "service", name: service }, service, span)),
-		cgroup !== null && el("span", "cgroup ", subjectLink({ kind: "cgroup", name: cgroup }, cgroup, span)),
+		cgroup !== null &&
+			cgroup !== "/" &&
+			el("span", "cgroup ", subjectLink({ kind: "cgroup", name: cgroup }, cgroup, span)),
 		user !== null && el("span", `user ${user}`),
-		executable !== null && el("span", executable));
+		executable !== null && el("span", executable),
+	);
 }
 
 /**
@@ -31,7 +34,12 @@ function subjectLabels({ subject, process }, span) {
 function fieldSection(series, chosen) {
 	const { field = "" } = here().parameters;
 	const picker = document.createElement("select");
-	picker.append(new Option("Choose one", ""), ...Object.keys(series.available).sort().map((id) => new Option(id, id, false, id === field)));
+	picker.append(
+		new Option("Choose one", ""),
+		...Object.keys(series.available)
+			.sort()
+			.map((id) => new Option(id, id, false, id === field)),
+	);
 	picker.setAttribute("aria-label", "Field");
 	picker.onchange = () => go(hereWith({ field: picker.value }));
 	const track = chosen?.fields[field];
@@ -44,28 +52,64 @@ function fieldSection(series, chosen) {
 	return section("Another field", picker, chosen && panelChart(chosen, panel, 200));
 }
 
+/**
+ * That of the process's own cgroup, as its history ends.
+ * @param {Series} series
+ */
+async function cgroupLimit({ process, end }) {
+	if (bundle || !process?.cgroup || !end) return null;
+	const cgroup = await getSeries(
+		{ kind: "cgroup", name: process.cgroup },
+		{ begin: String(end), end: String(end) },
+		"limit_bytes",
+	);
+	return cgroup.fields.limit_bytes?.max[0] ?? null;
+}
+
 /** @type {View} */
 async function subjectView(show) {
-	const { view: kind, parameters: { pid, start_ticks, name, program, field } } = here();
+	const {
+		view: kind,
+		parameters: { pid, start_ticks, name, program, field },
+	} = here();
 	const subject = { kind, pid, start_ticks, name, program };
 	const usual = bundle || kind === "process" ? "all" : USUAL_RANGE;
 	const span = chosenSpan(usual === "all" ? {} : { begin: usual });
-	const [series, list, chosen] = await Promise.all([getSeries(subject, span), getIncidents(), field ? getSeries(subject, span, field) : null]);
+	const [series, list, chosen] = await Promise.all([
+		getSeries(subject, span),
+		getIncidents(),
+		field ? getSeries(subject, span, field) : null,
+	]);
 	const incidents = list.incidents.filter((incident) => concerns(incident, series));
-	const own = incidents.find((incident) => !incident.closed && (kind === "process" || incident.kind === kind || incident.lives));
-	const story = own && await getStory(String(own.id));
+	const open = incidents.filter((incident) => !incident.closed);
+	const own =
+		kind === "process"
+			? incidents.find(
+					(incident) =>
+						!incident.lives && incident.unit === "bytes" && (!incident.closed || incident.confirmed),
+				)
+			: open.find((incident) => kind === "cgroup" && incident.kind === kind && incident.cgroup === name);
+	const [story, limit] = await Promise.all([own && getStory(String(own.id)).catch(() => null), cgroupLimit(series)]);
 	const title = series.process?.name ?? name ?? (pid ? `Process ${pid}` : "The host");
+	const unlisted = incidents.slice(Math.min(open.length, MOST_CARDS));
 	const [main, ...others] = PANELS[kind];
 	show(title, [
 		el("h1", title),
 		subjectLabels(series, span),
-		incidents.slice(0, 3).map(incidentCard),
-		section("History", rangeChoices(usual), series.time.length ? [
-			story ? incidentChart(series, story) : panelChart(series, main, 300, true),
-			chartHint(series),
-			smallCharts(series, story ? PANELS[kind] : others),
-		] : nothingRecorded(latestRecording)),
+		el("div.cards", open.slice(0, MOST_CARDS).map(incidentCard)),
+		section(
+			"History",
+			rangeTools(usual, series),
+			series.time.length
+				? [
+						story ? incidentChart(series, story) : subjectChart(series, main, open, limit),
+						chartHint(series),
+						smallCharts(series, story ? PANELS[kind] : others),
+					]
+				: nothingRecorded(latestRecording),
+		),
+		unlisted.length > 0 && section("Other incidents", null, incidentTable(unlisted)),
 		!bundle && series.time.length > 0 && fieldSection(series, chosen),
 		eventSection(series),
-	].flat());
+	]);
 }

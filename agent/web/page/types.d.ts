@@ -1,4 +1,4 @@
-// The API's answers, for the type checker. docs/web.md describes them.
+// The API's answers, for the type checker. docs/api.md describes them.
 
 interface Subject {
 	kind: string;
@@ -59,21 +59,16 @@ interface Frame {
 interface Finding {
 	summary: string;
 	rate_bytes_per_hour: number | null;
-	reachability: string | null;
-	retained_by: string | null;
+	type: string | null;
+	block_bytes: number | null;
 	own_frame: number | null;
-	stack: Frame[];
+	stack: Frame[] | null;
 }
 
 interface Diagnosis {
 	summary: string;
 	time?: number;
-	mode?: string;
-	duration_seconds?: number;
 	findings?: Finding[];
-	missing?: { route: string; reason: string }[];
-	next_command?: string | null;
-	cost?: { share: number | null };
 }
 
 interface Limit {
@@ -112,10 +107,7 @@ interface Incident {
 	updated: number;
 	closed: number | null;
 	outcome: string | null;
-	ending: string | null;
-	inspection?: { growing: { name: string; bytes: number; growth_bytes: number }[]; seconds: number } | null;
 	diagnosis: Diagnosis | null;
-	diagnosis_error: string | null;
 }
 
 interface IncidentList {
@@ -126,6 +118,7 @@ interface IncidentList {
 
 interface Story {
 	incident: Incident;
+	account: Record<string, string[]>;
 	floors: [number, number][];
 	subject: Subject;
 	field: string;
@@ -150,6 +143,7 @@ interface SubjectList {
 
 interface Recording {
 	hostname: string | null;
+	utc_offset_seconds: number;
 	begin: number | null;
 	end: number | null;
 }

@@ -11,32 +11,56 @@ function formatNumber(value) {
 	return String(size >= 100 ? Math.round(value) : Number(value.toPrecision(3)));
 }
 
-/** @param {number} bytes @param {number} [digits] significant ones */
-function formatBytes(bytes, digits = 3) {
+/** @param {number} bytes @returns {[number, string]} */
+function scaledBytes(bytes) {
 	const units = ["B", "KiB", "MiB", "GiB", "TiB", "PiB"];
-	const power = Math.max(0, Math.min(units.length - 1, Math.floor(Math.log2(Math.abs(bytes)) / 10)));
-	const value = bytes / 1024 ** power;
-	return `${Math.abs(value) >= 10 ** digits ? Math.round(value) : Number(value.toPrecision(digits))} ${units[power]}`;
+	let power = 0;
+	while (Math.abs(bytes) / 1024 ** power >= 999.5 && power + 1 < units.length) power++;
+	return [bytes / 1024 ** power, units[power]];
+}
+
+/** @param {number} bytes */
+function formatBytes(bytes) {
+	const [value, unit] = scaledBytes(bytes);
+	return `${value.toFixed(unit === "B" || Math.abs(value) >= 99.95 ? 0 : 1)} ${unit}`;
 }
 
 /** @param {number|null} seconds null for never */
 function formatDuration(seconds) {
-	if (seconds === null)
-		return "never";
+	if (seconds === null) return "never";
 	const whole = Math.max(0, Math.round(seconds));
-	const parts = [whole / DAY, whole % DAY / HOUR, whole % HOUR / 60, whole % 60].map(Math.floor);
+	const parts = [whole / DAY, (whole % DAY) / HOUR, (whole % HOUR) / 60, whole % 60].map(Math.floor);
 	const first = parts.findIndex((part) => part > 0);
-	const words = parts.map((part, i) => part ? part + "dhms"[i] : "");
+	const words = parts.map((part, i) => (part ? part + "dhms"[i] : ""));
 	return first < 0 ? "0s" : words.slice(first, parts[0] >= 30 ? 1 : first + 2).join("");
 }
 
-/** @param {number} time in epoch seconds @returns {[string, string]} the local date and time of day */
+/** @param {number} time */
+function browserOffset(time) {
+	return -60 * new Date(time * 1000).getTimezoneOffset();
+}
+
+/**
+ * Times are the host's, as in its logs and in the agent's sentences. A browser in the same zone also knows its
+ * daylight saving.
+ * @param {number} time
+ */
+function zoneOffset(time) {
+	const host = latestRecording?.utc_offset_seconds;
+	return host === undefined || host === browserOffset(Date.now() / 1000) ? browserOffset(time) : host;
+}
+
+/** @param {number} time */
+function zoneName(time) {
+	const offset = zoneOffset(time);
+	const clock = new Date(Math.abs(offset) * 1000).toISOString().slice(11, 16);
+	return offset ? `UTC${offset < 0 ? "-" : "+"}${clock}` : "UTC";
+}
+
+/** @param {number} time in epoch seconds @returns {[string, string]} the date and the time of day */
 function dateAndClock(time) {
-	const date = new Date(time * 1000);
-	/** @param {number[]} numbers */
-	const padded = (numbers) => numbers.map((number) => String(number).padStart(2, "0"));
-	return [padded([date.getFullYear(), date.getMonth() + 1, date.getDate()]).join("-"),
-		padded([date.getHours(), date.getMinutes(), date.getSeconds()]).join(":")];
+	const text = new Date((time + zoneOffset(time)) * 1000).toJSON() ?? "?";
+	return [text.slice(0, 10), text.slice(11, 19)];
 }
 
 /** @param {number} time */
@@ -60,7 +84,7 @@ function counted(count, one, many = `${one}s`) {
 
 /** @param {Incident} incident @param {number} value */
 function incidentAmount(incident, value) {
-	return incident.unit === "bytes" ? formatBytes(value) : formatNumber(value);
+	return incident.unit === "bytes" ? formatBytes(value) : value.toFixed(0);
 }
 
 /** @param {Incident} incident */
@@ -70,16 +94,30 @@ function incidentRate(incident) {
 
 /** @type {Record<string, string>} */
 const SIGNAL_WORDS = {
-	memory: "memory", heap: "Java heap", metaspace: "Java metaspace", threads: "threads", fds: "descriptors",
-	shmem: "shared memory", kernel: "kernel memory", slab: "kernel slab", vmalloc: "vmalloc memory",
+	memory: "memory",
+	heap: "Java heap",
+	metaspace: "Java metaspace",
+	threads: "threads",
+	fds: "descriptors",
+	shmem: "shared memory",
+	kernel: "kernel memory",
+	slab: "kernel slab",
+	vmalloc: "vmalloc memory",
 	unaccounted: "unaccounted memory",
 };
 
 /** @type {Record<string, string>} */
 const OUTCOME_WORDS = {
-	oom_killed: "was OOM-killed", exited: "exited", replaced: "ran another program", levelled: "levelled off",
-	recovered: "gave it back", expected: "stayed within what is expected", withdrawn: "stopped rising",
-	explained: "was explained by another incident", ignored: "is ignored by a rule",
+	oom_killed: "was OOM-killed",
+	exited: "exited",
+	replaced: "ran another program",
+	levelled: "levelled off",
+	recovered: "gave it back",
+	expected: "stayed within what is expected",
+	withdrawn: "stopped rising",
+	explained: "was explained by another incident",
+	ignored: "is ignored by a rule",
+	removed: "was removed",
 	lost: "was not found when the agent started again",
 };
 
@@ -93,21 +131,9 @@ function signalWords(incident) {
  * @param {Incident} incident
  */
 function verdictWords(incident) {
-	if (incident.outcome)
-		return OUTCOME_WORDS[incident.outcome] ?? incident.outcome;
+	if (incident.outcome) return OUTCOME_WORDS[incident.outcome] ?? incident.outcome;
 	const tense = bundle ? "was" : "is";
 	return `${incident.state === "leaking" ? tense : "may be"} leaking ${signalWords(incident)}`;
-}
-
-/** @param {Limit} limit */
-function limitWords(limit) {
-	/** @type {Record<string, string>} */
-	const words = {
-		host: "the host's memory and swap", cgroup: `the limit of cgroup ${limit.name}`,
-		cgroup_high: `the high mark of cgroup ${limit.name}`, heap: "its heap limit",
-		address_space: "its address-space limit", open_files: "its limit on open files", tasks: "the limit on tasks",
-	};
-	return words[limit.kind] ?? limit.kind;
 }
 
 /** @param {Incident} incident */
@@ -115,5 +141,8 @@ function incidentBadge(incident) {
 	if (incident.closed)
 		return incident.outcome === "oom_killed" ? el("span.badge.critical", "OOM-killed") : el("span.badge", "closed");
 	const tone = incident.severity === "info" && incident.state === "leaking" ? "notice" : incident.severity;
-	return el(`span.badge.${tone}`, incident.severity === "info" ? incident.state : `${incident.state}, ${incident.severity}`);
+	return el(
+		`span.badge.${tone}`,
+		incident.severity === "info" ? incident.state : `${incident.state}, ${incident.severity}`,
+	);
 }
