@@ -145,7 +145,7 @@ static int draw_headline(const struct page *page, const struct page_input *input
 		if (verdict->phase == PHASE_OPEN)
 			pen_printf(&title, verdict_style(verdict), "  %s", severity_names[verdict->severity]);
 		page_put_verdict(&status, verdict, input->time_ms);
-	} else if (process && process->identity) {
+	} else if (query->kind == HISTORY_PROCESS && process && process->identity) {
 		const struct identity *identity = process->identity;
 		const char *command = identity->arguments ? identity->arguments : identity->executable;
 		pen_printf(&title, STYLE_STRONG, "%s (pid %d) in %s", query->name, query->pid,

@@ -98,8 +98,8 @@ static int read_stretch(struct reading *reading, struct walk *walk, const struct
 		code = stretch_choose_processes(db, &reading->query, err);
 	if (code == 0)
 		code = timeline_read(db, &reading->query, stretch, reading->history, err);
-	return code == 0 && reading->query.kind == HISTORY_PROCESS ? read_names(db, reading->history, err)
-	                                                           : code;
+	bool has_names = reading->query.kind == HISTORY_PROCESS || reading->query.kind == HISTORY_SERVICE;
+	return code == 0 && has_names ? read_names(db, reading->history, err) : code;
 }
 
 static int read_stretches(struct reading *reading, struct error *err)

@@ -57,7 +57,7 @@ struct history {
 		size_t count, capacity;
 	} events;
 	bool lacks_events;       /* only the newest HISTORY_MAX_EVENTS of each kind are kept */
-	struct process *process; /* the names of a HISTORY_PROCESS that was found */
+	struct process *process; /* the names of the process, or of a service's newest; may be NULL */
 };
 
 /* A subject that was never seen has no points, and that is no failure. Damaged segments are left out. Free

@@ -1,5 +1,6 @@
 """The JSON API, snapshots, and the care that report and snapshot take with their files."""
 import json
+import re
 import resource
 import sqlite3
 import subprocess
@@ -9,8 +10,8 @@ from urllib.parse import urlencode
 
 import pytest
 
-from agent import Agent
-from harness import MIB, PROGRAMS, json_lines, memfloor, run, wait_for
+from agent import Agent, settings
+from harness import MIB, PROGRAMS, SOURCE, json_lines, memfloor, run, wait_for
 
 QUICK = ("--interval", "50ms")
 
@@ -71,6 +72,19 @@ def test_the_api_agrees_with_dump(agents, subject):
     assert api(agent, "series", kind="service", name="*")["time"] == []
     assert api(agent, "subjects", end="2001-01-01 00:00")["subjects"] == []
     assert api(agent, "incidents")["error"] is None
+    between = (rows[-3]["time"] + rows[-2]["time"]) / 2
+    assert api(agent, "subjects", end=f"{between:.3f}")["time"] == rows[-3]["time"]
+
+
+def test_every_key_of_the_api_is_documented(agents, subject):
+    leaker = subject("leaker", "leak", 2048)
+    agent = agents(*QUICK, *settings(detector__min_duration="3s", escalation__auto="off"))
+    leak = agent.wait_for_incident(pid=leaker.pid)
+    series, subjects = api(agent, "series", kind="process", pid=leaker.pid), api(agent, "subjects")
+    answers = [api(agent, "recording"), api(agent, "incidents"), api(agent, f"incidents/{leak['id']}"), subjects,
+               subjects["subjects"][0], series, series["process"], series["fields"]["threads"], series["events"][0]]
+    documented = set(re.findall(r"`(\w+)`", (SOURCE / "docs/api.md").read_text()))
+    assert {key for answer in answers for key in answer} <= documented
 
 
 def test_the_api_names_what_is_wrong_with_a_question(agents):
@@ -124,6 +138,9 @@ def test_every_command_opens_a_snapshot_and_none_changes_it(store, tmp_path):
     assert "is a snapshot" in memfloor("leaks", "--all", "--store", file).stderr
     status = json.loads(memfloor("status", "--json", "--store", file).stdout)
     assert status["recording"]["samples"] == len(dump(store, "host")) and not status["running"]
+    assert "no incident" in memfloor("show", "--store", file).stdout
+    for screen in "top", "replay":
+        assert "subject" in memfloor(screen, "--store", file).stdout
     memfloor("report", "--store", file, "-o", tmp_path / "page.html")
     memfloor("snapshot", "--store", file, "-o", tmp_path / "again.db")
     assert dump(tmp_path / "again.db", "process") == dump(store, "process")

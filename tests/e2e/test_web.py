@@ -4,13 +4,15 @@ import os
 import shutil
 import sqlite3
 import subprocess
+import time
 from contextlib import ExitStack, closing
 from types import SimpleNamespace
 
 import pytest
 
 from agent import DIRECT, Agent, settings
-from harness import PROGRAMS, json_lines, memfloor, wait_for
+from fake_host import FakeHost
+from harness import MIB, PROGRAMS, json_lines, memfloor, wait_for
 
 webdriver = pytest.importorskip("selenium.webdriver", reason="python3-selenium is not installed")
 
@@ -111,11 +113,11 @@ def test_one_click_leads_from_the_overview_to_the_leak_and_its_diagnosis(page, s
     assert page.texts("canvas")
     page.click(".card", "<script>", "Evidence")
     assert page.driver.current_url == f"{scene.url}#/incident?id={scene.leak['id']}"
-    assert scene.leak["diagnosis"]["summary"] in page.texts(".finding")[0]
+    assert scene.leak["diagnosis"]["summary"] in page.texts(".account")[1]
     assert "GiB/h" in page.texts("dd")[0] and page.driver.title.startswith("<script>")
     assert {"floor", "fitted line", "forecast", "measured"} <= set(page.texts(".legend span"))
     page.click(".labels a", "<script>@", "All processes of the service")
-    assert "anonymous and swapped" in page.texts(".legend span")
+    assert {"floor", "forecast", "anonymous and swapped"} <= set(page.texts(".legend span"))
 
 
 def test_a_drag_zooms_the_url_keeps_it_and_back_undoes_it(page, scene):
@@ -130,6 +132,34 @@ def test_a_drag_zooms_the_url_keeps_it_and_back_undoes_it(page, scene):
     assert page.plotted() == zoomed
     page.driver.back()
     wait_for(lambda: page.plotted()[0] == begin)
+    page.click("nav a", "+", "History")
+    wait_for(lambda: page.plotted()[0] > begin)
+    page.driver.find_element("css selector", "[aria-label='Time range']").send_keys(f"{begin + 2} to {begin + 6}\n")
+    wait_for(lambda: begin + 2 <= page.plotted()[0] < page.plotted()[1] <= begin + 6)
+
+
+def test_an_oom_kill_leads_to_who_was_there_before_and_its_limit_in_the_hosts_time(page, agents, tmp_path):
+    host, unit = FakeHost(tmp_path / "host"), "/system.slice/batch.service"
+    host.write("sys/fs/cgroup", {"cgroup.controllers": "memory\n"})
+    host.write("sys/fs/cgroup" + unit, {"memory.current": "600000\n", "memory.max": f"{MIB}\n",
+                                        "memory.stat": "anon 500000\nfile 0\n"})
+    host.process(7, "batch", cgroup=f"0::{unit}\n")
+    agent = agents(*host.options, env={"TZ": "NPT-5:45"})
+    wait_for(lambda: len([row for row in agent.dump("process") if row["service"]]) > 30)
+    page.open(agent.url, "Too early to tell")
+    vmstat = host.root / "proc/vmstat"
+    host.write("proc", {"vmstat": vmstat.read_text().replace("oom_kill 0", "oom_kill 1")})
+    kill, = wait_for(lambda: [event for event in agent.dump("event") if event["kind"] == "oom_kill"])
+    (host.root / "proc/7").rename(tmp_path / "gone")
+    clock = time.strftime("%H:%M:%S", time.gmtime(kill["time"] + 345 * 60))
+    page.wait_for("The kernel killed a process at")
+    assert page.texts(".card h3")[0].endswith(clock) and "UTC+05:45" in page.texts("header")[0]
+    page.click(".card", "killed", "batch.service")
+    page.click("td a", "batch", "limit of its cgroup")
+    page.click(".labels a", "batch.service", "All processes of the service")
+    assert "limit of its cgroup" in page.texts(".legend span")
+    page.click(".labels a", unit, "A cgroup")
+    assert {"floor", "limit"} <= set(page.texts(".legend span"))
 
 
 def test_empty_and_wrong_views_say_what_there_is(page, scene):
@@ -187,7 +217,9 @@ def test_a_report_from_a_snapshot_shows_the_flame_graph_and_loads_nothing(page, 
     widths = "return [...document.querySelectorAll('.flame button')].map(bar => bar.offsetWidth)"
     whole, main, major, minor = page.driver.execute_script(widths)
     assert main == whole and 2.9 < major / minor < 3.1
-    assert page.texts(".stack .culprit code")[0] == MARKUP and "floor" in page.texts(".legend span")
+    assert MARKUP in page.texts(".flame .culprit")[0] and "floor" in page.texts(".legend span")
+    told = memfloor("show", number, "--store", snapshot).stdout.split("\nEvidence\n")[1].split("vents\n")[0]
+    assert page.texts(".account p") == [line.strip() for line in told.splitlines() if line.startswith(" ")]
     page.click(".flame button", "minor", "minor")
     assert page.driver.execute_script(widths) == [whole] * 3
     begin = page.plotted()[0]

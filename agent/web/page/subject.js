@@ -10,14 +10,19 @@ function concerns(incident, { subject, process }) {
 
 /** @param {Series} series @param {Span} span */
 function subjectLabels({ subject, process }, span) {
-	if (!process)
-		return el("p.labels", subject.kind === "service" ? "All processes of the service, added up" : subject.kind);
+	if (!process) return el("p.labels", subject.kind === "cgroup" && "A cgroup, with all that is below it");
+	const isService = subject.kind === "service";
+	const members = { view: "", parameters: { match: subject.name, ...span } };
 	const { service, cgroup, user, executable } = process;
 	return el(
 		"p.labels",
-		el("span", `pid ${process.pid}`),
-		el("span", `started ${formatRecentTime(process.started)}`),
-		service !== null && el("span", "service ", subjectLink({ kind: "service", name: service }, service, span)),
+		isService && el("span", "All processes of the service, added up"),
+		isService && !bundle && link(members, "List them"),
+		!isService && el("span", `pid ${process.pid}`),
+		!isService && el("span", `started ${formatRecentTime(process.started)}`),
+		!isService &&
+			service !== null &&
+			el("span", "service ", subjectLink({ kind: "service", name: service }, service, span)),
 		cgroup !== null &&
 			cgroup !== "/" &&
 			el("span", "cgroup ", subjectLink({ kind: "cgroup", name: cgroup }, cgroup, span)),
@@ -53,7 +58,7 @@ function fieldSection(series, chosen) {
 }
 
 /**
- * That of the process's own cgroup, as its history ends.
+ * That of the cgroup that a process or a service is in, as its history ends.
  * @param {Series} series
  */
 async function cgroupLimit({ process, end }) {
@@ -90,7 +95,7 @@ async function subjectView(show) {
 				)
 			: open.find((incident) => kind === "cgroup" && incident.kind === kind && incident.cgroup === name);
 	const [story, limit] = await Promise.all([own && getStory(String(own.id)).catch(() => null), cgroupLimit(series)]);
-	const title = series.process?.name ?? name ?? (pid ? `Process ${pid}` : "The host");
+	const title = name ?? series.process?.name ?? (pid ? `Process ${pid}` : "The host");
 	const unlisted = incidents.slice(Math.min(open.length, MOST_CARDS));
 	const [main, ...others] = PANELS[kind];
 	show(title, [
