@@ -12,11 +12,12 @@ function outlookFigure(incident) {
 /** @param {Incident} incident */
 function incidentFigures(incident) {
 	const { rate_low_per_hour: low, rate_high_per_hour: high, floor, onset_floor: before } = incident;
+	const [slowest, fastest] = [low, high].map((rate) => incidentAmount(incident, rate ?? incident.rate_per_hour ?? 0));
 	return figures([
 		[
-			"Grows by",
+			incident.closed ? "Grew by" : "Grows by",
 			incidentRate(incident),
-			low !== null && high !== null && `${incidentAmount(incident, low)} to ${incidentAmount(incident, high)}`,
+			slowest !== fastest && `${slowest} to ${fastest}`,
 		],
 		[
 			"Since",

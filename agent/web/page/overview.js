@@ -18,8 +18,10 @@ function newsAmong(incidents) {
 	return [...new Set([...pressing, ...killed.slice(0, MOST_CARDS / 2), ...open])].slice(0, MOST_CARDS);
 }
 
-/** @param {Incident[]} open */
-function headline(open) {
+/** @param {Incident[]} incidents */
+function headline(incidents) {
+	const open = incidents.filter((incident) => !incident.closed);
+	if (bundle && !incidents.length) return "No incident in this range";
 	const leaks = open.filter((incident) => incident.state === "leaking").length;
 	const suspects = open.length - leaks;
 	const counts = [leaks ? counted(leaks, "leak") : "No confirmed leak", suspects && counted(suspects, "suspect")]
@@ -89,7 +91,7 @@ function unexplainedKills(events, incidents) {
 function verdictSection(incidents, events) {
 	return el(
 		"div.verdict",
-		el("h1", headline(incidents.filter((incident) => !incident.closed))),
+		el("h1", headline(incidents)),
 		el("div.cards", newsAmong(incidents).map(incidentCard), unexplainedKills(events, incidents)),
 		blindSpots(),
 	);

@@ -23,7 +23,8 @@ function chosenSpan(otherwise) {
 function timeRange(series) {
 	const { begin, end } = here().parameters;
 	if (bundle && Number(begin) < Number(end)) return [Number(begin), Number(end)];
-	return [series.begin ?? 0, Math.max(series.end ?? 0, (series.begin ?? 0) + 1)];
+	// An exit or a kill comes just after the last sample.
+	return [series.begin ?? 0, Math.max(series.end ?? 0, series.events.at(-1)?.time ?? 0, (series.begin ?? 0) + 1)];
 }
 
 /** @param {number} begin @param {number} end in epoch seconds */
