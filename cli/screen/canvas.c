@@ -39,8 +39,13 @@ void canvas_clear_row(struct canvas *canvas, int row)
 
 void canvas_invert(struct canvas *canvas, int row, int column, int count)
 {
-	while (count-- > 0)
-		glyph_at(canvas, row, column++)->is_inverse = true;
+	enum style style = STYLE_PLAIN;
+	for (int i = 0; i < count && style == STYLE_PLAIN; i++)
+		style = glyph_at(canvas, row, column + i)->style;
+	for (int i = 0; i < count; i++) {
+		struct glyph *glyph = glyph_at(canvas, row, column + i);
+		*glyph = (struct glyph){ glyph->character, style, true };
+	}
 }
 
 static int used_columns(const struct canvas *canvas, int row)
@@ -118,6 +123,18 @@ void pen_put(struct pen *pen, enum style style, const char *text)
 	}
 	if (is_cut)
 		put_character(pen, style, pen->canvas->is_unicode ? L'…' : L'>');
+}
+
+void pen_put_tail(struct pen *pen, enum style style, const char *text)
+{
+	SCOPED char *printable = text_printable(text);
+	const char *rest = printable;
+	int width = pen_measure(rest);
+	if (width > pen->end - pen->column)
+		put_character(pen, style, pen->canvas->is_unicode ? L'…' : L'<');
+	while (*rest && width > pen->end - pen->column)
+		width -= wcwidth(next_character(&rest));
+	pen_put(pen, style, rest);
 }
 
 void pen_printf(struct pen *pen, enum style style, const char *format, ...)

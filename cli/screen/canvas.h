@@ -42,6 +42,7 @@ struct canvas canvas_make(int columns, int rows);
 void canvas_free(struct canvas *canvas);
 #define SCOPED_CANVAS __attribute__((cleanup(canvas_free))) struct canvas
 void canvas_clear_row(struct canvas *canvas, int row);
+/* Into one bar, of the first style that is not plain. */
 void canvas_invert(struct canvas *canvas, int row, int column, int count);
 /* Without styles, trailing spaces or trailing empty lines. */
 void canvas_print(const struct canvas *canvas, FILE *out);
@@ -49,6 +50,8 @@ void canvas_print(const struct canvas *canvas, FILE *out);
 struct pen pen_at(struct canvas *canvas, int row, int column);
 /* Takes any bytes, and makes them harmless. Text that is cut ends in a mark. */
 void pen_put(struct pen *pen, enum style style, const char *text);
+/* Cuts at the start instead, as suits a path. */
+void pen_put_tail(struct pen *pen, enum style style, const char *text);
 PRINTF_LIKE(3) void pen_printf(struct pen *pen, enum style style, const char *format, ...);
 /* One character of a sparkline, for a share from 0 to 1. NaN gives a space. */
 void pen_put_level(struct pen *pen, enum style style, double share);

@@ -235,7 +235,8 @@ void screen_draw(struct screen *screen, struct canvas *canvas)
 		page_draw(&screen->page, &input, canvas, row, end_row);
 	}
 	screen->body_rows = MAX(end_row - row - (screen->page.is_open ? 4 : 1), 1);
-	draw_footer(screen, canvas);
+	if (end_row)
+		draw_footer(screen, canvas);
 }
 
 void screen_print(struct screen *screen, FILE *out)

@@ -216,7 +216,10 @@ static void draw_cell(struct pen pen, enum form form, const struct cell *cell, c
 	if (form != FORM_TEXT && form != FORM_TRAIL)
 		pen.column = MAX(pen.column, pen.end - pen_measure(text));
 	bool is_nothing = !cell->text && !(fabs(cell->number) > 0);
-	pen_put(&pen, is_nothing ? STYLE_FAINT : cell->style, text);
+	if (*text == '/')
+		pen_put_tail(&pen, cell->style, text);
+	else
+		pen_put(&pen, is_nothing ? STYLE_FAINT : cell->style, text);
 }
 
 /* Fills in where each column starts and ends; both are 0 if it is out of sight. Gives whether the last shows.
@@ -274,13 +277,13 @@ void list_draw(const struct list *list, struct viewpoint *viewpoint, struct canv
 		struct pen pen = { canvas, first_row, places[i][0], places[i][1] };
 		draw_cell(pen, column->form,
 		          &(struct cell){ .text = column->title,
-		                          .style = i == sorted ? STYLE_DATA : STYLE_PLAIN },
+		                          .style = i == sorted ? STYLE_NOTE : STYLE_STRONG },
 		          NULL);
 		for (size_t row = viewpoint->top; row < list->rows.count && ++pen.row < end_row; row++)
 			draw_cell(pen, column->form, cell_at(list, &list->rows.items[row], i),
 			          &list->rows.items[row]);
 	}
-	canvas_invert(canvas, first_row, 0, canvas->columns);
+	/* Only its name: an inverted sparkline would read upside down. */
 	canvas_invert(canvas, first_row + 1 + (int)(viewpoint->selected - viewpoint->top), 0,
-	              canvas->columns);
+	              places[list->fixed_columns - 1][1]);
 }

@@ -32,13 +32,17 @@ const struct view views[VIEW_COUNT] = {
 /* Gives whether it had changed. */
 static bool read_ledger(struct screen *screen)
 {
-	SCOPED char *path = store_file_path(screen->store, LEDGER_FILE);
+	SCOPED char *path = store_ledger_path(screen->store);
 	struct stat info = { 0 };
 	stat(path, &info);
-	if (screen->saved && info.st_mtim.tv_sec == screen->ledger_time.tv_sec &&
+	/* A write stays in the log if a reader was in the way, and that shows only in the size. */
+	int64_t bytes = store_file_bytes(path);
+	if (screen->saved && bytes == screen->ledger_bytes &&
+	    info.st_mtim.tv_sec == screen->ledger_time.tv_sec &&
 	    info.st_mtim.tv_nsec == screen->ledger_time.tv_nsec)
 		return false;
 	screen->ledger_time = info.st_mtim;
+	screen->ledger_bytes = bytes;
 	json_decref(screen->saved);
 	struct error err;
 	if (incidents_read(screen->store, &screen->saved, &err) < 0)

@@ -33,6 +33,7 @@ struct screen {
 	int64_t asked_ms;      /* on the clock that leaves out suspend */
 	json_t *saved, *incidents;
 	struct timespec ledger_time;
+	int64_t ledger_bytes;
 
 	enum pace pace;
 	size_t index; /* in the catalog, of the sample shown */

@@ -12,13 +12,23 @@
 enum { USUAL_WIDTH = 64, USUAL_HEIGHT = 8, LABEL_WIDTH = CHART_MARGIN - 2 };
 
 /* A character has two halves, which doubles the vertical resolution. */
-enum mark { MARK_NONE, MARK_LOWER, MARK_UPPER, MARK_BOTH, MARK_FLOOR, MARK_FIT, MARK_LIMIT, MARK_COUNT };
+enum mark {
+	MARK_NONE,
+	MARK_LOWER,
+	MARK_UPPER,
+	MARK_BOTH,
+	MARK_FLOOR,
+	MARK_UNDERLINE,
+	MARK_FIT,
+	MARK_LIMIT,
+	MARK_COUNT
+};
 
 struct glyphs {
 	const char *marks[MARK_COUNT], *axis, *tick, *corner, *rule;
 };
-static const struct glyphs block_glyphs = { { " ", "▄", "▀", "█", "_", "·", "=" }, "│", "┤", "└", "─" };
-static const struct glyphs ascii_glyphs = { { " ", "o", "*", "#", "_", ".", "=" }, "|", "+", "+", "-" };
+static const struct glyphs block_glyphs = { { " ", "▄", "▀", "█", "_", "▔", "·", "=" }, "│", "┤", "└", "─" };
+static const struct glyphs ascii_glyphs = { { " ", "o", "*", "#", "_", "~", ".", "=" }, "|", "+", "+", "-" };
 
 struct canvas {
 	int width, height;
@@ -34,8 +44,10 @@ static const struct glyphs *glyphs_of_locale(void)
 
 enum chart_part chart_part_of(const char *character)
 {
-	static const enum chart_part parts[MARK_COUNT] = { CHART_OTHER, CHART_VALUE, CHART_VALUE, CHART_VALUE,
-		                                           CHART_FLOOR, CHART_FIT,   CHART_LIMIT };
+	static const enum chart_part parts[MARK_COUNT] = {
+		CHART_OTHER, CHART_VALUE, CHART_VALUE, CHART_VALUE,
+		CHART_FLOOR, CHART_FLOOR, CHART_FIT,   CHART_LIMIT
+	};
 	const struct glyphs *glyphs = glyphs_of_locale();
 	for (enum mark mark = 0; mark < MARK_COUNT; mark++)
 		if (text_after(character, glyphs->marks[mark]))
@@ -77,10 +89,21 @@ static void draw_values(const struct canvas *canvas, struct chart_points values)
 	}
 }
 
-/* Joins the points. The line shows wherever no value hides it; gives whether that is anywhere. */
-static bool draw_line(const struct canvas *canvas, struct chart_points line, enum mark mark)
+/* A line shows wherever no value hides it. The floor nearly always is hidden, so then it underlines them. */
+static void draw_point(const struct canvas *canvas, int row, int column, enum mark mark)
 {
-	bool visible = false;
+	enum mark there = *mark_at(canvas, row, column);
+	if (mark == MARK_FLOOR && row && there != MARK_NONE && there <= MARK_BOTH) {
+		row--;
+		mark = MARK_UNDERLINE;
+	}
+	if (*mark_at(canvas, row, column) == MARK_NONE)
+		*mark_at(canvas, row, column) = (unsigned char)mark;
+}
+
+/* Joins the points. */
+static void draw_line(const struct canvas *canvas, struct chart_points line, enum mark mark)
+{
 	for (size_t i = 1; i < line.count; i++) {
 		const struct point *from = &line.items[i - 1], *to = &line.items[i];
 		int first = column_of(canvas, from->time_ms), last = column_of(canvas, to->time_ms);
@@ -91,16 +114,10 @@ static bool draw_line(const struct canvas *canvas, struct chart_points line, enu
 			double along =
 				(time_ms - (double)from->time_ms) / (double)(to->time_ms - from->time_ms);
 			double value = from->value + along * (to->value - from->value);
-			if (!(value >= canvas->low && value <= canvas->high))
-				continue;
-			unsigned char *place = mark_at(canvas, half_row_of(canvas, value) / 2, column);
-			if (*place == MARK_NONE) {
-				*place = (unsigned char)mark;
-				visible = true;
-			}
+			if (value >= canvas->low && value <= canvas->high)
+				draw_point(canvas, half_row_of(canvas, value) / 2, column, mark);
 		}
 	}
-	return visible;
 }
 
 /* A range of at least a fiftieth of the level, so that a steady series looks steady. */
@@ -166,6 +183,26 @@ static void print_time_axis(const struct chart *chart, const struct canvas *canv
 	fprintf(out, "\n%*s  %s %*s\n", LABEL_WIDTH, "", left, room > 0 ? room : 0, right);
 }
 
+static void print_legend(const struct canvas *canvas, const struct glyphs *glyphs, FILE *out)
+{
+	static const struct {
+		enum mark mark, other;
+		const char *name;
+	} lines[] = { { MARK_FLOOR, MARK_UNDERLINE, "floor" },
+		      { MARK_FIT, MARK_FIT, "fitted line" },
+		      { MARK_LIMIT, MARK_LIMIT, "limit" } };
+	size_t size = (size_t)canvas->height * (size_t)canvas->width;
+	SCOPED_BUFFER legend = { 0 };
+	for (size_t i = 0; i < ARRAY_SIZE(lines); i++) {
+		enum mark mark =
+			memchr(canvas->marks, (int)lines[i].other, size) ? lines[i].other : lines[i].mark;
+		if (memchr(canvas->marks, (int)mark, size))
+			buffer_printf(&legend, "  %s %s", glyphs->marks[mark], lines[i].name);
+	}
+	if (legend.length)
+		fprintf(out, "%*s%s\n", LABEL_WIDTH, "", legend.data);
+}
+
 void chart_print(const struct chart *chart, FILE *out)
 {
 	struct canvas canvas = { chart->width > 1 ? chart->width : USUAL_WIDTH,
@@ -175,23 +212,15 @@ void chart_print(const struct chart *chart, FILE *out)
 	widen_range(&canvas, chart);
 	SCOPED unsigned char *marks = canvas.marks = xcalloc((size_t)canvas.height, (size_t)canvas.width);
 	draw_values(&canvas, chart->values);
-	bool shows_fit = draw_line(&canvas, chart->fit, MARK_FIT);
-	bool shows_floor = draw_line(&canvas, chart->floor, MARK_FLOOR);
+	draw_line(&canvas, chart->fit, MARK_FIT);
+	draw_line(&canvas, chart->floor, MARK_FLOOR);
 	struct point limit[] = { { canvas.first_ms, chart->limit }, { canvas.last_ms, chart->limit } };
-	bool shows_limit =
-		chart->limit > 0 && draw_line(&canvas, (struct chart_points){ limit, 2 }, MARK_LIMIT);
+	if (chart->limit > 0)
+		draw_line(&canvas, (struct chart_points){ limit, 2 }, MARK_LIMIT);
 
 	const struct glyphs *glyphs = glyphs_of_locale();
 	for (int row = canvas.height; row-- > 0;)
 		print_row(chart, &canvas, glyphs, row, out);
 	print_time_axis(chart, &canvas, glyphs, out);
-	SCOPED_BUFFER legend = { 0 };
-	if (shows_floor)
-		buffer_printf(&legend, "  %s floor", glyphs->marks[MARK_FLOOR]);
-	if (shows_fit)
-		buffer_printf(&legend, "  %s fitted line", glyphs->marks[MARK_FIT]);
-	if (shows_limit)
-		buffer_printf(&legend, "  %s limit", glyphs->marks[MARK_LIMIT]);
-	if (legend.length)
-		fprintf(out, "%*s%s\n", LABEL_WIDTH, "", legend.data);
+	print_legend(&canvas, glyphs, out);
 }

@@ -1,1 +1,1 @@
-from fixtures import agents, spawn, subject  # noqa: F401
+from fixtures import agents, spawn, subject, terminals  # noqa: F401

@@ -3,11 +3,13 @@ import os
 import shutil
 import signal
 import subprocess
+import tempfile
 
 import pytest
 
 from agent import Agent
 from harness import PROGRAMS
+from terminal import Terminal
 
 
 @pytest.fixture
@@ -52,3 +54,18 @@ def subject(spawn, tmp_path):
         assert process.stdout.readline() == b"ready\n"
         return process
     return start
+
+
+@pytest.fixture
+def terminals():
+    """Runs memfloor in a tmux server of its own."""
+    opened = []
+    # A socket's path must be short.
+    with tempfile.TemporaryDirectory() as sockets:
+        def start(*args, **options):
+            opened.append(Terminal(f"{sockets}/{len(opened)}", *args, **options))
+            return opened[-1]
+
+        yield start
+        for terminal in opened:
+            terminal.close()

@@ -164,6 +164,26 @@ static void what_was_written_comes_back_across_keyframes_and_segments(void **sta
 	finish(recorder);
 }
 
+static void a_leap_of_any_length_lands_on_what_was_written(void **state)
+{
+	struct recorder *recorder = start(*state, 8 * MIB, 30 * DAY_MS);
+	record(recorder, 1500);
+	for (int64_t stride = 2; stride < 1500; stride *= 3) {
+		struct replay *replay =
+			replay_open(&recorder->store,
+		                    &(struct replay_filter){ WHOLE_RECORDING, .host = true, .processes = true,
+		                                             .cgroups = true, .events = true });
+		for (int64_t seq = stride; seq <= 1500; seq += stride) {
+			replay_skip_to(replay, seq);
+			assert_int_equal(digest_of(replay_next(replay)), recorder->digests[seq]);
+		}
+		replay_skip_to(replay, 1501);
+		assert_null(replay_next(replay));
+		assert_int_equal(replay_close(replay), 0);
+	}
+	finish(recorder);
+}
+
 static void the_size_cap_counts_every_file_and_keeps_the_newest(void **state)
 {
 	struct recorder *recorder = start(*state, MIB, 30 * DAY_MS);
@@ -235,6 +255,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		scratch_test(what_was_written_comes_back_across_keyframes_and_segments),
+		scratch_test(a_leap_of_any_length_lands_on_what_was_written),
 		scratch_test(the_size_cap_counts_every_file_and_keeps_the_newest),
 		scratch_test(segments_expire_by_age),
 		scratch_test(a_step_of_the_wall_clock_expires_nothing),
