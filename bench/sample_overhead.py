@@ -87,11 +87,11 @@ def redis(build: Path, prefix: list[str]) -> Iterator[Target]:
 
     with tempfile.TemporaryDirectory() as directory:
         path = f"{directory}/socket"
-        server = [shutil.which("redis-server") or "redis-server", "--port", "0", "--unixsocket", path, "--save", ""]
+        server = [suite.redis_executable(directory), "--port", "0", "--unixsocket", path, "--save", ""]
         load = [*TARGET_PRIORITY, "redis-benchmark", "-s", path, "-q", "-t", "set", "-n", "200000000",
                 "-r", "20000", "-P", "32"]
-        with launched(prefix, server, directory) as pids, suite.running(load, stdout=subprocess.DEVNULL,
-                                                                      stderr=subprocess.DEVNULL):
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        with launched(prefix, server, directory) as pids, suite.running(load, **quiet):
             time.sleep(2)
             yield Target(*pids, commands)
 

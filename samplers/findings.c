@@ -38,6 +38,9 @@ static void say_what(struct buffer *out, const struct finding *finding, const st
 		struct trend threads = trend_judge(&evidence->threads);
 		buffer_puts(out, threads.shape == TREND_RISING ? "Threads pile up, and their stacks grow"
 		                                               : "Thread stacks grow");
+	} else if (suspect->is_one_block) {
+		buffer_printf(out, "One block, now of %s, grows",
+		              block_size_format(finding->block_bytes).text);
 	} else if (isnan(finding->block_bytes)) {
 		buffer_printf(out, "Pages%s%s grow", region == REGION_COUNT ? "" : " of ",
 		              region == REGION_COUNT ? "" : region_name(region));
@@ -99,8 +102,9 @@ static json_t *describe(const struct finding *finding, const struct evidence *ev
 	bool has_stack = json_array_size(finding->stack) > 0;
 	double bytes_per_hour = suspect->bytes_per_second * SECONDS_PER_HOUR;
 	double blocks_per_byte = pool->of_blocks ? pool->blocks_per_second / pool->bytes_per_second
-	                         : pool->region == REGION_STACKS ? NAN
-	                                                         : 1 / finding->block_bytes;
+	                         : pool->region == REGION_STACKS || suspect->is_one_block
+	                                 ? NAN
+	                                 : 1 / finding->block_bytes;
 	json_t *out = json_object();
 	json_object_set_new(out, "summary", summarise(finding, evidence));
 	json_object_set_new(out, "basis",

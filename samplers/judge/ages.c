@@ -35,17 +35,30 @@ int survivors_spread(const struct survivors *survivors)
 	return spread;
 }
 
+double survivors_mean_rate(const struct survivors *survivors, const double watched_s[AGES])
+{
+	return sum(watched_s) > 0 ? sum(survivors->amount) / sum(watched_s) : 0;
+}
+
+/* An age may be poor by chance, by about the root of its count. */
+static double generous_amount(const struct survivors *survivors, int age)
+{
+	double typical = sum(survivors->amount) / fmax(survivors_count(survivors), 1);
+	return survivors->amount[age] + typical * (1 + sqrt(survivors->count[age]));
+}
+
 double survivors_steady_rate(const struct survivors *survivors, const double watched_s[AGES])
 {
-	double count = survivors_count(survivors);
-	if (count == 0 || sum(watched_s) <= 0)
-		return 0;
-	double rate = sum(survivors->amount) / sum(watched_s), typical = sum(survivors->amount) / count;
-	for (int i = 0; i < AGES; i++) {
-		/* An age may be poor by chance, by about the root of its count. */
-		double generous = survivors->amount[i] + typical * (1 + sqrt(survivors->count[i]));
+	double rate = survivors_mean_rate(survivors, watched_s);
+	for (int i = 0; i < AGES; i++)
 		if (watched_s[i] > 0)
-			rate = fmin(rate, generous / watched_s[i]);
-	}
+			rate = fmin(rate, generous_amount(survivors, i) / watched_s[i]);
 	return rate;
+}
+
+double survivors_lasting_share(const struct survivors *survivors, const double watched_s[AGES])
+{
+	if (watched_s[0] <= 0 || survivors->amount[1] <= 0)
+		return 1;
+	return fmin(generous_amount(survivors, 0) / watched_s[0] * watched_s[1] / survivors->amount[1], 1);
 }

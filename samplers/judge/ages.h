@@ -16,3 +16,6 @@ double survivors_steady_rate(const struct survivors *survivors, const double wat
 double survivors_count(const struct survivors *survivors);
 /* In how many ages there are any. */
 int survivors_spread(const struct survivors *survivors);
+double survivors_mean_rate(const struct survivors *survivors, const double watched_s[AGES]);
+/* The rate in the oldest age against that in the next, or 1 if it is no lower. */
+double survivors_lasting_share(const struct survivors *survivors, const double watched_s[AGES]);

@@ -10,14 +10,21 @@
  * entries outlive the window. */
 static const double PLAUSIBLE_EXCESS = 1.5, IMPOSSIBLE_EXCESS = 4;
 /* Together the stacks must be able to account for this much of the pool. */
-static const double MIN_EXPLAINED_SHARE = 0.2;
+static const double MIN_EXPLAINED_SHARE = 0.2, WELL_SAMPLED = 8;
 static const double DOUBT = 0.1;          /* what is left of a score when one sign speaks against it */
 static const double MUTATION_PRIOR = 0.3; /* that a changed block is the same object, before any evidence */
+
+/* Evictions for each survivor. Far more are those of some other, busier code nearby. */
+static const double FEWEST_EVICTED = 0.7, MOST_EVICTED = 4, CLEARING_SHARE = 0.3;
+enum { NEARBY_CODE_BYTES = 512 };
 
 struct tally {
 	struct survivors survivors;
 	struct suspect suspect;
+	double rate; /* credible, in bytes a second */
 	double on_old_pages, replacing;
+	double blocks;  /* that its survivors stand for */
+	double evicted; /* old blocks freed beside it, for each of those */
 };
 
 struct coverage {
@@ -89,6 +96,7 @@ static void count_block(struct tally *tally, const struct evidence *evidence, co
 	struct suspect *suspect = &tally->suspect;
 	tally->survivors.amount[age] += bytes;
 	tally->survivors.count[age]++;
+	tally->blocks += block->weight;
 	tally->replacing += block->replaces;
 	tally->on_old_pages += page_snapshot_holds(&evidence->old_pages, block->address);
 	suspect->smallest_bytes =
@@ -113,13 +121,44 @@ static void count_blocks(struct tally *tallies, const struct evidence *evidence,
 	}
 }
 
+static uint64_t distance(const struct stack_history *history, uint64_t address)
+{
+	uint64_t least = UINT64_MAX;
+	for (int i = 0; i < NEAR_CALLERS; i++)
+		least = MIN(least, MAX(history->callers[i], address) - MIN(history->callers[i], address));
+	return least;
+}
+
+/* A call that frees old blocks is put down to the stacks that allocate nearest to it in the code. */
+static void count_evictions(struct tally *tallies, const struct blocks *blocks, const struct evictor *evictor)
+{
+	uint64_t least = NEARBY_CODE_BYTES;
+	double survivors = 0;
+	for (size_t stack = 0; stack < blocks->histories.count; stack++) {
+		uint64_t away = distance(&blocks->histories.items[stack], evictor->return_address);
+		survivors = away < least ? 0 : survivors;
+		least = MIN(least, away);
+		survivors += away == least ? tallies[stack].blocks : 0;
+	}
+	for (size_t stack = 0; survivors > 0 && stack < blocks->histories.count; stack++)
+		if (distance(&blocks->histories.items[stack], evictor->return_address) == least)
+			tallies[stack].evicted += (double)evictor->frees / survivors;
+}
+
 /* The bytes a second that survive, or 0 if the stack cannot be what grows. */
-static double credible_rate(const struct tally *tally, const struct coverage *coverage,
-                            const struct pool *pool)
+static double credible_rate(const struct tally *tally, const struct stack_history *history,
+                            const struct coverage *coverage, const struct pool *pool)
 {
 	const struct survivors *survivors = &tally->survivors;
 	double count = survivors_count(survivors),
 	       rate = survivors_steady_rate(survivors, coverage->watched_s);
+	/* A leak that comes in batches can miss all the bursts of one age. Unlike a cache, it loses no block.
+	 */
+	if (!pool->faint && count >= WELL_SAMPLED && history->late_ends + history->changes == 0)
+		rate = fmax(rate, survivors_mean_rate(survivors, coverage->watched_s) / AGES);
+	/* Where old blocks are seen to go, those that are left will go on thinning out. */
+	if (history->late_ends >= WELL_SAMPLED)
+		rate *= survivors_lasting_share(survivors, coverage->watched_s);
 	double excess = rate * fmax(1 - 2 / sqrt(count), 0) / pool->bytes_per_second;
 	if (count == 0 || excess > IMPOSSIBLE_EXCESS || count == survivors->count[AGES - 1])
 		return 0;
@@ -137,6 +176,36 @@ static double turnover_discount(const struct tally *tally, const struct pool *po
 	return pool->of_blocks ? discount : discount * (1 - (1 - DOUBT) * tally->on_old_pages / count);
 }
 
+/* Either its blocks thin out with age, or they outlast the window and one is evicted for each. */
+static bool is_cache(const struct tally *tally, const struct stack_history *history,
+                     const struct coverage *coverage)
+{
+	double evicted = tally->evicted, count = tally->suspect.survivors;
+	if (history->late_ends >= WELL_SAMPLED &&
+	    survivors_lasting_share(&tally->survivors, coverage->watched_s) < 0.5)
+		return true;
+	return count >= WELL_SAMPLED && count >= history->sampled / 2 && evicted > FEWEST_EVICTED &&
+	       evicted < MOST_EVICTED;
+}
+
+/* A cache can leak too, so it is cleared only if the other stacks account for the growth. */
+static void rate_stacks(struct tally *tallies, const struct blocks *blocks, const struct coverage *coverage,
+                        const struct pool *pool)
+{
+	const struct stack_history *histories = blocks->histories.items;
+	double others = 0;
+	for (size_t stack = 0; stack < blocks->histories.count; stack++) {
+		tallies[stack].rate = credible_rate(&tallies[stack], &histories[stack], coverage, pool);
+		others += is_cache(&tallies[stack], &histories[stack], coverage) ? 0 : tallies[stack].rate;
+	}
+	if (others * coverage->stretch <
+	    CLEARING_SHARE * (1 - blocks->dropped_share) * pool->bytes_per_second)
+		return;
+	for (size_t stack = 0; stack < blocks->histories.count; stack++)
+		if (is_cache(&tallies[stack], &histories[stack], coverage))
+			tallies[stack].rate = 0;
+}
+
 void blame_allocations(struct suspects *out, const struct evidence *evidence, const struct growth *growth,
                        int pool)
 {
@@ -146,9 +215,13 @@ void blame_allocations(struct suspects *out, const struct evidence *evidence, co
 	const struct pool *grown = &growth->items[pool];
 	double explained = 0;
 	count_blocks(tallies, evidence, &coverage, growth, pool);
+	for (int i = 0; i < EVICTORS; i++)
+		if (evidence->blocks.evictors[i].frees > 0)
+			count_evictions(tallies, &evidence->blocks, &evidence->blocks.evictors[i]);
+	rate_stacks(tallies, &evidence->blocks, &coverage, grown);
 	for (uint32_t stack = 0; stack < stacks; stack++) {
 		struct tally *tally = &tallies[stack];
-		double rate = credible_rate(tally, &coverage, grown);
+		double rate = tally->rate;
 		if (rate <= 0)
 			continue;
 		tally->suspect.basis = BASIS_ALLOCATED;
@@ -156,9 +229,34 @@ void blame_allocations(struct suspects *out, const struct evidence *evidence, co
 		tally->suspect.stack = stack;
 		tally->suspect.score = rate * turnover_discount(tally, grown);
 		*ARRAY_PUSH(out) = tally->suspect;
-		explained += tally->suspect.score;
+		/* A leak beside a cache is handed the blocks that the cache frees, and so bears the signs of
+		 * one. Where the growth is sure, a stack sampled this often would not have hidden the true
+		 * one. */
+		bool is_well_sampled = !grown->faint && tally->suspect.survivors >= WELL_SAMPLED;
+		explained += is_well_sampled ? rate : tally->suspect.score;
 	}
-	explained *= coverage.stretch / fmax(1 - evidence->blocks.dropped_share, DOUBT);
+	/* The more the probes slowed the target, the more their measure of it falls short. */
+	explained *= pow(coverage.stretch, 2) / fmax(1 - evidence->blocks.dropped_share, DOUBT);
 	if (explained < MIN_EXPLAINED_SHARE * grown->bytes_per_second)
 		out->count = first;
+}
+
+void blame_resizes(struct suspects *out, const struct evidence *evidence, const struct growth *growth,
+                   int pool)
+{
+	const struct pool *grown = &growth->items[pool];
+	if (grown->of_blocks || grown->region == REGION_SHARED || grown->region == REGION_STACKS)
+		return;
+	for (uint32_t stack = 0; stack < evidence->blocks.histories.count; stack++) {
+		const struct resizes *resizes = &evidence->blocks.histories.items[stack].resizes;
+		double rate = resizes_steady_rate(resizes, evidence->duration_s);
+		if (rate >= grown->bytes_per_second / 2)
+			*ARRAY_PUSH(out) = (struct suspect){ BASIS_ALLOCATED,
+				                             pool,
+				                             stack,
+				                             rate,
+				                             .survivors = (unsigned)resizes->count,
+				                             .mean_bytes = resizes->last_bytes,
+				                             .is_one_block = true };
+	}
 }

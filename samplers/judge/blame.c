@@ -13,7 +13,9 @@ static void blame_pool(struct suspects *all, const struct evidence *evidence, co
 {
 	const struct pool *grown = &growth->items[pool];
 	size_t first = all->count;
-	blame_allocations(all, evidence, growth, pool);
+	blame_resizes(all, evidence, growth, pool);
+	if (all->count == first)
+		blame_allocations(all, evidence, growth, pool);
 	if (all->count == first && !grown->faint)
 		blame_faults(all, evidence, growth, pool);
 	if (all->count == first && !grown->faint)

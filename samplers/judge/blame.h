@@ -19,6 +19,7 @@ struct suspect {
 	uint64_t smallest_bytes, largest_bytes;
 	double mean_bytes;
 	const char *type;
+	bool is_one_block; /* that is enlarged again and again */
 };
 
 struct suspects {
@@ -29,6 +30,8 @@ struct suspects {
 /* Each appends the stacks that account for the pool, if there are any, with their scores. */
 void blame_allocations(struct suspects *out, const struct evidence *evidence, const struct growth *growth,
                        int pool);
+void blame_resizes(struct suspects *out, const struct evidence *evidence, const struct growth *growth,
+                   int pool);
 void blame_faults(struct suspects *out, const struct evidence *evidence, const struct growth *growth,
                   int pool);
 

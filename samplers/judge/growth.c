@@ -7,7 +7,7 @@
 
 /* The least rise within the window. Pages are noisier than blocks: allocators creep. */
 static const double MIN_BLOCKS = 4, MIN_BLOCK_BYTES = 16 * KIB, MIN_PAGE_BYTES = 128 * KIB,
-		    CLEAR_PAGE_BYTES = MIB;
+		    MIN_VOUCHED_PAGE_BYTES = 32 * KIB, CLEAR_PAGE_BYTES = MIB;
 /* A count of n blocks that come and go at random wanders by about the root of n. */
 static const double POPULATION_SIGMAS = 5;
 static const double MAJOR_SHARE = 0.25; /* of the growth of the whole process */
@@ -130,9 +130,11 @@ static bool region_rates(const struct evidence *evidence, double rates[REGION_CO
 }
 
 static int add_page_pool(struct growth *growth, const struct evidence *evidence, double rate,
-                         enum region region)
+                         enum region region, bool vouched)
 {
-	bool faint = rate * evidence->duration_s < CLEAR_PAGE_BYTES && region != REGION_STACKS;
+	bool faint = rate * evidence->duration_s < CLEAR_PAGE_BYTES && region != REGION_STACKS && !vouched;
+	if (faint)
+		growth->remark = "its memory crept up, by too little to judge in so short a sample";
 	*ARRAY_PUSH(growth) = (struct pool){ .bytes_per_second = rate, .region = region, .faint = faint };
 	return (int)growth->count - 1;
 }
@@ -143,13 +145,25 @@ static enum region fastest_private_region(const double rates[REGION_COUNT])
 	return rates[REGION_STACKS] > rates[fastest] ? REGION_STACKS : fastest;
 }
 
+/* A buffer that is enlarged again and again adds to no count of blocks, but it does add to the bytes in use,
+ * which an allocator's creep does not. */
+static bool census_vouches_for(const struct judge *judge, double page_rate, double block_rate)
+{
+	if (!judge->growth->has_census)
+		return false;
+	struct trend heap = heap_trend(&judge->evidence->census, true);
+	return heap.rate - block_rate >= page_rate / 2 && heap.never_falls;
+}
+
 /* `rates` is NULL if the regions could not be measured. */
 static void find_private_pool(struct judge *judge, double block_rate, double *rates)
 {
 	const struct evidence *evidence = judge->evidence;
 	struct growth *growth = judge->growth;
 	double rate = judge->process.rate - block_rate, least = MAJOR_SHARE * judge->process.rate;
-	if (judge->process.shape != TREND_RISING || judge->process.rise < MIN_PAGE_BYTES || rate < least)
+	bool vouched = census_vouches_for(judge, rate, block_rate);
+	if (judge->process.shape != TREND_RISING || rate < least ||
+	    judge->process.rise < (vouched ? MIN_VOUCHED_PAGE_BYTES : MIN_PAGE_BYTES))
 		return;
 	if (rates && rates[REGION_HEAP] + rates[REGION_ANONYMOUS] + rates[REGION_STACKS] < least) {
 		growth->remark = "the pages that it gains are ones that it has given up with MADV_FREE";
@@ -165,8 +179,19 @@ static void find_private_pool(struct judge *judge, double block_rate, double *ra
 				 "fragmentation";
 		return;
 	}
-	growth->private_pages =
-		add_page_pool(growth, evidence, rate, rates ? fastest_private_region(rates) : REGION_COUNT);
+	growth->private_pages = add_page_pool(growth, evidence, rate,
+	                                      rates ? fastest_private_region(rates) : REGION_COUNT, vouched);
+}
+
+/* Each time that such a buffer moves, the process's pages jump, so its own size is the better witness. */
+static void find_enlarged_buffer(struct growth *growth, const struct evidence *evidence)
+{
+	double rate = 0;
+	for (size_t stack = 0; stack < evidence->blocks.histories.count; stack++)
+		rate = fmax(rate, resizes_steady_rate(&evidence->blocks.histories.items[stack].resizes,
+		                                      evidence->duration_s));
+	if (growth->private_pages == NO_POOL && rate * evidence->duration_s >= MIN_VOUCHED_PAGE_BYTES)
+		growth->private_pages = add_page_pool(growth, evidence, rate, REGION_HEAP, true);
 }
 
 /* Touching more of a shared mapping is no leak. Making ever more of them is. */
@@ -175,7 +200,7 @@ static void find_shared_pool(struct judge *judge, double mapped_rate)
 	struct trend shared = trend_judge(&judge->evidence->shared_bytes);
 	if (shared.shape == TREND_RISING && shared.rise >= MIN_PAGE_BYTES && mapped_rate >= shared.rate / 2)
 		judge->growth->shared_pages =
-			add_page_pool(judge->growth, judge->evidence, shared.rate, REGION_SHARED);
+			add_page_pool(judge->growth, judge->evidence, shared.rate, REGION_SHARED, false);
 }
 
 static bool census_spans_window(const struct evidence *evidence)
@@ -198,6 +223,7 @@ void growth_judge(struct growth *growth, const struct evidence *evidence)
 	bool has_regions = region_rates(evidence, rates, &shared_mapped_rate);
 	double block_rate = growth->has_census ? find_block_pools(&judge) : 0;
 	find_private_pool(&judge, block_rate, has_regions ? rates : NULL);
+	find_enlarged_buffer(growth, evidence);
 	find_shared_pool(&judge, shared_mapped_rate);
 }
 

@@ -147,6 +147,7 @@ struct trend trend_judge(const struct series *series)
 		               series->items[count - 1].time_s - series->items[0].time_s };
 	trend.rise = (floor_at(&curve, 0.85) - floor_at(&curve, 0.25)) / 0.6;
 	trend.rate = trend.rise / curve.span_s;
+	trend.never_falls = largest_fall(&curve, 0, 1) < trend.rise / 4;
 	judge_steps(&curve, &trend);
 	if (count >= TREND_MIN_POINTS)
 		trend.shape = shape_of(&curve);

@@ -21,10 +21,11 @@ enum trend_shape {
 
 struct trend {
 	enum trend_shape shape;
-	double rate;  /* of the floor, per second */
-	double rise;  /* the rate times the window */
-	double noise; /* the standard deviation of the steps between points */
-	bool drifts;  /* the steps go one way more than those of a random walk would */
+	double rate;      /* of the floor, per second */
+	double rise;      /* the rate times the window */
+	double noise;     /* the standard deviation of the steps between points */
+	bool drifts;      /* the steps go one way more than those of a random walk would */
+	bool never_falls; /* but for a small part of its rise */
 };
 
 void series_add(struct series *series, double time_s, double value);

@@ -10,6 +10,7 @@ enum {
 	STACK_PAGE_BYTES = 4096,
 	STACK_PAGES = 3,
 	SITES = 4096,
+	EVICTORS = 256,
 	MAX_WATCHED = 32768,
 	MAX_PROBES = 256,
 	MAX_CALLERS = 128,
@@ -49,18 +50,26 @@ struct probe_counters {
 /* A block from its allocation until it is freed or the sampler takes it over. Most are freed at once and
  * never leave the kernel. */
 struct newborn {
-	__u64 address; /* 0 for an empty slot */
+	__u64 address;     /* 0 for an empty slot */
+	__u64 turned_away; /* the last block that found the slot taken: new too, though not recorded */
 	__u64 bytes;
 	__u32 round;
 	__u16 site;
 	__u8 source;
 	__u8 replaces; /* it took the place of an old block that its thread had just freed */
+	__u8 resized;
 };
 
 struct newborn_stack {
 	__u64 registers[REGISTER_COUNT];
 	__u64 return_address, bytes;
 	__u8 copy[STACK_PAGES * STACK_PAGE_BYTES];
+};
+
+/* A call of free, and how many blocks it has freed that were not new. */
+struct evictor {
+	__u64 return_address;
+	__s64 frees;
 };
 
 struct probe_state {
@@ -71,6 +80,7 @@ struct probe_state {
 	struct probe_counters counters[COUNTER_ROWS]; /* by CPU */
 	struct newborn nursery[NURSERY_SLOTS];
 	__u32 site_births[SITES]; /* a site is a hash of caller, stack depth and size */
+	struct evictor evictors[EVICTORS];
 	__u8 freed[MAX_WATCHED];
 	__u32 hits[COUNTER_ROWS][MAX_PROBES]; /* by CPU and probe, since the links were last closed */
 };

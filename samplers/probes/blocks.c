@@ -6,7 +6,9 @@
 
 #include <sys/param.h>
 
+enum { MIN_RESIZES = 6 };
 enum { FINGERPRINT_WORDS = 32, MEASURED_FROM_BYTES = 8 << 10, MAX_MEASURED_BYTES = 256 << 20 };
+static const double PASSING_USE_S = 0.5;
 
 /* A block that was merely in use when its burst ended is caught in the next one. That says nothing about
  * its stack's older blocks. */
@@ -31,11 +33,39 @@ void blocks_unreserve(struct blocks *blocks, uint32_t index)
 	*ARRAY_PUSH(&blocks->unused) = index;
 }
 
+static struct stack_history *history_of(struct blocks *blocks, uint32_t stack)
+{
+	while (blocks->histories.count <= stack)
+		*ARRAY_PUSH(&blocks->histories) = (struct stack_history){ 0 };
+	return &blocks->histories.items[stack];
+}
+
+void blocks_note_resize(struct blocks *blocks, uint32_t stack, double now_s, uint64_t bytes)
+{
+	struct resizes *resizes = &history_of(blocks, stack)->resizes;
+	if (resizes->count == 0)
+		*resizes = (struct resizes){ .first_s = now_s, .first_bytes = (double)bytes };
+	if ((double)bytes == resizes->last_bytes)
+		return;
+	resizes->count++;
+	resizes->shrinks += (double)bytes < resizes->last_bytes;
+	resizes->last_s = now_s;
+	resizes->last_bytes = (double)bytes;
+}
+
+double resizes_steady_rate(const struct resizes *resizes, double duration_s)
+{
+	double span_s = resizes->last_s - resizes->first_s;
+	bool goes_on = span_s >= duration_s / 2 &&
+	               duration_s - resizes->last_s <= 3 * span_s / resizes->count + duration_s / 10;
+	if (resizes->count < MIN_RESIZES || resizes->shrinks > 0 || !goes_on)
+		return 0;
+	return (resizes->last_bytes - resizes->first_bytes) / span_s;
+}
+
 void blocks_commit(struct blocks *blocks, uint32_t index, const struct block *block)
 {
-	while (blocks->histories.count <= block->stack)
-		*ARRAY_PUSH(&blocks->histories) = (struct stack_history){ 0 };
-	struct stack_history *history = &blocks->histories.items[block->stack];
+	struct stack_history *history = history_of(blocks, block->stack);
 	history->same_as_previous +=
 		history->sampled > 0 && history->previous_fingerprint == block->fingerprint;
 	history->previous_fingerprint = block->fingerprint;
@@ -46,7 +76,9 @@ void blocks_commit(struct blocks *blocks, uint32_t index, const struct block *bl
 void blocks_remove(struct blocks *blocks, uint32_t index, bool caught)
 {
 	const struct block *block = &blocks->items[index];
-	blocks->histories.items[block->stack].frees[block->content] += caught && is_settled(block);
+	struct stack_history *history = &blocks->histories.items[block->stack];
+	history->frees[block->content] += caught && is_settled(block);
+	history->late_ends += block->checked_s - block->born_s > PASSING_USE_S;
 	blocks_unreserve(blocks, index);
 }
 

@@ -9,6 +9,7 @@
 #include "samplers/heap/types.h"
 #include "samplers/probes/abi.h"
 
+enum { NEAR_CALLERS = 4 };
 enum content { CONTENT_INTACT, CONTENT_CHANGED, CONTENT_KINDS };
 
 struct block {
@@ -33,6 +34,12 @@ struct stack_history {
 	uint64_t previous_fingerprint;
 	double changes, age_at_change_s; /* summed */
 	double frees[CONTENT_KINDS], exposure_s[CONTENT_KINDS];
+	double late_ends; /* blocks that were freed well after their use in passing would have ended */
+	uint64_t callers[NEAR_CALLERS]; /* its innermost return addresses */
+	struct resizes {
+		double count, shrinks;
+		double first_s, first_bytes, last_s, last_bytes;
+	} resizes;
 };
 
 struct burst_record {
@@ -59,6 +66,7 @@ struct blocks {
 		double births, outlived_nursery;
 		double recent_picks, updated_s;
 	} sites[SITES];
+	struct evictor evictors[EVICTORS];
 	double dropped_share; /* of allocations, for want of room in the nursery */
 };
 
@@ -67,6 +75,10 @@ uint32_t blocks_reserve(struct blocks *blocks);
 void blocks_unreserve(struct blocks *blocks, uint32_t index);
 /* Enters a block, once it has been inspected and has its stack. */
 void blocks_commit(struct blocks *blocks, uint32_t index, const struct block *block);
+/* The stack has just given a large block this size with realloc. */
+void blocks_note_resize(struct blocks *blocks, uint32_t stack, double now_s, uint64_t bytes);
+/* In bytes a second; 0 unless the sizes only rose, and did so all through the window. */
+double resizes_steady_rate(const struct resizes *resizes, double duration_s);
 /* `caught` if a probe saw the free. */
 void blocks_remove(struct blocks *blocks, uint32_t index, bool caught);
 /* A burst has ended, in which the target did `exposure_s` worth of its usual work. */

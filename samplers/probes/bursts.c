@@ -266,6 +266,7 @@ static void end_burst(struct bursts *bursts, bool target_lives)
 	*ARRAY_PUSH(&blocks->bursts) =
 		(struct burst_record){ burst->start_s, burst->recording_end_s, stretch };
 	struct probe_counters counters = program_counters(&bursts->program);
+	memcpy(blocks->evictors, (const void *)bursts->program.state->evictors, sizeof blocks->evictors);
 	blocks->dropped_share = (double)counters.dropped / (double)(counters.dropped + counters.recorded);
 }
 

@@ -10,9 +10,10 @@
 static const double PLENTY_PER_SITE = 25, FIRST_INSPECTION_S = 0.3;
 /* How long a site's recent picks count against it. It lengthens, so that a long sample is not much larger. */
 static const double MIN_MEMORY_S = 2, MEMORY_SHARE = 0.15;
+enum { MIN_RESIZED_BYTES = 4096, MAX_RESIZES_PER_HARVEST = 8 };
 
 struct picked {
-	uint32_t index;
+	uint32_t index; /* TABLE_NONE for a block of which only the size counts */
 	struct block block;
 	struct newborn_stack stack;
 };
@@ -61,16 +62,31 @@ static bool pick(struct harvest *harvest, size_t slot, const struct newborn *see
 	return false;
 }
 
+/* A buffer that is enlarged again and again never stays long enough to be picked, so its size is noted. */
+static void note_resize(struct harvest *harvest, size_t slot, const struct newborn *seen, double now_s)
+{
+	volatile struct newborn *current = &harvest->program->state->nursery[slot];
+	*ARRAY_PUSH(&harvest->picked) = (struct picked){ .index = TABLE_NONE,
+		                                         .block = { .bytes = seen->bytes, .born_s = now_s },
+		                                         .stack = harvest->program->stacks[slot] };
+	if (current->address != seen->address)
+		harvest->picked.count--;
+}
+
 void harvest_pick(struct harvest *harvest, bool everything, double now_s)
 {
 	volatile struct probe_state *state = harvest->program->state;
-	uint32_t current_round = state->round++;
+	uint32_t current_round = state->round++, resizes = 0;
 	for (size_t slot = 0; slot < NURSERY_SLOTS; slot++) {
 		uint64_t address = state->nursery[slot].address;
 		if (address <= SLOT_BEING_FILLED)
 			continue;
 		struct newborn seen = state->nursery[slot];
-		if (seen.address != address || (!everything && seen.round >= current_round))
+		if (seen.address != address)
+			continue;
+		if (seen.resized && seen.bytes >= MIN_RESIZED_BYTES && resizes++ < MAX_RESIZES_PER_HARVEST)
+			note_resize(harvest, slot, &seen, now_s);
+		if (!everything && seen.round >= current_round)
 			continue;
 		struct site *site = &harvest->blocks->sites[seen.site % SITES];
 		double chance = chance_to_pick(harvest->blocks, site, now_s);
@@ -93,7 +109,14 @@ void harvest_unwind(struct harvest *harvest)
 			                            MIN(picked->stack.bytes, sizeof picked->stack.copy) };
 		memcpy(copy.registers, picked->stack.registers, sizeof copy.registers);
 		picked->block.stack = stacks_unwind(harvest->stacks, &copy);
-		blocks_commit(harvest->blocks, picked->index, &picked->block);
+		if (picked->index == TABLE_NONE)
+			blocks_note_resize(harvest->blocks, picked->block.stack, picked->block.born_s,
+			                   picked->block.bytes);
+		else
+			blocks_commit(harvest->blocks, picked->index, &picked->block);
+		memcpy(harvest->blocks->histories.items[picked->block.stack].callers,
+		       harvest->stacks->items[picked->block.stack].addresses,
+		       NEAR_CALLERS * sizeof(uint64_t));
 	}
 	harvest->picked.count = 0;
 }

@@ -72,14 +72,30 @@ static __always_inline void mark_freed(struct probe_state *shared, __u64 address
 	bpf_map_delete_elem(&watched, &address);
 }
 
-static __always_inline void on_free(struct probe_state *shared, struct thread *thread, __u64 address)
+/* Of the calls that share an entry, the most frequent keeps it. */
+static __always_inline void count_eviction(struct probe_state *shared, __u64 return_address)
+{
+	struct evictor *evictor = &shared->evictors[scatter(return_address) % EVICTORS];
+	if (evictor->frees <= 0)
+		evictor->return_address = return_address;
+	evictor->frees += evictor->return_address == return_address ? 1 : -1;
+}
+
+static __always_inline void on_free(struct probe_state *shared, struct thread *thread, __u64 sp,
+                                    __u64 address)
 {
 	struct newborn *slot = &shared->nursery[scatter(address) % NURSERY_SLOTS];
 	if (address <= SLOT_BEING_FILLED)
 		return;
 	if (slot->address == address && __sync_bool_compare_and_swap(&slot->address, address, 0))
 		return;
+	if (slot->turned_away == address) {
+		slot->turned_away = 0;
+		return;
+	}
 	thread->old_block_freed = address;
+	if (shared->recording)
+		count_eviction(shared, read_word(sp));
 	mark_freed(shared, address);
 }
 
@@ -119,8 +135,11 @@ static __always_inline void record(struct probe_state *shared, struct probe_coun
 	__u64 expected = slot->address == address ? address : 0;
 	if (!stack || !__sync_bool_compare_and_swap(&slot->address, expected, SLOT_BEING_FILLED)) {
 		counters->dropped++;
+		slot->turned_away = address;
 		return;
 	}
+	if (slot->turned_away == address)
+		slot->turned_away = 0;
 	__u16 site = site_of(thread);
 	counters->recorded++;
 	shared->site_births[site]++;
@@ -131,6 +150,7 @@ static __always_inline void record(struct probe_state *shared, struct probe_coun
 	slot->round = shared->round;
 	slot->site = site;
 	slot->source = thread->call.source;
+	slot->resized = thread->call.role == ROLE_REALLOCATE;
 	slot->replaces = thread->old_block_freed == address;
 	__sync_lock_test_and_set(&slot->address, address);
 }
@@ -166,7 +186,7 @@ static __always_inline void on_entry(struct probe_state *shared, struct thread *
 	if (is_nested(shared, thread, call, sp))
 		return;
 	if (call.role == ROLE_REALLOCATE)
-		on_free(shared, thread, first);
+		on_free(shared, thread, sp, first);
 	thread->burst = shared->burst;
 	thread->round = shared->round;
 	thread->call = call;
@@ -212,7 +232,7 @@ int on_probe(struct pt_regs *registers)
 	copy_registers(values, registers);
 	__u64 first = values[probe.registers[0] % REG_IP], second = values[probe.registers[1] % REG_IP];
 	if (probe.role == ROLE_FREE)
-		on_free(shared, thread, first);
+		on_free(shared, thread, registers->rsp, first);
 	else if (probe.role < ROLE_FREE)
 		on_entry(shared, thread, probe, registers->rsp, first, second);
 	else if (ends_call(shared, thread, probe, registers))

@@ -120,6 +120,7 @@ static bool find_unit(Dwfl_Module *module, uint64_t address, Dwarf_Die *unit, Dw
 struct inline_chain {
 	Dwarf_Die calls[MAX_DEBUG_DEPTH]; /* outermost first */
 	size_t count;
+	Dwarf_Die function; /* that they are inlined in */
 };
 
 /* Unlike dwarf_getscopes, this looks into namespaces, where Rust and clang keep their functions. */
@@ -136,6 +137,8 @@ static bool find_inlined(Dwarf_Die *parent, Dwarf_Addr address, int depth_left, 
 			continue;
 		if (tag == DW_TAG_inlined_subroutine)
 			chain->calls[chain->count++] = entry;
+		if (tag == DW_TAG_subprogram)
+			chain->function = entry;
 		find_inlined(&entry, address, depth_left - 1, chain);
 		return true;
 	} while (dwarf_siblingof(&entry, &entry) == 0);
@@ -165,7 +168,23 @@ static const char *symbol_at(const struct module *module, uint64_t address)
 	return name && offset < symbol.st_size ? name : NULL;
 }
 
-static void describe_address(json_t *frames, const struct module *module, uint64_t address)
+/* The compiler splits a function in two, to inline its head. The head then seems to call the rest, which
+ * either has a symbol that says so or is called from the line of the function's own declaration. */
+static bool is_split_head(const json_t *frames, const char *name, bool calls_the_rest)
+{
+	SCOPED_JSON *readable = readable_name(name);
+	const json_t *callee = json_array_get(frames, json_array_size(frames) - 1);
+	return name && calls_the_rest && json_equal(readable, json_object_get(callee, "function"));
+}
+
+static bool is_declared_on(Dwarf_Die *function, int line)
+{
+	int declared;
+	return function->addr && dwarf_decl_line(function, &declared) == 0 && declared == line;
+}
+
+/* `in_part` says whether the last frame so far is the split-off rest of a function. */
+static void describe_address(json_t *frames, const struct module *module, uint64_t address, bool *in_part)
 {
 	struct place place = { 0 };
 	struct inline_chain chain = { .count = 0 };
@@ -181,10 +200,18 @@ static void describe_address(json_t *frames, const struct module *module, uint64
 	}
 	while (chain.count > 0) {
 		Dwarf_Die *call = &chain.calls[--chain.count];
-		add_frame(frames, module, address, entry_name(call), place, true);
+		if (!is_split_head(frames, entry_name(call), *in_part || is_declared_on(call, place.line)))
+			add_frame(frames, module, address, entry_name(call), place, true);
+		*in_part = false;
 		place = call_place(call);
 	}
-	add_frame(frames, module, address, symbol_at(module, address), place, false);
+	const char *symbol = symbol_at(module, address);
+	if (is_split_head(frames, symbol, *in_part || is_declared_on(&chain.function, place.line)))
+		json_object_set_new(json_array_get(frames, json_array_size(frames) - 1), "inlined",
+		                    json_false());
+	else
+		add_frame(frames, module, address, symbol, place, false);
+	*in_part = symbol && strstr(symbol, ".part.");
 }
 
 static const char *function_of(const json_t *frame)
@@ -212,11 +239,12 @@ static void drop_allocator_frames(json_t *frames)
 json_t *symbols_describe(const struct modules *modules, const struct call_stack *stack)
 {
 	json_t *frames = json_array();
+	bool in_part = false;
 	for (size_t i = 0; i < stack->depth; i++) {
 		const struct module *module = modules_find(modules, stack->addresses[i]);
 		if (!module)
 			continue;
-		describe_address(frames, module, stack->addresses[i]);
+		describe_address(frames, module, stack->addresses[i], &in_part);
 		if (text_equal(function_of(json_array_get(frames, json_array_size(frames) - 1)), "main"))
 			break;
 	}

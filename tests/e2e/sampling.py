@@ -18,7 +18,9 @@ BUDGET = ["--budget", "50%"]
 
 
 def sample(pid, *options, seconds=4, **run_options):
-    return json.loads(memfloor("sample", pid, "--json", "-d", f"{seconds}s", *BUDGET, *options, **run_options).stdout)
+    result = memfloor("sample", pid, "--json", "-d", f"{seconds}s", *BUDGET, *options, **suite.FAIR_SHARE,
+                      **run_options)
+    return json.loads(result.stdout)
 
 
 def missing(diagnosis):
@@ -50,8 +52,8 @@ def routes_this_machine_lacks():
     """Any other reason for a missing route is a failure, and the tests that need it will show it."""
     with victim("churn") as process:
         reasons = missing(sample(process.pid, seconds=1))
-    machine_reasons = ("need root", "needs root", "without BPF", "x86-64", "No such file", "not implemented", "pressure")
-    return {route: reason for route, reason in reasons.items() if any(words in reason for words in machine_reasons)}
+    excuses = ("need root", "needs root", "without BPF", "x86-64", "No such file", "not implemented", "pressure")
+    return {route: reason for route, reason in reasons.items() if any(words in reason for words in excuses)}
 
 
 def need(*routes):

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from sampling import need, sample, suite, victim
+from sampling import functions, need, sample, suite, victim
 
 SECONDS = 8
 
@@ -42,7 +42,8 @@ def test_a_healthy_program_has_no_finding(diagnoses, name):
     assert diagnoses[name].result()["findings"] == []
 
 
-@pytest.mark.parametrize("name, size", [("24-bytes", 24), ("aligned", 3000), ("1-megabyte", 1 << 20), ("mimalloc", 200)])
+@pytest.mark.parametrize("name, size", [("24-bytes", 24), ("aligned", 3000), ("1-megabyte", 1 << 20),
+                                        ("mimalloc", 200)])
 def test_the_block_size_is_the_one_asked_for(diagnoses, name, size):
     assert first_finding(diagnoses, name)["block_bytes"] == size
 
@@ -58,8 +59,12 @@ def test_a_cxx_leak_has_its_type_and_its_inlined_frames(diagnoses, name):
     assert finding["stack"][0]["inlined"] and "make_unique" in finding["stack"][0]["function"]
 
 
+def test_a_function_that_the_compiler_split_is_one_frame(diagnoses):
+    assert functions(first_finding(diagnoses, "split-function"))[:2] == ["lose_in_part", "call_split_function"]
+
+
 def test_pages_are_labelled_as_first_touched(diagnoses):
-    assert "first touched by append_history" in first_finding(diagnoses, "growing-array")["summary"]
+    assert "first touched by lose_unseen" in first_finding(diagnoses, "system-call")["summary"]
 
 
 @pytest.mark.parametrize("name, allocator", [("static-glibc", "glibc"), ("jemalloc-static", "jemalloc"),

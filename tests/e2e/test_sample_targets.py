@@ -62,7 +62,8 @@ def test_a_stripped_binary_gives_build_id_and_offset(tmp_path):
     subprocess.check_call(["strip", stripped])
     frame = first_frame(suite.command_line(RECORD, stripped))
     assert (frame["function"], frame["file"], frame["line"], frame["module"]) == (None, None, None, stripped)
-    assert frame["build_id"] in re.findall(r"Build ID: (\w+)", subprocess.check_output(["readelf", "-n", stripped], text=True))
+    notes = subprocess.check_output(["readelf", "-n", stripped], text=True)
+    assert frame["build_id"] in re.findall(r"Build ID: (\w+)", notes)
     assert b"lose_record" in subprocess.check_output(["addr2line", "-fie", VICTIMS / "scenarios", frame["offset"]])
 
 

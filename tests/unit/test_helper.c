@@ -142,8 +142,8 @@ static void it_outlives_its_thread_and_hears_a_signal_that_the_caller_blocks(voi
 	struct run *run = *state;
 	sigset_t all, before;
 	pthread_t thread;
-	write_script(run, "end() { " ANSWER("early") "; }; trap end TERM; " PROGRESS
-	                                             "; sleep 100 >&- & wait; kill $!");
+	write_script(run, "end() { " ANSWER("early") "; exit; }; trap end TERM; " PROGRESS
+	                                             "; while sleep 0.1; do :; done");
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
 	pthread_create(&thread, NULL, start, run);

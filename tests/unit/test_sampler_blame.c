@@ -9,7 +9,7 @@ static const double BURST_S = 0.02;
 
 struct kind {
 	int per_burst, from_s, until_s;
-	bool alike, changed, replaces;
+	bool alike, changed, replaces, evicts;
 	double frees_caught;
 };
 
@@ -34,7 +34,13 @@ static void add_survivors(struct blocks *blocks, uint32_t stack, struct kind kin
 				               .replaces = kind.replaces };
 			blocks_commit(blocks, index, &block);
 		}
+	if (!kind.per_burst)
+		return;
 	struct stack_history *history = &blocks->histories.items[stack];
+	history->callers[0] = 0x1000 + 0x100 * stack;
+	if (kind.evicts)
+		blocks->evictors[stack] =
+			(struct evictor){ history->callers[0] + 16, (int64_t)history->sampled };
 	history->exposure_s[kind.changed] = history->sampled * BURST_S * WINDOW_S / 2;
 	history->frees[kind.changed] = kind.frees_caught * history->sampled;
 	history->age_at_change_s = history->changes = kind.changed ? history->sampled : 0;
@@ -74,6 +80,7 @@ static const struct kind INNOCENTS[] = {
 	{ 7, 0, WINDOW_S, .alike = true, .frees_caught = 0.2 },   /* identical entries, turning over */
 	{ 7, 0, WINDOW_S, .changed = true, .frees_caught = 0.2 }, /* new owners at old addresses */
 	{ 7, 0, WINDOW_S, .replaces = true },                     /* each entry evicts one */
+	{ 7, 0, WINDOW_S, .evicts = true },                       /* but does not take its place */
 };
 
 static void a_leak_outranks_innocent_survivors(void **state)
@@ -94,8 +101,21 @@ static void so_does_one_whose_blocks_keep_changing_or_are_all_alike(void **state
 
 static void an_innocent_is_not_blamed_for_a_leak_that_was_never_sampled(void **state)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(INNOCENTS); i++)
+	/* Alone, the last two are what a leak looks like in the midst of a cache. */
+	for (size_t i = 0; i + 2 < ARRAY_SIZE(INNOCENTS); i++)
 		assert_int_equal(first_blamed((struct kind){ 0 }, INNOCENTS[i]), NOBODY);
+}
+
+static void a_leak_in_the_holes_of_a_large_cache_is_named(void **state)
+{
+	struct kind in_holes = PLAIN_LEAK;
+	in_holes.replaces = true;
+	assert_int_equal(first_blamed(in_holes, (struct kind){ 50, 0, WINDOW_S }), LEAK);
+}
+
+static void a_leak_in_batches_is_named(void **state)
+{
+	assert_int_equal(first_blamed((struct kind){ 30, 5, 9 }, (struct kind){ 0 }), LEAK);
 }
 
 int main(void)
@@ -104,6 +124,8 @@ int main(void)
 		cmocka_unit_test(a_leak_outranks_innocent_survivors),
 		cmocka_unit_test(so_does_one_whose_blocks_keep_changing_or_are_all_alike),
 		cmocka_unit_test(an_innocent_is_not_blamed_for_a_leak_that_was_never_sampled),
+		cmocka_unit_test(a_leak_in_the_holes_of_a_large_cache_is_named),
+		cmocka_unit_test(a_leak_in_batches_is_named),
 	};
 	return cmocka_run_group_tests_name("sampler_blame", tests, NULL, NULL);
 }

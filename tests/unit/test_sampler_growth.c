@@ -145,6 +145,27 @@ static void free_space_in_the_heap_is_no_leak(void **state)
 	free(evidence->regions.items);
 }
 
+static bool buffer_grows(curve *size)
+{
+	SCOPED struct evidence *evidence = xcalloc(1, sizeof *evidence);
+	struct growth growth;
+	evidence->duration_s = WINDOW_S;
+	for (int second = 0; second < WINDOW_S; second++)
+		blocks_note_resize(&evidence->blocks, 0, second, (uint64_t)(10000 * (1 + size(second, 0.7))));
+	growth_judge(&growth, evidence);
+	bool grows = growth.count > 0;
+	growth_free(&growth);
+	blocks_free(&evidence->blocks);
+	return grows;
+}
+
+static void a_buffer_grows_only_if_it_is_enlarged_to_the_end(void **state)
+{
+	assert_true(buffer_grows(ramp));
+	assert_false(buffer_grows(flat) || buffer_grows(plateau) || buffer_grows(sawtooth) ||
+	             buffer_grows(step));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -152,6 +173,7 @@ int main(void)
 		cmocka_unit_test(healthy_shapes_do_not),
 		cmocka_unit_test(blocks_that_replace_others_are_no_growth),
 		cmocka_unit_test(free_space_in_the_heap_is_no_leak),
+		cmocka_unit_test(a_buffer_grows_only_if_it_is_enlarged_to_the_end),
 	};
 	return cmocka_run_group_tests_name("sampler_growth", tests, NULL, NULL);
 }

@@ -3,9 +3,11 @@
 
 #include <pthread.h>
 #include <sqlite3.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 enum { RECORD_BYTES = 200, KIB = 1024, MIB = 1024 * KIB };
@@ -83,6 +85,35 @@ static NAMED void append_history(void)
 	}
 }
 
+static NAMED void append_log(void)
+{
+	static char *log;
+	static size_t length;
+	log = realloc(log, length + 100); /* leak: append_log */ // NOLINT: it may fail
+	memset(log + length, 'l', 100);
+	length += 100;
+}
+
+/* gcc inlines the test and splits off the rest, as lose_in_part.part.0. */
+static void lose_in_part(int rarely)
+{
+	if (__builtin_expect(!rarely, 1))
+		return;
+	char *text = malloc(RECORD_BYTES); /* leak: lose_in_part */
+	for (int i = 0; i < 4; i++)
+		snprintf(text, RECORD_BYTES, "%u %u %u %u", server_random(), server_random(), server_random(),
+		         server_random());
+	fill(text, RECORD_BYTES);
+}
+
+static void call_split_function(void)
+{
+	lose_in_part(server_random() % 2);
+	lose_in_part(server_random() % 64 == 0);
+	lose_in_part(server_random() % 64 == 0);
+	server_use(NULL);
+}
+
 static NAMED void *map_pages(size_t bytes, int sharing)
 {
 	void *pages = mmap(NULL, bytes, PROT_READ | PROT_WRITE, sharing | MAP_ANONYMOUS, -1, 0);
@@ -98,6 +129,15 @@ static NAMED void lose_mapping(void)
 static NAMED void lose_shared_mapping(void)
 {
 	server_use(map_pages((size_t)64 * KIB, MAP_SHARED));
+}
+
+/* No probe sees a bare system call. */
+static NAMED void lose_unseen(void)
+{
+	size_t bytes = (size_t)64 * KIB;
+	long pages =
+		syscall(SYS_mmap, NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	server_use(memset((void *)pages, 'u', bytes));
 }
 
 static void *return_at_once(void *unused)
@@ -163,6 +203,26 @@ static void lose_among_caches(void)
 	lose_record();
 }
 
+/* As many entries a second as are lost, of the same size, and each outlives any sample. */
+static NAMED void refresh_entry(void)
+{
+	static void *entries[100000];
+	static size_t next;
+	do {
+		void **slot = &entries[next++ % (sizeof entries / sizeof *entries)],
+		     *entry = malloc(RECORD_BYTES);
+		fill(entry, RECORD_BYTES);
+		free(*slot);
+		*slot = entry;
+	} while (next < sizeof entries / sizeof *entries);
+}
+
+static void lose_beside_twin(void)
+{
+	refresh_entry();
+	lose_record();
+}
+
 static void idle(void)
 {
 }
@@ -211,9 +271,13 @@ static const struct scenario SCENARIOS[] = {
 	{ "array", append_history, 400 },
 	{ "mapping", lose_among_buffers, 15 },
 	{ "shared", lose_shared_mapping, 15 },
+	{ "system-call", lose_unseen, 15 },
 	{ "thread", lose_thread, 10 },
 	{ "sqlite", lose_statement, 100 },
 	{ "among-caches", lose_among_caches, 400 },
+	{ "twin-cache", lose_beside_twin, 1000 },
+	{ "log", append_log, 500 },
+	{ "split", call_split_function, 1000 },
 	{ "churn", idle, 0 },
 	{ "caches", turn_caches, 400 },
 	{ "sawtooth", collect_batch, 1000 },

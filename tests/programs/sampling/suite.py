@@ -15,6 +15,8 @@ from typing import Any, Iterator, Optional
 
 HERE = Path(__file__).resolve().parent
 LIGHT = 1000  # requests a second; 0 runs flat out
+# Linux divides a busy CPU among sessions, and a starved program does not leak steadily.
+FAIR_SHARE: dict[str, Any] = {"start_new_session": True}
 
 C = ["-O2", "-g", "-fomit-frame-pointer", "-D_GNU_SOURCE", "-pthread", "-x", "c", "server.c"]
 SCENARIOS = ["cc", *C, "scenarios.c", "-x", "none"]
@@ -56,9 +58,13 @@ LEAKING = [
     Case("1-megabyte", "scenarios", "frame", "lose_frame"),
     Case("changing", "scenarios", "changing", "keep_session"),
     Case("among-caches", "scenarios", "among-caches", "lose_record"),
+    Case("twin-cache", "scenarios", "twin-cache", "lose_record"),
+    Case("split-function", "scenarios", "split", "lose_in_part"),
+    Case("enlarged-buffer", "scenarios", "log", "append_log"),
     Case("growing-array", "scenarios", "array", "append_history"),
     Case("raw-mmap", "scenarios", "mapping", "lose_mapping"),
     Case("shared-mmap", "scenarios", "shared", "lose_shared_mapping"),
+    Case("system-call", "scenarios", "system-call", "lose_unseen"),
     Case("threads", "scenarios", "thread", "lose_thread"),
     Case("sqlite", "scenarios", "sqlite", "lose_statement"),
     Case("static-glibc", "scenarios-static", "record", "lose_record"),
@@ -123,16 +129,22 @@ def running(command: list[str], **options: Any) -> Iterator["subprocess.Popen[by
             process.kill()
 
 
+def redis_executable(directory: str) -> str:
+    """Debian's server package starts a service. Its tools package holds the same program, which goes by its name."""
+    program = shutil.which("redis-server") or shutil.which("redis-check-rdb")
+    if not program:
+        raise Unavailable("Redis is not installed")
+    return shutil.copy(program, f"{directory}/redis-server")
+
+
 @contextlib.contextmanager
 def redis_server(maxmemory: str) -> Iterator[tuple["subprocess.Popen[bytes]", str]]:
     """Gives the process and its Unix socket."""
-    if not shutil.which("redis-server"):
-        raise Unavailable("redis-server is not installed")
     with tempfile.TemporaryDirectory() as directory:
         path = f"{directory}/socket"
-        with running(["redis-server", "--port", "0", "--unixsocket", path, "--save", "", "--dir", directory,
-                      "--maxmemory", maxmemory, "--maxmemory-policy", "allkeys-lru"],
-                     stdout=subprocess.DEVNULL) as server:
+        with running([redis_executable(directory), "--port", "0", "--unixsocket", path, "--save", "",
+                      "--dir", directory, "--maxmemory", maxmemory, "--maxmemory-policy", "allkeys-lru"],
+                     stdout=subprocess.DEVNULL, **FAIR_SHARE) as server:
             while not os.path.exists(path):
                 assert server.poll() is None, "redis-server did not start"
                 time.sleep(0.02)
@@ -161,7 +173,7 @@ def command_line(case: Case, executable: Path, rate: int = LIGHT) -> list[str]:
 
 @contextlib.contextmanager
 def serving(command: list[str], **options: Any) -> Iterator["subprocess.Popen[bytes]"]:
-    with running(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, **options) as process:
+    with running(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, **FAIR_SHARE, **options) as process:
         assert process.stdout and process.stdout.readline() == b"ready\n", f"{command} did not start"
         yield process
 
