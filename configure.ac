@@ -24,6 +24,9 @@ PKG_CHECK_MODULES([CGROUP], [libcgroup])
 AC_CHECK_LIB([pfm], [pfm_initialize], [AC_SUBST([PFM_LIBS], [-lpfm])],
              [AC_MSG_ERROR([libpfm4 is missing; ./quickstart installs it])])
 
+# Only memfloor-webhook links it.
+PKG_CHECK_MODULES([CURL], [libcurl])
+
 # Only the sampler links these. libiberty demangles C++ and Rust.
 PKG_CHECK_MODULES([LIBDW], [libdw >= 0.176 libelf])
 AC_CHECK_LIB([iberty], [rust_demangle], [AC_SUBST([IBERTY_LIBS], [-liberty])],

@@ -31,19 +31,21 @@ static void save(struct agent *agent, bool everything)
 		checkpoint_all(&agent->tracker, &rows, status.budget.ledger_bytes / 3);
 	else
 		checkpoint_changes(&agent->tracker, &rows);
+	responder_save(&agent->responder, &rows);
 	writer_save(agent->writer, &rows);
 }
 
 static void take_sample(struct agent *agent, bool is_last)
 {
 	struct sample *sample = &agent->collection.sample;
-	orders_carry_out(&agent->inbox, sample);
+	orders_carry_out(&agent->inbox, sample, &agent->responder);
 	struct clocks now = { clock_wall_ms(), clock_boot_ms(), clock_awake_ms() };
 	if (agent->samples++)
 		pace_check(sample, agent->last_sample, now, sample->interval_ms);
 	agent->last_sample = now;
 	collection_read(&agent->collection, now.wall_ms, now.boot_ms + agent->clock_offset_ms);
 	tracker_update(&agent->tracker);
+	responder_review(&agent->responder);
 	if (!is_last)
 		diagnoser_consider(&agent->diagnoser, &agent->tracker);
 	writer_record(agent->writer, sample,
@@ -97,6 +99,7 @@ int agent_open(struct agent *agent, struct config config, struct error *err)
 		                 .store = STORE_UNOPENED,
 		                 .present = PRESENT_EMPTY,
 		                 .inbox = INBOX_UNOPENED,
+		                 .responder = RESPONDER_UNOPENED,
 		                 .network = SERVER_OFF,
 		                 .local = SERVER_OFF,
 		                 .started_ms = clock_wall_ms() };
@@ -110,6 +113,9 @@ int agent_open(struct agent *agent, struct config config, struct error *err)
 		code = server_listen(&agent->network, &config.http_listen, err);
 	if (code == 0)
 		code = start_recording(agent, err);
+	if (code == 0)
+		code = responder_open(&agent->responder, &agent->store, &agent->tracker, &agent->diagnoser,
+		                      err);
 	if (code < 0)
 		return code;
 	/* A full disk may have no room for the socket, and that must not keep the agent from its work. */
@@ -125,6 +131,7 @@ int agent_open(struct agent *agent, struct config config, struct error *err)
 void agent_close(struct agent *agent)
 {
 	diagnoser_stop(&agent->diagnoser);
+	responder_stop(&agent->responder);
 	inbox_close(&agent->inbox);
 	if (agent->samples) {
 		sample_add_event(&agent->collection.sample, "agent_stop", NULL, NULL);
@@ -134,6 +141,7 @@ void agent_close(struct agent *agent)
 	writer_stop(agent->writer);
 	server_stop(&agent->local);
 	present_publish(&agent->present, NULL);
+	responder_close(&agent->responder);
 	tracker_free(&agent->tracker);
 	collection_close(&agent->collection);
 	store_close(&agent->store);
@@ -179,6 +187,7 @@ int agent_reconfigure(struct agent *agent, struct config config, struct error *e
 	config_free(&agent->config);
 	agent->config = config;
 	agent->tracker.rules_changed = true;
+	responder_retry(&agent->responder);
 	sample_add_event(&agent->collection.sample, "reload", NULL, NULL);
 	return 0;
 }

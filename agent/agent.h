@@ -6,6 +6,7 @@
 #include "agent/http.h"
 #include "agent/pace.h"
 #include "agent/present.h"
+#include "agent/responder.h"
 #include "agent/writer.h"
 #include "collectors/collection.h"
 
@@ -16,6 +17,7 @@ struct agent {
 	struct collection collection;
 	struct tracker tracker;
 	struct diagnoser diagnoser;
+	struct responder responder;
 	struct present present;
 	struct inbox inbox;
 	struct server network, local;

@@ -4,6 +4,9 @@
 #include "lib/base/exit.h"
 #include "lib/base/log.h"
 #include "lib/base/options.h"
+#include "lib/base/text.h"
+
+#include <string.h>
 
 static const char help[] =
 	"Usage: memfloord [OPTION]...\n"
@@ -27,6 +30,15 @@ static int misused(void)
 {
 	fputs("Try 'memfloord --help'.\n", stderr);
 	return EXIT_USAGE;
+}
+
+/* Anyone can read a command line, and process.record_arguments would store the agent's own. */
+static void hide_secret(char *assignment)
+{
+	if (!text_after(assignment, "alerts.webhook=") && !text_after(assignment, "alerts.headers="))
+		return;
+	char *value = strchr(assignment, '=') + 1;
+	memset(value, '*', strlen(value));
 }
 
 int arguments_parse(struct arguments *arguments, int argc, char **argv)
@@ -55,6 +67,7 @@ int arguments_parse(struct arguments *arguments, int argc, char **argv)
 			break;
 		case 'S':
 			config_arguments_add(&arguments->settings, NULL, optarg);
+			hide_secret(optarg);
 			break;
 		case 'c':
 			arguments->settings.path = optarg;

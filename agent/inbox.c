@@ -22,14 +22,20 @@ void inbox_close(struct inbox *inbox)
 	fd_release(&inbox->fd);
 }
 
-bool inbox_post(struct inbox *inbox, enum order_kind kind, const char *text)
+bool inbox_post(struct inbox *inbox, struct order order)
 {
 	HOLD(&inbox->lock);
 	if (!inbox->is_open || inbox->count == MAX_WAITING_ORDERS)
 		return false;
-	inbox->waiting[inbox->count++] = (struct order){ kind, xstrdup(text) };
-	eventfd_write(inbox->fd, 1);
+	order.text = xstrdup(order.text);
+	inbox->waiting[inbox->count++] = order;
+	inbox_wake(inbox);
 	return true;
+}
+
+void inbox_wake(struct inbox *inbox)
+{
+	eventfd_write(inbox->fd, 1);
 }
 
 void inbox_acknowledge(struct inbox *inbox)

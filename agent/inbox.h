@@ -5,14 +5,17 @@
 
 #include <pthread.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 enum { MAX_WAITING_ORDERS = 64 };
 
-enum order_kind { ORDER_MARK };
+enum order_kind { ORDER_MARK, ORDER_SILENCE, ORDER_TEST_ALERT };
 
 struct order {
 	enum order_kind kind;
 	char *text;
+	int64_t duration_ms; /* these two are of a silence */
+	bool holds_actions;
 };
 
 /* Start from INBOX_UNOPENED. */
@@ -30,7 +33,9 @@ int inbox_open(struct inbox *inbox, struct error *err);
 void inbox_close(struct inbox *inbox);
 
 /* Copies the text. False if the inbox is full or closed. */
-bool inbox_post(struct inbox *inbox, enum order_kind kind, const char *text);
+bool inbox_post(struct inbox *inbox, struct order order);
+/* Makes the descriptor readable without an order. */
+void inbox_wake(struct inbox *inbox);
 /* Makes the descriptor unreadable until the next order. */
 void inbox_acknowledge(struct inbox *inbox);
 /* Moves the waiting orders, oldest first, and gives their number. The caller frees each text. */

@@ -75,7 +75,8 @@ static void run(struct agent *agent, const struct arguments *arguments, int sign
 	for (;;) {
 		struct pollfd sources[] = { { signal_fd, POLLIN },
 			                    { diagnoser_fd(&agent->diagnoser), POLLIN },
-			                    { agent->inbox.fd, POLLIN } };
+			                    { agent->inbox.fd, POLLIN },
+			                    { agent->responder.fd, POLLIN } };
 		int64_t wait_ms = wake_ms(agent, due_ms) - clock_boot_ms();
 		int ready = poll(sources, ARRAY_SIZE(sources), (int)MAX(wait_ms, 0));
 		struct signalfd_siginfo received;
@@ -87,6 +88,8 @@ static void run(struct agent *agent, const struct arguments *arguments, int sign
 		}
 		if (sources[1].revents)
 			diagnoser_read(&agent->diagnoser, &agent->tracker);
+		if (sources[3].revents && responder_work(&agent->responder))
+			inbox_wake(&agent->inbox);
 		if (sources[2].revents) {
 			inbox_acknowledge(&agent->inbox);
 			int64_t soonest_ms = agent->last_sample.boot_ms + SHORTEST_ORDERED_INTERVAL_MS;

@@ -72,6 +72,38 @@ static void write_leaks(const json_t *leaks, struct buffer *out)
 	write_per_leak(out, metric, leaks, "seconds_to_limit");
 }
 
+static void write_per_channel(struct buffer *out, struct metric metric, json_t *channels, const char *key)
+{
+	const char *name;
+	json_t *channel;
+	json_object_foreach(channels, name, channel)
+		metric_add(&metric, json_number_at(channel, key), "channel", name, NULL);
+	metric_end(&metric, out);
+}
+
+static void write_responses(const json_t *status, struct buffer *out)
+{
+	const json_t *alerts = json_object_get(status, "alerts");
+	json_t *channels = json_object_get(alerts, "channels"), *count;
+	write_one(out, "open_alerts", KIND_GAUGE, "Services with an open alert",
+	          json_number_at(alerts, "open"));
+	write_per_channel(out, metric_begin("alerts_delivered", KIND_COUNTER, "Alerts delivered"), channels,
+	                  "delivered");
+	write_per_channel(out, metric_begin("alert_failures", KIND_COUNTER, "Failed attempts to deliver"),
+	                  channels, "failures");
+	write_per_channel(out, metric_begin("alerts_dropped", KIND_COUNTER, "Alerts given up"), channels,
+	                  "dropped");
+	write_per_channel(out, metric_begin("alerts_waiting", KIND_GAUGE, "Alerts not yet delivered"),
+	                  channels, "waiting");
+	write_one(out, "silences", KIND_GAUGE, "Silences in force",
+	          (double)json_array_size(json_object_get(status, "silences")));
+	struct metric metric = metric_begin("actions", KIND_COUNTER, "Actions, by their result");
+	const char *result;
+	json_object_foreach(json_object_get(json_object_get(status, "actions"), "results"), result, count)
+		metric_add(&metric, json_number_value(count), "result", result, NULL);
+	metric_end(&metric, out);
+}
+
 static void write_host(const struct snapshot *snapshot, struct buffer *out)
 {
 	for (size_t field = 0; field < HOST_FIELD_COUNT; field++) {
@@ -122,6 +154,7 @@ void metrics_write(const struct snapshot *snapshot, struct buffer *out)
 {
 	write_agent(snapshot, out);
 	write_leaks(json_object_get(snapshot->status, "leaks"), out);
+	write_responses(snapshot->status, out);
 	write_host(snapshot, out);
 	write_services(snapshot, out);
 	write_cgroups(snapshot, out);

@@ -81,6 +81,7 @@ static json_t *describe_status(const struct agent *agent)
 	json_object_set_new(status, "cgroups", json_integer((json_int_t)sample->cgroups.count));
 	json_object_set_new(status, "collectors", describe_collectors(&agent->collection));
 	json_object_set_new(status, "blind_spots", describe_blind_spots(agent));
+	responder_describe(&agent->responder, status);
 	json_object_set_new(status, "leaks", incidents_list(&tracker->incidents));
 	return status;
 }

@@ -13,6 +13,8 @@
 	X(report) \
 	X(snapshot) \
 	X(mark) \
+	X(silence) \
+	X(test_alert) \
 	X(analyze) \
 	X(watch)
 

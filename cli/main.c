@@ -13,7 +13,7 @@ static void print_overview(FILE *out)
 	      "Find memory leaks, and read what the agent memfloord has recorded.\n\nCommands:\n",
 	      out);
 	for (const struct command *const *command = commands; *command; command++)
-		fprintf(out, "  %-9s %s\n", (*command)->name, (*command)->summary);
+		fprintf(out, "  %-10s %s\n", (*command)->name, (*command)->summary);
 	fputs("\n'memfloor COMMAND --help' gives a command's options and examples.\n", out);
 }
 

@@ -1,5 +1,6 @@
 #include "cli/command.h"
 #include "cli/source.h"
+#include "lib/base/alloc.h"
 #include "lib/base/buffer.h"
 #include "lib/base/clock.h"
 #include "lib/base/log.h"
@@ -30,12 +31,10 @@ static int64_t recorded_at(const struct store *store, const char *text, int64_t 
 static int mark(const struct store *store, const char *text)
 {
 	struct error err;
-	SCOPED_BUFFER target = { 0 };
-	buffer_puts(&target, "/mark?text=");
-	for (const char *byte = text; *byte; byte++)
-		buffer_printf(&target, "%%%02x", (unsigned char)*byte);
+	SCOPED char *escaped = source_escape(text);
+	SCOPED char *target = xasprintf("/mark?text=%s", escaped);
 	int64_t given_ms = clock_wall_ms(), deadline_ms = clock_awake_ms() + PATIENCE_MS, time_ms;
-	if (source_order_agent(store, target.data, &err) < 0) {
+	if (source_order_agent(store, target, &err) < 0) {
 		log_error("the mark was not recorded: %s", err.message);
 		return EXIT_FAILURE;
 	}

@@ -19,7 +19,7 @@
 #include <sys/time.h>
 #include <unistd.h>
 
-enum { PATIENCE_MS = 5000 };
+enum { PATIENCE_MS = 5000, POLL_MS = 50 };
 
 bool source_take_option(struct source *source, int option)
 {
@@ -148,6 +148,22 @@ int source_ask_agent_within(const struct store *store, int64_t patience_ms, json
 int source_ask_agent(const struct store *store, json_t **status, struct error *err)
 {
 	return source_ask_agent_within(store, PATIENCE_MS, status, err);
+}
+
+int source_ask_again(const struct store *store, json_t **status, struct error *err)
+{
+	usleep(POLL_MS * 1000);
+	json_decref(*status);
+	*status = NULL;
+	return source_ask_agent(store, status, err);
+}
+
+char *source_escape(const char *text)
+{
+	struct buffer escaped = { 0 };
+	for (const char *byte = text; *byte; byte++)
+		buffer_printf(&escaped, "%%%02x", (unsigned char)*byte);
+	return buffer_take(&escaped);
 }
 
 int source_order_agent(const struct store *store, const char *target, struct error *err)

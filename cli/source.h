@@ -36,6 +36,10 @@ int source_open(const struct source *source, struct store *store);
 int source_ask_agent(const struct store *store, json_t **status, struct error *err);
 int source_ask_agent_within(const struct store *store, int64_t patience_ms, json_t **status,
                             struct error *err);
+/* After a short pause, replaces the status with the present one. */
+int source_ask_again(const struct store *store, json_t **status, struct error *err);
+/* The text as an argument of an order. The caller frees it. */
+char *source_escape(const char *text);
 /* Gives the agent an order, such as /mark?text=deploy. */
 int source_order_agent(const struct store *store, const char *target, struct error *err);
 /* Says how old the data is, if the agent has stalled or gave no status. */

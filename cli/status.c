@@ -53,6 +53,31 @@ static void print_store(const json_t *status)
 		puts("Recording:  empty");
 }
 
+static void print_responses(const json_t *status)
+{
+	const char *name;
+	json_t *channel;
+	json_object_foreach(json_object_get(json_object_get(status, "alerts"), "channels"), name, channel) {
+		const char *failure = json_text_at(channel, "error", NULL);
+		if (json_is_object(channel))
+			text_paragraph(stdout, 0,
+			               "Alerts:     %s %s: %.0f delivered, %.0f waiting, %.0f given up%s%s",
+			               name, json_text_at(channel, "target", "?"),
+			               json_number_at(channel, "delivered"),
+			               json_number_at(channel, "waiting"), json_number_at(channel, "dropped"),
+			               failure ? "; FAILING: " : "", failure ? failure : "");
+	}
+	const json_t *actions = json_object_get(status, "actions"),
+		     *results = json_object_get(actions, "results");
+	if (json_number_at(actions, "rules") > 0)
+		printf("Actions:    %.0f done, %.0f in a dry run, %.0f refused, %.0f failed\n",
+		       json_number_at(results, "done"), json_number_at(results, "dry_run"),
+		       json_number_at(results, "refused"), json_number_at(results, "failed"));
+	if (json_array_size(json_object_get(status, "silences")))
+		printf("Silences:   %zu; 'memfloor silence' lists them\n",
+		       json_array_size(json_object_get(status, "silences")));
+}
+
 static void print_collectors(json_t *collectors)
 {
 	const char *name;
@@ -75,6 +100,7 @@ static void print_text(json_t *status, const struct error *no_agent)
 	else
 		text_paragraph(stdout, 0, "Agent:      %s", no_agent->message);
 	print_store(status);
+	print_responses(status);
 	if (!no_agent)
 		print_collectors(json_object_get(status, "collectors"));
 	blind_spots_print(status);
@@ -103,7 +129,8 @@ static int status_of_store(const struct store *store, const struct recording *re
 {
 	static const char *const unknown[] = { "version", "pid",        "started",      "interval_seconds",
 		                               "samples", "url",        "reload_error", "processes",
-		                               "cgroups", "collectors", "blind_spots",  "stalled" };
+		                               "cgroups", "collectors", "blind_spots",  "stalled",
+		                               "alerts",  "actions",    "silences" };
 	*status = json_pack("{so so s{so sI sn sn sn} s[]}", "time", seconds_or_null(recording->last_ms),
 	                    "age_seconds", seconds_or_null(difference(clock_wall_ms(), recording->last_ms)),
 	                    "store", "path", json_text(store->path), "bytes",

@@ -119,6 +119,21 @@ void diagnoser_consider(struct diagnoser *diagnoser, struct tracker *tracker)
 		start(diagnoser, tracker, all->items[chosen], &candidates[chosen]);
 }
 
+bool diagnoser_is_done_with(const struct incident *incident)
+{
+	return !can_be_sampled(incident) || incident->watch->policy.escalation == ESCALATION_OFF ||
+	       incident->escalation.was_awaited ||
+	       first_finding(json_object_get(incident->record, "diagnosis"));
+}
+
+void diagnoser_await(struct diagnoser *diagnoser, struct incident *incident, bool is_late)
+{
+	incident->escalation.is_awaited = true;
+	if (diagnoser->helper &&
+	    (diagnoser->incident == incident ? is_late : !diagnoser->incident->escalation.is_awaited))
+		helper_finish_early(diagnoser->helper);
+}
+
 int diagnoser_fd(const struct diagnoser *diagnoser)
 {
 	return diagnoser->helper ? helper_fd(diagnoser->helper) : -1;

@@ -39,14 +39,17 @@ static bool is_due(const struct schedule *schedule, const struct candidate *cand
 	if (plan_tier(candidate, duration_ms) != TIER_SAMPLE)
 		return false;
 	bool may_do_more = candidate->mode > candidate->escalation->mode;
-	return has_last_chance(candidate, duration_ms) ||
+	return candidate->escalation->is_awaited || has_last_chance(candidate, duration_ms) ||
 	       (now_ms >= schedule->rest_until_ms &&
 	        (may_do_more || now_ms >= candidate->escalation->not_before_ms));
 }
 
-/* Whoever has no diagnosis yet goes before one who has. Then the most urgent goes first. */
+/* One that an action waits for goes first, and then whoever has no diagnosis yet. Then the most urgent goes
+ * first. */
 static bool goes_before(const struct candidate *a, const struct candidate *b)
 {
+	if (a->escalation->is_awaited != b->escalation->is_awaited)
+		return a->escalation->is_awaited;
 	if (a->escalation->has_findings != b->escalation->has_findings)
 		return b->escalation->has_findings;
 	return a->severity != b->severity ? a->severity > b->severity
@@ -83,6 +86,8 @@ void plan_finish(struct schedule *schedule, struct escalation *escalation, enum 
 {
 	/* Sampling takes at most half of the time, however many processes leak. */
 	*schedule = (struct schedule){ .rest_until_ms = now_ms + took_ms };
+	escalation->was_awaited |= escalation->is_awaited;
+	escalation->is_awaited = false;
 	escalation->has_findings |= attempt == ATTEMPT_FOUND;
 	if (attempt != ATTEMPT_FAILED)
 		escalation->fruitless = attempt == ATTEMPT_FOUND ? 0 : escalation->fruitless + 1;

@@ -14,6 +14,7 @@ struct escalation {
 	int attempts, fruitless;   /* the latter in a row, of those that ran to their end */
 	enum escalation_mode mode; /* of the last attempt */
 	bool has_findings, had_last_chance;
+	bool is_awaited, was_awaited; /* an action waits for an attempt; or has had one */
 };
 
 struct candidate {

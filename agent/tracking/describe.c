@@ -125,6 +125,8 @@ void describe_incident(struct incident *incident, const struct sample *sample, c
 	           inspection ? json_incref(inspection) : json_null());
 	carry_over(record, before, "diagnosis", json_null());
 	carry_over(record, before, "diagnosis_error", json_null());
+	carry_over(record, before, "silenced_until", json_null());
+	carry_over(record, before, "action", json_null());
 }
 
 json_t *describe_floors(const struct incident *incident, const struct sample *sample)

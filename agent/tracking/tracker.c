@@ -53,9 +53,7 @@ static void label_cgroup(struct tracker *tracker, struct cgroup *cgroup)
 	}
 	SCOPED char *key = xasprintf("cgroup %s", cgroup->path);
 	join_family(tracker, cgroup->subject.watch, key);
-	const char *name = path_base(cgroup->path);
-	struct rule_subject subject = { .cgroup = cgroup->path,
-		                        .unit = text_ends_with(name, ".service") ? name : NULL };
+	struct rule_subject subject = watch_subject(cgroup->subject.watch);
 	cgroup->subject.watch->policy = rules_resolve(tracker->host->config, &subject);
 }
 

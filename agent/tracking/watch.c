@@ -2,6 +2,7 @@
 
 #include "agent/tracking/family.h"
 #include "lib/base/alloc.h"
+#include "lib/base/text.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -77,6 +78,21 @@ enum state watch_state(const struct watch *watch)
 		worst = state > worst ? state : worst;
 	}
 	return worst;
+}
+
+struct rule_subject watch_subject(const struct watch *watch)
+{
+	if (watch->kind == WATCH_HOST)
+		return (struct rule_subject){ .name = signals[watch->pool].name };
+	if (watch->kind == WATCH_CGROUP) {
+		const char *name = path_base(watch->cgroup->path);
+		return (struct rule_subject){ .cgroup = watch->cgroup->path,
+			                      .unit = text_ends_with(name, ".service") ? name : NULL };
+	}
+	const struct identity *identity = watch->process ? watch->process->identity : watch->family->identity;
+	return (struct rule_subject){ watch->process ? watch->process->name : watch->family->name,
+		                      identity->executable, identity->unit, identity->cgroup,
+		                      identity->user };
 }
 
 char *watch_key(const struct watch *watch, const char *epoch)

@@ -79,6 +79,8 @@ struct series *watch_find_series(const struct watch *watch, enum signal signal);
 struct series *watch_add_series(struct watch *watch, enum signal signal);
 struct trend_options watch_options(const struct watch *watch, enum signal signal);
 
+/* What rules are matched against. */
+struct rule_subject watch_subject(const struct watch *watch);
 /* The worst state of its series, or STATE_WARMING if it has none. */
 enum state watch_state(const struct watch *watch);
 /* Names the subject for as long as the store's clock keeps its offset, which `epoch` stands for. The caller

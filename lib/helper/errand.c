@@ -83,14 +83,15 @@ static int explain(const struct errand *errand, int status, struct error *outcom
 	int code = WEXITSTATUS(status) == EXIT_SUCCESS ? ERRAND_DONE : -ECHILD;
 	char said[sizeof outcome->message] = { 0 };
 	if (pread(errand->output_fd, said, sizeof said - 1, 0) > 0)
-		return error_set(outcome, code, "%.*s", (int)strcspn(said, "\n"), said);
+		return error_set(outcome, WEXITSTATUS(status) == ERRAND_EXIT_DECLINED ? -ECANCELED : code,
+		                 "%.*s", (int)strcspn(said, "\n"), said);
 	return error_set(outcome, code, "%s exited with status %d%s", errand->program, WEXITSTATUS(status),
 	                 WEXITSTATUS(status) == CHILD_NOT_FOUND        ? " (not found)"
 	                 : WEXITSTATUS(status) == CHILD_NOT_EXECUTABLE ? " (not executable)"
 	                                                               : "");
 }
 
-int errand_check(struct errand *errand, struct error *outcome)
+static int check(struct errand *errand, struct error *outcome)
 {
 	if (errand->pid < 0)
 		return error_system(outcome, errand->pid, "starting %s", errand->program);
@@ -104,6 +105,16 @@ int errand_check(struct errand *errand, struct error *outcome)
 	errand->pid = 0;
 	return ended < 0 ? error_system(outcome, -errno, "waiting for %s", errand->program)
 	                 : explain(errand, status, outcome);
+}
+
+int errand_collect(struct errand **errand, struct error *outcome)
+{
+	int code = *errand ? check(*errand, outcome) : ERRAND_RUNNING;
+	if (code != ERRAND_RUNNING) {
+		errand_free(*errand);
+		*errand = NULL;
+	}
+	return code;
 }
 
 void errand_free(struct errand *errand)

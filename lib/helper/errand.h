@@ -18,15 +18,15 @@ struct errand_request {
 };
 
 enum { ERRAND_RUNNING, ERRAND_DONE };
-enum { ERRAND_CHECK_MS = 100 };
+enum { ERRAND_CHECK_MS = 100, ERRAND_EXIT_DECLINED = 3 };
 
 struct errand;
 
-/* A failure to start shows at the first check. */
+/* A failure to start shows when it is collected. */
 struct errand *errand_start(const struct errand_request *request);
-/* ERRAND_RUNNING; or else ERRAND_DONE or a negative errno, each with a sentence, after which only
- * errand_free is left to call. */
-int errand_check(struct errand *errand, struct error *outcome);
+/* ERRAND_RUNNING, also for a NULL errand. Otherwise frees the errand, leaves NULL, and gives a sentence with
+ * ERRAND_DONE or a negative errno: -ETIMEDOUT if it had to be killed, -ECANCELED if a helper declined. */
+int errand_collect(struct errand **errand, struct error *outcome);
 /* Kills a program that still runs, with its group. What a finished one has left behind stays. Accepts NULL.
  */
 void errand_free(struct errand *errand);

@@ -73,12 +73,20 @@ struct unit_text incident_amount(const json_t *incident, double value)
 	return text;
 }
 
+static bool is_silenced(const json_t *incident)
+{
+	return urgency(incident) >= 0 && json_is_number(json_object_get(incident, "silenced_until"));
+}
+
 static json_t *table_row(const json_t *incident)
 {
 	json_t *row = json_copy((json_t *)incident);
 	SCOPED char *rate =
 		xasprintf("%s/h", incident_amount(incident, json_number_at(incident, "rate_per_hour")).text);
 	json_object_set_new(row, "rate", json_string(rate));
+	if (is_silenced(incident))
+		json_object_set_new(row, "severity",
+		                    json_sprintf("%s (silenced)", json_text_at(incident, "severity", "?")));
 	if (urgency(incident) < 0) {
 		json_object_set_new(row, "state", json_string("closed"));
 		json_object_del(row, "seconds_to_limit");
@@ -178,6 +186,13 @@ void incident_print_evidence(FILE *out, const json_t *incident)
 	else
 		text_paragraph(out, 2, "Closed at %s: %s. %s", time_at(incident, "closed").text,
 		               json_text_at(incident, "outcome", "?"), json_text_at(incident, "ending", ""));
+	if (is_silenced(incident))
+		text_paragraph(out, 2, "Its alerts are silenced until %s.",
+		               time_at(incident, "silenced_until").text);
+	const json_t *action = json_object_get(incident, "action");
+	if (json_is_object(action))
+		text_paragraph(out, 2, "Action at %s: %s.", time_at(action, "time").text,
+		               json_text_at(action, "summary", "?"));
 }
 
 void incident_print_details(const json_t *incident)

@@ -5,7 +5,7 @@ from harness import memfloor
 
 
 def test_every_command_has_help_with_examples():
-    for command in re.findall(r"^  (\w+) ", memfloor("--help").stdout, re.M):
+    for command in re.findall(r"^  (\w[\w-]*) ", memfloor("--help").stdout, re.M):
         text = memfloor(command, "--help").stdout
         assert text.startswith(f"Usage: memfloor {command}") and "Examples:" in text
         assert "unknown option --nonsense" in memfloor(command, "--nonsense", status=2).stderr

@@ -1,0 +1,175 @@
+#include "agent/actions/actor.h"
+
+#include "agent/alerts/silences.h"
+#include "lib/base/alloc.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
+#include "lib/helper/errand.h"
+
+#include <inttypes.h>
+
+enum { SAMPLER_CHECK_MS = 250 };
+
+struct round {
+	struct actor *actor;
+	struct tracker *tracker;
+	struct diagnoser *diagnoser;
+	int64_t now_ms;
+	bool has_news;
+};
+
+static void record(struct actor *actor, struct incident *incident, const struct deed *deed,
+                   struct sample *sample)
+{
+	static const char *const words[DEED_RESULT_COUNT] = { "done", "dry run", "refused", "failed" };
+	const char *outcome = deed->outcome.message;
+	SCOPED char *summary =
+		xasprintf("%s: %s%s%s", deed->title, words[deed->result], *outcome ? ": " : "", outcome);
+	SCOPED char *text = xasprintf("incident %" PRId64 " (%s): %s", incident->id,
+	                              json_text_at(incident->record, "name", "?"), summary);
+	(deed->result >= DEED_REFUSED ? log_warning : log_info)("action on %s", text);
+	sample_add_event(sample, "action", incident->watch ? incident->watch->process : NULL, text);
+	incident_amend(incident, "action",
+	               json_pack("{so ss so}", "time", json_seconds(clock_wall_ms()), "result",
+	                         deed_result_names[deed->result], "summary", json_text(summary)));
+	actor->results[deed->result]++;
+	error_set(&actor->failure, 0, "%s", deed->result == DEED_FAILED ? text : "");
+}
+
+static void finish(struct actor *actor, struct undertaking *undertaking, struct sample *sample)
+{
+	record(actor, undertaking->incident, &undertaking->deed, sample);
+	undertaking->incident->holds--;
+	deed_free(&undertaking->deed);
+}
+
+static void collect(struct round *round)
+{
+	struct actor *actor = round->actor;
+	size_t kept = 0;
+	for (size_t i = 0; i < actor->running.count; i++) {
+		struct undertaking *undertaking = &actor->running.items[i];
+		if (deed_check(&undertaking->deed))
+			finish(actor, undertaking, round->tracker->sample);
+		else
+			actor->running.items[kept++] = *undertaking;
+	}
+	round->has_news |= kept != actor->running.count;
+	actor->running.count = kept;
+}
+
+/* By what the rule does, so that its cool-down outlasts a reload that moves it, and a restart. */
+static char *key_of(const struct action *action, const char *service)
+{
+	uint32_t command_hash = 0;
+	for (size_t i = 0; i < action->command.count; i++)
+		for (const char *byte = action->command.items[i]; *byte; byte++)
+			command_hash = command_hash * 31 + (unsigned char)*byte;
+	return xasprintf("%s %d %d %" PRId64 " %" PRIx32 " %s", severity_names[action->severity],
+	                 action->is_dry_run, action->signal, action->cap.bytes, command_hash, service);
+}
+
+static void consider(struct round *round, const struct action *action, struct incident *incident)
+{
+	struct actor *actor = round->actor;
+	SCOPED char *key = key_of(action, json_text_at(incident->record, "service", "?"));
+	struct occasion occasion = { key,
+		                     incident->id,
+		                     incident->seconds_to_kill,
+		                     diagnoser_is_done_with(incident),
+		                     action->is_dry_run,
+		                     action->sample_first_ms,
+		                     action->cooldown_ms };
+	enum decision decision = gate_decide(&actor->gate, &occasion, round->now_ms);
+	if (decision == DECISION_SAMPLE || decision == DECISION_HURRY)
+		diagnoser_await(round->diagnoser, incident, decision == DECISION_HURRY);
+	if (decision == DECISION_LIMITED) {
+		struct deed deed = { .title = "act", .result = DEED_REFUSED };
+		error_set(&deed.outcome, 0, "there have been %d actions within an hour",
+		          MAX_ACTIONS_PER_HOUR);
+		record(actor, incident, &deed, round->tracker->sample);
+	}
+	if (decision != DECISION_ACT)
+		return;
+	struct undertaking *undertaking = ARRAY_PUSH(&actor->running);
+	undertaking->incident = incident;
+	incident->holds++;
+	deed_start(&undertaking->deed, action, incident, round->tracker);
+	actor->is_unsaved = round->has_news = true;
+}
+
+/* Of a service's workers, the largest of the most severe is acted on. */
+static int most_urgent_first(const void *a, const void *b)
+{
+	const struct incident *first = *(struct incident *const *)a, *second = *(struct incident *const *)b;
+	if (first->severity != second->severity)
+		return (int)second->severity - (int)first->severity;
+	double own = json_number_at(first->record, "floor"), other = json_number_at(second->record, "floor");
+	return (own < other) - (own > other);
+}
+
+static void consider_all(struct round *round, const json_t *silences)
+{
+	const struct incidents *all = &round->tracker->incidents;
+	const struct record_list *rules = &round->tracker->host->config->actions;
+	SCOPED struct incident **leaks = xcalloc(all->count, sizeof(struct incident *));
+	size_t count = 0;
+	for (size_t i = 0; i < all->count; i++)
+		if (all->items[i]->watch && all->items[i]->state == STATE_LEAKING &&
+		    !silences_find(silences, json_text_at(all->items[i]->record, "service", "?"), true))
+			leaks[count++] = all->items[i];
+	qsort(leaks, count, sizeof(struct incident *), most_urgent_first);
+	for (size_t i = 0; i < count; i++) {
+		struct rule_subject subject = watch_subject(leaks[i]->watch);
+		for (size_t j = 0; j < rules->count; j++) {
+			const struct action *action = (const struct action *)rules->items + j;
+			if (leaks[i]->severity >= action->severity && rule_matches(&action->match, &subject))
+				consider(round, action, leaks[i]);
+		}
+	}
+}
+
+bool actor_work(struct actor *actor, struct tracker *tracker, struct diagnoser *diagnoser,
+                const json_t *silences, int64_t now_ms)
+{
+	struct round round = { actor, tracker, diagnoser, now_ms };
+	/* After a reload, a verdict may be one that the new rules withdraw. */
+	if (tracker->host->config->actions.count && !tracker->rules_changed)
+		consider_all(&round, silences);
+	actor->waits_for_sampler = gate_end_round(&actor->gate, now_ms);
+	collect(&round);
+	return round.has_news;
+}
+
+int64_t actor_due_ms(const struct actor *actor, int64_t now_ms)
+{
+	return actor->running.count       ? now_ms + ERRAND_CHECK_MS
+	       : actor->waits_for_sampler ? now_ms + SAMPLER_CHECK_MS
+	                                  : INT64_MAX;
+}
+
+void actor_stop(struct actor *actor, struct sample *sample)
+{
+	for (size_t i = 0; i < actor->running.count; i++) {
+		struct deed *deed = &actor->running.items[i].deed;
+		if (!deed_check(deed))
+			deed->result = error_set(&deed->outcome, DEED_FAILED, "the agent was stopped");
+		finish(actor, &actor->running.items[i], sample);
+	}
+	actor->running.count = 0;
+}
+
+void actor_free(struct actor *actor)
+{
+	free(actor->running.items);
+	gate_free(&actor->gate);
+}
+
+json_t *actor_describe(const struct actor *actor, const struct config *config)
+{
+	json_t *results = json_object();
+	for (enum deed_result result = 0; result < DEED_RESULT_COUNT; result++)
+		json_object_set_new(results, deed_result_names[result], json_integer(actor->results[result]));
+	return json_pack("{sI so so}", "rules", (json_int_t)config->actions.count, "results", results,
+	                 "error", json_text(actor->failure.message[0] ? actor->failure.message : NULL));
+}

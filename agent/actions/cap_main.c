@@ -1,0 +1,132 @@
+/* memfloor-cap: lowers one cgroup's memory limit, and writes one line about it. It runs in the agent's
+ * cgroup. */
+#include "collectors/naming.h"
+#include "lib/base/alloc.h"
+#include "lib/base/exit.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+#include "lib/helper/errand.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libcgroup.h>
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
+
+struct request {
+	bool is_trial, is_relative;
+	const char *path;
+	int64_t bytes, member_pid;
+};
+
+/* 1 if the process is in the cgroup or below it, 0 if not, or a negative errno. */
+static int holds(const char *path, int64_t pid)
+{
+	SCOPED char *file = xasprintf("/proc/%d/cgroup", (int)pid);
+	SCOPED_BUFFER text = { 0 };
+	int code = file_read(AT_FDCWD, file, &text, MIB);
+	SCOPED char *own = code < 0 ? NULL : naming_memory_cgroup(text.data);
+	if (!own)
+		return code < 0 ? code : -ENODATA;
+	const char *rest = text_after(own, path);
+	return rest && (!*rest || *rest == '/');
+}
+
+static int object(const struct request *request, struct error *err)
+{
+	const char *path = request->path;
+	if (text_equal(path, "/"))
+		return error_set(err, -ECANCELED, "the root cgroup is never capped");
+	SCOPED char *slashed = xasprintf("%s/", path);
+	if (*path != '/' || strstr(slashed, "//") || strstr(slashed, "/./") || strstr(slashed, "/../"))
+		return error_set(err, -ECANCELED, "it lies outside the agent's cgroup namespace");
+	int has_init = holds(path, 1);
+	if (has_init)
+		return error_set(err, -ECANCELED, "it %s PID 1", has_init < 0 ? "may hold" : "holds");
+	if (holds(path, getpid()))
+		return error_set(err, -ECANCELED, "it holds the agent");
+	if (request->member_pid && holds(path, request->member_pid) != 1)
+		return error_set(err, -ESRCH, "the process is no longer in it");
+	return 0;
+}
+
+static int write_limit(const char *path, const char *file, int64_t bytes, struct error *err)
+{
+	struct cgroup *group = allocated(cgroup_new_cgroup(path + 1));
+	int status = cgroup_add_value_int64(allocated(cgroup_add_controller(group, "memory")), file, bytes);
+	if (status == 0)
+		status = cgroup_modify_cgroup(group);
+	cgroup_free(&group);
+	if (status == ECGOTHER)
+		return error_system(err, -cgroup_get_last_errno(), "writing %s", file);
+	return status ? error_set(err, -EIO, "writing %s: %s", file, cgroup_strerror(status)) : 0;
+}
+
+/* "max" is no number. */
+static int64_t read_limit(int dir_fd, const char *file)
+{
+	int64_t bytes;
+	return file_read_number(dir_fd, file, &bytes) == 0 ? bytes : INT64_MAX;
+}
+
+static int cap(const struct request *request, struct error *outcome)
+{
+	SCOPED char *mount_point = NULL;
+	cgroup_set_default_logger(CGROUP_LOG_ERROR - 1);
+	if (cgroup_init() != 0 || cgroup_get_subsys_mount_point("memory", &mount_point) != 0)
+		return error_set(outcome, -ENOENT, "no memory controller is mounted");
+	SCOPED char *directory = xasprintf("%s%s", mount_point, request->path);
+	SCOPED_FD dir_fd = directory_open(AT_FDCWD, directory);
+	if (dir_fd < 0)
+		return error_system(outcome, dir_fd, "opening %s", directory);
+	int64_t used;
+	bool is_v2 = file_read_number(dir_fd, "memory.current", &used) == 0;
+	if (!is_v2 && file_read_number(dir_fd, "memory.usage_in_bytes", &used) < 0)
+		return error_set(outcome, -ENOENT, "it has no memory controller of its own");
+	const char *file = is_v2 ? "memory.max" : "memory.limit_in_bytes";
+	int64_t wanted = request->bytes + (request->is_relative ? used : 0), limit = read_limit(dir_fd, file);
+	if (limit <= wanted)
+		return error_set(outcome, -ECANCELED, "%s is %s already, and a cap never raises it", file,
+		                 size_format((double)limit).text);
+	if (faccessat(dir_fd, file, W_OK, AT_EACCESS) < 0)
+		return error_system(outcome, -errno, "writing %s", file);
+	int code = request->is_trial ? 0 : write_limit(request->path, file, wanted, outcome);
+	if (code < 0)
+		return code;
+	/* libcgroup passes over some failures. The cgroup itself may not have survived its limit. */
+	if (!request->is_trial && read_limit(dir_fd, file) > wanted && faccessat(dir_fd, file, F_OK, 0) == 0)
+		return error_set(outcome, -EIO, "the kernel did not take %s; %s is in use",
+		                 size_format((double)wanted).text, size_format((double)used).text);
+	return error_set(outcome, 0, "%s %s %s, with %s in use", file,
+	                 request->is_trial ? "would be" : "is now", size_format((double)wanted).text,
+	                 size_format((double)used).text);
+}
+
+static bool parse_request(int argc, char **argv, struct request *out)
+{
+	struct error ignored;
+	if (argc != 5 || !(text_equal(argv[1], "try") || text_equal(argv[1], "set")))
+		return false;
+	*out = (struct request){ text_equal(argv[1], "try"), *argv[3] == '+', argv[2] };
+	return number_parse(argv[3] + out->is_relative, 1, INT64_MAX / 2, &out->bytes, &ignored) == 0 &&
+	       number_parse(argv[4], 0, INT_MAX, &out->member_pid, &ignored) == 0;
+}
+
+int main(int argc, char **argv)
+{
+	struct request request;
+	if (!parse_request(argc, argv, &request)) {
+		fputs("Usage: memfloor-cap try|set CGROUP [+]BYTES MEMBER_PID|0\nmemfloord starts this "
+		      "program.\n",
+		      stderr);
+		return EXIT_USAGE;
+	}
+	struct error outcome;
+	int code = object(&request, &outcome);
+	if (code == 0)
+		code = cap(&request, &outcome);
+	puts(outcome.message);
+	return code == 0 ? EXIT_SUCCESS : code == -ECANCELED ? ERRAND_EXIT_DECLINED : EXIT_FAILURE;
+}

@@ -1,0 +1,118 @@
+#include "agent/actions/deed.h"
+
+#include "agent/alerts/message.h"
+#include "collectors/proc_pid.h"
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/helper/errand.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+const char *const deed_result_names[DEED_RESULT_COUNT] = { "done", "dry_run", "refused", "failed" };
+
+/* The descriptor comes first: if the start time fits after that, it is of the right process for good. */
+int signal_process(int proc_fd, pid_t pid, int64_t start_ticks, int number, struct error *err)
+{
+	SCOPED_FD pid_fd = (int)syscall(SYS_pidfd_open, pid, 0);
+	if (pid_fd < 0)
+		return error_system(err, -errno, "opening a pidfd");
+	struct proc_stat stat;
+	if (proc_stat_read(proc_fd, pid, &stat) < 0 || stat.start_ticks != start_ticks)
+		return error_set(err, -ESRCH, "the process has ended");
+	if (syscall(SYS_pidfd_send_signal, pid_fd, number, NULL, 0) < 0)
+		return error_system(err, -errno, "sending the signal");
+	return 0;
+}
+
+/* Its own, and never the ancestor that it may be charged to: that one holds other services. */
+static const char *cgroup_of(const struct watch *watch)
+{
+	return watch_subject(watch).cgroup;
+}
+
+static char *title_of(const struct action *action, const struct watch *watch)
+{
+	if (action_kind(action) == ACTION_COMMAND)
+		return xasprintf("run %s", action->command.items[0]);
+	if (action_kind(action) == ACTION_CAP)
+		return xasprintf("cap cgroup %s", cgroup_of(watch) ? cgroup_of(watch) : "(none)");
+	return watch->process
+	               ? xasprintf("send SIG%s to PID %d", signal_name(action->signal), watch->process->pid)
+	               : xasprintf("send SIG%s", signal_name(action->signal));
+}
+
+/* memfloor-cap has further objections, for which it must read files that can block. */
+static const char *objection(const struct action *action, const struct incident *incident,
+                             const struct host *host)
+{
+	const struct process *process = incident->watch->process;
+	enum action_kind kind = action_kind(action);
+	if (process && process->pid == 1)
+		return "PID 1 is never acted on";
+	if (process && host->has_own_pids && process->pid == getpid())
+		return "the agent is never acted on";
+	if (kind != ACTION_COMMAND && !host->has_own_pids)
+		return "the agent is not in the PID namespace of host.proc_root";
+	if (kind == ACTION_SIGNAL && !process)
+		return "the incident has no process";
+	if (kind == ACTION_CAP && !cgroup_of(incident->watch))
+		return "the incident has no cgroup";
+	if (kind == ACTION_CAP && !signal_is_bytes(incident->signal))
+		return "what leaks is not memory";
+	return NULL;
+}
+
+/* Lowering a limit reclaims memory in the writer's own time, so a helper does it. */
+static struct errand *start_cap(const struct action *action, const struct watch *watch)
+{
+	SCOPED char *bytes = xasprintf("%s%" PRId64, action->cap.is_relative ? "+" : "", action->cap.bytes);
+	SCOPED char *member = xasprintf("%d", watch->process ? watch->process->pid : 0);
+	char *argv[] = { "memfloor-cap",
+		         action->is_dry_run ? "try" : "set",
+		         (char *)cgroup_of(watch),
+		         bytes,
+		         member,
+		         NULL };
+	return errand_start(
+		&(struct errand_request){ argv, NULL, "", action->timeout_ms, .is_helper = true });
+}
+
+void deed_start(struct deed *deed, const struct action *action, const struct incident *incident,
+                const struct tracker *tracker)
+{
+	const struct watch *watch = incident->watch;
+	*deed = (struct deed){ .title = title_of(action, watch),
+		               .result = action->is_dry_run ? DEED_DRY_RUN : DEED_DONE };
+	const char *refusal = objection(action, incident, tracker->host);
+	if (refusal) {
+		deed->result = error_set(&deed->outcome, DEED_REFUSED, "%s", refusal);
+	} else if (action_kind(action) == ACTION_CAP) {
+		deed->errand = start_cap(action, watch);
+	} else if (action_kind(action) == ACTION_SIGNAL) {
+		if (signal_process(tracker->host->proc_fd, watch->process->pid, watch->process->start_ticks,
+		                   action->is_dry_run ? 0 : action->signal, &deed->outcome) < 0)
+			deed->result = DEED_FAILED;
+	} else if (!action->is_dry_run) {
+		SCOPED_JSON *message =
+			message_new(incident->record, "action", "is leaking, and a rule acts on it.",
+		                    tracker->sample->time_ms);
+		deed->errand = message_hand_over(message, &action->command, action->timeout_ms);
+	}
+}
+
+bool deed_check(struct deed *deed)
+{
+	int code = errand_collect(&deed->errand, &deed->outcome);
+	if (code < 0)
+		deed->result = code == -ECANCELED ? DEED_REFUSED : DEED_FAILED;
+	return !deed->errand;
+}
+
+void deed_free(struct deed *deed)
+{
+	errand_free(deed->errand);
+	free(deed->title);
+}

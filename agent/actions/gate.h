@@ -1,0 +1,54 @@
+/* Whether an action may run now. A pure state machine: no clock and no I/O. */
+#pragma once
+
+#include <jansson.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Over all rules and services, so that a wrong glob cannot take the host apart. Dry runs count by themselves.
+ */
+enum { MAX_ACTIONS_PER_HOUR = 30 };
+
+/* A rule applies to an incident. */
+struct occasion {
+	const char *key; /* the rule and the service, which share a cool-down */
+	int64_t incident_id;
+	double seconds_to_kill;
+	bool is_sampled; /* or never will be */
+	bool is_dry_run;
+	int64_t sample_first_ms, cooldown_ms;
+};
+
+enum decision {
+	DECISION_REST,
+	DECISION_SAMPLE,  /* have it sampled first */
+	DECISION_HURRY,   /* the deadline is near: take what the sampler has */
+	DECISION_LIMITED, /* the hourly limit holds it back; given once, and then DECISION_REST */
+	DECISION_ACT,
+};
+
+struct turn {
+	char *key;
+	bool has_acted, was_limited, was_asked;
+	int64_t acted_ms, rest_until_ms;
+	int64_t incident_id, waiting_since_ms; /* the id is 0 unless it waits for the sampler */
+};
+
+/* Start from { 0 }. */
+struct gate {
+	struct turn *items;
+	size_t count, capacity;
+	struct {
+		int64_t free_ms[MAX_ACTIONS_PER_HOUR]; /* when each place can be used again */
+	} quota[2];                                    /* real, and dry */
+};
+
+/* Put every present occasion, the most urgent first, and then call gate_end_round(). */
+enum decision gate_decide(struct gate *gate, const struct occasion *occasion, int64_t now_ms);
+/* Forgets the waits whose occasion has passed. Gives whether any goes on. */
+bool gate_end_round(struct gate *gate, int64_t now_ms);
+void gate_free(struct gate *gate);
+
+/* The cool-downs and the hour's count. Saved times are the gate's plus `offset_ms`. */
+json_t *gate_save(const struct gate *gate, int64_t offset_ms);
+void gate_restore(struct gate *gate, const json_t *saved, int64_t offset_ms, int64_t now_ms);

@@ -1,0 +1,129 @@
+#include "agent/alerts/channel.h"
+
+#include "agent/alerts/message.h"
+#include "lib/base/alloc.h"
+#include "lib/base/clock.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
+#include "lib/config/response.h"
+#include "lib/helper/errand.h"
+#include "lib/render/json.h"
+
+#include <unistd.h>
+
+const char *const channel_names[CHANNEL_COUNT] = { "webhook", "command" };
+
+bool channel_is_on(const struct channel *channel, const struct alert_settings *settings)
+{
+	return channel->kind == CHANNEL_WEBHOOK ? settings->webhook != NULL : settings->command.count > 0;
+}
+
+void channel_post(struct channel *channel, json_t *message, int64_t now_ms)
+{
+	if (!outbox_post(&channel->outbox, message, now_ms))
+		log_warning("%d alerts wait for the %s; dropping the oldest", MAX_LETTERS,
+		            channel_names[channel->kind]);
+}
+
+static struct errand *send_message(const struct channel *channel, const json_t *message,
+                                   const struct alert_settings *settings)
+{
+	return channel->kind == CHANNEL_WEBHOOK
+	               ? message_post(message, settings)
+	               : message_hand_over(message, &settings->command, settings->timeout_ms);
+}
+
+void channel_test(struct channel *channel, const struct alert_settings *settings)
+{
+	SCOPED_JSON *message = message_of_test(clock_wall_ms());
+	if (channel_is_on(channel, settings) && !channel->test)
+		channel->test = send_message(channel, message, settings);
+}
+
+static bool collect_test(struct channel *channel)
+{
+	struct error outcome;
+	int code = errand_collect(&channel->test, &outcome);
+	if (code == ERRAND_RUNNING)
+		return false;
+	json_int_t number = json_integer_value(json_object_get(channel->last_test, "number")) + 1;
+	json_decref(channel->last_test);
+	channel->last_test = json_pack("{sI sb so}", "number", number, "delivered", code == ERRAND_DONE,
+	                               "outcome", json_text(outcome.message));
+	log_info("a test of the alerts' %s %s: %s", channel_names[channel->kind],
+	         code < 0 ? "failed" : "passed", outcome.message);
+	return true;
+}
+
+static bool collect_delivery(struct channel *channel, const struct alert_settings *settings,
+                             struct sample *sample, int64_t now_ms)
+{
+	struct error outcome;
+	int code = errand_collect(&channel->delivery, &outcome);
+	if (code == ERRAND_RUNNING)
+		return false;
+	const char *name = channel_names[channel->kind];
+	bool will_retry =
+		outbox_settle(&channel->outbox, code == ERRAND_DONE, settings->retry_for_ms, now_ms);
+	if (code == ERRAND_DONE) {
+		if (channel->failure.message[0])
+			log_info("the alerts' %s works again", name);
+		outcome.message[0] = '\0';
+	} else if (!will_retry) {
+		SCOPED char *text = xasprintf("gave up an alert to the %s: %s", name, outcome.message);
+		log_warning("%s", text);
+		sample_add_event(sample, "alert", NULL, text);
+	} else if (!text_equal(outcome.message, channel->failure.message)) {
+		log_warning("the alerts' %s failed: %s; trying again", name, outcome.message);
+	}
+	channel->failure = outcome;
+	return true;
+}
+
+bool channel_work(struct channel *channel, const struct alert_settings *settings, struct sample *sample,
+                  int64_t now_ms)
+{
+	bool has_news = collect_test(channel);
+	has_news |= collect_delivery(channel, settings, sample, now_ms);
+	const json_t *message = channel->delivery ? NULL : outbox_take(&channel->outbox, now_ms);
+	if (message)
+		channel->delivery = send_message(channel, message, settings);
+	return has_news;
+}
+
+void channel_finish(struct channel *channel, const struct alert_settings *settings, struct sample *sample,
+                    int64_t deadline_ms)
+{
+	while (channel->delivery && !collect_delivery(channel, settings, sample, clock_boot_ms()) &&
+	       clock_boot_ms() < deadline_ms)
+		usleep(ERRAND_CHECK_MS * 1000);
+}
+
+int64_t channel_due_ms(const struct channel *channel, int64_t now_ms)
+{
+	return channel->delivery || channel->test ? now_ms + ERRAND_CHECK_MS
+	                                          : outbox_due_ms(&channel->outbox);
+}
+
+json_t *channel_describe(const struct channel *channel, const struct alert_settings *settings)
+{
+	if (!channel_is_on(channel, settings))
+		return json_null();
+	const struct outbox *outbox = &channel->outbox;
+	SCOPED char *target = channel->kind == CHANNEL_WEBHOOK ? url_origin(settings->webhook)
+	                                                       : xstrdup(settings->command.items[0]);
+	return json_pack("{so sI sI sI sI so sO?}", "target", json_text(target), "waiting",
+	                 (json_int_t)outbox->count, "delivered", (json_int_t)outbox->delivered, "failures",
+	                 (json_int_t)outbox->failures, "dropped", (json_int_t)outbox->dropped, "error",
+	                 json_text(channel->failure.message[0] ? channel->failure.message : NULL), "test",
+	                 channel->last_test);
+}
+
+void channel_clear(struct channel *channel)
+{
+	errand_free(channel->delivery);
+	errand_free(channel->test);
+	json_decref(channel->last_test);
+	outbox_clear(&channel->outbox);
+	*channel = (struct channel){ channel->kind, channel->outbox };
+}

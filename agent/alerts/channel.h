@@ -1,0 +1,36 @@
+/* One receiver of alerts. It gets one message at a time, from a child process. */
+#pragma once
+
+#include "agent/alerts/outbox.h"
+#include "lib/config/config.h"
+#include "lib/model/sample.h"
+
+enum channel_kind { CHANNEL_WEBHOOK, CHANNEL_COMMAND, CHANNEL_COUNT };
+extern const char *const channel_names[CHANNEL_COUNT];
+
+/* Start from { .kind }. */
+struct channel {
+	enum channel_kind kind;
+	struct outbox outbox;
+	struct errand *delivery;
+	struct error failure; /* empty unless the last attempt failed */
+	/* A test goes beside the outbox, once. */
+	struct errand *test;
+	json_t *last_test;
+};
+
+bool channel_is_on(const struct channel *channel, const struct alert_settings *settings);
+void channel_post(struct channel *channel, json_t *message, int64_t now_ms);
+void channel_test(struct channel *channel, const struct alert_settings *settings);
+/* Collects what has ended and starts what is due. Gives whether anything ended. */
+bool channel_work(struct channel *channel, const struct alert_settings *settings, struct sample *sample,
+                  int64_t now_ms);
+/* Waits until the deadline for the delivery that is under way, which the next run would repeat. */
+void channel_finish(struct channel *channel, const struct alert_settings *settings, struct sample *sample,
+                    int64_t deadline_ms);
+/* When there is next work to do; INT64_MAX if never. */
+int64_t channel_due_ms(const struct channel *channel, int64_t now_ms);
+/* For /status; null if it is off. */
+json_t *channel_describe(const struct channel *channel, const struct alert_settings *settings);
+/* Ends its children and forgets what waits. It can be used again. */
+void channel_clear(struct channel *channel);

@@ -1,0 +1,142 @@
+#include "agent/responder.h"
+
+#include "agent/alerts/silences.h"
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/log.h"
+#include "lib/store/ledger.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/param.h>
+#include <sys/timerfd.h>
+
+#define ALERTS_NOTE "alerts"
+#define ACTIONS_NOTE "actions"
+
+int responder_open(struct responder *responder, const struct store *store, struct tracker *tracker,
+                   struct diagnoser *diagnoser, struct error *err)
+{
+	/* If whoever started the agent ignores it, no exit status could be collected. */
+	signal(SIGCHLD, SIG_DFL);
+	int64_t now_ms = clock_boot_ms();
+	SCOPED_JSON *alerts = ledger_read_note(store, ALERTS_NOTE);
+	SCOPED_JSON *actions = ledger_read_note(store, ACTIONS_NOTE);
+	*responder = (struct responder){ .tracker = tracker,
+		                         .diagnoser = diagnoser,
+		                         .silences = ledger_read_note(store, SILENCES_NOTE) };
+	alerter_init(&responder->alerter, alerts, now_ms);
+	gate_restore(&responder->actor.gate, actions, clock_wall_ms() - now_ms, now_ms);
+	responder->fd = timerfd_create(CLOCK_BOOTTIME, TFD_CLOEXEC | TFD_NONBLOCK);
+	return responder->fd < 0 ? error_system(err, -errno, "making a timer") : 0;
+}
+
+void responder_stop(struct responder *responder)
+{
+	responder->is_stopping = true;
+	if (!responder->tracker)
+		return;
+	actor_stop(&responder->actor, responder->tracker->sample);
+	alerter_stop(&responder->alerter, responder->tracker, clock_boot_ms());
+}
+
+void responder_close(struct responder *responder)
+{
+	alerter_free(&responder->alerter);
+	actor_free(&responder->actor);
+	json_decref(responder->silences);
+	fd_release(&responder->fd);
+}
+
+/* Setting the timer also makes its descriptor unreadable. */
+static void set_timer(const struct responder *responder, int64_t now_ms)
+{
+	int64_t due_ms = actor_due_ms(&responder->actor, now_ms);
+	for (enum channel_kind kind = 0; kind < CHANNEL_COUNT; kind++)
+		due_ms = MIN(due_ms, channel_due_ms(&responder->alerter.channels[kind], now_ms));
+	struct itimerspec when = { 0 };
+	if (due_ms != INT64_MAX)
+		when.it_value = (struct timespec){ due_ms / SECOND_MS, due_ms % SECOND_MS * 1000000 };
+	timerfd_settime(responder->fd, TFD_TIMER_ABSTIME, &when, NULL);
+}
+
+bool responder_work(struct responder *responder)
+{
+	int64_t now_ms = clock_boot_ms();
+	bool has_news = actor_work(&responder->actor, responder->tracker, responder->diagnoser,
+	                           responder->silences, now_ms);
+	has_news |= alerter_work(&responder->alerter, responder->tracker, now_ms);
+	set_timer(responder, now_ms);
+	return has_news;
+}
+
+static void mark_if_silenced(struct incident *incident, const json_t *silences)
+{
+	const json_t *silence =
+		silences_find(silences, json_text_at(incident->record, "service", "?"), false);
+	json_t *until = silence ? json_object_get(silence, "until") : json_null();
+	if (!incident->is_closed && !json_equal(until, json_object_get(incident->record, "silenced_until")))
+		incident_amend(incident, "silenced_until", json_incref(until));
+}
+
+void responder_review(struct responder *responder)
+{
+	const struct tracker *tracker = responder->tracker;
+	responder->silences_are_unsaved |= silences_expire(&responder->silences, tracker->sample->time_ms);
+	for (size_t i = 0; i < tracker->incidents.count; i++)
+		mark_if_silenced(tracker->incidents.items[i], responder->silences);
+	alerter_review(&responder->alerter, tracker, responder->silences, clock_boot_ms());
+	if (!responder->is_stopping)
+		responder_work(responder);
+}
+
+void responder_save(struct responder *responder, struct buffer *rows)
+{
+	if (responder->silences_are_unsaved)
+		ledger_put_note(rows, SILENCES_NOTE, responder->silences);
+	if (responder->alerter.is_unsaved) {
+		SCOPED_JSON *saved = alerter_save(&responder->alerter);
+		ledger_put_note(rows, ALERTS_NOTE, saved);
+	}
+	if (responder->actor.is_unsaved) {
+		SCOPED_JSON *saved = gate_save(&responder->actor.gate, clock_wall_ms() - clock_boot_ms());
+		ledger_put_note(rows, ACTIONS_NOTE, saved);
+	}
+	responder->silences_are_unsaved = responder->alerter.is_unsaved = responder->actor.is_unsaved = false;
+}
+
+void responder_describe(const struct responder *responder, json_t *status)
+{
+	const struct config *config = responder->tracker->host->config;
+	json_object_set_new(status, "alerts", alerter_describe(&responder->alerter, &config->alerts));
+	json_object_set_new(status, "actions", actor_describe(&responder->actor, config));
+	json_object_set(status, "silences", responder->silences);
+}
+
+void responder_silence(struct responder *responder, const struct silence *silence)
+{
+	if (!silences_set(&responder->silences, silence, clock_wall_ms())) {
+		log_warning("%s is not silenced, because there are %d silences already", silence->pattern,
+		            MAX_SILENCES);
+		return;
+	}
+	responder->silences_are_unsaved = true;
+	SCOPED char *text = silence->duration_ms ? xasprintf("%s is silenced for %s%s", silence->pattern,
+	                                                     duration_format(silence->duration_ms).text,
+	                                                     silence->holds_actions ? ", actions too" : "")
+	                                         : xasprintf("%s is no longer silenced", silence->pattern);
+	log_info("%s", text);
+	sample_add_event(responder->tracker->sample, "silence", NULL, text);
+}
+
+void responder_test(struct responder *responder)
+{
+	for (enum channel_kind kind = 0; kind < CHANNEL_COUNT; kind++)
+		channel_test(&responder->alerter.channels[kind], &responder->tracker->host->config->alerts);
+}
+
+void responder_retry(struct responder *responder)
+{
+	for (enum channel_kind kind = 0; kind < CHANNEL_COUNT; kind++)
+		outbox_hurry(&responder->alerter.channels[kind].outbox);
+}

@@ -1,0 +1,20 @@
+#include "lib/model/silence.h"
+
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+static bool matches(const char *pattern, const char *name)
+{
+	return text_equal(pattern, name) || fnmatch(pattern, name, FNM_NOESCAPE) == 0;
+}
+
+bool silence_covers(const char *pattern, const char *service)
+{
+	const char *suffix = strrchr(service, text_ends_with(service, ".service") ? '.' : '@');
+	SCOPED char *stem =
+		allocated(strndup(service, suffix ? (size_t)(suffix - service) : strlen(service)));
+	return matches(pattern, service) || matches(pattern, stem);
+}

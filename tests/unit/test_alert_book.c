@@ -1,0 +1,233 @@
+#include "agent/alerts/book.h"
+#include "agent/alerts/outbox.h"
+#include "agent/alerts/silences.h"
+#include "lib/base/alloc.h"
+#include "lib/base/buffer.h"
+#include "tests/unit/unit.h"
+
+#include <math.h>
+
+enum { LINGER_MS = 300 };
+
+static struct book book;
+static struct buffer told;
+static struct book_rules rules;
+static json_t *record;
+static int64_t now_ms;
+
+static void note(void *context, enum alert_event event, const struct alert *alert)
+{
+	buffer_printf(&told, "%s%s %s %s #%d+%d", told.length ? ", " : "", alert->service,
+	              alert_event_names[event], severity_names[alert->severity], (int)alert->incident_id,
+	              alert->siblings);
+}
+
+static int set_up(void **state)
+{
+	rules = (struct book_rules){ SEVERITY_WARNING, LINGER_MS, note };
+	record = json_object();
+	return 0;
+}
+
+static int tear_down(void **state)
+{
+	book_free(&book);
+	buffer_free(&told);
+	json_decref(record);
+	return 0;
+}
+
+static struct sighting leak(const char *service, int64_t id, enum severity severity)
+{
+	return (struct sighting){ service, id, STATE_LEAKING, severity, INFINITY, .record = record };
+}
+
+static const char *review(int64_t later_ms, const struct sighting *sightings, size_t count)
+{
+	buffer_clear(&told);
+	book_review(&book, sightings, count, &rules, now_ms += later_ms);
+	return told.length ? told.data : "";
+}
+
+#define SEE(...) \
+	review(10, (struct sighting[]){ __VA_ARGS__ }, ARRAY_SIZE(((struct sighting[]){ __VA_ARGS__ })))
+
+static void only_the_start_each_new_height_and_the_end_are_news(void **state)
+{
+	assert_string_equal(SEE(leak("a", 1, SEVERITY_INFO)), "");
+	assert_string_equal(SEE(leak("a", 1, SEVERITY_WARNING)), "a opened warning #1+0");
+	assert_string_equal(SEE(leak("a", 1, SEVERITY_WARNING)), "");
+	assert_string_equal(SEE(leak("a", 1, SEVERITY_CRITICAL)), "a escalated critical #1+0");
+	for (int i = 0; i < 100; i++)
+		assert_string_equal(SEE(leak("a", 1, SEVERITY_INFO)), "");
+	assert_string_equal(SEE(leak("a", 1, SEVERITY_CRITICAL)), "");
+	assert_string_equal(review(LINGER_MS - 1, NULL, 0), "");
+	assert_string_equal(review(1, NULL, 0), "a closed critical #1+0");
+	assert_string_equal(SEE(leak("a", 2, SEVERITY_WARNING)), "a opened warning #2+0");
+}
+
+static void workers_and_their_successors_share_an_alert(void **state)
+{
+	assert_string_equal(SEE(leak("a", 1, SEVERITY_WARNING), leak("a", 2, SEVERITY_CRITICAL),
+	                        leak("b", 3, SEVERITY_WARNING)),
+	                    "a opened critical #2+1, b opened warning #3+0");
+	for (int64_t id = 4; id < 100; id++) {
+		assert_string_equal(SEE(leak("b", 3, SEVERITY_WARNING)), "");
+		assert_string_equal(SEE(leak("a", id, SEVERITY_CRITICAL), leak("b", 3, SEVERITY_WARNING)),
+		                    "");
+	}
+}
+
+static void a_mere_suspect_neither_opens_an_alert_nor_keeps_one_open(void **state)
+{
+	rules.threshold = SEVERITY_INFO;
+	struct sighting suspect = leak("a", 1, SEVERITY_INFO);
+	suspect.state = STATE_SUSPECT;
+	assert_string_equal(SEE(suspect), "");
+	assert_string_equal(SEE(suspect, leak("a", 2, SEVERITY_INFO)), "a opened info #2+0");
+	assert_string_equal(review(LINGER_MS, &suspect, 1), "a closed info #2+0");
+	suspect.severity = SEVERITY_WARNING;
+	assert_string_equal(SEE(suspect), "a opened warning #1+0");
+}
+
+static void a_kill_is_told_once_even_if_nothing_was_before(void **state)
+{
+	rules.threshold = SEVERITY_CRITICAL;
+	struct sighting ended = leak("a", 1, SEVERITY_INFO);
+	ended.state = STATE_SUSPECT;
+	ended.is_closed = true;
+	assert_string_equal(SEE(ended), "");
+	ended.was_oom_killed = true;
+	assert_string_equal(SEE(leak("a", 2, SEVERITY_WARNING), ended), "a oom_killed critical #1+1");
+	for (int i = 0; i < 100; i++)
+		assert_string_equal(SEE(ended), "");
+	assert_string_equal(review(LINGER_MS, NULL, 0), "a closed critical #1+0");
+
+	assert_string_equal(SEE(leak("a", 1, SEVERITY_CRITICAL)), "a opened critical #1+0");
+	assert_string_equal(SEE(ended), "a oom_killed critical #1+0");
+}
+
+static void a_silence_defers_news_but_not_the_end(void **state)
+{
+	struct sighting muted = leak("a", 1, SEVERITY_CRITICAL);
+	muted.is_muted = true;
+	assert_string_equal(SEE(muted), "");
+	assert_string_equal(review(LINGER_MS, NULL, 0), "");
+	assert_string_equal(SEE(leak("a", 1, SEVERITY_WARNING)), "a opened warning #1+0");
+	assert_string_equal(review(LINGER_MS, &muted, 1), "");
+	muted.is_closed = muted.was_oom_killed = true;
+	assert_string_equal(SEE(muted), "");
+	assert_string_equal(review(LINGER_MS, NULL, 0), "a closed warning #1+0");
+}
+
+static void a_restored_book_does_not_page_again(void **state)
+{
+	SEE(leak("a", 1, SEVERITY_WARNING), leak("b", 2, SEVERITY_WARNING));
+	SCOPED_JSON *saved = book_save(&book);
+	json_array_append_new(saved, json_pack("{ss}", "service", "torn"));
+	book_free(&book);
+	book_restore(&book, saved, now_ms = 5);
+	assert_string_equal(SEE(leak("a", 1, SEVERITY_WARNING)), "");
+	struct sighting worse = leak("a", 1, SEVERITY_CRITICAL);
+	assert_string_equal(review(LINGER_MS, &worse, 1), "a escalated critical #1+0, b closed warning #2+0");
+}
+
+static bool post(struct outbox *outbox, const char *service, int number)
+{
+	SCOPED_JSON *message = json_pack("{ss si}", "service", service, "number", number);
+	return outbox_post(outbox, message, 0);
+}
+
+static int take(struct outbox *outbox, int64_t at_ms)
+{
+	return (int)json_integer_value(json_object_get(outbox_take(outbox, at_ms), "number"));
+}
+
+static void retries_slow_down_and_end(void **state)
+{
+	static const int seconds[] = { 0, 1, 3, 7, 15, 31, 63, 127, 255, 511, 811, 1111, 1200 };
+	struct outbox outbox = { 0 };
+	post(&outbox, "a", 1);
+	for (size_t i = 0; i < ARRAY_SIZE(seconds); i++) {
+		int64_t at_ms = seconds[i] * SECOND_MS;
+		assert_int_equal(take(&outbox, at_ms - 1), 0);
+		assert_int_equal(take(&outbox, at_ms), 1);
+		assert_int_equal(outbox_settle(&outbox, false, 20 * MINUTE_MS, at_ms),
+		                 i + 1 < ARRAY_SIZE(seconds));
+	}
+	assert_true(outbox.dropped == 1 && outbox.failures == ARRAY_SIZE(seconds) &&
+	            outbox_due_ms(&outbox) == INT64_MAX);
+	outbox_clear(&outbox);
+}
+
+static void a_refused_message_holds_up_only_its_service(void **state)
+{
+	struct outbox outbox = { 0 };
+	post(&outbox, "a", 1);
+	post(&outbox, "a", 2);
+	post(&outbox, "b", 3);
+	assert_int_equal(take(&outbox, 0), 1);
+	outbox_settle(&outbox, false, HOUR_MS, 0);
+	assert_int_equal(take(&outbox, 0), 3);
+	outbox_settle(&outbox, true, HOUR_MS, 0);
+	assert_int_equal(take(&outbox, 0), 0);
+	outbox_hurry(&outbox);
+	assert_int_equal(take(&outbox, 0), 1);
+	outbox_settle(&outbox, true, HOUR_MS, 0);
+	assert_int_equal(take(&outbox, 0), 2);
+	outbox_clear(&outbox);
+}
+
+static void a_full_outbox_drops_the_oldest_that_is_not_on_its_way(void **state)
+{
+	struct outbox outbox = { 0 };
+	for (int i = 1; i <= MAX_LETTERS; i++)
+		assert_true(post(&outbox, "a", i));
+	assert_int_equal(take(&outbox, 0), 1);
+	assert_false(post(&outbox, "a", MAX_LETTERS + 1));
+	outbox_settle(&outbox, true, 0, 0);
+	assert_int_equal(take(&outbox, 0), 3);
+	assert_true(outbox.dropped == 1 && outbox.delivered == 1);
+	outbox_clear(&outbox);
+}
+
+static void silences_cover_their_services_until_they_end(void **state)
+{
+	SCOPED_JSON *silences = NULL;
+	silences_set(&silences, &(struct silence){ "shop", HOUR_MS }, 0);
+	silences_set(&silences, &(struct silence){ "php*", MINUTE_MS, true }, 0);
+	assert_non_null(silences_find(silences, "shop.service", false));
+	assert_non_null(silences_find(silences, "shop@www", false));
+	assert_null(silences_find(silences, "shopping@www", false));
+	assert_null(silences_find(silences, "shop.service", true));
+	assert_non_null(silences_find(silences, "php-fpm.service", true));
+	assert_false(silences_expire(&silences, MINUTE_MS - 1));
+	assert_true(silences_expire(&silences, MINUTE_MS));
+	assert_null(silences_find(silences, "php-fpm.service", false));
+	for (int i = 1; i <= MAX_SILENCES; i++) {
+		SCOPED char *name = xasprintf("%d", i);
+		assert_int_equal(silences_set(&silences, &(struct silence){ name, HOUR_MS }, 0),
+		                 i < MAX_SILENCES);
+	}
+	assert_true(silences_set(&silences, &(struct silence){ "shop", 0 }, 0));
+	assert_null(silences_find(silences, "shop.service", false));
+}
+
+#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		TEST(only_the_start_each_new_height_and_the_end_are_news),
+		TEST(workers_and_their_successors_share_an_alert),
+		TEST(a_mere_suspect_neither_opens_an_alert_nor_keeps_one_open),
+		TEST(a_kill_is_told_once_even_if_nothing_was_before),
+		TEST(a_silence_defers_news_but_not_the_end),
+		TEST(a_restored_book_does_not_page_again),
+		TEST(retries_slow_down_and_end),
+		TEST(a_refused_message_holds_up_only_its_service),
+		TEST(a_full_outbox_drops_the_oldest_that_is_not_on_its_way),
+		TEST(silences_cover_their_services_until_they_end),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
