@@ -119,7 +119,7 @@ static int exchange(const struct store *store, const char *method, const char *t
 		return error_set(err, fd, "no agent is running on %s", store->path);
 	SCOPED_BUFFER whole = { 0 };
 	int code = fd < 0 ? fd : send(fd, request, strlen(request), MSG_NOSIGNAL) < 0 ? -errno : 0;
-	if (code == 0)
+	if (code >= 0)
 		code = file_read_all(fd, &whole, 256 * MIB);
 	if (code < 0)
 		return error_system(err, code == -EAGAIN ? -ETIMEDOUT : code,

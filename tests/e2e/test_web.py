@@ -52,11 +52,23 @@ class Page:
         return self.driver.execute_script("const { min, max } = [...charts.values()][0].scales.x; return [min, max]")
 
     def drag_over_chart(self):
-        left, top, width = self.driver.execute_script(
-            "const { x, y, width } = document.querySelector('.u-over').getBoundingClientRect(); return [x, y, width]")
-        for kind, share in ("mouseMoved", .2), ("mousePressed", .2), ("mouseMoved", .4), ("mouseReleased", .4):
-            self.driver.execute_cdp_cmd("Input.dispatchMouseEvent", {
-                "type": kind, "x": left + share * width, "y": top + 30, "button": "left", "clickCount": 1})
+        """Again if the page was refreshed under the pointer."""
+        def drag():
+            left, top, width = self.driver.execute_script(
+                "const box = document.querySelector('.u-over').getBoundingClientRect();"
+                "return [box.x, box.y, box.width]")
+            for kind, share in ("mouseMoved", .2), ("mousePressed", .2), ("mouseMoved", .4), ("mouseReleased", .4):
+                self.driver.execute_cdp_cmd("Input.dispatchMouseEvent", {
+                    "type": kind, "x": left + share * width, "y": top + 30, "button": "left", "clickCount": 1})
+            return self.driver.current_url != before
+
+        before = self.driver.current_url
+        wait_for(drag, timeout=30)
+
+    def enter(self, label, text):
+        self.driver.execute_script(
+            "const box = document.querySelector(`input[aria-label='${arguments[0]}']`);"
+            "box.value = arguments[1]; box.dispatchEvent(new Event('change'))", label, text)
 
     def problems(self):
         return [entry["message"] for entry in self.driver.get_log("browser") if entry["level"] == "SEVERE"]
@@ -134,8 +146,8 @@ def test_a_drag_zooms_the_url_keeps_it_and_back_undoes_it(page, scene):
     wait_for(lambda: page.plotted()[0] == begin)
     page.click("nav a", "+", "History")
     wait_for(lambda: page.plotted()[0] > begin)
-    page.driver.find_element("css selector", "[aria-label='Time range']").send_keys(f"{begin + 2} to {begin + 6}\n")
-    wait_for(lambda: begin + 2 <= page.plotted()[0] < page.plotted()[1] <= begin + 6)
+    page.enter("Time range", f"{begin + 2:.3f} to {begin + 6:.3f}")
+    wait_for(lambda: begin + 1.9 < page.plotted()[0] < page.plotted()[1] < begin + 6.1)
 
 
 def test_an_oom_kill_leads_to_who_was_there_before_and_its_limit_in_the_hosts_time(page, agents, tmp_path):

@@ -118,7 +118,8 @@ async function poll() {
 	if (!document.hidden || !renders) {
 		latestStatus = await ask("status").catch(() => null);
 		lastAnswerMs = latestStatus ? Date.now() : lastAnswerMs;
-		const hasNews = shown.verdicts !== verdictsKey() && shown.dueMs !== Infinity;
+		const isMidway = shown.dueMs === Infinity || !!document.querySelector("main input:focus, .plot:active");
+		const hasNews = shown.verdicts !== verdictsKey() && !isMidway;
 		const isDue = Date.now() >= shown.dueMs && !here().parameters.end;
 		showFreshness(latestStatus, isDue && isInUse());
 		if (!renders || (latestStatus && (hasNews || (isDue && !isInUse())))) render();
