@@ -60,6 +60,7 @@ static int parse_options(int argc, char **argv, struct sample_options *out)
 		{ "duration", required_argument, NULL, 'd' }, { "budget", required_argument, NULL, 'B' },
 		{ "passive", no_argument, NULL, 'P' },        { "json", no_argument, NULL, 'J' },
 		{ "folded", required_argument, NULL, 'F' },   { "pprof", required_argument, NULL, 'O' },
+		{ "staleness", no_argument, NULL, 'T' },      { "strings", no_argument, NULL, 'S' },
 		{ "help", no_argument, NULL, 'h' },           { 0 },
 	};
 	struct error err;
@@ -77,6 +78,12 @@ static int parse_options(int argc, char **argv, struct sample_options *out)
 		case 'P':
 			out->request.probes = false;
 			break;
+		case 'T':
+			out->request.staleness = true;
+			break;
+		case 'S':
+			out->request.strings = true;
+			break;
 		case 'J':
 			out->json = true;
 			break;
@@ -90,6 +97,9 @@ static int parse_options(int argc, char **argv, struct sample_options *out)
 			return command_other_option(&sample_command, option);
 		}
 	}
+	if (out->request.strings && out->json)
+		return command_misused(&sample_command,
+		                       "--strings is for the terminal, and does not go with --json");
 	if (optind != argc - 1)
 		return command_misused(&sample_command, "give the PID of one process");
 	if (number_parse(argv[optind], 1, INT_MAX, &pid, &err) < 0)
@@ -205,12 +215,17 @@ const struct command sample_command = {
 	.name = "sample",
 	.summary = "Name the call stack that leaks in a running process",
 	.help = "Usage: memfloor sample PID [OPTION]...\n"
-		"Watch a running process, and say what grows, how fast, and where it is allocated.\n"
+		"Watch a running process, and say what grows, how fast, where it is allocated and what holds "
+		"it.\n"
 		"The process is not stopped, and no agent is needed. Call stacks need root.\n\n"
 		"  -d, --duration D      how long to watch (30s); Ctrl-C ends early with what is known\n"
 		"      --budget PERCENT  the most CPU that sampling may cost, the process's share included:\n"
 		"                        of one core, or of the process's CPU if that is more (5%)\n"
 		"      --passive         only read: no probes and no perf events, so no call stacks\n"
+		"      --strings         also show the commonest text in the growing blocks; it may be "
+		"secret\n"
+		"      --staleness       then measure for up to 10s how much of the growing region is left\n"
+		"                        untouched; this can slow the process down\n"
 		"      --json            print the diagnosis as one JSON object\n"
 		"      --folded FILE     also write folded stacks, for a flame graph\n"
 		"      --pprof FILE      also write a profile for 'go tool pprof'\n\n"

@@ -6,11 +6,12 @@
 #include "lib/render/diagnosis.h"
 #include "lib/render/json.h"
 #include "samplers/judge/blame.h"
+#include "samplers/reach/explain.h"
 #include "samplers/stacks/symbols.h"
 
 #include <math.h>
 
-enum { SECONDS_PER_HOUR = 3600, GLIBC_OVERHEAD_BYTES = 8, EXACT_BELOW_BYTES = 10000, TELLING_CALLERS = 2 };
+enum { SECONDS_PER_HOUR = 3600, GLIBC_OVERHEAD_BYTES = 8, TELLING_CALLERS = 2 };
 
 static const char *const BASIS_NAMES[] = { "allocated", "first touched", "growth only" };
 
@@ -22,14 +23,6 @@ struct finding {
 	json_t *stack;
 };
 
-static struct unit_text block_size_format(double bytes)
-{
-	struct unit_text text = size_format(bytes);
-	if (bytes < EXACT_BELOW_BYTES)
-		snprintf(text.text, sizeof text.text, "%.0f bytes", bytes);
-	return text;
-}
-
 static void say_what(struct buffer *out, const struct finding *finding, const struct evidence *evidence)
 {
 	const struct suspect *suspect = finding->suspect;
@@ -40,7 +33,7 @@ static void say_what(struct buffer *out, const struct finding *finding, const st
 		                                               : "Thread stacks grow");
 	} else if (suspect->is_one_block) {
 		buffer_printf(out, "One block, now of %s, grows",
-		              block_size_format(finding->block_bytes).text);
+		              diagnosis_block_size(finding->block_bytes).text);
 	} else if (isnan(finding->block_bytes)) {
 		buffer_printf(out, "Pages%s%s grow", region == REGION_COUNT ? "" : " of ",
 		              region == REGION_COUNT ? "" : region_name(region));
@@ -48,7 +41,7 @@ static void say_what(struct buffer *out, const struct finding *finding, const st
 		bool exact = suspect->basis == BASIS_ALLOCATED &&
 		             suspect->smallest_bytes == suspect->largest_bytes;
 		buffer_printf(out, "Blocks of %s%s", exact ? "" : "about ",
-		              block_size_format(finding->block_bytes).text);
+		              diagnosis_block_size(finding->block_bytes).text);
 		if (finding->type)
 			buffer_printf(out, " (%s)", finding->type);
 		buffer_puts(out, " grow");
@@ -116,8 +109,6 @@ static json_t *describe(const struct finding *finding, const struct evidence *ev
 	json_object_set_new(out, "region",
 	                    json_text(pool->region == REGION_COUNT ? NULL : region_name(pool->region)));
 	json_object_set_new(out, "samples", json_integer(suspect->survivors));
-	json_object_set_new(out, "reachability", json_null());
-	json_object_set_new(out, "retained_by", json_null());
 	json_object_set_new(out, "own_frame",
 	                    whole_number(has_stack ? (double)symbols_own_frame(finding->stack) : NAN));
 	json_object_set_new(out, "stack", finding->stack);
@@ -141,13 +132,14 @@ static uint64_t identify(const void *context, uint32_t stack)
 }
 
 json_t *findings_describe(const struct evidence *evidence, const struct growth *growth,
-                          const struct stacks *stacks)
+                          const struct stacks *stacks, struct reach *reach)
 {
 	struct suspects suspects = blame_all(evidence, growth, identify, stacks);
 	json_t *findings = json_array();
 	for (size_t i = 0; i < suspects.count; i++) {
 		struct finding finding = gather(&suspects.items[i], evidence, growth, stacks);
 		json_array_append_new(findings, describe(&finding, evidence));
+		explain_finding(json_array_get(findings, i), reach, evidence, finding.suspect, finding.pool);
 	}
 	free(suspects.items);
 	return findings;

@@ -2,10 +2,11 @@
 #pragma once
 
 #include "samplers/judge/growth.h"
+#include "samplers/reach/reach.h"
 #include "samplers/stacks/unwind.h"
 
 #include <jansson.h>
 
 /* The diagnosis's `findings`, likeliest first. */
 json_t *findings_describe(const struct evidence *evidence, const struct growth *growth,
-                          const struct stacks *stacks);
+                          const struct stacks *stacks, struct reach *reach);

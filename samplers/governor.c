@@ -29,7 +29,8 @@ double governor_rate(const struct governor *governor)
 static double credit_with(const struct governor *governor, double advance_s)
 {
 	double left_s = fmax(governor->duration_s - governor->elapsed_s, 0);
-	return PLANNED_SHARE * governor->budget * (governor->base_s + fmin(advance_s, left_s)) -
+	double saved_s = governor->reserved_s * (1 - fmax(left_s - advance_s, 0) / governor->duration_s);
+	return PLANNED_SHARE * governor->budget * (governor->base_s + fmin(advance_s, left_s)) - saved_s -
 	       governor->sampler_s - governor->imposed_s;
 }
 

@@ -62,12 +62,20 @@ static bool parse_request(int argc, char **argv, struct session_request *out)
 {
 	int64_t pid, duration_ms, budget_ppm;
 	struct error ignored;
-	if (argc != 6 || !(text_equal(argv[1], "probes") || text_equal(argv[1], "passive")) ||
+	if (argc < 6 || !(text_equal(argv[1], "probes") || text_equal(argv[1], "passive")) ||
 	    number_parse(argv[2], 1, INT_MAX, &pid, &ignored) < 0 ||
 	    number_parse(argv[3], 0, INT64_MAX, &out->start_ticks, &ignored) < 0 ||
 	    number_parse(argv[4], 1, INT_MAX, &duration_ms, &ignored) < 0 ||
 	    number_parse(argv[5], 1, MILLION, &budget_ppm, &ignored) < 0)
 		return false;
+	for (int i = 6; i < argc; i++) {
+		if (text_equal(argv[i], "staleness"))
+			out->staleness = true;
+		else if (text_equal(argv[i], "strings"))
+			out->strings = true;
+		else
+			return false;
+	}
 	out->probes = text_equal(argv[1], "probes");
 	out->pid = (pid_t)pid;
 	out->duration_s = (double)duration_ms / SECOND_MS;
@@ -79,7 +87,8 @@ int main(int argc, char **argv)
 {
 	struct session_request request = { .interrupted = &interrupted, .report_progress = send_progress };
 	if (!parse_request(argc, argv, &request)) {
-		fputs("Usage: memfloor-sampler passive|probes PID START_TICKS DURATION_MS BUDGET_PPM\n"
+		fputs("Usage: memfloor-sampler passive|probes PID START_TICKS DURATION_MS BUDGET_PPM "
+		      "[staleness] [strings]\n"
 		      "memfloor and memfloord start this program. Use 'memfloor sample'.\n",
 		      stderr);
 		return EXIT_USAGE;

@@ -5,12 +5,14 @@
 #include "lib/base/units.h"
 #include "lib/render/json.h"
 #include "samplers/findings.h"
+#include "samplers/reach/explain.h"
+#include "samplers/reach/staleness.h"
 
 #include <errno.h>
 #include <math.h>
 
-static const char *const ROUTE_NAMES[ROUTE_COUNT] = { "mappings", "heap census", "allocation stacks",
-	                                              "fault stacks" };
+static const char *const ROUTE_NAMES[ROUTE_COUNT] = { "mappings", "heap census", "reachability",
+	                                              "allocation stacks", "fault stacks" };
 static const char *const ENDING_NAMES[] = { NULL, "complete", "interrupted", "target exited" };
 
 static json_t *seconds(double value)
@@ -93,7 +95,7 @@ json_t *report_diagnosis(struct session *session)
 	const struct evidence *evidence = &session->evidence;
 	struct growth growth;
 	growth_judge(&growth, evidence);
-	json_t *findings = findings_describe(evidence, &growth, &session->stacks);
+	json_t *findings = findings_describe(evidence, &growth, &session->stacks, session->reach);
 	json_t *out = json_object();
 	json_object_set_new(out, "pid", json_integer(session->request.pid));
 	json_object_set_new(out, "name", json_text(session->target.name));
@@ -105,6 +107,10 @@ json_t *report_diagnosis(struct session *session)
 	                    json_text(session->allocators.has_go_runtime ? "go" : session->allocators.name));
 	json_object_set_new(out, "summary", summarise(session, &growth, findings));
 	json_object_set_new(out, "findings", findings);
+	json_object_set_new(out, "heap", explain_heap(session->reach));
+	if (session->request.staleness)
+		json_object_set_new(out, "staleness",
+		                    staleness_measure(session, json_array_get(findings, 0)));
 	json_object_set_new(out, "missing", missing_routes(session));
 	json_object_set_new(out, "next_command", next_command(session, findings));
 	json_object_set_new(out, "cost", cost(session));

@@ -3,6 +3,8 @@
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
+#include "samplers/reach/reach.h"
+#include "samplers/reach/route.h"
 #include "samplers/survey.h"
 #include "samplers/target/pressure.h"
 #include "samplers/timing.h"
@@ -168,6 +170,7 @@ static void survey(struct session *session, double now_s)
 		read_layout(session);
 	if (census)
 		survey_heap(session, now_s);
+	reach_step(session, now_s);
 	if (regions)
 		survey_regions(session, now_s);
 	if (pages) {
@@ -183,12 +186,6 @@ static bool every(double interval_s, double *due_s, double now_s)
 		return false;
 	*due_s = now_s + interval_s * random_between(0.8, 1.2);
 	return true;
-}
-
-static void pause_for(double seconds)
-{
-	struct timespec pause = { (time_t)seconds, (long)(fmod(seconds, 1) * 1e9) };
-	nanosleep(&pause, NULL);
 }
 
 static void drop_teardown(struct evidence *evidence)
@@ -256,6 +253,7 @@ void session_close(struct session *session)
 	census_free(&evidence->census);
 	page_snapshot_free(&evidence->old_pages);
 	blocks_free(&evidence->blocks);
+	reach_free(session->reach);
 	types_free(&session->types);
 	stacks_close(&session->stacks);
 	allocators_free(&session->allocators);

@@ -11,11 +11,12 @@ struct session_request {
 	int64_t start_ticks;
 	double duration_s, budget;
 	bool probes;
+	bool staleness, strings;
 	const volatile sig_atomic_t *interrupted;
 	void (*report_progress)(double share);
 };
 
-enum route { ROUTE_REGIONS, ROUTE_CENSUS, ROUTE_ALLOCATIONS, ROUTE_FAULTS, ROUTE_COUNT };
+enum route { ROUTE_REGIONS, ROUTE_CENSUS, ROUTE_REACH, ROUTE_ALLOCATIONS, ROUTE_FAULTS, ROUTE_COUNT };
 enum ending { ENDING_NONE, ENDING_COMPLETE, ENDING_INTERRUPTED, ENDING_TARGET_GONE };
 
 struct session {
@@ -31,6 +32,7 @@ struct session {
 	struct evidence evidence;
 	struct bursts *bursts;
 	struct faults *faults;
+	struct reach *reach;
 	struct route_state {
 		int code; /* negative once the route is out of use */
 		struct error why;

@@ -1,6 +1,7 @@
 /* The sampler weighs microseconds against minutes, so its times are seconds in a double. */
 #pragma once
 
+#include <math.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -19,6 +20,13 @@ static inline double monotonic_s(void)
 static inline double thread_cpu_s(void)
 {
 	return clock_seconds(CLOCK_THREAD_CPUTIME_ID);
+}
+
+/* A signal ends it early. */
+static inline void pause_for(double seconds)
+{
+	struct timespec pause = { (time_t)seconds, (long)(fmod(seconds, 1) * 1e9) };
+	nanosleep(&pause, NULL);
 }
 
 /* Intervals are drawn at random so that they cannot fall in step with the target's own cycles. */

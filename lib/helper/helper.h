@@ -21,6 +21,7 @@ struct helper_request {
 	double budget;       /* share of one core, or of the target's CPU if that is more; 0 is the default */
 	int64_t grace_ms;    /* how long after the duration the helper is killed; 0 is the default */
 	const char *program; /* NULL takes $MEMFLOOR_SAMPLER, or else finds the real one */
+	bool staleness, strings; /* for a person at a terminal: the answer must not be stored */
 };
 
 enum { HELPER_RUNNING, HELPER_DONE };

@@ -111,7 +111,12 @@ static int spawn_request(const struct helper_request *request, int input_fd, int
 	SCOPED char *duration_ms = xasprintf("%" PRId64, request->duration_ms);
 	SCOPED char *budget_ppm = xasprintf("%.0f", ceil(budget * 1e6));
 	char *mode = request->probes ? "probes" : "passive";
-	char *argv[] = { program, mode, target, start_ticks, duration_ms, budget_ppm, NULL };
+	char *argv[] = { program, mode, target, start_ticks, duration_ms, budget_ppm, NULL, NULL, NULL };
+	char **extra = &argv[ARRAY_SIZE(argv) - 3];
+	if (request->staleness)
+		*extra++ = "staleness";
+	if (request->strings)
+		*extra = "strings";
 	pid_t child = access(program, X_OK) < 0
 	                      ? -errno
 	                      : child_start(&(struct child_request){ argv, NULL, input_fd, output_fd });

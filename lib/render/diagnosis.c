@@ -5,10 +5,19 @@
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/render/json.h"
+#include "lib/render/retention.h"
 
 #include <math.h>
 
-enum { MAX_FINDINGS = 3, FIRST_FINDING_FRAMES = 8, LATER_FINDING_FRAMES = 3 };
+enum { MAX_FINDINGS = 3, FIRST_FINDING_FRAMES = 8, LATER_FINDING_FRAMES = 3, EXACT_BELOW_BYTES = 10000 };
+
+struct unit_text diagnosis_block_size(double bytes)
+{
+	struct unit_text text = size_format(bytes);
+	if (bytes < EXACT_BELOW_BYTES)
+		snprintf(text.text, sizeof text.text, "%.0f bytes", bytes);
+	return text;
+}
 
 char *diagnosis_frame_name(const json_t *frame)
 {
@@ -60,6 +69,7 @@ static void print_findings(FILE *out, const json_t *diagnosis)
 		const json_t *finding = json_array_get(findings, i);
 		print_line(out, i ? "Also: " : "", json_text_at(finding, "summary", "?"), ".");
 		print_stack(out, finding, i ? LATER_FINDING_FRAMES : FIRST_FINDING_FRAMES);
+		retention_print_finding(out, finding);
 	}
 	if (count > MAX_FINDINGS)
 		fprintf(out, "--json lists %zu more.\n", count - MAX_FINDINGS);
@@ -103,6 +113,7 @@ void diagnosis_print(FILE *out, const json_t *diagnosis)
 {
 	const char *next = json_text_at(diagnosis, "next_command", NULL);
 	print_findings(out, diagnosis);
+	retention_print_heap(out, diagnosis);
 	print_cost(out, diagnosis);
 	print_missing(out, json_object_get(diagnosis, "missing"));
 	if (next)

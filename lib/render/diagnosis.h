@@ -1,12 +1,16 @@
 /* A diagnosis, the object that `memfloor sample --json` prints, for people. Any member may be absent. */
 #pragma once
 
+#include "lib/base/units.h"
+
 #include <jansson.h>
 #include <stdio.h>
 
 /* What grows, how fast and where it is allocated; what the sampling cost; what to do next. */
 void diagnosis_print(FILE *out, const json_t *diagnosis);
 
+/* "200 bytes", or "1.5 MiB". */
+struct unit_text diagnosis_block_size(double bytes);
 /* The function, or else "module+0x1a2b". Not yet safe for a terminal. The caller frees it. */
 char *diagnosis_frame_name(const json_t *frame);
 /* The name, with "(file:line)" or else "(module)". Likewise. */

@@ -7,8 +7,6 @@
 #include <sys/param.h>
 
 enum { EXACT_BITS = 12, STEP_BITS = 3, CHUNK_STEP = 16, ADDRESS_BITS = 47 };
-/* An arena's own header is always skipped, and so is the thread-local storage of a static program. */
-static const double MAX_SKIPPED_SHARE = 0.1;
 
 struct type_count {
 	const char *name;
@@ -72,7 +70,7 @@ int census_take(struct census *census, const struct target *target, const struct
 	census->cache_key = walk.cache_key;
 	if (code < 0)
 		return code;
-	if ((double)walk.skipped_bytes >= MAX_SKIPPED_SHARE * (double)walk.walked_bytes)
+	if (!heap_walk_is_whole(&walk))
 		return -ENODATA;
 	for (size_t i = 0; i < census->typed.count; i++) {
 		struct type_count *type = &census->typed.items[i];

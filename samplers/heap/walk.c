@@ -25,6 +25,9 @@ enum {
 	MAX_CACHE_BYTES = 1024,
 };
 
+/* An arena's own header is always skipped, and so is the thread-local storage of a static program. */
+static const double MAX_SKIPPED_SHARE = 0.1;
+
 struct header {
 	uint64_t previous_bytes, size_and_flags, first_word, second_word;
 };
@@ -132,6 +135,8 @@ static uint64_t follow_chain(struct walker *walker, const struct heap *heap, uin
 		bool top = is_top(heap, address, &header);
 		if (!top && !is_plausible(heap, address, &header))
 			break;
+		if (previous.address >= walker->window_start)
+			previous.words = (void *)(walker->window + (previous.address - walker->window_start));
 		if (previous.bytes && !cached && header.size_and_flags & PREVIOUS_IN_USE)
 			walker->walk->visit(walker->walk->context, &previous);
 		if (top)
@@ -173,6 +178,13 @@ static void learn_cache_key(struct walker *walker, uint64_t first_chunk)
 	}
 }
 
+static void cover(struct walker *walker, uint64_t start, uint64_t end)
+{
+	walker->walk->walked_bytes += end - start;
+	if (walker->walk->cover)
+		walker->walk->cover(walker->walk->context, start, end);
+}
+
 static void walk_heap(struct walker *walker, const struct heap *heap)
 {
 	for (uint64_t address = heap->start; address < heap->end;) {
@@ -181,7 +193,7 @@ static void walk_heap(struct walker *walker, const struct heap *heap)
 			learn_cache_key(walker, first);
 		uint64_t stop = follow_chain(walker, heap, first);
 		walker->walk->skipped_bytes += first - address;
-		walker->walk->walked_bytes += stop - first;
+		cover(walker, first, stop);
 		address = stop + ALIGNMENT;
 	}
 }
@@ -222,7 +234,7 @@ static void walk_mapped_chunks(struct walker *walker, uint64_t address, uint64_t
 		}
 		struct chunk chunk = { address + CHUNK_HEADER_BYTES, bytes, header.first_word, true };
 		walker->walk->visit(walker->walk->context, &chunk);
-		walker->walk->walked_bytes += bytes;
+		cover(walker, address, address + bytes);
 		address += bytes;
 		foreign = 0;
 	}
@@ -256,4 +268,9 @@ int heap_walk(const struct target *target, const struct layout *layout, struct h
 		walk_heap(&walker, &(struct heap){ mapping->start, layout->items[i].end });
 	}
 	return walker.late ? -ETIME : 0;
+}
+
+bool heap_walk_is_whole(const struct heap_walk *walk)
+{
+	return (double)walk->skipped_bytes < MAX_SKIPPED_SHARE * (double)walk->walked_bytes;
 }

@@ -64,6 +64,10 @@ int regions_measure(const struct target *target, struct region_sizes *out)
 		}
 		out->bytes[region] += line_bytes(line, region == REGION_SHARED ? "Rss:" : "Anonymous:") +
 		                      line_bytes(line, "Swap:") - line_bytes(line, "LazyFree:");
+		if (mapping_is_anonymous(&below)) {
+			out->resident_bytes[region] += line_bytes(line, "Rss:");
+			out->referenced_bytes[region] += line_bytes(line, "Referenced:");
+		}
 	}
 	return 0;
 }

@@ -11,6 +11,7 @@ struct region_sizes {
 	double time_s;
 	double bytes[REGION_COUNT]; /* in memory or in swap, less what was given up with MADV_FREE */
 	double shared_mapped_bytes;
+	double resident_bytes[REGION_COUNT], referenced_bytes[REGION_COUNT]; /* of anonymous mappings */
 };
 
 /* `below` is the mapping before this one, or NULL. */

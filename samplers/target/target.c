@@ -108,6 +108,7 @@ int target_status(struct target *target, struct target_status *out)
 	*out = (struct target_status){
 		.private_bytes =
 			(status_number(&status, "\nRssAnon:") + status_number(&status, "\nVmSwap:")) * KIB,
+		.swapped_bytes = status_number(&status, "\nVmSwap:") * KIB,
 		.shared_bytes = status_number(&status, "\nRssShmem:") * KIB,
 		.faults = (double)stat_field(target->process_fd, STAT_MINOR_FAULTS),
 		.threads = (int)status_number(&status, "\nThreads:"),

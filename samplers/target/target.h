@@ -19,6 +19,7 @@ struct target {
 
 struct target_status {
 	double private_bytes; /* anonymous, in memory or in swap */
+	double swapped_bytes;
 	double shared_bytes;
 	double faults;
 	int threads;

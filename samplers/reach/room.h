@@ -1,0 +1,11 @@
+/* How much memory a snapshot may take. */
+#pragma once
+
+#include "lib/base/units.h"
+
+/* The arrays double as they grow, and must stay within the helper's limit of 1 GiB. */
+#define MAX_ROOM_BYTES (400.0 * MIB)
+
+/* At most a quarter of what the host has available, and half of the limit of the sampler's own cgroup.
+ * `root_fd` is the directory that holds proc and sys. */
+double room_bytes(int root_fd);

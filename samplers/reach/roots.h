@@ -1,0 +1,8 @@
+/* The pointers to the heap from outside it. */
+#pragma once
+
+#include "samplers/reach/reader.h"
+#include "samplers/stacks/modules.h"
+
+/* Adds to the graph the roots in all that the latest walk of the heap did not cover. */
+void roots_scan(struct reader *reader, const struct modules *modules);

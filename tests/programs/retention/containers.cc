@@ -1,0 +1,63 @@
+// C++ programs whose containers only grow.
+#include "../sampling/server.h"
+
+#include <list>
+#include <map>
+#include <memory>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+namespace app
+{
+struct Peer {
+	virtual ~Peer() = default;
+};
+
+struct Session : Peer {
+	unsigned counters[70] = { server_random() };
+};
+
+Peer *newest;
+std::map<unsigned, std::unique_ptr<Peer>> sessions;
+std::vector<std::string> history;
+std::vector<double> latencies;
+std::unordered_map<unsigned, std::shared_ptr<Session>> by_token;
+
+void open_session()
+{
+	auto &session = sessions[server_random()] = std::make_unique<Session>();
+	newest = session.get();
+}
+
+void remember()
+{
+	history.emplace_back(300, 'h');
+}
+
+void measure()
+{
+	latencies.insert(latencies.end(), 200, server_uptime());
+}
+
+void issue_token()
+{
+	by_token[server_random()] = std::make_shared<Session>();
+}
+
+void audit()
+{
+	static std::list<Session> trail;
+	trail.emplace_back();
+}
+} // namespace app
+
+int main(int argc, char **argv)
+{
+	static const scenario scenarios[] = {
+		{ "map", app::open_session, 1000 }, { "vector", app::remember, 1000 },
+		{ "numbers", app::measure, 1000 },  { "unordered", app::issue_token, 1000 },
+		{ "list", app::audit, 1000 },       {},
+	};
+	return server_main(argc, argv, scenarios);
+}
