@@ -92,7 +92,8 @@ static uint64_t resolve_edge(struct graph *graph, const struct node *from, uint6
 {
 	if (word & EDGE_FREE_LINK) {
 		uint32_t next = find_by_header(graph, word & ~EDGE_FREE_LINK);
-		return next != NO_NODE && (graph->nodes.items[next].granules == from->granules || from->is_cache)
+		return next != NO_NODE &&
+		                       (graph->nodes.items[next].granules == from->granules || from->is_cache)
 		               ? next | EDGE_FREE_LINK
 		               : NO_NODE;
 	}

@@ -21,12 +21,12 @@ enum fate {
 struct node {
 	uint64_t address : ADDRESS_BITS;
 	uint64_t fate : 3;
-	uint64_t moving : 1; /* it came or changed between the passes */
-	uint64_t inner : 1;  /* a block of its size points to it, as within a list or a tree */
-	uint64_t chained : 1; /* one of those points to its start */
+	uint64_t moving : 1;   /* it came or changed between the passes */
+	uint64_t inner : 1;    /* a block of its size points to it, as within a list or a tree */
+	uint64_t chained : 1;  /* one of those points to its start */
 	uint64_t is_cache : 1; /* malloc's record of a thread's free chunks */
-	uint64_t marked : 1; /* for one step's own use, and clear between steps */
-	uint32_t granules;   /* of the chunk */
+	uint64_t marked : 1;   /* for one step's own use, and clear between steps */
+	uint32_t granules;     /* of the chunk */
 	uint32_t fingerprint;
 	uint32_t first_edge, edge_count;
 };

@@ -2,8 +2,8 @@
 
 #include "lib/base/alloc.h"
 
-/* A doubtful pointer is followed only when no better one is left, so that a cursor or a stale word takes nothing
- * from the true head. */
+/* A doubtful pointer is followed only when no better one is left, so that a cursor or a stale word takes
+ * nothing from the true head. */
 enum doubt {
 	DOUBT_NONE,
 	DOUBT_MIDDLE, /* into the middle of a block, or of a list or a tree */
@@ -64,7 +64,8 @@ static void follow_deferred(struct search *search, enum doubt most)
 	while (search->deferred.next < search->deferred.count) {
 		uint32_t from = search->deferred.items[search->deferred.next++];
 		FOR_EDGES(edge, graph, &graph->nodes.items[from])
-		if (is_open(graph, edge_pointee(*edge)) && doubt_about(graph, *edge) <= most) claim(search, edge_target(*edge), from, graph->holder[from]);
+		if (is_open(graph, edge_pointee(*edge)) && doubt_about(graph, *edge) <= most)
+			claim(search, edge_target(*edge), from, graph->holder[from]);
 		follow_claimed(search);
 	}
 }
@@ -126,7 +127,10 @@ void owners_assign(struct graph *graph, struct holders *holders)
 		if (graph->roots.items[i].kind == ROOT_FAST_BIN)
 			mark_free_list(graph, edge_target(graph->roots.items[i].edge));
 	for (enum root_kind kind = 0; kind < ROOT_HOLDING_KINDS; kind++) {
-		follow_roots(&search, kind, DOUBT_NONE); follow_roots(&search, kind, DOUBT_MIDDLE); follow_deferred(&search, DOUBT_MIDDLE); }
+		follow_roots(&search, kind, DOUBT_NONE);
+		follow_roots(&search, kind, DOUBT_MIDDLE);
+		follow_deferred(&search, DOUBT_MIDDLE);
+	}
 	for (enum root_kind kind = 0; kind < ROOT_HOLDING_KINDS; kind++)
 		follow_roots(&search, kind, DOUBT_STRAY);
 	search.deferred.next = 0;

@@ -85,8 +85,8 @@ static void take_free_links(struct pass *pass, const struct chunk *chunk, uint64
 		add_free_link(&pass->reader, next - CHUNK_HEADER_BYTES);
 }
 
-/* A thread's cache is a count for each bin and then the head of each. A head may be in use a moment later, and
- * must not pass for a pointer to it. */
+/* A thread's cache is a count for each bin and then the head of each. A head may be in use a moment later,
+ * and must not pass for a pointer to it. */
 static bool take_cache(struct reader *reader, const uint64_t *words)
 {
 	struct thread_cache cache;
@@ -107,7 +107,8 @@ static uint64_t take_start(struct pass *pass, const struct chunk *chunk, const u
                            struct node *node)
 {
 	node->is_cache = chunk->bytes == sizeof(struct thread_cache) + CHUNK_HEADER_BYTES &&
-	                 count * sizeof *words >= sizeof(struct thread_cache) && take_cache(&pass->reader, words);
+	                 count * sizeof *words >= sizeof(struct thread_cache) &&
+	                 take_cache(&pass->reader, words);
 	if (node->is_cache)
 		return pass->number; /* so that the heads of both passes are kept */
 	take_free_links(pass, chunk, words[1]);
@@ -122,13 +123,15 @@ static struct node read_node(struct pass *pass, const struct chunk *chunk)
 		             .first_edge = (uint32_t)reader->graph->edges.count };
 	uint64_t address = chunk->address, end = address + chunk_usable_bytes(chunk), fingerprint = 0;
 	if (chunk->words) {
-		fingerprint = take_start(pass, chunk, chunk->words, (end - address) / sizeof(uint64_t), &node);
+		fingerprint =
+			take_start(pass, chunk, chunk->words, (end - address) / sizeof(uint64_t), &node);
 		reader_spend(reader, chunk->bytes + NODE_COST_BYTES);
 	}
 	for (size_t count; !chunk->words && (count = reader_next(reader, &address, end));
 	     address += count * sizeof(uint64_t))
-		fingerprint = address == chunk->address ? take_start(pass, chunk, reader->buffer, count, &node)
-		                                        : take_words(reader, reader->buffer, count, fingerprint);
+		fingerprint = address == chunk->address
+		                      ? take_start(pass, chunk, reader->buffer, count, &node)
+		                      : take_words(reader, reader->buffer, count, fingerprint);
 	node.fingerprint = (uint32_t)hash_word(0, fingerprint);
 	node.edge_count = (uint32_t)(reader->graph->edges.count - node.first_edge);
 	return node;

@@ -19,6 +19,7 @@ suite.RECIPES.update({
     PLUGIN: ["cc", "-O2", "-shared", "-fPIC", "../retention/plugin.c"],
     "keepers": ["cc", *KEEPERS],
     "keepers-stripped": ["cc", *KEEPERS, *OLD_STYLE, "-s"],
+    "keepers-no-pie": ["cc", *KEEPERS, *OLD_STYLE],
     "keepers-static": ["cc", *KEEPERS, "-static"],
     "containers": ["c++", *CONTAINERS],
     "containers-no-pie": ["c++", *CONTAINERS, *OLD_STYLE, "-O0"],

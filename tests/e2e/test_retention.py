@@ -1,0 +1,116 @@
+"""What `memfloor sample` says about who holds the memory. bench/retention_accuracy.py repeats these cases."""
+import re
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from harness import MIB, memfloor
+from sampling import BUDGET, VICTIMS, functions, missing, need, or_skip, sample, suite
+from tests.programs.retention import cases
+from tests.programs.retention.cases import Keeper
+
+SECONDS = 6
+# Each scenario once, with threads and without in turn.
+LOSING = cases.LOSING[::4] + cases.LOSING[3::4]
+LOST, MIXED = Keeper("keepers", "lost"), Keeper("keepers", "lost-and-kept")
+LIST, MAP = cases.KEEPING[0], next(case for case in cases.KEEPING if case.scenario == "map")
+STRIPPED = next(case for case in cases.KEEPING if case.program == "keepers-stripped")
+
+
+def diagnose(case, *options):
+    with or_skip(), cases.started(case, VICTIMS) as process:
+        diagnosis = sample(process.pid, *options, seconds=SECONDS)
+        assert process.poll() is None, "the target died"
+    return diagnosis
+
+
+def printed(case, *options):
+    with or_skip(), cases.started(case, VICTIMS) as process:
+        return memfloor("sample", process.pid, "--passive", "-d", "4s", *BUDGET, *options).stdout
+
+
+@pytest.fixture(scope="module")
+def diagnoses():
+    """The programs mostly sleep, so many are sampled at a time."""
+    need("heap census", "reachability")
+    with ThreadPoolExecutor(10) as pool:
+        yield {case: pool.submit(diagnose, case, "--passive") for case in [*cases.KEEPING, *cases.STEADY, *LOSING, LOST]}
+
+
+@pytest.mark.parametrize("case", cases.KEEPING, ids=str)
+def test_the_holder_and_the_path_are_named(diagnoses, case):
+    diagnosis = diagnoses[case].result()
+    finding = diagnosis["findings"][0]
+    assert finding["reachability"] == "retained" and re.fullmatch(case.holder, finding["retained_by"]), diagnosis
+    assert diagnosis["heap"]["lost_blocks"] == 0
+
+
+@pytest.mark.parametrize("case", cases.STEADY, ids=str)
+def test_a_healthy_program_has_lost_nothing(diagnoses, case):
+    heap = diagnoses[case].result()["heap"]
+    assert heap["lost_blocks"] == 0 and heap["reachable_blocks"] > 0
+
+
+@pytest.mark.parametrize("case", LOSING, ids=str)
+def test_lost_blocks_are_counted_as_valgrind_counts_them(diagnoses, case):
+    with or_skip():
+        expected = cases.lost_by_valgrind(case, VICTIMS)
+    assert expected > 100
+    assert diagnoses[case].result()["heap"]["lost_blocks"] == pytest.approx(expected, rel=0.05)
+
+
+def test_growth_that_nothing_points_to_is_lost(diagnoses):
+    finding = diagnoses[LOST].result()["findings"][0]
+    assert (finding["reachability"], finding["retained_by"]) == ("lost", None)
+    assert finding["retention"]["shallow_growth_blocks"] == pytest.approx(1000 * SECONDS, rel=0.5)
+
+
+def test_the_root_retains_the_nodes_as_well_as_the_objects(diagnoses):
+    retention = diagnoses[MAP].result()["findings"][0]["retention"]
+    objects = retention["shallow_blocks"]
+    assert retention["shallow_bytes"] == objects * 304
+    assert retention["retained_blocks"] == pytest.approx(2 * objects, abs=50)
+    assert retention["retained_bytes"] == pytest.approx(objects * (304 + 64), rel=0.01)
+
+
+def test_a_cursor_shares_a_list_and_does_not_take_it(diagnoses):
+    retention = diagnoses[LIST].result()["findings"][0]["retention"]
+    assert retention["shared_with"] == "global `a_cursor`"
+    assert retention["retained_bytes"] / 2 < retention["shared_bytes"] <= retention["retained_bytes"]
+
+
+def test_a_global_without_a_symbol_is_given_by_its_address(diagnoses):
+    symbols = subprocess.check_output(["nm", suite.build("keepers-no-pie", VICTIMS)], text=True)
+    address = int(re.search(r"^(\w+) B orders$", symbols, re.M)[1], 16)
+    assert f"+{address:#x} " in diagnoses[STRIPPED].result()["findings"][0]["retained_by"]
+
+
+def test_two_leaks_of_one_size_are_told_apart_by_their_stacks():
+    need("allocation stacks", "reachability")
+    findings = diagnose(MIXED)["findings"]
+    fates = {name: finding["reachability"] for finding in findings for name in functions(finding) if name in
+             ("lose_order", "keep_order")}
+    assert fates == {"lose_order": "lost", "keep_order": "retained"}
+
+
+def test_strings_and_staleness_are_shown_on_request():
+    need("reachability")
+    text = printed(Keeper("keepers", "appended"), "--strings", "--staleness")
+    assert re.search(r"Retained by global `orders` → linked blocks of 200 bytes: \+[\d.]+ [KM]iB, \+[\d,]+ blocks\.", text)
+    assert '100% hold "order-#"' in text and '100% hold "paid by card"' in text and "\033" not in text
+    assert 20 < int(re.search(r"(\d+)% of the .* of heap went untouched for 4s", text)[1]) < 80
+
+
+def test_strings_are_in_no_other_output(diagnoses):
+    assert "paid by card" not in str(diagnoses[LIST].result()) and "staleness" not in diagnoses[LIST].result()
+    assert "--json" in memfloor("sample", 1, "--strings", "--json", status=2).stderr
+
+
+def test_a_heap_too_large_for_the_budget_is_declined():
+    need("reachability")
+    with or_skip(), suite.serving([str(suite.build("ballast", VICTIMS)), "list", str(30 * MIB)]) as process:
+        diagnosis = sample(process.pid, "--passive", "--budget", "10%", seconds=3)
+    assert re.search("too large .* --duration", missing(diagnosis)["reachability"])
+    assert diagnosis["heap"] is None and diagnosis["cost"]["share"] <= 0.1
+    assert all(finding["reachability"] is None for finding in diagnosis["findings"])
