@@ -170,13 +170,13 @@ static void survey(struct session *session, double now_s)
 		read_layout(session);
 	if (census)
 		survey_heap(session, now_s);
-	reach_step(session, now_s);
 	if (regions)
 		survey_regions(session, now_s);
 	if (pages) {
 		faults_recheck(session->faults);
 		session->routes[ROUTE_FAULTS].due_s = now_s + session->request.duration_s / PAGE_RECHECKS;
 	}
+	reach_step(session, now_s);
 }
 
 /* True once in each interval. */

@@ -10,6 +10,8 @@
 
 #define PRESENT (UINT64_C(1) << 63)
 #define SWAPPED (UINT64_C(1) << 62)
+#define OF_A_FILE (UINT64_C(1) << 61)
+#define EXCLUSIVE (UINT64_C(1) << 56)
 #define MAX_SNAPSHOT_BYTES (16 * (uint64_t)GIB)
 
 enum { BATCH_PAGES = 512 };
@@ -31,15 +33,24 @@ static size_t read_entries(const struct target *target, uint64_t address, uint64
 	return got < 0 ? 0 : (size_t)got / sizeof *entries;
 }
 
-/* The end of the run of pages from `address` that are all resident, or all not. */
-static uint64_t run_end(const struct target *target, uint64_t address, uint64_t end, bool resident)
+struct run {
+	uint64_t end;
+	bool copy_on_write; /* it has pages that are still shared since a fork */
+};
+
+/* The pages from `address` that are all resident, or all not. */
+static struct run find_run(const struct target *target, uint64_t address, uint64_t end, bool resident)
 {
 	uint64_t entries[BATCH_PAGES];
-	for (size_t count; (count = read_entries(target, address, end, entries));)
-		for (size_t i = 0; i < count; i++, address = page_start(address) + PAGE_BYTES)
+	bool copy_on_write = false;
+	for (size_t count; (count = read_entries(target, address, end, entries));) {
+		for (size_t i = 0; i < count; i++, address = page_start(address) + PAGE_BYTES) {
 			if (((entries[i] & PRESENT) != 0) != resident)
-				return address;
-	return resident ? MIN(address, end) : end;
+				return (struct run){ address, copy_on_write };
+			copy_on_write |= !(entries[i] & (OF_A_FILE | EXCLUSIVE));
+		}
+	}
+	return (struct run){ resident ? MIN(address, end) : end, copy_on_write };
 }
 
 bool memory_is_readable(const struct target *target)
@@ -55,15 +66,20 @@ size_t memory_read(const struct target *target, uint64_t address, void *out, siz
 {
 	if (address + length < address)
 		return 0;
-	length = run_end(target, address, address + length, true) - address;
+	struct run run = find_run(target, address, address + length, true);
+	length = run.end - address;
 	struct iovec here = { out, length }, there = { (void *)(uintptr_t)address, length };
-	ssize_t got = length ? process_vm_readv(target->thread, &here, 1, &there, 1, 0) : 0;
+	/* process_vm_readv is the faster, but it pins pages, and pinning gives the target a copy of a shared
+	 * one. */
+	ssize_t got = !length             ? 0
+	              : run.copy_on_write ? pread(target->memory_fd, out, length, (off_t)address)
+	                                  : process_vm_readv(target->thread, &here, 1, &there, 1, 0);
 	return got < 0 ? 0 : (size_t)got;
 }
 
 uint64_t memory_next_resident(const struct target *target, uint64_t address, uint64_t end)
 {
-	return run_end(target, address, end, false);
+	return find_run(target, address, end, false).end;
 }
 
 uint64_t memory_backed_bytes(const struct target *target, uint64_t address, uint64_t length)

@@ -68,7 +68,7 @@ int target_open(struct target *target, pid_t pid, int64_t start_ticks, struct er
 {
 	SCOPED_BUFFER status = { 0 };
 	SCOPED char *path = xasprintf("/proc/%d", pid);
-	*target = (struct target){ .pid = pid, .thread_fd = -1, .pagemap_fd = -1 };
+	*target = (struct target){ .pid = pid, .thread_fd = -1, .pagemap_fd = -1, .memory_fd = -1 };
 	target->process_fd = directory_open(AT_FDCWD, path);
 	if (target->process_fd < 0)
 		return error_set(err, -ESRCH, "there is no process %d", pid);
@@ -86,6 +86,7 @@ int target_open(struct target *target, pid_t pid, int64_t start_ticks, struct er
 		target->name[length - 1] = '\0';
 	int fd = openat(target->thread_fd, "pagemap", O_RDONLY | O_CLOEXEC);
 	target->pagemap_fd = fd < 0 ? -errno : fd;
+	target->memory_fd = openat(target->thread_fd, "mem", O_RDONLY | O_CLOEXEC);
 	return 0;
 }
 
@@ -94,6 +95,7 @@ void target_close(struct target *target)
 	fd_release(&target->process_fd);
 	fd_release(&target->thread_fd);
 	fd_release(&target->pagemap_fd);
+	fd_release(&target->memory_fd);
 }
 
 int target_status(struct target *target, struct target_status *out)

@@ -13,6 +13,7 @@ struct target {
 	int process_fd; /* /proc/PID, which a later process of that number cannot inherit */
 	int thread_fd;
 	int pagemap_fd; /* negative errno without the right to read the target's memory */
+	int memory_fd;
 	clockid_t cpu_clock;
 	char name[64];
 };

@@ -2,6 +2,7 @@
 import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -114,3 +115,12 @@ def test_a_heap_too_large_for_the_budget_is_declined():
     assert re.search("too large .* --duration", missing(diagnosis)["reachability"])
     assert diagnosis["heap"] is None and diagnosis["cost"]["share"] <= 0.1
     assert all(finding["reachability"] is None for finding in diagnosis["findings"])
+
+
+def test_pages_that_are_shared_since_a_fork_stay_shared():
+    def shared_bytes(pid):
+        return 1024 * int(re.search(r"Shared_Dirty: +(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text())[1])
+    need("reachability")
+    with or_skip(), suite.serving([str(suite.build("ballast", VICTIMS)), "buffers", str(20 * MIB), "fork"]) as process:
+        assert sample(process.pid, "--passive", seconds=2)["heap"]["reachable_bytes"] > 19 * MIB
+        assert shared_bytes(process.pid) > 19 * MIB

@@ -1,4 +1,5 @@
-// Holds a heap of a given size, and adds to it slowly. Usage: ballast map|buffers|list BYTES
+// Holds a heap of a given size, and adds to it slowly. Usage: ballast map|buffers|list BYTES [fork]
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <forward_list>
@@ -6,6 +7,7 @@
 #include <memory>
 #include <random>
 #include <string>
+#include <sys/prctl.h>
 #include <unistd.h>
 #include <vector>
 
@@ -36,12 +38,17 @@ static size_t add(const std::string &shape)
 
 int main(int argc, char **argv)
 {
-	if (argc != 3)
+	if (argc < 3)
 		return 2;
 	const std::string shape = argv[1];
 	alarm(3600);
 	for (size_t bytes = 0, wanted = strtoul(argv[2], nullptr, 10); bytes < wanted;)
 		bytes += add(shape);
+	if (argc > 3 && fork() == 0) {
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+		sleep(3600);
+		return 0;
+	}
 	puts("ready");
 	fflush(stdout);
 	while (usleep(20000) == 0)
