@@ -126,10 +126,10 @@ def main() -> None:
     random.seed(1)
     subprocess.run(["make", "-s", "-C", args.build, "memfloor", "bench/make_day"], check=True)
     with tempfile.TemporaryDirectory() as scratch:
-        store = args.store or Path(scratch) / "store"
+        store: Path = args.store or Path(scratch) / "store"
         if not store.exists():
             subprocess.run([args.build / "bench/make_day", store, args.busy], check=True)
-        print(f"The day takes {sum(path.stat().st_size for path in store.iterdir()) >> 20} MiB.")
+        print(f"The day takes {sum(os.path.getsize(path) for path in store.iterdir()) >> 20} MiB.")
         sys.exit(0 if measure(args.build / "memfloor", store, args.runs) else "A median missed its target.")
 
 

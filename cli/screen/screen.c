@@ -22,11 +22,11 @@ enum {
 };
 
 const struct view views[VIEW_COUNT] = {
-	{ 'm', "processes", view_processes, true },
-	{ 'p', "services", view_services, true },
-	{ 'G', "cgroups", view_cgroups, true },
-	{ 'i', "incidents", view_incidents },
-	{ 'e', "events", view_events },
+	{ "processes", view_processes, 'm', true },
+	{ "services", view_services, 'p', true },
+	{ "cgroups", view_cgroups, 'G', true },
+	{ "incidents", view_incidents, 'i' },
+	{ "events", view_events, 'e' },
 };
 
 /* Gives whether it had changed. */
@@ -221,7 +221,7 @@ void screen_go_to_event(struct screen *screen, int direction)
 		int64_t distance = (event->seq - seq) * direction,
 			least = found ? (found->seq - seq) * direction : INT64_MAX;
 		if (distance > 0 &&
-		    (distance < least ||
+		    (!found || distance < least ||
 		     (distance == least && event_weight(event->kind) > event_weight(found->kind))))
 			found = event;
 	}

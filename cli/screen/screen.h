@@ -8,9 +8,9 @@
 #include <time.h>
 
 struct view {
-	char key;
 	const char *name;
 	void (*fill)(struct list *list, const struct view_input *input);
+	char key;
 	bool has_trails;
 };
 enum { VIEW_COUNT = 5 };

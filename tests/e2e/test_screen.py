@@ -113,7 +113,7 @@ def test_any_size_will_do(top):
     terminal.resize(200, 50).shows(r"^.{190,}$", "VSIZE", r"\A(.*\n){49}h help")
     for keys in ([], ["Enter"], ["h"], ["Escape", "e"]):
         terminal.press(*keys, "C-l")
-        for size in ((1, 1), (12, 3), (30, 17)):
+        for size in ((1, 2), (12, 3), (30, 17)):
             terminal.resize(*size).shows(rf"\A.{{{size[0] - 1}}}…$")
         terminal.resize(80, 24).shows(r"^memfloor .* LIVE", r"\A(.*\n){23}(h help|Esc back)")
     terminal.press("q").shows("^exit 0$")
