@@ -21,6 +21,7 @@ PKG_CHECK_MODULES([JANSSON], [jansson >= 2.11])
 PKG_CHECK_MODULES([MICROHTTPD], [libmicrohttpd >= 0.9.71])
 PKG_CHECK_MODULES([NCURSES], [ncursesw])
 PKG_CHECK_MODULES([CGROUP], [libcgroup])
+PKG_CHECK_MODULES([MNL], [libmnl])
 AC_CHECK_LIB([pfm], [pfm_initialize], [AC_SUBST([PFM_LIBS], [-lpfm])],
              [AC_MSG_ERROR([libpfm4 is missing; ./quickstart installs it])])
 

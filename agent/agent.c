@@ -1,6 +1,7 @@
 #include "agent/agent.h"
 
 #include "agent/orders.h"
+#include "agent/shield.h"
 #include "agent/summary.h"
 #include "agent/tracking/checkpoint.h"
 #include "lib/base/alloc.h"
@@ -11,6 +12,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
 
 static void log_collector_changes(const struct collection *collection)
 {
@@ -44,16 +46,25 @@ static void take_sample(struct agent *agent, bool is_last)
 		pace_check(sample, agent->last_sample, now, sample->interval_ms);
 	agent->last_sample = now;
 	collection_read(&agent->collection, now.wall_ms, now.boot_ms + agent->clock_offset_ms);
+	pressure_watch_update(&agent->pressure, &agent->config, sample, now.boot_ms);
 	tracker_update(&agent->tracker);
 	responder_review(&agent->responder);
 	if (!is_last)
 		diagnoser_consider(&agent->diagnoser, &agent->tracker);
 	writer_record(agent->writer, sample,
-	              (struct ring_limits){ agent->config.store_max_bytes, agent->config.store_max_age_ms });
+	              (struct ring_limits){ agent->config.store_max_bytes, agent->config.store_max_age_ms },
+	              agent->pressure.is_pressed || sample->oom_kills.count);
 	save(agent, is_last);
 	present_publish(&agent->present, summary_make(agent));
 	log_collector_changes(&agent->collection);
 	sample_settle(sample);
+}
+
+int64_t agent_interval_ms(const struct agent *agent)
+{
+	const struct config *config = &agent->config;
+	return MIN(config->interval_ms,
+	           agent->pressure.is_pressed ? config->pressure_interval_ms : INT64_MAX);
 }
 
 void agent_sample(struct agent *agent)
@@ -100,6 +111,7 @@ int agent_open(struct agent *agent, struct config config, struct error *err)
 		                 .present = PRESENT_EMPTY,
 		                 .inbox = INBOX_UNOPENED,
 		                 .responder = RESPONDER_UNOPENED,
+		                 .pressure = PRESSURE_UNWATCHED,
 		                 .network = SERVER_OFF,
 		                 .local = SERVER_OFF,
 		                 .started_ms = clock_wall_ms() };
@@ -121,6 +133,9 @@ int agent_open(struct agent *agent, struct config config, struct error *err)
 	/* A full disk may have no room for the socket, and that must not keep the agent from its work. */
 	if (server_listen_locally(&agent->local, &agent->store, &agent->inbox, err) < 0)
 		log_warning("%s; the memfloor command will not reach this agent", err->message);
+	agent->is_resident = shield_lock_memory();
+	agent->is_spared = shield_from_oom_killer();
+	pressure_watch_arm(&agent->pressure, &agent->collection.host);
 	sample_add_event(&agent->collection.sample, "agent_start", NULL, "memfloord " PACKAGE_VERSION);
 	agent_sample(agent);
 	log_info("recording every %s to %s", duration_format(config.interval_ms).text, agent->store.path);
@@ -142,6 +157,7 @@ void agent_close(struct agent *agent)
 	server_stop(&agent->local);
 	present_publish(&agent->present, NULL);
 	responder_close(&agent->responder);
+	pressure_watch_close(&agent->pressure);
 	tracker_free(&agent->tracker);
 	collection_close(&agent->collection);
 	store_close(&agent->store);
@@ -183,11 +199,14 @@ int agent_reconfigure(struct agent *agent, struct config config, struct error *e
 	keep_until_restart(&config.store_path, agent->config.store_path, "store.path");
 	keep_until_restart(&config.proc_root, agent->config.proc_root, "host.proc_root");
 	keep_until_restart(&config.sys_root, agent->config.sys_root, "host.sys_root");
+	/* The collectors are about to drop what the kernel has queued for them. */
+	agent_sample(agent);
 	collection_restart(&agent->collection);
 	config_free(&agent->config);
 	agent->config = config;
 	agent->tracker.rules_changed = true;
 	responder_retry(&agent->responder);
+	pressure_watch_arm(&agent->pressure, &agent->collection.host);
 	sample_add_event(&agent->collection.sample, "reload", NULL, NULL);
 	return 0;
 }

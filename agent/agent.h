@@ -6,6 +6,7 @@
 #include "agent/http.h"
 #include "agent/pace.h"
 #include "agent/present.h"
+#include "agent/pressure.h"
 #include "agent/responder.h"
 #include "agent/writer.h"
 #include "collectors/collection.h"
@@ -20,11 +21,13 @@ struct agent {
 	struct responder responder;
 	struct present present;
 	struct inbox inbox;
+	struct pressure_watch pressure;
 	struct server network, local;
 
 	int64_t clock_offset_ms;
 	struct clocks last_sample; /* all 0 before the first */
 	int64_t started_ms, samples;
+	bool is_resident, is_spared; /* its memory is locked; the OOM killer takes it last */
 	struct error reload_failure; /* empty unless the last reload was refused */
 };
 
@@ -34,6 +37,8 @@ int agent_open(struct agent *agent, struct config config, struct error *err);
 /* Takes a last sample, saves everything and seals the store. */
 void agent_close(struct agent *agent);
 
+/* Shorter under pressure. */
+int64_t agent_interval_ms(const struct agent *agent);
 void agent_sample(struct agent *agent);
 void agent_sample_suspects(struct agent *agent);
 /* Takes the configuration if it can be applied, and frees it otherwise. */

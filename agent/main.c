@@ -73,31 +73,39 @@ static void run(struct agent *agent, const struct arguments *arguments, int sign
 {
 	int64_t due_ms = agent->last_sample.boot_ms + agent->config.interval_ms;
 	for (;;) {
+		enum { SIGNALS, DIAGNOSER, INBOX, RESPONDER, PRESSURE };
 		struct pollfd sources[] = { { signal_fd, POLLIN },
 			                    { diagnoser_fd(&agent->diagnoser), POLLIN },
 			                    { agent->inbox.fd, POLLIN },
-			                    { agent->responder.fd, POLLIN } };
+			                    { agent->responder.fd, POLLIN },
+			                    { agent->pressure.trigger_fd, POLLPRI } };
 		int64_t wait_ms = wake_ms(agent, due_ms) - clock_boot_ms();
 		int ready = poll(sources, ARRAY_SIZE(sources), (int)MAX(wait_ms, 0));
 		struct signalfd_siginfo received;
-		if (sources[0].revents && read(signal_fd, &received, sizeof received) == sizeof received) {
+		if (sources[SIGNALS].revents &&
+		    read(signal_fd, &received, sizeof received) == sizeof received) {
 			if (received.ssi_signo != SIGHUP)
 				return;
 			if (reload(agent, arguments))
 				due_ms = clock_boot_ms();
 		}
-		if (sources[1].revents)
+		if (sources[DIAGNOSER].revents)
 			diagnoser_read(&agent->diagnoser, &agent->tracker);
-		if (sources[3].revents && responder_work(&agent->responder))
+		if (sources[RESPONDER].revents && responder_work(&agent->responder))
 			inbox_wake(&agent->inbox);
-		if (sources[2].revents) {
+		if (sources[INBOX].revents) {
 			inbox_acknowledge(&agent->inbox);
 			int64_t soonest_ms = agent->last_sample.boot_ms + SHORTEST_ORDERED_INTERVAL_MS;
 			due_ms = MIN(due_ms, MAX(soonest_ms, clock_boot_ms()));
 		}
+		if (sources[PRESSURE].revents) {
+			pressure_watch_fired(&agent->pressure, sources[PRESSURE].revents, clock_boot_ms());
+			int64_t soonest_ms = agent->last_sample.boot_ms + agent->config.pressure_interval_ms;
+			due_ms = MIN(due_ms, MAX(soonest_ms, clock_boot_ms()));
+		}
 		if (clock_boot_ms() >= due_ms) {
 			agent_sample(agent);
-			due_ms = pace_next_ms(due_ms, clock_boot_ms(), agent->config.interval_ms);
+			due_ms = pace_next_ms(due_ms, clock_boot_ms(), agent_interval_ms(agent));
 		} else if (ready == 0) {
 			agent_sample_suspects(agent);
 		}

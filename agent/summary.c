@@ -73,6 +73,10 @@ static json_t *describe_status(const struct agent *agent)
 	json_object_set_new(status, "samples", json_integer(agent->samples));
 	json_object_set_new(status, "url", json_text(agent->network.url[0] ? agent->network.url : NULL));
 	json_object_set_new(status, "reload_error", message_or_null(&agent->reload_failure));
+	json_object_set_new(status, "under_pressure", json_boolean(agent->pressure.is_pressed));
+	json_object_set_new(status, "protection",
+	                    json_pack("{sb sb sb}", "memory_locked", agent->is_resident, "oom_last_choice",
+	                              agent->is_spared, "pressure_trigger", agent->pressure.trigger_fd >= 0));
 	json_object_set_new(status, "store", describe_store(agent));
 	json_object_set_new(status, "processes",
 	                    json_pack("{sI si si si}", "seen", (json_int_t)sample->processes.count, "judged",

@@ -47,6 +47,11 @@ static bool take_task(struct writer *writer, struct task *task, struct buffer *l
 		writer->first = (writer->first + 1) % MAX_QUEUED_FRAMES;
 		writer->count--;
 		writer->queued_bytes -= task->frame.rows.length;
+		/* On a slow disk, one sync after the backlog serves for all of it. */
+		if (writer->count && task->frame.is_urgent) {
+			writer->queue[writer->first].is_urgent = true;
+			task->frame.is_urgent = false;
+		}
 	}
 	if (writer->ledger_rows.length && ledger_rows->length < MAX_QUEUED_BYTES)
 		buffer_append(ledger_rows, writer->ledger_rows.data, writer->ledger_rows.length);
@@ -162,12 +167,14 @@ static bool make_room(struct writer *writer, bool *needs_opening)
 	return !writer->dropped_a_frame;
 }
 
-void writer_record(struct writer *writer, const struct sample *sample, struct ring_limits limits)
+void writer_record(struct writer *writer, const struct sample *sample, struct ring_limits limits,
+                   bool is_urgent)
 {
 	bool opening;
 	if (!make_room(writer, &opening))
 		return;
 	struct frame frame = frame_make(&writer->framer, sample, opening);
+	frame.is_urgent = is_urgent;
 	HOLD(&writer->lock);
 	writer->queue[(writer->first + writer->count++) % MAX_QUEUED_FRAMES] = frame;
 	writer->queued_bytes += frame.rows.length;

@@ -18,8 +18,9 @@ int writer_start(const struct store *store, struct ring *ring, struct writer **o
 /* Writes what is queued, seals the store and frees the writer. Accepts NULL. */
 void writer_stop(struct writer *writer);
 
-/* The sample is lost, and counted, if the queue is full. */
-void writer_record(struct writer *writer, const struct sample *sample, struct ring_limits limits);
+/* The sample is lost, and counted, if the queue is full. An urgent one is synced to the disk. */
+void writer_record(struct writer *writer, const struct sample *sample, struct ring_limits limits,
+                   bool is_urgent);
 /* Rows for the ledger. They are kept, within a bound, until they could be written. */
 void writer_save(struct writer *writer, const struct buffer *rows);
 struct writer_status writer_status(struct writer *writer);

@@ -128,6 +128,19 @@ static void check_probes(const struct checkup *checkup)
 		       "events.");
 }
 
+static void check_protection(const struct checkup *checkup, const json_t *protection)
+{
+	const char *lack = !json_is_true(json_object_get(protection, "memory_locked"))
+	                           ? "the agent can be swapped out"
+	                   : !json_is_true(json_object_get(protection, "oom_last_choice"))
+	                           ? "the OOM killer can take the agent like any process"
+	                   : !json_is_true(json_object_get(protection, "pressure_trigger"))
+	                           ? "memory pressure is noticed only at the next sample"
+	                           : NULL;
+	report(checkup, "protection", lack ? COLLECTOR_STATE_PARTIAL : COLLECTOR_STATE_OK, lack,
+	       "Run it as root, with CAP_IPC_LOCK and CAP_SYS_RESOURCE, on a kernel with PSI.");
+}
+
 static void check_agent(const struct checkup *checkup, const struct store *store)
 {
 	struct error err;
@@ -149,6 +162,8 @@ static void check_agent(const struct checkup *checkup, const struct store *store
 		       "It runs on its old settings. Correct the file and send SIGHUP again.");
 	else
 		report(checkup, "agent", COLLECTOR_STATE_OK, json_text_at(status, "url", "running"), NULL);
+	if (code == 0)
+		check_protection(checkup, json_object_get(status, "protection"));
 }
 
 static void check_store(const struct checkup *checkup, const char *path)

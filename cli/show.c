@@ -69,6 +69,8 @@ static void print_headline(const json_t *incident)
 		text_paragraph(stdout, 2, "It is %s (%s), rising%s since %s.",
 		               json_text_at(incident, "state", "?"), json_text_at(incident, "severity", "?"),
 		               rate, time_format(onset_ms).text);
+	else if (isnan(per_hour))
+		text_paragraph(stdout, 2, "The OOM killer ended it at %s.", time_format(closed_ms).text);
 	else
 		text_paragraph(stdout, 2, "It is closed (%s). It %s%s from %s to %s.",
 		               json_text_at(incident, "outcome", "?"),

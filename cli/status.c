@@ -29,6 +29,8 @@ static void print_agent(const json_t *status)
 	       json_number_at(json_object_get(status, "processes"), "seen"),
 	       json_number_at(status, "cgroups"), duration_format(ms_at(status, "interval_seconds")).text,
 	       duration_format(ms_at(status, "age_seconds")).text);
+	if (json_is_true(json_object_get(status, "under_pressure")))
+		puts("Pressure:   tasks are waiting for memory, so it samples faster");
 	if (refused)
 		text_paragraph(stdout, 0, "Reload:     refused: %s", refused);
 }
@@ -127,10 +129,11 @@ static json_t *seconds_or_null(int64_t ms)
 static int status_of_store(const struct store *store, const struct recording *recording, json_t **status,
                            struct error *err)
 {
-	static const char *const unknown[] = { "version", "pid",        "started",      "interval_seconds",
-		                               "samples", "url",        "reload_error", "processes",
-		                               "cgroups", "collectors", "blind_spots",  "stalled",
-		                               "alerts",  "actions",    "silences" };
+	static const char *const unknown[] = { "version",   "pid",        "started",      "interval_seconds",
+		                               "samples",   "url",        "reload_error", "processes",
+		                               "cgroups",   "collectors", "blind_spots",  "stalled",
+		                               "alerts",    "actions",    "silences",     "under_pressure",
+		                               "protection" };
 	*status = json_pack("{so so s{so sI sn sn sn} s[]}", "time", seconds_or_null(recording->last_ms),
 	                    "age_seconds", seconds_or_null(difference(clock_wall_ms(), recording->last_ms)),
 	                    "store", "path", json_text(store->path), "bytes",

@@ -10,7 +10,6 @@
 
 enum { MAX_ANCESTORS = 1000, FEWER_THAN_WRAP = 4096 };
 
-/* Only the initial PID namespace has kernel threads, and the first of them is always PID 2. */
 static void find_what_is_hidden(struct pid_scope *scope, const struct host *host)
 {
 	struct proc_stat stat;
@@ -19,7 +18,7 @@ static void find_what_is_hidden(struct pid_scope *scope, const struct host *host
 	scope->is_denied = proc_stat_read(host->proc_fd, 1, &stat) < 0;
 	if (scope->is_denied)
 		scope->hidden_by = "other users' processes are hidden (hidepid)";
-	else if (proc_stat_read(host->proc_fd, 2, &stat) < 0 || !stat.is_kernel_thread)
+	else if (!host->has_initial_pids)
 		scope->hidden_by = "processes outside this PID namespace are hidden";
 }
 

@@ -1,8 +1,9 @@
 /* Every process's memory, faults and CPU time. A process's CPU clock costs a twentieth of its files to read,
  * so the files are read only when the clock has moved, and for sleepers in rotation. */
 #include "collectors/pid_scope.h"
-#include "collectors/proc_pid.h"
+#include "collectors/proc_reader.h"
 #include "lib/base/alloc.h"
+#include "lib/base/clock.h"
 #include "lib/base/file.h"
 #include "lib/base/keyed.h"
 
@@ -14,10 +15,19 @@ enum { HASTE_UNDER_RECLAIM = 6 };
 
 struct sweeper {
 	struct pid_scope scope;
+	struct proc_reader *reader;
 	struct process_list spare; /* the list that is not the sample's, kept for its memory */
 	int64_t pages_reclaimed;
 	int64_t last_clock_ms;
 	bool has_swept;
+};
+
+/* Processes whose files are about to be read together. */
+struct batch {
+	struct proc_reading readings[MAX_READINGS];
+	size_t places[MAX_READINGS]; /* in the new list, which holds what is known of each, or NULL */
+	int64_t cpu_clocks_ns[MAX_READINGS];
+	size_t count;
 };
 
 struct sweep {
@@ -99,80 +109,97 @@ static void take_values(struct process *process, const struct proc_stat *stat,
 	process_set(process, PROCESS_cpu_seconds, stat->cpu_microseconds);
 }
 
-/* -ESRCH if the process has exited, even if nobody has reaped it. */
-static int read_files(int proc_fd, pid_t pid, struct proc_stat *stat, struct proc_status *status)
-{
-	int code = proc_stat_read(proc_fd, pid, stat);
-	if (code == 0 && stat->is_zombie && stat->threads <= 1)
-		return -ESRCH;
-	status->thread = pid;
-	values_forget(status->line, STATUS_LINE_COUNT);
-	if (code == 0 && !stat->is_kernel_thread)
-		code = proc_status_read(proc_fd, pid, stat->is_zombie, status);
-	return code == -ENOENT ? -ESRCH : code;
-}
-
 static bool is_same_program(const struct process *process, const struct proc_stat *stat)
 {
 	return process->start_ticks == stat->start_ticks &&
 	       (!process->image || !stat->image || process->image == stat->image);
 }
 
-/* Gives the process that now has this PID, or NULL. `known` is the one that had it, or NULL. */
-static struct process *visit(struct sweep *sweep, pid_t pid, struct process *known)
+static bool has_run(const struct process *known, int64_t cpu_clock_ns)
 {
-	/* Before the files, so that whatever the process does meanwhile moves the clock again. */
-	int64_t cpu_clock_ns = pid_cpu_clock_ns(sweep->host, pid);
-	bool ran = !known || cpu_clock_ns == UNKNOWN || cpu_clock_ns != known->cpu_clock_ns;
-	if (known)
-		known->ran = ran;
-	if (!ran && !has_turn(sweep, known))
-		return known;
+	return !known || cpu_clock_ns == UNKNOWN || cpu_clock_ns != known->cpu_clock_ns;
+}
 
-	struct proc_stat stat;
-	struct proc_status status;
-	int code = read_files(sweep->host->proc_fd, pid, &stat, &status);
-	if (code == -ESRCH) {
+/* Gives the process that now has this PID, or NULL. `known` is the one that had it, or NULL. */
+static struct process *take_reading(struct sweep *sweep, const struct proc_reading *reading,
+                                    struct process *known, int64_t cpu_clock_ns)
+{
+	if (reading->code == -ESRCH) {
 		depart(sweep->sample, known);
 		return NULL;
 	}
-	if (code < 0) {
-		sweep->failure = code;
+	if (reading->code < 0) {
+		if (reading->code != -EBUSY)
+			sweep->failure = reading->code;
 		for (int field = 0; known && field < PROCESS_FIELD_COUNT; field++)
 			process_set(known, field, UNKNOWN);
+		if (known)
+			known->cpu_clock_ns = UNKNOWN;
 		return known;
 	}
 	struct process *process = known;
-	if (!known || !is_same_program(known, &stat)) {
-		bool by_exec = known && known->start_ticks == stat.start_ticks;
+	if (!known || !is_same_program(known, &reading->stat)) {
+		bool by_exec = known && known->start_ticks == reading->stat.start_ticks;
 		if (by_exec)
 			known->replaced = true;
 		depart(sweep->sample, known);
-		process = arrive(sweep, pid, &stat, by_exec);
+		process = arrive(sweep, reading->pid, &reading->stat, by_exec);
+		process->ran = true;
 	}
-	process->ran = ran;
 	process->cpu_clock_ns = cpu_clock_ns;
 	process->read_clock_ms = sweep->sample->clock_ms;
-	take_values(process, &stat, &status);
+	take_values(process, &reading->stat, &reading->status);
 	return process;
+}
+
+static void read_batch(struct sweeper *sweeper, struct sweep *sweep, struct batch *batch,
+                       struct process **list)
+{
+	proc_reader_read(sweeper->reader, batch->readings, batch->count);
+	for (size_t i = 0; i < batch->count; i++)
+		list[batch->places[i]] = take_reading(sweep, &batch->readings[i], list[batch->places[i]],
+		                                      batch->cpu_clocks_ns[i]);
+	batch->count = 0;
+}
+
+static void close_ranks(struct process_list *list)
+{
+	size_t kept = 0;
+	for (size_t i = 0; i < list->count; i++)
+		if (list->items[i])
+			list->items[kept++] = list->items[i];
+	list->count = kept;
 }
 
 static void visit_all(struct sweeper *sweeper, struct sweep *sweep)
 {
 	struct process_list before = sweep->sample->processes, now = sweeper->spare;
+	struct batch batch = { .count = 0 };
 	size_t old = 0;
 	now.count = 0;
 	for (size_t i = 0; i < sweeper->scope.inside.count; i++) {
 		pid_t pid = sweeper->scope.inside.items[i];
 		while (old < before.count && before.items[old]->pid < pid)
 			depart(sweep->sample, before.items[old++]);
-		bool known = old < before.count && before.items[old]->pid == pid;
-		struct process *process = visit(sweep, pid, known ? before.items[old++] : NULL);
-		if (process)
-			*ARRAY_PUSH(&now) = process;
+		struct process *known =
+			old < before.count && before.items[old]->pid == pid ? before.items[old++] : NULL;
+		*ARRAY_PUSH(&now) = known;
+		/* Before the files, so that whatever the process does meanwhile moves the clock again. */
+		int64_t cpu_clock_ns = pid_cpu_clock_ns(sweep->host, pid);
+		if (known)
+			known->ran = has_run(known, cpu_clock_ns);
+		if (known && !known->ran && !has_turn(sweep, known))
+			continue;
+		batch.readings[batch.count].pid = pid;
+		batch.places[batch.count] = now.count - 1;
+		batch.cpu_clocks_ns[batch.count++] = cpu_clock_ns;
+		if (batch.count == MAX_READINGS)
+			read_batch(sweeper, sweep, &batch, now.items);
 	}
+	read_batch(sweeper, sweep, &batch, now.items);
 	while (old < before.count)
 		depart(sweep->sample, before.items[old++]);
+	close_ranks(&now);
 	sweep->sample->processes = now;
 	sweeper->spare = before;
 }
@@ -189,6 +216,7 @@ static int process_read(const struct host *host, void *state, struct sample *sam
 		                           (reclaimed != sweeper->pages_reclaimed ? HASTE_UNDER_RECLAIM : 1),
 		.since_ms = sweeper->has_swept ? sample->clock_ms - sweeper->last_clock_ms : INT64_MAX,
 	};
+	int64_t began_ms = clock_awake_ms();
 	pid_scope_list(&sweeper->scope, host, sample);
 	visit_all(sweeper, &sweep);
 	sweeper->pages_reclaimed = reclaimed;
@@ -203,6 +231,9 @@ static int process_read(const struct host *host, void *state, struct sample *sam
 	if (scope->is_truncated)
 		return error_set(err, COLLECTOR_PARTIAL, "only the first %d processes are read",
 		                 MAX_PROCESSES);
+	pid_t blocked = proc_reader_blocked(sweeper->reader, began_ms);
+	if (blocked)
+		return error_set(err, COLLECTOR_PARTIAL, "reading PID %d is blocked in the kernel", blocked);
 	if (sweep.failure == 0)
 		return 0;
 	error_system(err, sweep.failure, "reading some processes");
@@ -214,11 +245,12 @@ static void process_read_suspects(const struct host *host, void *state, struct s
 {
 	for (size_t i = 0; i < sample->processes.count; i++) {
 		struct process *process = sample->processes.items[i];
-		struct proc_stat stat;
-		struct proc_status status;
-		if (process->suspect && read_files(host->proc_fd, process->pid, &stat, &status) == 0 &&
-		    is_same_program(process, &stat))
-			take_values(process, &stat, &status);
+		if (!process->suspect)
+			continue;
+		struct proc_reading reading = { .pid = process->pid };
+		proc_reader_read(((struct sweeper *)state)->reader, &reading, 1);
+		if (reading.code == 0 && is_same_program(process, &reading.stat))
+			take_values(process, &reading.stat, &reading.status);
 	}
 }
 
@@ -233,6 +265,7 @@ static void process_close(void *state)
 {
 	struct sweeper *sweeper = state;
 	pid_scope_close(&sweeper->scope);
+	proc_reader_free(sweeper->reader);
 	free(sweeper->spare.items);
 	free(sweeper);
 }
@@ -240,6 +273,7 @@ static void process_close(void *state)
 static int process_open(const struct host *host, void **state, struct error *err)
 {
 	struct sweeper *sweeper = xcalloc(1, sizeof *sweeper);
+	sweeper->reader = proc_reader_new(host->proc_fd);
 	int code = pid_scope_open(&sweeper->scope, host, err);
 	if (code < 0)
 		process_close(sweeper);

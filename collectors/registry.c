@@ -7,6 +7,8 @@
 	X(cgroup) \
 	X(psi) \
 	X(process) \
+	X(exits) \
+	X(oom) \
 	X(identity) \
 	X(descriptors) \
 	X(jvm) \

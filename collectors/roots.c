@@ -1,5 +1,6 @@
 #include "collectors/roots.h"
 
+#include "collectors/proc_pid.h"
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
@@ -22,6 +23,13 @@ static bool shows_own_namespace(int proc_fd)
 	SCOPED_BUFFER status = { 0 };
 	SCOPED char *expected = xasprintf("\nNSpid:\t%d\n", getpid());
 	return file_read(proc_fd, "self/status", &status, 1 << 20) == 0 && strstr(status.data, expected);
+}
+
+/* Only the initial PID namespace has kernel threads, and the first of them is always PID 2. */
+static bool shows_initial_namespace(int proc_fd)
+{
+	struct proc_stat stat;
+	return proc_stat_read(proc_fd, 2, &stat) == 0 && stat.is_kernel_thread;
 }
 
 static int open_memory_mount(void)
@@ -64,6 +72,7 @@ int roots_open(struct host *host, const struct config *config, struct error *err
 	struct statfs filesystem;
 	host->is_procfs = fstatfs(host->proc_fd, &filesystem) == 0 && filesystem.f_type == PROC_SUPER_MAGIC;
 	host->has_own_pids = host->is_procfs && shows_own_namespace(host->proc_fd);
+	host->has_initial_pids = host->is_procfs && shows_initial_namespace(host->proc_fd);
 	find_cgroups(host);
 	return 0;
 }

@@ -4,6 +4,12 @@
 # Time between samples.
 interval: 10s
 
+pressure:
+  # While tasks wait for memory for more than this share of the time, samples come at this
+  # interval and go to the disk at once. 100% turns that off.
+  threshold: 10%
+  interval: 1s
+
 store:
   # The directory of the recording. The default is LOCALSTATEDIR/lib/memfloor.
   #path: /var/lib/memfloor

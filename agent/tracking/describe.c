@@ -1,12 +1,13 @@
 #include "agent/tracking/describe.h"
 
 #include "agent/escalation/inspector.h"
+#include "lib/base/alloc.h"
 #include "lib/base/text.h"
 
 #include <ctype.h>
 #include <math.h>
 
-static json_t *wall_time(const struct sample *sample, int64_t clock_ms)
+json_t *describe_time(const struct sample *sample, int64_t clock_ms)
 {
 	return json_seconds(sample->time_ms - (sample->clock_ms - clock_ms));
 }
@@ -35,7 +36,7 @@ json_t *describe_reason(const struct finding *finding)
 	return json_text(text.data);
 }
 
-static void add_subject(json_t *record, const struct watch *watch)
+void describe_subject(json_t *record, const struct watch *watch)
 {
 	static const char *const kinds[] = { "process", "process", "cgroup", "host" };
 	const struct family *family = watch->family;
@@ -74,7 +75,7 @@ static void add_trend(json_t *record, const struct sample *sample, const struct 
 	                    json_measure(round(verdict->rate_low_per_hour * 100) / 100));
 	json_object_set_new(record, "rate_high_per_hour",
 	                    json_measure(round(verdict->rate_high_per_hour * 100) / 100));
-	json_object_set_new(record, "onset", wall_time(sample, verdict->onset_ms));
+	json_object_set_new(record, "onset", describe_time(sample, verdict->onset_ms));
 	json_object_set_new(record, "onset_floor", whole(verdict->onset_floor));
 	json_object_set_new(record, "floor", whole(verdict->floor));
 	json_object_set_new(record, "fitted", whole(verdict_line_at(verdict, sample->clock_ms)));
@@ -107,7 +108,7 @@ void describe_incident(struct incident *incident, const struct sample *sample, c
 {
 	SCOPED_JSON *before = incident->record;
 	json_t *record = incident->record = json_pack("{sI}", "id", (json_int_t)incident->id);
-	add_subject(record, finding->watch);
+	describe_subject(record, finding->watch);
 	json_object_set_new(record, "state", json_string(state_names[incident->state]));
 	json_object_set_new(record, "severity", json_string(severity_names[incident->severity]));
 	json_object_set_new(record, "reason", describe_reason(finding));
@@ -127,6 +128,52 @@ void describe_incident(struct incident *incident, const struct sample *sample, c
 	carry_over(record, before, "diagnosis_error", json_null());
 	carry_over(record, before, "silenced_until", json_null());
 	carry_over(record, before, "action", json_null());
+	carry_over(record, before, "post_mortem", json_null());
+}
+
+void describe_victim_incident(struct incident *incident, const struct oom_kill *kill,
+                              const json_t *post_mortem)
+{
+	static const char *const without_meaning[] = { "program",
+		                                       "start_ticks",
+		                                       "rate_bytes_per_hour",
+		                                       "rate_per_hour",
+		                                       "rate_low_per_hour",
+		                                       "rate_high_per_hour",
+		                                       "onset_floor",
+		                                       "floor",
+		                                       "fitted",
+		                                       "lives",
+		                                       "seconds_to_limit",
+		                                       "seconds_to_limit_low",
+		                                       "seconds_to_limit_high",
+		                                       "limit",
+		                                       "confirmed",
+		                                       "ending",
+		                                       "inspection",
+		                                       "diagnosis",
+		                                       "diagnosis_error",
+		                                       "silenced_until",
+		                                       "action" };
+	const struct watch *watch = kill->process ? kill->process->subject.watch : NULL;
+	json_t *record = incident->record =
+		json_pack("{sI ss}", "id", (json_int_t)incident->id, "kind", "process");
+	json_t *time = json_object_get(post_mortem, "time");
+	json_object_update(record, json_object_get(post_mortem, "victim"));
+	json_object_del(record, "bytes");
+	for (size_t i = 0; i < ARRAY_SIZE(without_meaning); i++)
+		json_object_set_new(record, without_meaning[i], json_null());
+	if (watch)
+		describe_subject(record, watch);
+	incident->state = watch ? watch_state(watch) : STATE_WARMING;
+	SCOPED_JSON *rest =
+		json_pack("{ss ss ss ss ss sO sO sO ss}", "state", state_names[incident->state], "severity",
+	                  severity_names[incident->severity], "reason",
+	                  "It was killed without having been found to leak.", "signal", "memory", "unit",
+	                  "bytes", "opened", time, "updated", time, "closed", time, "outcome", "oom_killed");
+	json_object_update(record, rest);
+	json_t *since = json_object_get(json_array_get(json_object_get(post_mortem, "growing"), 0), "since");
+	json_object_set(record, "onset", since ? since : time);
 }
 
 json_t *describe_floors(const struct incident *incident, const struct sample *sample)
@@ -138,7 +185,7 @@ json_t *describe_floors(const struct incident *incident, const struct sample *sa
 	struct floor_point points[FLOOR_MAX_POINTS];
 	json_t *floors = json_array();
 	for (size_t i = 0, count = trend_points(&series->trend, points); i < count; i++)
-		json_array_append_new(floors, json_pack("[oo]", wall_time(sample, points[i].time_ms),
+		json_array_append_new(floors, json_pack("[oo]", describe_time(sample, points[i].time_ms),
 		                                        whole(points[i].value)));
 	return floors;
 }

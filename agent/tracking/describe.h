@@ -21,6 +21,13 @@ static inline bool finding_is_presumed(const struct finding *finding)
 /* Replaces the record. What only the earlier one knows, such as the diagnosis, is carried over. */
 void describe_incident(struct incident *incident, const struct sample *sample, const struct finding *finding,
                        const struct prospect *prospect);
+/* The record of a process that had no incident when it was killed. The post-mortem is left to the caller. */
+void describe_victim_incident(struct incident *incident, const struct oom_kill *kill,
+                              const json_t *post_mortem);
+/* Adds the keys that name the subject. */
+void describe_subject(json_t *record, const struct watch *watch);
+/* From the store's clock to epoch seconds. */
+json_t *describe_time(const struct sample *sample, int64_t clock_ms);
 json_t *describe_reason(const struct finding *finding);
 /* The floor of the incident's series as [[time, value], ...], or NULL if it has none. */
 json_t *describe_floors(const struct incident *incident, const struct sample *sample);

@@ -1,4 +1,4 @@
-/* Processes that have just ended. Whether one was OOM-killed or started again shows only a little later. */
+/* Processes that have just ended. Whether one was started again shows only a little later. */
 #pragma once
 
 #include "agent/tracking/watch.h"
@@ -6,12 +6,9 @@
 struct tracker;
 
 struct ending {
-	struct watch *watch;       /* its process and cgroup are gone */
-	struct incident *incident; /* closed, or NULL */
-	char *cgroup_path;
+	struct watch *watch; /* its process and cgroup are gone */
 	uint64_t command_hash;
 	int64_t clock_ms;
-	bool was_largest; /* of all that ended in that sample */
 	struct life_end end;
 };
 

@@ -30,6 +30,14 @@ void incidents_open(struct incidents *incidents, struct watch *watch, const char
 	watch->incident->watch = watch;
 }
 
+struct incident *incidents_add_closed(struct incidents *incidents, const char *subject)
+{
+	struct incident *incident = add(incidents, ++incidents->last_id, subject);
+	incident->is_closed = incident->is_unsaved = true;
+	incident->severity = SEVERITY_CRITICAL;
+	return incident;
+}
+
 static int index_of(const char *const *names, int count, const char *name)
 {
 	while (--count > 0 && !text_equal(names[count], name))

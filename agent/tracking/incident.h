@@ -34,6 +34,8 @@ struct incidents {
 
 /* Claims the subject's incident from the last run, or opens a new one, whose record is NULL. */
 void incidents_open(struct incidents *incidents, struct watch *watch, const char *subject);
+/* For something that is already over. Its record is NULL. */
+struct incident *incidents_add_closed(struct incidents *incidents, const char *subject);
 /* Takes an incident from the ledger. */
 void incidents_restore(struct incidents *incidents, const char *subject, json_t *record);
 void incidents_close_unclaimed(struct incidents *incidents, struct sample *sample);

@@ -9,8 +9,7 @@
 /* A process has started up after this share of min_duration. */
 enum { START_UP_SHARE = 4 };
 
-static void note_counters(struct watch *watch, const int64_t *some_and_full, int64_t oom_kills,
-                          int64_t now_ms)
+static void note_pressure(struct watch *watch, const int64_t *some_and_full, int64_t now_ms)
 {
 	struct pressure *pressure = &watch->pressure;
 	int64_t some = difference(some_and_full[0], pressure->last_some);
@@ -24,23 +23,17 @@ static void note_counters(struct watch *watch, const int64_t *some_and_full, int
 	pressure->last_some = some_and_full[0];
 	pressure->last_full = some_and_full[1];
 	pressure->last_ms = now_ms;
-	if (difference(oom_kills, watch->oom_kills) > 0)
-		watch->oom_clock_ms = now_ms;
-	watch->oom_kills = oom_kills;
 }
 
-void measure_counters(struct tracker *tracker)
+void measure_pressure(struct tracker *tracker)
 {
-	struct sample *sample = tracker->sample;
-	note_counters(tracker->whole_host, &sample->host[HOST_psi_memory_some_seconds],
-	              sample->host[HOST_oom_kills], sample->clock_ms);
-	if (tracker->whole_host->oom_clock_ms == sample->clock_ms)
-		sample_add_event(sample, "oom_kill", NULL, NULL);
+	const struct sample *sample = tracker->sample;
+	note_pressure(tracker->whole_host, &sample->host[HOST_psi_memory_some_seconds], sample->clock_ms);
 	for (size_t i = 0; i < sample->cgroups.count; i++) {
 		const struct cgroup *cgroup = sample->cgroups.items[i];
 		if (cgroup->subject.watch)
-			note_counters(cgroup->subject.watch, &cgroup->value[CGROUP_psi_memory_some_seconds],
-			              cgroup->value[CGROUP_oom_kills], sample->clock_ms);
+			note_pressure(cgroup->subject.watch, &cgroup->value[CGROUP_psi_memory_some_seconds],
+			              sample->clock_ms);
 	}
 }
 
@@ -92,7 +85,8 @@ void measure_process(struct tracker *tracker, struct watch *watch)
 {
 	const struct process *process = watch->process;
 	int64_t private_bytes = process_private_bytes(process);
-	if (private_bytes == UNKNOWN)
+	/* What a dying process gives back is no recovery. */
+	if (private_bytes == UNKNOWN || process->was_oom_killed)
 		return;
 	int64_t age_ms = tracker->sample->clock_ms - process->born_clock_ms;
 	if (watch->settled_bytes == UNKNOWN && age_ms >= watch->policy.min_duration_ms / START_UP_SHARE) {

@@ -4,8 +4,8 @@
 
 #include "agent/tracking/tracker.h"
 
-/* Pressure and OOM kills, of the host and of each cgroup. */
-void measure_counters(struct tracker *tracker);
+/* Of the host and of each cgroup. */
+void measure_pressure(struct tracker *tracker);
 /* Every subject. Renews `tracker->rising` and the families' sums. */
 void measure_all(struct tracker *tracker);
 void measure_process(struct tracker *tracker, struct watch *watch);

@@ -127,7 +127,8 @@ static void finish_resuming(struct tracker *tracker)
 
 void tracker_update(struct tracker *tracker)
 {
-	measure_counters(tracker);
+	kills_file(tracker);
+	measure_pressure(tracker);
 	retire_departed(tracker);
 	label_subjects(tracker);
 	inspector_collect(tracker);

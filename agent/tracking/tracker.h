@@ -5,6 +5,7 @@
 #include "agent/tracking/endings.h"
 #include "agent/tracking/family.h"
 #include "agent/tracking/incident.h"
+#include "agent/tracking/kills.h"
 #include "collectors/collector.h"
 
 enum { HOST_POOL_COUNT = 4 };
@@ -24,6 +25,7 @@ struct tracker {
 	struct watch *pools[HOST_POOL_COUNT]; /* the host's memory that no process owns */
 	struct watch_list rising;             /* or just stopped, or being inspected; as of the last sample */
 	struct endings endings;
+	struct recent_kills recent_kills;
 	struct incidents incidents;
 	struct inspector *inspector;
 

@@ -22,8 +22,6 @@ struct watch *watch_new(enum watch_kind kind, struct family *family)
 	watch->family = family;
 	if (kind == WATCH_PROCESS)
 		watch->settled_bytes = UNKNOWN;
-	else
-		watch->oom_kills = watch->oom_clock_ms = UNKNOWN;
 	return watch;
 }
 

@@ -57,8 +57,7 @@ struct watch {
 		struct {
 			struct owned owned;
 			struct pressure pressure;
-			int64_t oom_kills, oom_clock_ms; /* the counter, and when it last rose */
-			enum signal pool;                /* the one signal of a WATCH_HOST */
+			enum signal pool; /* the one signal of a WATCH_HOST */
 			int64_t ram_bytes;
 			int departures; /* of a cgroup's processes, in this sample */
 		};

@@ -49,6 +49,8 @@ struct alert_settings {
 /* Owns its strings and lists, and may be moved by assignment. */
 struct config {
 	int64_t interval_ms;
+	double pressure_threshold; /* a fraction of the time */
+	int64_t pressure_interval_ms;
 	char *store_path;
 	int64_t store_max_bytes, store_max_age_ms;
 	struct listen_address http_listen;

@@ -32,6 +32,8 @@ static const char *const severities[] = { "info", "warning", "critical", NULL };
 
 static const struct setting config_rows[] = {
 	{ "interval", &duration_kind, CONFIG(interval_ms), "10s", 10, HOUR_MS },
+	{ "pressure.threshold", &share_kind, CONFIG(pressure_threshold), "10%" },
+	{ "pressure.interval", &duration_kind, CONFIG(pressure_interval_ms), "1s", 10, HOUR_MS },
 	{ "store.path", &path_kind, CONFIG(store_path), LOCALSTATEDIR "/lib/memfloor" },
 	{ "store.max_size", &size_kind, CONFIG(store_max_bytes), "1GiB", 256 * KIB, LARGEST_SIZE },
 	{ "store.max_age", &duration_kind, CONFIG(store_max_age_ms), "30d", SECOND_MS, 36500 * DAY_MS },

@@ -20,7 +20,7 @@ struct field {
 };
 
 struct field_table {
-	const char *subject; /* host, process or cgroup */
+	const char *subject; /* host, process, cgroup or exit */
 	const struct field *items;
 	size_t count;
 };

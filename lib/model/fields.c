@@ -7,10 +7,12 @@
 static const struct field host_rows[] = { HOST_FIELDS(AS_ROW) };
 static const struct field process_rows[] = { PROCESS_FIELDS(AS_ROW) };
 static const struct field cgroup_rows[] = { CGROUP_FIELDS(AS_ROW) };
+static const struct field exit_rows[] = { EXIT_FIELDS(AS_ROW) };
 
 const struct field_table host_fields = { "host", host_rows, HOST_FIELD_COUNT };
 const struct field_table process_fields = { "process", process_rows, PROCESS_FIELD_COUNT };
 const struct field_table cgroup_fields = { "cgroup", cgroup_rows, CGROUP_FIELD_COUNT };
+const struct field_table exit_fields = { "exit", exit_rows, EXIT_FIELD_COUNT };
 
 int64_t field_divisor(const struct field *field)
 {

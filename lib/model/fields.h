@@ -49,6 +49,7 @@
 	X(cpu_iowait_seconds,       COUNTER, SECONDS, NULL,     "Idle CPU time with I/O outstanding") \
 	X(cpu_steal_seconds,        COUNTER, SECONDS, NULL,     "CPU time that the hypervisor withheld") \
 	X(forks,                    COUNTER, COUNT,   NULL,     "Processes and threads created") \
+	X(unrecorded_exits,         COUNTER, COUNT,   NULL,     "Exits that came too fast to be recorded one by one") \
 	X(load1,                    GAUGE,   DECIMAL, "LOAD",   "Load average over 1 minute") \
 	X(load5,                    GAUGE,   DECIMAL, NULL,     "Load average over 5 minutes") \
 	X(load15,                   GAUGE,   DECIMAL, NULL,     "Load average over 15 minutes") \
@@ -65,6 +66,7 @@
 	X(threads,          GAUGE,   COUNT,   "THR",    "Threads") \
 	X(cpu_seconds,      COUNTER, SECONDS, "CPU",    "CPU time of all threads") \
 	X(fds,              GAUGE,   COUNT,   NULL,     "Open descriptors, for suspects and for processes that have had over 64") \
+	X(peak_bytes,       GAUGE,   BYTES,   NULL,     "The most resident memory of a process that lived between two samples") \
 	X(lazy_free_bytes,  GAUGE,   BYTES,   NULL,     "Anonymous memory given up with MADV_FREE, once inspected") \
 	X(heap_floor_bytes,    GAUGE, BYTES,  NULL,     "Java heap that is live after collection") \
 	X(heap_limit_bytes,    GAUGE, BYTES,  NULL,     "The most that the Java heap's floor can reach") \
@@ -88,13 +90,24 @@
 	X(limit_events,     COUNTER, COUNT, NULL,     "Times that it reached its limit") \
 	X(oom_kills,        COUNTER, COUNT, "OOM",    "Its processes that the OOM killer ended") \
 	PRESSURE_FIELDS(X)
+
+/* Of an `exit` event, where the kernel reported on it. */
+#define EXIT_FIELDS(X) \
+	X(exit_status,  GAUGE,   COUNT,   NULL, "The status that it exited with") \
+	X(exit_signal,  GAUGE,   COUNT,   NULL, "The signal that ended it") \
+	X(peak_bytes,   GAUGE,   BYTES,   NULL, "The most resident memory that it had") \
+	X(minor_faults, COUNTER, COUNT,   NULL, "Page faults served from memory") \
+	X(major_faults, COUNTER, COUNT,   NULL, "Page faults that waited for I/O") \
+	X(cpu_seconds,  COUNTER, SECONDS, NULL, "CPU time of all threads")
 // clang-format on
 
 #define AS_HOST_ID(id, ...) HOST_##id,
 #define AS_PROCESS_ID(id, ...) PROCESS_##id,
 #define AS_CGROUP_ID(id, ...) CGROUP_##id,
+#define AS_EXIT_ID(id, ...) EXIT_##id,
 enum host_field { HOST_FIELDS(AS_HOST_ID) HOST_FIELD_COUNT };
 enum process_field { PROCESS_FIELDS(AS_PROCESS_ID) PROCESS_FIELD_COUNT };
 enum cgroup_field { CGROUP_FIELDS(AS_CGROUP_ID) CGROUP_FIELD_COUNT };
+enum exit_field { EXIT_FIELDS(AS_EXIT_ID) EXIT_FIELD_COUNT };
 
-extern const struct field_table host_fields, process_fields, cgroup_fields;
+extern const struct field_table host_fields, process_fields, cgroup_fields, exit_fields;

@@ -24,6 +24,7 @@ void process_free(struct process *process)
 		return;
 	free(process->identity);
 	free(process->jvm);
+	free(process->exit_value);
 	free(process);
 }
 
@@ -76,6 +77,36 @@ struct cgroup *sample_find_cgroup(const struct sample *sample, const char *path)
 	return found ? *found : NULL;
 }
 
+struct process *sample_find_departed(const struct sample *sample, pid_t pid)
+{
+	for (size_t i = 0; i < sample->departed_processes.count; i++) {
+		struct process *process = sample->departed_processes.items[i];
+		if (process->pid == pid && !process->replaced)
+			return process;
+	}
+	return NULL;
+}
+
+struct cgroup *sample_find_any_cgroup(const struct sample *sample, const char *path)
+{
+	struct cgroup *present = sample_find_cgroup(sample, path);
+	for (size_t i = 0; !present && path && i < sample->departed_cgroups.count; i++)
+		if (strcmp(sample->departed_cgroups.items[i]->path, path) == 0)
+			return sample->departed_cgroups.items[i];
+	return present;
+}
+
+const int64_t *event_exit_values(const struct event *event)
+{
+	return event->process && strcmp(event->kind, "exit") == 0 ? event->process->exit_value : NULL;
+}
+
+void oom_kill_free(struct oom_kill *kill)
+{
+	free(kill->limit_cgroup);
+	free(kill->victim_cgroup);
+}
+
 void sample_add_event(struct sample *sample, const char *kind, const struct process *process,
                       const char *detail)
 {
@@ -102,6 +133,8 @@ void sample_forget_events(struct sample *sample)
 	drop_cgroups(&sample->departed_cgroups);
 	while (sample->events.count)
 		free(sample->events.items[--sample->events.count].detail);
+	while (sample->oom_kills.count)
+		oom_kill_free(&sample->oom_kills.items[--sample->oom_kills.count]);
 }
 
 void sample_settle(struct sample *sample)
@@ -127,5 +160,6 @@ void sample_free(struct sample *sample)
 	free(sample->departed_processes.items);
 	free(sample->departed_cgroups.items);
 	free(sample->events.items);
+	free(sample->oom_kills.items);
 	*sample = (struct sample){ 0 };
 }

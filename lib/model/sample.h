@@ -27,6 +27,7 @@ struct process {
 	struct identity *identity; /* NULL for kernel threads, and at first */
 	int64_t value[PROCESS_FIELD_COUNT];
 	char name[PROCESS_NAME_SIZE];
+	int64_t *exit_value; /* by enum exit_field; NULL unless the kernel has reported its exit */
 
 	/* Not recorded. */
 	int64_t born_clock_ms;
@@ -45,6 +46,8 @@ struct process {
 	bool ran;      /* it used CPU since the sample before */
 	bool suspect;  /* collectors may spend more on it */
 	bool replaced; /* it departed by exec */
+	bool is_brief; /* it began and ended since the sample before, and is recorded in this one alone */
+	bool was_oom_killed;
 };
 
 struct cgroup {
@@ -55,6 +58,7 @@ struct cgroup {
 	/* Not recorded. */
 	struct cgroup *parent;
 	int64_t previous[CGROUP_FIELD_COUNT];
+	int64_t oom_clock_ms; /* when its count of kills last rose, or 0 */
 	bool was_slow;
 	int64_t resume_clock_ms; /* a cgroup that is slow to read rests until then */
 };
@@ -73,6 +77,19 @@ struct event {
 	char kind[24];
 	const struct process *process; /* among the present or the departed; may be NULL */
 	char *detail;                  /* may be NULL */
+};
+
+enum oom_limit { OOM_LIMIT_UNKNOWN, OOM_LIMIT_HOST, OOM_LIMIT_CGROUP, OOM_LIMIT_NODES };
+
+/* What is not known is UNKNOWN, NULL or a pid of 0. */
+struct oom_kill {
+	pid_t pid;
+	char name[PROCESS_NAME_SIZE];
+	struct process *process; /* among the present or the departed */
+	int64_t anon_bytes, limit_bytes;
+	enum oom_limit limit;
+	char *limit_cgroup, *victim_cgroup;
+	bool is_inferred; /* from counters: the kernel did not name the victim */
 };
 
 struct pmc {
@@ -98,6 +115,10 @@ struct sample {
 		struct event *items;
 		size_t count, capacity;
 	} events;
+	struct {
+		struct oom_kill *items;
+		size_t count, capacity;
+	} oom_kills; /* the agent turns them into events */
 
 	int64_t last_id;
 	const char *hidden_by; /* why some of the host's processes are out of sight, or NULL */
@@ -120,6 +141,14 @@ int64_t process_private_bytes(const struct process *process);
 /* NULL if there is none. */
 struct process *sample_find_process(const struct sample *sample, pid_t pid);
 struct cgroup *sample_find_cgroup(const struct sample *sample, const char *path);
+/* The process that exited under this pid. */
+struct process *sample_find_departed(const struct sample *sample, pid_t pid);
+/* Among the present and then the departed. */
+struct cgroup *sample_find_any_cgroup(const struct sample *sample, const char *path);
+
+/* By enum exit_field. NULL for other events, and for an exit that the kernel did not report on. */
+const int64_t *event_exit_values(const struct event *event);
+void oom_kill_free(struct oom_kill *kill);
 
 void sample_add_event(struct sample *sample, const char *kind, const struct process *process,
                       const char *detail);

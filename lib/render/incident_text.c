@@ -6,6 +6,7 @@
 #include "lib/base/units.h"
 #include "lib/model/verdict.h"
 #include "lib/render/diagnosis.h"
+#include "lib/render/post_mortem_text.h"
 #include "lib/render/table.h"
 
 #include <math.h>
@@ -83,12 +84,15 @@ static json_t *table_row(const json_t *incident)
 	json_t *row = json_copy((json_t *)incident);
 	SCOPED char *rate =
 		xasprintf("%s/h", incident_amount(incident, json_number_at(incident, "rate_per_hour")).text);
-	json_object_set_new(row, "rate", json_string(rate));
 	if (is_silenced(incident))
 		json_object_set_new(row, "severity",
 		                    json_sprintf("%s (silenced)", json_text_at(incident, "severity", "?")));
+	if (!isnan(json_number_at(incident, "rate_per_hour")))
+		json_object_set_new(row, "rate", json_string(rate));
 	if (urgency(incident) < 0) {
-		json_object_set_new(row, "state", json_string("closed"));
+		json_object_set_new(
+			row, "state",
+			json_string(has(incident, "outcome", "oom_killed") ? "killed" : "closed"));
 		json_object_del(row, "seconds_to_limit");
 	}
 	return row;
@@ -159,6 +163,11 @@ void incident_print_diagnosis(FILE *out, const json_t *incident)
 	const char *failure = json_text_at(incident, "diagnosis_error", NULL);
 	bool is_sampled = has(incident, "kind", "process") && urgency(incident) >= 0;
 	double pid = json_number_at(incident, "pid");
+	const json_t *cause = post_mortem_other_cause(incident);
+	if (!json_is_object(diagnosis) && json_is_object(json_object_get(cause, "diagnosis"))) {
+		text_paragraph(out, 2, "Of %s, which had been growing:", json_text_at(cause, "name", "?"));
+		diagnosis = json_object_get(cause, "diagnosis");
+	}
 	if (json_is_object(diagnosis))
 		diagnosis_print(out, diagnosis);
 	else if (failure)
@@ -197,9 +206,14 @@ void incident_print_evidence(FILE *out, const json_t *incident)
 
 void incident_print_details(const json_t *incident)
 {
-	text_paragraph(stdout, 0, "Incident %.0f: %s, rising since %s", json_number_at(incident, "id"),
-	               json_text_at(incident, "name", "?"), time_at(incident, "onset").text);
+	bool has_risen = !isnan(json_number_at(incident, "rate_per_hour"));
+	const char *kill = json_text_at(json_object_get(incident, "post_mortem"), "summary", NULL);
+	text_paragraph(stdout, 0, "Incident %.0f: %s%s%s", json_number_at(incident, "id"),
+	               json_text_at(incident, "name", "?"), has_risen ? ", rising since " : "",
+	               has_risen ? time_at(incident, "onset").text : "");
 	incident_print_evidence(stdout, incident);
+	if (kill)
+		text_paragraph(stdout, 2, "%s", kill);
 	incident_print_diagnosis(stdout, incident);
 }
 
@@ -225,6 +239,9 @@ static void print_next_step(FILE *out, const json_t *incident)
 	int64_t updated_ms = incident_time_ms(incident, "updated");
 	if (culprit)
 		text_paragraph(out, 2, "Find out why what %s allocates is not freed.", culprit);
+	double cause = json_number_at(post_mortem_other_cause(incident), "incident");
+	if (!isnan(cause))
+		text_paragraph(out, 2, "To see what had been growing: memfloor show %.0f", cause);
 	if (is_open && !text_equal(json_text_at(incident, "state", NULL), "leaking"))
 		text_paragraph(out, 2, "It is only a suspect so far, and may yet level off.");
 	else if (is_open && soonest_seconds < 1e9 && updated_ms != INT64_MAX)
@@ -239,6 +256,7 @@ static void print_next_step(FILE *out, const json_t *incident)
 
 void incident_print_account(FILE *out, const json_t *incident)
 {
+	post_mortem_print(out, incident);
 	fputs("Evidence\n", out);
 	incident_print_evidence(out, incident);
 	print_growing(out, json_object_get(incident, "inspection"));

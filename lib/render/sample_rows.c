@@ -78,6 +78,8 @@ json_t *event_row(const struct sample *sample, const struct event *event)
 	set(row, "name", json_text(process ? process->name : NULL));
 	set(row, "service", json_text(process && process->identity ? process->identity->service : NULL));
 	set(row, "detail", json_text(event->detail));
+	if (event_exit_values(event))
+		set_fields(row, &exit_fields, event_exit_values(event));
 	return row;
 }
 
@@ -138,5 +140,6 @@ struct columns event_columns(void)
 	add(&columns, "name", "NAME", CELL_TEXT, NAME_WIDTH);
 	add(&columns, "service", NULL, CELL_TEXT, 0);
 	add(&columns, "detail", "DETAIL", CELL_TEXT, 0);
+	add_fields(&columns, &exit_fields);
 	return columns;
 }

@@ -32,8 +32,10 @@ static void put_cgroup(struct buffer *rows, const struct cgroup *cgroup, int64_t
 static void put_names(struct frame *frame, const struct sample *sample)
 {
 	bool all = frame->kind == FRAME_OPENING;
-	for (size_t i = 0; i < sample->departed_processes.count; i++)
-		put_process(&frame->rows, sample->departed_processes.items[i], sample->seq - 1);
+	for (size_t i = 0; i < sample->departed_processes.count; i++) {
+		const struct process *process = sample->departed_processes.items[i];
+		put_process(&frame->rows, process, sample->seq - !process->is_brief);
+	}
 	for (size_t i = 0; i < sample->processes.count; i++)
 		if (all || sample->processes.items[i]->subject.relabelled)
 			put_process(&frame->rows, sample->processes.items[i], UNKNOWN);
@@ -84,6 +86,9 @@ static void put_host(struct frame *frame, const struct sample *sample)
 		rows_text(rows, event->kind);
 		rows_number(rows, event->process ? event->process->subject.id : UNKNOWN);
 		rows_text(rows, event->detail);
+		int64_t none[EXIT_FIELD_COUNT];
+		values_forget(none, EXIT_FIELD_COUNT);
+		rows_fields(rows, &exit_fields, event_exit_values(event) ? event_exit_values(event) : none);
 	}
 }
 
@@ -105,6 +110,12 @@ struct frame frame_make(struct framer *framer, const struct sample *sample, bool
 		const struct process *process = sample->processes.items[i];
 		framer->rows_since_key += put_values(&frame, TABLE_PROCESS_SAMPLE, &process->subject,
 		                                     &process_fields, process->value);
+	}
+	for (size_t i = 0; i < sample->departed_processes.count; i++) {
+		const struct process *process = sample->departed_processes.items[i];
+		if (process->is_brief)
+			framer->rows_since_key += put_values(&frame, TABLE_PROCESS_SAMPLE, &process->subject,
+			                                     &process_fields, process->value);
 	}
 	for (size_t i = 0; i < sample->cgroups.count; i++) {
 		const struct cgroup *cgroup = sample->cgroups.items[i];

@@ -13,6 +13,7 @@ enum frame_kind {
 struct frame {
 	enum frame_kind kind;
 	int64_t seq, clock_ms;
+	bool is_urgent; /* the host may not survive: it is to reach the disk at once */
 	struct buffer rows;
 };
 

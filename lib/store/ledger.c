@@ -28,13 +28,15 @@ void ledger_check(const struct store *store)
 		store_file_set_aside(path, &err);
 }
 
-/* Mere suspicions go first. The newest incident is always kept, because the next id follows from it. */
+/* Mere suspicions go before leaks and OOM kills. The newest incident is always kept, because the next id
+ * follows from it. */
 static int forget_beyond(sqlite3 *db, int incidents, int baselines, struct error *err)
 {
 	return sql_run(
 		db, err,
 		"DELETE FROM incident WHERE id IN (SELECT id FROM incident WHERE closed_ms IS NOT NULL "
-		"AND id < (SELECT max(id) FROM incident) ORDER BY confirmed_ms IS NULL, id DESC LIMIT -1 "
+		"AND id < (SELECT max(id) FROM incident) ORDER BY confirmed_ms IS NULL AND subject NOT LIKE "
+		"'kill %%', id DESC LIMIT -1 "
 		"OFFSET %d);"
 		"DELETE FROM floor WHERE incident NOT IN (SELECT id FROM incident);"
 		"DELETE FROM baseline WHERE subject IN (SELECT subject FROM baseline "

@@ -15,7 +15,7 @@ struct segment_reader {
 	int64_t seq; /* of the last frame that was read, or -1 */
 	int64_t first_seq, last_seq;
 	sqlite3_stmt *next, *host, *pmcs, *events;
-	struct column_map host_columns;
+	struct column_map host_columns, exit_columns;
 	struct roster processes, cgroups;
 };
 
@@ -63,9 +63,12 @@ static int prepare_parts(struct segment_reader *reader, const struct replay_filt
 	if (code == 0 && filter->cgroups)
 		code = roster_open(&reader->cgroups, db, true, 0, filter->name, err);
 	if (code == 0 && filter->events)
-		code = sql_prepare(db, &reader->events, err,
-		                   "SELECT kind, process, detail FROM event WHERE seq = ? %s ORDER BY number",
-		                   filter->pid || filter->name ? "AND process IN chosen_process" : "");
+		code = sql_prepare(
+			db, &reader->events, err,
+			"SELECT kind, process, detail, * FROM event WHERE seq = ? %s ORDER BY number",
+			filter->pid || filter->name ? "AND process IN chosen_process" : "");
+	if (code == 0 && filter->events)
+		column_map_init(&reader->exit_columns, &exit_fields, reader->events);
 	return code;
 }
 
@@ -118,6 +121,11 @@ static int read_events(struct segment_reader *reader, struct sample *sample, str
 		if (code < 0)
 			break;
 		struct process *process = (struct process *)member.subject;
+		int64_t exit_value[EXIT_FIELD_COUNT];
+		values_forget(exit_value, EXIT_FIELD_COUNT);
+		column_map_read(&reader->exit_columns, row, exit_value);
+		if (process && exit_value[EXIT_peak_bytes] != UNKNOWN)
+			process->exit_value = xmemdup(exit_value, sizeof exit_value);
 		if (process)
 			*ARRAY_PUSH(&sample->departed_processes) = process;
 		const char *kind = sql_column_text(row, 0);

@@ -257,6 +257,8 @@ static bool has_filled(const struct ring *ring, struct ring_limits limits, int64
 int ring_write(struct ring *ring, const struct frame *frame, struct ring_limits limits, struct error *err)
 {
 	int code = append(ring, frame, err);
+	if (code == 0 && frame->is_urgent)
+		database_sync(&ring->active);
 	ring->lost_a_frame = code < 0;
 	if (code == 0)
 		ring->segments.items[ring->segments.count - 1].last_clock_ms = frame->clock_ms;

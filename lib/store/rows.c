@@ -141,6 +141,14 @@ void database_limit_log(struct database *database, int64_t bytes)
 	        1 + bytes / PAGE_BYTES, bytes);
 }
 
+void database_sync(struct database *database)
+{
+	sqlite3_file *log = NULL;
+	sqlite3_file_control(database->db, "main", SQLITE_FCNTL_JOURNAL_POINTER, &log);
+	if (log && log->pMethods)
+		log->pMethods->xSync(log, SQLITE_SYNC_NORMAL);
+}
+
 bool database_close(struct database *database)
 {
 	for (size_t i = 0; i < TABLE_COUNT; i++)

@@ -26,5 +26,7 @@ int database_create(struct database *database, const char *path, enum file_kind 
 void database_limit_log(struct database *database, int64_t bytes);
 /* All of the rows or none. */
 int database_write(struct database *database, const struct buffer *rows, struct error *err);
+/* Makes what has been written survive a power cut. */
+void database_sync(struct database *database);
 /* Gives whether the file was sealed. Accepts a database that is not open. */
 bool database_close(struct database *database);

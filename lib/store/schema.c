@@ -28,7 +28,7 @@ static const struct definition {
 	[TABLE_CGROUP] = { "cgroup", "id INTEGER PRIMARY KEY, path TEXT, last_seq INTEGER" },
 	[TABLE_CGROUP_SAMPLE] = { "cgroup_sample", "seq INTEGER, id INTEGER", &cgroup_fields, "seq, id" },
 	[TABLE_EVENT] = { "event", "seq INTEGER, number INTEGER, kind TEXT, process INTEGER, detail TEXT",
-	                  NULL, "seq, number" },
+	                  &exit_fields, "seq, number" },
 	[TABLE_INCIDENT] = { "incident",
 	                     "id INTEGER PRIMARY KEY, subject TEXT, opened_ms INTEGER, confirmed_ms INTEGER, "
 	                     "closed_ms INTEGER, record TEXT" },

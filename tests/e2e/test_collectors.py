@@ -115,6 +115,32 @@ def test_a_blocked_command_line_holds_up_nothing(agents, host):
     assert "PID 7" in agent.status()["collectors"]["identity"]["reason"] and agent.get("/healthz")[0] == 200
 
 
+def test_a_blocked_stat_costs_only_that_process(agents, host):
+    for pid in 7, 8, 9:
+        host.process(pid, f"p{pid}")
+    agent = agents(*host.options)
+    os.mkfifo(host.root / "pipe")
+    os.link(host.root / "pipe", host.root / "pipe-too")
+    os.replace(host.root / "pipe-too", host.root / "proc/8/stat")
+    wait_for(lambda: "PID 8" in (agent.status()["collectors"]["process"]["reason"] or ""))
+    host.process(9, "p9", faults="77")
+    wait_for(lambda: last(agent, "process", "--pid", 9)["minor_faults"] == 77)
+    assert last(agent, "process", "--pid", 8)["anon_bytes"] is None and agent.get("/healthz")[0] == 200
+
+    host.process(8, "p8")
+    (host.root / "pipe").write_text("")
+    wait_for(lambda: last(agent, "process", "--pid", 8)["anon_bytes"])
+    assert not agent.dump("event", "--pid", 8)
+
+
+def test_pressure_shortens_the_interval_without_a_trigger(agents, host):
+    agent = agents(*host.options, "--interval", "2s", *settings(pressure__interval="20ms"))
+    host.write("proc/pressure", {"memory": pressure(60_000_000, 1)})
+    wait_for(lambda: agent.status()["under_pressure"])
+    agent.wait_for_samples(100)
+    assert "pressure" in [row["kind"] for row in agent.dump("event")]
+
+
 def test_health_fails_while_sampling_is_stalled(agents, host):
     agent = agents(*host.options)
     assert agent.get("/healthz") == (200, "ok\n")

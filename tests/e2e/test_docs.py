@@ -20,6 +20,19 @@ def test_every_field_is_documented_as_it_is_declared():
     assert sorted(documented) == sorted((name, kind.lower(), text) for name, kind, text in declared)
 
 
+def test_every_page_is_listed_and_every_link_leads_somewhere():
+    readme = SOURCE / "README.md"
+    pages = sorted((SOURCE / "docs").glob("*.md"))
+    assert [path.name for path in pages if f"(docs/{path.name})" not in readme.read_text()] == []
+    for path in readme, *pages:
+        for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", path.read_text()):
+            linked = path.parent / target if target else path
+            assert linked.exists(), (path.name, target)
+            headings = re.findall(r"^#+ (.*)", linked.read_text().lower(), re.M) if anchor else []
+            anchors = [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
+            assert not anchor or anchor in anchors, (path.name, target, anchor)
+
+
 def test_every_key_and_metric_is_documented(agents, subject):
     subject("leaker", "leak", 2048)
     agent = agents("--interval", "50ms", *settings(detector__min_duration="3s", escalation__auto="off"))

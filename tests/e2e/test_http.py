@@ -1,5 +1,6 @@
 """The HTTP server, and reloading."""
 import os
+import resource
 import socket
 from contextlib import ExitStack
 from pathlib import Path
@@ -36,9 +37,11 @@ def test_metrics_have_every_host_field_and_no_pid(agents):
 
 
 def test_slow_and_idle_clients_delay_nothing(agents):
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 4096), most))
     agent = agents(*QUICK)
     with ExitStack() as clients:
-        for number in range(300):
+        for number in range(1000):
             client = clients.enter_context(socket.create_connection(address(agent)))
             client.sendall([b"", b"GET /met", b"GET /metrics HTTP/1.1\r\nHost: localhost\r\n\r\n" * 20][number % 3])
         agent.wait_for_samples(20)

@@ -1,9 +1,11 @@
 """The store under a real agent: other readers, caps, damage and small disks."""
 import os
+import random
 import re
 import shutil
 import sqlite3
 import subprocess
+import time
 from contextlib import closing
 from pathlib import Path
 
@@ -68,6 +70,35 @@ def test_a_kill_loses_nothing_that_could_be_read(agents):
     assert agent.dump("host")[:len(before)] == before
     after = recorded(agents, 1)
     assert after.dump("host")[:len(before)] == before and not list(agent.store.glob("*-wal"))
+
+
+def test_kills_at_any_moment_lose_at_most_the_sample_in_progress(agents):
+    dice = random.Random(6)
+    for _ in range(12):
+        agent = agents("--interval", "10ms")
+        time.sleep(dice.random() / 4)
+        seen = agent.dump("host")
+        agent.kill()
+        assert "aside" not in agent.log and agent.dump("host")[:len(seen)] == seen
+    recorded(agents, 1)
+    for path in agent.store.glob("*.db"):
+        with closing(sqlite3.connect(path)) as db:
+            assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+
+
+@pytest.mark.parametrize("ending", ["", "-wal", "-shm"])
+def test_noise_in_any_file_of_a_crashed_agent_spares_the_rest(agents, ending):
+    earlier = recorded(agents, 1).dump("host")
+    crashed = agents(*QUICK)
+    crashed.wait_for_samples(30)
+    crashed.kill()
+    path = Path(f"{segments(crashed.store)[-1]}{ending}")
+    content = path.read_bytes()
+    path.write_bytes(content[:len(content) // 8] + random.Random(6).randbytes(len(content) * 7 // 8))
+    assert crashed.dump("host")[:len(earlier)] == earlier
+    began = time.time()
+    rows = recorded(agents, 1).dump("host")
+    assert rows[:len(earlier)] == earlier and rows[-1]["time"] > began
 
 
 def test_the_size_cap_holds_while_the_ring_turns_under_readers(agents):

@@ -62,7 +62,7 @@ def command(work, kernel, folders, job, options=""):
             image.truncate(DISK_MIB << 20)
     subprocess.run(["/sbin/mkfs.ext4", "-q", work / "disk"], check=True)
     # With -icount the guest's clock follows its instructions, so a busy host cannot look like a stalled agent.
-    words = ["qemu-system-x86_64", "-accel", "tcg", "-icount", "shift=0", "-cpu", "max,-la57", "-m", MEMORY_MIB,
+    words = ["qemu-system-x86_64", "-accel", "tcg", "-icount", "shift=1", "-cpu", "max,-la57", "-m", MEMORY_MIB,
              "-nodefaults", "-display", "none", "-serial", "stdio", "-no-reboot",
              "-kernel", kernel / "vmlinuz", "-initrd", work / "initramfs",
              "-append", f"console=ttyS0 loglevel=1 panic=-1 mitigations=off cryptomgr.notests {options}",

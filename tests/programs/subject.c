@@ -149,6 +149,16 @@ static void touch_shared(void)
 	repeat(touch_segment, amount / 4);
 }
 
+/* Writes to one page of LIMIT after another, for AMOUNT seconds. */
+static void thrash(void)
+{
+	alarm((unsigned)amount);
+	char *memory = touched(mapped(limit_bytes, MAP_PRIVATE), limit_bytes);
+	ready();
+	for (size_t offset = 0;; offset += PAGE_BYTES)
+		((volatile char *)memory)[offset % limit_bytes]++;
+}
+
 static void open_file(size_t number)
 {
 	open("/dev/null", O_RDONLY);
@@ -229,6 +239,7 @@ int main(int argc, char **argv)
 		{ "leak-threads", leak_threads },
 		{ "churn", churn },
 		{ "lazy", lazy },
+		{ "thrash", thrash },
 		{ "touch-shared", touch_shared },
 		{ "hold", hold },
 		{ "hold-without-main", hold_without_main },

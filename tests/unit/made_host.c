@@ -26,6 +26,7 @@ int made_host_close(void **state)
 	tracker_free(&made->tracker);
 	sample_free(&made->sample);
 	config_free(&made->config);
+	json_decref(made->last_kill);
 	free(made);
 	return 0;
 }
@@ -104,10 +105,19 @@ void made_run(struct made_host *made, int64_t duration_ms, const struct ramp *ra
 			*ramp->value += ramp->per_hour * (done_ms + INTERVAL_MS) / HOUR_MS -
 			                ramp->per_hour * done_ms / HOUR_MS;
 		add_up(made);
+		oom_counters_infer(&made->oom_counters, sample);
+		for (size_t i = 0; i < sample->cgroups.count; i++)
+			memcpy(sample->cgroups.items[i]->previous, sample->cgroups.items[i]->value,
+			       sizeof sample->cgroups.items[i]->value);
 		tracker_update(&made->tracker);
 		made->incidents_seen = (int)made->tracker.incidents.last_id;
 		for (size_t i = 0; i < made->tracker.incidents.count; i++) {
 			const struct incident *incident = made->tracker.incidents.items[i];
+			if (incident->is_unsaved &&
+			    json_is_object(json_object_get(incident->record, "post_mortem"))) {
+				json_decref(made->last_kill);
+				made->last_kill = json_incref(incident->record);
+			}
 			if (incident->is_unsaved &&
 			    json_number_at(incident->record, "confirmed") * SECOND_MS ==
 			            (double)sample->time_ms)

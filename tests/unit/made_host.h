@@ -2,12 +2,15 @@
 #pragma once
 
 #include "agent/tracking/tracker.h"
+#include "collectors/oom_counters.h"
 
 struct made_host {
 	struct config config;
 	struct host host;
 	struct sample sample;
 	struct tracker tracker;
+	struct oom_counters oom_counters;
+	json_t *last_kill; /* the newest record that has a post-mortem */
 	pid_t last_pid;
 	/* What the cgroups hold beside their processes and children, by id. */
 	int64_t extra[32][CGROUP_FIELD_COUNT];

@@ -223,7 +223,8 @@ static void what_is_printed_loads_again(void **state)
 	load(&config, "interval: 1001ms\nhttp.listen: '[::1]:1'\nstore: {path: 'null', max_size: 1234567B}\n"
 	              "pmc.events: []\nservices: [{match: {user: '*\u00e9', unit: 'a\\x2d'}, ignore: no}]");
 	SCOPED char *text = printed(&config);
-	assert_contains(text, "interval: 1001ms\nstore:\n  path: \"null\"\n  max_size: 1234567B\n");
+	assert_contains(text, "interval: 1001ms\n");
+	assert_contains(text, "\nstore:\n  path: \"null\"\n  max_size: 1234567B\n");
 	assert_contains(text, "  ignore: off\n");
 	load(&again, text);
 	assert_same(&config, &again);

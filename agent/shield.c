@@ -1,0 +1,36 @@
+#include "agent/shield.h"
+
+#include "lib/base/file.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+#define ADJUSTMENT_FILE "/proc/self/oom_score_adj"
+#define LAST_CHOICE "-999"
+
+bool shield_lock_memory(void)
+{
+	struct rlimit limit;
+	if (getrlimit(RLIMIT_MEMLOCK, &limit) < 0)
+		return false;
+	/* Under a finite limit later allocations would fail. With none allowed, only CAP_IPC_LOCK succeeds.
+	 */
+	if (limit.rlim_cur != RLIM_INFINITY)
+		setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ 0, limit.rlim_max });
+	bool is_locked = mlockall(MCL_CURRENT | MCL_FUTURE | MCL_ONFAULT) == 0;
+	setrlimit(RLIMIT_MEMLOCK, &limit);
+	return is_locked;
+}
+
+bool shield_from_oom_killer(void)
+{
+	char present[16];
+	if (file_read_head(AT_FDCWD, ADJUSTMENT_FILE, present, sizeof present) > 0 &&
+	    strtol(present, NULL, 10) <= strtol(LAST_CHOICE, NULL, 10))
+		return true;
+	SCOPED_FD fd = open(ADJUSTMENT_FILE, O_WRONLY | O_CLOEXEC);
+	return fd >= 0 && file_write_all(fd, LAST_CHOICE, strlen(LAST_CHOICE)) == 0;
+}

@@ -1,0 +1,9 @@
+/* Keeps the agent running when the host runs out of memory. Each does nothing without the privilege. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Pages stay resident once they have been used. */
+bool shield_lock_memory(void);
+/* Makes it the OOM killer's last choice, which a leak in the agent itself would still reach. */
+bool shield_from_oom_killer(void);

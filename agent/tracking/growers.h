@@ -1,0 +1,30 @@
+/* Who had been growing under a limit, with or without a verdict. */
+#pragma once
+
+#include "agent/tracking/tracker.h"
+
+enum { MAX_GROWERS = 5 };
+
+struct grower {
+	const struct watch *watch;     /* NULL for a process too young to have one */
+	const struct process *process; /* NULL for a cgroup or the host */
+	enum signal signal;
+	double bytes, growth_bytes;
+	int64_t since_clock_ms;
+};
+
+/* The greatest growth first. */
+struct growers {
+	struct grower items[MAX_GROWERS];
+	size_t count;
+};
+
+/* `scope` is the path of the limit's cgroup, or NULL for the host. Call before the sample is measured and its
+ * departed processes are retired. */
+struct growers growers_find(const struct tracker *tracker, const struct process *victim, const char *scope,
+                            int64_t limit_bytes);
+/* The open incident that speaks for the subject: its own, or that of its program. NULL if there is none,
+ * or no watch. */
+struct incident *growers_incident(const struct watch *watch);
+/* Anonymous plus swapped memory now, or as the OOM killer found it. */
+int64_t growers_process_bytes(const struct sample *sample, const struct process *process);

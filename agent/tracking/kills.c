@@ -1,0 +1,100 @@
+#include "agent/tracking/kills.h"
+
+#include "agent/tracking/describe.h"
+#include "agent/tracking/post_mortem.h"
+#include "lib/base/alloc.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
+
+#include <inttypes.h>
+
+/* Each takes a pass over all processes. Further kills in one sample are only events. */
+enum { MAX_POST_MORTEMS_PER_SAMPLE = 32 };
+
+static const json_t *part_of(const json_t *post_mortem, const char *object, const char *key)
+{
+	return json_object_get(json_object_get(post_mortem, object), key);
+}
+
+static bool repeats(const json_t *post_mortem, const struct incident *incident)
+{
+	const json_t *earlier = json_object_get(incident->record, "post_mortem");
+	return json_equal(part_of(post_mortem, "victim", "name"), part_of(earlier, "victim", "name")) &&
+	       json_equal(part_of(post_mortem, "limit", "name"), part_of(earlier, "limit", "name"));
+}
+
+static void attach(struct incident *incident, json_t *post_mortem)
+{
+	json_int_t before = json_integer_value(part_of(incident->record, "post_mortem", "kills"));
+	json_t *counted = json_copy(post_mortem);
+	json_object_set_new(counted, "kills", json_integer(before + 1));
+	incident_amend(incident, "post_mortem", counted);
+}
+
+/* NULL if there are too many already. */
+static struct incident *incident_of_its_own(struct tracker *tracker, const struct oom_kill *kill,
+                                            const json_t *post_mortem)
+{
+	struct recent_kills *recent = &tracker->recent_kills;
+	for (size_t i = 0; i < recent->count; i++)
+		if (repeats(post_mortem, recent->items[i].incident))
+			return recent->items[i].incident;
+	if (recent->count == MAX_RECENT_KILLS)
+		return NULL;
+	SCOPED char *subject =
+		xasprintf("kill %s %" PRId64 " %d", tracker->epoch, tracker->sample->seq, kill->pid);
+	struct incident *incident = incidents_add_closed(&tracker->incidents, subject);
+	describe_victim_incident(incident, kill, post_mortem);
+	incident->holds++;
+	recent->items[recent->count].incident = incident;
+	recent->items[recent->count++].clock_ms = tracker->sample->clock_ms;
+	return incident;
+}
+
+static void file_kill(struct tracker *tracker, const struct oom_kill *kill)
+{
+	struct growers growers;
+	SCOPED_JSON *post_mortem = post_mortem_make(tracker, kill, &growers);
+	const char *summary = json_text_at(post_mortem, "summary", "");
+	sample_add_event(tracker->sample, "oom_kill", kill->process, summary);
+	const struct watch *watch = kill->process ? kill->process->subject.watch : NULL;
+	if (watch && watch->policy.ignore)
+		return;
+	struct incident *victims = watch ? growers_incident(watch) : NULL;
+	if (!victims)
+		victims = incident_of_its_own(tracker, kill, post_mortem);
+	struct incident *culprits = growers.count ? growers_incident(growers.items[0].watch) : NULL;
+	if (culprits && culprits != victims)
+		attach(culprits, post_mortem);
+	if (!victims)
+		return;
+	attach(victims, post_mortem);
+	if (json_integer_value(part_of(victims->record, "post_mortem", "kills")) == 1)
+		log_warning("%s See: memfloor show %" PRId64, summary, victims->id);
+}
+
+static void forget_old(struct tracker *tracker)
+{
+	struct recent_kills *recent = &tracker->recent_kills;
+	for (size_t i = recent->count; i-- > 0;)
+		if (tracker->sample->clock_ms - recent->items[i].clock_ms >
+		    tracker->host->config->min_duration_ms) {
+			recent->items[i].incident->holds--;
+			recent->items[i] = recent->items[--recent->count];
+		}
+}
+
+void kills_file(struct tracker *tracker)
+{
+	struct sample *sample = tracker->sample;
+	forget_old(tracker);
+	for (size_t i = 0; i < sample->oom_kills.count; i++) {
+		const struct oom_kill *kill = &sample->oom_kills.items[i];
+		if (kill->pid && i < MAX_POST_MORTEMS_PER_SAMPLE)
+			file_kill(tracker, kill);
+		else
+			sample_add_event(sample, "oom_kill", kill->process,
+			                 kill->pid ? NULL
+			                           : "The OOM killer ended a process that was not seen.");
+	}
+}

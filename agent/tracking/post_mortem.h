@@ -1,0 +1,7 @@
+/* An OOM kill, explained: the victim, the limit, and who had been growing. */
+#pragma once
+
+#include "agent/tracking/growers.h"
+
+/* The value of an incident's `post_mortem`; docs/stress.md lists its keys. Also gives the growers. */
+json_t *post_mortem_make(const struct tracker *tracker, const struct oom_kill *kill, struct growers *growers);
