@@ -36,3 +36,4 @@ include agent/Makemodule.am
 include cli/Makemodule.am
 include demo/Makemodule.am
 include tests/Makemodule.am
+include tests/fuzz/Makemodule.am

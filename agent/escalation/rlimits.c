@@ -54,8 +54,9 @@ static void tighten_by_kernel(struct rlimits *limits, int proc_fd, int64_t own)
 	char text[128];
 	const char *all =
 		file_read_head(proc_fd, "loadavg", text, sizeof text) > 0 ? strchr(text, '/') : NULL;
-	if (!all++)
+	if (!all)
 		return;
+	all++;
 	int64_t used = scan_number(&all);
 	tighten(limits, number_in(proc_fd, "sys/kernel", "threads-max"), used, own);
 	tighten(limits, number_in(proc_fd, "sys/kernel", "pid_max"), used, own);
