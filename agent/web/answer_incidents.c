@@ -14,17 +14,24 @@ struct listing {
 	size_t total;
 };
 
+static json_t *plain_members(json_t *object)
+{
+	json_t *plain = json_object(), *value;
+	const char *key;
+	json_object_foreach(object, key, value)
+		if (!json_is_array(value) && !json_is_object(value))
+			json_object_set(plain, key, value);
+	return plain;
+}
+
 /* A list has no room for call stacks. */
 static json_t *abridged(json_t *record)
 {
-	json_t *brief = json_object(), *value;
+	json_t *brief = plain_members(record), *value;
 	const char *key;
 	json_object_foreach(record, key, value)
-		if (!json_is_array(value) && (!json_is_object(value) || strcmp(key, "limit") == 0))
-			json_object_set(brief, key, value);
-	json_t *summary = json_object_get(json_object_get(record, "diagnosis"), "summary");
-	json_object_set_new(brief, "diagnosis",
-	                    summary ? json_pack("{sO}", "summary", summary) : json_null());
+		if (json_is_object(value))
+			json_object_set_new(brief, key, plain_members(value));
 	return brief;
 }
 

@@ -41,7 +41,9 @@ function incidentLabels({ incident, subject }) {
 		el("span", `incident ${incident.id}`),
 		subject.kind === "process" && el("span", "pid ", subjectLink(subject, String(pid))),
 		subject.kind === "host" && el("span", subjectLink(subject, "the host")),
-		incident.kind === "process" && el("span", "service ", subjectLink({ kind: "service", name: service }, service)),
+		incident.kind === "process" &&
+			service !== null &&
+			el("span", "service ", subjectLink({ kind: "service", name: service }, service)),
 		cgroup !== null &&
 			cgroup !== "/" &&
 			el("span", "cgroup ", subjectLink({ kind: "cgroup", name: cgroup }, cgroup)),
@@ -71,12 +73,13 @@ async function incidentView(show) {
 	const span = chosenSpan({ begin: String(story.begin), end: story.end ? String(story.end) : undefined });
 	const series = story.series ?? (await getSeries(story.subject, span).catch((/** @type {Error} */ error) => error));
 	const hasSeries = !(series instanceof Error);
-	const findings = incident.diagnosis?.findings ?? [];
+	// A victim that did not leak is told with the diagnosis of what had been growing.
+	const findings = (incident.diagnosis ?? incident.post_mortem?.growing?.[0]?.diagnosis)?.findings ?? [];
 	show(incident.name, [
 		el("div.title", el("h1", incident.name, el("span", ` ${verdictWords(incident)}`)), incidentBadge(incident)),
 		incidentLabels(story),
-		incidentFigures(incident),
-		findings.length > 0 && el("p.cause", `${findings[0].summary}.`),
+		incident.rate_per_hour !== null && incidentFigures(incident),
+		!!incident.diagnosis && findings.length > 0 && el("p.cause", `${findings[0].summary}.`),
 		...Object.entries(account).map(([title, lines]) => {
 			if (title === "Evidence") return evidenceSection(story, series, lines);
 			return title === "Diagnosis" ? diagnosisSection(lines, findings) : section(title, null, accountText(lines));

@@ -20,21 +20,35 @@ function foldedTable(columns, rows, name) {
 /** @param {Incident} incident */
 function incidentCard(incident) {
 	const left = incident.closed ? null : incident.seconds_to_limit;
+	const rate = incidentRate(incident);
 	const card = link(
 		incidentPlace(incident.id),
 		el("div.title", incidentBadge(incident), el("h3", incident.name, el("span", ` ${verdictWords(incident)}`))),
 		el(
 			"div.facts",
-			el("b", incidentRate(incident)),
-			el("span", `since ${formatRecentTime(incident.onset)}`),
+			rate !== null && el("b", rate),
+			rate !== null && el("span", `since ${formatRecentTime(incident.onset)}`),
 			left !== null && el("span", "limit in ", el("b", formatDuration(left))),
 			incident.closed !== null && el("span", `ended ${formatRecentTime(incident.closed)}`),
-			el("span", incident.pid ? `pid ${incident.pid}, ${incident.service}` : incident.kind),
+			el(
+				"span",
+				incident.pid ? [`pid ${incident.pid}`, incident.service].filter(Boolean).join(", ") : incident.kind,
+			),
+			!!incident.silenced_until &&
+				!incident.closed &&
+				el("span", `silenced until ${formatRecentTime(incident.silenced_until)}`),
 		),
+		incident.post_mortem && el("div.cause", incident.post_mortem.summary),
 		incident.diagnosis && el("div.cause", incident.diagnosis.summary),
 	);
 	card.className = "card";
 	return card;
+}
+
+/** @param {Incident} incident */
+function formerState({ confirmed, rate_per_hour: rate }) {
+	if (confirmed) return "was leaking";
+	return rate === null ? "no leak" : "was suspect";
 }
 
 /** @param {Incident[]} incidents */
@@ -43,7 +57,7 @@ function incidentTable(incidents) {
 		["Name", "State", "What.wide", "Rate.number", "Since.wide.time", "Ended.wide.time", "Outcome"],
 		incidents.map((incident) => [
 			link(incidentPlace(incident.id), incident.name),
-			incident.closed ? `was ${incident.confirmed ? "leaking" : "suspect"}` : incidentBadge(incident),
+			incident.closed ? formerState(incident) : incidentBadge(incident),
 			signalWords(incident),
 			incidentRate(incident),
 			formatRecentTime(incident.onset),

@@ -59,13 +59,12 @@ function blindSpots() {
  * @param {Incident[]} incidents
  */
 function unexplainedKills(events, incidents) {
-	const kills = events.filter(
-		({ kind, time }) =>
-			kind === "oom_kill" &&
-			!incidents.some(
-				({ outcome, closed }) => outcome === "oom_killed" && Math.abs((closed ?? 0) - time) < SAME_KILL_SECONDS,
-			),
-	);
+	/** @param {Happening} kill @param {Incident} incident */
+	function isTold(kill, { name, outcome, closed, post_mortem: postMortem }) {
+		const time = postMortem?.time ?? (outcome === "oom_killed" ? closed : null);
+		return time !== null && (name === kill.name || Math.abs(time - kill.time) < SAME_KILL_SECONDS);
+	}
+	const kills = events.filter((event) => event.kind === "oom_kill" && !incidents.some((each) => isTold(event, each)));
 	if (!kills.length) return null;
 	const last = kills[kills.length - 1];
 	return Object.assign(

@@ -84,7 +84,7 @@ interface Incident {
 	pid: number | null;
 	start_ticks: number | null;
 	name: string;
-	service: string;
+	service: string | null;
 	cgroup: string | null;
 	state: string;
 	severity: string;
@@ -108,6 +108,8 @@ interface Incident {
 	closed: number | null;
 	outcome: string | null;
 	diagnosis: Diagnosis | null;
+	silenced_until?: number | null;
+	post_mortem?: { time: number; summary: string; growing?: { diagnosis?: Diagnosis | null }[] } | null;
 }
 
 interface IncidentList {

@@ -87,9 +87,12 @@ function incidentAmount(incident, value) {
 	return incident.unit === "bytes" ? formatBytes(value) : value.toFixed(0);
 }
 
-/** @param {Incident} incident */
+/**
+ * Null for the victim of an OOM kill that had not been rising.
+ * @param {Incident} incident
+ */
 function incidentRate(incident) {
-	return `+${incidentAmount(incident, incident.rate_per_hour ?? 0)}/h`;
+	return incident.rate_per_hour === null ? null : `+${incidentAmount(incident, incident.rate_per_hour)}/h`;
 }
 
 /** @type {Record<string, string>} */
