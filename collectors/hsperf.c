@@ -92,6 +92,8 @@ static void take_text(struct hsperf *out, const char *name, const char *text)
 			out->gc = signatures[i].gc;
 	if (strcmp(name, "sun.gc.collector.2.name") == 0)
 		out->counts_cycles = true;
+	else if (strncmp(name, "sun.gc.", 7) == 0 && strcmp(text, "Warmup") == 0)
+		out->is_warming_up = true;
 	else if (strcmp(name, "sun.gc.lastCause") == 0)
 		out->was_requested = strcmp(text, "System.gc()") == 0;
 	else if (strcmp(name, "java.rt.vmArgs") == 0 || strcmp(name, "java.rt.vmFlags") == 0)

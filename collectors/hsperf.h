@@ -26,6 +26,7 @@ struct hsperf {
 	bool is_pretouched;
 	bool is_in_pause;   /* the counts have moved on and the sizes not yet */
 	bool was_requested; /* the last collection was a call of System.gc() */
+	bool is_warming_up; /* this cycle or the last is one of the three with which ZGC starts */
 	bool counts_cycles; /* G1 before Java 11 does not */
 	int64_t young_pauses, full_pauses, cycle_pauses;
 	int64_t eden_used, survivors_used, young_committed;

@@ -59,7 +59,8 @@ static void set_floor(struct jvm_heap *heap, int64_t bytes)
 /* ZGC and Shenandoah mark the whole heap in every cycle, so the floor is the least use since the last. */
 static void follow_whole_heap(struct jvm_heap *heap, const struct hsperf *now)
 {
-	if (major_pauses(now) != major_pauses(&heap->last))
+	/* ZGC's first cycles come at fixed shares of the heap, and their figures are mostly garbage. */
+	if (major_pauses(now) != major_pauses(&heap->last) && !now->is_warming_up)
 		set_floor(heap, used(now));
 	heap->floor = MIN(heap->floor, used(now));
 }

@@ -9,7 +9,8 @@ from agent import FAST, Agent
 from harness import MIB, SOURCE, wait_for
 
 PRETOUCHED = "-XX:+UseG1GC -Xms256m -Xmx256m -XX:+AlwaysPreTouch -Dgarbage=50000 -Dsessions=1000 -Dsession.seconds=1"
-ZGC = "-XX:+UseZGC -Xmx256m"
+# On a busy machine ZGC spaces its cycles further apart than this test lasts.
+ZGC = "-XX:+UseZGC -Xmx256m -XX:ZCollectionInterval=1"
 SMALL = "-XX:+UseSerialGC -Xms32m -Xmx32m -XX:+AlwaysPreTouch -Dgarbage=5000"
 LEAK_BYTES_PER_SECOND = 1000 * 1024
 JVMS = {
@@ -103,8 +104,8 @@ def test_only_a_floor_that_a_major_collection_confirmed_is_urgent(agent, pids):
 
 @pytest.mark.parametrize("name, signal", [("metaspace_leak", "metaspace"), ("native_leak", "memory")])
 def test_leaks_outside_the_heap_are_told_apart(agent, pids, name, signal):
-    leak = agent.wait_for_incident(pid=pids[name], state="leaking", signal=signal)
-    assert latest(agent, pids[name])["heap_floor_bytes"] < 16 * MIB < leak["floor"]
+    agent.wait_for_incident(pid=pids[name], state="leaking", signal=signal, floor=lambda size: size > 16 * MIB)
+    assert latest(agent, pids[name])["heap_floor_bytes"] < 16 * MIB
 
 
 def test_a_hidden_heap_is_said_to_be_hidden(agent, pids):

@@ -154,6 +154,16 @@ static void whole_heap_collectors_give_the_least_since_a_cycle(void **state)
 	assert_int_equal(after_cycle(&run, 60), 60);
 }
 
+static void the_warm_up_cycles_of_zgc_give_no_floor(void **state)
+{
+	struct run run = start(GC_Z);
+	run.counters.is_warming_up = true;
+	after_cycle(&run, 200);
+	assert_true(jvm_heap_floor(&run.heap) == UNKNOWN);
+	run.counters.is_warming_up = false;
+	assert_int_equal(after_cycle(&run, 60), 60);
+}
+
 static void touching_the_heap_is_no_native_growth(void **state)
 {
 	struct run run = start(GC_SHENANDOAH);
@@ -197,6 +207,7 @@ int main(void)
 		cmocka_unit_test(on_java_8_a_fall_stands_for_the_cycle),
 		cmocka_unit_test(promotions_from_dying_cohorts_do_not_count),
 		cmocka_unit_test(whole_heap_collectors_give_the_least_since_a_cycle),
+		cmocka_unit_test(the_warm_up_cycles_of_zgc_give_no_floor),
 		cmocka_unit_test(touching_the_heap_is_no_native_growth),
 		cmocka_unit_test(native_growth_shows_beside_an_untouched_old_generation),
 		cmocka_unit_test(zgc_has_only_its_tables_in_private_memory),
