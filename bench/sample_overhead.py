@@ -29,8 +29,7 @@ sys.path.insert(0, str(SOURCE))
 from tests.programs.sampling import suite  # noqa: E402
 
 CORES = sorted(os.sched_getaffinity(0))
-TARGET_PRIORITY = ["nice", "-n", "-19"]
-TWIN_PRIORITY = ["nice", "-n", "-9"]
+TARGET_NICE, TWIN_NICE = -19, -9
 PLAIN_PHASE_S = 6
 
 
@@ -53,34 +52,44 @@ def family(pid: int) -> list[int]:
 
 
 @contextlib.contextmanager
-def launched(prefix: list[str], command: list[str], directory: str, **options: Any) -> Iterator[tuple[int, list[int]]]:
-    """Gives the command's PID and those of any tool that the prefix starts."""
-    with suite.running([*prefix, *command], cwd=directory, stdout=subprocess.DEVNULL,
-                       stderr=subprocess.DEVNULL, process_group=0, **options) as process:
+def prioritised(nice: int, command: list[str], **options: Any) -> Iterator[int]:
+    """Where the kernel schedules by session, it is the session's niceness that counts."""
+    with suite.running(["nice", "-n", str(nice), *command], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL,
+                       start_new_session=True, **options) as process:
         try:
-            time.sleep(2)
-            pids = family(process.pid)
-            pid = next(pid for pid in pids if os.path.samefile(f"/proc/{pid}/exe", command[0]))
-            os.sched_setaffinity(pid, CORES[-1:])
-            yield pid, [other for other in pids if other != pid]
+            with contextlib.suppress(FileNotFoundError):
+                Path(f"/proc/{process.pid}/autogroup").write_text(str(nice))
+            yield process.pid
         finally:
             os.killpg(process.pid, signal.SIGKILL)
 
 
 @contextlib.contextmanager
-def saturated(build: Path, prefix: list[str]) -> Iterator[Target]:
+def launched(nice: int, tool: list[str], command: list[str], **options: Any) -> Iterator[tuple[int, list[int]]]:
+    """Gives the command's PID and those of the tool."""
+    with prioritised(nice, [*tool, *command], **options) as first:
+        time.sleep(2)
+        pids = family(first)
+        pid = next(pid for pid in pids if os.path.samefile(f"/proc/{pid}/exe", command[0]))
+        os.sched_setaffinity(pid, CORES[-1:])
+        yield pid, [other for other in pids if other != pid]
+
+
+@contextlib.contextmanager
+def saturated(build: Path, nice: int, tool: list[str]) -> Iterator[Target]:
     # A leak would change malloc's speed as the heap ages. The probes cost the same without one.
     case = suite.Case("saturated", "scenarios", "churn", threads=1)
     command = suite.command_line(case, suite.build(case.program, build / "tests/programs/sampling"), rate=0)
     with tempfile.TemporaryDirectory() as directory:
         count = Path(directory, "count")
         count.write_bytes(bytes(8))
-        with launched(prefix, command, directory, env={**os.environ, "SERVER_COUNT_FILE": str(count)}) as pids:
+        environment = {**os.environ, "SERVER_COUNT_FILE": str(count)}
+        with launched(nice, tool, command, cwd=directory, env=environment) as pids:
             yield Target(*pids, lambda: int.from_bytes(count.read_bytes(), sys.byteorder))
 
 
 @contextlib.contextmanager
-def redis(build: Path, prefix: list[str]) -> Iterator[Target]:
+def redis(build: Path, nice: int, tool: list[str]) -> Iterator[Target]:
     def commands() -> int:
         stats = subprocess.check_output(["redis-cli", "-s", path, "info", "stats"], text=True)
         return int(stats.split("total_commands_processed:")[1].split()[0])
@@ -88,12 +97,14 @@ def redis(build: Path, prefix: list[str]) -> Iterator[Target]:
     with tempfile.TemporaryDirectory() as directory:
         path = f"{directory}/socket"
         server = [suite.redis_executable(directory), "--port", "0", "--unixsocket", path, "--save", ""]
-        load = [*TARGET_PRIORITY, "redis-benchmark", "-s", path, "-q", "-t", "set", "-n", "200000000",
-                "-r", "20000", "-P", "32"]
-        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        with launched(prefix, server, directory) as pids, suite.running(load, **quiet):
-            time.sleep(2)
-            yield Target(*pids, commands)
+        load = ["redis-benchmark", "-s", path, "-q", "-t", "set", "-n", "200000000", "-r", "20000", "-P", "32"]
+        with launched(nice, tool, server, cwd=directory) as pids:
+            while not os.path.exists(path):
+                assert Path(f"/proc/{pids[0]}/exe").exists(), "Redis did not start"
+                time.sleep(0.1)
+            with prioritised(TARGET_NICE, load):
+                time.sleep(2)
+                yield Target(*pids, commands)
 
 
 def relative_cost(target: Target, twin: Target, phase: Callable[[], object]) -> tuple[float, float]:
@@ -147,13 +158,13 @@ def main() -> None:
     os.sched_setaffinity(0, CORES[:-1] or CORES)
     for name in args.workloads or workloads:
         print(f"{name}: median (range) of {args.rounds} rounds", flush=True)
-        with workloads[name](args.build, TWIN_PRIORITY) as twin:
-            with workloads[name](args.build, TARGET_PRIORITY) as target:
+        with workloads[name](args.build, TWIN_NICE, []) as twin:
+            with workloads[name](args.build, TARGET_NICE, []) as target:
                 plain = measure_memfloor(target, twin, args)
             if not shutil.which("heaptrack"):
                 print("  heaptrack is not installed")
                 continue
-            with workloads[name](args.build, [*TARGET_PRIORITY, "heaptrack"]) as target:
+            with workloads[name](args.build, TARGET_NICE, ["heaptrack"]) as target:
                 own, both = relative_cost(target, twin, wait)
         print(f"  heaptrack, one round          {both / plain - 1:+.0%}; the target alone {own / plain - 1:+.0%}")
 

@@ -10,6 +10,7 @@ struct governor {
 	double sampler_s;     /* the sampler's CPU time */
 	double imposed_s;     /* CPU time that probes and perf events took from the target */
 	double target_used_s; /* the target's own CPU time, without what was imposed */
+	double waiting_share; /* of the time, in which the target wanted a CPU and had none */
 	double reserved_s;    /* for work at the end of the window; it is saved up evenly */
 };
 

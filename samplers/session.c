@@ -58,6 +58,13 @@ static void check_pressure(struct session *session)
 		give_up_all(session, code, &why);
 }
 
+static void check_waits(struct session *session, double now_s)
+{
+	if (now_s >= PRESSURE_INTERVAL_S / 2)
+		session->governor.waiting_share =
+			fmin(waits_longest_s(&session->waits, &session->target) / now_s, 1);
+}
+
 int session_open(struct session *session, const struct session_request *request, struct error *err)
 {
 	*session = (struct session){ .request = *request,
@@ -68,6 +75,7 @@ int session_open(struct session *session, const struct session_request *request,
 	if (code < 0)
 		return code;
 	session->target_cpu_origin_s = clock_seconds(session->target.cpu_clock);
+	waits_start(&session->waits, &session->target);
 	modules_open(&session->modules, &session->target);
 	read_layout(session);
 	struct error why;
@@ -228,8 +236,10 @@ void session_run(struct session *session)
 			read_status(session, now_s);
 		if (session->ending)
 			break;
-		if (every(PRESSURE_INTERVAL_S, &pressure_due_s, now_s))
+		if (every(PRESSURE_INTERVAL_S, &pressure_due_s, now_s)) {
 			check_pressure(session);
+			check_waits(session, now_s);
+		}
 		if (every(PROGRESS_INTERVAL_S, &progress_due_s, now_s))
 			request->report_progress(now_s / request->duration_s);
 		if (!session->bursts || !bursts_are_costly(session->bursts)) {

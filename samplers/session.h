@@ -3,6 +3,7 @@
 
 #include "samplers/judge/evidence.h"
 #include "samplers/probes/bursts.h"
+#include "samplers/target/waits.h"
 
 #include <signal.h>
 
@@ -23,6 +24,7 @@ struct session {
 	struct session_request request;
 	struct target target;
 	struct target_status status;
+	struct waits waits;
 	struct layout layout;
 	struct modules modules;
 	struct allocators allocators;

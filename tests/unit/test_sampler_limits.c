@@ -11,9 +11,9 @@
 #include <unistd.h>
 
 /* Spends whenever it may, for a target that keeps `cores` busy. */
-static struct governor spend_greedily(double cores)
+static struct governor spend_greedily(double cores, double waiting_share)
 {
-	struct governor governor = { .budget = 0.05, .duration_s = 30 };
+	struct governor governor = { .budget = 0.05, .duration_s = 30, .waiting_share = waiting_share };
 	for (int tick = 1; tick <= 300; tick++) {
 		double now_s = tick / 10.0;
 		governor_update(&governor, now_s, now_s * 0.002, now_s * cores + governor.imposed_s);
@@ -25,10 +25,16 @@ static struct governor spend_greedily(double cores)
 
 static void the_budget_is_of_one_core_or_of_the_target(void **state)
 {
-	struct governor idle = spend_greedily(0.1), busy = spend_greedily(8);
+	struct governor idle = spend_greedily(0.1, 0), busy = spend_greedily(8, 0.5);
 	assert_in_range(1e3 * (idle.imposed_s + idle.sampler_s) / 30, 25, 50);
 	assert_in_range(1e3 * (busy.imposed_s + busy.sampler_s) / 30, 8 * 25, 8 * 50);
 	assert_in_range(1e3 * governor_share(&busy), 25, 50);
+}
+
+static void a_starved_target_loses_only_the_budget_of_what_it_gets(void **state)
+{
+	struct governor starved = spend_greedily(0.25, 0.75);
+	assert_in_range(1e3 * starved.imposed_s / starved.target_used_s, 20, 50);
 }
 
 static void an_overrun_is_paid_back(void **state)
@@ -79,6 +85,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_budget_is_of_one_core_or_of_the_target),
+		cmocka_unit_test(a_starved_target_loses_only_the_budget_of_what_it_gets),
 		cmocka_unit_test(an_overrun_is_paid_back),
 		cmocka_unit_test(pressure_on_the_host_or_the_cgroup_declines),
 	};
