@@ -70,6 +70,7 @@ def plans(rng: random.Random) -> dict[str, Plan]:
     return {
         "steady": Plan("leak", leak),
         "slow": Plan("leak", ramp(u(5, 10))),
+        "fast": Plan("leak", ramp(u(150, 250))),
         "late_onset": Plan("leak", ramp(rate, onset), onset_s=onset),
         "bursty": Plan("leak", steps([u(0, HOUR_S) for _ in range(22)], lambda: rate / 22 * u(0.3, 1.7))),
         "staircase": Plan("leak", steps([i * beat for i in range(1, 25)], lambda: rate * beat / HOUR_S)),
@@ -81,6 +82,8 @@ def plans(rng: random.Random) -> dict[str, Plan]:
         "leak_after_warmup": Plan("leak", lambda t: cache(t) + leak(t) / 2, onset_s=fill),
         "accelerating": Plan("leak", lambda t: leak(t) * t / HOUR_S),
         "churn": Plan("healthy", turnover=40),
+        "zipf_fill": Plan("healthy", lambda t: size * (1 - 1 / (1 + t / tau) ** 2)),
+        "fill_under_sawtooth": Plan("healthy", cache, teeth),
         "lru": Plan("healthy", cache, turnover=30),
         "concave_fill": Plan("healthy", lambda t: size * (1 - math.exp(-t / tau))),
         "slow_settling": Plan("healthy", lambda t: size / 8 * math.log1p(t / 60)),
@@ -99,28 +102,40 @@ def runtimes(build: str) -> dict[str, list[str]]:
     subprocess.check_call(["g++", "-O2", "-o", f"{build}/cpp", SOURCES / "puppet.cpp"])
     subprocess.check_call(["go", "build", "-o", f"{build}/go", SOURCES / "puppet.go"])
     subprocess.check_call(["javac", "-d", build, SOURCES / "Puppet.java"])
-    java = ["java", "-Xms24m", "-Xmx320m", "-cp", build]
+    subprocess.check_call(["rustc", "-O", "--edition=2021", "-o", f"{build}/rust", SOURCES / "puppet.rs"])
+    java = ["java", "-XX:-UsePerfData", "-Xms24m", "-Xmx400m",
+            "-XX:MinHeapFreeRatio=10", "-XX:MaxHeapFreeRatio=30", "-cp", build]
     allocators = {"jemalloc": "libjemalloc.so.2", "tcmalloc": "libtcmalloc_minimal.so.4",
                   "mimalloc": "libmimalloc.so.2"}
-    return {
+    commands = {
         "cpp": [f"{build}/cpp"],
-        **{f"cpp+{name}": ["env", f"LD_PRELOAD={file}", f"{build}/cpp"] for name, file in allocators.items()},
+        "rust": [f"{build}/rust"],
         "go": [f"{build}/go"],
         "java-g1": [*java, "-XX:+UseG1GC", "Puppet"],
         "java-serial": [*java, "-XX:+UseSerialGC", "-Xmn12m", "Puppet"],
+        "java-parallel": [*java, "-XX:+UseParallelGC", "-Xmn8m", "Puppet"],
+        "java-shenandoah": [*java, "-XX:+UseShenandoahGC", "-XX:+UnlockExperimentalVMOptions",
+                            "-XX:ShenandoahUncommitDelay=5000", "-XX:ShenandoahGuaranteedGCInterval=60000",
+                            "-XX:ShenandoahControlIntervalMax=200", "Puppet"],
         "node": ["node", f"{SOURCES}/puppet.js"],
         "python": ["/usr/bin/python3", f"{SOURCES}/puppet.py"],
         "ruby": ["ruby", f"{SOURCES}/puppet.rb"],
         "perl": ["perl", f"{SOURCES}/puppet.pl"],
         "php": ["php", "-d", "memory_limit=-1", f"{SOURCES}/puppet.php"],
         "lua": ["lua", f"{SOURCES}/puppet.lua"],
+        "tcl": ["tclsh", f"{SOURCES}/puppet.tcl"],
+        "redis": ["sh", f"{SOURCES}/puppet_redis.sh", build],
     }
+    for runtime, allocator in [*(("cpp", name) for name in allocators), ("python", "mimalloc"), ("ruby", "jemalloc")]:
+        commands[f"{runtime}+{allocator}"] = ["env", f"LD_PRELOAD={allocators[allocator]}", *commands[runtime]]
+    return commands
 
 
 class Puppet:
     def __init__(self, command: list[str], plan: Plan, trace: Path, rng: random.Random) -> None:
         self.plan, self.rng, self.kept = plan, rng, 0
-        self.base_mib, self.churn = rng.uniform(3, 12), rng.uniform(40, 200)
+        self.base_mib, self.churn = rng.uniform(3, 12), rng.uniform(20, 120)
+        self.traffic, self.work_s = 0.0, 0.0
         # Without the fixed threshold, glibc soon stops returning the scratch blocks.
         environment = {**os.environ, "MALLOC_MMAP_THRESHOLD_": "65536"}
         self.process = subprocess.Popen(command, stdin=subprocess.PIPE, text=True, env=environment)
@@ -129,7 +144,10 @@ class Puppet:
 
     def instruct(self, second: int) -> None:
         plan = self.plan
-        wanted = max(self.kept, round((self.base_mib + plan.kept(second)) * 1024))
+        # Traffic drifts by a quarter over minutes, and what is kept follows the work done.
+        self.traffic += self.rng.gauss(0, 0.03) - self.traffic / 150
+        self.work_s += max(0, 1 + self.traffic) if second > plan.onset_s else 1
+        wanted = max(self.kept, round((self.base_mib + plan.kept(self.work_s)) * 1024))
         print(round(self.churn * self.rng.uniform(0.5, 1.5)), round(plan.session_kib(second) * 1024),
               wanted - self.kept + plan.turnover, plan.turnover, round(plan.scratch(second) * 4),
               round(plan.table(second) * 1024), file=self.process.stdin, flush=True)
