@@ -110,7 +110,7 @@ def test_strings_are_in_no_other_output(diagnoses):
 
 def test_a_heap_too_large_for_the_budget_is_declined():
     need("reachability")
-    with or_skip(), suite.serving([str(suite.build("ballast", VICTIMS)), "list", str(30 * MIB)]) as process:
+    with or_skip(), cases.ballast(VICTIMS, "list", 30 * MIB) as process:
         diagnosis = sample(process.pid, "--passive", "--budget", "10%", seconds=3)
     assert re.search("too large .* --duration", missing(diagnosis)["reachability"])
     assert diagnosis["heap"] is None and diagnosis["cost"]["share"] <= 0.1
@@ -121,6 +121,6 @@ def test_pages_that_are_shared_since_a_fork_stay_shared():
     def shared_bytes(pid):
         return 1024 * int(re.search(r"Shared_Dirty: +(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text())[1])
     need("reachability")
-    with or_skip(), suite.serving([str(suite.build("ballast", VICTIMS)), "buffers", str(20 * MIB), "fork"]) as process:
+    with or_skip(), cases.ballast(VICTIMS, "buffers", 20 * MIB, "fork") as process:
         assert sample(process.pid, "--passive", seconds=2)["heap"]["reachable_bytes"] > 19 * MIB
         assert shared_bytes(process.pid) > 19 * MIB

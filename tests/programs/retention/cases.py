@@ -6,7 +6,7 @@ import shutil
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Iterator
+from typing import ContextManager, Iterator
 
 from tests.programs.sampling import suite
 
@@ -87,6 +87,10 @@ def started(case: Keeper, directory: Path, rate: int = suite.LIGHT) -> Iterator[
     preload = str(suite.build(PLUGIN, directory)) if case.scenario == "library" else ""
     with suite.serving(command, env={**os.environ, "LD_PRELOAD": preload}) as process:
         yield process
+
+
+def ballast(directory: Path, shape: str, size: int, *more: str) -> ContextManager["subprocess.Popen[bytes]"]:
+    return suite.serving([str(suite.build("ballast", directory)), shape, str(size), *more])
 
 
 def lost_by_valgrind(case: Keeper, directory: Path) -> int:
