@@ -107,7 +107,7 @@ static void populate(struct day *day)
 		SCOPED char *path = xasprintf("/system.slice/program-%02d.service", i);
 		struct cgroup *cgroup = *ARRAY_PUSH(&sample->cgroups) = cgroup_new(++sample->last_id, path);
 		for (enum cgroup_field field = 0; field < CGROUP_FIELD_COUNT; field++)
-			cgroup->value[field] = roll(day, GIB / 2, GIB);
+			cgroup->value[field] = roll(day, GIB, 2 * GIB);
 	}
 	while (sample->processes.count < PROCESSES)
 		add_process(day);

@@ -107,8 +107,10 @@ struct sorting {
 /* Large amounts come first, but small ids and short times. The unknown is always last. */
 static int compare_cells(enum form form, const struct cell *a, const struct cell *b, int sign)
 {
-	if (form == FORM_TEXT)
-		return !*a->text != !*b->text ? !*a->text - !*b->text : sign * strcasecmp(a->text, b->text);
+	if (form == FORM_TEXT) {
+		int order = strcasecmp(a->text, b->text);
+		return !*a->text != !*b->text ? !*a->text - !*b->text : sign * order;
+	}
 	if (isnan(a->number) || isnan(b->number))
 		return !isnan(b->number) - !isnan(a->number);
 	int rising = (a->number > b->number) - (a->number < b->number);

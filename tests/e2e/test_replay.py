@@ -34,7 +34,8 @@ INSERT INTO process_sample (seq, id, anon_bytes, swap_bytes, minor_faults, major
 INSERT OR REPLACE INTO cgroup_sample (seq, id, anon_bytes, limit_bytes)
     SELECT seq, id, 40 * {MIB}, iif(path LIKE '%api%', 80 * {MIB}, NULL) FROM sample, cgroup;
 DELETE FROM event;
-INSERT INTO event VALUES (11, 0, 'mark', NULL, 'deploy 1.4'), (36, 0, 'oom_kill', NULL, NULL),
+INSERT INTO event (seq, number, kind, process, detail) VALUES
+    (11, 0, 'mark', NULL, 'deploy 1.4'), (36, 0, 'oom_kill', NULL, NULL),
     (21, 0, 'exit', (SELECT id FROM process WHERE pid = 13), NULL);
 """
 
