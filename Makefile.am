@@ -8,7 +8,7 @@ unit_tests =
 watched_programs =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = LICENSE README.md quickstart docs
+EXTRA_DIST = LICENSE README.md quickstart docs .ci .clang-format .clang-tidy .flake8 $(wildcard $(srcdir)/bench/*.py)
 
 AM_DEFAULT_SOURCE_EXT = .c
 AM_CPPFLAGS = -include config.h -I$(top_srcdir) \
@@ -37,3 +37,7 @@ include cli/Makemodule.am
 include demo/Makemodule.am
 include tests/Makemodule.am
 include tests/fuzz/Makemodule.am
+
+# Folders go in whole, with whatever running their scripts has left there.
+dist-hook:
+	find $(distdir) -depth \( -name __pycache__ -o -name .pytest_cache -o -name '*~' \) -exec rm -rf {} +
