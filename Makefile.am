@@ -27,6 +27,7 @@ include lib/render/Makemodule.am
 include lib/series/Makemodule.am
 include lib/store/Makemodule.am
 include lib/history/Makemodule.am
+include lib/hotspot/Makemodule.am
 include collectors/Makemodule.am
 include detectors/Makemodule.am
 include lib/helper/Makemodule.am

@@ -1,6 +1,6 @@
-#include "collectors/jvm_file.h"
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
+#include "lib/hotspot/jvm_file.h"
 #include "tests/unit/unit.h"
 
 #include <errno.h>

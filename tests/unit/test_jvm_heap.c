@@ -1,5 +1,5 @@
-#include "collectors/jvm_heap.h"
 #include "lib/base/units.h"
+#include "lib/hotspot/jvm_heap.h"
 #include "lib/model/field.h"
 #include "tests/unit/unit.h"
 

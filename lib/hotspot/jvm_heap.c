@@ -1,4 +1,4 @@
-#include "collectors/jvm_heap.h"
+#include "lib/hotspot/jvm_heap.h"
 
 #include "lib/base/units.h"
 #include "lib/model/field.h"

@@ -2,7 +2,7 @@
  * memory is not heap. docs/jvm.md explains the method. */
 #pragma once
 
-#include "collectors/hsperf.h"
+#include "lib/hotspot/hsperf.h"
 
 /* Start from { 0 }. */
 struct jvm_heap {

@@ -1,4 +1,4 @@
-#include "collectors/hsperf.h"
+#include "lib/hotspot/hsperf.h"
 
 #include "lib/base/alloc.h"
 #include "lib/base/keyed.h"
