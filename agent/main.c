@@ -1,6 +1,7 @@
 /* memfloord: the process and its event loop. */
 #include "agent/agent.h"
 #include "agent/arguments.h"
+#include "agent/notify.h"
 #include "lib/base/alloc.h"
 #include "lib/base/exit.h"
 #include "lib/base/file.h"
@@ -69,8 +70,10 @@ static int64_t wake_ms(const struct agent *agent, int64_t due_ms)
 	                                                               : due_ms;
 }
 
-static void run(struct agent *agent, const struct arguments *arguments, int signal_fd)
+static void run(struct agent *agent, const struct arguments *arguments, struct notifier *notifier,
+                int signal_fd)
 {
+	notify_ready(notifier, agent->store.path, &agent->reload_failure);
 	int64_t due_ms = agent->last_sample.boot_ms + agent->config.interval_ms;
 	for (;;) {
 		enum { SIGNALS, DIAGNOSER, INBOX, RESPONDER, PRESSURE };
@@ -79,15 +82,20 @@ static void run(struct agent *agent, const struct arguments *arguments, int sign
 			                    { agent->inbox.fd, POLLIN },
 			                    { agent->responder.fd, POLLIN },
 			                    { agent->pressure.trigger_fd, POLLPRI } };
-		int64_t wait_ms = wake_ms(agent, due_ms) - clock_boot_ms();
+		/* Every round ends by taking the sample that is due, so this is reached only while they
+		 * advance. */
+		int64_t watchdog_wait_ms = notify_alive(notifier);
+		int64_t wait_ms = MIN(wake_ms(agent, due_ms) - clock_boot_ms(), watchdog_wait_ms);
 		int ready = poll(sources, ARRAY_SIZE(sources), (int)MAX(wait_ms, 0));
 		struct signalfd_siginfo received;
 		if (sources[SIGNALS].revents &&
 		    read(signal_fd, &received, sizeof received) == sizeof received) {
 			if (received.ssi_signo != SIGHUP)
 				return;
+			notify_reloading(notifier);
 			if (reload(agent, arguments))
 				due_ms = clock_boot_ms();
+			notify_ready(notifier, agent->store.path, &agent->reload_failure);
 		}
 		if (sources[DIAGNOSER].revents)
 			diagnoser_read(&agent->diagnoser, &agent->tracker);
@@ -106,7 +114,7 @@ static void run(struct agent *agent, const struct arguments *arguments, int sign
 		if (clock_boot_ms() >= due_ms) {
 			agent_sample(agent);
 			due_ms = pace_next_ms(due_ms, clock_boot_ms(), agent_interval_ms(agent));
-		} else if (ready == 0) {
+		} else if (ready == 0 && tracker_has_suspects(&agent->tracker)) {
 			agent_sample_suspects(agent);
 		}
 	}
@@ -126,15 +134,20 @@ static int start(const struct arguments *arguments)
 		return EXIT_SUCCESS;
 	}
 	SCOPED_FD signal_fd = prepare_process();
+	struct notifier notifier;
+	notifier_open(&notifier);
 	struct agent agent;
 	int code = agent_open(&agent, config, &err);
 	if (code == 0 && signal_fd < 0)
 		code = error_set(&err, -EMFILE, "there is no descriptor left to receive signals");
-	if (code == 0)
-		run(&agent, arguments, signal_fd);
-	else
+	if (code == 0) {
+		run(&agent, arguments, &notifier, signal_fd);
+		notify_stopping(&notifier);
+	} else {
 		log_error("%s", err.message);
+	}
 	agent_close(&agent);
+	notifier_close(&notifier);
 	return code == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
