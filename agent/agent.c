@@ -48,6 +48,7 @@ static void take_sample(struct agent *agent, bool is_last)
 	collection_read(&agent->collection, now.wall_ms, now.boot_ms + agent->clock_offset_ms);
 	pressure_watch_update(&agent->pressure, &agent->config, sample, now.boot_ms);
 	tracker_update(&agent->tracker);
+	victims_update(&agent->victims, sample);
 	responder_review(&agent->responder);
 	if (!is_last)
 		diagnoser_consider(&agent->diagnoser, &agent->tracker);
@@ -158,6 +159,7 @@ void agent_close(struct agent *agent)
 	present_publish(&agent->present, NULL);
 	responder_close(&agent->responder);
 	pressure_watch_close(&agent->pressure);
+	victims_free(&agent->victims);
 	tracker_free(&agent->tracker);
 	collection_close(&agent->collection);
 	store_close(&agent->store);
@@ -197,6 +199,7 @@ int agent_reconfigure(struct agent *agent, struct config config, struct error *e
 		}
 	}
 	keep_until_restart(&config.store_path, agent->config.store_path, "store.path");
+	keep_until_restart(&config.root, agent->config.root, "host.root");
 	keep_until_restart(&config.proc_root, agent->config.proc_root, "host.proc_root");
 	keep_until_restart(&config.sys_root, agent->config.sys_root, "host.sys_root");
 	/* The collectors are about to drop what the kernel has queued for them. */

@@ -19,6 +19,7 @@ struct agent {
 	struct tracker tracker;
 	struct diagnoser diagnoser;
 	struct responder responder;
+	struct victims victims;
 	struct present present;
 	struct inbox inbox;
 	struct pressure_watch pressure;

@@ -4,6 +4,8 @@
 #include "lib/model/verdict.h"
 #include "lib/render/prometheus.h"
 
+#include <math.h>
+
 static void write_one(struct buffer *out, const char *name, enum field_kind kind, const char *help,
                       double value)
 {
@@ -37,14 +39,37 @@ static void write_agent(const struct snapshot *snapshot, struct buffer *out)
 	metric_end(&metric, out);
 }
 
-/* `key` NULL counts the incidents. No PID is a label, so sibling workers share their series. */
-static void write_per_leak(struct buffer *out, struct metric metric, const json_t *leaks, const char *key)
+static double one(const json_t *leak)
+{
+	return 1;
+}
+
+static double bytes_per_second(const json_t *leak)
+{
+	return json_number_at(leak, "rate_bytes_per_hour") / 3600;
+}
+
+static double seconds_to_limit(const json_t *leak)
+{
+	return json_number_at(leak, "seconds_to_limit");
+}
+
+static double seconds_to_kill(const json_t *leak)
+{
+	return json_is_true(json_object_get(json_object_get(leak, "limit"), "kills")) ? seconds_to_limit(leak)
+	                                                                              : NAN;
+}
+
+/* No PID is a label, so sibling workers share their series. */
+static void write_per_leak(struct buffer *out, struct metric metric, const json_t *leaks,
+                           double (*value)(const json_t *leak))
 {
 	for (size_t i = 0; i < json_array_size(leaks) && i < MAX_LISTED; i++) {
 		const json_t *leak = json_array_get(leaks, i);
 #define LABEL(name) name, json_text_at(leak, name, "")
-		metric_add(&metric, key ? json_number_at(leak, key) : 1, LABEL("kind"), LABEL("service"),
-		           LABEL("name"), LABEL("signal"), LABEL("state"), LABEL("severity"), NULL);
+		metric_add(&metric, value(leak), LABEL("kind"), LABEL("service"), LABEL("name"),
+		           LABEL("signal"), LABEL("state"), LABEL("severity"), LABEL("program"),
+		           LABEL("build_id"), LABEL("namespace"), LABEL("pod"), LABEL("container"), NULL);
 	}
 	metric_end(&metric, out);
 }
@@ -61,15 +86,17 @@ static void write_leaks(const json_t *leaks, struct buffer *out)
 	}
 	metric_end(&metric, out);
 	write_per_leak(out, metric_begin("leak_incidents", KIND_GAUGE, "Open incidents of a service"), leaks,
-	               NULL);
+	               one);
 	metric =
 		metric_begin("leak_rate_bytes_per_second", KIND_GAUGE, "How fast their floors rise together");
-	metric.divisor = 3600;
-	write_per_leak(out, metric, leaks, "rate_bytes_per_hour");
+	write_per_leak(out, metric, leaks, bytes_per_second);
 	metric = metric_begin("leak_time_to_limit_seconds", KIND_GAUGE,
 	                      "Time until the first of them reaches a limit");
 	metric.merge = MERGE_MIN;
-	write_per_leak(out, metric, leaks, "seconds_to_limit");
+	write_per_leak(out, metric, leaks, seconds_to_limit);
+	metric = metric_begin("leak_time_to_kill_seconds", KIND_GAUGE, "The same, where that limit kills");
+	metric.merge = MERGE_MIN;
+	write_per_leak(out, metric, leaks, seconds_to_kill);
 }
 
 static void write_per_channel(struct buffer *out, struct metric metric, json_t *channels, const char *key)
@@ -119,13 +146,37 @@ static void write_host(const struct snapshot *snapshot, struct buffer *out)
 	metric_end(&metric, out);
 }
 
+static void add_for_program(struct metric *metric, double value, const struct identity *identity)
+{
+	metric_add(metric, value, "service", identity->service, "program", identity->program, "build_id",
+	           identity->build_id, "namespace", identity->namespace, "pod", identity->pod, "container",
+	           identity->container, NULL);
+}
+
+static void write_programs(const struct snapshot *snapshot, struct buffer *out)
+{
+	struct metric metric =
+		metric_begin("program_info", KIND_GAUGE, "1 for each program of a service, with its build");
+	metric.merge = MERGE_MIN;
+	for (size_t i = 0; i < snapshot->services.count; i++)
+		add_for_program(&metric, 1, snapshot->services.items[i].identity);
+	metric_end(&metric, out);
+	metric = metric_begin("last_oom_kill_timestamp_seconds", KIND_GAUGE,
+	                      "When a service last lost a process to the OOM killer, for an hour");
+	metric.merge = MERGE_MIN;
+	for (size_t i = 0; i < snapshot->victims.count; i++)
+		add_for_program(&metric, (double)snapshot->victims.items[i].time_ms / 1000,
+		                snapshot->victims.items[i].identity);
+	metric_end(&metric, out);
+}
+
 /* A sum of counters would fall whenever a process exits, so services have only the gauges. */
 static void write_services(const struct snapshot *snapshot, struct buffer *out)
 {
 	const struct listed_service *services = snapshot->services.items;
 	struct metric metric = metric_begin("service_processes", KIND_GAUGE, "Processes");
 	for (size_t i = 0; i < snapshot->services.count; i++)
-		metric_add(&metric, services[i].processes, "service", services[i].name, NULL);
+		metric_add(&metric, services[i].processes, "service", services[i].identity->service, NULL);
 	metric_end(&metric, out);
 	for (size_t field = 0; field < PROCESS_FIELD_COUNT; field++) {
 		if (process_fields.items[field].kind == KIND_COUNTER)
@@ -133,7 +184,7 @@ static void write_services(const struct snapshot *snapshot, struct buffer *out)
 		metric = metric_of_field("service", &process_fields.items[field]);
 		for (size_t i = 0; i < snapshot->services.count; i++)
 			metric_add(&metric, metric_value(services[i].value[field]), "service",
-			           services[i].name, NULL);
+			           services[i].identity->service, NULL);
 		metric_end(&metric, out);
 	}
 }
@@ -156,6 +207,7 @@ void metrics_write(const struct snapshot *snapshot, struct buffer *out)
 	write_leaks(json_object_get(snapshot->status, "leaks"), out);
 	write_responses(snapshot->status, out);
 	write_host(snapshot, out);
+	write_programs(snapshot, out);
 	write_services(snapshot, out);
 	write_cgroups(snapshot, out);
 }

@@ -30,9 +30,10 @@ void snapshot_release(struct snapshot **snapshot)
 	if (!own || atomic_fetch_sub(&own->references, 1) > 1)
 		return;
 	for (size_t i = 0; i < own->services.count; i++)
-		free(own->services.items[i].name);
+		identity_release(own->services.items[i].identity);
 	for (size_t i = 0; i < own->cgroups.count; i++)
 		free(own->cgroups.items[i].path);
+	victims_free(&own->victims);
 	json_decref(own->status);
 	free(own->services.items);
 	free(own->cgroups.items);

@@ -2,6 +2,7 @@
  * published, and a scrape reads no kernel file. */
 #pragma once
 
+#include "agent/victims.h"
 #include "lib/model/sample.h"
 #include "lib/render/json.h"
 
@@ -12,7 +13,7 @@
 enum { MAX_LISTED = 200 };
 
 struct listed_service {
-	char *name;
+	struct identity *identity; /* shared; that of its largest process */
 	int processes;
 	int64_t value[PROCESS_FIELD_COUNT];
 };
@@ -31,13 +32,14 @@ struct snapshot {
 	struct pmc *pmcs;
 	size_t pmc_count;
 	struct {
-		struct listed_service *items; /* one for each program, so a name may repeat */
+		struct listed_service *items; /* one for each program, so a service may repeat */
 		size_t count, capacity;
 	} services;
 	struct {
 		struct listed_cgroup *items;
 		size_t count, capacity;
 	} cgroups;
+	struct victims victims;
 };
 
 struct present {

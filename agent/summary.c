@@ -126,7 +126,7 @@ static void list_services(struct snapshot *snapshot, const struct families *fami
 	for (size_t i = 0; i < ranking.count; i++) {
 		const struct family *family = ranking.items[i].item;
 		struct listed_service *service = ARRAY_PUSH(&snapshot->services);
-		service->name = xstrdup(family->identity->service);
+		service->identity = identity_share(family->largest->identity);
 		service->processes = family->processes;
 		memcpy(service->value, family->totals, sizeof service->value);
 	}
@@ -161,5 +161,6 @@ struct snapshot *summary_make(const struct agent *agent)
 	snapshot->pmc_count = sample->pmc_count;
 	list_services(snapshot, &agent->tracker.families);
 	list_cgroups(snapshot, &sample->cgroups);
+	snapshot->victims = victims_copy(&agent->victims);
 	return snapshot;
 }

@@ -69,8 +69,9 @@ char *story_title(const json_t *incident)
 	const char *name = json_text_at(incident, "name", "?");
 	if (isnan(pid))
 		return xasprintf("Incident %.0f: %s %s", id, json_text_at(incident, "kind", ""), name);
-	return xasprintf("Incident %.0f: %s (pid %.0f) in %s", id, name, pid,
-	                 json_text_at(incident, "service", "?"));
+	const char *pod = json_text_at(incident, "pod", "");
+	return xasprintf("Incident %.0f: %s (pid %.0f) in %s%s%s", id, name, pid,
+	                 json_text_at(incident, "service", "?"), *pod ? ", pod " : "", pod);
 }
 
 static struct unit_text count_format(double count)

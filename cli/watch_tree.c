@@ -90,7 +90,7 @@ static void describe(const struct tree *tree, const struct process *process, str
 	member->is_jvm = identity->runtime == RUNTIME_JVM;
 	member->policy = rules_resolve(
 		tree->config, &(struct rule_subject){ process->name, identity->executable, identity->unit,
-	                                              identity->cgroup, identity->user });
+	                                              identity->cgroup, identity->user, identity->service });
 }
 
 /* Every command of a long build passes through here, so short lives must not pile up. */

@@ -1,8 +1,11 @@
-/* Names each process's user, cgroup, program and service. Those files can block for as long as the process is
- * stuck, so a worker reads them and the answer lands in a later sample. */
+/* Names each process's user, cgroup, container, program and service. Those files can block for as long as the
+ * process is stuck, so a worker reads them and the answer lands in a later sample. */
+#include "collectors/build_id.h"
 #include "collectors/collector.h"
+#include "collectors/container_files.h"
 #include "collectors/naming.h"
 #include "collectors/proc_pid.h"
+#include "collectors/users.h"
 #include "lib/base/alloc.h"
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
@@ -11,8 +14,8 @@
 
 #include <fcntl.h>
 #include <limits.h>
-#include <pwd.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum {
 	PATIENCE_MS = 1000,
@@ -28,39 +31,20 @@ enum {
 struct identifier {
 	struct worker *worker;
 	bool has_asked;
+	bool sees_relative_cgroups;
 };
 
 struct lookup {
 	struct job job;
-	char *proc_root;
+	char *proc_root, *root;
 	char name[PROCESS_NAME_SIZE];
 	int64_t process_id;
 	pid_t pid, thread;
 	uid_t uid;
 	bool records_arguments;
+	bool lacks_container_name;
 	struct identity *found; /* NULL if the process has gone */
 };
-
-/* Only the local file: a lookup through NSS could open a network connection. */
-static char *user_name(uid_t uid)
-{
-	static _Thread_local struct {
-		uid_t uid;
-		char name[64];
-	} last;
-	if (last.name[0] && last.uid == uid)
-		return xstrdup(last.name);
-	last.uid = uid;
-	snprintf(last.name, sizeof last.name, "%u", uid);
-	SCOPED_FILE *file = fopen("/etc/passwd", "re");
-	char room[4096];
-	for (struct passwd entry, *read; file && fgetpwent_r(file, &entry, room, sizeof room, &read) == 0;)
-		if (entry.pw_uid == uid) {
-			snprintf(last.name, sizeof last.name, "%s", entry.pw_name);
-			break;
-		}
-	return xstrdup(last.name);
-}
 
 static char *joined_arguments(const struct buffer *arguments)
 {
@@ -84,6 +68,29 @@ static uint64_t hash_of(const struct buffer *bytes)
 	return hash;
 }
 
+/* Completes the identity with what its container says, and makes it the answer. */
+static void answer(struct lookup *lookup, struct identity identity)
+{
+	struct container_place place;
+	if (!container_locate(identity.cgroup, &place)) {
+		lookup->found = identity_copy(&identity);
+		return;
+	}
+	SCOPED_CONTAINER_NAMES names = container_names_find(lookup->root, &place);
+	SCOPED char *service = container_service(&place, names.container, names.pod, names.space);
+	/* An interpreter stays the same from one release of a program to the next. */
+	SCOPED char *revision =
+		names.pod && identity.runtime != RUNTIME_NATIVE ? container_revision(names.pod) : NULL;
+	place.id[CONTAINER_SHORT_ID_DIGITS] = '\0';
+	identity.container = names.container ? names.container : place.id;
+	identity.pod = names.pod;
+	identity.namespace = names.space;
+	identity.service = service ? service : identity.service;
+	identity.build_id = revision ? revision : identity.build_id;
+	lookup->lacks_container_name = !names.container;
+	lookup->found = identity_copy(&identity);
+}
+
 static void look_up(struct job *job)
 {
 	struct lookup *lookup = (struct lookup *)job;
@@ -101,7 +108,8 @@ static void look_up(struct job *job)
 	file_read(dir_fd, "cgroup", &cgroups, ARGUMENTS_READ);
 	file_read(dir_fd, "cmdline", &arguments, ARGUMENTS_READ);
 
-	SCOPED char *user = user_name(lookup->uid);
+	SCOPED char *user = user_name(lookup->root, lookup->uid);
+	SCOPED char *build_id = build_id_of_process(dir_fd);
 	SCOPED char *cgroup = naming_memory_cgroup(cgroups.data);
 	SCOPED char *unit = naming_unit(cgroups.data);
 	SCOPED char *recorded = lookup->records_arguments ? joined_arguments(&arguments) : NULL;
@@ -109,19 +117,22 @@ static void look_up(struct job *job)
 		.user = user,
 		.cgroup = cgroup,
 		.unit = unit,
+		.service = unit,
+		.build_id = build_id,
 		.arguments = recorded,
 		.command_hash = hash_of(&arguments),
 		.executable = *executable ? executable : NULL,
 	};
 	naming_program(&identity, *executable ? path_base(executable) : lookup->name, arguments.data,
 	               arguments.length);
-	lookup->found = identity_copy(&identity);
+	answer(lookup, identity);
 }
 
 static void lookup_release(struct job *job)
 {
 	struct lookup *lookup = (struct lookup *)job;
 	free(lookup->proc_root);
+	free(lookup->root);
 	free(lookup->found);
 	free(lookup);
 }
@@ -132,6 +143,7 @@ static void ask(struct worker *worker, const struct host *host, const struct pro
 	*lookup = (struct lookup){
 		.job = { .run = look_up, .release = lookup_release },
 		.proc_root = xstrdup(host->config->proc_root),
+		.root = xstrdup(host->config->root),
 		.process_id = process->subject.id,
 		.pid = process->pid,
 		.thread = process->live_thread,
@@ -151,16 +163,17 @@ static void adopt(struct process *process, struct identity found)
 		found.executable = known->executable;
 		found.program = known->program;
 		found.runtime = known->runtime;
+		found.build_id = found.build_id ? found.build_id : known->build_id;
 		found.command_hash = known->command_hash;
 		found.heap_limit_bytes = known->heap_limit_bytes;
 	}
-	SCOPED char *made_up = found.unit ? NULL : xasprintf("%s@%s", found.program, found.user);
-	found.service = found.unit ? found.unit : made_up;
+	SCOPED char *made_up = found.service ? NULL : xasprintf("%s@%s", found.program, found.user);
+	found.service = found.service ? found.service : made_up;
 	if (identity_equal(known, &found))
 		return;
-	struct identity *copy = identity_copy(&found);
-	free(process->identity);
-	process->identity = copy;
+	struct identity *shared = identity_share(&found);
+	identity_release(process->identity);
+	process->identity = shared;
 	process->subject.relabelled = true;
 }
 
@@ -170,25 +183,36 @@ static void adopt_short_name(struct process *process)
 	adopt(process, (struct identity){ .program = process->name, .user = user });
 }
 
-static void take_answers(struct worker *worker, struct sample *sample)
+static int64_t refresh_after_ms(const struct lookup *lookup, const struct process *process, int64_t clock_ms)
 {
-	for (struct job *job; (job = worker_take(worker)); job->release(job)) {
+	int64_t usual_ms = REFRESH_MS + process->pid * SECOND_MS % MINUTE_MS;
+	/* A new container gets its name a moment later, or never: the wait doubles with its age. */
+	return lookup->lacks_container_name ? MIN(usual_ms, MAX(clock_ms - process->born_clock_ms, SECOND_MS))
+	                                    : usual_ms;
+}
+
+static void take_answers(struct identifier *identifier, struct sample *sample)
+{
+	for (struct job *job; (job = worker_take(identifier->worker)); job->release(job)) {
 		const struct lookup *lookup = (struct lookup *)job;
 		struct process *process = sample_find_process(sample, lookup->pid);
 		if (!process || process->subject.id != lookup->process_id)
 			continue;
-		if (lookup->found)
+		if (lookup->found) {
+			const char *cgroup = lookup->found->cgroup;
+			identifier->sees_relative_cgroups |= cgroup && text_after(cgroup, "/../");
 			adopt(process, *lookup->found);
+		}
 		process->awaits_identity = false;
 		process->identify_clock_ms =
-			sample->clock_ms + REFRESH_MS + process->pid * SECOND_MS % MINUTE_MS;
+			sample->clock_ms + refresh_after_ms(lookup, process, sample->clock_ms);
 	}
 }
 
 static int identity_read(const struct host *host, void *state, struct sample *sample, struct error *err)
 {
 	struct identifier *identifier = state;
-	take_answers(identifier->worker, sample);
+	take_answers(identifier, sample);
 	const struct process *stuck = NULL;
 	for (size_t i = 0; i < sample->processes.count; i++) {
 		struct process *process = sample->processes.items[i];
@@ -209,6 +233,9 @@ static int identity_read(const struct host *host, void *state, struct sample *sa
 	if (stuck)
 		return error_set(err, COLLECTOR_PARTIAL, "reading the command line of PID %d blocks",
 		                 stuck->pid);
+	if (identifier->sees_relative_cgroups)
+		return error_set(err, COLLECTOR_PARTIAL,
+		                 "a cgroup namespace hides which cgroup, and so which limit, a process has");
 	return 0;
 }
 
@@ -229,7 +256,8 @@ static void identity_close(void *state)
 
 const struct collector identity_collector = {
 	.name = "identity",
-	.remedy = "The process is stuck in the kernel. It is still recorded, under its short name.",
+	.remedy = "A process that is stuck in the kernel is still recorded, under its short name. In a "
+		  "container, run the agent in the host's cgroup namespace.",
 	.open = identity_open,
 	.read = identity_read,
 	.close = identity_close,

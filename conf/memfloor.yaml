@@ -30,7 +30,8 @@ pmc:
   events: [cycles, instructions, LLC-load-misses, dTLB-load-misses]
 
 host:
-  # In a container, where the host's /proc and /sys are mounted.
+  # In a container, where the host's /, /proc and /sys are mounted.
+  root: /
   proc_root: /proc
   sys_root: /sys
 

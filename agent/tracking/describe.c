@@ -36,6 +36,28 @@ json_t *describe_reason(const struct finding *finding)
 	return json_text(text.data);
 }
 
+void describe_origin(json_t *record, const struct identity *identity)
+{
+	json_object_set_new(record, "build_id", json_text(identity ? identity->build_id : NULL));
+	json_object_set_new(record, "container", json_text(identity ? identity->container : NULL));
+	json_object_set_new(record, "pod", json_text(identity ? identity->pod : NULL));
+	json_object_set_new(record, "namespace", json_text(identity ? identity->namespace : NULL));
+}
+
+/* The path of a container's cgroup is all IDs, so it goes by the names that its processes have. */
+static void name_container(json_t *record, const struct sample *sample, const struct cgroup *cgroup)
+{
+	for (size_t i = 0; i < sample->processes.count; i++) {
+		const struct identity *identity = sample->processes.items[i]->identity;
+		if (!identity || !identity->container || !text_equal(identity->cgroup, cgroup->path))
+			continue;
+		describe_origin(record, identity);
+		json_object_set_new(record, "build_id", json_null());
+		json_object_set_new(record, "service", json_text(identity->service));
+		return;
+	}
+}
+
 void describe_subject(json_t *record, const struct watch *watch)
 {
 	static const char *const kinds[] = { "process", "process", "cgroup", "host" };
@@ -59,6 +81,7 @@ void describe_subject(json_t *record, const struct watch *watch)
 	json_object_set_new(record, "service", json_text(service));
 	json_object_set_new(record, "program", json_text(identity ? identity->program : NULL));
 	json_object_set_new(record, "cgroup", json_text(cgroup));
+	describe_origin(record, identity);
 	json_object_set_new(record, "start_ticks",
 	                    process ? json_integer(process->start_ticks) : json_null());
 }
@@ -109,6 +132,8 @@ void describe_incident(struct incident *incident, const struct sample *sample, c
 	SCOPED_JSON *before = incident->record;
 	json_t *record = incident->record = json_pack("{sI}", "id", (json_int_t)incident->id);
 	describe_subject(record, finding->watch);
+	if (finding->watch->kind == WATCH_CGROUP)
+		name_container(record, sample, finding->watch->cgroup);
 	json_object_set_new(record, "state", json_string(state_names[incident->state]));
 	json_object_set_new(record, "severity", json_string(severity_names[incident->severity]));
 	json_object_set_new(record, "reason", describe_reason(finding));
@@ -163,6 +188,7 @@ void describe_victim_incident(struct incident *incident, const struct oom_kill *
 	json_object_del(record, "bytes");
 	for (size_t i = 0; i < ARRAY_SIZE(without_meaning); i++)
 		json_object_set_new(record, without_meaning[i], json_null());
+	describe_origin(record, NULL);
 	if (watch)
 		describe_subject(record, watch);
 	incident->state = watch ? watch_state(watch) : STATE_WARMING;

@@ -26,6 +26,8 @@ void describe_victim_incident(struct incident *incident, const struct oom_kill *
                               const json_t *post_mortem);
 /* Adds the keys that name the subject. */
 void describe_subject(json_t *record, const struct watch *watch);
+/* Of those, its build and its container. The identity may be NULL. */
+void describe_origin(json_t *record, const struct identity *identity);
 /* From the store's clock to epoch seconds. */
 json_t *describe_time(const struct sample *sample, int64_t clock_ms);
 json_t *describe_reason(const struct finding *finding);

@@ -38,8 +38,8 @@ static void family_free(struct family *family)
 struct policy family_policy(const struct family *family, const struct config *config)
 {
 	const struct identity *identity = family->identity;
-	struct rule_subject subject = { family->name, identity->executable, identity->unit, identity->cgroup,
-		                        identity->user };
+	struct rule_subject subject = { family->name,     identity->executable, identity->unit,
+		                        identity->cgroup, identity->user,       identity->service };
 	return rules_resolve(config, &subject);
 }
 

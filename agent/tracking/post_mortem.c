@@ -76,6 +76,8 @@ static json_t *describe_grower(const struct sample *sample, const struct grower 
 	                                  "service", "program", "cgroup", "start_ticks");
 	if (grower->watch)
 		describe_subject(out, grower->watch);
+	else
+		describe_origin(out, NULL);
 	json_object_set_new(out, "signal", json_string(signals[grower->signal].name));
 	json_object_set_new(out, "bytes", json_integer(llround(grower->bytes)));
 	json_object_set_new(out, "growth_bytes", json_integer(llround(grower->growth_bytes)));

@@ -89,8 +89,11 @@ struct rule_subject watch_subject(const struct watch *watch)
 	}
 	const struct identity *identity = watch->process ? watch->process->identity : watch->family->identity;
 	return (struct rule_subject){ watch->process ? watch->process->name : watch->family->name,
-		                      identity->executable, identity->unit, identity->cgroup,
-		                      identity->user };
+		                      identity->executable,
+		                      identity->unit,
+		                      identity->cgroup,
+		                      identity->user,
+		                      identity->service };
 }
 
 char *watch_key(const struct watch *watch, const char *epoch)

@@ -57,7 +57,7 @@ struct config {
 	const char *const *collector_names;
 	enum toggle collectors[CONFIG_MAX_COLLECTORS];
 	struct string_list pmc_events;
-	char *proc_root, *sys_root;
+	char *root, *proc_root, *sys_root;
 	bool record_arguments;
 	int64_t only_under_pid; /* 0: every process */
 	int64_t process_refresh_ms;

@@ -49,7 +49,8 @@ bool rule_matches(const struct rule_match *match, const struct rule_subject *sub
 	       (!match->executable || executable_matches(match->executable, subject->executable)) &&
 	       (!match->unit || unit_matches(match->unit, subject->unit)) &&
 	       (!match->cgroup || glob_matches(match->cgroup, subject->cgroup)) &&
-	       (!match->user || glob_matches(match->user, subject->user));
+	       (!match->user || glob_matches(match->user, subject->user)) &&
+	       (!match->service || glob_matches(match->service, subject->service));
 }
 
 static void override(struct policy *policy, const struct rule *rule)

@@ -5,7 +5,7 @@
 
 /* NULL is unknown, and never matches. */
 struct rule_subject {
-	const char *name, *executable, *unit, *cgroup, *user;
+	const char *name, *executable, *unit, *cgroup, *user, *service;
 };
 
 struct policy {
@@ -17,7 +17,7 @@ struct policy {
 
 /* Globs, or NULL. */
 struct rule_match {
-	char *name, *executable, *unit, *cgroup, *user;
+	char *name, *executable, *unit, *cgroup, *user, *service;
 };
 
 bool rule_matches(const struct rule_match *match, const struct rule_subject *subject);

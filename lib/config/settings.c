@@ -18,7 +18,7 @@
 	}
 #define MATCH_ROWS(at) \
 	MATCH_ROW(at, name), MATCH_ROW(at, executable), MATCH_ROW(at, unit), MATCH_ROW(at, cgroup), \
-		MATCH_ROW(at, user)
+		MATCH_ROW(at, user), MATCH_ROW(at, service)
 
 #define MOST_WORDS 100
 #define LARGEST_PID 4194304
@@ -40,6 +40,7 @@ static const struct setting config_rows[] = {
 	{ "http.listen", &address_kind, CONFIG(http_listen), "127.0.0.1:9471" },
 	{ "pmc.events", &strings_kind, CONFIG(pmc_events),
 	  "cycles,instructions,LLC-load-misses,dTLB-load-misses", .high = 16 },
+	{ "host.root", &path_kind, CONFIG(root), "/" },
 	{ "host.proc_root", &path_kind, CONFIG(proc_root), "/proc" },
 	{ "host.sys_root", &path_kind, CONFIG(sys_root), "/sys" },
 	{ "process.record_arguments", &switch_kind, CONFIG(record_arguments), "off" },
@@ -86,10 +87,11 @@ static_assert(ARRAY_SIZE(config_rows) <= 8 * sizeof(key_set), "struct schema has
 
 static int check_match(const struct rule_match *match, struct error *err)
 {
-	if (match->name || match->executable || match->unit || match->cgroup || match->user)
+	if (match->name || match->executable || match->unit || match->cgroup || match->user || match->service)
 		return 0;
-	return error_set(err, -EINVAL,
-	                 "expected a match with at least one of name, executable, unit, cgroup and user");
+	return error_set(
+		err, -EINVAL,
+		"expected a match with at least one of name, executable, unit, cgroup, user and service");
 }
 
 static int check_action(const void *record, struct error *err)

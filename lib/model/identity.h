@@ -11,20 +11,31 @@ enum runtime { RUNTIME_NATIVE, RUNTIME_JVM, RUNTIME_NODE, RUNTIME_INTERPRETER };
 	X(user) \
 	X(cgroup)  /* its path in the hierarchy that owns memory */ \
 	X(unit)    /* the systemd service */ \
-	X(service) /* what survives a restart: the unit, else program@user */ \
+	X(service) /* what survives a restart: the container's names, the unit, else program@user */ \
 	X(program) /* the executable's name, or an interpreter's script or main class */ \
 	X(executable) \
-	X(arguments) /* only with process.record_arguments */
+	X(arguments) /* only with process.record_arguments */ \
+	X(build_id)  /* tells one release of the program from another */ \
+	X(container) /* its name, else the start of its ID */ \
+	X(pod) \
+	X(namespace)
 
 struct identity {
 #define AS_MEMBER(name) const char *name;
 	IDENTITY_TEXTS(AS_MEMBER)
 #undef AS_MEMBER
 	enum runtime runtime;
+	int sharers;              /* 0 unless it is from identity_share() */
 	uint64_t command_hash;    /* tells a restart from another job of the same program */
 	int64_t heap_limit_bytes; /* from the runtime's arguments; 0 if they name none */
 };
 
 /* A copy in one block, to be released with free(). */
 struct identity *identity_copy(const struct identity *identity);
+/* A block that all equal identities have in common, as a service's workers do. It must not be changed. Any
+ * thread may share and release. */
+struct identity *identity_share(const struct identity *identity);
+/* For a shared one, a copy or NULL. */
+void identity_release(struct identity *identity);
+/* Compares the texts. */
 bool identity_equal(const struct identity *a, const struct identity *b);

@@ -22,7 +22,7 @@ void process_free(struct process *process)
 {
 	if (!process)
 		return;
-	free(process->identity);
+	identity_release(process->identity);
 	free(process->jvm);
 	free(process->exit_value);
 	free(process);

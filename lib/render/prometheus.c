@@ -32,7 +32,10 @@ double metric_value(int64_t value)
 
 static void append_label(struct buffer *labels, const char *name, const char *text)
 {
-	SCOPED char *repaired = text_repaired(text ? text : "");
+	/* To Prometheus an empty label is no label. */
+	if (!text || !*text)
+		return;
+	SCOPED char *repaired = text_repaired(text);
 	SCOPED char *printable = text_printable(repaired);
 	buffer_printf(labels, "%c%s=\"", labels->length ? ',' : '{', name);
 	for (const char *at = printable; *at; at++) {

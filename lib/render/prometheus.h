@@ -24,7 +24,8 @@ struct metric {
 /* The name gets the prefix "memfloor_", and a counter's the suffix "_total". */
 struct metric metric_begin(const char *name, enum field_kind kind, const char *help);
 struct metric metric_of_field(const char *subject, const struct field *field);
-/* After the value come pairs of a label and its text, then NULL. NaN adds nothing. */
+/* After the value come pairs of a label and its text, then NULL. NaN adds nothing, and a label without text
+ * is left out. */
 __attribute__((sentinel)) void metric_add(struct metric *metric, double value, ...);
 /* Writes it, unless it has no sample, and frees it. */
 void metric_end(struct metric *metric, struct buffer *out);

@@ -1,6 +1,7 @@
 #include "lib/store/roster.h"
 
 #include "lib/base/alloc.h"
+#include "lib/base/buffer.h"
 #include "lib/base/text.h"
 
 #include <math.h>
@@ -57,6 +58,21 @@ static int choose(sqlite3 *db, bool of_cgroups, pid_t pid, const char *name, str
 	return code < 0 ? code : sqlite3_changes(db);
 }
 
+/* An older recording lacks some of the columns. */
+static char *process_labels(sqlite3 *db)
+{
+#define AS_NAME(name) #name,
+	static const char *const texts[] = { IDENTITY_TEXTS(AS_NAME) };
+	struct buffer labels = { 0 };
+	buffer_puts(&labels, "name, pid, ppid, uid, start_ticks, started_ms");
+	for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
+		int code = sqlite3_table_column_metadata(db, NULL, "process", texts[i], NULL, NULL, NULL,
+		                                         NULL, NULL);
+		buffer_printf(&labels, ", %s", code == SQLITE_ERROR ? "NULL" : texts[i]);
+	}
+	return buffer_take(&labels);
+}
+
 int roster_open(struct roster *roster, sqlite3 *db, bool of_cgroups, pid_t pid, const char *name,
                 struct error *err)
 {
@@ -87,10 +103,7 @@ int roster_open(struct roster *roster, sqlite3 *db, bool of_cgroups, pid_t pid, 
 	if (code < 0)
 		return code;
 	column_map_init(&roster->columns, of_cgroups ? &cgroup_fields : &process_fields, roster->values);
-#define AS_SELECTED(name) ", " #name
-	const char *labels =
-		of_cgroups ? "path"
-			   : "name, pid, ppid, uid, start_ticks, started_ms" IDENTITY_TEXTS(AS_SELECTED);
+	SCOPED char *labels = of_cgroups ? xstrdup("path") : process_labels(db);
 	return sql_prepare(db, &roster->labels, err, "SELECT last_seq, %s FROM %s WHERE id = ?", labels,
 	                   table);
 }
