@@ -100,12 +100,12 @@ static int start_recording(struct agent *agent, struct error *err)
 static int serve_network(struct agent *agent, struct error *err)
 {
 	int code = server_start(&agent->network, &agent->present, agent->store.path, err);
-	if (code == 0 && agent->network.url[0])
-		log_info("serving %s", agent->network.url);
+	if (code == 0)
+		server_announce(&agent->network);
 	return code;
 }
 
-int agent_open(struct agent *agent, struct config config, struct error *err)
+int agent_open(struct agent *agent, struct config config, struct access *access, struct error *err)
 {
 	*agent = (struct agent){ .config = config,
 		                 .store = STORE_UNOPENED,
@@ -116,6 +116,7 @@ int agent_open(struct agent *agent, struct config config, struct error *err)
 		                 .network = SERVER_OFF,
 		                 .local = SERVER_OFF,
 		                 .started_ms = clock_wall_ms() };
+	server_take_access(&agent->network, access);
 	int code = collection_open(&agent->collection, &agent->config, err);
 	if (code == 0)
 		code = store_claim(&agent->store, config.store_path, err);
@@ -178,25 +179,39 @@ static void keep_until_restart(char **wanted, const char *running, const char *k
 /* The old socket has to go first, as the new one may need its port. */
 static int listen_elsewhere(struct agent *agent, const struct listen_address *wanted, struct error *err)
 {
-	server_stop(&agent->network);
+	server_close(&agent->network);
 	int code = server_listen(&agent->network, wanted, err);
 	struct error other;
-	if ((code < 0 && server_listen(&agent->network, &agent->config.http_listen, &other) < 0) ||
-	    serve_network(agent, &other) < 0)
+	if (code < 0 && server_listen(&agent->network, &agent->config.http_listen, &other) < 0)
+		log_warning("%s", other.message);
+	return code;
+}
+
+/* The token and the certificate are read again whether or not their paths have changed. */
+static int reconfigure_network(struct agent *agent, const struct config *config, struct error *err)
+{
+	SCOPED_ACCESS access = { 0 };
+	int code = access_load(&access, &config->http, err);
+	if (code < 0)
+		return code;
+	const struct listen_address *running = &agent->config.http_listen, *wanted = &config->http_listen;
+	if (running->enabled != wanted->enabled ||
+	    memcmp(&running->address, &wanted->address, sizeof wanted->address) != 0)
+		code = listen_elsewhere(agent, wanted, err);
+	if (code == 0 && !access_equal(&access, &agent->network.access))
+		server_take_access(&agent->network, &access);
+	struct error other;
+	if (!agent->network.daemon && serve_network(agent, &other) < 0)
 		log_warning("%s", other.message);
 	return code;
 }
 
 int agent_reconfigure(struct agent *agent, struct config config, struct error *err)
 {
-	const struct listen_address *running = &agent->config.http_listen, *wanted = &config.http_listen;
-	if (running->enabled != wanted->enabled ||
-	    memcmp(&running->address, &wanted->address, sizeof wanted->address) != 0) {
-		int code = listen_elsewhere(agent, wanted, err);
-		if (code < 0) {
-			config_free(&config);
-			return code;
-		}
+	int code = reconfigure_network(agent, &config, err);
+	if (code < 0) {
+		config_free(&config);
+		return code;
 	}
 	keep_until_restart(&config.store_path, agent->config.store_path, "store.path");
 	keep_until_restart(&config.root, agent->config.root, "host.root");

@@ -1,15 +1,17 @@
 #include "agent/http.h"
 
+#include "agent/admission.h"
 #include "agent/api_queue.h"
 #include "agent/orders.h"
 #include "agent/routes.h"
 #include "agent/web/page.h"
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
+#include "lib/base/log.h"
 #include "lib/base/text.h"
 
-#include <arpa/inet.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <microhttpd.h>
 #include <string.h>
 #include <sys/param.h>
@@ -20,40 +22,14 @@
 enum {
 	IDLE_SECONDS = 10,
 	MAX_CONNECTIONS = 2048,
+	MAX_TLS_CONNECTIONS = 256, /* each takes several times the memory */
 	MAX_LOCAL_CONNECTIONS = 64,
 	DESCRIPTOR_SHARE = 3, /* clients must not be able to take the descriptors that sampling needs */
 	REQUEST_BYTES = 16 * 1024,
 	STACK_BYTES = 512 * 1024,
 };
 
-static bool is_loopback(const struct sockaddr *address)
-{
-	if (address->sa_family == AF_INET)
-		return ntohl(((const struct sockaddr_in *)address)->sin_addr.s_addr) >> 24 == IN_LOOPBACKNET;
-	const struct in6_addr *six = &((const struct sockaddr_in6 *)address)->sin6_addr;
-	return IN6_IS_ADDR_LOOPBACK(six) || (IN6_IS_ADDR_V4MAPPED(six) && six->s6_addr[12] == IN_LOOPBACKNET);
-}
-
-/* A web page can point its own DNS name at 127.0.0.1 and then read what answers there. */
-static bool names_this_machine(const char *host)
-{
-	if (!host || host[0] == '[')
-		return true;
-	SCOPED char *name = allocated(strndup(host, strcspn(host, ":")));
-	struct in_addr numeric;
-	return strcasecmp(name, "localhost") == 0 || inet_pton(AF_INET, name, &numeric) == 1;
-}
-
-static bool may_ask(const struct server *server, struct MHD_Connection *connection, bool is_public)
-{
-	if (server->store || (is_public && !server->is_loopback_only))
-		return true;
-	const union MHD_ConnectionInfo *info =
-		MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS);
-	return info && is_loopback(info->client_addr) &&
-	       names_this_machine(
-		       MHD_lookup_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_HOST));
-}
+#define TLS_PRIORITIES "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1"
 
 static enum MHD_Result send_text(struct MHD_Connection *connection, unsigned status, const char *content_type,
                                  char *body, enum MHD_ResponseMemoryMode ownership)
@@ -66,6 +42,12 @@ static enum MHD_Result send_text(struct MHD_Connection *connection, unsigned sta
 	MHD_add_response_header(response, "Content-Security-Policy", PAGE_POLICY);
 	if (status == MHD_HTTP_METHOD_NOT_ALLOWED)
 		MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
+	if (status == MHD_HTTP_UNAUTHORIZED) {
+		MHD_add_response_header(response, MHD_HTTP_HEADER_WWW_AUTHENTICATE,
+		                        "Bearer realm=\"memfloor\"");
+		MHD_add_response_header(response, MHD_HTTP_HEADER_WWW_AUTHENTICATE,
+		                        "Basic realm=\"memfloor\"");
+	}
 	enum MHD_Result result = MHD_queue_response(connection, status, response);
 	MHD_destroy_response(response);
 	return result;
@@ -142,10 +124,19 @@ static enum MHD_Result handle(void *context, struct MHD_Connection *connection, 
 	if (!route && !file && !api_path)
 		return refuse(connection, MHD_HTTP_NOT_FOUND,
 		              "no such path; try /, /healthz, /status or /metrics");
-	if (!may_ask(server, connection, route && route->is_public))
+	enum admission admission =
+		server->store ? ADMITTED
+			      : admission_decide(&server->access, server->is_loopback_only, connection,
+	                                         route ? route->public_from : PUBLIC_ALL);
+	if (admission == WANTS_TOKEN)
+		return refuse(connection, MHD_HTTP_UNAUTHORIZED,
+		              "send the token of http.token_file as `Authorization: Bearer TOKEN`, or in a "
+		              "browser as the password");
+	if (admission == WANTS_THIS_MACHINE)
 		return refuse(
 			connection, MHD_HTTP_FORBIDDEN,
-			"ask from this machine (or through ssh -L), as localhost or by a numeric address");
+			"ask from this machine (or through ssh -L), as localhost or by a numeric address; "
+			"or set http.token_file");
 	if (file)
 		return send_text(connection, MHD_HTTP_OK, file->content_type, (char *)file->text,
 		                 MHD_RESPMEM_PERSISTENT);
@@ -174,6 +165,13 @@ static int open_socket(struct server *server, const struct sockaddr *address, so
 	return -errno;
 }
 
+static void set_url(struct server *server)
+{
+	if (server->fd >= 0)
+		snprintf(server->url, sizeof server->url, "%s://%s/", server->access.key ? "https" : "http",
+		         server->address);
+}
+
 int server_listen(struct server *server, const struct listen_address *listen, struct error *err)
 {
 	if (!listen->enabled)
@@ -189,8 +187,9 @@ int server_listen(struct server *server, const struct listen_address *listen, st
 	if (code < 0)
 		return error_system(err, code, "listening on %s (--listen takes another address, or off)",
 		                    name);
-	snprintf(server->url, sizeof server->url, "http://%s/", name);
-	server->is_loopback_only = is_loopback(address);
+	snprintf(server->address, sizeof server->address, "%s", name);
+	server->is_loopback_only = address_is_loopback(address);
+	set_url(server);
 	return 0;
 }
 
@@ -210,41 +209,91 @@ int server_listen_locally(struct server *server, const struct store *store, stru
 	return 0;
 }
 
+static void stop_daemon(struct server *server)
+{
+	api_queue_close(server->api);
+	if (server->daemon)
+		MHD_stop_daemon(server->daemon);
+	api_queue_free(server->api);
+	server->api = NULL;
+	server->daemon = NULL;
+}
+
+void server_take_access(struct server *server, struct access *access)
+{
+	stop_daemon(server);
+	access_free(&server->access);
+	server->access = *access;
+	*access = (struct access){ 0 };
+	set_url(server);
+}
+
+void server_announce(const struct server *server)
+{
+	if (server->fd < 0)
+		return;
+	log_info("serving %s", server->url);
+	if (server->is_loopback_only)
+		return;
+	if (server->access.public == PUBLIC_ALL)
+		log_warning("with http.public at all, whoever reaches %s can read the recording",
+		            server->address);
+	else if (server->access.token[0] && !server->access.key)
+		log_warning("without http.cert_file, the token crosses the network in the clear");
+}
+
 int server_start(struct server *server, struct present *present, const char *store_path, struct error *err)
 {
 	if (server->fd < 0)
 		return 0;
 	struct rlimit files;
 	getrlimit(RLIMIT_NOFILE, &files);
-	unsigned connections = server->store
-	                               ? MAX_LOCAL_CONNECTIONS
-	                               : (unsigned)MIN(MAX_CONNECTIONS, files.rlim_cur / DESCRIPTOR_SHARE);
+	const struct access *access = &server->access;
+	rlim_t most = access->key ? MAX_TLS_CONNECTIONS : MAX_CONNECTIONS;
+	unsigned connections = server->store ? MAX_LOCAL_CONNECTIONS
+	                                     : (unsigned)MIN(most, files.rlim_cur / DESCRIPTOR_SHARE);
+	struct MHD_OptionItem tls[] = {
+		{ access->key ? MHD_OPTION_HTTPS_MEM_KEY : MHD_OPTION_END, 0, access->key },
+		{ MHD_OPTION_HTTPS_MEM_CERT, 0, access->certificate },
+		{ MHD_OPTION_HTTPS_PRIORITIES, 0, TLS_PRIORITIES },
+		{ MHD_OPTION_END },
+	};
+	unsigned flags =
+		MHD_USE_EPOLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME | (access->key ? MHD_USE_TLS : 0);
+	/* The daemon closes its copy, and the port stays open for the next one. */
+	int fd = fcntl(server->fd, F_DUPFD_CLOEXEC, 0);
+	if (fd < 0)
+		return error_system(err, -errno, "starting a server");
 	server->present = present;
 	server->api = api_queue_new(store_path);
 	// clang-format off
-	server->daemon = MHD_start_daemon(MHD_USE_EPOLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME, 0,
+	server->daemon = MHD_start_daemon(flags, 0,
 		NULL, NULL, handle, server,
 		MHD_OPTION_NOTIFY_COMPLETED, end_request, server,
-		MHD_OPTION_LISTEN_SOCKET, server->fd,
+		MHD_OPTION_LISTEN_SOCKET, fd,
 		MHD_OPTION_CONNECTION_LIMIT, connections,
 		MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS,
 		MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)REQUEST_BYTES,
 		MHD_OPTION_THREAD_STACK_SIZE, (size_t)STACK_BYTES,
 		MHD_OPTION_UNESCAPE_CALLBACK, unescape, NULL,
+		MHD_OPTION_ARRAY, tls,
 		MHD_OPTION_END);
 	// clang-format on
-	server->fd = -1;
 	return server->daemon ? 0 : error_set(err, -EIO, "libmicrohttpd could not start a server");
+}
+
+void server_close(struct server *server)
+{
+	stop_daemon(server);
+	fd_release(&server->fd);
+	server->url[0] = '\0';
 }
 
 void server_stop(struct server *server)
 {
 	if (server->store)
 		unlinkat(server->store->dir_fd, SOCKET_FILE, 0);
-	api_queue_close(server->api);
-	if (server->daemon)
-		MHD_stop_daemon(server->daemon);
-	api_queue_free(server->api);
-	fd_release(&server->fd);
+	server_close(server);
+	access_free(&server->access);
 	*server = SERVER_OFF;
 }

@@ -2,6 +2,7 @@
  * store's directory and also takes orders. */
 #pragma once
 
+#include "agent/access.h"
 #include "agent/inbox.h"
 #include "agent/present.h"
 #include "lib/config/config.h"
@@ -9,14 +10,16 @@
 
 /* Start from SERVER_OFF. It must not move once it is started. */
 struct server {
-	int fd; /* until the daemon takes it */
+	int fd;
 	struct MHD_Daemon *daemon;
 	struct present *present;
 	struct api_queue *api;
 	const struct store *store; /* if its socket is there */
 	struct inbox *inbox;       /* likewise */
 	bool is_loopback_only;
-	char url[64]; /* empty unless it listens on the network */
+	struct access access;
+	char address[64];
+	char url[80]; /* empty unless it listens on the network */
 };
 #define SERVER_OFF ((struct server){ .fd = -1 })
 
@@ -24,6 +27,12 @@ struct server {
 int server_listen(struct server *server, const struct listen_address *listen, struct error *err);
 int server_listen_locally(struct server *server, const struct store *store, struct inbox *inbox,
                           struct error *err);
+/* A server that runs must then be started again. Clients wait in its socket meanwhile. */
+void server_take_access(struct server *server, struct access *access);
 /* Does nothing if it does not listen. */
 int server_start(struct server *server, struct present *present, const char *store_path, struct error *err);
+/* Logs the URL, and what is unsafe about it. */
+void server_announce(const struct server *server);
+/* Gives up the socket and keeps the access, so that it can listen elsewhere. */
+void server_close(struct server *server);
 void server_stop(struct server *server);

@@ -128,6 +128,12 @@ static int start(const struct arguments *arguments)
 		log_error("%s", err.message);
 		return EXIT_USAGE;
 	}
+	SCOPED_ACCESS access = { 0 };
+	if (access_load(&access, &config.http, &err) < 0) {
+		log_error("%s", err.message);
+		config_free(&config);
+		return EXIT_USAGE;
+	}
 	if (arguments->checks_config) {
 		config_print(&config, stdout);
 		config_free(&config);
@@ -137,7 +143,7 @@ static int start(const struct arguments *arguments)
 	struct notifier notifier;
 	notifier_open(&notifier);
 	struct agent agent;
-	int code = agent_open(&agent, config, &err);
+	int code = agent_open(&agent, config, &access, &err);
 	if (code == 0 && signal_fd < 0)
 		code = error_set(&err, -EMFILE, "there is no descriptor left to receive signals");
 	if (code == 0) {

@@ -37,10 +37,10 @@ static unsigned answer_metrics(const struct snapshot *snapshot, struct buffer *b
 }
 
 static const struct route routes[] = {
-	{ "/healthz", PLAIN_TEXT, true, answer_health },
-	{ "/status", JSON_TEXT, false, answer_status },
-	{ API_PREFIX "status", JSON_TEXT, false, answer_status },
-	{ "/metrics", "text/plain; version=0.0.4; charset=utf-8", true, answer_metrics },
+	{ "/healthz", PLAIN_TEXT, PUBLIC_HEALTH, answer_health },
+	{ "/status", JSON_TEXT, PUBLIC_ALL, answer_status },
+	{ API_PREFIX "status", JSON_TEXT, PUBLIC_ALL, answer_status },
+	{ "/metrics", "text/plain; version=0.0.4; charset=utf-8", PUBLIC_METRICS, answer_metrics },
 };
 
 const struct route *route_find(const char *path)

@@ -3,6 +3,7 @@
 
 #include "agent/present.h"
 #include "lib/base/buffer.h"
+#include "lib/config/config.h"
 
 #define PLAIN_TEXT "text/plain; charset=utf-8"
 #define JSON_TEXT "application/json"
@@ -10,7 +11,7 @@
 struct route {
 	const char *path;
 	const char *content_type;
-	bool is_public; /* it answers other hosts too */
+	enum http_public public_from; /* from this value of http.public on, it answers anybody */
 	/* Gives the HTTP status. */
 	unsigned (*answer)(const struct snapshot *snapshot, struct buffer *body);
 };

@@ -18,8 +18,15 @@ store:
   max_age: 30d
 
 http:
-  # ADDRESS:PORT or off. There is no authentication, so think before leaving loopback.
+  # ADDRESS:PORT or off.
   listen: 127.0.0.1:9471
+  # What anybody may ask: health (/healthz), metrics (/metrics too) or all.
+  public: metrics
+  # The rest needs this token. Without one, it answers only on loopback.
+  #token_file: /etc/memfloor/token
+  # TLS. SIGHUP reads these files and the token again.
+  #cert_file: /etc/memfloor/tls.crt
+  #key_file: /etc/memfloor/tls.key
 
 # Each collector is auto, on or off. `memfloor doctor` lists them.
 #collectors:

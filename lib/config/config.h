@@ -26,6 +26,14 @@ struct listen_address {
 /* ADDRESS:PORT, or off. The caller frees it. */
 char *listen_address_format(const struct listen_address *listen);
 
+/* What anybody may ask. Each includes those before it. */
+enum http_public { PUBLIC_HEALTH, PUBLIC_METRICS, PUBLIC_ALL };
+
+struct http_settings {
+	enum http_public public;
+	char *token_file, *cert_file, *key_file;
+};
+
 struct string_list {
 	char **items; /* NULL follows the last, if there is any */
 	size_t count;
@@ -54,6 +62,7 @@ struct config {
 	char *store_path;
 	int64_t store_max_bytes, store_max_age_ms;
 	struct listen_address http_listen;
+	struct http_settings http;
 	const char *const *collector_names;
 	enum toggle collectors[CONFIG_MAX_COLLECTORS];
 	struct string_list pmc_events;

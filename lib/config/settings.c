@@ -28,6 +28,7 @@
 
 static const char *const toggles[] = { "auto", "on", "off", NULL };
 static const char *const escalation_modes[] = { "off", "passive", "probes", NULL };
+static const char *const http_publics[] = { "health", "metrics", "all", NULL };
 static const char *const severities[] = { "info", "warning", "critical", NULL };
 
 static const struct setting config_rows[] = {
@@ -38,6 +39,10 @@ static const struct setting config_rows[] = {
 	{ "store.max_size", &size_kind, CONFIG(store_max_bytes), "1GiB", 256 * KIB, LARGEST_SIZE },
 	{ "store.max_age", &duration_kind, CONFIG(store_max_age_ms), "30d", SECOND_MS, 36500 * DAY_MS },
 	{ "http.listen", &address_kind, CONFIG(http_listen), "127.0.0.1:9471" },
+	{ "http.public", &choice_kind, CONFIG(http.public), "metrics", .words = http_publics },
+	{ "http.token_file", &path_kind, CONFIG(http.token_file) },
+	{ "http.cert_file", &path_kind, CONFIG(http.cert_file) },
+	{ "http.key_file", &path_kind, CONFIG(http.key_file) },
 	{ "pmc.events", &strings_kind, CONFIG(pmc_events),
 	  "cycles,instructions,LLC-load-misses,dTLB-load-misses", .high = 16 },
 	{ "host.root", &path_kind, CONFIG(root), "/" },

@@ -38,7 +38,7 @@ class Agent:
 
     @property
     def url(self):
-        return re.findall(r"serving (http://\S+)/\n", self.log)[-1]
+        return re.findall(r"serving (https?://\S+)/\n", self.log)[-1].replace("0.0.0.0", "127.0.0.1")
 
     def wait_for_log(self, text, count=1):
         wait_for(lambda: self.log.count(text) >= count or self.process.poll() is not None, pause=0.02)

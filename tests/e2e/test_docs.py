@@ -10,7 +10,7 @@ def page(name):
 
 
 def quoted(text):
-    return set(re.findall(r"`([^`]+)`", text))
+    return set(re.findall(r"`([^`\n]+)`", text))
 
 
 def test_every_field_is_documented_as_it_is_declared():
