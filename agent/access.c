@@ -21,6 +21,7 @@ enum { MIN_TOKEN_LENGTH = 16 };
  * sampling, so only a regular file will do. */
 static int read_secret(const char *key, const char *path, struct buffer *text, struct error *err)
 {
+	buffer_clear(text);
 	SCOPED_FD fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC | O_NOCTTY);
 	struct stat info;
 	if (fd < 0 || fstat(fd, &info) != 0)

@@ -1,5 +1,7 @@
 """What the tests of alerts and actions share."""
 import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from agent import settings
 from harness import json_lines
@@ -21,6 +23,33 @@ class Hook:
     @property
     def messages(self):
         return json_lines(self.path.read_text().rpartition("\n")[0])
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        message, status = json.loads(self.rfile.read(int(self.headers["Content-Length"]))), self.server.status
+        self.server.requests.append((self.path, self.headers))
+        if status is None:
+            self.rfile.read()
+            return
+        if status == 200:
+            self.server.messages.append(message)
+        self.send_response(status)
+        self.send_header("Location", "/elsewhere")
+        self.end_headers()
+
+    def log_message(self, *args):
+        pass
+
+
+def receiver():
+    """A webhook's server, for a fixture. It answers with its `status`, or never if that is None."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.status, server.requests, server.messages = 200, [], []
+        server.origin = f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=(0.05,)).start()
+        yield server
+        server.shutdown()
 
 
 def rules(*actions):

@@ -37,9 +37,10 @@ def codes(network):
     """The status of each path, where 0 stands for no answer."""
     def ask(agent, *options, host=OUTER, scheme=None, paths=PATHS):
         url = urlsplit(agent.url)
-        urls = [word for path in paths for word in ("-o", os.devnull, f"{scheme or url.scheme}://{host}:{url.port}{path}")]
-        result = subprocess.run([*network, "curl", "-q", "-s", "--noproxy", "*", "-w", "%{http_code} ", *options, *urls],
-                                capture_output=True, text=True)
+        origin = f"{scheme or url.scheme}://{host}:{url.port}"
+        urls = [word for path in paths for word in ("-o", os.devnull, origin + path)]
+        result = subprocess.run([*network, "curl", "-q", "-s", "--noproxy", "*", "-w", "%{http_code} ", *options,
+                                 *urls], capture_output=True, text=True)
         return [int(code) for code in result.stdout.split()]
     return ask
 
@@ -139,6 +140,6 @@ def test_wrong_files_are_refused_without_their_text(credentials, tmp_path):
     assert "http.cert_file: expected a CERTIFICATE" in refusal(*good, cert_file=credentials.key_file)
     wrong.write_text("-----BEGIN PRIVATE KEY-----\nhunter2\n-----END PRIVATE KEY-----\n")
     assert "cannot be used" in refusal(*good, key_file=wrong)
-    subprocess.run(["openssl", "pkey", "-in", credentials.key_file, "-out", wrong, "-aes128", "-passout", "pass:hunter2"],
-                   check=True)
+    subprocess.run(["openssl", "pkey", "-in", credentials.key_file, "-out", wrong, "-aes128",
+                    "-passout", "pass:hunter2"], check=True)
     assert "without a passphrase" in refusal(*good, key_file=wrong)

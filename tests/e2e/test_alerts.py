@@ -5,15 +5,13 @@ import resource
 import signal
 import ssl
 import subprocess
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
 
 from agent import settings
 from harness import MIB, json_lines, run, wait_for
-from responses import ONLY_LEAKERS, Hook, actions_taken, rules, wait_for_action
+from responses import ONLY_LEAKERS, Hook, actions_taken, receiver, rules, wait_for_action
 
 QUICK = ("--interval", "100ms", *ONLY_LEAKERS,
          *settings(detector__min_duration="3s", detector__min_growth="256KiB", alerts__severity="info"))
@@ -23,32 +21,9 @@ RATE = 256
 SECRET = "hunter2"
 
 
-class Handler(BaseHTTPRequestHandler):
-    def do_POST(self):
-        message, status = json.loads(self.rfile.read(int(self.headers["Content-Length"]))), self.server.status
-        self.server.requests.append((self.path, self.headers))
-        if status is None:
-            self.rfile.read()
-            return
-        if status == 200:
-            self.server.messages.append(message)
-        self.send_response(status)
-        self.send_header("Location", "/elsewhere")
-        self.end_headers()
-
-    def log_message(self, *args):
-        pass
-
-
 @pytest.fixture
 def server():
-    """Answers with its `status`, or never if that is None."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as receiver:
-        receiver.status, receiver.requests, receiver.messages = 200, [], []
-        receiver.origin = f"http://127.0.0.1:{receiver.server_port}"
-        threading.Thread(target=receiver.serve_forever, args=(0.05,)).start()
-        yield receiver
-        receiver.shutdown()
+    yield from receiver()
 
 
 @pytest.fixture
@@ -65,8 +40,8 @@ def channel(agent, name):
     return agent.status()["alerts"]["channels"][name]
 
 
-def events(receiver):
-    return [message["event"] for message in receiver.messages]
+def events(sink):
+    return [message["event"] for message in sink.messages]
 
 
 def test_workers_share_one_alert_through_an_outage_and_restarts(start, subject, server, hook, tmp_path):

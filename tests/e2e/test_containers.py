@@ -145,7 +145,8 @@ def test_build_ids_are_those_that_the_toolchains_report(host, agents, tmp_path):
         styles["uuid"] = ["-m32", "-static"]
     expected = {}
     for style, flags in styles.items():
-        subprocess.run(["cc", "-nostdlib", *flags, f"-Wl,--build-id={style}", "-o", tmp_path / style, source], check=True)
+        subprocess.run(["cc", "-nostdlib", *flags, f"-Wl,--build-id={style}", "-o", tmp_path / style, source],
+                       check=True)
         expected[tmp_path / style] = None if style == "none" else build_id(tmp_path / style)
     go = os.path.realpath(shutil.which("go"))
     has_gnu_id = "NT_GNU_BUILD_ID" in subprocess.check_output(["readelf", "-n", go], text=True)
