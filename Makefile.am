@@ -19,6 +19,8 @@ WARNING_FLAGS = -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-truncation -Wstric
 	-Wmissing-prototypes -Wvla -Wno-unused-parameter -Wno-missing-field-initializers $(WERROR_FLAGS)
 AM_CFLAGS = -std=c11 -pthread $(WARNING_FLAGS) $(SANITIZER_FLAGS)
 AM_LDFLAGS = -Wl,--as-needed
+COMPILE_BPF = $(AM_V_GEN)$(MKDIR_P) $(@D) && $(BPF_CC) -target bpf -mcpu=v3 -O2 -g -Wall $(WERROR_FLAGS) \
+	-I$(top_srcdir) $(BPF_CPPFLAGS) -c $(top_srcdir)/$(@:.o=.c) -o $@
 
 include lib/base/Makemodule.am
 include lib/model/Makemodule.am

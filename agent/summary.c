@@ -79,9 +79,11 @@ static json_t *describe_status(const struct agent *agent)
 	                              agent->is_spared, "pressure_trigger", agent->pressure.trigger_fd >= 0));
 	json_object_set_new(status, "store", describe_store(agent));
 	json_object_set_new(status, "processes",
-	                    json_pack("{sI si si si}", "seen", (json_int_t)sample->processes.count, "judged",
-	                              tracker->processes.judged, "warming", tracker->processes.warming,
-	                              "ignored", tracker->processes.ignored));
+	                    json_pack("{sI si si si sb so}", "seen", (json_int_t)sample->processes.count,
+	                              "judged", tracker->processes.judged, "warming",
+	                              tracker->processes.warming, "ignored", tracker->processes.ignored,
+	                              "by_bpf", !sample->why_not_bpf, "by_proc_because",
+	                              json_text(sample->why_not_bpf)));
 	json_object_set_new(status, "cgroups", json_integer((json_int_t)sample->cgroups.count));
 	json_object_set_new(status, "collectors", describe_collectors(&agent->collection));
 	json_object_set_new(status, "blind_spots", describe_blind_spots(agent));

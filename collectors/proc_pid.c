@@ -43,15 +43,12 @@ pid_t proc_entry_pid(const char *name)
 	return number <= 0 || number > INT_MAX || *name ? 0 : (pid_t)number;
 }
 
-/* exec moves the code and the stack; a new title does not. The kernel hides them from other users. */
-static uint64_t image_of(const int64_t *fields)
+uint64_t proc_image(int64_t code_start, int64_t code_end, int64_t stack_start)
 {
-	if (fields[STAT_STACK_START] <= 0)
+	const uint64_t prime = 0x100000001b3;
+	if (stack_start <= 0)
 		return 0;
-	uint64_t image = 0;
-	for (int i = STAT_CODE_START; i <= STAT_STACK_START; i++)
-		image = image * 0x100000001b3 + (uint64_t)fields[i];
-	return image;
+	return ((uint64_t)code_start * prime + (uint64_t)code_end) * prime + (uint64_t)stack_start;
 }
 
 static int parse_stat(const char *text, struct proc_stat *out)
@@ -80,7 +77,7 @@ static int parse_stat(const char *text, struct proc_stat *out)
 			has_ticks ? fields[STAT_USER_TICKS] + fields[STAT_SYSTEM_TICKS] : -1),
 		.threads = fields[STAT_THREADS],
 		.start_ticks = fields[STAT_START_TICKS],
-		.image = image_of(fields),
+		.image = proc_image(fields[STAT_CODE_START], fields[STAT_CODE_END], fields[STAT_STACK_START]),
 	};
 	size_t length = (size_t)(close - open - 1);
 	memcpy(out->name, open + 1, length < sizeof out->name ? length : sizeof out->name - 1);

@@ -33,6 +33,9 @@ int proc_stat_read(int proc_fd, pid_t pid, struct proc_stat *out);
 /* A main thread that has exited shows no memory, so then a live thread is read. */
 int proc_status_read(int proc_fd, pid_t pid, bool main_thread_exited, struct proc_status *out);
 
+/* exec moves the code and the stack; a new title does not. 0 where the kernel hides them. */
+uint64_t proc_image(int64_t code_start, int64_t code_end, int64_t stack_start);
+
 struct proc_path {
 	char text[64];
 };

@@ -1,5 +1,7 @@
-/* Every process's memory, faults and CPU time. A process's CPU clock costs a twentieth of its files to read,
- * so the files are read only when the clock has moved, and for sleepers in rotation. */
+/* Every process's memory, faults and CPU time. A process's files are dear, so they are read only for what the
+ * task iterator cannot tell; without the iterator, when its CPU clock has moved, and for sleepers in
+ * rotation. */
+#include "collectors/iterator/iterator.h"
 #include "collectors/pid_scope.h"
 #include "collectors/proc_reader.h"
 #include "lib/base/alloc.h"
@@ -8,14 +10,19 @@
 #include "lib/base/keyed.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <string.h>
 
 /* Reclaim changes a sleeper's memory without its running, so then the rotation is this much faster. */
 enum { HASTE_UNDER_RECLAIM = 6 };
+/* The iterator visits every thread. Reading one process's files costs as much as this many visits. */
+enum { VISITS_PER_READING = 25, VISITS_PER_CLOCK = 2 };
 
 struct sweeper {
 	struct pid_scope scope;
 	struct proc_reader *reader;
+	struct iterator *iterator;
+	int64_t iterator_saving;   /* in visits, had the last sweep used it */
 	struct process_list spare; /* the list that is not the sample's, kept for its memory */
 	int64_t pages_reclaimed;
 	int64_t last_clock_ms;
@@ -33,6 +40,11 @@ struct batch {
 struct sweep {
 	const struct host *host;
 	struct sample *sample;
+	struct proc_reader *reader;
+	struct process_list before, now;
+	size_t passed; /* of `before` */
+	struct batch batch;
+	int64_t iterator_saving;
 	bool reports_starts;
 	int64_t rotation_ms, since_ms;
 	int64_t uptime_ms; /* read when first needed */
@@ -106,7 +118,11 @@ static void take_values(struct process *process, const struct proc_stat *stat,
 	process_set(process, PROCESS_minor_faults, stat->minor_faults);
 	process_set(process, PROCESS_major_faults, stat->major_faults);
 	process_set(process, PROCESS_threads, stat->threads);
-	process_set(process, PROCESS_cpu_seconds, stat->cpu_microseconds);
+	/* stat rounds user and system time apart, so the clock's sum is truer, and is the same on both paths.
+	 */
+	process_set(process, PROCESS_cpu_seconds,
+	            process->cpu_clock_ns == UNKNOWN ? stat->cpu_microseconds
+	                                             : process->cpu_clock_ns / 10000000 * 10000);
 }
 
 static bool is_same_program(const struct process *process, const struct proc_stat *stat)
@@ -152,10 +168,11 @@ static struct process *take_reading(struct sweep *sweep, const struct proc_readi
 	return process;
 }
 
-static void read_batch(struct sweeper *sweeper, struct sweep *sweep, struct batch *batch,
-                       struct process **list)
+static void read_batch(struct sweep *sweep)
 {
-	proc_reader_read(sweeper->reader, batch->readings, batch->count);
+	struct batch *batch = &sweep->batch;
+	struct process **list = sweep->now.items;
+	proc_reader_read(sweep->reader, batch->readings, batch->count);
 	for (size_t i = 0; i < batch->count; i++)
 		list[batch->places[i]] = take_reading(sweep, &batch->readings[i], list[batch->places[i]],
 		                                      batch->cpu_clocks_ns[i]);
@@ -171,37 +188,131 @@ static void close_ranks(struct process_list *list)
 	list->count = kept;
 }
 
+/* Gives whether that is all that the process needs. A new program is always left to /proc, which waits for
+ * its exec to finish, and so is the full name of a kernel thread. */
+static bool take_record(struct sweep *sweep, struct process *known, const struct task_record *record)
+{
+	if (!known || !record || record->news == TASK_UNTOLD)
+		return false;
+	known->ran = has_run(known, (int64_t)record->cpu_ns);
+	if (record->news == TASK_UNCHANGED && known->ran)
+		return false;
+	bool is_due =
+		(known->is_kernel_thread || known->value[PROCESS_fds] != UNKNOWN) && has_turn(sweep, known);
+	if (is_due)
+		return false;
+	if (record->news == TASK_UNCHANGED)
+		return true;
+	struct proc_reading reading = iterator_reading(record);
+	if (reading.stat.start_ticks != known->start_ticks || reading.stat.image != known->image)
+		return false;
+	if (known->is_kernel_thread)
+		memcpy(reading.stat.name, known->name, sizeof known->name);
+	known->cpu_clock_ns = (int64_t)record->cpu_ns;
+	if (known->ran)
+		known->read_clock_ms = sweep->sample->clock_ms;
+	take_values(known, &reading.stat, &reading.status);
+	return true;
+}
+
+static void check_clock(struct sweep *sweep, pid_t pid, struct process *known)
+{
+	struct batch *batch = &sweep->batch;
+	/* Before the files, so that whatever the process does meanwhile moves the clock again. */
+	int64_t cpu_clock_ns = pid_cpu_clock_ns(sweep->host, pid);
+	if (known)
+		known->ran = has_run(known, cpu_clock_ns);
+	if (known && !known->ran && !has_turn(sweep, known))
+		return;
+	batch->readings[batch->count].pid = pid;
+	batch->places[batch->count] = sweep->now.count - 1;
+	batch->cpu_clocks_ns[batch->count++] = cpu_clock_ns;
+}
+
+/* 0 after the last. */
+static pid_t next_known_pid(const struct sweep *sweep)
+{
+	return sweep->passed < sweep->before.count ? sweep->before.items[sweep->passed]->pid : 0;
+}
+
+/* In the order of PIDs. `record` may be NULL. */
+static void visit(struct sweep *sweep, pid_t pid, const struct task_record *record)
+{
+	struct process *known = next_known_pid(sweep) == pid ? sweep->before.items[sweep->passed++] : NULL;
+	*ARRAY_PUSH(&sweep->now) = known;
+	if (!take_record(sweep, known, record))
+		check_clock(sweep, pid, known);
+	if (known) {
+		int64_t threads = or_zero(known->value[PROCESS_threads]);
+		sweep->iterator_saving +=
+			VISITS_PER_CLOCK - threads +
+			(known->ran && threads <= ITERATOR_MAX_THREADS ? VISITS_PER_READING : 0);
+	}
+	if (sweep->batch.count == MAX_READINGS)
+		read_batch(sweep);
+}
+
+/* Gives the PID up to which all were visited. A process that the iterator does not meet is asked once more.
+ */
+static pid_t visit_iterated(struct sweep *sweep, struct iterator *iterator)
+{
+	struct task_record record;
+	pid_t reached = 0;
+	int code;
+	for (iterator_begin(iterator);
+	     (code = iterator_next(iterator, &record)) > 0 && sweep->now.count < MAX_PROCESSES;) {
+		if (record.pid <= reached)
+			continue;
+		while (next_known_pid(sweep) && next_known_pid(sweep) < record.pid)
+			visit(sweep, next_known_pid(sweep), NULL);
+		visit(sweep, reached = record.pid, &record);
+	}
+	while (code == 0 && next_known_pid(sweep))
+		visit(sweep, next_known_pid(sweep), NULL);
+	return code == 0 ? INT_MAX : reached;
+}
+
+static void visit_listed(struct sweep *sweep, const struct pid_list *list, pid_t after)
+{
+	for (size_t i = 0; i < list->count; i++) {
+		if (list->items[i] <= after)
+			continue;
+		while (next_known_pid(sweep) && next_known_pid(sweep) < list->items[i])
+			depart(sweep->sample, sweep->before.items[sweep->passed++]);
+		visit(sweep, list->items[i], NULL);
+	}
+	while (next_known_pid(sweep))
+		depart(sweep->sample, sweep->before.items[sweep->passed++]);
+}
+
+static const char *why_not_iterate(struct sweeper *sweeper, const struct host *host)
+{
+	const char *obstacle = iterator_obstacle(sweeper->iterator, host);
+	if (obstacle || sweeper->scope.is_denied || sweeper->scope.is_truncated)
+		return obstacle ? obstacle : "not all processes can be read";
+	if (sweeper->iterator_saving < 0 && host->config->process_bpf == TOGGLE_AUTO)
+		return "that is cheaper with so many threads";
+	return NULL;
+}
+
 static void visit_all(struct sweeper *sweeper, struct sweep *sweep)
 {
-	struct process_list before = sweep->sample->processes, now = sweeper->spare;
-	struct batch batch = { .count = 0 };
-	size_t old = 0;
-	now.count = 0;
-	for (size_t i = 0; i < sweeper->scope.inside.count; i++) {
-		pid_t pid = sweeper->scope.inside.items[i];
-		while (old < before.count && before.items[old]->pid < pid)
-			depart(sweep->sample, before.items[old++]);
-		struct process *known =
-			old < before.count && before.items[old]->pid == pid ? before.items[old++] : NULL;
-		*ARRAY_PUSH(&now) = known;
-		/* Before the files, so that whatever the process does meanwhile moves the clock again. */
-		int64_t cpu_clock_ns = pid_cpu_clock_ns(sweep->host, pid);
-		if (known)
-			known->ran = has_run(known, cpu_clock_ns);
-		if (known && !known->ran && !has_turn(sweep, known))
-			continue;
-		batch.readings[batch.count].pid = pid;
-		batch.places[batch.count] = now.count - 1;
-		batch.cpu_clocks_ns[batch.count++] = cpu_clock_ns;
-		if (batch.count == MAX_READINGS)
-			read_batch(sweeper, sweep, &batch, now.items);
+	struct sample *sample = sweep->sample;
+	sweep->before = sample->processes;
+	sweep->now = sweeper->spare;
+	sweep->now.count = 0;
+	sample->why_not_bpf = why_not_iterate(sweeper, sweep->host);
+	pid_t reached = sample->why_not_bpf ? 0 : visit_iterated(sweep, sweeper->iterator);
+	if (reached < INT_MAX) {
+		sample->why_not_bpf = sample->why_not_bpf ? sample->why_not_bpf : "the task iterator failed";
+		pid_scope_list(&sweeper->scope, sweep->host, sample);
+		visit_listed(sweep, &sweeper->scope.inside, reached);
 	}
-	read_batch(sweeper, sweep, &batch, now.items);
-	while (old < before.count)
-		depart(sweep->sample, before.items[old++]);
-	close_ranks(&now);
-	sweep->sample->processes = now;
-	sweeper->spare = before;
+	read_batch(sweep);
+	close_ranks(&sweep->now);
+	sample->processes = sweep->now;
+	sweeper->spare = sweep->before;
+	sweeper->iterator_saving = sweep->iterator_saving;
 }
 
 static int process_read(const struct host *host, void *state, struct sample *sample, struct error *err)
@@ -211,13 +322,13 @@ static int process_read(const struct host *host, void *state, struct sample *sam
 	struct sweep sweep = {
 		.host = host,
 		.sample = sample,
+		.reader = sweeper->reader,
 		.reports_starts = sweeper->has_swept || sample->processes.count,
 		.rotation_ms = 1 + host->config->process_refresh_ms /
 		                           (reclaimed != sweeper->pages_reclaimed ? HASTE_UNDER_RECLAIM : 1),
 		.since_ms = sweeper->has_swept ? sample->clock_ms - sweeper->last_clock_ms : INT64_MAX,
 	};
 	int64_t began_ms = clock_awake_ms();
-	pid_scope_list(&sweeper->scope, host, sample);
 	visit_all(sweeper, &sweep);
 	sweeper->pages_reclaimed = reclaimed;
 	sweeper->last_clock_ms = sample->clock_ms;
@@ -258,7 +369,7 @@ static void process_withdraw(struct sample *sample)
 {
 	while (sample->processes.count)
 		*ARRAY_PUSH(&sample->departed_processes) = sample->processes.items[--sample->processes.count];
-	sample->hidden_by = "no process is read";
+	sample->hidden_by = sample->why_not_bpf = "no process is read";
 }
 
 static void process_close(void *state)
@@ -266,6 +377,7 @@ static void process_close(void *state)
 	struct sweeper *sweeper = state;
 	pid_scope_close(&sweeper->scope);
 	proc_reader_free(sweeper->reader);
+	iterator_free(sweeper->iterator);
 	free(sweeper->spare.items);
 	free(sweeper);
 }
@@ -274,6 +386,7 @@ static int process_open(const struct host *host, void **state, struct error *err
 {
 	struct sweeper *sweeper = xcalloc(1, sizeof *sweeper);
 	sweeper->reader = proc_reader_new(host->proc_fd);
+	sweeper->iterator = iterator_new(host);
 	int code = pid_scope_open(&sweeper->scope, host, err);
 	if (code < 0)
 		process_close(sweeper);

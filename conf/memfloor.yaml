@@ -49,6 +49,8 @@ process:
   only_under: 0
   # The longest that a sleeping process goes unread.
   refresh: 1m
+  # Read processes through a BPF task iterator: auto (while that is cheaper), on or off.
+  bpf: auto
 
 detector:
   # The shortest history on which a leak is declared.

@@ -70,6 +70,7 @@ struct config {
 	bool record_arguments;
 	int64_t only_under_pid; /* 0: every process */
 	int64_t process_refresh_ms;
+	enum toggle process_bpf;
 	int64_t min_duration_ms, min_growth_bytes;
 	enum escalation_mode escalation_auto;
 	int64_t escalation_duration_ms;

@@ -51,6 +51,7 @@ static const struct setting config_rows[] = {
 	{ "process.record_arguments", &switch_kind, CONFIG(record_arguments), "off" },
 	{ "process.only_under", &number_kind, CONFIG(only_under_pid), "0", 0, LARGEST_PID },
 	{ "process.refresh", &duration_kind, CONFIG(process_refresh_ms), "60s", 0, DAY_MS },
+	{ "process.bpf", &choice_kind, CONFIG(process_bpf), "auto", .words = toggles },
 	{ "detector.min_duration", &duration_kind, CONFIG(min_duration_ms), "20m", MIN_DURATION_RANGE },
 	{ "detector.min_growth", &size_kind, CONFIG(min_growth_bytes), NULL, MIN_GROWTH_RANGE },
 	{ "escalation.auto", &choice_kind, CONFIG(escalation_auto), "passive", .words = escalation_modes },

@@ -121,7 +121,8 @@ struct sample {
 	} oom_kills; /* the agent turns them into events */
 
 	int64_t last_id;
-	const char *hidden_by; /* why some of the host's processes are out of sight, or NULL */
+	const char *why_not_bpf; /* why the processes were read from /proc and not through BPF, or NULL */
+	const char *hidden_by;   /* why some of the host's processes are out of sight, or NULL */
 };
 
 struct process *process_new(int64_t id);

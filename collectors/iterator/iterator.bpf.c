@@ -1,0 +1,186 @@
+/* Runs for each thread in the reader's PID namespace, and writes a record for each process. It takes no lock,
+ * so nothing can block it, and whatever it cannot read consistently it leaves untold. */
+#include "collectors/iterator/kernel.h"
+
+#include <linux/bpf.h>
+#include <stddef.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+enum { MAX_CPUS = 1024, MARK_SLOTS = 1 << 16 };
+
+const volatile struct iterator_settings settings;
+
+/* By PID, a hash of what each process was like when it was last told. Two in one slot are told every time. */
+__u32 marks[MARK_SLOTS];
+
+/* Never written: the addresses of its copies give away where each CPU's area lies. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(__u64));
+} landmark SEC(".maps");
+
+/* The verifier allows no arithmetic on most pointers, but does on a copy. */
+static __always_inline char *untyped(const void *pointer)
+{
+	char *copy;
+	bpf_probe_read_kernel(&copy, sizeof copy, &pointer);
+	return copy;
+}
+
+#define READ_AT(address, type) \
+	({ \
+		type value_; \
+		bpf_probe_read_kernel(&value_, sizeof value_, address); \
+		value_; \
+	})
+
+static __always_inline struct upid *upid_at(struct pid *pid, unsigned level)
+{
+	return (struct upid *)(untyped(pid) + bpf_core_field_offset(pid->numbers) +
+	                       level * bpf_core_type_size(struct upid));
+}
+
+/* 0 for a task outside the reader's namespace. */
+static __always_inline int number_of(struct pid *pid)
+{
+	struct pid *reader = bpf_get_current_task_btf()->thread_pid;
+	unsigned level = reader->level;
+	if (level == 0)
+		return pid->numbers[0].nr;
+	struct upid *theirs = upid_at(pid, level), *ours = upid_at(reader, level);
+	if (pid->level < level || BPF_CORE_READ(theirs, ns) != BPF_CORE_READ(ours, ns))
+		return 0;
+	return BPF_CORE_READ(theirs, nr);
+}
+
+/* A thread that exits moves its counts into the signal_struct, under a sequence lock. */
+static __always_inline int sum_threads(struct task_struct *task, struct task_record *out)
+{
+	struct signal_struct *signal = task->signal;
+	unsigned sequence = READ_AT(&signal->stats_lock, unsigned);
+	out->threads = signal->nr_threads;
+	if (out->threads > ITERATOR_MAX_THREADS)
+		return 0;
+	out->cpu_ns = signal->sum_sched_runtime + task->se.sum_exec_runtime;
+	out->minor_faults = signal->min_flt + task->min_flt;
+	out->major_faults = signal->maj_flt + task->maj_flt;
+	struct list_head *node = signal->thread_head.next;
+	for (unsigned i = 0; i < ITERATOR_MAX_THREADS && i < out->threads && out->threads > 1; i++) {
+		struct task_struct *thread =
+			(void *)(untyped(node) - bpf_core_field_offset(task->thread_node));
+		if (thread != task) {
+			out->cpu_ns += BPF_CORE_READ(thread, se.sum_exec_runtime);
+			out->minor_faults += BPF_CORE_READ(thread, min_flt);
+			out->major_faults += BPF_CORE_READ(thread, maj_flt);
+		}
+		node = BPF_CORE_READ(node, next);
+	}
+	return !(sequence & 1) && sequence == READ_AT(&signal->stats_lock, unsigned);
+}
+
+static __always_inline int has_percpu_counts(struct mm_struct *mm)
+{
+	return bpf_core_field_exists(mm->rss_stat[0].count);
+}
+
+#define EACH_KIND(DO) DO(PAGES_FILE) DO(PAGES_ANON) DO(PAGES_SWAP) DO(PAGES_SHARED)
+
+static __always_inline void count_pages(struct mm_struct *mm, struct task_record *out)
+{
+#define COUNT(kind) \
+	out->pages[kind] = has_percpu_counts(mm) \
+	                           ? mm->rss_stat[kind].count \
+	                           : ((struct mm_struct___atomic *)mm)->rss_stat.count[kind].counter;
+	EACH_KIND(COUNT)
+}
+
+/* Each CPU holds back up to 32 pages of each count, or more on a large machine. */
+static __always_inline void add_held_back_pages(struct mm_struct *mm, struct task_record *out)
+{
+	struct bpf_array *array = (struct bpf_array *)untyped(&landmark);
+	char *origin = READ_AT(&array->pptrs, char *);
+#define FIND(kind) [kind] = untyped(mm->rss_stat[kind].counters),
+	char *counters[PAGE_KINDS] = { EACH_KIND(FIND) };
+	for (__u32 cpu = 0; cpu < MAX_CPUS && cpu < settings.cpus; cpu++) {
+		long offset = untyped(bpf_map_lookup_percpu_elem(&landmark, &(__u32){ 0 }, cpu)) - origin;
+#define ADD(kind) out->pages[kind] += READ_AT(counters[kind] + offset, __s32);
+		EACH_KIND(ADD)
+	}
+}
+
+static __always_inline __u32 mark_of(struct task_struct *task, const struct task_record *record)
+{
+	/* Each process has its own phase, which spreads the sleepers over the samples. */
+	__u64 round = (bpf_ktime_get_ns() + (__u64)record->pid * 2654435761U) / settings.refresh_ns;
+	__u64 parts[] = { round,
+		          record->cpu_ns,
+		          task->real_parent->tgid,
+		          record->pages[PAGES_FILE],
+		          record->pages[PAGES_ANON],
+		          record->pages[PAGES_SWAP],
+		          record->pages[PAGES_SHARED] };
+	__u64 hash = record->pid;
+	for (unsigned i = 0; i < sizeof parts / sizeof *parts; i++)
+		hash = (hash + parts[i]) * 0x9e3779b97f4a7c15;
+	return hash >> 32;
+}
+
+static __always_inline void describe(struct task_struct *task, struct mm_struct *mm, struct task_record *out)
+{
+	out->start_ns = task->start_boottime;
+	out->ppid = number_of(task->real_parent->group_leader->thread_pid);
+	if (!mm)
+		return;
+	if (has_percpu_counts(mm))
+		add_held_back_pages(mm, out);
+	out->mapped_pages = (__s64)mm->total_vm;
+	out->image[0] = mm->start_code;
+	out->image[1] = mm->end_code;
+	out->image[2] = mm->start_stack;
+	out->uid = task->real_cred->uid.val;
+	out->descriptor_slots = task->files->fdt->max_fds;
+	bpf_probe_read_kernel(out->name, sizeof out->name, task->comm);
+}
+
+static __always_inline enum task_news tell(struct task_struct *task, struct task_record *out, __u32 *mark)
+{
+	out->is_kernel_thread = !!(task->flags & PF_KTHREAD);
+	/* A kernel thread may have borrowed one. */
+	struct mm_struct *mm = out->is_kernel_thread ? NULL : task->mm;
+	if (task->exit_state || !(mm || out->is_kernel_thread) || !sum_threads(task, out))
+		return TASK_UNTOLD;
+	if (mm)
+		count_pages(mm, out);
+	*mark = mark_of(task, out);
+	if (*mark == marks[(__u32)out->pid % MARK_SLOTS])
+		return TASK_UNCHANGED;
+	describe(task, mm, out);
+	/* It may have begun to exit meanwhile, and given back its memory. */
+	return !mm || BPF_CORE_READ(task, mm) ? TASK_TOLD : TASK_UNTOLD;
+}
+
+SEC("iter/task")
+int visit(struct bpf_iter__task *context)
+{
+	struct seq_file *seq = context->meta->seq;
+	struct task_struct *task = context->task;
+	if (!task || task->pid != task->tgid)
+		return 0;
+	struct task_record record;
+	__builtin_memset(&record, 0, sizeof record);
+	__u32 mark = 0;
+	record.pid = number_of(task->thread_pid);
+	record.news = tell(task, &record, &mark);
+	/* A record that does not fit is dropped, and this runs again, so the mark comes last. */
+	if (record.news != TASK_TOLD)
+		bpf_seq_write(seq, &record, TASK_RECORD_HEAD);
+	else if (bpf_seq_write(seq, &record, sizeof record) == 0)
+		marks[(__u32)record.pid % MARK_SLOTS] = mark;
+	return 0;
+}
+
+char licence[] SEC("license") = "Dual MIT/GPL";

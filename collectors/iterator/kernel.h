@@ -1,0 +1,103 @@
+/* The members of the kernel's types that the iterator reads. libbpf finds their offsets in the running
+ * kernel. */
+#pragma once
+
+#include "collectors/iterator/record.h"
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct list_head {
+	struct list_head *next;
+};
+
+struct upid {
+	int nr;
+	struct pid_namespace *ns;
+};
+
+struct pid {
+	unsigned level;
+	struct upid numbers[1];
+};
+
+struct cred {
+	struct {
+		__u32 val;
+	} uid;
+};
+
+struct fdtable {
+	unsigned max_fds;
+};
+
+struct files_struct {
+	struct fdtable *fdt;
+};
+
+struct percpu_counter {
+	__s64 count;
+	__s32 *counters;
+};
+
+struct mm_struct {
+	unsigned long total_vm, start_code, end_code, start_stack;
+	struct percpu_counter rss_stat[PAGE_KINDS];
+};
+
+/* Before Linux 6.2. */
+struct mm_struct___atomic {
+	struct mm_rss_stat {
+		struct {
+			__s64 counter;
+		} count[PAGE_KINDS];
+	} rss_stat;
+};
+
+struct signal_struct {
+	int nr_threads;
+	struct list_head thread_head;
+	struct {
+		unsigned first_word;
+	} stats_lock;
+	/* Of the threads that have exited. */
+	unsigned long min_flt, maj_flt;
+	unsigned long long sum_sched_runtime;
+};
+
+struct sched_entity {
+	__u64 sum_exec_runtime;
+};
+
+struct task_struct {
+	unsigned flags;
+	struct sched_entity se;
+	struct mm_struct *mm;
+	int exit_state;
+	int pid, tgid;
+	struct task_struct *real_parent, *group_leader;
+	struct pid *thread_pid;
+	struct list_head thread_node;
+	__u64 start_boottime;
+	unsigned long min_flt, maj_flt;
+	const struct cred *real_cred;
+	char comm[TASK_NAME_SIZE];
+	struct files_struct *files;
+	struct signal_struct *signal;
+};
+
+struct bpf_array {
+	void *pptrs[0];
+};
+
+struct bpf_iter_meta {
+	struct seq_file *seq;
+};
+
+struct bpf_iter__task {
+	struct bpf_iter_meta *meta;
+	struct task_struct *task;
+};
+
+#pragma clang attribute pop
+
+enum { PF_KTHREAD = 0x200000 };

@@ -1,0 +1,70 @@
+/* memfloor-loader: loads the task iterator, and sends its link to the agent through standard output, or else
+ * a sentence. libbpf and the kernel's types take more memory than the whole agent, so they stay out of it. */
+#include "collectors/iterator/record.h"
+#include "lib/base/clock.h"
+#include "lib/base/exit.h"
+#include "lib/base/units.h"
+
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+__asm__(".pushsection .rodata\n"
+        ".balign 8\n"
+        "iterator_image: .incbin \"collectors/iterator/iterator.bpf.o\"\n"
+        "iterator_image_end:\n"
+        ".popsection");
+extern const char iterator_image[] __attribute__((visibility("hidden")));
+extern const char iterator_image_end[] __attribute__((visibility("hidden")));
+
+static int send_link(int link_fd)
+{
+	union {
+		struct cmsghdr header;
+		char bytes[CMSG_SPACE(sizeof link_fd)];
+	} control = { .header = { CMSG_LEN(sizeof link_fd), SOL_SOCKET, SCM_RIGHTS } };
+	memcpy(CMSG_DATA(&control.header), &link_fd, sizeof link_fd);
+	struct msghdr message = { .msg_iov = &(struct iovec){ "", 1 },
+		                  .msg_iovlen = 1,
+		                  .msg_control = &control,
+		                  .msg_controllen = sizeof control };
+	return sendmsg(STDOUT_FILENO, &message, 0) < 0 ? -errno : 0;
+}
+
+static int load(struct bpf_object *object, const struct iterator_settings *settings)
+{
+	int code = bpf_map__set_initial_value(bpf_object__find_map_by_name(object, ".rodata"), settings,
+	                                      sizeof *settings);
+	if (code == 0)
+		code = bpf_object__load(object);
+	if (code < 0)
+		return code;
+	struct bpf_link *link = bpf_program__attach_iter(bpf_object__next_program(object, NULL), NULL);
+	code = link ? send_link(bpf_link__fd(link)) : -errno;
+	bpf_link__destroy(link);
+	return code;
+}
+
+int main(int argc, char **argv)
+{
+	int64_t refresh_ms;
+	if (argc != 2 || number_parse(argv[1], 0, DAY_MS, &refresh_ms, &(struct error){ 0 }) < 0) {
+		fputs("Usage: memfloor-loader REFRESH_MS\nmemfloord starts this program.\n", stderr);
+		return EXIT_USAGE;
+	}
+	libbpf_set_print(NULL);
+	struct iterator_settings settings = { (__u64)MAX(refresh_ms * 1000000, 1),
+		                              (__u32)libbpf_num_possible_cpus() };
+	struct bpf_object *object = bpf_object__open_mem(
+		iterator_image, (uintptr_t)iterator_image_end - (uintptr_t)iterator_image, NULL);
+	int code = object ? load(object, &settings) : -errno;
+	bpf_object__close(object);
+	if (code == -EPERM)
+		printf("BPF needs root, or CAP_BPF and CAP_PERFMON");
+	else if (code < 0)
+		printf("the task iterator needs Linux 5.11 with BTF (%s)", strerror(-code));
+	return code < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+}
