@@ -1,0 +1,138 @@
+"""Both ways of reading processes, the BPF task iterator and /proc, record the same, and neither goes stale."""
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from agent import settings
+from harness import MIB, wait_for
+
+PAGE = os.sysconf("SC_PAGE_SIZE")
+# Runs each line that it is given, and otherwise sleeps.
+OBEDIENT = """
+import ctypes, mmap, os, sys, threading, time
+untouched = mmap.mmap(-1, 64 << 20, mmap.MAP_PRIVATE)
+untouched.madvise(mmap.MADV_NOHUGEPAGE)
+print(ctypes.addressof(ctypes.c_char.from_buffer(untouched)), flush=True)
+for line in sys.stdin:
+    exec(line)
+    print(flush=True)
+"""
+SLEEPERS = "[threading.Thread(target=lambda: (b'x' * 200000, time.sleep(600)), daemon=True).start() for _ in range({})]"
+CHANGES = [
+    "kept = b'x' * 12345678",
+    "shared = mmap.mmap(-1, 1 << 20); shared.write(b'x' * 50000)",
+    "sum(range(3000000))",
+    "ctypes.CDLL(None).prctl(15, b'renamed')",
+    "files = [open('/dev/null') for _ in range(100)]",
+    "brief = threading.Thread(target=lambda: b'x' * 5000000); brief.start(); brief.join()",
+    SLEEPERS.format(5),
+    SLEEPERS.format(70),
+]
+
+
+def processes(agent):
+    return agent.status()["processes"]
+
+
+@pytest.fixture
+def start(agents, tmp_path):
+    def start_agent(bpf, refresh="1h"):
+        agent = agents("--interval", "100ms", *settings(process__bpf=bpf, process__refresh=refresh),
+                       store=tmp_path / bpf)
+        wait_for(lambda: "being loaded" not in (processes(agent)["by_proc_because"] or ""), timeout=120)
+        obstacle = processes(agent)["by_proc_because"]
+        lacks = os.geteuid() != 0 or "No such file" in (obstacle or "") or "CAP_BPF" in (obstacle or "")
+        if bpf != "off" and obstacle and lacks:
+            pytest.skip(obstacle)
+        assert processes(agent)["by_bpf"] == (bpf != "off"), obstacle
+        return agent
+    return start_agent
+
+
+@pytest.fixture
+def obedient(spawn):
+    def start_process():
+        process = spawn(sys.executable, "-c", OBEDIENT, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        process.address = int(process.stdout.readline())
+        return process
+    return start_process
+
+
+def order(process, line):
+    print(line, file=process.stdin, flush=True)
+    assert process.stdout.readline() == "\n"
+
+
+def latest(agent, process):
+    rows = agent.dump("process", "--pid", process.pid)
+    return rows and rows[-1]["service"] and {key: value for key, value in rows[-1].items()
+                                             if key not in ("time", "started")}
+
+
+def reads_of(agent):
+    return int(Path(f"/proc/{agent.process.pid}/io").read_text().split("syscr:")[1].split()[0])
+
+
+def test_both_record_the_same_values(start, obedient):
+    changing = [obedient() for _ in CHANGES]
+    fast, plain = start("on"), start("off")
+    for process, change in zip(changing, CHANGES):
+        before = wait_for(lambda: latest(fast, process))
+        order(process, change)
+        process.send_signal(signal.SIGSTOP)
+        for agent in fast, plain:
+            agent.wait_for_samples(8)
+        ours, theirs = latest(fast, process), latest(plain, process)
+        # Linux 6.2 to 6.15 leave out of /proc what each CPU has yet to add.
+        rounded = (6, 2) <= tuple(map(int, os.uname().release.split(".")[:2])) < (6, 16)
+        assert ours != before and ours == {
+            key: pytest.approx(value, abs=MIB * os.cpu_count()) if rounded and key.endswith("_bytes") and value else value
+            for key, value in theirs.items()}
+
+
+def test_the_iterator_needs_no_file_for_a_busy_process(start, subject):
+    for _ in range(20):
+        subject("busy", "leak", 1)
+    reads = {}
+    for bpf in "on", "off":
+        agent = start(bpf)
+        agent.wait_for_samples(5)
+        first = reads_of(agent), agent.status()["samples"]
+        agent.wait_for_samples(20)
+        reads[bpf] = (reads_of(agent) - first[0]) / (agent.status()["samples"] - first[1])
+    assert reads["on"] < reads["off"] - 15
+
+
+@pytest.mark.parametrize("bpf, refresh_s, pages", [("off", 1, 1), ("on", 1, 1), ("on", 0, 1), ("on", 3600, 8192)])
+def test_a_sleepers_change_is_seen_in_the_stated_time(start, obedient, bpf, refresh_s, pages):
+    """Within process.refresh, and through BPF a large one at once."""
+    sleeper = obedient()
+    sleeper.send_signal(signal.SIGSTOP)
+    agent = start(bpf, f"{refresh_s}s")
+    agent.wait_for_samples(3)
+    before = wait_for(lambda: latest(agent, sleeper))
+    with open(f"/proc/{sleeper.pid}/mem", "wb", buffering=0) as memory:
+        os.pwrite(memory.fileno(), b"x" * pages * PAGE, sleeper.address)
+    status = Path(f"/proc/{sleeper.pid}/status").read_text()
+    anon_bytes = 1024 * int(status.split("RssAnon:")[1].split()[0])
+    due = time.time() + (refresh_s if pages == 1 else 0)
+    row = wait_for(lambda: next((row for row in agent.dump("process", "--pid", sleeper.pid) if row["time"] > due), None))
+    if anon_bytes == before["anon_bytes"]:
+        pytest.skip("this kernel does not count single pages")
+    assert row["anon_bytes"] == pytest.approx(anon_bytes, abs=(pages - 1) * PAGE // 10)
+    assert row["cpu_seconds"] == before["cpu_seconds"]
+
+
+def test_many_sleeping_threads_turn_it_to_proc_and_back(start, obedient):
+    agent = start("auto")
+    crowded = obedient()
+    order(crowded, SLEEPERS.format(400))
+    wait_for(lambda: "threads" in (processes(agent)["by_proc_because"] or ""))
+    crowded.kill()
+    wait_for(lambda: processes(agent)["by_bpf"])
+    wait_for(lambda: agent.dump("event", "--pid", crowded.pid)[-1]["kind"] == "exit")
