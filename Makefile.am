@@ -8,7 +8,7 @@ unit_tests =
 watched_programs =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = LICENSE README.md quickstart docs .dockerignore packaging/container packaging/prometheus .ci .clang-format .clang-tidy .flake8 $(wildcard $(srcdir)/bench/*.py)
+EXTRA_DIST = LICENSE README.md quickstart docs .dockerignore packaging/container packaging/prometheus .ci .clang-format .clang-tidy .flake8
 
 AM_DEFAULT_SOURCE_EXT = .c
 AM_CPPFLAGS = -include config.h -I$(top_srcdir) \
@@ -38,6 +38,7 @@ include agent/web/Makemodule.am
 include agent/Makemodule.am
 include cli/Makemodule.am
 include demo/Makemodule.am
+include bench/Makemodule.am
 include tests/Makemodule.am
 include tests/fuzz/Makemodule.am
 

@@ -1,0 +1,80 @@
+"""memfloord beside other recorders, on crowds of processes and on awkward hosts."""
+import contextlib
+import shutil
+import time
+from pathlib import Path
+
+from meter import Cost, cpu_seconds, folder_bytes, pss_mib
+from programs import Bench, load, recorder
+
+WARM_UP_S = 10
+OTHERS = ["atop", "pidstat", "prometheus-process-exporter"]
+CGROUP_STAT_LINES = 50
+
+
+def measure(bench: Bench, names: list[str], *settings: str) -> dict[str, Cost]:
+    """A twin that stops after the warm-up gives the size that a recording starts with."""
+    folders = {name: (bench.folder(), bench.folder()) for name in names}
+    with contextlib.ExitStack() as stack:
+        pids = {name: stack.enter_context(recorder(bench, name, folders[name][0], *settings)).pid for name in names}
+        with contextlib.ExitStack() as twins:
+            for name in names:
+                twins.enter_context(recorder(bench, name, folders[name][1], *settings))
+            time.sleep(WARM_UP_S)
+        began, before = time.monotonic(), {name: cpu_seconds(pids[name]) for name in names}
+        time.sleep(bench.seconds)
+        used = {name: (cpu_seconds(pids[name]) - before[name], pss_mib(pids[name])) for name in names}
+        seconds = time.monotonic() - began
+    return {name: Cost(1000 * used[name][0] / seconds, used[name][1],
+                       (folder_bytes(folders[name][0]) - folder_bytes(folders[name][1])) / seconds) for name in names}
+
+
+def compare(bench: Bench, title: str, others: list[str], *settings: str) -> None:
+    print(title, flush=True)
+    for name in others:
+        if not shutil.which(name):
+            print(f"  {name} is not installed")
+    costs = measure(bench, ["memfloord", *filter(shutil.which, others)], *settings)
+    for name, cost in costs.items():
+        print(f"  {name:28}{cost}")
+    if "atop" in costs:
+        print(f"  of atop's: {costs['memfloord'].against(costs['atop'])}", flush=True)
+
+
+def crowds(bench: Bench) -> None:
+    """1,000 and 10,000 processes, beside atop, pidstat and process-exporter"""
+    for count, active in (1000, 10), (10000, 10), (1000, 100):
+        with load(bench, "processes", count, active):
+            # Beside 10,000 the others would need more than the machine has, and atop would miss samples.
+            compare(bench, f"{count:,} processes, {active}% active", OTHERS if count == 1000 else ["atop"])
+
+
+def without_bpf(bench: Bench) -> None:
+    """the first of those without the task iterator"""
+    with load(bench, "processes", 1000, 10):
+        compare(bench, "1,000 processes, 10% active, process.bpf off", ["atop"], "process.bpf=off")
+
+
+def make_cgroups(sys_root: Path, count: int) -> None:
+    root = sys_root / "fs/cgroup"
+    pressure = "".join(f"{kind} avg10=0.00 avg60=0.00 avg300=0.00 total=1234\n" for kind in ("some", "full"))
+    files = {"memory.stat": "anon 4096\nfile 4096\npgfault 9\n" + "workingset_restore_file 0\n" * CGROUP_STAT_LINES,
+             "memory.events": "low 0\nhigh 0\nmax 0\noom 0\noom_kill 0\n",
+             **{f"memory.{name}": "8192\n" for name in ("current", "swap.current")},
+             **{f"memory.{name}": "max\n" for name in ("max", "high", "swap.max")},
+             **{f"{name}.pressure": pressure for name in ("cpu", "memory", "io")}}
+    for folder in [root / "system.slice", *(root / f"system.slice/unit-{i}.service" for i in range(count - 1))]:
+        folder.mkdir(parents=True)
+        for name, text in files.items():
+            (folder / name).write_text(text)
+    (root / "cgroup.controllers").write_text("memory\n")
+
+
+def awkward(bench: Bench) -> None:
+    """a process of 5,000 threads, 500 forks a second, and 1,000 cgroups"""
+    with load(bench, "threads", 5000):
+        compare(bench, "One process of 5,000 threads", ["atop"])
+    with load(bench, "forks", 500):
+        compare(bench, "500 forks a second", ["atop"])
+    make_cgroups(sys_root := bench.folder(), 1000)
+    compare(bench, "1,000 cgroups, in a copy of the kernel's tree", [], f"host.sys_root={sys_root}")

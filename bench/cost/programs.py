@@ -1,0 +1,96 @@
+"""Starts the loads and the recorders. Each ends with its `with` block."""
+import contextlib
+import itertools
+import json
+import os
+import subprocess
+import threading
+import urllib.request
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+Process = subprocess.Popen[bytes]
+DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+# The benchmark has a network namespace of its own, so every port is free.
+PORTS = itertools.count(9000)
+
+
+@dataclass
+class Bench:
+    build: Path
+    scratch: Path
+    seconds: int
+
+    def folder(self) -> Path:
+        path = self.scratch / str(next(PORTS))
+        path.mkdir(mode=0o700)
+        return path
+
+
+@contextlib.contextmanager
+def running(*command: object, **options: Any) -> Iterator[Process]:
+    with subprocess.Popen(list(map(str, command)), **{"stdout": subprocess.DEVNULL, **options}) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+@contextlib.contextmanager
+def load(bench: Bench, *words: object) -> Iterator[None]:
+    with running(bench.build / "bench/cost/load", *words, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        assert process.stdout and process.stdout.readline(), f"no room for {words}"
+        yield
+
+
+def get(port: int, path: str) -> bytes:
+    with DIRECT.open(f"http://127.0.0.1:{port}{path}", timeout=120) as answer:
+        return bytes(answer.read())
+
+
+def status(port: int) -> dict[str, Any]:
+    return dict(json.loads(get(port, "/status")))
+
+
+@contextlib.contextmanager
+def scraping(port: int, every_s: float) -> Iterator[None]:
+    def scrape() -> None:
+        while not done.wait(every_s):
+            with contextlib.suppress(OSError):
+                get(port, "/metrics")
+    done, thread = threading.Event(), threading.Thread(target=scrape)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
+
+
+def agent_command(bench: Bench, folder: Path, port: int, *settings: str) -> list[object]:
+    return [bench.build / "memfloord", "--config", os.devnull, "--store", folder, "--listen", f"127.0.0.1:{port}",
+            *(word for setting in settings for word in ("--set", setting))]
+
+
+@contextlib.contextmanager
+def recorder(bench: Bench, name: str, folder: Path, *settings: str) -> Iterator[Process]:
+    """One that takes a sample each second. The settings are memfloord's."""
+    port = next(PORTS)
+    with contextlib.ExitStack() as stack:
+        options: dict[str, Any] = {"stderr": subprocess.DEVNULL}
+        if name == "memfloord":
+            command = agent_command(bench, folder, port, "interval=1s", *settings)
+            stack.enter_context(scraping(port, 15))
+        elif name == "atop":
+            command = ["atop", "-w", folder / "log", 1]
+            options["env"] = {**os.environ, "ATOPACCT": ""}  # or it would switch on process accounting
+        elif name == "pidstat":
+            command = ["pidstat", "-h", "-r", "-u", 1]
+            options["stdout"] = stack.enter_context(open(folder / "log", "wb"))
+        else:
+            (folder / "config").write_text('process_names: [{name: "{{.Comm}}", cmdline: [".+"]}]')
+            command = [name, "-config.path", folder / "config", "-web.listen-address", f"127.0.0.1:{port}"]
+            stack.enter_context(scraping(port, 1))
+        yield stack.enter_context(running(*command, **options))

@@ -1,0 +1,40 @@
+#!/usr/bin/python3
+"""Measures what the agent costs. It needs root, and makes PID and network namespaces of its own."""
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import compare
+import endure
+from programs import Bench
+
+PARTS = {part.__name__: part for part in (compare.crowds, compare.without_bpf, compare.awkward, endure.redis,
+                                          endure.soak, endure.disk)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter,
+                                     epilog="\n".join(f"{name:12} {part.__doc__}" for name, part in PARTS.items()))
+    parser.add_argument("parts", nargs="*", metavar="PART", help="of those below; without any, all")
+    parser.add_argument("--build", type=Path, default=Path(__file__).resolve().parents[2] / "build")
+    parser.add_argument("--seconds", type=int, default=60, help="for each comparison")
+    parser.add_argument("--isolated", action="store_true", help=argparse.SUPPRESS)
+    args = parser.parse_args()
+    if unknown := set(args.parts) - set(PARTS):
+        parser.error(f"there is no part {unknown.pop()}")
+    if not args.isolated:
+        subprocess.run(["make", "-s", "-C", args.build, "all", "bench/cost/load"], check=True)
+        # The shell is PID 1, and reaps the orphans.
+        os.execvp("unshare", ["unshare", "--pid", "--fork", "--mount-proc", "--kill-child", "--net", "sh", "-c",
+                              'ip link set lo up && "$@"; exit $?', "sh", sys.executable, "-B", *sys.argv, "--isolated"])
+    # Not in /tmp, which may be in memory.
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as scratch:
+        for name in args.parts or PARTS:
+            PARTS[name](Bench(args.build.resolve(), Path(scratch), args.seconds))
+
+
+if __name__ == "__main__":
+    main()
