@@ -22,8 +22,9 @@ PKG_CHECK_MODULES([MICROHTTPD], [libmicrohttpd >= 0.9.71])
 PKG_CHECK_MODULES([NCURSES], [ncursesw])
 PKG_CHECK_MODULES([CGROUP], [libcgroup])
 PKG_CHECK_MODULES([MNL], [libmnl])
-AC_CHECK_LIB([pfm], [pfm_initialize], [AC_SUBST([PFM_LIBS], [-lpfm])],
-             [AC_MSG_ERROR([libpfm4 is missing; ./quickstart installs it])])
+# The agent loads it when it needs it.
+AC_CHECK_HEADER([perfmon/pfmlib.h], [], [AC_MSG_ERROR([libpfm4 is missing; ./quickstart installs it])])
+AC_SEARCH_LIBS([dlopen], [dl])
 
 # Only memfloor-webhook links it.
 PKG_CHECK_MODULES([CURL], [libcurl])

@@ -11,8 +11,11 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <malloc.h>
 #include <string.h>
 #include <sys/param.h>
+
+enum { SAMPLES_PER_TRIM = 64, FIRST_TRIM = 4 };
 
 static void log_collector_changes(const struct collection *collection)
 {
@@ -59,6 +62,9 @@ static void take_sample(struct agent *agent, bool is_last)
 	present_publish(&agent->present, summary_make(agent));
 	log_collector_changes(&agent->collection);
 	sample_settle(sample);
+	/* A burst of new processes leaves holes, which would stay locked in memory. */
+	if (agent->samples % SAMPLES_PER_TRIM == FIRST_TRIM)
+		malloc_trim(0);
 }
 
 int64_t agent_interval_ms(const struct agent *agent)

@@ -1,10 +1,10 @@
 #include "collectors/perf.h"
 
+#include "collectors/event_names.h"
 #include "lib/base/file.h"
 
 #include <errno.h>
 #include <math.h>
-#include <perfmon/pfmlib_perf_event.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -17,18 +17,26 @@ static bool is_virtual_machine(const struct host *host)
 	       file_read_head(host->sys_fd, "hypervisor/type", text, sizeof text) > 0;
 }
 
+static void complete(struct perf_event_attr *event)
+{
+	event->size = sizeof *event;
+	event->read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+	event->pinned = event->exclusive = 0;
+}
+
+struct perf_event_attr perf_page_faults(void)
+{
+	struct perf_event_attr event = { .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_PAGE_FAULTS };
+	complete(&event);
+	return event;
+}
+
 int perf_encode(const struct host *host, const char *event, struct perf_event_attr *out, struct error *err)
 {
-	*out = (struct perf_event_attr){ 0 };
-	pfm_perf_encode_arg_t encoding = { .attr = out, .size = sizeof encoding };
-	int status = pfm_initialize();
-	if (status == PFM_SUCCESS)
-		status = pfm_get_os_event_encoding(event, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT, &encoding);
-	if (status != PFM_SUCCESS)
-		return error_set(err, -ENOENT, "libpfm4 cannot encode %s: %s", event, pfm_strerror(status));
-	out->size = sizeof *out;
-	out->read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
-	out->pinned = out->exclusive = 0;
+	int code = event_name_encode(event, out, err);
+	if (code < 0)
+		return code;
+	complete(out);
 	if (out->type != PERF_TYPE_SOFTWARE && config_collector(host->config, "pmc") == TOGGLE_AUTO &&
 	    is_virtual_machine(host))
 		return error_set(err, -EOPNOTSUPP,

@@ -8,6 +8,9 @@
 /* -ENOENT for a name that libpfm4 does not know, -EOPNOTSUPP for a hardware event that `auto` leaves off. */
 int perf_encode(const struct host *host, const char *event, struct perf_event_attr *out, struct error *err);
 
+/* The same for page-faults, without loading libpfm4. */
+struct perf_event_attr perf_page_faults(void);
+
 struct perf_reading {
 	uint64_t count, enabled_ns, running_ns;
 };

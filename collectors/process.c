@@ -13,7 +13,7 @@
 #include <limits.h>
 #include <string.h>
 
-/* Reclaim changes a sleeper's memory without its running, so then the rotation is this much faster. */
+/* A host that is short of memory takes it from sleepers, so then the rotation is this much faster. */
 enum { HASTE_UNDER_RECLAIM = 6 };
 /* The iterator visits every thread. Reading one process's files costs as much as this many visits. */
 enum { VISITS_PER_READING = 25, VISITS_PER_CLOCK = 2 };
@@ -163,7 +163,6 @@ static struct process *take_reading(struct sweep *sweep, const struct proc_readi
 		process->ran = true;
 	}
 	process->cpu_clock_ns = cpu_clock_ns;
-	process->read_clock_ms = sweep->sample->clock_ms;
 	take_values(process, &reading->stat, &reading->status);
 	return process;
 }
@@ -195,22 +194,16 @@ static bool take_record(struct sweep *sweep, struct process *known, const struct
 	if (!known || !record || record->news == TASK_UNTOLD)
 		return false;
 	known->ran = has_run(known, (int64_t)record->cpu_ns);
-	if (record->news == TASK_UNCHANGED && known->ran)
-		return false;
-	bool is_due =
-		(known->is_kernel_thread || known->value[PROCESS_fds] != UNKNOWN) && has_turn(sweep, known);
-	if (is_due)
+	if (known->is_kernel_thread && has_turn(sweep, known))
 		return false;
 	if (record->news == TASK_UNCHANGED)
-		return true;
+		return !known->ran;
 	struct proc_reading reading = iterator_reading(record);
 	if (reading.stat.start_ticks != known->start_ticks || reading.stat.image != known->image)
 		return false;
 	if (known->is_kernel_thread)
 		memcpy(reading.stat.name, known->name, sizeof known->name);
 	known->cpu_clock_ns = (int64_t)record->cpu_ns;
-	if (known->ran)
-		known->read_clock_ms = sweep->sample->clock_ms;
 	take_values(known, &reading.stat, &reading.status);
 	return true;
 }
@@ -318,7 +311,8 @@ static void visit_all(struct sweeper *sweeper, struct sweep *sweep)
 static int process_read(const struct host *host, void *state, struct sample *sample, struct error *err)
 {
 	struct sweeper *sweeper = state;
-	int64_t reclaimed = sample->host[HOST_pages_reclaimed];
+	int64_t reclaimed = or_zero(sample->host[HOST_pages_scanned_direct]) +
+	                    or_zero(sample->host[HOST_pages_swapped_out]);
 	struct sweep sweep = {
 		.host = host,
 		.sample = sample,

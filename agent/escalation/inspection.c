@@ -119,12 +119,10 @@ struct inspection *inspection_new(const struct host *host, pid_t pid, enum signa
 	return inspection;
 }
 
-static void add_event(struct inspection *inspection, const struct host *host, const char *name)
+static void add_event(struct inspection *inspection, const char *name, struct perf_event_attr encoded)
 {
 	struct inspected_event *event = &inspection->events[inspection->event_count];
-	if (inspection->event_count == MAX_INSPECTED_EVENTS ||
-	    perf_encode(host, name, &event->encoded, &(struct error){ 0 }) < 0)
-		return;
+	event->encoded = encoded;
 	snprintf(event->name, sizeof event->name, "%s", name);
 	event->encoded.inherit = 1;
 	/* Only root may count the kernel's share. */
@@ -136,8 +134,12 @@ void inspection_count_events(struct inspection *inspection, const struct host *h
                              const struct sample *sample)
 {
 	inspection->events = xcalloc(MAX_INSPECTED_EVENTS, sizeof *inspection->events);
-	add_event(inspection, host, "page-faults");
-	for (size_t i = 0; i < sample->pmc_count; i++)
-		if (!text_equal(sample->pmcs[i].event, "page-faults"))
-			add_event(inspection, host, sample->pmcs[i].event);
+	add_event(inspection, "page-faults", perf_page_faults());
+	for (size_t i = 0; i < sample->pmc_count && inspection->event_count < MAX_INSPECTED_EVENTS; i++) {
+		const char *name = sample->pmcs[i].event;
+		struct perf_event_attr encoded;
+		if (!text_equal(name, "page-faults") &&
+		    perf_encode(host, name, &encoded, &(struct error){ 0 }) == 0)
+			add_event(inspection, name, encoded);
+	}
 }

@@ -8,7 +8,7 @@
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
-enum { MAX_CPUS = 1024, MARK_SLOTS = 1 << 16 };
+enum { MAX_LEVEL = 63, MAX_CPUS = 1024, MARK_SLOTS = 1 << 16 };
 
 const volatile struct iterator_settings settings;
 
@@ -40,28 +40,39 @@ static __always_inline char *untyped(const void *pointer)
 
 static __always_inline struct upid *upid_at(struct pid *pid, unsigned level)
 {
-	return (struct upid *)(untyped(pid) + bpf_core_field_offset(pid->numbers) +
-	                       level * bpf_core_type_size(struct upid));
+	return (void *)pid->numbers + (level & MAX_LEVEL) * bpf_core_type_size(struct upid);
 }
 
-/* 0 for a task outside the reader's namespace. */
-static __always_inline int number_of(struct pid *pid)
+static __always_inline int number_at(struct pid *pid, unsigned level)
 {
-	struct pid *reader = bpf_get_current_task_btf()->thread_pid;
-	unsigned level = reader->level;
-	if (level == 0)
-		return pid->numbers[0].nr;
-	struct upid *theirs = upid_at(pid, level), *ours = upid_at(reader, level);
-	if (pid->level < level || BPF_CORE_READ(theirs, ns) != BPF_CORE_READ(ours, ns))
-		return 0;
-	return BPF_CORE_READ(theirs, nr);
+	return level == 0 ? pid->numbers[0].nr : BPF_CORE_READ(upid_at(pid, level), nr);
+}
+
+/* 0 for a parent outside the reader's namespace, which can only lie above it. */
+static __always_inline int parent_number(struct task_struct *task, unsigned level)
+{
+	struct pid *pid = task->real_parent->group_leader->thread_pid;
+	return pid->level < level ? 0 : number_at(pid, level);
+}
+
+static __always_inline unsigned reader_level(void)
+{
+	return bpf_get_current_task_btf()->thread_pid->level;
+}
+
+static __always_inline unsigned sequence_of(struct signal_struct *signal)
+{
+	asm volatile("" ::: "memory");
+	unsigned sequence = signal->stats_lock.seqcount.seqcount.sequence;
+	asm volatile("" ::: "memory");
+	return sequence;
 }
 
 /* A thread that exits moves its counts into the signal_struct, under a sequence lock. */
 static __always_inline int sum_threads(struct task_struct *task, struct task_record *out)
 {
 	struct signal_struct *signal = task->signal;
-	unsigned sequence = READ_AT(&signal->stats_lock, unsigned);
+	unsigned sequence = sequence_of(signal);
 	out->threads = signal->nr_threads;
 	if (out->threads > ITERATOR_MAX_THREADS)
 		return 0;
@@ -79,7 +90,7 @@ static __always_inline int sum_threads(struct task_struct *task, struct task_rec
 		}
 		node = BPF_CORE_READ(node, next);
 	}
-	return !(sequence & 1) && sequence == READ_AT(&signal->stats_lock, unsigned);
+	return !(sequence & 1) && sequence == sequence_of(signal);
 }
 
 static __always_inline int has_percpu_counts(struct mm_struct *mm)
@@ -132,7 +143,7 @@ static __always_inline __u32 mark_of(struct task_struct *task, const struct task
 static __always_inline void describe(struct task_struct *task, struct mm_struct *mm, struct task_record *out)
 {
 	out->start_ns = task->start_boottime;
-	out->ppid = number_of(task->real_parent->group_leader->thread_pid);
+	out->ppid = parent_number(task, reader_level());
 	if (!mm)
 		return;
 	if (has_percpu_counts(mm))
@@ -173,7 +184,7 @@ int visit(struct bpf_iter__task *context)
 	struct task_record record;
 	__builtin_memset(&record, 0, sizeof record);
 	__u32 mark = 0;
-	record.pid = number_of(task->thread_pid);
+	record.pid = number_at(task->thread_pid, reader_level());
 	record.news = tell(task, &record, &mark);
 	/* A record that does not fit is dropped, and this runs again, so the mark comes last. */
 	if (record.news != TASK_TOLD)

@@ -12,7 +12,6 @@ struct list_head {
 
 struct upid {
 	int nr;
-	struct pid_namespace *ns;
 };
 
 struct pid {
@@ -57,7 +56,11 @@ struct signal_struct {
 	int nr_threads;
 	struct list_head thread_head;
 	struct {
-		unsigned first_word;
+		struct {
+			struct seqcount {
+				unsigned sequence;
+			} seqcount;
+		} seqcount;
 	} stats_lock;
 	/* Of the threads that have exited. */
 	unsigned long min_flt, maj_flt;

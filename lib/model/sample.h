@@ -31,7 +31,6 @@ struct process {
 
 	/* Not recorded. */
 	int64_t born_clock_ms;
-	int64_t read_clock_ms;     /* when its values were last read */
 	int64_t identify_clock_ms; /* when its identity is due to be read again */
 	int64_t cpu_clock_ns;
 	uint64_t image;             /* changes with exec; 0 if unknown */
@@ -39,8 +38,9 @@ struct process {
 	struct jvm *jvm;            /* the JVM collector's notes, in one block */
 	const char *heap_hidden_by; /* why this JVM's heap cannot be seen, or NULL */
 	int descriptor_slots;
-	bool heap_is_starting; /* the JVM may be touching its heap, and has no counters yet */
-	bool heap_is_presumed; /* no major collection has confirmed most of the heap's floor */
+	bool descriptors_are_counted; /* since it last ran */
+	bool heap_is_starting;        /* the JVM may be touching its heap, and has no counters yet */
+	bool heap_is_presumed;        /* no major collection has confirmed most of the heap's floor */
 	bool awaits_identity;
 	bool is_kernel_thread;
 	bool ran;      /* it used CPU since the sample before */
