@@ -105,7 +105,7 @@ static __always_inline void count_pages(struct mm_struct *mm, struct task_record
 #define COUNT(kind) \
 	out->pages[kind] = has_percpu_counts(mm) \
 	                           ? mm->rss_stat[kind].count \
-	                           : ((struct mm_struct___atomic *)mm)->rss_stat.count[kind].counter;
+	                           : BPF_CORE_READ((struct mm_struct___atomic *)mm, rss_stat.count[kind].counter);
 	EACH_KIND(COUNT)
 }
 

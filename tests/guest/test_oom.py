@@ -17,7 +17,8 @@ def killed(agent):
 
 def test_a_leak_is_forecast_diagnosed_before_the_kill_and_explained_after(cgroup, agents, subject):
     group = cgroup("/shop.service", limit=64 * MIB)
-    agent = agents(*PACED, *settings(escalation__auto="probes"))
+    # The emulated CPU is about a tenth as fast as a real one.
+    agent = agents(*PACED, *settings(escalation__auto="probes", escalation__budget="50%"))
     leaker = subject("leaker", "leak", 1024, prefix=group.prefix)
     halfway = agent.wait_for_incident(floor=lambda size: size >= 30 * MIB)
     assert (halfway["state"], halfway["severity"], halfway["pid"]) == ("leaking", "critical", leaker.pid)
