@@ -1,13 +1,11 @@
 /* Every process's memory, faults and CPU time. A process's files are dear, so they are read only for what the
  * task iterator cannot tell; without the iterator, when its CPU clock has moved, and for sleepers in
  * rotation. */
+#include "collectors/intake.h"
 #include "collectors/iterator/iterator.h"
 #include "collectors/pid_scope.h"
-#include "collectors/proc_reader.h"
 #include "lib/base/alloc.h"
 #include "lib/base/clock.h"
-#include "lib/base/file.h"
-#include "lib/base/keyed.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -45,10 +43,8 @@ struct sweep {
 	size_t passed; /* of `before` */
 	struct batch batch;
 	int64_t iterator_saving;
-	bool reports_starts;
+	struct intake intake;
 	int64_t rotation_ms, since_ms;
-	int64_t uptime_ms; /* read when first needed */
-	int failure;       /* the last error other than a process having gone */
 };
 
 /* Each process has its own phase in the rotation, which spreads the sleepers over the samples. */
@@ -58,113 +54,9 @@ static bool has_turn(const struct sweep *sweep, const struct process *process)
 	return (sweep->sample->clock_ms + phase_ms) % sweep->rotation_ms < sweep->since_ms;
 }
 
-static int64_t age_ms(struct sweep *sweep, int64_t start_ticks)
-{
-	if (!sweep->uptime_ms) {
-		char text[64];
-		const char *cursor = text;
-		file_read_head(sweep->host->proc_fd, "uptime", text, sizeof text);
-		sweep->uptime_ms = scan_hundredths(&cursor) * 10;
-	}
-	int64_t age = sweep->uptime_ms - or_zero(ticks_to_microseconds(start_ticks)) / 1000;
-	return age < 0 ? 0 : age;
-}
-
-static void depart(struct sample *sample, struct process *process)
-{
-	if (!process)
-		return;
-	*ARRAY_PUSH(&sample->departed_processes) = process;
-	if (!process->replaced)
-		sample_add_event(sample, "exit", process, NULL);
-}
-
-static struct process *arrive(struct sweep *sweep, pid_t pid, const struct proc_stat *stat, bool by_exec)
-{
-	struct sample *sample = sweep->sample;
-	struct process *process = process_new(++sample->last_id);
-	int64_t age = by_exec ? 0 : age_ms(sweep, stat->start_ticks);
-	process->pid = pid;
-	process->start_ticks = stat->start_ticks;
-	process->started_ms = sample->time_ms - age;
-	process->born_clock_ms = sample->clock_ms - age;
-	process->is_kernel_thread = stat->is_kernel_thread;
-	if (sweep->reports_starts)
-		sample_add_event(sample, by_exec ? "exec" : "start", process, NULL);
-	return process;
-}
-
-static void take_values(struct process *process, const struct proc_stat *stat,
-                        const struct proc_status *status)
-{
-	uid_t uid = (uid_t)or_zero(status->line[STATUS_UID]);
-	if (process->ppid != stat->ppid || process->uid != uid || strcmp(process->name, stat->name) != 0) {
-		if (process->uid != uid && !process->awaits_identity)
-			process->identify_clock_ms = 0;
-		process->ppid = stat->ppid;
-		process->uid = uid;
-		memcpy(process->name, stat->name, sizeof process->name);
-		process->subject.relabelled = true;
-	}
-	if (stat->image)
-		process->image = stat->image;
-	process->live_thread = status->thread;
-	process->descriptor_slots = (int)or_zero(status->line[STATUS_DESCRIPTOR_SLOTS]);
-	process_set(process, PROCESS_anon_bytes, status->line[STATUS_ANON]);
-	process_set(process, PROCESS_swap_bytes, status->line[STATUS_SWAP]);
-	process_set(process, PROCESS_file_bytes, status->line[STATUS_FILE]);
-	process_set(process, PROCESS_shmem_bytes, status->line[STATUS_SHMEM]);
-	process_set(process, PROCESS_vsize_bytes, status->line[STATUS_VSIZE]);
-	process_set(process, PROCESS_minor_faults, stat->minor_faults);
-	process_set(process, PROCESS_major_faults, stat->major_faults);
-	process_set(process, PROCESS_threads, stat->threads);
-	/* stat rounds user and system time apart, so the clock's sum is truer, and is the same on both paths.
-	 */
-	process_set(process, PROCESS_cpu_seconds,
-	            process->cpu_clock_ns == UNKNOWN ? stat->cpu_microseconds
-	                                             : process->cpu_clock_ns / 10000000 * 10000);
-}
-
-static bool is_same_program(const struct process *process, const struct proc_stat *stat)
-{
-	return process->start_ticks == stat->start_ticks &&
-	       (!process->image || !stat->image || process->image == stat->image);
-}
-
 static bool has_run(const struct process *known, int64_t cpu_clock_ns)
 {
 	return !known || cpu_clock_ns == UNKNOWN || cpu_clock_ns != known->cpu_clock_ns;
-}
-
-/* Gives the process that now has this PID, or NULL. `known` is the one that had it, or NULL. */
-static struct process *take_reading(struct sweep *sweep, const struct proc_reading *reading,
-                                    struct process *known, int64_t cpu_clock_ns)
-{
-	if (reading->code == -ESRCH) {
-		depart(sweep->sample, known);
-		return NULL;
-	}
-	if (reading->code < 0) {
-		if (reading->code != -EBUSY)
-			sweep->failure = reading->code;
-		for (int field = 0; known && field < PROCESS_FIELD_COUNT; field++)
-			process_set(known, field, UNKNOWN);
-		if (known)
-			known->cpu_clock_ns = UNKNOWN;
-		return known;
-	}
-	struct process *process = known;
-	if (!known || !is_same_program(known, &reading->stat)) {
-		bool by_exec = known && known->start_ticks == reading->stat.start_ticks;
-		if (by_exec)
-			known->replaced = true;
-		depart(sweep->sample, known);
-		process = arrive(sweep, reading->pid, &reading->stat, by_exec);
-		process->ran = true;
-	}
-	process->cpu_clock_ns = cpu_clock_ns;
-	take_values(process, &reading->stat, &reading->status);
-	return process;
 }
 
 static void read_batch(struct sweep *sweep)
@@ -173,7 +65,7 @@ static void read_batch(struct sweep *sweep)
 	struct process **list = sweep->now.items;
 	proc_reader_read(sweep->reader, batch->readings, batch->count);
 	for (size_t i = 0; i < batch->count; i++)
-		list[batch->places[i]] = take_reading(sweep, &batch->readings[i], list[batch->places[i]],
+		list[batch->places[i]] = intake_reading(&sweep->intake, &batch->readings[i], list[batch->places[i]],
 		                                      batch->cpu_clocks_ns[i]);
 	batch->count = 0;
 }
@@ -204,7 +96,7 @@ static bool take_record(struct sweep *sweep, struct process *known, const struct
 	if (known->is_kernel_thread)
 		memcpy(reading.stat.name, known->name, sizeof known->name);
 	known->cpu_clock_ns = (int64_t)record->cpu_ns;
-	take_values(known, &reading.stat, &reading.status);
+	intake_values(known, &reading.stat, &reading.status);
 	return true;
 }
 
@@ -245,8 +137,7 @@ static void visit(struct sweep *sweep, pid_t pid, const struct task_record *reco
 		read_batch(sweep);
 }
 
-/* Gives the PID up to which all were visited. A process that the iterator does not meet is asked once more.
- */
+/* Gives the PID up to which all were visited. One that the iterator does not meet is asked once more. */
 static pid_t visit_iterated(struct sweep *sweep, struct iterator *iterator)
 {
 	struct task_record record;
@@ -271,11 +162,11 @@ static void visit_listed(struct sweep *sweep, const struct pid_list *list, pid_t
 		if (list->items[i] <= after)
 			continue;
 		while (next_known_pid(sweep) && next_known_pid(sweep) < list->items[i])
-			depart(sweep->sample, sweep->before.items[sweep->passed++]);
+			intake_departure(sweep->sample, sweep->before.items[sweep->passed++]);
 		visit(sweep, list->items[i], NULL);
 	}
 	while (next_known_pid(sweep))
-		depart(sweep->sample, sweep->before.items[sweep->passed++]);
+		intake_departure(sweep->sample, sweep->before.items[sweep->passed++]);
 }
 
 static const char *why_not_iterate(struct sweeper *sweeper, const struct host *host)
@@ -317,7 +208,7 @@ static int process_read(const struct host *host, void *state, struct sample *sam
 		.host = host,
 		.sample = sample,
 		.reader = sweeper->reader,
-		.reports_starts = sweeper->has_swept || sample->processes.count,
+		.intake = { host, sample, .reports_starts = sweeper->has_swept || sample->processes.count },
 		.rotation_ms = 1 + host->config->process_refresh_ms /
 		                           (reclaimed != sweeper->pages_reclaimed ? HASTE_UNDER_RECLAIM : 1),
 		.since_ms = sweeper->has_swept ? sample->clock_ms - sweeper->last_clock_ms : INT64_MAX,
@@ -339,9 +230,9 @@ static int process_read(const struct host *host, void *state, struct sample *sam
 	pid_t blocked = proc_reader_blocked(sweeper->reader, began_ms);
 	if (blocked)
 		return error_set(err, COLLECTOR_PARTIAL, "reading PID %d is blocked in the kernel", blocked);
-	if (sweep.failure == 0)
+	if (sweep.intake.failure == 0)
 		return 0;
-	error_system(err, sweep.failure, "reading some processes");
+	error_system(err, sweep.intake.failure, "reading some processes");
 	return COLLECTOR_PARTIAL;
 }
 
@@ -354,8 +245,8 @@ static void process_read_suspects(const struct host *host, void *state, struct s
 			continue;
 		struct proc_reading reading = { .pid = process->pid };
 		proc_reader_read(((struct sweeper *)state)->reader, &reading, 1);
-		if (reading.code == 0 && is_same_program(process, &reading.stat))
-			take_values(process, &reading.stat, &reading.status);
+		if (reading.code == 0 && intake_is_same_program(process, &reading.stat))
+			intake_values(process, &reading.stat, &reading.status);
 	}
 }
 

@@ -8,7 +8,7 @@
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
-enum { MAX_LEVEL = 63, MAX_CPUS = 1024, MARK_SLOTS = 1 << 16 };
+enum { MAX_CPUS = 1024, MARK_SLOTS = 1 << 16 };
 
 const volatile struct iterator_settings settings;
 
@@ -40,7 +40,10 @@ static __always_inline char *untyped(const void *pointer)
 
 static __always_inline struct upid *upid_at(struct pid *pid, unsigned level)
 {
-	return (void *)pid->numbers + (level & MAX_LEVEL) * bpf_core_type_size(struct upid);
+	/* The mask only shows the verifier a bound. */
+	__u64 offset = (__u64)level * bpf_core_type_size(struct upid);
+	barrier_var(offset);
+	return (void *)pid->numbers + (offset & 0xfff);
 }
 
 static __always_inline int number_at(struct pid *pid, unsigned level)
@@ -62,9 +65,9 @@ static __always_inline unsigned reader_level(void)
 
 static __always_inline unsigned sequence_of(struct signal_struct *signal)
 {
-	asm volatile("" ::: "memory");
+	barrier();
 	unsigned sequence = signal->stats_lock.seqcount.seqcount.sequence;
-	asm volatile("" ::: "memory");
+	barrier();
 	return sequence;
 }
 
