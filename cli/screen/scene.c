@@ -11,6 +11,8 @@ static struct process *copy_process(const struct process *process)
 {
 	struct process *copy = xmemdup(process, sizeof *process);
 	copy->identity = process->identity ? identity_copy(process->identity) : NULL;
+	if (process->exit_value)
+		copy->exit_value = xmemdup(process->exit_value, EXIT_FIELD_COUNT * sizeof *copy->exit_value);
 	return copy;
 }
 
