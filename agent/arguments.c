@@ -1,5 +1,6 @@
 #include "agent/arguments.h"
 
+#include "agent/usage.h"
 #include "collectors/collector.h"
 #include "lib/base/exit.h"
 #include "lib/base/log.h"
@@ -7,24 +8,6 @@
 #include "lib/base/text.h"
 
 #include <string.h>
-
-static const char help[] =
-	"Usage: memfloord [OPTION]...\n"
-	"Record this host's memory and flag what leaks. It stays in the foreground; SIGHUP reloads the\n"
-	"configuration, and SIGTERM or SIGINT seals the store and stops it.\n"
-	"\n"
-	"  --config FILE           settings in YAML (default: " CONFIG_DEFAULT_PATH ", if it exists)\n"
-	"  --store DIR             where to record (store.path)\n"
-	"  --listen ADDR:PORT|off  where to serve HTTP (http.listen)\n"
-	"  --interval DURATION     time between samples (interval)\n"
-	"  --set KEY=VALUE         any setting, by its dotted name; may be repeated\n"
-	"  --check-config          print the settings that would apply, and exit\n"
-	"  --version, --help\n"
-	"\n"
-	"Examples:\n"
-	"  memfloord --store ./store --interval 1s\n"
-	"  memfloord --set store.max_size=200MiB --set collectors.pmc=off\n"
-	"  memfloord --config memfloor.yaml --check-config\n";
 
 static int misused(void)
 {
@@ -77,7 +60,7 @@ int arguments_parse(struct arguments *arguments, int argc, char **argv)
 			break;
 		case 'V':
 		case 'h':
-			fputs(option == 'h' ? help : "memfloord " PACKAGE_VERSION "\n", stdout);
+			fputs(option == 'h' ? AGENT_HELP : "memfloord " PACKAGE_VERSION "\n", stdout);
 			return EXIT_SUCCESS;
 		default:
 			return misused();

@@ -1,4 +1,5 @@
 #include "cli/command.h"
+#include "cli/complete.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
 
@@ -36,6 +37,8 @@ static int run(int argc, char **argv)
 		puts("memfloor " PACKAGE_VERSION);
 		return EXIT_SUCCESS;
 	}
+	if (text_equal(argv[1], "--complete"))
+		return complete(argc - 2, argv + 2);
 	bool help = text_equal(argv[1], "--help") || text_equal(argv[1], "-h") || text_equal(argv[1], "help");
 	if (help && argc == 2) {
 		print_overview(stdout);
