@@ -39,6 +39,7 @@ include agent/Makemodule.am
 include cli/Makemodule.am
 include demo/Makemodule.am
 include bench/Makemodule.am
+include packaging/Makemodule.am
 include tests/Makemodule.am
 include tests/fuzz/Makemodule.am
 

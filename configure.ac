@@ -56,6 +56,14 @@ AS_IF([test "$enable_sanitizers" = yes],
       [AC_SUBST([SANITIZER_FLAGS],
                 ['-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer'])])
 
+AC_PROG_AWK
+AM_CONDITIONAL([CAN_RUN_PROGRAMS], [test "$cross_compiling" != yes])
+AC_ARG_WITH([systemdsystemunitdir],
+            [AS_HELP_STRING([--with-systemdsystemunitdir=DIR], [where the unit goes (default: PREFIX/lib/systemd/system)])],
+            [], [with_systemdsystemunitdir='${prefix}/lib/systemd/system'])
+AS_CASE([$with_systemdsystemunitdir], [yes | no], [AC_MSG_ERROR([--with-systemdsystemunitdir needs a directory])])
+AC_SUBST([systemdsystemunitdir], [$with_systemdsystemunitdir])
+
 # Only `make check` needs these.
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [AC_MSG_WARN([cmocka is missing, so the tests cannot be built])])
 AC_ARG_VAR([PYTHON], [a Python 3 that has pytest, for the tests])

@@ -1,5 +1,6 @@
 # memfloor's settings, at their defaults. The agent needs no file: keep only what you change.
-# Check an edit with `memfloord --check-config`, and apply it with SIGHUP.
+# Check an edit with `memfloord --check-config`, and apply it with SIGHUP or
+# `systemctl reload memfloord`. Before adding a secret: chgrp memfloor, chmod 640.
 
 # Time between samples.
 interval: 10s
@@ -12,6 +13,7 @@ pressure:
 
 store:
   # The directory of the recording. The default is LOCALSTATEDIR/lib/memfloor.
+  # Under systemd, another one must also be in the unit's ReadWritePaths.
   #path: /var/lib/memfloor
   # The oldest samples go when either limit is reached.
   max_size: 1GiB

@@ -14,6 +14,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from guest import machine
+from packages import debian_root
 
 SOURCE = Path(__file__).resolve().parents[1]
 FILE_TIMEOUT_S = 900
@@ -125,6 +126,7 @@ def main():
     parser.add_argument("--only", default="", help="words, one of which a test file's name must hold")
     parser.add_argument("--sanitized", action="store_true")
     parser.add_argument("--guest", action="store_true", help="run tests/guest instead")
+    parser.add_argument("--packages", action="store_true", help="run tests/packages instead, as root")
     parser.add_argument("unit_tests", nargs="*")
     args = parser.parse_args()
     settings = {"MEMFLOOR_TEST_BUILD": str(args.build), "MEMFLOOR_TEST_SOURCE": str(SOURCE),
@@ -133,6 +135,14 @@ def main():
         machine.fetch_kernel(args.build / "guest-kernel")
         files = sorted(SOURCE.glob("tests/guest/test_*.py"))
         run, workers = partial(run_in_guest, args.build, settings), (os.cpu_count() or 1) + 1
+    elif args.packages:
+        machine.fetch_kernel(args.build / "guest-kernel")
+        if os.geteuid() != 0:
+            os.execvp("sudo", ["sudo", sys.executable, "-B", *sys.argv])
+        debian_root.bootstrap(args.build / debian_root.ARCHIVE)
+        files = sorted(SOURCE.glob("tests/packages/test_*.py"))
+        settings["PYTHONPATH"] = f"{SOURCE}/tests/e2e:{SOURCE}/tests/guest"
+        run, workers = partial(run_here, isolation(), settings), len(files)
     else:
         files = sorted(SOURCE.glob("tests/e2e/test_*.py")) + [args.build / name for name in args.unit_tests]
         prefix = isolation()

@@ -60,9 +60,19 @@ static int make_directories(const char *path)
 	return mkdir(path, 0750) == 0 || errno == EEXIST ? 0 : -errno;
 }
 
+static int read_only(const char *path, struct error *err)
+{
+	return error_set(err, -EROFS,
+	                 "the store %s is on a read-only file system; under systemd, add it to the unit's "
+	                 "ReadWritePaths",
+	                 path);
+}
+
 int store_claim(struct store *store, const char *path, struct error *err)
 {
 	int code = make_directories(path);
+	if (code == -EROFS)
+		return read_only(path, err);
 	if (code < 0)
 		return error_system(err, code, "creating the store %s (--store names another place)", path);
 	code = store_open(store, path, err);
@@ -81,6 +91,8 @@ int store_claim(struct store *store, const char *path, struct error *err)
 		                 "anyone can write to the store %s; chmod it, or name another with --store",
 		                 path);
 	store->lock_fd = openat(store->dir_fd, LOCK_FILE, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+	if (store->lock_fd < 0 && errno == EROFS)
+		return read_only(path, err);
 	if (store->lock_fd < 0)
 		return error_system(err, -errno, "opening %s/" LOCK_FILE, path);
 	if (flock(store->lock_fd, LOCK_EX | LOCK_NB) != 0)

@@ -22,7 +22,8 @@ def fetch_kernel(folder):
         raise SystemExit("apt knows no linux-image-amd64. The guest needs Debian on x86-64, after `apt-get update`.")
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
         work = Path(scratch)
-        subprocess.run(["apt-get", "download", "-qq", "-o", "APT::Sandbox::User=root", package[0]], cwd=work, check=True)
+        subprocess.run(["apt-get", "download", "-qq", "-o", "APT::Sandbox::User=root", package[0]], cwd=work,
+                       check=True)
         subprocess.run(["dpkg", "-x", next(work.glob("*.deb")), work / "all"], check=True)
         (work / "kept/modules").mkdir(parents=True)
         shutil.copy(next(work.glob("all/**/vmlinuz-*")), work / "kept/vmlinuz")
@@ -33,19 +34,30 @@ def fetch_kernel(folder):
         (work / "kept").rename(folder)
 
 
-def make_initramfs(work, kernel, shares, job):
+def make_initramfs(work, kernel, init, files):
+    """`files` has the names and texts of what the script `init` reads."""
     root = work / "root"
     shutil.copytree(kernel / "modules", root / "modules")
     shutil.copy(shutil.which("busybox"), root / "busybox")
-    shutil.copy(Path(__file__).with_name("init.sh"), root / "init")
+    shutil.copy(init, root / "init")
     (root / "init").chmod(0o755)
     root.chmod(0o755)
-    (root / "shares").write_text("".join(f"share{number} {path}\n" for number, path in enumerate(shares)))
-    (root / "job.sh").write_text(job)
+    for name, text in files.items():
+        (root / name).write_text(text)
     names = "".join(f"{path.relative_to(root)}\n" for path in [root, *sorted(root.rglob("*"))])
     with open(work / "initramfs", "wb") as archive:
         subprocess.run(["busybox", "cpio", "-o", "-H", "newc"], cwd=root, input=names.encode(), stdout=archive,
                        stderr=subprocess.DEVNULL, check=True)
+
+
+def boot_words(work, kernel, memory_mib, options):
+    """The command that boots work/initramfs with work/disk as /dev/vda. Its console is the first -serial added."""
+    # With -icount the guest's clock follows its instructions, so a busy host cannot look like a stalled agent.
+    return ["qemu-system-x86_64", "-accel", "tcg", "-icount", "shift=1", "-cpu", "max,-la57", "-m", memory_mib,
+            "-nodefaults", "-display", "none", "-no-reboot",
+            "-kernel", kernel / "vmlinuz", "-initrd", work / "initramfs",
+            "-append", f"console=ttyS0 loglevel=1 panic=-1 mitigations=off cryptomgr.notests {options}",
+            "-drive", f"file={work}/disk,format=raw,if=virtio,cache=unsafe"]
 
 
 def command(work, kernel, folders, job, options=""):
@@ -55,20 +67,17 @@ def command(work, kernel, folders, job, options=""):
     that is as slow as a network disk.
     """
     shares = [Path("/usr"), Path("/etc"), *folders]
-    make_initramfs(work, kernel, shares, job)
+    mounts = "".join(f"share{number} {path}\n" for number, path in enumerate(shares))
+    make_initramfs(work, kernel, Path(__file__).with_name("init.sh"), {"shares": mounts, "job.sh": job})
     (work / "out").mkdir()
     for name in "disk", "swap":
         with open(work / name, "wb") as image:
             image.truncate(DISK_MIB << 20)
     subprocess.run(["/sbin/mkfs.ext4", "-q", work / "disk"], check=True)
-    # With -icount the guest's clock follows its instructions, so a busy host cannot look like a stalled agent.
-    words = ["qemu-system-x86_64", "-accel", "tcg", "-icount", "shift=1", "-cpu", "max,-la57", "-m", MEMORY_MIB,
-             "-nodefaults", "-display", "none", "-serial", "stdio", "-no-reboot",
-             "-kernel", kernel / "vmlinuz", "-initrd", work / "initramfs",
-             "-append", f"console=ttyS0 loglevel=1 panic=-1 mitigations=off cryptomgr.notests {options}",
-             "-drive", f"file={work}/disk,format=raw,if=virtio,cache=unsafe",
+    words = [*boot_words(work, kernel, MEMORY_MIB, options), "-serial", "stdio",
              "-drive", f"file={work}/swap,format=raw,if=virtio,cache=unsafe,throttling.iops-total=1500",
              "-virtfs", f"local,path={work}/out,mount_tag=out,security_model=none"]
     for number, path in enumerate(shares):
-        words += ["-virtfs", f"local,path={path},mount_tag=share{number},security_model=none,readonly=on,multidevs=remap"]
+        words += ["-virtfs",
+                  f"local,path={path},mount_tag=share{number},security_model=none,readonly=on,multidevs=remap"]
     return [str(word) for word in words]
