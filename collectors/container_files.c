@@ -121,15 +121,17 @@ static char *from_docker(const struct search *search, const char *data)
 /* Podman's lists of containers, which hold no environment. */
 static char *from_storage(const struct search *search, const char *data)
 {
+	static const char *const drivers[] = { "overlay", "btrfs", "zfs", "vfs" };
 	static const char *const lists[] = { "containers.json", "volatile-containers.json" };
 	SCOPED char *marker = xasprintf("\"id\":\"%s\",\"names\":[\"", search->place->id);
 	char *found = NULL;
-	for (size_t i = 0; !found && i < ARRAY_SIZE(lists); i++) {
-		SCOPED char *path = xasprintf("%s/%s/containers/storage/overlay-containers/%s", search->root,
-		                              data, lists[i]);
-		found = name_after(path, search->place->owner,
-		                   (struct scan){ marker, NULL, STORAGE_STEP, STORAGE_MOST });
-	}
+	for (size_t driver = 0; !found && driver < ARRAY_SIZE(drivers); driver++)
+		for (size_t i = 0; !found && i < ARRAY_SIZE(lists); i++) {
+			SCOPED char *path = xasprintf("%s/%s/containers/storage/%s-containers/%s",
+			                              search->root, data, drivers[driver], lists[i]);
+			found = name_after(path, search->place->owner,
+			                   (struct scan){ marker, NULL, STORAGE_STEP, STORAGE_MOST });
+		}
 	return found;
 }
 

@@ -44,9 +44,9 @@ class Node:
             "LogPath": "", "Name": f"/{name}", "Driver": "overlay2",
             "MountPoints": {f"/{n}": {"RW": True, "Name": f"volume{n}", "Driver": "local"} for n in range(20)}}))
 
-    def podman(self, name, data="var/lib", file="containers.json"):
+    def podman(self, name, data="var/lib", file="overlay-containers/containers.json"):
         names = [f"before{n}" for n in range(100)] + [name] + [f"after{n}" for n in range(100)]
-        return self.write(f"{data}/containers/storage/overlay-containers/{file}", compact([
+        return self.write(f"{data}/containers/storage/{file}", compact([
             {"id": container_id(one), "names": [one], "image": "0" * 64, "metadata": compact({"name": one})}
             for one in names]))
 

@@ -75,8 +75,8 @@ def test_each_engine_names_its_containers(host, agents):
     node.docker("web")
     node.docker("cache")
     node.podman("db")
-    node.podman("once", file="volatile-containers.json")
-    node.podman("transient", data="run", file="volatile-containers.json")
+    node.podman("once", file="btrfs-containers/volatile-containers.json")
+    node.podman("transient", data="run", file="overlay-containers/volatile-containers.json")
     node.nerdctl("queue")
     cgroups = {"web": "/system.slice/docker-{}.scope", "cache": "/docker/{}", "db": "/machine.slice/libpod-{}.scope",
                "once": "/libpod_parent/libpod-{}", "transient": "/system.slice/t.service/libpod-payload-{}",
