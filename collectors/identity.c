@@ -43,6 +43,7 @@ struct lookup {
 	uid_t uid;
 	bool records_arguments;
 	bool lacks_container_name;
+	uint64_t command_hash;
 	struct identity *found; /* NULL if the process has gone */
 };
 
@@ -73,7 +74,7 @@ static void answer(struct lookup *lookup, struct identity identity)
 {
 	struct container_place place;
 	if (!container_locate(identity.cgroup, &place)) {
-		lookup->found = identity_copy(&identity);
+		lookup->found = identity_share(&identity);
 		return;
 	}
 	SCOPED_CONTAINER_NAMES names = container_names_find(lookup->root, &place);
@@ -88,7 +89,7 @@ static void answer(struct lookup *lookup, struct identity identity)
 	identity.service = service ? service : identity.service;
 	identity.build_id = revision ? revision : identity.build_id;
 	lookup->lacks_container_name = !names.container;
-	lookup->found = identity_copy(&identity);
+	lookup->found = identity_share(&identity);
 }
 
 static void look_up(struct job *job)
@@ -120,11 +121,11 @@ static void look_up(struct job *job)
 		.service = unit,
 		.build_id = build_id,
 		.arguments = recorded,
-		.command_hash = hash_of(&arguments),
 		.executable = *executable ? executable : NULL,
 	};
 	naming_program(&identity, *executable ? path_base(executable) : lookup->name, arguments.data,
 	               arguments.length);
+	lookup->command_hash = hash_of(&arguments);
 	answer(lookup, identity);
 }
 
@@ -133,7 +134,7 @@ static void lookup_release(struct job *job)
 	struct lookup *lookup = (struct lookup *)job;
 	free(lookup->proc_root);
 	free(lookup->root);
-	free(lookup->found);
+	identity_release(lookup->found);
 	free(lookup);
 }
 
@@ -154,17 +155,20 @@ static void ask(struct worker *worker, const struct host *host, const struct pro
 	worker_submit(worker, &lookup->job);
 }
 
+/* The first answer stands for the program: a process may later overwrite its arguments with a title. */
+static bool knows_program(const struct process *process)
+{
+	return process->identity && process->identity->executable;
+}
+
 static void adopt(struct process *process, struct identity found)
 {
-	/* The first answer stands for the program: a process may later overwrite its arguments with a title.
-	 */
 	const struct identity *known = process->identity;
-	if (known && known->executable) {
+	if (knows_program(process)) {
 		found.executable = known->executable;
 		found.program = known->program;
 		found.runtime = known->runtime;
 		found.build_id = found.build_id ? found.build_id : known->build_id;
-		found.command_hash = known->command_hash;
 		found.heap_limit_bytes = known->heap_limit_bytes;
 	}
 	SCOPED char *made_up = found.service ? NULL : xasprintf("%s@%s", found.program, found.user);
@@ -201,7 +205,9 @@ static void take_answers(struct identifier *identifier, struct sample *sample)
 		if (lookup->found) {
 			const char *cgroup = lookup->found->cgroup;
 			identifier->sees_relative_cgroups |= cgroup && text_after(cgroup, "/../");
-			adopt(process, *lookup->found);
+			if (!knows_program(process))
+				process->command_hash = lookup->command_hash;
+			adopt(process, identity_draft(lookup->found));
 		}
 		process->awaits_identity = false;
 		process->identify_clock_ms =

@@ -45,7 +45,7 @@ void endings_add(struct tracker *tracker, struct watch *watch)
 		release(&ending);
 		return;
 	}
-	ending.command_hash = process->identity->command_hash;
+	ending.command_hash = process->command_hash;
 	watch->process = NULL;
 	watch->cgroup = NULL;
 	*ARRAY_PUSH(&tracker->endings) = ending;
@@ -57,7 +57,7 @@ void endings_note_arrival(struct endings *endings, const struct process *process
 	for (size_t i = 0; i < endings->count; i++) {
 		struct ending *ending = &endings->items[i];
 		const struct identity *before = ending->watch->family->identity;
-		if (!ending->end.restarted && ending->command_hash == process->identity->command_hash &&
+		if (!ending->end.restarted && ending->command_hash == process->command_hash &&
 		    text_equal(before->service, process->identity->service)) {
 			ending->end.restarted = true;
 			return;

@@ -24,16 +24,23 @@ static const char *pack(char **cursor, const char *text)
 	return start;
 }
 
+/* It leaves out the sharers, which another thread may be counting. */
+struct identity identity_draft(const struct identity *identity)
+{
+	struct identity draft = { .runtime = identity->runtime,
+		                  .heap_limit_bytes = identity->heap_limit_bytes };
+#define BORROW(name) draft.name = identity->name;
+	IDENTITY_TEXTS(BORROW)
+	return draft;
+}
+
 struct identity *identity_copy(const struct identity *identity)
 {
 	size_t size = sizeof *identity;
 #define MEASURE(name) size += room_for(identity->name);
 	IDENTITY_TEXTS(MEASURE)
 	struct identity *copy = xcalloc(1, size);
-	/* Not as a whole: another thread may be counting the sharers. */
-	copy->runtime = identity->runtime;
-	copy->command_hash = identity->command_hash;
-	copy->heap_limit_bytes = identity->heap_limit_bytes;
+	*copy = identity_draft(identity);
 	char *cursor = (char *)(copy + 1);
 #define PACK(name) copy->name = pack(&cursor, identity->name);
 	IDENTITY_TEXTS(PACK)
@@ -51,7 +58,6 @@ static int compare(const void *first, const void *second)
 	int order = 0;
 #define BY_NUMBER(name) order = order ? order : (a->name > b->name) - (a->name < b->name);
 #define BY_TEXT(name) order = order ? order : compare_texts(a->name, b->name);
-	BY_NUMBER(command_hash)
 	BY_NUMBER(runtime)
 	BY_NUMBER(heap_limit_bytes)
 	IDENTITY_TEXTS(BY_TEXT)

@@ -26,10 +26,11 @@ struct identity {
 #undef AS_MEMBER
 	enum runtime runtime;
 	int sharers;              /* 0 unless it is from identity_share() */
-	uint64_t command_hash;    /* tells a restart from another job of the same program */
 	int64_t heap_limit_bytes; /* from the runtime's arguments; 0 if they name none */
 };
 
+/* To be changed and then copied or shared. Its texts are still the original's. */
+struct identity identity_draft(const struct identity *identity);
 /* A copy in one block, to be released with free(). */
 struct identity *identity_copy(const struct identity *identity);
 /* A block that all equal identities have in common, as a service's workers do. It must not be changed. Any

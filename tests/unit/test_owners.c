@@ -204,7 +204,7 @@ static void jobs_that_grow_and_exit_are_no_leak(void **state)
 	struct cgroup *cgroup = nested(made);
 	for (uint64_t job = 0; job < 40; job++) {
 		struct process *process = made_process(made, "cc1", cgroup, 16 * MIB);
-		process->identity->command_hash = job;
+		process->command_hash = job;
 		made_run(made, 8 * MINUTE_MS, RAMPS({ ANON(process), 4 * GIB }));
 		made_exit(made, process);
 	}
