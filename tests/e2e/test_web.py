@@ -132,6 +132,18 @@ def test_one_click_leads_from_the_overview_to_the_leak_and_its_diagnosis(page, s
     assert {"floor", "forecast", "anonymous and swapped"} <= set(page.texts(".legend span"))
 
 
+def test_with_the_token_as_its_password_the_browser_needs_nothing_else(page, agents, tmp_path):
+    token = "correct-horse-battery-staple"
+    (tmp_path / "token").write_text(token)
+    agent = agents(*settings(http__token_file=tmp_path / "token"))
+    # Stands for the dialogue, which a headless browser lacks.
+    page.driver.get(agent.url.replace("//", f"//me:{token}@") + "/")
+    page.driver.get("about:blank")
+    page.problems()
+    page.open(agent.url + "/", "Not seen")
+    assert agent.get("/")[0] == 401 and token not in page.driver.page_source
+
+
 def test_a_drag_zooms_the_url_keeps_it_and_back_undoes_it(page, scene):
     page.open(f"{scene.url}#/process?pid={scene.leak['pid']}&begin=1h&end=now", "History")
     begin, end = page.plotted()
