@@ -32,6 +32,10 @@ def deb():
     return package("memfloor_*.deb")
 
 
+def tarball():
+    return BUILD / f"memfloor-{deb().name.split('_')[1]}.tar.xz"
+
+
 def missing_from(paths):
     return [name for name in FILES if not any(path.removesuffix(".gz").endswith("/" + name) for path in paths)]
 

@@ -1,7 +1,7 @@
 """The .deb, on a host without systemd. test_systemd.py has the rest."""
 from debian_root import output
 from harness import SOURCE
-from installed import CONFIG, STORE, check_that_it_names_a_leak, deb, missing_from, package
+from installed import CONFIG, STORE, check_that_it_names_a_leak, deb, missing_from, package, tarball
 
 
 def test_lintian_has_no_warning():
@@ -9,8 +9,7 @@ def test_lintian_has_no_warning():
 
 
 def test_the_tarball_has_every_file_of_the_repository():
-    tarball = max(deb().parents[1].glob("memfloor-*.tar.xz"), key=lambda path: path.stat().st_mtime)
-    packed = {name.partition("/")[2] for name in output("tar", "-tf", tarball).splitlines()}
+    packed = {name.partition("/")[2] for name in output("tar", "-tf", tarball()).splitlines()}
     assert set(output("git", "-C", SOURCE, "ls-files").splitlines()) - packed == {".gitignore"}
 
 

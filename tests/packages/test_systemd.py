@@ -162,6 +162,11 @@ def test_it_names_the_line_in_the_process_of_another_user(guest):
     assert leak["inspection"]["events_per_second"]["page-faults"] > 0 and leak["inspection"]["growing"]
 
 
+def test_it_loads_the_task_iterator(guest):
+    configure(guest, **{"process.bpf": "on"})
+    guest.wait_for(lambda: status(guest)["processes"]["by_bpf"])
+
+
 def test_it_reads_the_kernels_log_and_exit_records(guest):
     configure(guest)
     pid = start(guest, "doomed", "/home/shop/leak-doomed leak 4096", f"{STRANGER} -p MemoryMax=24M")
@@ -239,8 +244,7 @@ def test_an_upgrade_keeps_the_recording_the_settings_and_the_group(guest):
 
 
 def test_removal_stops_it_and_a_first_installation_starts_it(guest):
-    configure(guest)
     guest.sh("dpkg --purge memfloor && groupdel memfloor")
     assert guest.property("ActiveState") == "inactive"
     guest.sh("dpkg -i /opt/next.deb && usermod -aG memfloor reader")
-    assert guest.json(as_user("reader", "memfloor status"))[0]["running"]
+    assert guest.json(as_user("reader", "memfloor status"))[0]["running"], guest.journal()
