@@ -5,13 +5,15 @@
 #include "lib/base/units.h"
 #include "lib/render/diagnosis.h"
 #include "lib/render/json.h"
+#include "samplers/finding.h"
 #include "samplers/judge/blame.h"
 #include "samplers/reach/explain.h"
+#include "samplers/runtimes/ownership.h"
 #include "samplers/stacks/symbols.h"
 
 #include <math.h>
 
-enum { SECONDS_PER_HOUR = 3600, GLIBC_OVERHEAD_BYTES = 8, TELLING_CALLERS = 2 };
+enum { GLIBC_OVERHEAD_BYTES = 8, TELLING_CALLERS = 2 };
 
 static const char *const BASIS_NAMES[] = { "allocated", "first touched", "growth only" };
 
@@ -83,35 +85,25 @@ static struct finding gather(const struct suspect *suspect, const struct evidenc
 	return finding;
 }
 
-static json_t *whole_number(double number)
-{
-	return isfinite(number) ? json_integer(llround(number)) : json_null();
-}
-
 static json_t *describe(const struct finding *finding, const struct evidence *evidence)
 {
 	const struct suspect *suspect = finding->suspect;
 	const struct pool *pool = finding->pool;
-	bool has_stack = json_array_size(finding->stack) > 0;
 	double bytes_per_hour = suspect->bytes_per_second * SECONDS_PER_HOUR;
 	double blocks_per_byte = pool->of_blocks ? pool->blocks_per_second / pool->bytes_per_second
 	                         : pool->region == REGION_STACKS || suspect->is_one_block
 	                                 ? NAN
 	                                 : 1 / finding->block_bytes;
-	json_t *out = json_object();
+	json_t *out = finding_new(AREA_NATIVE, suspect->bytes_per_second);
 	json_object_set_new(out, "summary", summarise(finding, evidence));
-	json_object_set_new(out, "basis",
-	                    json_string(BASIS_NAMES[has_stack ? suspect->basis : BASIS_GROWTH_ONLY]));
-	json_object_set_new(out, "rate_bytes_per_hour", whole_number(bytes_per_hour));
-	json_object_set_new(out, "blocks_per_hour", whole_number(bytes_per_hour * blocks_per_byte));
-	json_object_set_new(out, "block_bytes", whole_number(finding->block_bytes));
+	finding_set_number(out, "blocks_per_hour", bytes_per_hour * blocks_per_byte);
+	finding_set_number(out, "block_bytes", finding->block_bytes);
 	json_object_set_new(out, "type", json_text(finding->type));
 	json_object_set_new(out, "region",
 	                    json_text(pool->region == REGION_COUNT ? NULL : region_name(pool->region)));
-	json_object_set_new(out, "samples", json_integer(suspect->survivors));
-	json_object_set_new(out, "own_frame",
-	                    whole_number(has_stack ? (double)symbols_own_frame(finding->stack) : NAN));
-	json_object_set_new(out, "stack", finding->stack);
+	finding_set_number(out, "samples", suspect->survivors);
+	finding_set_stack(out, BASIS_NAMES[suspect->basis], finding->stack,
+	                  symbols_own_frame(finding->stack));
 	return out;
 }
 
@@ -132,14 +124,17 @@ static uint64_t identify(const void *context, uint32_t stack)
 }
 
 json_t *findings_describe(const struct evidence *evidence, const struct growth *growth,
-                          const struct stacks *stacks, struct reach *reach)
+                          const struct stacks *stacks, struct reach *reach, const struct runtime *runtime)
 {
 	struct suspects suspects = blame_all(evidence, growth, identify, stacks);
 	json_t *findings = json_array();
 	for (size_t i = 0; i < suspects.count; i++) {
 		struct finding finding = gather(&suspects.items[i], evidence, growth, stacks);
-		json_array_append_new(findings, describe(&finding, evidence));
-		explain_finding(json_array_get(findings, i), reach, evidence, finding.suspect, finding.pool);
+		enum caller caller = callers_trim(runtime, finding.stack);
+		json_t *described = describe(&finding, evidence);
+		explain_finding(described, reach, evidence, finding.suspect, finding.pool);
+		ownership_assign(runtime, described, caller, finding.pool->in_malloc);
+		json_array_append_new(findings, described);
 	}
 	free(suspects.items);
 	return findings;

@@ -3,10 +3,11 @@
 
 #include "samplers/judge/growth.h"
 #include "samplers/reach/reach.h"
+#include "samplers/runtimes/runtime.h"
 #include "samplers/stacks/unwind.h"
 
 #include <jansson.h>
 
 /* The diagnosis's `findings`, likeliest first. */
 json_t *findings_describe(const struct evidence *evidence, const struct growth *growth,
-                          const struct stacks *stacks, struct reach *reach);
+                          const struct stacks *stacks, struct reach *reach, const struct runtime *runtime);

@@ -5,6 +5,7 @@
 #include "lib/base/text.h"
 #include "samplers/reach/reach.h"
 #include "samplers/reach/route.h"
+#include "samplers/runtimes/route.h"
 #include "samplers/survey.h"
 #include "samplers/target/pressure.h"
 #include "samplers/timing.h"
@@ -32,7 +33,8 @@ static void give_up_all(struct session *session, int code, const struct error *w
 
 static bool in_use(const struct session *session, enum route route)
 {
-	return session->routes[route].code == 0 && (session->request.probes || route < ROUTE_ALLOCATIONS);
+	return session->routes[route].code == 0 && (session->request.probes || route < ROUTE_ALLOCATIONS) &&
+	       runtime_has_route(session, route);
 }
 
 double session_account(struct session *session)
@@ -45,8 +47,14 @@ double session_account(struct session *session)
 
 static void read_layout(struct session *session)
 {
+	size_t known = session->modules.count;
 	if (layout_read(&session->target, &session->layout) == 0)
 		modules_update(&session->modules, &session->target, &session->layout);
+	/* A launcher may load the runtime only after the sample has begun. */
+	if (session->modules.count > known)
+		runtime_recognise(&session->runtime, &session->modules);
+	session->evidence.has_aligned_heap =
+		session->runtime.kind == RUNTIME_GO || session->runtime.kind == RUNTIME_JVM;
 }
 
 static void check_pressure(struct session *session)
@@ -198,7 +206,8 @@ static bool every(double interval_s, double *due_s, double now_s)
 
 static void drop_teardown(struct evidence *evidence)
 {
-	struct series *all[] = { &evidence->private_bytes, &evidence->shared_bytes, &evidence->threads };
+	struct series *all[] = { &evidence->private_bytes, &evidence->mature_bytes, &evidence->shared_bytes,
+		                 &evidence->threads };
 	double end_s = evidence->duration_s - TEARDOWN_S;
 	for (size_t i = 0; i < ARRAY_SIZE(all); i++)
 		while (all[i]->count && all[i]->items[all[i]->count - 1].time_s > end_s)
@@ -221,6 +230,8 @@ static void conclude(struct session *session)
 		drop_teardown(&session->evidence);
 	faults_close(session->faults);
 	session->faults = NULL;
+	if (lives)
+		runtime_step(session, session_account(session));
 }
 
 void session_run(struct session *session)
@@ -243,6 +254,8 @@ void session_run(struct session *session)
 		if (every(PROGRESS_INTERVAL_S, &progress_due_s, now_s))
 			request->report_progress(now_s / request->duration_s);
 		if (!session->bursts || !bursts_are_costly(session->bursts)) {
+			runtime_step(session, now_s);
+			now_s = session_account(session);
 			survey(session, now_s);
 			step_faults(session, now_s);
 		}
@@ -256,6 +269,7 @@ void session_close(struct session *session)
 {
 	struct evidence *evidence = &session->evidence;
 	free(evidence->private_bytes.items);
+	free(evidence->mature_bytes.items);
 	free(evidence->shared_bytes.items);
 	free(evidence->threads.items);
 	free(evidence->regions.items);
@@ -263,6 +277,7 @@ void session_close(struct session *session)
 	census_free(&evidence->census);
 	page_snapshot_free(&evidence->old_pages);
 	blocks_free(&evidence->blocks);
+	runtime_close(&session->runtime);
 	reach_free(session->reach);
 	types_free(&session->types);
 	stacks_close(&session->stacks);

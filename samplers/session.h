@@ -3,6 +3,7 @@
 
 #include "samplers/judge/evidence.h"
 #include "samplers/probes/bursts.h"
+#include "samplers/runtimes/runtime.h"
 #include "samplers/target/waits.h"
 
 #include <signal.h>
@@ -17,7 +18,18 @@ struct session_request {
 	void (*report_progress)(double share);
 };
 
-enum route { ROUTE_REGIONS, ROUTE_CENSUS, ROUTE_REACH, ROUTE_ALLOCATIONS, ROUTE_FAULTS, ROUTE_COUNT };
+/* Those before ROUTE_ALLOCATIONS only read. */
+enum route {
+	ROUTE_GO_PROFILE,
+	ROUTE_JVM_COUNTERS,
+	ROUTE_REGIONS,
+	ROUTE_CENSUS,
+	ROUTE_REACH,
+	ROUTE_ALLOCATIONS,
+	ROUTE_FAULTS,
+	ROUTE_HISTOGRAMS,
+	ROUTE_COUNT
+};
 enum ending { ENDING_NONE, ENDING_COMPLETE, ENDING_INTERRUPTED, ENDING_TARGET_GONE };
 
 struct session {
@@ -28,6 +40,7 @@ struct session {
 	struct layout layout;
 	struct modules modules;
 	struct allocators allocators;
+	struct runtime runtime;
 	struct stacks stacks;
 	struct types types;
 	struct governor governor;

@@ -14,6 +14,7 @@ enum { REGION_SURVEYS = 5, MAX_CENSUS_PASSES = 30, MIN_CENSUS_PASSES = 2, MAX_CE
  * less, except where it needs more to run at all. */
 static const double REGIONS_SHARE = 0.1, CENSUS_SHARE = 0.5, CENSUS_SHARE_BESIDE_PROBES = 0.2;
 static const double SURVEYS_SHARE = 0.8; /* for the census and reachability together */
+static const double RUNTIME_SHARE = 0.2; /* of that, is left for reading a managed runtime */
 /* smaps holds the target's memory-map lock while it counts a mapping. */
 static const double MAX_REGIONS_COST_S = 0.2;
 
@@ -45,7 +46,8 @@ static void schedule_census(struct session *session, double now_s, double cost_s
 {
 	double duration_s = session->request.duration_s, left_s = duration_s - now_s;
 	double share = session->request.probes ? CENSUS_SHARE_BESIDE_PROBES : CENSUS_SHARE;
-	share = fmin(share, SURVEYS_SHARE - reach_planned_s(session) / whole_budget_s(session));
+	share = fmin(share, SURVEYS_SHARE - (session->runtime.kind ? RUNTIME_SHARE : 0) -
+	                            reach_planned_s(session) / whole_budget_s(session));
 	double affordable = floor((share * whole_budget_s(session) - session->census_spent_s) / cost_s);
 	double interval_s = fmax(left_s / fmax(affordable, 1), duration_s / MAX_CENSUS_PASSES);
 	/* The last pass is made when the window ends. */

@@ -16,7 +16,8 @@ static bool can_be_sampled(const struct incident *incident)
 {
 	return incident->watch && incident->watch->process &&
 	       (incident->signal == SIGNAL_MEMORY || incident->signal == SIGNAL_SHARED ||
-	        incident->signal == SIGNAL_THREADS);
+	        incident->signal == SIGNAL_THREADS || incident->signal == SIGNAL_HEAP ||
+	        incident->signal == SIGNAL_METASPACE);
 }
 
 static struct candidate candidate_of(struct incident *incident, int64_t now_ms)

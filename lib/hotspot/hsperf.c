@@ -95,7 +95,8 @@ static void take_text(struct hsperf *out, const char *name, const char *text)
 	else if (strncmp(name, "sun.gc.", 7) == 0 && strcmp(text, "Warmup") == 0)
 		out->is_warming_up = true;
 	else if (strcmp(name, "sun.gc.lastCause") == 0)
-		out->was_requested = strcmp(text, "System.gc()") == 0;
+		out->was_requested = strcmp(text, "System.gc()") == 0 ||
+		                     text_after(text, "Heap Inspection") || text_after(text, "Heap Dump");
 	else if (strcmp(name, "java.rt.vmArgs") == 0 || strcmp(name, "java.rt.vmFlags") == 0)
 		out->is_pretouched |= strstr(text, "+AlwaysPreTouch") != NULL;
 }

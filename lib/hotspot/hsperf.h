@@ -25,7 +25,7 @@ struct hsperf {
 	enum gc_kind gc;
 	bool is_pretouched;
 	bool is_in_pause;   /* the counts have moved on and the sizes not yet */
-	bool was_requested; /* the last collection was a call of System.gc() */
+	bool was_requested; /* the last collection was for System.gc(), a histogram or a dump */
 	bool is_warming_up; /* this cycle or the last is one of the three with which ZGC starts */
 	bool counts_cycles; /* G1 before Java 11 does not */
 	int64_t young_pauses, full_pauses, cycle_pauses;

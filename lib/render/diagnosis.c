@@ -75,6 +75,23 @@ static void print_findings(FILE *out, const json_t *diagnosis)
 		fprintf(out, "--json lists %zu more.\n", count - MAX_FINDINGS);
 }
 
+static struct unit_text duration_at(const json_t *object, const char *key)
+{
+	return duration_format(llround(fmin(fmax(json_number_at(object, key), 0), 1e9) * SECOND_MS));
+}
+
+static void print_pauses(FILE *out, const json_t *cost)
+{
+	double count = json_number_at(cost, "forced_collections");
+	if (count == 1)
+		fprintf(out, "A full collection paused it for up to %s.\n",
+		        duration_at(cost, "pause_seconds").text);
+	else if (count > 1)
+		fprintf(out, "%.0f full collections paused it for up to %s each, and %s in all.\n", count,
+		        duration_at(cost, "longest_pause_seconds").text,
+		        duration_at(cost, "pause_seconds").text);
+}
+
 static void print_cost(FILE *out, const json_t *diagnosis)
 {
 	const json_t *cost = json_object_get(diagnosis, "cost");
@@ -84,12 +101,12 @@ static void print_cost(FILE *out, const json_t *diagnosis)
 		return;
 	bool passive = text_equal(json_text_at(diagnosis, "mode", ""), "passive");
 	fprintf(out, "%s for %s%s, at a cost of %.1f%% CPU (budget %g%%).\n",
-	        passive ? "Read without probes" : "Sampled",
-	        duration_format(llround(seconds * SECOND_MS)).text,
+	        passive ? "Read without probes" : "Sampled", duration_at(diagnosis, "duration_seconds").text,
 	        text_equal(ended, "target exited") ? " until the process exited"
 	        : text_equal(ended, "interrupted") ? " until interrupted"
 	                                           : "",
 	        100 * json_number_at(cost, "share"), 100 * json_number_at(cost, "budget"));
+	print_pauses(out, cost);
 }
 
 /* Routes that are missing for one reason share a line. */
@@ -116,6 +133,8 @@ void diagnosis_print(FILE *out, const json_t *diagnosis)
 	retention_print_heap(out, diagnosis);
 	print_cost(out, diagnosis);
 	print_missing(out, json_object_get(diagnosis, "missing"));
-	if (next)
-		print_line(out, "For the call stack, run: ", next, "");
+	if (next) {
+		text_print(out, json_text_at(diagnosis, "next_purpose", "For the call stack, run"));
+		print_line(out, ": ", next, "");
+	}
 }

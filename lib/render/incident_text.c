@@ -176,13 +176,11 @@ void incident_print_diagnosis(FILE *out, const json_t *incident)
 		return;
 	if (has(incident, "signal", "fds"))
 		text_paragraph(out, 2, "To see what is open: ls -l /proc/%.0f/fd", pid);
-	else if (has(incident, "signal", "heap"))
-		text_paragraph(
-			out, 2,
-			"To see what fills the heap (it forces a collection): jcmd %.0f GC.class_histogram",
-			pid);
-	else if (has(incident, "signal", "metaspace"))
-		text_paragraph(out, 2, "To see what loads the classes: jcmd %.0f VM.classloader_stats", pid);
+	else if (has(incident, "signal", "heap") || has(incident, "signal", "metaspace"))
+		text_paragraph(out, 2,
+		               "To name what grows, at the price of full collections, run: sudo memfloor "
+		               "sample %.0f",
+		               pid);
 	else
 		text_paragraph(out, 2, "To name the code: memfloor sample %.0f", pid);
 }
@@ -254,6 +252,16 @@ static void print_next_step(FILE *out, const json_t *incident)
 		               is_open ? "began" : "ended", time_format(moment_ms).text);
 }
 
+/* A line that ends in a command is not wrapped, so that it can be copied. */
+static void print_diagnosis_line(FILE *out, const char *line)
+{
+	SCOPED char *safe = text_printable(line);
+	if (text_after(line, "To ") || text_after(line, "For "))
+		fprintf(out, "  %s\n", safe);
+	else
+		text_paragraph(out, MAX((int)strspn(line, " "), 2), "%s", line + strspn(line, " "));
+}
+
 void incident_print_account(FILE *out, const json_t *incident)
 {
 	post_mortem_print(out, incident);
@@ -267,7 +275,7 @@ void incident_print_account(FILE *out, const json_t *incident)
 	fclose(text);
 	fputs(length ? "Diagnosis\n" : "", out);
 	for (char *rest = diagnosis, *line; (line = strsep(&rest, "\n")) && *line;)
-		text_paragraph(out, MAX((int)strspn(line, " "), 2), "%s", line + strspn(line, " "));
+		print_diagnosis_line(out, line);
 	fputs("Next\n", out);
 	print_next_step(out, incident);
 }

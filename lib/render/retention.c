@@ -12,13 +12,13 @@
 static const double NOTABLE_SHARE = 0.1;
 
 /* "52,000 blocks" */
-static void print_blocks(FILE *out, double blocks)
+static void print_count(FILE *out, double count, const char *noun)
 {
 	char digits[32];
-	int length = snprintf(digits, sizeof digits, "%.0f", fmin(fabs(blocks), 1e18));
+	int length = snprintf(digits, sizeof digits, "%.0f", fmin(fabs(count), 1e18));
 	for (int i = 0; i < length; i++)
 		fprintf(out, "%s%c", i && (length - i) % 3 == 0 ? "," : "", digits[i]);
-	fputs(fabs(blocks) == 1 ? " block" : " blocks", out);
+	fprintf(out, " %s%s", noun, fabs(count) == 1 ? "" : "s");
 }
 
 static double member(const json_t *object, const char *name, const char *unit)
@@ -31,7 +31,7 @@ static double member(const json_t *object, const char *name, const char *unit)
 static void print_amount(FILE *out, const json_t *object, const char *name)
 {
 	fprintf(out, "%s in ", size_format(member(object, name, "bytes")).text);
-	print_blocks(out, member(object, name, "blocks"));
+	print_count(out, member(object, name, "blocks"), "block");
 }
 
 static void print_growth(FILE *out, const json_t *retention)
@@ -41,7 +41,7 @@ static void print_growth(FILE *out, const json_t *retention)
 	fprintf(out, ": %c%s", bytes < 0 ? '-' : '+', size_format(fabs(bytes)).text);
 	if (blocks > 0) {
 		fputs(", +", out);
-		print_blocks(out, blocks);
+		print_count(out, blocks, "block");
 	}
 	fputs(".\n", out);
 }
@@ -81,6 +81,21 @@ static void print_strings(FILE *out, const json_t *strings)
 	}
 }
 
+static void print_classes(FILE *out, const json_t *classes)
+{
+	size_t index;
+	const json_t *class;
+	json_array_foreach(classes, index, class) {
+		double instances = member(class, "growth", "instances");
+		fputs("    ", out);
+		text_print(out, json_text_at(class, "name", "?"));
+		fprintf(out, ": +%s, %c", size_format(member(class, "growth", "bytes")).text,
+		        instances < 0 ? '-' : '+');
+		print_count(out, instances, "instance");
+		fputs(".\n", out);
+	}
+}
+
 void retention_print_finding(FILE *out, const json_t *finding)
 {
 	const json_t *retention = json_object_get(finding, "retention");
@@ -91,6 +106,7 @@ void retention_print_finding(FILE *out, const json_t *finding)
 		fputs("    Lost, with no pointer left to free them by", out);
 		print_growth(out, retention);
 	}
+	print_classes(out, json_object_get(finding, "classes"));
 	print_strings(out, json_object_get(finding, "strings"));
 }
 

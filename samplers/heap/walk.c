@@ -21,6 +21,7 @@ enum {
 	MAX_SEARCH_BYTES = 256 << 10, /* for such a chain */
 	MAX_FOREIGN_PAGES = 256,      /* in a row, before a mapping is taken not to be malloc's */
 	READS_PER_CLOCK_CHECK = 64,
+	MIN_ADDRESS = 4 << 20,
 	CACHE_BINS = 64,
 	MAX_CACHE_BYTES = 1024,
 };
@@ -107,6 +108,14 @@ static bool starts_chain(struct walker *walker, const struct heap *heap, uint64_
 	return true;
 }
 
+/* A static program's heap starts with thread-local storage, where an address can pass for the size of a chunk
+ * of megabytes. The true first chunk is small. */
+static bool may_be_address(const struct heap *heap, uint64_t address, const struct header *header)
+{
+	return !heap->in_thread_arena && address > heap->start && address - heap->start < 2 * PAGE_BYTES &&
+	       header_bytes(header) >= MIN_ADDRESS;
+}
+
 /* Finds the first chunk at or after the address, or gives the heap's end. */
 static uint64_t find_chain(struct walker *walker, const struct heap *heap, uint64_t address)
 {
@@ -116,7 +125,8 @@ static uint64_t find_chain(struct walker *walker, const struct heap *heap, uint6
 		if (!read_header(walker, address, PAGE_BYTES, &header))
 			address = memory_next_resident(walker->target, page_start(address) + PAGE_BYTES,
 			                               heap->end);
-		else if (is_plausible(heap, address, &header) && starts_chain(walker, heap, address))
+		else if (is_plausible(heap, address, &header) && !may_be_address(heap, address, &header) &&
+		         starts_chain(walker, heap, address))
 			return address;
 		else
 			address += ALIGNMENT;

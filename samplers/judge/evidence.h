@@ -9,8 +9,10 @@
 
 struct evidence {
 	double duration_s;
-	bool other_allocator; /* beside or instead of glibc's */
+	bool other_allocator;  /* beside or instead of glibc's */
+	bool has_aligned_heap; /* as Go and the JVM have: its mappings pass for glibc's arenas */
 	struct series private_bytes, shared_bytes, threads;
+	struct series mature_bytes; /* private, less a young generation; empty unless that was measured */
 	struct {
 		struct region_sizes *items;
 		size_t count, capacity;

@@ -59,8 +59,9 @@ static bool band_grows(const struct judge *judge, unsigned first, unsigned last)
 static void add_band(struct growth *growth, unsigned first, unsigned last)
 {
 	if (!growth->count || growth->items[growth->count - 1].last_class + 1 != first)
-		*ARRAY_PUSH(growth) =
-			(struct pool){ .of_blocks = true, .first_class = first, .region = REGION_HEAP };
+		*ARRAY_PUSH(growth) = (struct pool){
+			.of_blocks = true, .in_malloc = true, .first_class = first, .region = REGION_HEAP
+		};
 	growth->items[growth->count - 1].last_class = last;
 	for (unsigned i = first; i <= last; i++)
 		if (growth->pool_of_class[i] == NO_POOL)
@@ -135,7 +136,9 @@ static int add_page_pool(struct growth *growth, const struct evidence *evidence,
 	bool faint = rate * evidence->duration_s < CLEAR_PAGE_BYTES && region != REGION_STACKS && !vouched;
 	if (faint)
 		growth->remark = "its memory crept up, by too little to judge in so short a sample";
-	*ARRAY_PUSH(growth) = (struct pool){ .bytes_per_second = rate, .region = region, .faint = faint };
+	*ARRAY_PUSH(growth) = (struct pool){
+		.bytes_per_second = rate, .region = region, .in_malloc = vouched, .faint = faint
+	};
 	return (int)growth->count - 1;
 }
 
@@ -169,7 +172,7 @@ static void find_private_pool(struct judge *judge, double block_rate, double *ra
 		growth->remark = "the pages that it gains are ones that it has given up with MADV_FREE";
 		return;
 	}
-	if (rates && growth->has_census && !evidence->other_allocator) {
+	if (rates && growth->has_census && !evidence->other_allocator && !evidence->has_aligned_heap) {
 		double in_use = fmax(heap_trend(&evidence->census, false).rate, 0);
 		rate -= fmax(rates[REGION_HEAP] - in_use, 0);
 		rates[REGION_HEAP] = fmin(rates[REGION_HEAP], in_use) - block_rate;
@@ -216,7 +219,9 @@ void growth_judge(struct growth *growth, const struct evidence *evidence)
 		                   .shared_pages = NO_POOL,
 		                   .has_census = census_spans_window(evidence) };
 	forget_pools(growth);
-	struct judge judge = { evidence, growth, trend_judge(&evidence->private_bytes) };
+	bool has_mature = evidence->mature_bytes.count >= TREND_MIN_POINTS;
+	struct judge judge = { evidence, growth,
+		               trend_judge(has_mature ? &evidence->mature_bytes : &evidence->private_bytes) };
 	if (judge.process.shape == TREND_LEVELLING && judge.process.rise >= CLEAR_PAGE_BYTES)
 		growth->remark = "its memory rose, but is levelling off";
 	double rates[REGION_COUNT], shared_mapped_rate = 0;

@@ -12,6 +12,7 @@ struct pool {
 	double blocks_per_second;
 	unsigned first_class, last_class;
 	enum region region; /* of pages; REGION_COUNT if unknown */
+	bool in_malloc;     /* blocks, or pages that the census vouches for */
 	bool faint;         /* too little to report unless an allocation stack confirms it */
 };
 

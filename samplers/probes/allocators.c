@@ -117,15 +117,6 @@ static void scan_table(struct scan *scan, Elf *elf, Elf_Scn *section, const GElf
 	}
 }
 
-static bool is_go_section(Elf *elf, const GElf_Shdr *header)
-{
-	size_t names;
-	const char *name =
-		elf_getshdrstrndx(elf, &names) == 0 ? elf_strptr(elf, names, header->sh_name) : NULL;
-	return name && (text_after(name, ".go.") || text_after(name, ".note.go.") ||
-	                text_ends_with(name, ".gopclntab"));
-}
-
 static void scan_module(struct scan *scan, const struct module *module)
 {
 	GElf_Addr bias;
@@ -136,7 +127,6 @@ static void scan_module(struct scan *scan, const struct module *module)
 			continue;
 		if (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM)
 			scan_table(scan, elf, section, &header, bias);
-		scan->found.has_go_runtime |= is_go_section(elf, &header);
 	}
 }
 
@@ -163,7 +153,7 @@ void allocators_find(struct allocators *allocators, const struct modules *module
 	for (size_t i = 0; i < modules->count; i++) {
 		struct scan scan = { 0 };
 		scan_module(&scan, &modules->items[i]);
-		allocators->has_go_runtime |= scan.found.has_go_runtime;
+		allocators->has_go_runtime |= module_has_go_runtime(&modules->items[i]);
 		if (scan.mark)
 			adopt(allocators, &scan);
 		allocators_free(&scan.found);

@@ -204,6 +204,7 @@ static json_t *describe_retention(const struct inquiry *inquiry, enum fate fate,
 		"path", fate == FATE_HELD ? path_describe(reach, examples, count) : json_array(),
 		"shared_bytes", (json_int_t)sharing.bytes, "shared_with",
 		sharing.rival == NOBODY ? json_null() : describe_holder(inquiry, sharing.rival, false));
+	json_object_set_new(out, "root_module", json_text(holders_module(&reach->holders, inquiry->holder)));
 	set_holdings(out, inquiry, true, "shallow");
 	set_holdings(out, inquiry, false, "retained");
 	return out;
@@ -238,9 +239,6 @@ void explain_finding(json_t *finding, struct reach *reach, const struct evidence
 	struct inquiry inquiry = { reach, pool->of_blocks ? pool->first_class : size_class(LARGE_BYTES),
 		                   pool->of_blocks ? pool->last_class : SIZE_CLASSES - 1, pool->of_blocks };
 	uint32_t examples[MAX_EXAMPLES];
-	json_object_set_new(finding, "reachability", json_null());
-	json_object_set_new(finding, "retained_by", json_null());
-	json_object_set_new(finding, "retention", json_null());
 	if (!reach_is_complete(reach) || pool->region == REGION_STACKS || pool->region == REGION_SHARED ||
 	    !choose_holder(&inquiry, evidence, suspect, pool))
 		return;

@@ -102,6 +102,14 @@ static char *describe_stack(const struct holder *holder, const struct target *ta
 	return xasprintf("the stack of thread %d (%.*s)", id, (int)strcspn(name, "\n"), name);
 }
 
+const char *holders_module(const struct holders *holders, uint32_t index)
+{
+	const struct holder *holder = &holders->items[index];
+	const struct module *module =
+		holder->kind == ROOT_GLOBAL ? names_module_at(holders->names.modules, holder->place) : NULL;
+	return module ? module->path : NULL;
+}
+
 char *holders_describe(const struct holders *holders, uint32_t index, bool whole_family,
                        const struct target *target, const struct layout *layout)
 {

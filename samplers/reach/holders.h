@@ -50,3 +50,5 @@ struct holding *holders_holding(struct holders *holders, uint32_t holder, unsign
 /* As in "global `sessions`". With `whole_family`, of all its kin. The caller frees it. */
 char *holders_describe(const struct holders *holders, uint32_t index, bool whole_family,
                        const struct target *target, const struct layout *layout);
+/* The path of the file that a global belongs to. NULL for any other root. */
+const char *holders_module(const struct holders *holders, uint32_t index);

@@ -178,3 +178,56 @@ int64_t module_code_offset(const struct module *module, uint64_t address)
 			return (int64_t)(address - bias - segment.p_vaddr + segment.p_offset);
 	return -1;
 }
+
+const struct module *modules_find_path(const struct modules *modules, const char *path)
+{
+	for (size_t i = 0; i < modules->count; i++)
+		if (text_equal(modules->items[i].path, path))
+			return &modules->items[i];
+	return NULL;
+}
+
+bool module_has_go_runtime(const struct module *module)
+{
+	size_t names;
+	GElf_Shdr header;
+	Elf *elf = module_elf(module);
+	if (!elf || elf_getshdrstrndx(elf, &names) != 0)
+		return false;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		const char *name =
+			gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
+		if (name && (text_after(name, ".go.") || text_after(name, ".note.go.") ||
+		             text_ends_with(name, ".gopclntab")))
+			return true;
+	}
+	return false;
+}
+
+static void match_symbol(const GElf_Sym *symbol, const char *name, GElf_Addr bias,
+                         struct wanted_symbol *wanted, size_t count)
+{
+	for (size_t i = 0; name && i < count; i++) {
+		if (name[0] != wanted[i].name[0] || strcmp(name, wanted[i].name) != 0)
+			continue;
+		wanted[i].is_imported = symbol->st_shndx == SHN_UNDEF;
+		wanted[i].address = wanted[i].is_imported ? 0 : symbol->st_value + bias;
+	}
+}
+
+void module_find_symbols(const struct module *module, unsigned table, struct wanted_symbol *wanted,
+                         size_t count)
+{
+	GElf_Addr bias;
+	GElf_Shdr header;
+	GElf_Sym symbol;
+	Elf *elf = dwfl_module_getelf(module->dwfl, &bias);
+	for (Elf_Scn *section = NULL; elf && (section = elf_nextscn(elf, section));) {
+		Elf_Data *data = gelf_getshdr(section, &header) && header.sh_type == table
+		                         ? elf_getdata(section, NULL)
+		                         : NULL;
+		for (int i = 0; data && gelf_getsym(data, i, &symbol); i++)
+			match_symbol(&symbol, elf_strptr(elf, header.sh_link, symbol.st_name), bias, wanted,
+			             count);
+	}
+}

@@ -30,3 +30,15 @@ Elf *module_elf(const struct module *module);
 int64_t module_code_offset(const struct module *module, uint64_t address);
 /* Hexadecimal, or NULL. The caller frees it. */
 char *module_build_id(Dwfl_Module *module);
+const struct module *modules_find_path(const struct modules *modules, const char *path);
+bool module_has_go_runtime(const struct module *module);
+
+struct wanted_symbol {
+	const char *name;
+	uint64_t address; /* in the target; stays 0 unless the module defines it */
+	bool is_imported;
+};
+
+/* In one pass over the module's SHT_DYNSYM or SHT_SYMTAB. */
+void module_find_symbols(const struct module *module, unsigned table, struct wanted_symbol *wanted,
+                         size_t count);

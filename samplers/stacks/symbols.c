@@ -145,18 +145,23 @@ static bool find_inlined(Dwarf_Die *parent, Dwarf_Addr address, int depth_left, 
 	return false;
 }
 
-static void add_frame(json_t *frames, const struct module *module, uint64_t address, const char *symbol,
-                      struct place place, bool inlined)
+json_t *symbols_frame(const struct module *module, uint64_t address, json_t *function, const char *file,
+                      int line, bool inlined)
 {
 	GElf_Addr bias = 0;
 	dwfl_module_getelf(module->dwfl, &bias);
 	SCOPED char *offset = xasprintf("0x%" PRIx64, address - bias);
 	SCOPED char *build_id = module_build_id(module->dwfl);
-	json_array_append_new(frames,
-	                      json_pack("{so so so so sb ss so}", "function", readable_name(symbol), "module",
-	                                json_text(module->path), "file", json_text(place.file), "line",
-	                                place.line > 0 ? json_integer(place.line) : json_null(), "inlined",
-	                                inlined, "offset", offset, "build_id", json_text(build_id)));
+	return json_pack("{so so so so sb ss so}", "function", function, "module", json_text(module->path),
+	                 "file", json_text(file), "line", line > 0 ? json_integer(line) : json_null(),
+	                 "inlined", inlined, "offset", offset, "build_id", json_text(build_id));
+}
+
+static void add_frame(json_t *frames, const struct module *module, uint64_t address, const char *symbol,
+                      struct place place, bool inlined)
+{
+	json_array_append_new(frames, symbols_frame(module, address, readable_name(symbol), place.file,
+	                                            place.line, inlined));
 }
 
 /* Only a symbol that covers the address: in a stripped file the nearest one is some other function. */
@@ -252,7 +257,7 @@ json_t *symbols_describe(const struct modules *modules, const struct call_stack 
 	return frames;
 }
 
-static bool is_plumbing(const json_t *frame)
+bool symbols_is_plumbing(const json_t *frame)
 {
 	return matches(C_LIBRARIES, module_of(frame)) || matches(RUNTIME_LIBRARIES, module_of(frame)) ||
 	       matches(LIBRARY_FUNCTIONS, function_of(frame)) ||
@@ -265,7 +270,7 @@ size_t symbols_own_frame(const json_t *frames)
 	size_t count = json_array_size(frames), first = count;
 	for (size_t i = 0; i < count; i++) {
 		const json_t *frame = json_array_get(frames, i);
-		if (is_plumbing(frame))
+		if (symbols_is_plumbing(frame))
 			continue;
 		first = MIN(first, i);
 		if (!matches(INSTALLED_LIBRARIES, json_text_at(frame, "module", NULL)))

@@ -2,6 +2,7 @@
 
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
+#include "lib/base/keyed.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 
@@ -13,6 +14,7 @@
 #include <unistd.h>
 
 enum { STAT_MINOR_FAULTS = 10, STAT_START_TICKS = 22 };
+enum { EFFECTIVE_ID = 1, MAX_NAMESPACE_DEPTH = 32 };
 #define MAX_STATUS_BYTES MIB
 #define MAX_MAPS_BYTES (64 * MIB)
 
@@ -98,14 +100,45 @@ void target_close(struct target *target)
 	fd_release(&target->memory_fd);
 }
 
+/* An open pagemap stays with the old address space, and reads as empty after exec. */
+bool target_has_new_program(const struct target *target)
+{
+	uint64_t entry;
+	return target->pagemap_fd >= 0 && pread(target->pagemap_fd, &entry, sizeof entry, 0) == 0;
+}
+
+/* Of the numbers on a line, that at `index`, or the last if there are fewer. */
+static int64_t status_column(const struct buffer *status, const char *key, int index)
+{
+	const char *cursor = status_value(status, key);
+	int64_t number = -1;
+	for (int i = 0; i <= index && *cursor && *cursor != '\n'; i++)
+		number = scan_number(&cursor);
+	return number;
+}
+
+int target_identify(const struct target *target, struct target_identity *out)
+{
+	SCOPED_BUFFER status = { 0 };
+	if (!read_status(target->thread_fd, &status))
+		return -ESRCH;
+	char state = *status_value(&status, "\nState:");
+	*out = (struct target_identity){
+		.user = (uid_t)status_column(&status, "\nUid:", EFFECTIVE_ID),
+		.group = (gid_t)status_column(&status, "\nGid:", EFFECTIVE_ID),
+		.inner_pid = (pid_t)status_column(&status, "\nNStgid:", MAX_NAMESPACE_DEPTH),
+		.caught_signals = strtoull(status_value(&status, "\nSigCgt:"), NULL, 16),
+		.is_stopped = state == 'T' || state == 't',
+	};
+	return 0;
+}
+
 int target_status(struct target *target, struct target_status *out)
 {
 	SCOPED_BUFFER status = { 0 };
-	uint64_t entry;
 	if (!read_status(target->thread_fd, &status) && !adopt_live_thread(target, &status))
 		return -ESRCH;
-	/* An open pagemap stays with the old address space, and reads as empty after exec. */
-	if (target->pagemap_fd >= 0 && pread(target->pagemap_fd, &entry, sizeof entry, 0) == 0)
+	if (target_has_new_program(target))
 		return -ESRCH;
 	*out = (struct target_status){
 		.private_bytes =

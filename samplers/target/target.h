@@ -33,6 +33,19 @@ void target_close(struct target *target);
 /* -ESRCH once the process has exited or has replaced its program. */
 int target_status(struct target *target, struct target_status *out);
 
+/* Whether the address space that was opened is gone. */
+bool target_has_new_program(const struct target *target);
+
+struct target_identity {
+	uid_t user; /* effective, as this namespace numbers them */
+	gid_t group;
+	pid_t inner_pid; /* in its own namespace */
+	uint64_t caught_signals;
+	bool is_stopped;
+};
+
+int target_identify(const struct target *target, struct target_identity *out);
+
 struct layout {
 	struct mapping *items; /* by address */
 	size_t count, capacity;

@@ -63,3 +63,12 @@ def need(*routes):
 
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+
+
+def sample_until_found(pid, *options, seconds):
+    """Again while the sampler itself asks for that, or finds nothing: a starved program does not leak evenly."""
+    for _ in range(5):
+        diagnosis = sample(pid, *options, seconds=seconds)
+        if diagnosis["findings"] and "memfloor sample" not in (diagnosis["next_command"] or ""):
+            break
+    return diagnosis

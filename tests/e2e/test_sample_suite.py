@@ -74,6 +74,4 @@ def test_the_allocator_is_recognised(diagnoses, name, allocator):
 
 
 def test_go_is_never_probed(diagnoses):
-    diagnosis = diagnoses["go"].result()
-    assert diagnosis["cost"]["bursts"] == 0
-    assert any("Go program" in entry["reason"] for entry in diagnosis["missing"])
+    assert diagnoses["go"].result()["cost"]["bursts"] == 0

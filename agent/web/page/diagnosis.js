@@ -6,7 +6,7 @@
  */
 function accountLine(line) {
 	if (line.startsWith(" ")) return el("p.row", el("code", line.replace(/^ {1,2}/, "")));
-	const [, words, command] = line.match(/^((?:To|For) [^:]*: )((?:sudo |memfloor |jcmd |ls ).*)$/) ?? [];
+	const [, words, command] = line.match(/^((?:To|For) [^:]*: )(.*)$/) ?? [];
 	const id = Number(command?.match(/^memfloor show (\d+)$/)?.[1]);
 	if (id) return el("p", words, link(incidentPlace(id), `incident ${id}`));
 	return command ? el("p", words, el("code.command", command)) : el("p", line);

@@ -1,0 +1,17 @@
+/* In a managed process, whose code called the allocator. The runtime's own frames are the same for every
+ * object of the program, so they name no culprit. */
+#pragma once
+
+#include "samplers/runtimes/runtime.h"
+
+#include <jansson.h>
+
+enum caller {
+	CALLER_UNKNOWN,
+	CALLER_RUNTIME,
+	CALLER_FOREIGN_CALL, /* the program itself, through libffi */
+	CALLER_NATIVE,       /* an extension or a library */
+};
+
+/* Leaves in the stack only the native code that allocated, if any did. */
+enum caller callers_trim(const struct runtime *runtime, json_t *stack);

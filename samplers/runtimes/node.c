@@ -1,0 +1,55 @@
+#include "samplers/runtimes/node.h"
+
+#include "samplers/timing.h"
+
+#include <errno.h>
+#include <sys/param.h>
+
+#define CHUNK_BYTES (UINT64_C(256) << 10)
+enum { IS_POINTED_TO = 1 << 1, IS_FROM_SPACE = 1 << 3, IS_TO_SPACE = 1 << 4 };
+enum { MAX_READINGS = 60, MAX_CHUNKS = 32768 };
+static const double BUDGET_SHARE = 0.1;
+
+/* A chunk starts with its flags, or before Node.js 22 with its size and then its flags. */
+static bool is_young_chunk(const struct target *target, uint64_t address)
+{
+	uint64_t words[2] = { 0 };
+	memory_read(target, address, words, sizeof words);
+	uint64_t flags = words[words[0] == CHUNK_BYTES], space = flags & (IS_FROM_SPACE | IS_TO_SPACE);
+	return flags <= UINT32_MAX && flags & IS_POINTED_TO &&
+	       (space == IS_FROM_SPACE || space == IS_TO_SPACE);
+}
+
+static double young_bytes(const struct target *target, const struct layout *layout)
+{
+	double bytes = 0;
+	size_t chunks = 0;
+	for (const struct mapping *mapping = layout->items; mapping < layout->items + layout->count;
+	     mapping++) {
+		if (!mapping_is_anonymous(mapping) || !mapping->writable || mapping->executable)
+			continue;
+		for (uint64_t address = roundup(mapping->start, CHUNK_BYTES);
+		     address + CHUNK_BYTES <= mapping->end && chunks++ < MAX_CHUNKS; address += CHUNK_BYTES)
+			bytes += is_young_chunk(target, address)
+			                 ? (double)memory_backed_bytes(target, address, CHUNK_BYTES)
+			                 : 0;
+	}
+	return bytes;
+}
+
+void node_step(struct session *session, double now_s)
+{
+	struct runtime *runtime = &session->runtime;
+	struct layout layout = { 0 };
+	struct target_status status;
+	double began_s = thread_cpu_s();
+	if (session->routes[ROUTE_REGIONS].code == -EBUSY || now_s < runtime->due_s ||
+	    layout_read(&session->target, &layout) < 0)
+		return;
+	double young = young_bytes(&session->target, &layout);
+	if (target_status(&session->target, &status) == 0)
+		series_add(&session->evidence.mature_bytes, now_s, status.private_bytes - young);
+	layout_free(&layout);
+	runtime->due_s = now_s + fmax(session->request.duration_s / MAX_READINGS,
+	                              (thread_cpu_s() - began_s) / (BUDGET_SHARE * session->request.budget));
+}

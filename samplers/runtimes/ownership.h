@@ -1,0 +1,12 @@
+/* Restates what the native routes found in a managed process: is it the runtime's memory, or native? */
+#pragma once
+
+#include "samplers/judge/growth.h"
+#include "samplers/runtimes/callers.h"
+
+/* Sets the area, and rewords the summary. `in_malloc` is false for pages that no block accounts for. */
+void ownership_assign(const struct runtime *runtime, json_t *finding, enum caller caller, bool in_malloc);
+/* Makes one finding of those that differ only in the runtime's internals, and leaves only a remark of those
+ * that are too slight to tell from its warm-up. */
+void ownership_merge(const struct runtime *runtime, json_t *findings, struct growth *growth,
+                     double duration_s);

@@ -1,0 +1,100 @@
+#include "samplers/runtimes/route.h"
+
+#include "lib/base/alloc.h"
+#include "lib/render/json.h"
+#include "samplers/finding.h"
+#include "samplers/go/go.h"
+#include "samplers/jvm/account.h"
+#include "samplers/runtimes/node.h"
+#include "samplers/runtimes/ownership.h"
+
+enum { MAX_FINDINGS = 8 };
+static const double MIN_SHARE_OF_FIRST = 0.05, NAMELESS_RANK = 0.3;
+
+void runtime_step(struct session *session, double now_s)
+{
+	if (session->runtime.kind == RUNTIME_JVM)
+		jvm_step(session, now_s);
+	else if (session->runtime.kind == RUNTIME_GO)
+		go_step(session, now_s);
+	else if (session->runtime.kind == RUNTIME_NODE)
+		node_step(session, now_s);
+}
+
+bool runtime_has_route(const struct session *session, enum route route)
+{
+	enum runtime_kind kind = session->runtime.kind;
+	if (route == ROUTE_JVM_COUNTERS || route == ROUTE_HISTOGRAMS)
+		return kind == RUNTIME_JVM;
+	if (route == ROUTE_GO_PROFILE)
+		return kind == RUNTIME_GO;
+	/* Go without C has no malloc, and whoever first touches a page of its heap is a matter of chance. */
+	return kind != RUNTIME_GO || session->allocators.name || route == ROUTE_REGIONS;
+}
+
+void runtime_discount_pages(const struct session *session, struct growth *growth)
+{
+	bool is_jvm = session->runtime.kind == RUNTIME_JVM;
+	/* ZGC keeps the heap in shared memory. */
+	if (is_jvm && growth->shared_pages != NO_POOL)
+		growth->items[growth->shared_pages].faint = true;
+	if (growth->private_pages == NO_POOL)
+		return;
+	struct pool *pool = &growth->items[growth->private_pages];
+	if (pool->in_malloc || pool->region == REGION_STACKS ||
+	    !(is_jvm ? !jvm_native_rises(session->runtime.jvm) : go_sees_heap(session)))
+		return;
+	pool->faint = true;
+	growth->remark = is_jvm ? "it takes more pages, as a Java heap does for garbage too"
+	                        : "it takes more pages, but no stack's share of the Go heap clearly grows";
+}
+
+/* Growth that is known by nothing but its size is the least useful lead. */
+static double rank(const json_t *finding)
+{
+	bool is_named = finding_has_stack(finding) || json_text_at(finding, "type", NULL);
+	return finding_rate(finding) * (is_named                ? 1
+	                                : finding_area(finding) ? NAMELESS_RANK
+	                                                        : NAMELESS_RANK / 2);
+}
+
+static int likeliest_first(const void *a, const void *b)
+{
+	double left = rank(*(json_t *const *)a), right = rank(*(json_t *const *)b);
+	return (left < right) - (left > right);
+}
+
+static void keep_best(json_t *findings)
+{
+	size_t count = json_array_size(findings);
+	SCOPED json_t **items = xcalloc(count + 1, sizeof(json_t *));
+	SCOPED_JSON *all = json_copy(findings);
+	for (size_t i = 0; i < count; i++)
+		items[i] = json_array_get(all, i);
+	qsort(items, count, sizeof(json_t *), likeliest_first);
+	json_array_clear(findings);
+	for (size_t i = 0;
+	     i < count && i < MAX_FINDINGS && rank(items[i]) >= MIN_SHARE_OF_FIRST * rank(items[0]); i++)
+		json_array_append(findings, items[i]);
+}
+
+void runtime_merge(const struct session *session, json_t *findings, struct growth *growth)
+{
+	const struct runtime *runtime = &session->runtime;
+	if (!runtime->kind)
+		return;
+	ownership_merge(runtime, findings, growth, session->evidence.duration_s);
+	const char *remark = runtime->kind == RUNTIME_JVM ? jvm_add_findings(runtime->jvm, findings)
+	                                                  : go_add_findings(session, findings);
+	growth->remark = remark ? remark : growth->remark;
+	if (!growth->remark && !runtime->jvm && !go_sees_heap(session))
+		growth->remark = "the runtime first fills the room in its own heap, so a leak there can "
+				 "escape a short sample";
+	keep_best(findings);
+}
+
+void runtime_close(struct runtime *runtime)
+{
+	jvm_free(runtime->jvm);
+	go_free(runtime->go);
+}

@@ -1,0 +1,173 @@
+"""`memfloor sample` on real JVMs: what it names, and that it signals only one that expects it."""
+import os
+import re
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from agent import settings
+from harness import memfloor, wait_for
+from sampling import functions, missing, need, needs_root, or_skip, sample, sample_until_found, suite
+from tests.programs.runtimes import shops
+
+# Each JVM has a /tmp of its own, since PIDs repeat between the namespaces of the tests.
+OWN_TMP = ["sh", "-c", 'mount -t tmpfs -o mode=1777 tmpfs /tmp && cp ./*.class /tmp && cd /tmp && exec "$@"', "sh"]
+CONTAINER = ["--pid", "--fork", "--mount-proc", "--kill-child"]
+STRANGER = ["setpriv", "--reuid=54321", "--regid=54322", "--clear-groups"]
+QUICK = ["-XX:TieredStopAtLevel=1", "-Xmx256m"]
+HISTOGRAMS = "class histograms"
+
+pytestmark = needs_root
+
+
+@pytest.fixture(scope="module")
+def classes():
+    need("mappings")
+    if subprocess.run(["unshare", "--mount", *CONTAINER, "true"]).returncode != 0:
+        pytest.skip("no mount and PID namespace can be made here")
+    with or_skip(), tempfile.TemporaryDirectory() as directory:
+        os.chmod(directory, 0o755)
+        shops.compile_java(Path(directory))
+        yield directory
+
+
+@contextmanager
+def shop(classes, leak, *options, outside=(), inside=(), namespaces=()):
+    """Gives the JVM's PID. It must survive, print no thread dump, and be left no request file."""
+    command = [*outside, "unshare", "--mount", *namespaces, *OWN_TMP, *inside, "java", *QUICK, *options, "Shop", leak]
+    with suite.serving(command, cwd=classes) as process:
+        pid = int(Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text() or process.pid)
+        yield pid
+        os.set_blocking(process.stdout.fileno(), False)
+        assert process.poll() is None and not process.stdout.read()
+        assert [path for path in inner_tmp(pid).glob(".attach_pid*") if not path.is_symlink()] == []
+
+
+def inner_tmp(pid):
+    return Path(f"/proc/{pid}/root/tmp")
+
+
+CASES = {
+    "map": ("sessions", ["-XX:+UseG1GC"], {}),
+    "twin": ("nothing", ["-XX:+UseG1GC"], {}),
+    "serial-twin": ("nothing", ["-XX:+UseSerialGC"], {}),
+    "container": ("sessions", ["-XX:+UseZGC", "-XX:+PerfDisableSharedMem"],
+                  {"namespaces": CONTAINER, "inside": STRANGER}),
+    "rootless": ("sessions", ["-Xrs"], {"outside": STRANGER, "namespaces": ["--user", "--map-root-user", *CONTAINER]}),
+    "classes": ("classes", [], {}),
+    "buffers": ("buffers", [], {}),
+    "inflaters": ("inflaters", [], {}),
+}
+
+
+@pytest.fixture(scope="module")
+def diagnoses(classes):
+    def diagnose(leak, options, how):
+        with shop(classes, leak, *options, **how) as pid:
+            budget = "50%" if leak in ("buffers", "inflaters") else "5%"
+            return (sample if leak == "nothing" else sample_until_found)(pid, "--budget", budget, seconds=6)
+    with ThreadPoolExecutor(4) as pool:
+        yield {name: pool.submit(diagnose, *case) for name, case in CASES.items()}
+
+
+@pytest.mark.parametrize("name", ["map", "container", "rootless"])
+def test_a_growing_static_map_names_the_class(diagnoses, name):
+    if name == "rootless" and subprocess.run([*STRANGER, "unshare", "--user", "--map-root-user", "true"]).returncode:
+        pytest.skip("no user namespace can be made here")
+    diagnosis = diagnoses[name].result()
+    finding = diagnosis["findings"][0]
+    assert (diagnosis["runtime"], finding["area"], finding["type"]) == ("jvm", "heap", "Shop$Session"), diagnosis
+    gained = {entry["name"]: entry["growth_instances"] for entry in finding["classes"]}
+    assert finding["classes"][0]["name"] == "byte[]"
+    assert gained["java.util.HashMap$Node"] == pytest.approx(gained["Shop$Session"], rel=0.05)
+    cost = diagnosis["cost"]
+    assert cost["forced_collections"] in (2, 3) and 0 < cost["longest_pause_seconds"] <= cost["pause_seconds"]
+    assert diagnosis["next_command"].startswith(f"jcmd {diagnosis['pid']} GC.heap_dump")
+
+
+@pytest.mark.parametrize("name", ["twin", "serial-twin"])
+def test_a_healthy_twin_gives_no_finding(diagnoses, name):
+    diagnosis = diagnoses[name].result()
+    assert diagnosis["findings"] == [] and HISTOGRAMS not in missing(diagnosis)
+
+
+def test_classes_that_stay_loaded_name_their_loader(diagnoses):
+    diagnosis = diagnoses["classes"].result()
+    assert (diagnosis["findings"][0]["area"], diagnosis["findings"][0]["type"]) == ("metaspace", "Shop$PluginLoader")
+    assert diagnosis["next_command"].endswith("VM.classloader_stats")
+
+
+def test_native_growth_takes_the_native_route(diagnoses):
+    need("allocation stacks")
+    buffers, inflaters = (diagnoses[name].result()["findings"][0] for name in ("buffers", "inflaters"))
+    assert (buffers["area"], buffers["stack"]) == ("native", []) and "direct buffers" in buffers["summary"]
+    assert inflaters["area"] == "native" and "Java_java_util_zip_Inflater_init" in functions(inflaters)
+
+
+def test_a_passive_sample_never_attaches(classes):
+    with shop(classes, "sessions") as pid:
+        diagnosis = sample(pid, "--passive", seconds=1)
+        assert not list(inner_tmp(pid).glob(".java_pid*"))
+    assert diagnosis["cost"]["forced_collections"] == 0 and diagnosis["next_command"] == f"sudo memfloor sample {pid}"
+
+
+def refusal(pid):
+    diagnosis = sample(pid, "--budget", "5%", seconds=1)
+    assert diagnosis["cost"]["forced_collections"] == 0
+    return missing(diagnosis)[HISTOGRAMS]
+
+
+def test_a_jvm_that_would_not_take_the_signal_is_not_sent_it(classes):
+    unseen = ["env", "JAVA_TOOL_OPTIONS=-XX:+DisableAttachMechanism"]
+    with shop(classes, "nothing", "-XX:-UsePerfData", inside=unseen) as pid:
+        assert "DisableAttachMechanism" in refusal(pid)
+    with shop(classes, "nothing", "-Xrs") as pid:
+        wait_for((inner_tmp(pid) / f".java_pid{pid}").exists)
+        (inner_tmp(pid) / f".java_pid{pid}").unlink()
+        assert "-Xrs" in refusal(pid)
+
+
+def test_a_program_that_only_loads_the_library_is_not_signalled(classes, spawn):
+    library = Path(shutil.which("java")).resolve().parents[1] / "lib/server/libjvm.so"
+    process = spawn("unshare", "--mount", *OWN_TMP, "env", f"LD_PRELOAD={library}", "sleep", 600, cwd=classes)
+    wait_for(lambda: "libjvm" in Path(f"/proc/{process.pid}/maps").read_text())
+    assert "not signalled" in refusal(process.pid) and process.poll() is None
+
+
+def test_nothing_else_in_its_tmp_is_followed_or_talked_to(classes):
+    with shop(classes, "nothing") as pid:
+        request, door = (inner_tmp(pid) / f"{name}{pid}" for name in (".attach_pid", ".java_pid"))
+        request.symlink_to("elsewhere")
+        assert "not a file" in refusal(pid) and not request.exists()
+        request.unlink()
+        with socket.socket(socket.AF_UNIX) as listener:
+            listener.bind(str(door))
+            listener.listen()
+            assert "another process" in refusal(pid) and listener.accept()[0].recv(1) == b""
+        os.kill(pid, signal.SIGSTOP)
+        assert "stopped" in refusal(pid)
+        os.kill(pid, signal.SIGCONT)
+        text = memfloor("sample", pid, "-d", "1s").stdout
+        assert re.search(r"^[23] full collections paused it for up to ", text, re.M), "a stale socket is replaced"
+
+
+def test_the_agent_collects_only_where_probes_are_allowed(classes, agents):
+    options = ["-XX:+UseSerialGC", "-Xmn4m", "-XX:MaxTenuringThreshold=0"]
+    nobody = ["setpriv", "--reuid=65534"]
+    with shop(classes, "sessions", *options) as read, shop(classes, "sessions", *options, inside=nobody) as probed:
+        agent = agents("--interval", "100ms", *settings(
+            detector__min_duration="8s", detector__min_growth="512KiB", escalation__duration="6s",
+            services="[{match: {user: nobody}, escalation: probes}]"))
+        passive = agent.wait_for_incident(150, pid=read, signal="heap", diagnosis=bool)
+        active = agent.wait_for_incident(150, pid=probed, signal="heap",
+                                         diagnosis=lambda seen: seen and seen["findings"])
+        assert not list(inner_tmp(read).glob(".java_pid*"))
+        assert f"full collections, run: sudo memfloor sample {read}\n" in agent.cli("show", passive["id"]).stdout
+        assert active["diagnosis"]["findings"][0]["type"] == "Shop$Session"

@@ -1,0 +1,85 @@
+"""`memfloor sample` on real Go programs and interpreters."""
+import os
+import re
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from sampling import VICTIMS, functions, missing, need, or_skip, sample, sample_until_found, suite
+from tests.programs.runtimes import shops
+
+GO = [("shop-go", "sessions"), ("shop-go", "nothing"), ("shop-go", "goroutines"), ("shop-go-stripped", "quietly"),
+      ("shop-go-unprofiled", "sessions")]
+SCRIPTED = [("cpython", "objects"), ("cpython", "buffers"), ("cpython", "native"), ("cpython", "nothing"),
+            ("node", "objects"), ("node", "buffers"), ("ruby", "buffers"), ("ruby", "native"), ("php", "objects"),
+            ("php", "nothing")]
+COMMANDS = {"cpython": "memray attach .* {pid} ", "node": "node inspect -p {pid}$", "ruby": "ruby -robjspace ",
+            "php": "XDEBUG_MODE=profile php "}
+
+
+def diagnose(program, leak):
+    is_go = (program, leak) in GO
+    command = [suite.build(program, VICTIMS), leak] if is_go else shops.script(program, leak, VICTIMS)
+    with suite.serving(command) as process:
+        take = sample if leak == "nothing" else sample_until_found
+        diagnosis = take(process.pid, *["--passive"] * (is_go and leak != "nothing"), seconds=5)
+        assert process.poll() is None, "the target died"
+    return diagnosis
+
+
+@pytest.fixture(scope="module")
+def diagnosis_of():
+    need("mappings")
+    with ThreadPoolExecutor(5) as pool:
+        futures = {case: pool.submit(diagnose, *case) for case in GO + SCRIPTED}
+
+        def result(*case):
+            with or_skip():
+                return futures[case].result()
+        yield result
+
+
+@pytest.mark.parametrize("case", [("shop-go", "sessions"), ("shop-go-stripped", "quietly")], ids="-".join)
+def test_go_names_the_function_and_the_line_without_probes(diagnosis_of, case):
+    diagnosis = diagnosis_of(*case)
+    finding = diagnosis["findings"][0]
+    frame = finding["stack"][finding["own_frame"]]
+    assert (diagnosis["runtime"], diagnosis["mode"], finding["area"]) == ("go", "passive", "heap")
+    assert (frame["function"], frame["line"]) == ("main.newBasket", shops.go_line("main.newBasket"))
+    assert os.path.basename(frame["file"]) == "shop.go" and functions(finding)[-2:] == ["main.serve", "main.main"]
+    assert finding["rate_bytes_per_hour"] == pytest.approx(8192 * 1000 * 3600, rel=0.6)
+
+
+def test_goroutines_that_pile_up_name_their_go_statement(diagnosis_of):
+    finding, = (one for one in diagnosis_of("shop-go", "goroutines")["findings"] if one["area"] == "goroutines")
+    assert (finding["stack"][0]["function"], finding["stack"][0]["line"]) == ("main.serve", shops.go_line("main.serve"))
+
+
+def test_go_without_a_profile_says_why_and_blames_no_stack(diagnosis_of):
+    diagnosis = diagnosis_of("shop-go-unprofiled", "sessions")
+    assert "net/http/pprof" in missing(diagnosis)["Go heap profile"]
+    assert [(finding["area"], finding["stack"]) for finding in diagnosis["findings"]] == [("heap", [])]
+
+
+@pytest.mark.parametrize("program", ["shop-go", "cpython", "php"])
+def test_a_healthy_twin_gives_no_finding(diagnosis_of, program):
+    diagnosis = diagnosis_of(program, "nothing")
+    assert diagnosis["runtime"] and diagnosis["findings"] == [] and diagnosis["heap"] is None
+
+
+@pytest.mark.parametrize("case", [case for case in SCRIPTED if case[1] in ("objects", "buffers")], ids="-".join)
+def test_an_interpreters_own_growth_gets_its_own_tool_and_no_frames(diagnosis_of, case):
+    need("allocation stacks")
+    diagnosis = diagnosis_of(*case)
+    finding = diagnosis["findings"][0]
+    assert (diagnosis["runtime"], finding["area"]) == (case[0], "native" if case == ("node", "buffers") else "heap")
+    assert finding["by_runtime"] and not any(one["stack"] or one["retained_by"] for one in diagnosis["findings"])
+    assert re.match(COMMANDS[case[0]].format(pid=diagnosis["pid"]), diagnosis["next_command"])
+
+
+@pytest.mark.parametrize("runtime", ["cpython", "ruby"])
+def test_a_native_extension_is_named(diagnosis_of, runtime):
+    need("allocation stacks")
+    finding = diagnosis_of(runtime, "native")["findings"][0]
+    assert (finding["area"], functions(finding)[finding["own_frame"]]) == ("native", "decode_image")
+    assert not any(re.match("(lib)?(python|ruby)", os.path.basename(frame["module"])) for frame in finding["stack"])

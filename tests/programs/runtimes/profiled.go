@@ -1,0 +1,4 @@
+// With this file, the shop keeps a heap profile.
+package main
+
+import _ "net/http/pprof"

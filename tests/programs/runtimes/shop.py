@@ -1,0 +1,20 @@
+"""Keeps sessions in a dict. The first argument says what leaks: nothing, objects, buffers or native."""
+import ctypes
+import sys
+import time
+
+LIVE_SESSIONS = 2000
+leak = sys.argv[1]
+extension = ctypes.CDLL(sys.argv[2])
+sessions: dict[int, object] = {}
+
+for opened in range(600000):
+    sessions[opened] = b"x" * (3000 + opened % 2) if leak == "buffers" else [f"item {opened} {i}" for i in range(40)]
+    if leak not in ("objects", "buffers"):
+        sessions.pop(opened - LIVE_SESSIONS, None)
+    if leak == "native":
+        extension.decode_image()
+    if opened == 2 * LIVE_SESSIONS:
+        print("ready", flush=True)
+    if opened > 2 * LIVE_SESSIONS and opened % 10 == 0:
+        time.sleep(0.01)

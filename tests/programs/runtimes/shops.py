@@ -1,0 +1,40 @@
+"""One service in each managed runtime, which leaks what it is told to, and how to build and start it."""
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+from tests.programs.sampling import suite
+
+HERE = Path(__file__).resolve().parent
+SHOP, PROFILED = "../runtimes/shop.go", "../runtimes/profiled.go"
+EXTENSION = "libextension.so"
+suite.RECIPES.update({
+    "shop-go": ["go", "build", SHOP, PROFILED],
+    "shop-go-stripped": ["go", "build", "-ldflags=-s -w", "-buildmode=pie", SHOP, PROFILED],
+    "shop-go-unprofiled": ["go", "build", SHOP],
+    EXTENSION: ["cc", "-O2", "-g", "-shared", "-fPIC", "../runtimes/extension.c"],
+})
+SCRIPTS = {"cpython": ("python3", "shop.py"), "node": ("node", "shop.js"), "ruby": ("ruby", "shop.rb"),
+           "php": ("php", "shop.php")}
+
+
+def installed(program: str) -> str:
+    if not (path := shutil.which(program, path=f"/usr/bin{os.pathsep}{os.environ['PATH']}")):
+        raise suite.Unavailable(f"{program} is not installed")
+    return path
+
+
+def script(runtime: str, leak: str, directory: Path) -> list[str]:
+    interpreter, source = SCRIPTS[runtime]
+    return [installed(interpreter), str(HERE / source), leak, str(suite.build(EXTENSION, directory))]
+
+
+def compile_java(directory: Path) -> None:
+    subprocess.run([installed("javac"), "-J-XX:TieredStopAtLevel=1", "-d", directory, HERE / "Shop.java"], check=True)
+
+
+def go_line(function: str) -> int:
+    """The line that a comment marks as this function's leak."""
+    lines = (HERE / "shop.go").read_text().splitlines()
+    return next(number for number, line in enumerate(lines, 1) if line.endswith(f"// leak: {function}"))

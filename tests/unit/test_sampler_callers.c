@@ -1,0 +1,56 @@
+#include "lib/base/buffer.h"
+#include "lib/render/json.h"
+#include "samplers/runtimes/callers.h"
+#include "tests/unit/unit.h"
+
+#define PYTHON "/usr/bin/python3"
+#define LIBC "/lib/libc.so.6"
+#define EXTENSION "/srv/codec.so"
+
+/* `frames` is pairs of a function and its module, innermost first. */
+static void expect(enum caller caller, const char *left, const char *const *frames)
+{
+	SCOPED_JSON *stack = json_array();
+	SCOPED_BUFFER names = { 0 };
+	for (; *frames; frames += 2)
+		json_array_append_new(stack,
+		                      json_pack("{ss ss}", "function", frames[0], "module", frames[1]));
+	assert_int_equal(callers_trim(&(struct runtime){ RUNTIME_CPYTHON, PYTHON }, stack), caller);
+	buffer_puts(&names, "");
+	for (size_t i = 0; i < json_array_size(stack); i++)
+		buffer_printf(&names, "%s%s", i ? " " : "",
+		              json_text_at(json_array_get(stack, i), "function", "?"));
+	assert_string_equal(names.data, left);
+}
+#define EXPECT(caller, left, ...) expect(caller, left, (const char *const[]){ __VA_ARGS__, NULL })
+
+static void an_object_is_the_runtimes_even_if_an_extension_asked_for_it(void **state)
+{
+	EXPECT(CALLER_RUNTIME, "", "PyObject_Malloc", PYTHON, "PyBytes_FromString", PYTHON, "decode",
+	       EXTENSION);
+	EXPECT(CALLER_RUNTIME, "", "strdup", LIBC, "_PyEval_EvalFrameDefault", PYTHON);
+}
+
+static void an_extensions_own_memory_keeps_only_its_frames(void **state)
+{
+	EXPECT(CALLER_NATIVE, "strdup decode", "strdup", LIBC, "decode", EXTENSION,
+	       "_PyEval_EvalFrameDefault", PYTHON, "_start", LIBC);
+	EXPECT(CALLER_NATIVE, "decode", "_PyObject_Malloc", PYTHON, "PyMem_Malloc", PYTHON, "decode",
+	       EXTENSION, "cfunction_call", PYTHON);
+}
+
+static void the_machinery_of_foreign_calls_is_no_culprit(void **state)
+{
+	EXPECT(CALLER_FOREIGN_CALL, "", "ffi_call", "/lib/libffi.so.8", "_PyObject_MakeTpCall", PYTHON);
+	EXPECT(CALLER_UNKNOWN, "", "memset", LIBC);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(an_object_is_the_runtimes_even_if_an_extension_asked_for_it),
+		cmocka_unit_test(an_extensions_own_memory_keeps_only_its_frames),
+		cmocka_unit_test(the_machinery_of_foreign_calls_is_no_culprit),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
