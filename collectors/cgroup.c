@@ -3,15 +3,20 @@
 #include "lib/base/alloc.h"
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
+#include "lib/base/keyed.h"
+#include "lib/base/text.h"
 
 #include <errno.h>
 #include <limits.h>
 #include <string.h>
+#include <sys/param.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
 enum {
 	MAX_CGROUPS = 20000,
+	SETTLING_MS = 3000, /* memory.stat lags by up to 2 s */
 	SLOW_READ_MS = 20,
 	REST_PER_READ = 200, /* so a slow cgroup takes at most 0.5% of a core */
 };
@@ -33,7 +38,12 @@ static bool root_is_ordinary(const struct host *host)
 
 static void add_children(const struct host *host, const char *parent, struct paths *paths)
 {
-	SCOPED_DIR *directory = directory_list(host->memory_cgroup_fd, *parent ? parent + 1 : ".");
+	const char *path = *parent ? parent + 1 : ".";
+	struct stat info;
+	/* Each child links back to its parent. Most cgroups have none, and dozens of files. */
+	if (fstatat(host->memory_cgroup_fd, path, &info, 0) == 0 && info.st_nlink == 2)
+		return;
+	SCOPED_DIR *directory = directory_list(host->memory_cgroup_fd, path);
 	for (struct dirent *entry; directory && paths->count < MAX_CGROUPS && (entry = readdir(directory));) {
 		bool is_child = entry->d_type == DT_DIR && strcmp(entry->d_name, ".") != 0 &&
 		                strcmp(entry->d_name, "..") != 0;
@@ -96,8 +106,35 @@ static int64_t thread_cpu_ms(void)
 	return used.tv_sec * SECOND_MS + used.tv_nsec / 1000000;
 }
 
+/* Two files tell whether the other nine can have changed, but for the limits, which the rotation finds. */
+static bool is_idle(const struct host *host, struct cgroup *cgroup, int64_t now_ms)
+{
+	char path[PATH_MAX], text[64];
+	int64_t usage_bytes, cpu_before = cgroup->cpu_microseconds,
+			     refresh_ms = host->config->process_refresh_ms;
+	snprintf(path, sizeof path, ".%s/cpu.stat", cgroup->path);
+	if (host->memory_is_v1 || file_read_head(host->memory_cgroup_fd, path, text, sizeof text) < 0)
+		return false;
+	const char *number = text_after(text, "usage_usec");
+	cgroup->cpu_microseconds = number ? scan_number(&number) : -1;
+	snprintf(path, sizeof path, ".%s/memory.current", cgroup->path);
+	if (cgroup->cpu_microseconds < 0 || cgroup->cpu_microseconds != cpu_before ||
+	    (file_read_number(host->memory_cgroup_fd, path, &usage_bytes) == 0 ? usage_bytes : UNKNOWN) !=
+	            cgroup->value[CGROUP_usage_bytes]) {
+		cgroup->due_clock_ms = now_ms + MIN(SETTLING_MS, refresh_ms);
+		return false;
+	}
+	if (now_ms < cgroup->due_clock_ms)
+		return true;
+	cgroup->due_clock_ms = now_ms + refresh_ms;
+	return false;
+}
+
 static int read_unless_resting(const struct host *host, struct cgroup *cgroup, int64_t now_ms)
 {
+	cgroup->is_idle = now_ms >= cgroup->resume_clock_ms && is_idle(host, cgroup, now_ms);
+	if (cgroup->is_idle)
+		return 0;
 	if (now_ms < cgroup->resume_clock_ms) {
 		values_forget(cgroup->value, CGROUP_FIELD_COUNT);
 		return -EBUSY;

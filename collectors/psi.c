@@ -66,7 +66,8 @@ static int psi_read(const struct host *host, void *state, struct sample *sample,
 	if (failures == ARRAY_SIZE(resources))
 		return first_failure;
 	for (size_t i = 0; host->unified_cgroup_fd >= 0 && i < sample->cgroups.count; i++)
-		read_cgroup(host, sample->cgroups.items[i]);
+		if (!sample->cgroups.items[i]->is_idle)
+			read_cgroup(host, sample->cgroups.items[i]);
 	return failures ? COLLECTOR_PARTIAL : 0;
 }
 

@@ -49,7 +49,7 @@ process:
   record_arguments: off
   # Watch only this PID and its descendants. 0 watches every process.
   only_under: 0
-  # The longest that a sleeping process goes unread.
+  # The longest that a sleeping process or an idle cgroup goes unread.
   refresh: 1m
   # Read processes through a BPF task iterator: auto (while that is cheaper), on or off.
   bpf: auto

@@ -55,7 +55,7 @@ def without_bpf(bench: Bench) -> None:
         compare(bench, "1,000 processes, 10% active, process.bpf off", ["atop"], "process.bpf=off")
 
 
-def make_cgroups(sys_root: Path, count: int) -> None:
+def make_cgroups(sys_root: Path, count: int, active_percent: int) -> None:
     root = sys_root / "fs/cgroup"
     pressure = "".join(f"{kind} avg10=0.00 avg60=0.00 avg300=0.00 total=1234\n" for kind in ("some", "full"))
     files = {"memory.stat": "anon 4096\nfile 4096\npgfault 9\n" + "workingset_restore_file 0\n" * CGROUP_STAT_LINES,
@@ -63,8 +63,11 @@ def make_cgroups(sys_root: Path, count: int) -> None:
              **{f"memory.{name}": "8192\n" for name in ("current", "swap.current")},
              **{f"memory.{name}": "max\n" for name in ("max", "high", "swap.max")},
              **{f"{name}.pressure": pressure for name in ("cpu", "memory", "io")}}
-    for folder in [root / "system.slice", *(root / f"system.slice/unit-{i}.service" for i in range(count - 1))]:
+    for i in range(count):
+        folder = root / "system.slice" / (f"unit-{i}.service" if i else "")
         folder.mkdir(parents=True)
+        # One whose CPU time cannot be told is read in every sample, as an active one is.
+        (folder / "cpu.stat").write_text("unknown\n" if i % 100 < active_percent else "usage_usec 1\n")
         for name, text in files.items():
             (folder / name).write_text(text)
     (root / "cgroup.controllers").write_text("memory\n")
@@ -76,5 +79,6 @@ def awkward(bench: Bench) -> None:
         compare(bench, "One process of 5,000 threads", ["atop"])
     with load(bench, "forks", 500):
         compare(bench, "500 forks a second", ["atop"])
-    make_cgroups(sys_root := bench.folder(), 1000)
-    compare(bench, "1,000 cgroups, in a copy of the kernel's tree", [], f"host.sys_root={sys_root}")
+    for active in 10, 100:
+        make_cgroups(sys_root := bench.folder(), 1000, active)
+        compare(bench, f"1,000 cgroups in a made-up tree, {active}% active", [], f"host.sys_root={sys_root}")

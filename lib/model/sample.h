@@ -60,6 +60,9 @@ struct cgroup {
 	struct cgroup *parent;
 	int64_t previous[CGROUP_FIELD_COUNT];
 	int64_t oom_clock_ms; /* when its count of kills last rose, or 0 */
+	int64_t cpu_microseconds,
+		due_clock_ms; /* while the first stands still, it is read again at the second */
+	bool is_idle;         /* its files were not read for this sample */
 	bool was_slow;
 	int64_t resume_clock_ms; /* a cgroup that is slow to read rests until then */
 };

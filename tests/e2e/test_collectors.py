@@ -71,6 +71,22 @@ def test_cgroups_give_the_same_fields_in_every_layout(agents, host, layout):
     assert not [one for one in agent.metrics() if "cgroup" in one.labels]
 
 
+def test_an_idle_cgroup_is_read_when_it_stirs_and_in_rotation(agents, host):
+    def shows(**wanted):
+        wait_for(lambda: (rows := agent.dump("cgroup")) and wanted.items() <= rows[-1].items())
+    host.write("sys/fs/cgroup", {"cgroup.controllers": "memory\n", "a/memory.stat": "anon 1\n",
+                                 "a/memory.current": "1\n", "a/cpu.stat": "usage_usec 5\n"})
+    agent = agents(*host.options, *settings(process__refresh="5s"))
+    shows(anon_bytes=1)
+    for anon_bytes, sign in (2, {"cpu.stat": "usage_usec 6\n"}), (3, {"memory.current": "3\n"}):
+        host.write("sys/fs/cgroup/a", {"memory.stat": f"anon {anon_bytes}\n", **sign})
+        written = time.time()
+        assert wait_for(lambda: agent.dump("cgroup", "-b", f"{written + 0.01:.3f}"))[0]["anon_bytes"] == anon_bytes
+    for limit in 4096, 8192:
+        host.write("sys/fs/cgroup/a", {"memory.max": f"{limit}\n"})
+        shows(limit_bytes=limit)
+
+
 def test_each_collector_fails_alone_is_logged_once_and_comes_back(agents, host):
     shutil.rmtree(host.root / "proc/pressure")
     (host.root / "proc/vmstat").unlink()
