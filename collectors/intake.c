@@ -47,8 +47,7 @@ static struct process *arrive(struct intake *intake, pid_t pid, const struct pro
 	return process;
 }
 
-void intake_values(struct process *process, const struct proc_stat *stat,
-                        const struct proc_status *status)
+void intake_values(struct process *process, const struct proc_stat *stat, const struct proc_status *status)
 {
 	uid_t uid = (uid_t)or_zero(status->line[STATUS_UID]);
 	if (process->ppid != stat->ppid || process->uid != uid || strcmp(process->name, stat->name) != 0) {
@@ -73,8 +72,9 @@ void intake_values(struct process *process, const struct proc_stat *stat,
 	process_set(process, PROCESS_threads, stat->threads);
 	/* stat rounds user and system time apart. The clock is truer, and the same on both paths. */
 	process_set(process, PROCESS_cpu_seconds,
-	            process->cpu_clock_ns == UNKNOWN ? stat->cpu_microseconds
-	                                             : process->cpu_clock_ns / 1000 / CPU_STEP_US * CPU_STEP_US);
+	            process->cpu_clock_ns == UNKNOWN
+	                    ? stat->cpu_microseconds
+	                    : process->cpu_clock_ns / 1000 / CPU_STEP_US * CPU_STEP_US);
 }
 
 bool intake_is_same_program(const struct process *process, const struct proc_stat *stat)
@@ -84,7 +84,7 @@ bool intake_is_same_program(const struct process *process, const struct proc_sta
 }
 
 struct process *intake_reading(struct intake *intake, const struct proc_reading *reading,
-                                    struct process *known, int64_t cpu_clock_ns)
+                               struct process *known, int64_t cpu_clock_ns)
 {
 	if (reading->code == -ESRCH) {
 		intake_departure(intake->sample, known);

@@ -65,8 +65,8 @@ static void read_batch(struct sweep *sweep)
 	struct process **list = sweep->now.items;
 	proc_reader_read(sweep->reader, batch->readings, batch->count);
 	for (size_t i = 0; i < batch->count; i++)
-		list[batch->places[i]] = intake_reading(&sweep->intake, &batch->readings[i], list[batch->places[i]],
-		                                      batch->cpu_clocks_ns[i]);
+		list[batch->places[i]] = intake_reading(&sweep->intake, &batch->readings[i],
+		                                        list[batch->places[i]], batch->cpu_clocks_ns[i]);
 	batch->count = 0;
 }
 

@@ -1,6 +1,7 @@
 #include "agent/web/page.h"
 
 #include "lib/base/alloc.h"
+#include "lib/base/embed.h"
 #include "lib/base/text.h"
 #include "lib/render/json.h"
 
@@ -8,13 +9,6 @@
 #include <inttypes.h>
 #include <string.h>
 #include <sys/random.h>
-
-/* The paths are those in the build directory. The symbols are global, as link-time optimisation may move
- * their users to another object. */
-#define EMBED(name, path) \
-	__asm__(".pushsection .rodata\n.globl " #name "\n" #name ": .incbin \"" path \
-	        "\"\n.byte 0\n.popsection"); \
-	extern const char name[] __attribute__((visibility("hidden"))) // NOLINT(bugprone-macro-parentheses)
 
 EMBED(page_html, "agent/web/page.html");
 EMBED(page_css, "agent/web/page.css");

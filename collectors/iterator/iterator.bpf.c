@@ -106,9 +106,9 @@ static __always_inline int has_percpu_counts(struct mm_struct *mm)
 static __always_inline void count_pages(struct mm_struct *mm, struct task_record *out)
 {
 #define COUNT(kind) \
-	out->pages[kind] = has_percpu_counts(mm) \
-	                           ? mm->rss_stat[kind].count \
-	                           : BPF_CORE_READ((struct mm_struct___atomic *)mm, rss_stat.count[kind].counter);
+	out->pages[kind] = has_percpu_counts(mm) ? mm->rss_stat[kind].count \
+	                                         : BPF_CORE_READ((struct mm_struct___atomic *)mm, \
+	                                                         rss_stat.count[kind].counter);
 	EACH_KIND(COUNT)
 }
 

@@ -2,6 +2,7 @@
  * a sentence. libbpf and the kernel's types take more memory than the whole agent, so they stay out of it. */
 #include "collectors/iterator/record.h"
 #include "lib/base/clock.h"
+#include "lib/base/embed.h"
 #include "lib/base/exit.h"
 #include "lib/base/units.h"
 
@@ -12,13 +13,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-__asm__(".pushsection .rodata\n"
-        ".balign 8\n"
-        "iterator_image: .incbin \"collectors/iterator/iterator.bpf.o\"\n"
-        "iterator_image_end:\n"
-        ".popsection");
-extern const char iterator_image[] __attribute__((visibility("hidden")));
-extern const char iterator_image_end[] __attribute__((visibility("hidden")));
+EMBED(iterator_image, "collectors/iterator/iterator.bpf.o");
 
 static int send_link(int link_fd)
 {

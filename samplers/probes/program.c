@@ -1,18 +1,14 @@
 #include "samplers/probes/program.h"
 
+#include "lib/base/embed.h"
+
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <sys/mman.h>
 
 #define STACKS_BYTES (NURSERY_SLOTS * sizeof(struct newborn_stack))
 
-__asm__(".pushsection .rodata\n"
-        ".balign 8\n"
-        "program_image: .incbin \"samplers/probes/probes.bpf.o\"\n"
-        "program_image_end:\n"
-        ".popsection");
-extern const char program_image[] __attribute__((visibility("hidden")));
-extern const char program_image_end[] __attribute__((visibility("hidden")));
+EMBED(program_image, "samplers/probes/probes.bpf.o");
 
 static void *share(const struct program *program, const char *name, size_t bytes, int protection)
 {
