@@ -12,10 +12,10 @@ enum { MAX_WAITING_ORDERS = 64 };
 enum order_kind { ORDER_MARK, ORDER_SILENCE, ORDER_TEST_ALERT };
 
 struct order {
-	enum order_kind kind;
 	char *text;
-	int64_t duration_ms; /* these two are of a silence */
-	bool holds_actions;
+	int64_t duration_ms; /* of a silence */
+	enum order_kind kind;
+	bool holds_actions; /* a silence may */
 };
 
 /* Start from INBOX_UNOPENED. */

@@ -30,12 +30,13 @@ static unsigned read_order(struct MHD_Connection *connection, const char *path, 
                            struct error *reply)
 {
 	if (text_equal(path, "/mark")) {
-		*order = (struct order){ ORDER_MARK, argument(connection, "text") };
+		*order = (struct order){ .kind = ORDER_MARK, .text = argument(connection, "text") };
 		if (!*order->text || strlen(order->text) > MAX_MARK_BYTES)
 			return error_set(reply, MHD_HTTP_BAD_REQUEST, "a mark has 1 to %d bytes",
 			                 MAX_MARK_BYTES);
 	} else if (text_equal(path, "/silence")) {
-		*order = (struct order){ ORDER_SILENCE, argument(connection, "service"),
+		*order = (struct order){ .kind = ORDER_SILENCE,
+			                 .text = argument(connection, "service"),
 			                 .holds_actions = text_equal(argument(connection, "actions"), "1") };
 		if (!*order->text || strlen(order->text) > MAX_SILENCE_PATTERN_BYTES ||
 		    number_parse(argument(connection, "ms"), 0, LONGEST_SILENCE_MS, &order->duration_ms,
@@ -43,7 +44,7 @@ static unsigned read_order(struct MHD_Connection *connection, const char *path, 
 			return error_set(reply, MHD_HTTP_BAD_REQUEST,
 			                 "a silence has a service and a duration");
 	} else if (text_equal(path, "/test-alert")) {
-		*order = (struct order){ ORDER_TEST_ALERT, "" };
+		*order = (struct order){ .kind = ORDER_TEST_ALERT, .text = "" };
 	} else {
 		return error_set(reply, MHD_HTTP_NOT_FOUND, "no such order");
 	}

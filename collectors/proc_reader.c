@@ -119,7 +119,7 @@ static size_t lane_read(struct lane *lane, struct proc_reading *const *wanted, s
 		lane->is_dismissed = code == ETIMEDOUT && lane->is_reading && lane->done == before;
 		lane->dismissed_ms = until_ms;
 	}
-	for (size_t i = 0; i < lane->done; i++)
+	for (size_t i = 0; i < count && i < lane->done; i++)
 		*wanted[i] = lane->readings[i];
 	return lane->done;
 }

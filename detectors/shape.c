@@ -73,6 +73,17 @@ static bool is_slowing(const struct curve *curve, int first, int last, bool stri
 	       curve->kept[end] - curve->kept[last] < 0.5 * slope * (end - last);
 }
 
+/* A step that creeps on for a while hides the pauses around it. */
+static bool is_mostly_one_step(const struct curve *curve, int first, int last)
+{
+	double fifth = (last - first) / 5.0, half_gain = (curve->kept[last] - curve->kept[first]) / 2;
+	for (int i = 0; first + i + fifth <= last; i++)
+		if (kept_at(curve, first + i + fifth) - curve->kept[first + i] > half_gain ||
+		    curve->kept[last - i] - kept_at(curve, last - i - fifth) > half_gain)
+			return true;
+	return false;
+}
+
 bool shape_steady(const struct curve *curve, int first, bool strict, struct shape *shape)
 {
 	const double visible_swing = 0.02; /* of the gain */
@@ -85,7 +96,8 @@ bool shape_steady(const struct curve *curve, int first, bool strict, struct shap
 		return false;
 	double slope = slope_between(curve, first, last);
 	int pause = longest_pause(curve, first, last, slope);
-	if (pause > 1 && length < pause * (strict ? REPEATS + 1 : REPEATS))
+	if ((pause > 1 && length < pause * (strict ? REPEATS + 1 : REPEATS)) ||
+	    (strict && is_mostly_one_step(curve, first, last)))
 		return false;
 	int onset = find_onset(curve, first, last, slope);
 	*shape = (struct shape){ .onset = onset,

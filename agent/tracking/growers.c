@@ -1,5 +1,6 @@
 #include "agent/tracking/growers.h"
 
+#include "lib/base/alloc.h"
 #include "lib/base/text.h"
 
 #include <math.h>
@@ -135,19 +136,19 @@ struct growers growers_find(const struct tracker *tracker, const struct process 
                             int64_t limit_bytes)
 {
 	const struct sample *sample = tracker->sample;
-	const struct process_list *processes[] = { &sample->processes, &sample->departed_processes, NULL };
-	const struct cgroup_list *cgroups[] = { &sample->cgroups, &sample->departed_cgroups, NULL };
+	const struct process_list *processes[] = { &sample->processes, &sample->departed_processes };
+	const struct cgroup_list *cgroups[] = { &sample->cgroups, &sample->departed_cgroups };
 	struct growers growers = { 0 };
 	int64_t least_bytes =
 		MAX(tracker->host->config->min_growth_bytes, limit_bytes / LEAST_PARTS_OF_LIMIT);
-	for (const struct process_list **list = processes; *list; list++)
+	for (const struct process_list **list = processes; list < processes + ARRAY_SIZE(processes); list++)
 		for (size_t i = 0; i < (*list)->count; i++) {
 			const struct process *process = (*list)->items[i];
 			if (process == victim ||
 			    lies_within(process->identity ? process->identity->cgroup : NULL, scope))
 				consider_process(&growers, tracker, process, least_bytes);
 		}
-	for (const struct cgroup_list **list = cgroups; *list; list++)
+	for (const struct cgroup_list **list = cgroups; list < cgroups + ARRAY_SIZE(cgroups); list++)
 		for (size_t i = 0; i < (*list)->count; i++)
 			if (lies_within((*list)->items[i]->path, scope))
 				consider(&growers, tracker, (*list)->items[i]->subject.watch, least_bytes);

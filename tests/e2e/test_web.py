@@ -31,12 +31,14 @@ class Page:
         self.wait_for(text)
 
     def texts(self, selector):
-        return self.driver.execute_script(
-            "return [...document.querySelectorAll(arguments[0])].map(found => found.innerText)", selector)
+        """Of a finished view: one that is being refreshed may lack its tables."""
+        return wait_for(lambda: self.driver.execute_script(
+            "return !document.querySelector('main:not([aria-busy=false])') && "
+            "[[...document.querySelectorAll(arguments[0])].map(found => found.innerText)]", selector), pause=0.03)[0]
 
     def wait_for(self, text):
         try:
-            wait_for(lambda: self.texts("main[aria-busy=false]") and text in self.texts("body")[0], timeout=30)
+            wait_for(lambda: text in self.texts("body")[0])
         except AssertionError:
             raise AssertionError(f"no {text!r} in {self.texts('body')}: {self.problems()}") from None
 

@@ -112,6 +112,14 @@ static double three_steps(double t)
 	return 30 + 20 * ((t > 12) + (t > 25) + (t > 39));
 }
 
+static double creeping_steps(double t)
+{
+	double size = 11;
+	for (int step = 1; step <= 3 && t > 6.1 * step; step++)
+		size += exp2(step + 1) * (1 - exp(6.1 * step - t));
+	return size;
+}
+
 static double settling(double t)
 {
 	return 80 + 4 * log1p(t);
@@ -144,8 +152,9 @@ static double tiny_creep(double t)
 
 static void healthy_curves_are_never_leaking(void **state)
 {
-	curve_mib *const healthy[] = { warmup,        saturating_cache, three_steps,      settling,  sawtooth,
-		                       growing_peaks, load_cycle,       light_daily_load, tiny_creep };
+	curve_mib *const healthy[] = { warmup,     saturating_cache, three_steps, settling,
+		                       sawtooth,   growing_peaks,    load_cycle,  light_daily_load,
+		                       tiny_creep, creeping_steps };
 	for (size_t i = 0; i < ARRAY_SIZE(healthy); i++) {
 		SCOPED_RUN run = run_start(NULL);
 		run_until(&run, healthy[i], 4 * DAYS);
