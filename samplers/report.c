@@ -31,19 +31,21 @@ static json_t *share(double value)
 	return json_measure(round(value * 1e4) / 1e4);
 }
 
-/* In a managed process, a scan of malloc's heap adds only to growth that is not the runtime's own. */
-static bool misses_reachability(const struct session *session, const json_t *findings)
+static bool has_native_growth(const json_t *findings)
 {
 	for (size_t i = 0; i < json_array_size(findings); i++)
 		if (!finding_is_the_runtimes(json_array_get(findings, i)))
 			return true;
-	return !session->runtime.kind;
+	return false;
 }
 
 static const char *why_missing(const struct session *session, const json_t *findings, enum route route)
 {
-	if (!runtime_has_route(session, route) ||
-	    (route == ROUTE_REACH && !misses_reachability(session, findings)))
+	/* In a managed process, these add only to growth that is not the runtime's own. */
+	bool is_optional =
+		session->runtime.kind &&
+		(route == ROUTE_REACH || (route == ROUTE_ALLOCATIONS && session->runtime.kind == RUNTIME_GO));
+	if (!runtime_has_route(session, route) || (is_optional && !has_native_growth(findings)))
 		return NULL;
 	if (session->routes[route].code < 0)
 		return session->routes[route].why.message;

@@ -3,6 +3,7 @@
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
+#include "samplers/jvm/jvm.h"
 #include "samplers/reach/reach.h"
 #include "samplers/reach/route.h"
 #include "samplers/runtimes/route.h"
@@ -193,6 +194,7 @@ static void survey(struct session *session, double now_s)
 		session->routes[ROUTE_FAULTS].due_s = now_s + session->request.duration_s / PAGE_RECHECKS;
 	}
 	reach_step(session, now_s);
+	session->governor.reserved_s += jvm_reserved_s(session);
 }
 
 /* True once in each interval. */

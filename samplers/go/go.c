@@ -44,6 +44,8 @@ void go_step(struct session *session, double now_s)
 	if (route->code == 0)
 		route->code = go_profile_read(&go->profile, &go->image, now_s, session->status.private_bytes,
 		                              allowance_s / MIN_READINGS, &route->why);
+	if (route->code == 0 && session->ending)
+		route->code = go_profile_check_in_use(&go->profile, &route->why);
 	double cost_s = thread_cpu_s() - began_s;
 	go->spent_s += cost_s;
 	double affordable = fmax((allowance_s - go->spent_s) / cost_s, 1);

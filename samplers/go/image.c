@@ -27,6 +27,7 @@ enum {
 	MODULE_INDEX = 16,
 	MODULE_CODE = 20,
 	MODULE_TEXT = 22,
+	MODULE_PLAIN_DATA = 24,
 	MODULE_BSS = 28,
 	MODULE_PLAIN_BSS = 30,
 	MODULE_FUNCTION_DATA_1_18 = 38,
@@ -36,6 +37,7 @@ enum {
 enum { INLINE_PROGRAM = 2, INLINE_TREE = 3 }; /* among a function's programs, and among its data */
 enum { MAX_HEADER_BYTES = 256, MAX_NAME_BYTES = 400, MAX_PROGRAM_BYTES = 32 << 10, SEARCH_WORDS = 4096 };
 #define MAX_TABLE_BYTES ((uint64_t)(64 * MIB))
+#define MAX_DATA_BYTES ((uint64_t)(16 * GIB))
 static const double MAX_SEARCH_S = 0.1;
 
 struct header {
@@ -118,6 +120,16 @@ static uint64_t find_module_data(const struct go_image *image, struct header *he
 	return address;
 }
 
+static struct go_range range_at(const uint64_t *words, int index)
+{
+	return (struct go_range){ words[index], words[index + 1] };
+}
+
+static bool is_mapped(const struct layout *layout, struct go_range range)
+{
+	return layout_find(layout, range.end - 1) && range.end - range.start < MAX_DATA_BYTES;
+}
+
 int go_image_open(struct go_image *image, const struct target *target, const struct layout *layout,
                   const struct module *module, struct error *err)
 {
@@ -140,13 +152,12 @@ int go_image_open(struct go_image *image, const struct target *target, const str
 		words[image->is_before_1_20 ? MODULE_FUNCTION_DATA_1_18 : MODULE_FUNCTION_DATA_1_20];
 	image->text = words[MODULE_TEXT];
 	image->instruction_bytes = MAX(header.instruction_bytes, 1);
-	image->code = (struct go_range){ words[MODULE_CODE], words[MODULE_CODE + 1] };
-	image->bss = (struct go_range){ words[MODULE_BSS], words[MODULE_BSS + 1] };
-	image->plain_bss = (struct go_range){ words[MODULE_PLAIN_BSS], words[MODULE_PLAIN_BSS + 1] };
-	/* Searches within them end because they are mapped. */
-	if (!layout_find(layout, image->bss.end - 1) || !layout_find(layout, image->plain_bss.end - 1) ||
-	    image->bss.end - image->bss.start > 16 * (uint64_t)GIB ||
-	    image->plain_bss.end - image->plain_bss.start > 16 * (uint64_t)GIB)
+	image->code = range_at(words, MODULE_CODE);
+	image->bss = range_at(words, MODULE_BSS);
+	image->plain_data = range_at(words, MODULE_PLAIN_DATA);
+	image->plain_bss = range_at(words, MODULE_PLAIN_BSS);
+	if (!is_mapped(layout, image->bss) || !is_mapped(layout, image->plain_data) ||
+	    !is_mapped(layout, image->plain_bss))
 		return error_set(err, -ENOTSUP, "the tables of this version of Go are not understood");
 	return 0;
 }

@@ -17,7 +17,8 @@ struct go_image {
 	bool is_before_1_20;
 	uint64_t names, name_bytes, units, files, programs, functions, index, index_count, function_data;
 	uint64_t text, instruction_bytes;
-	struct go_range code, bss, plain_bss; /* the last holds no pointers into the Go heap */
+	struct go_range code, bss;
+	struct go_range plain_data, plain_bss; /* these hold no pointers into the Go heap */
 };
 
 int go_image_open(struct go_image *image, const struct target *target, const struct layout *layout,

@@ -46,14 +46,32 @@ static bool read_head(const struct target *target, uint64_t address, struct buck
 	       out->depth <= MAX_DEPTH && out->object_bytes > 0;
 }
 
+static bool is_bucket(const struct go_image *image, uint64_t address, struct bucket_head *head)
+{
+	uint64_t stack[TELLING_FRAMES];
+	if (!go_image_is_pointer(image, address) || !read_head(image->target, address, head))
+		return false;
+	size_t depth = MIN(head->depth, TELLING_FRAMES);
+	if (memory_read(image->target, address + sizeof *head, stack, depth * sizeof *stack) !=
+	    depth * sizeof *stack)
+		return false;
+	for (size_t i = 0; i < depth; i++)
+		if (stack[i] <= image->code.start || stack[i] > image->code.end)
+			return false;
+	return true;
+}
+
+/* Other records of the runtime can pass for one bucket, but not for a list of them. */
 static bool points_to_bucket(const struct go_image *image, const uint64_t words[3], void *context)
 {
 	struct bucket_head head;
-	uint64_t address = 0;
-	if (!go_image_is_pointer(image, words[0]) || !read_head(image->target, words[0], &head))
-		return false;
-	memory_read(image->target, words[0] + sizeof head, &address, sizeof address);
-	return address > image->code.start && address < image->code.end;
+	return is_bucket(image, words[0], &head) && head.depth > 0 && head.hash &&
+	       (!head.next || is_bucket(image, head.next, &head));
+}
+
+static bool is_usual_rate(const struct go_image *image, const uint64_t words[3], void *context)
+{
+	return words[0] == (uint64_t)USUAL_BYTES_PER_SAMPLE;
 }
 
 int go_profile_open(struct go_profile *profile, const struct go_image *image, struct error *err)
@@ -76,6 +94,8 @@ int go_profile_open(struct go_profile *profile, const struct go_image *image, st
 	if (rate <= 0)
 		return error_set(err, -ENODATA,
 		                 "it is turned off, by runtime.MemProfileRate or GODEBUG=memprofilerate=0");
+	profile->knows_rate = go_image_search(image, image->plain_data, is_usual_rate, NULL) ||
+	                      go_image_search(image, image->plain_bss, is_usual_rate, NULL);
 	return 0;
 }
 
@@ -210,16 +230,26 @@ int go_profile_read(struct go_profile *profile, const struct go_image *image, do
 		return error_set(err, code,
 		                 code == -E2BIG ? "it has too many stacks"
 		                                : "part of it is in swap, or is not understood");
-	/* Without symbols the rate is a guess. One by which the heap is far larger than the process is wrong.
-	 */
+	/* A stripped program that changed the rate leaves only a bound: the heap fits in the process. */
 	double live = count_buckets(profile);
 	while (!profile->knows_rate && !profile->reading_count && profile->bytes_per_sample > 1 &&
-	       live > 2 * private_bytes + 8 * profile->bytes_per_sample) {
+	       live > private_bytes + 8 * profile->bytes_per_sample) {
 		profile->bytes_per_sample /= 2;
 		live = count_buckets(profile);
 	}
 	profile->readings[profile->reading_count++].time_s = time_s;
 	return 0;
+}
+
+int go_profile_check_in_use(const struct go_profile *profile, struct error *err)
+{
+	for (const struct go_site *site = profile->items; site != profile->items + profile->count; site++)
+		if (site->at[profile->reading_count - 1].allocated_samples > site->at->allocated_samples)
+			return 0;
+	return profile->knows_rate ? 0
+	                           : error_set(err, -ENODATA,
+	                                       "it sampled nothing, and seems to be turned off by "
+	                                       "runtime.MemProfileRate or GODEBUG");
 }
 
 void go_profile_free(struct go_profile *profile)

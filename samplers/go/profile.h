@@ -45,4 +45,6 @@ int go_profile_open(struct go_profile *profile, const struct go_image *image, st
 /* Adds a reading, unless there is no room for one. `private_bytes` is all that the process has. */
 int go_profile_read(struct go_profile *profile, const struct go_image *image, double time_s,
                     double private_bytes, double cpu_limit_s, struct error *err);
+/* A stripped program does not show that it has turned its profile off, but then nothing is sampled. */
+int go_profile_check_in_use(const struct go_profile *profile, struct error *err);
 void go_profile_free(struct go_profile *profile);

@@ -13,8 +13,8 @@
 
 enum { COUNTER_READINGS = 60, FEWEST_HISTOGRAMS = 2 };
 
-static const double PAUSE_S_PER_BYTE = 1.0 / GIB; /* of live objects, for a collection and a count */
-static const double NEGLIGIBLE_PAUSE_S = 0.25;
+static const double PAUSE_S_PER_BYTE = 2.0 / GIB; /* of live objects, for a collection and a count */
+static const double NEGLIGIBLE_PAUSE_S = 0.25, TOLERATED_PAUSE_S = 1;
 static const double MAX_PAUSE_S = 15; /* within the time that an answer may take */
 static const double MAX_SWAPPED_SHARE = 0.1;
 static const double START_UP_SHARE = 0.4, RETRY_S = 0.5; /* of the window, in which the JVM may get ready */
@@ -83,7 +83,7 @@ static int check_first_is_affordable(struct session *session, struct error *why)
 	if (session->status.swapped_bytes > MAX_SWAPPED_SHARE * session->status.private_bytes)
 		return error_set(why, -EBUSY, "a full collection would bring %s back from swap",
 		                 size_format(session->status.swapped_bytes).text);
-	if (pause_s <= NEGLIGIBLE_PAUSE_S ||
+	if (pause_s <= TOLERATED_PAUSE_S ||
 	    (pause_s <= MAX_PAUSE_S && FEWEST_HISTOGRAMS * pause_s <= allowed_s))
 		return 0;
 	if (pause_s <= MAX_PAUSE_S)
@@ -108,7 +108,8 @@ static int take_histogram(struct session *session, struct error *why)
 	int code = jvm_socket_ask(fd, "inspectheap", "-live", &answer, why);
 	double pause_s =
 		session_account(session) - asked_s; /* at most: only the JVM knows when it stood still */
-	governor_charge(&session->governor, fmax(clock_seconds(session->target.cpu_clock) - cpu_before_s, 0));
+	jvm->histogram_cpu_s = fmax(clock_seconds(session->target.cpu_clock) - cpu_before_s, 0);
+	governor_charge(&session->governor, jvm->histogram_cpu_s);
 	jvm->forced_collections++;
 	jvm->paused_s += pause_s;
 	jvm->longest_pause_s = fmax(jvm->longest_pause_s, pause_s);
@@ -156,6 +157,13 @@ void jvm_step(struct session *session, double now_s)
 		session->runtime.jvm = xcalloc(1, sizeof *session->runtime.jvm);
 	step_counters(session, now_s);
 	step_histograms(session, now_s);
+}
+
+double jvm_reserved_s(const struct session *session)
+{
+	const struct route_state *route = &session->routes[ROUTE_HISTOGRAMS];
+	const struct jvm *jvm = session->runtime.jvm;
+	return jvm && route->code == 0 ? (isinf(route->due_s) ? 1 : 2) * jvm->histogram_cpu_s : 0;
 }
 
 void jvm_free(struct jvm *jvm)

@@ -15,11 +15,13 @@ struct jvm {
 	struct histograms histograms;
 	double histogram_time_s[MAX_HISTOGRAMS], metaspace_after[MAX_HISTOGRAMS];
 	size_t forced_collections;
-	double paused_s, longest_pause_s;
+	double paused_s, longest_pause_s, histogram_cpu_s;
 	double needed_duration_s; /* where the pauses would not have fitted the budget */
 };
 
 /* Takes what is due. */
 void jvm_step(struct session *session, double now_s);
+/* The CPU time that the histograms still to come will take from the target. */
+double jvm_reserved_s(const struct session *session);
 /* Accepts NULL. */
 void jvm_free(struct jvm *jvm);

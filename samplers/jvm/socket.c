@@ -19,7 +19,7 @@
 
 /* Together they stay within the time that the helper has to answer. */
 static const double LISTEN_WITHIN_S = 5, ANSWER_WITHIN_S = 20;
-static const double RETRY_S = 0.02;
+static const double RETRY_S = 0.02, LINGER_S = 1;
 #define MAX_ANSWER_BYTES ((size_t)(32 * MIB))
 enum { READ_BYTES = 65536, ARGUMENTS = 3 };
 
@@ -111,10 +111,11 @@ static _Noreturn void keep_request_file(const struct jvm_door *door, const char 
 	close(STDIN_FILENO);
 	close(STDOUT_FILENO);
 	int failure = mknodat(door->tmp_fd, name, S_IFREG | S_IRUSR | S_IWUSR, 0) < 0 ? errno : 0;
-	file_write_all(parent_fd, &failure, sizeof failure);
-	char byte;
-	while (read(parent_fd, &byte, 1) > 0)
-		;
+	send(parent_fd, &failure, sizeof failure, MSG_NOSIGNAL);
+	char done;
+	/* A signal may be on its way, and without the file the JVM would print all its threads. */
+	if (read(parent_fd, &done, 1) != 1)
+		pause_for(LINGER_S);
 	if (!failure)
 		unlinkat(door->tmp_fd, name, 0);
 	_exit(EXIT_SUCCESS);
@@ -122,6 +123,7 @@ static _Noreturn void keep_request_file(const struct jvm_door *door, const char 
 
 static void request_file_remove(struct request_file *file)
 {
+	send(file->keeper_fd, "", 1, MSG_NOSIGNAL);
 	fd_release(&file->keeper_fd);
 	if (file->keeper > 0)
 		TEMP_FAILURE_RETRY(waitpid(file->keeper, NULL, 0));

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from agent import settings
-from harness import memfloor, wait_for
+from harness import BUILD, memfloor, wait_for
 from sampling import functions, missing, need, needs_root, or_skip, sample, sample_until_found, suite
 from tests.programs.runtimes import shops
 
@@ -156,6 +156,16 @@ def test_nothing_else_in_its_tmp_is_followed_or_talked_to(classes):
         os.kill(pid, signal.SIGCONT)
         text = memfloor("sample", pid, "-d", "1s").stdout
         assert re.search(r"^[23] full collections paused it for up to ", text, re.M), "a stale socket is replaced"
+
+
+def test_a_sampler_that_is_killed_while_it_attaches_leaves_no_file(classes, spawn):
+    with shop(classes, "nothing") as pid:
+        request, door = (inner_tmp(pid) / f"{name}{pid}" for name in (".attach_pid", ".java_pid"))
+        sampler = spawn(BUILD / "memfloor-sampler", "probes", pid, 0, 60000, 50000, stdout=subprocess.DEVNULL,
+                        start_new_session=True)
+        wait_for(lambda: request.exists() or door.exists(), pause=0.001)
+        os.killpg(sampler.pid, signal.SIGKILL)
+        wait_for(lambda: not request.exists())
 
 
 def test_the_agent_collects_only_where_probes_are_allowed(classes, agents):
