@@ -18,6 +18,8 @@ from packages import debian_root
 
 SOURCE = Path(__file__).resolve().parents[1]
 FILE_TIMEOUT_S = 900
+# These compile, and boot a whole system in an emulator.
+PACKAGES_TIMEOUT_S = 3600
 
 
 @dataclass
@@ -44,12 +46,12 @@ def isolation():
     return []
 
 
-def execute(command, environment):
+def execute(command, environment, timeout_s=FILE_TIMEOUT_S):
     with tempfile.TemporaryFile() as log:
         process = subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log,
                                    start_new_session=True)
         try:
-            process.wait(FILE_TIMEOUT_S)
+            process.wait(timeout_s)
         except subprocess.TimeoutExpired:
             os.killpg(process.pid, signal.SIGKILL)
             process.wait()
@@ -74,10 +76,10 @@ def pytest_command(path, reports):
             f"--junitxml={reports}/pytest.xml", str(path)]
 
 
-def run_here(prefix, settings, path, scratch):
+def run_here(prefix, settings, path, scratch, timeout_s=FILE_TIMEOUT_S):
     command = pytest_command(path, scratch) if path.suffix == ".py" else [str(path)]
-    return execute(prefix + command, {**os.environ, **settings, "TMPDIR": scratch,
-                                      "CMOCKA_MESSAGE_OUTPUT": "xml", "CMOCKA_XML_FILE": f"{scratch}/%g.xml"})
+    reporting = {"CMOCKA_MESSAGE_OUTPUT": "xml", "CMOCKA_XML_FILE": f"{scratch}/%g.xml"}
+    return execute(prefix + command, {**os.environ, **settings, **reporting, "TMPDIR": scratch}, timeout_s)
 
 
 def run_in_guest(build, settings, path, scratch):
@@ -142,7 +144,7 @@ def main():
         debian_root.bootstrap(args.build / debian_root.ARCHIVE)
         files = sorted(SOURCE.glob("tests/packages/test_*.py"))
         settings["PYTHONPATH"] = f"{SOURCE}/tests/e2e:{SOURCE}/tests/guest"
-        run, workers = partial(run_here, isolation(), settings), len(files)
+        run, workers = partial(run_here, isolation(), settings, timeout_s=PACKAGES_TIMEOUT_S), len(files)
     else:
         files = sorted(SOURCE.glob("tests/e2e/test_*.py")) + [args.build / name for name in args.unit_tests]
         prefix = isolation()

@@ -9,7 +9,7 @@ from debian_root import output
 from harness import BUILD, json_lines, wait_for
 
 MEMORY_MIB = 1024
-PATIENCE_S = 300
+PATIENCE_S = 900
 # A line in: a script. A line out: its exit status and its output. The texts are in base 64.
 SHELL = """#!/bin/bash
 stty raw -echo
