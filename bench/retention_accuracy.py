@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""How often `memfloor sample --passive` names the true holder, and how its count of lost blocks compares with Valgrind's.
+"""How often `memfloor sample --passive` names the true holder, and counts lost blocks as Valgrind does.
 
 Run it in a PID namespace of its own:
     unshare --pid --fork --mount-proc bench/retention_accuracy.py --runs 3

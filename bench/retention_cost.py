@@ -35,8 +35,8 @@ def measure(build: Path, shape: str, megabytes: int) -> str:
     if not (heap := diagnosis["heap"]):
         return "declined: " + "; ".join(entry["reason"] for entry in diagnosis["missing"])
     share = heap["reachable_bytes"] / GIB
-    return (f"{heap['reachable_blocks']:10,} blocks  {heap['cpu_seconds']:5.2f} s  {heap['cpu_seconds'] / share:5.1f} s/GiB  "
-            f"{peak / MIB:4.0f} MiB  {peak / MIB / share:5.0f} MiB/GiB")
+    return (f"{heap['reachable_blocks']:10,} blocks  {heap['cpu_seconds']:5.2f} s  "
+            f"{heap['cpu_seconds'] / share:5.1f} s/GiB  {peak / MIB:4.0f} MiB  {peak / MIB / share:5.0f} MiB/GiB")
 
 
 def main() -> None:

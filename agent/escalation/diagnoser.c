@@ -6,6 +6,8 @@
 
 #include <errno.h>
 
+#include <string.h>
+
 static const json_t *first_finding(const json_t *diagnosis)
 {
 	return json_array_get(json_object_get(diagnosis, "findings"), 0);
@@ -18,6 +20,16 @@ static bool can_be_sampled(const struct incident *incident)
 	       (incident->signal == SIGNAL_MEMORY || incident->signal == SIGNAL_SHARED ||
 	        incident->signal == SIGNAL_THREADS || incident->signal == SIGNAL_HEAP ||
 	        incident->signal == SIGNAL_METASPACE);
+}
+
+static enum attempt attempt_of(const json_t *diagnosis)
+{
+	const char *next = json_text_at(diagnosis, "next_command", "");
+	if (!first_finding(diagnosis))
+		return ATTEMPT_FOUND_NOTHING;
+	return text_after(next, "sudo memfloor sample ") && strstr(next, " --duration ")
+	               ? ATTEMPT_FOUND_IN_PART
+	               : ATTEMPT_FOUND;
 }
 
 static struct candidate candidate_of(struct incident *incident, int64_t now_ms)
@@ -59,12 +71,9 @@ static void finish(struct diagnoser *diagnoser, struct sample *sample, json_t *d
 	else
 		incident_announce(incident, sample, "was sampled: %s",
 		                  json_text_at(finding, "summary", "nothing was found"));
-	plan_finish(&diagnoser->schedule, &incident->escalation,
-	            failure   ? ATTEMPT_FAILED
-	            : finding ? ATTEMPT_FOUND
-	                      : ATTEMPT_FOUND_NOTHING,
-	            sample->clock_ms - diagnoser->began_clock_ms, diagnoser->min_duration_ms,
-	            sample->clock_ms);
+	plan_finish(
+		&diagnoser->schedule, &incident->escalation, failure ? ATTEMPT_FAILED : attempt_of(diagnosis),
+		sample->clock_ms - diagnoser->began_clock_ms, diagnoser->min_duration_ms, sample->clock_ms);
 	diagnoser_stop(diagnoser);
 }
 

@@ -88,11 +88,13 @@ void plan_finish(struct schedule *schedule, struct escalation *escalation, enum 
 	*schedule = (struct schedule){ .rest_until_ms = now_ms + took_ms };
 	escalation->was_awaited |= escalation->is_awaited;
 	escalation->is_awaited = false;
-	escalation->has_findings |= attempt == ATTEMPT_FOUND;
+	escalation->has_findings |= attempt == ATTEMPT_FOUND || attempt == ATTEMPT_FOUND_IN_PART;
 	if (attempt != ATTEMPT_FAILED)
 		escalation->fruitless = attempt == ATTEMPT_FOUND ? 0 : escalation->fruitless + 1;
-	int64_t rest_ms =
-		escalation->has_findings ? REST_AFTER_FINDINGS * min_duration_ms : min_duration_ms / 2;
+	bool can_do_better =
+		attempt == ATTEMPT_FOUND_IN_PART && escalation->fruitless <= MAX_DURATION_DOUBLINGS;
+	int64_t rest_ms = escalation->has_findings && !can_do_better ? REST_AFTER_FINDINGS * min_duration_ms
+	                                                             : min_duration_ms / 2;
 	escalation->not_before_ms =
 		now_ms + MIN(rest_ms << MIN(escalation->attempts, MAX_REST_DOUBLINGS), 7 * DAY_MS);
 	escalation->attempts++;

@@ -6,7 +6,12 @@
 
 enum tier { TIER_WATCH, TIER_INSPECT, TIER_SAMPLE };
 
-enum attempt { ATTEMPT_FOUND, ATTEMPT_FOUND_NOTHING, ATTEMPT_FAILED };
+enum attempt {
+	ATTEMPT_FOUND,
+	ATTEMPT_FOUND_IN_PART, /* what grows, but only a longer look would say where from */
+	ATTEMPT_FOUND_NOTHING,
+	ATTEMPT_FAILED,
+};
 
 /* One incident's state. Start from { 0 }. */
 struct escalation {

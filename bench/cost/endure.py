@@ -51,8 +51,8 @@ def disk(bench: Bench) -> None:
             written = proc_number(agent.pid, "io", "write_bytes") - before
             used = cpu_seconds(agent.pid) - used
     stored = (folder_bytes(folder) - folder_bytes(opening)) * DAY_S / DISK_S
-    print(f"A day: {written * DAY_S / DISK_S / MIB:.0f} MiB written and {stored / MIB:.0f} MiB kept, so the default cap "
-          f"holds {DEFAULT_CAP_BYTES / stored:.0f} days; {used / DISK_S:.3%} of a core")
+    print(f"A day: {written * DAY_S / DISK_S / MIB:.0f} MiB written and {stored / MIB:.0f} MiB kept, so the "
+          f"default cap holds {DEFAULT_CAP_BYTES / stored:.0f} days; {used / DISK_S:.3%} of a core")
 
 
 def redis_round(socket: str, requests: int) -> tuple[float, float]:
@@ -79,5 +79,6 @@ def redis(bench: Bench) -> None:
                 rounds[watched].append(redis_round(socket, requests))
     for watched, results in rounds.items():
         rates, tails = zip(*results)
-        print(f"  {'with' if watched else 'without':8} {statistics.median(rates):,.0f} requests/s ({min(rates):,.0f} to "
-              f"{max(rates):,.0f}), p99 {statistics.median(tails):.2f} ms ({min(tails):.2f} to {max(tails):.2f})")
+        print(f"  {'with' if watched else 'without':8} {statistics.median(rates):,.0f} requests/s "
+              f"({min(rates):,.0f} to {max(rates):,.0f}), "
+              f"p99 {statistics.median(tails):.2f} ms ({min(tails):.2f} to {max(tails):.2f})")

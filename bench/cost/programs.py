@@ -31,7 +31,8 @@ class Bench:
 
 @contextlib.contextmanager
 def running(*command: object, **options: Any) -> Iterator[Process]:
-    with subprocess.Popen(list(map(str, command)), **{"stdout": subprocess.DEVNULL, **options}) as process:
+    options.setdefault("stdout", subprocess.DEVNULL)
+    with subprocess.Popen(list(map(str, command)), **options) as process:
         try:
             yield process
         finally:

@@ -29,7 +29,8 @@ def main() -> None:
         subprocess.run(["make", "-s", "-C", args.build, "all", "bench/cost/load"], check=True)
         # The shell is PID 1, and reaps the orphans.
         os.execvp("unshare", ["unshare", "--pid", "--fork", "--mount-proc", "--kill-child", "--net", "sh", "-c",
-                              'ip link set lo up && "$@"; exit $?', "sh", sys.executable, "-B", *sys.argv, "--isolated"])
+                              'ip link set lo up && "$@"; exit $?', "sh",
+                              sys.executable, "-B", *sys.argv, "--isolated"])
     # Not in /tmp, which may be in memory.
     with tempfile.TemporaryDirectory(dir="/var/tmp") as scratch:
         for name in args.parts or PARTS:

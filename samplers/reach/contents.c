@@ -33,7 +33,7 @@ static void count_string(struct strings *strings, const char *letters, size_t le
 	for (size_t i = 0; i < length && kept < MAX_LETTERS; i++) {
 		if (i > 0 && is_digit(letters[i]) && is_digit(letters[i - 1]))
 			continue;
-		string.text[kept] = is_digit(letters[i]) ? '#' : letters[i];
+		string.text[kept] = (char)(is_digit(letters[i]) ? '#' : letters[i]);
 		hash = hash_word(hash, (unsigned char)string.text[kept++]);
 	}
 	uint32_t *index = table_at(&strings->by_text, hash);

@@ -112,8 +112,8 @@ static struct path trace(const struct reach *reach, uint32_t last, struct queue 
 		         !nodes_alike(&graph->nodes.items[index], &graph->nodes.items[parent]);
 	}
 	path.varies = turns > MAX_TURNS;
-	for (size_t i = chain->count - 1; i > 0 && !path.varies; i--)
-		extend(&path, graph, chain->items[i]);
+	for (size_t i = chain->count; i > 1 && !path.varies; i--)
+		extend(&path, graph, chain->items[i - 1]);
 	const char *type = type_of(reach, last);
 	if (path.elided || (chain->count > 1 && type != type_of(reach, chain->items[1])))
 		path.steps[path.count++] = (struct step){ last };

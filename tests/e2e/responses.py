@@ -54,7 +54,8 @@ def receiver():
 
 def rules(*actions):
     """Takes pairs of a program's name and the rest of its rule."""
-    return settings(actions=json.dumps([{"match": {"name": name}, "severity": "info", **rule} for name, rule in actions]))
+    whole = [{"match": {"name": name}, "severity": "info", **rule} for name, rule in actions]
+    return settings(actions=json.dumps(whole))
 
 
 def actions_taken(agent):

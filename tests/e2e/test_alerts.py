@@ -115,7 +115,8 @@ def test_a_test_alert_says_what_is_wrong_and_follows_reloads(start, server, tmp_
     server.status = 200
     certificate, key = tmp_path / "certificate", tmp_path / "key"
     subprocess.run(["openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=test", "-addext",
-                    "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate], check=True, capture_output=True)
+                    "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate],
+                   check=True, capture_output=True)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(certificate, key)
     server.socket = context.wrap_socket(server.socket, server_side=True)
@@ -139,7 +140,8 @@ def test_a_command_gets_its_variables_and_nothing_of_the_agents(start, tmp_path)
 
 
 def test_a_silence_outlasts_a_crash_and_can_be_lifted(start, subject, hook):
-    options = (*UNSAMPLED, *settings(alerts__command=json.dumps(hook.command)), *rules(("leaker", {"command": ["true"]})))
+    options = (*UNSAMPLED, *settings(alerts__command=json.dumps(hook.command)),
+               *rules(("leaker", {"command": ["true"]})))
     agent = start(*options)
     assert "covers 0 of" in agent.cli("silence", "leaker", "--for", "2h", "--actions").stdout
     agent.kill()
@@ -171,7 +173,8 @@ def test_actions_sample_first_act_once_and_spare_the_rest(start, subject, hook):
     assert wait_for_action(agent, dry.pid)["result"] == "dry_run"
     assert wait_for_action(agent, failing.pid)["summary"] == "run false: failed: false exited with status 1"
     given, = wait_for(lambda: hook.messages)
-    assert (given["event"], given["pid"]) == ("action", commanded.pid) and (given["diagnosis"] or given["diagnosis_error"])
+    assert (given["event"], given["pid"]) == ("action", commanded.pid)
+    assert given["diagnosis"] or given["diagnosis_error"]
     wait_for(lambda: len(actions_taken(agent)) == 4)
     assert agent.status()["actions"]["results"] == {"done": 2, "dry_run": 1, "refused": 0, "failed": 1}
     assert f"send SIGKILL to PID {dry.pid}: dry run" in agent.cli("leaks").stdout
@@ -187,7 +190,8 @@ def test_a_sampler_that_hangs_delays_an_action_only_until_the_deadline(agents, s
     sampler.write_text("#!/bin/sh\ntrap '' TERM\nsleep 100\n")
     sampler.chmod(0o755)
     leaker = subject("leaker", "leak", RATE)
-    agent = agents(*QUICK, *rules(("leaker", {"signal": "TERM", "sample_first": "1s"})), env={"MEMFLOOR_SAMPLER": sampler})
+    agent = agents(*QUICK, *rules(("leaker", {"signal": "TERM", "sample_first": "1s"})),
+                   env={"MEMFLOOR_SAMPLER": sampler})
     assert leaker.wait(60) == -signal.SIGTERM
     leak, = wait_for(lambda: [one for one in agent.leaks("--all") if one["action"]])
     assert 0.9 < leak["action"]["time"] - leak["confirmed"] < 20
@@ -215,4 +219,5 @@ def test_printed_settings_have_the_words_of_a_command_and_no_secret():
                             alerts__command="""page  --to 'a b' "it's" a,b"""),
                   *rules(("a", {"cap": "+1GiB"}), ("b", {"signal": "sigterm"}))).stdout
     assert SECRET not in printed and '"https://[::1]:8/(hidden)"' in printed
-    assert """["page", "--to", "a b", "it's", "a,b"]""" in printed and "cap: +1GiB" in printed and "signal: TERM" in printed
+    assert """["page", "--to", "a b", "it's", "a,b"]""" in printed
+    assert "cap: +1GiB" in printed and "signal: TERM" in printed

@@ -9,7 +9,12 @@ import pytest
 from agent import ENVIRONMENT, settings
 from harness import BUILD, SOURCE, json_lines, memfloor, wait_for
 
-QUICK = ("--interval", "100ms", *settings(detector__min_duration="5s", escalation__duration="6s"))
+QUICK = ("--interval", "100ms", *settings(detector__min_duration="5s", escalation__duration="6s",
+                                          escalation__budget="50%"))
+
+
+def has_stack(diagnosis):
+    return diagnosis and diagnosis["findings"] and diagnosis["findings"][0]["stack"]
 
 
 def skip_unless(capability):
@@ -34,7 +39,7 @@ def test_the_default_only_reads_and_a_rule_allows_probes(agents, subject):
     read, probed = subject("read", "leak", 1024), subject("probed", "leak", 1024)
     agent = agents(*QUICK, *settings(services="[{match: {name: probed}, escalation: probes}]"))
     passive = agent.wait_for_incident(150, pid=read.pid, diagnosis=lambda seen: seen and seen["findings"])
-    active = agent.wait_for_incident(150, pid=probed.pid, diagnosis=lambda seen: seen and seen["findings"])
+    active = agent.wait_for_incident(150, pid=probed.pid, diagnosis=has_stack)
     assert passive["diagnosis"]["mode"] == "passive" and not passive["diagnosis"]["findings"][0]["stack"]
     assert f"memfloor sample {read.pid}" in agent.cli("leaks").stdout
     assert "lose_block" in [frame["function"] for frame in active["diagnosis"]["findings"][0]["stack"]]

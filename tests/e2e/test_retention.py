@@ -36,7 +36,8 @@ def diagnoses():
     """The programs mostly sleep, so many are sampled at a time."""
     need("heap census", "reachability")
     with ThreadPoolExecutor(10) as pool:
-        yield {case: pool.submit(diagnose, case, "--passive") for case in [*cases.KEEPING, *cases.STEADY, *LOSING, LOST]}
+        yield {case: pool.submit(diagnose, case, "--passive")
+               for case in [*cases.KEEPING, *cases.STEADY, *LOSING, LOST]}
 
 
 @pytest.mark.parametrize("case", cases.KEEPING, ids=str)
@@ -98,7 +99,8 @@ def test_two_leaks_of_one_size_are_told_apart_by_their_stacks():
 def test_strings_and_staleness_are_shown_on_request():
     need("reachability")
     text = printed(Keeper("keepers", "appended"), "--strings", "--staleness")
-    assert re.search(r"Retained by global `orders` → linked blocks of 200 bytes: \+[\d.]+ [KM]iB, \+[\d,]+ blocks\.", text)
+    assert re.search(r"Retained by global `orders` → linked blocks of 200 bytes: \+[\d.]+ [KM]iB, \+[\d,]+ blocks\.",
+                     text)
     assert '100% hold "order-#"' in text and '100% hold "paid by card"' in text and "\033" not in text
     assert 20 < int(re.search(r"(\d+)% of the .* of heap went untouched for 4s", text)[1]) < 80
 

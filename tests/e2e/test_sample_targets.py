@@ -31,7 +31,7 @@ def first_frame(command):
                                            ("MEMFLOOR_NO_RETURN_PROBES", "aligned")])
 def test_the_routes_of_other_kernels(setting, case):
     with victim(case) as process:
-        diagnosis = sample(process.pid, env={**os.environ, setting: "1"})
+        diagnosis = sample(process.pid, seconds=10, env={**os.environ, setting: "1"})
     assert suite.is_right(suite.CASES[case], diagnosis) and diagnosis["findings"][0]["basis"] == "allocated"
 
 

@@ -90,9 +90,9 @@ def test_both_record_the_same_values(start, obedient):
         ours, theirs = latest(fast, process), latest(plain, process)
         # Linux 6.2 to 6.15 leave out of /proc what each CPU has yet to add.
         rounded = (6, 2) <= tuple(map(int, os.uname().release.split(".")[:2])) < (6, 16)
-        assert ours != before and ours == {
-            key: pytest.approx(value, abs=MIB * os.cpu_count()) if rounded and key.endswith("_bytes") and value else value
-            for key, value in theirs.items()}
+        slack = {key: pytest.approx(value, abs=MIB * os.cpu_count()) for key, value in theirs.items()
+                 if rounded and key.endswith("_bytes") and value}
+        assert before != ours == {**theirs, **slack}
 
 
 def test_the_iterator_needs_no_file_for_a_busy_process(start, subject):
@@ -121,7 +121,7 @@ def test_a_sleepers_change_is_seen_in_the_stated_time(start, obedient, bpf, refr
     status = Path(f"/proc/{sleeper.pid}/status").read_text()
     anon_bytes = 1024 * int(status.split("RssAnon:")[1].split()[0])
     due = time.time() + (refresh_s if pages == 1 else 0)
-    row = wait_for(lambda: next((row for row in agent.dump("process", "--pid", sleeper.pid) if row["time"] > due), None))
+    row = wait_for(lambda: [row for row in agent.dump("process", "--pid", sleeper.pid) if row["time"] > due])[0]
     if anon_bytes == before["anon_bytes"]:
         pytest.skip("this kernel does not count single pages")
     assert row["anon_bytes"] == pytest.approx(anon_bytes, abs=(pages - 1) * PAGE // 10)

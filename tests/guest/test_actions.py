@@ -33,9 +33,10 @@ def test_a_cap_spares_the_root_the_agent_pid_1_and_a_lower_limit(cgroup, agents,
     agent = agents(*PACED, *rules(("leak*", {"cap": "200MiB"})), prefix=inner.prefix)
     initial.write("cgroup.procs", 1)
     try:
-        leakers = {reason: subject(f"leak{number}", "leak", 1024, prefix=prefix) for number, (reason, prefix) in enumerate(
-            [("the root cgroup", ()), ("holds the agent", shared.prefix), ("holds PID 1", initial.prefix),
-             ("never raises", limited.prefix)])}
+        places = {"the root cgroup": (), "holds the agent": shared.prefix, "holds PID 1": initial.prefix,
+                  "never raises": limited.prefix}
+        leakers = {reason: subject(f"leak{number}", "leak", 1024, prefix=prefix)
+                   for number, (reason, prefix) in enumerate(places.items())}
         for reason, leaker in leakers.items():
             action = wait_for_action(agent, leaker.pid)
             assert action["result"] == "refused" and reason in action["summary"]

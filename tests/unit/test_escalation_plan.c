@@ -61,6 +61,19 @@ static void the_most_urgent_goes_first_and_one_at_a_time(void **state)
 	assert_int_equal(plan_choose(&schedule, candidates, 3, DURATION_MS, now_ms + HOUR_MS), -1);
 }
 
+static void a_finding_without_its_stack_is_tried_again_for_longer(void **state)
+{
+	struct candidate candidate = leaking(&(struct escalation){ 0 });
+	struct schedule schedule = { 0 };
+	int64_t now_ms = 0, duration_ms;
+	for (int doublings = 0; doublings <= 3; doublings++) {
+		assert_true(attempt(&schedule, &candidate, ATTEMPT_FOUND_IN_PART, &now_ms, &duration_ms) <
+		            HOUR_MS);
+		assert_int_equal(duration_ms, DURATION_MS << doublings);
+	}
+	assert_true(attempt(&schedule, &candidate, ATTEMPT_FOUND_IN_PART, &now_ms, &duration_ms) > DAY_MS);
+}
+
 static void fruitless_attempts_come_later_and_last_longer(void **state)
 {
 	struct candidate candidate = leaking(&(struct escalation){ 0 });
@@ -107,6 +120,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_tier_follows_state_mode_and_time_left),
 		cmocka_unit_test(the_most_urgent_goes_first_and_one_at_a_time),
+		cmocka_unit_test(a_finding_without_its_stack_is_tried_again_for_longer),
 		cmocka_unit_test(fruitless_attempts_come_later_and_last_longer),
 		cmocka_unit_test(a_near_kill_gets_one_short_attempt_ahead_of_every_rest),
 		cmocka_unit_test(leave_to_probe_ends_the_rest_after_a_passive_diagnosis),

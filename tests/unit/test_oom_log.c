@@ -44,6 +44,7 @@ static void a_report_names_the_victim_and_the_limit(void **state)
 	assert_int_equal(last.anon_bytes, 65000 * KIB);
 }
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): REPORT has lines that are joined on purpose
 static void a_kill_without_a_report_does_not_borrow_an_earlier_one(void **state)
 {
 	assert_int_equal(FEED(REPORT, (CGROUP_KILL "42 (x)" SIZES), (CGROUP_KILL "43 (y)" SIZES)), 2);
@@ -62,6 +63,7 @@ static void the_kills_of_a_group_share_their_limit(void **state)
 	assert_string_equal(last.limit_cgroup, "/a\\x2db");
 	assert_null(last.victim_cgroup);
 }
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 static void what_programs_write_or_call_themselves_is_no_kill(void **state)
 {

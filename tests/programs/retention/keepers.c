@@ -105,7 +105,7 @@ static void hash_order(void)
 {
 	if (!server) {
 		server = calloc(1, sizeof *server);
-		server->buckets = calloc(512, sizeof *server->buckets);
+		server->buckets = calloc(512, sizeof(void *));
 	}
 	struct order **bucket = &server->buckets[server_random() % 512];
 	*bucket = new_order(*bucket);

@@ -75,7 +75,8 @@ static void lose_members(void)
 {
 	static _Thread_local struct item *owners[ROUNDS];
 	static _Thread_local int count;
-	owners[count++] = new_item(count % 2 ? 8 : 700, new_item(100, NULL, NULL), NULL);
+	owners[count] = new_item(count % 2 ? 8 : 700, new_item(100, NULL, NULL), NULL);
+	count++;
 	for (int i = 0; count == ROUNDS && i < ROUNDS; i++) {
 		free(owners[i]);
 		owners[i] = NULL;

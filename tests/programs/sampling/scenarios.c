@@ -108,7 +108,7 @@ static void lose_in_part(int rarely)
 
 static void call_split_function(void)
 {
-	lose_in_part(server_random() % 2);
+	lose_in_part(server_random() % 2 == 1);
 	lose_in_part(server_random() % 64 == 0);
 	lose_in_part(server_random() % 64 == 0);
 	server_use(NULL);

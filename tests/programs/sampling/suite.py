@@ -134,7 +134,7 @@ def redis_executable(directory: str) -> str:
     program = shutil.which("redis-server") or shutil.which("redis-check-rdb")
     if not program:
         raise Unavailable("Redis is not installed")
-    return shutil.copy(program, f"{directory}/redis-server")
+    return str(shutil.copy(program, f"{directory}/redis-server"))
 
 
 @contextlib.contextmanager
