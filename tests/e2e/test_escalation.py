@@ -37,7 +37,8 @@ def test_the_demo_names_the_function_and_the_line_and_leaves_nothing_running():
 def test_the_default_only_reads_and_a_rule_allows_probes(agents, subject):
     skip_unless("probes")
     read, probed = subject("read", "leak", 1024), subject("probed", "leak", 1024)
-    agent = agents(*QUICK, *settings(services="[{match: {name: probed}, escalation: probes}]"))
+    agent = agents(*QUICK, *settings(escalation__budget="50%",
+                                     services="[{match: {name: probed}, escalation: probes}]"))
     passive = agent.wait_for_incident(150, pid=read.pid, diagnosis=lambda seen: seen and seen["findings"])
     active = agent.wait_for_incident(150, pid=probed.pid, diagnosis=has_stack)
     assert passive["diagnosis"]["mode"] == "passive" and not passive["diagnosis"]["findings"][0]["stack"]
