@@ -69,8 +69,9 @@ static void finish(struct diagnoser *diagnoser, struct sample *sample, json_t *d
 	if (failure)
 		incident_announce(incident, sample, "could not be diagnosed: %s", failure);
 	else
-		incident_announce(incident, sample, "was sampled: %s",
-		                  json_text_at(finding, "summary", "nothing was found"));
+		incident_announce(
+			incident, sample, "was sampled: %s",
+			json_text_at(finding ? finding : diagnosis, "summary", "nothing was found"));
 	plan_finish(
 		&diagnoser->schedule, &incident->escalation, failure ? ATTEMPT_FAILED : attempt_of(diagnosis),
 		sample->clock_ms - diagnoser->began_clock_ms, diagnoser->min_duration_ms, sample->clock_ms);

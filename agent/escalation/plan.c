@@ -52,8 +52,12 @@ static bool goes_before(const struct candidate *a, const struct candidate *b)
 		return a->escalation->is_awaited;
 	if (a->escalation->has_findings != b->escalation->has_findings)
 		return b->escalation->has_findings;
-	return a->severity != b->severity ? a->severity > b->severity
-	                                  : a->seconds_to_kill < b->seconds_to_kill;
+	if (a->severity != b->severity)
+		return a->severity > b->severity;
+	/* One that yields nothing, as a Java heap does without probes, must not keep its equals waiting. */
+	if (a->severity != SEVERITY_CRITICAL && a->escalation->attempts != b->escalation->attempts)
+		return a->escalation->attempts < b->escalation->attempts;
+	return a->seconds_to_kill < b->seconds_to_kill;
 }
 
 int plan_choose(const struct schedule *schedule, const struct candidate *candidates, int count,

@@ -115,12 +115,23 @@ static void leave_to_probe_ends_the_rest_after_a_passive_diagnosis(void **state)
 	assert_int_equal(attempt(&schedule, &candidate, ATTEMPT_FOUND, &now_ms, &duration_ms), 6 * HOUR_MS);
 }
 
+static void one_that_yields_nothing_lets_its_equals_go_first(void **state)
+{
+	struct escalation states[2] = { { .attempts = 1, .fruitless = 1, .mode = ESCALATION_PASSIVE } };
+	struct candidate candidates[] = { leaking(&states[0]), leaking(&states[1]) };
+	candidates[0].seconds_to_kill = 10000;
+	assert_int_equal(plan_choose(&(struct schedule){ 0 }, candidates, 2, DURATION_MS, 0), 1);
+	candidates[0].severity = candidates[1].severity = SEVERITY_CRITICAL;
+	assert_int_equal(plan_choose(&(struct schedule){ 0 }, candidates, 2, DURATION_MS, 0), 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_tier_follows_state_mode_and_time_left),
 		cmocka_unit_test(the_most_urgent_goes_first_and_one_at_a_time),
 		cmocka_unit_test(a_finding_without_its_stack_is_tried_again_for_longer),
+		cmocka_unit_test(one_that_yields_nothing_lets_its_equals_go_first),
 		cmocka_unit_test(fruitless_attempts_come_later_and_last_longer),
 		cmocka_unit_test(a_near_kill_gets_one_short_attempt_ahead_of_every_rest),
 		cmocka_unit_test(leave_to_probe_ends_the_rest_after_a_passive_diagnosis),
