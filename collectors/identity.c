@@ -218,6 +218,8 @@ static void take_answers(struct identifier *identifier, struct sample *sample)
 static int identity_read(const struct host *host, void *state, struct sample *sample, struct error *err)
 {
 	struct identifier *identifier = state;
+	/* Before the answers, so that none can arrive in between and be taken for blocked. */
+	bool is_catching_up = worker_is_catching_up(identifier->worker);
 	take_answers(identifier, sample);
 	const struct process *stuck = NULL;
 	for (size_t i = 0; i < sample->processes.count; i++) {
@@ -226,6 +228,8 @@ static int identity_read(const struct host *host, void *state, struct sample *sa
 		    (identifier->has_asked && sample->clock_ms < process->identify_clock_ms))
 			continue;
 		if (identifier->has_asked && process->awaits_identity) {
+			if (is_catching_up)
+				continue;
 			stuck = process;
 			if (!process->identity)
 				adopt_short_name(process);

@@ -4,8 +4,6 @@
 #include "lib/base/clock.h"
 #include "lib/base/thread.h"
 
-#include <stdbool.h>
-
 enum { MAX_THREADS = 32 };
 
 struct queue {
@@ -67,12 +65,12 @@ static void *work(void *argument)
 		pthread_mutex_unlock(&worker->lock);
 		job->run(job);
 		pthread_mutex_lock(&worker->lock);
-		if (is_current(worker)) {
+		if (is_current(worker))
 			worker->busy = false;
-			queue_push(&worker->done, job);
-		} else {
+		if (worker->closed)
 			job->release(job);
-		}
+		else
+			queue_push(&worker->done, job);
 	}
 	worker->threads--;
 	unlock_and_leave(worker);
@@ -128,4 +126,10 @@ struct job *worker_take(struct worker *worker)
 	HOLD(&worker->lock);
 	keep_going(worker);
 	return queue_pop(&worker->done);
+}
+
+bool worker_is_catching_up(struct worker *worker)
+{
+	HOLD(&worker->lock);
+	return worker->waiting.first && worker->has_current;
 }

@@ -2,6 +2,7 @@
  * A job that takes too long is abandoned together with its thread, and the others go on in a new one. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* The first member of a caller's own struct. A job holds copies of all it needs: it may outlive everything
@@ -18,5 +19,7 @@ void worker_free(struct worker *worker);
 
 /* Takes ownership of the job. */
 void worker_submit(struct worker *worker, struct job *job);
-/* A finished job, which the caller now owns, or NULL. An abandoned job never comes back. */
+/* A finished job, which the caller now owns, or NULL. An abandoned job comes back late, or never. */
 struct job *worker_take(struct worker *worker);
+/* Whether jobs are only waiting for their turn. */
+bool worker_is_catching_up(struct worker *worker);

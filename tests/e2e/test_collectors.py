@@ -129,6 +129,8 @@ def test_a_blocked_command_line_holds_up_nothing(agents, host):
     assert wait_for(lambda: last(agent, "process", "--pid", 8)["service"]) == "app.py@root"
     assert wait_for(lambda: last(agent, "process", "--pid", 7)["program"]) == "stuck"
     assert "PID 7" in agent.status()["collectors"]["identity"]["reason"] and agent.get("/healthz")[0] == 200
+    (host.root / "proc/7/cmdline").write_text("stuck\0")
+    wait_for(lambda: agent.status()["collectors"]["identity"]["state"] == "ok")
 
 
 def test_a_blocked_stat_costs_only_that_process(agents, host):
