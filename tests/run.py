@@ -20,6 +20,8 @@ SOURCE = Path(__file__).resolve().parents[1]
 FILE_TIMEOUT_S = 900
 # These compile, and boot a whole system in an emulator.
 PACKAGES_TIMEOUT_S = 3600
+# The sampler draws at random from running programs, and is not promised to be right every time.
+STATISTICAL = ("test_sample", "test_retention")
 
 
 @dataclass
@@ -30,6 +32,7 @@ class Outcome:
     passed: int = 0
     failures: list = field(default_factory=list)
     skips: list = field(default_factory=list)
+    misses: list = field(default_factory=list)
 
 
 def isolation():
@@ -93,7 +96,7 @@ def run_in_guest(build, settings, path, scratch):
             console + (log.read_text(errors="replace") if log.exists() else ""))
 
 
-def run_file(path, run):
+def run_once(path, run):
     with tempfile.TemporaryDirectory(prefix="memfloor-") as name:
         scratch = Path(name)
         # Some tests hand files to an unprivileged user.
@@ -110,6 +113,20 @@ def run_file(path, run):
     return outcome
 
 
+def run_file(path, run):
+    """A statistical case gets a second draw, and fails if it misses both."""
+    outcome = run_once(path, run)
+    if outcome.failures and path.suffix == ".py" and path.name.startswith(STATISTICAL):
+        again = run_once(path, run)
+        failed_again = {failure.split(": ")[0] for failure in again.failures}
+        if again.passed:
+            outcome.misses = [failure for failure in outcome.failures if failure.split(": ")[0] not in failed_again]
+        outcome.failures = [failure for failure in outcome.failures if failure not in outcome.misses]
+        outcome.passed += len(outcome.misses)
+        outcome.seconds += again.seconds
+    return outcome
+
+
 def report(outcome):
     word = "FAIL" if outcome.failures else "ok"
     print(f"{word:4} {outcome.name:28} {outcome.passed:3} passed {outcome.seconds:6.1f}s")
@@ -117,6 +134,8 @@ def report(outcome):
         print(outcome.output)
     for failure in outcome.failures:
         print("     failed:", failure)
+    for miss in outcome.misses:
+        print("     passed only the second time:", miss)
     for skip in outcome.skips:
         print("     skipped:", skip)
     sys.stdout.flush()

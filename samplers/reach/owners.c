@@ -10,6 +10,8 @@ enum doubt {
 	DOUBT_STRAY,  /* into the middle of a block in a list that links their starts */
 };
 
+enum { LONG_FREE_LIST = 32 };
+
 struct search {
 	struct graph *graph;
 	struct holders *holders;
@@ -103,11 +105,24 @@ static void mark_free_list(struct graph *graph, uint32_t index)
 	}
 }
 
+/* A block that was lost unwritten keeps its link too, but malloc breaks up a list as it hands it out. */
+static bool heads_long_free_list(const struct graph *graph, uint32_t index)
+{
+	for (int links = 0; links < LONG_FREE_LIST && index != NO_NODE; links++) {
+		const struct node *node = &graph->nodes.items[index];
+		bool is_link = node->edge_count && graph->edges.items[node->first_edge] & EDGE_FREE_LINK;
+		index = is_link ? edge_target(graph->edges.items[node->first_edge]) : NO_NODE;
+	}
+	return index != NO_NODE;
+}
+
 /* The top of a free list changes too fast to be read, and the rest hangs on what was its top. */
 static void mark_free_remainders(struct graph *graph)
 {
 	for (size_t i = 0; i < graph->nodes.count; i++) {
 		const struct node *node = &graph->nodes.items[i];
+		if (is_open(graph, (uint32_t)i) && heads_long_free_list(graph, (uint32_t)i))
+			mark_free_list(graph, (uint32_t)i);
 		if (node->moving || node->fate == FATE_HELD)
 			FOR_EDGES(edge, graph, node)
 		if (*edge & EDGE_FREE_LINK)
@@ -163,7 +178,9 @@ static void share_from(struct overlap *overlap, uint32_t index, uint32_t rival)
 {
 	struct graph *graph = overlap->graph;
 	const struct holder *holders = overlap->holders->items;
-	if (holders[rival].family == overlap->family || holders[rival].kind > holders[overlap->family].kind)
+	/* A block that changed between the passes may have been the rival's in the first. */
+	if (holders[rival].family == overlap->family || holders[rival].kind > holders[overlap->family].kind ||
+	    graph->nodes.items[index].moving)
 		return;
 	for (share(overlap, index); overlap->shared.next < overlap->shared.count;) {
 		const struct node *node = &graph->nodes.items[overlap->shared.items[overlap->shared.next++]];

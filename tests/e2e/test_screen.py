@@ -13,6 +13,7 @@ import pytest
 
 from agent import Agent, settings
 from harness import PROGRAMS, json_lines, memfloor, wait_for
+from sampling import need
 
 ESCAPE = "\x1b]2;own\a\x1b[2J"
 ESCAPE_SHOWN = r"\\x1b\]2;own\\x07\\x1b\[2J"
@@ -37,7 +38,7 @@ def host(tmp_path_factory):
         large = start("large", "hold", 0, 300)
         agent = Agent(folder / "store", folder / "log", "--interval", "200ms",
                       *settings(detector__min_duration="6s", escalation__auto="probes", escalation__duration="4s",
-                                process__only_under=os.getpid()))
+                                escalation__budget="50%", process__only_under=os.getpid()))
         stack.callback(agent.stop)
         agent.wait_for_incident(name="quitter", state="leaking")
         quitter.kill()
@@ -71,9 +72,8 @@ def test_one_key_leads_from_the_summary_to_the_story(top, host):
 
 
 def test_the_code_is_named_before_any_key(top, host):
-    findings = (host.agent.wait_for_incident(id=host.id)["diagnosis"] or {}).get("findings")
-    if not findings or not findings[0]["stack"]:
-        pytest.skip("call stacks need root and BPF")
+    need("allocation stacks")
+    host.agent.wait_for_incident(id=host.id, diagnosis=lambda seen: "lose_block" in str(seen))
     code = r"lose_block \(subject\.c:\d+\)"
     terminal = top()
     terminal.shows(f"in {code}")

@@ -1,6 +1,5 @@
 """The programs on which reachability is tested and measured, and what is true of each."""
 import contextlib
-import os
 import re
 import shutil
 import subprocess
@@ -85,7 +84,7 @@ def started(case: Keeper, directory: Path, rate: int = suite.LIGHT) -> Iterator[
     command = [str(suite.build(case.program, directory)), case.scenario, str(case.threads)]
     command += [] if case.program.startswith("losers") else [str(rate)]
     preload = str(suite.build(PLUGIN, directory)) if case.scenario == "library" else ""
-    with suite.serving(command, env={**os.environ, "LD_PRELOAD": preload}) as process:
+    with suite.serving(command, env={**suite.ENVIRONMENT, "LD_PRELOAD": preload}) as process:
         yield process
 
 

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, Iterator, Optional
 
 HERE = Path(__file__).resolve().parent
+ENVIRONMENT = dict(os.environ)  # a copy, because pytest changes the real one while threads here read it
 LIGHT = 1000  # requests a second; 0 runs flat out
 # Linux divides a busy CPU among sessions, and a starved program does not leak steadily.
 FAIR_SHARE: dict[str, Any] = {"start_new_session": True}
@@ -106,7 +107,7 @@ def build(program: str, directory: Path) -> Path:
         if not output.exists() or output.stat().st_mtime < max(source.stat().st_mtime for source in sources):
             command = [compiler, *arguments[:1], "-o", str(output), *arguments[1:]]
             result = subprocess.run(command, cwd=HERE, capture_output=True, text=True,
-                                    env={**os.environ, "GOCACHE": str(directory / "go-cache")})
+                                    env={**ENVIRONMENT, "GOCACHE": str(directory / "go-cache")})
             if missing := re.search(r"cannot find -l\S+", result.stderr):
                 raise Unavailable(missing[0])
             assert result.returncode == 0, result.stderr
@@ -187,7 +188,7 @@ def started(case: Case, directory: Path, rate: int = LIGHT) -> Iterator["subproc
             assert full.wait(120), "Redis took no keys"
             yield server
         return
-    environment = {**os.environ, "LD_PRELOAD": library_path(case.allocator) if case.allocator else ""}
+    environment = {**ENVIRONMENT, "LD_PRELOAD": library_path(case.allocator) if case.allocator else ""}
     with serving(command_line(case, build(case.program, directory), rate), env=environment) as process:
         yield process
 
