@@ -62,8 +62,8 @@ static char *caveat(const struct judgement *judgement)
 	const struct series *series = judgement->series;
 	struct buffer text = { 0 };
 	if (series->quantity != QUANTITY_BYTES)
-		buffer_printf(&text, "A rise of under %.3g%s does not count; --min-growth changes that. ",
-		              judgement->options.min_growth,
+		buffer_printf(&text, "A rise of under %.*f%s does not count; --min-growth changes that. ",
+		              judgement->options.min_growth < 10 ? 2 : 0, judgement->options.min_growth,
 		              series->quantity == QUANTITY_PERCENT ? " percentage points" : "");
 	if (judgement->verdict.state == STATE_WARMING)
 		buffer_printf(&text, "A verdict takes %s of data; --set detector.min_duration changes that. ",

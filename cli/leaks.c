@@ -3,6 +3,7 @@
 #include "lib/base/log.h"
 #include "lib/render/incident_text.h"
 #include "lib/store/ledger.h"
+#include "lib/store/recording.h"
 
 extern const struct command leaks_command;
 
@@ -28,7 +29,7 @@ static void take(void *context, const char *subject, json_t *record)
 	json_array_append(listing->incidents, record);
 }
 
-static void print_text(const json_t *incidents, const json_t *status)
+static void print_text(const struct store *store, const json_t *incidents, const json_t *status)
 {
 	size_t count = json_array_size(incidents);
 	if (count)
@@ -36,6 +37,8 @@ static void print_text(const json_t *incidents, const json_t *status)
 	else if (status)
 		printf("No leaks among the %.0f processes that could be judged.\n",
 		       json_number_at(json_object_get(status, "processes"), "judged"));
+	else if (recording_survey(store, false).last_ms == UNKNOWN)
+		puts("Nothing has been recorded in this store, so nothing is known.");
 	else
 		puts("No incident was open when the recording ended. Nothing since then has been seen.");
 	for (size_t i = 0; i < count && i < MOST_IN_FULL; i++) {
@@ -62,7 +65,7 @@ static int list(const struct store *store, bool all, bool as_json)
 	}
 	incidents_sort(incidents);
 	if (!as_json)
-		print_text(incidents, status);
+		print_text(store, incidents, status);
 	for (size_t i = 0; as_json && i < json_array_size(incidents); i++)
 		json_print_line(stdout, json_array_get(incidents, i));
 	return EXIT_SUCCESS;

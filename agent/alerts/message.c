@@ -36,10 +36,12 @@ json_t *message_new(const json_t *record, const char *event, const char *news, i
 static void word_growth(struct buffer *news, const struct alert *alert)
 {
 	const json_t *record = alert->record;
-	buffer_printf(news, "%s (%s): its %s grows by %s/h",
+	buffer_printf(news, "%s (%s): its %s%s grows by %s/h",
 	              text_equal(json_text_at(record, "state", NULL), "leaking") ? "is leaking"
 	                                                                         : "may be leaking",
-	              severity_names[alert->severity], json_text_at(record, "signal", "memory"),
+	              severity_names[alert->severity],
+	              text_equal(json_text_at(record, "unit", NULL), "count") ? "number of " : "",
+	              json_text_at(record, "signal", "memory"),
 	              incident_amount(record, json_number_at(record, "rate_per_hour")).text);
 	double seconds = json_number_at(record, "seconds_to_limit");
 	if (seconds < 1e12)

@@ -72,6 +72,10 @@ static bool read_term(const char **cursor, const struct unit *units, double *amo
 int duration_parse(const char *text, int64_t *out_ms, struct error *err)
 {
 	double total = 0, term;
+	for (const char *m = text; (m = strchr(m, 'M')); m++)
+		if (!isalpha((unsigned char)m[1]))
+			return error_set(err, -EINVAL,
+			                 "expected m for minutes, or days such as 30d; M could mean months");
 	do {
 		if (!read_term(&text, duration_units, &term))
 			return error_set(

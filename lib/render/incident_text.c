@@ -137,6 +137,7 @@ static struct time_text time_at(const json_t *incident, const char *key)
 
 static void print_forecast(FILE *out, const json_t *incident)
 {
+	enum { SHARED_KINDS = 3 }; /* the first of these */
 	static const char *const words[][2] = {
 		{ "host", "the host's memory and swap" },
 		{ "cgroup", "the limit of cgroup " },
@@ -149,12 +150,14 @@ static void print_forecast(FILE *out, const json_t *incident)
 	const json_t *limit = json_object_get(incident, "limit");
 	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
 		if (has(limit, "kind", words[i][0]))
-			text_paragraph(out, 2, "It reaches %s%s (%s) in %s (%s to %s).", words[i][1],
-			               json_text_at(limit, "name", ""),
+			text_paragraph(out, 2, "It reaches %s%s (%s) in %s (%s to %s). %s is left%s.",
+			               words[i][1], json_text_at(limit, "name", ""),
 			               incident_amount(incident, json_number_at(limit, "size")).text,
 			               duration_at(incident, "seconds_to_limit").text,
 			               duration_at(incident, "seconds_to_limit_low").text,
-			               duration_at(incident, "seconds_to_limit_high").text);
+			               duration_at(incident, "seconds_to_limit_high").text,
+			               incident_amount(incident, json_number_at(limit, "headroom")).text,
+			               i < SHARED_KINDS ? ", for it and any other leak there" : "");
 }
 
 void incident_print_diagnosis(FILE *out, const json_t *incident)

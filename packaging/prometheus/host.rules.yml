@@ -10,7 +10,7 @@ groups:
           description: "Run `memfloor leaks` there for the rate, the time left and the code responsible."
 
       - alert: MemfloorOOMForecast
-        expr: memfloor_leak_time_to_kill_seconds{severity=~"warning|critical"} < 4 * 3600
+        expr: memfloor_leak_time_to_kill_seconds{severity=~"warning|critical", signal!~"fds|threads"} < 4 * 3600
         annotations:
           summary: "{{ $labels.service }} on {{ $labels.instance }} runs out of memory in {{ $value | humanizeDuration }}"
           description: "Run `memfloor leaks` there, and `memfloor sample PID` before a restart takes the evidence."

@@ -222,6 +222,7 @@ void growth_judge(struct growth *growth, const struct evidence *evidence)
 	bool has_mature = evidence->mature_bytes.count >= TREND_MIN_POINTS;
 	struct judge judge = { evidence, growth,
 		               trend_judge(has_mature ? &evidence->mature_bytes : &evidence->private_bytes) };
+	growth->process_bytes_per_second = judge.process.shape == TREND_FLAT ? 0 : judge.process.rate;
 	if (judge.process.shape == TREND_LEVELLING && judge.process.rise >= CLEAR_PAGE_BYTES)
 		growth->remark = "its memory rose, but is levelling off";
 	double rates[REGION_COUNT], shared_mapped_rate = 0;

@@ -22,7 +22,8 @@ struct growth {
 	int pool_of_class[SIZE_CLASSES];
 	int private_pages, shared_pages; /* pools */
 	bool has_census;
-	const char *remark; /* why memory that rose is not counted, or NULL */
+	double process_bytes_per_second; /* of its private memory as a whole; 0 if that was flat */
+	const char *remark;              /* why memory that rose is not counted, or NULL */
 };
 
 void growth_judge(struct growth *growth, const struct evidence *evidence);

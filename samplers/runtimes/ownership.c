@@ -125,6 +125,15 @@ static bool may_be_warm_up(const struct runtime *runtime, const json_t *finding,
 	       finding_rate(finding) / SECONDS_PER_HOUR * duration_s < habits->warm_up_bytes;
 }
 
+/* Between two collections garbage piles up like a leak, but in pages that the process already has. */
+static bool may_be_garbage(const struct runtime *runtime, const json_t *finding, const struct growth *growth)
+{
+	bool is_interpreter = runtime->kind && runtime->kind != RUNTIME_JVM && runtime->kind != RUNTIME_GO;
+	return is_interpreter &&
+	       (finding_is_the_runtimes(finding) || finding_area(finding) == AREA_UNKNOWN) &&
+	       growth->process_bytes_per_second * SECONDS_PER_HOUR < finding_rate(finding) / 4;
+}
+
 void ownership_merge(const struct runtime *runtime, json_t *findings, struct growth *growth,
                      double duration_s)
 {
@@ -132,7 +141,8 @@ void ownership_merge(const struct runtime *runtime, json_t *findings, struct gro
 	merge_area(runtime, findings, AREA_NATIVE);
 	for (size_t i = json_array_size(findings); i-- > 0;) {
 		const json_t *finding = json_array_get(findings, i);
-		if (!may_be_warm_up(runtime, finding, duration_s))
+		if (!may_be_warm_up(runtime, finding, duration_s) &&
+		    !may_be_garbage(runtime, finding, growth))
 			continue;
 		growth->remark = finding_area(finding) == AREA_HEAP
 		                         ? "the runtime's own heap rose, but by no more than garbage or a "

@@ -12,7 +12,7 @@ GO = [("shop-go", "sessions"), ("shop-go", "nothing"), ("shop-go", "goroutines")
       ("shop-go-unprofiled", "sessions")]
 SCRIPTED = [("cpython", "objects"), ("cpython", "buffers"), ("cpython", "native"), ("cpython", "nothing"),
             ("node", "objects"), ("node", "buffers"), ("ruby", "buffers"), ("ruby", "native"), ("php", "objects"),
-            ("php", "nothing")]
+            ("php", "nothing"), ("cpython", "garbage")]
 COMMANDS = {"cpython": "memray attach .* {pid} ", "node": "node inspect -p {pid}$", "ruby": "ruby -robjspace ",
             "php": "XDEBUG_MODE=profile php "}
 
@@ -21,7 +21,7 @@ def diagnose(program, leak):
     is_go = (program, leak) in GO
     command = [suite.build(program, VICTIMS), leak] if is_go else shops.script(program, leak, VICTIMS)
     with suite.serving(command) as process:
-        take = sample if leak == "nothing" else sample_until_found
+        take = sample if leak in ("nothing", "garbage") else sample_until_found
         diagnosis = take(process.pid, *["--passive"] * (is_go and leak != "nothing"), seconds=5)
         assert process.poll() is None, "the target died"
     return diagnosis
@@ -59,6 +59,10 @@ def test_go_without_a_profile_says_why_and_blames_no_stack(diagnosis_of):
     diagnosis = diagnosis_of("shop-go-unprofiled", "sessions")
     assert "net/http/pprof" in missing(diagnosis)["Go heap profile"]
     assert [(finding["area"], finding["stack"]) for finding in diagnosis["findings"]] == [("heap", [])]
+
+
+def test_garbage_between_two_collections_is_no_finding(diagnosis_of):
+    assert diagnosis_of("cpython", "garbage")["findings"] == []
 
 
 @pytest.mark.parametrize("program", ["shop-go", "cpython", "php"])

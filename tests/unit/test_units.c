@@ -17,6 +17,7 @@ static void durations_take_any_usual_spelling(void **state)
 	assert_int_equal(parsed(duration_parse, "3d2h"), 74 * HOUR_MS);
 	assert_int_equal(parsed(duration_parse, " 20 minutes "), 20 * MINUTE_MS);
 	assert_int_equal(parsed(duration_parse, "0"), 0);
+	assert_int_equal(parsed(duration_parse, "1M"), -1);
 }
 
 static void sizes_tell_decimal_from_binary(void **state)

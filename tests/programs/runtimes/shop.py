@@ -1,4 +1,4 @@
-"""Keeps sessions in a dict. The first argument says what leaks: nothing, objects, buffers or native."""
+"""Keeps sessions in a dict. The first argument says what leaks: nothing, garbage, objects, buffers or native."""
 import ctypes
 import sys
 import time
@@ -8,6 +8,20 @@ leak = sys.argv[1]
 extension = ctypes.CDLL(sys.argv[2])
 sessions: dict[int, object] = {}
 
+
+def litter() -> None:
+    """Cycles, which pile up for some seconds until the collector comes."""
+    for count in range(600000):
+        cycle: list[object] = [bytearray(10000)]
+        cycle.append(cycle)
+        if count == 50000:
+            print("ready", flush=True)
+        if count > 50000:
+            time.sleep(0.02)
+
+
+if leak == "garbage":
+    litter()
 for opened in range(600000):
     sessions[opened] = b"x" * (3000 + opened % 2) if leak == "buffers" else [f"item {opened} {i}" for i in range(40)]
     if leak not in ("objects", "buffers"):
