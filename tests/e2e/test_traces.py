@@ -8,8 +8,8 @@ import pytest
 from harness import BUILD, SOURCE
 
 
-def score(*options):
-    command = [sys.executable, SOURCE / "bench/score_verdicts.py", BUILD / "memfloor", SOURCE / "tests/data/traces"]
+def score(*options, folder="traces"):
+    command = [sys.executable, SOURCE / "bench/score_verdicts.py", BUILD / "memfloor", SOURCE / "tests/data" / folder]
     return json.loads(subprocess.check_output([*command, *options]))
 
 
@@ -24,3 +24,9 @@ def test_leaks_are_found_soon_and_held(every):
 def test_the_same_shapes_over_a_day_end_rightly():
     result = score("--stretch", "24")
     assert result["f1"] >= 0.9, result
+
+
+@pytest.mark.parametrize("folder, least_f1", [("workloads-2", 0.9), ("workloads-3", 0.85)])
+def test_awkward_workloads_get_no_worse(folder, least_f1):
+    result = score(folder=folder)
+    assert result["f1"] >= least_f1, result
