@@ -160,7 +160,8 @@ static void print_forecast(FILE *out, const json_t *incident)
 			               i < SHARED_KINDS ? ", for it and any other leak there" : "");
 }
 
-void incident_print_diagnosis(FILE *out, const json_t *incident)
+/* Or what to do to get one. */
+static void print_diagnosis(FILE *out, const json_t *incident)
 {
 	const json_t *diagnosis = json_object_get(incident, "diagnosis");
 	const char *failure = json_text_at(incident, "diagnosis_error", NULL);
@@ -188,7 +189,8 @@ void incident_print_diagnosis(FILE *out, const json_t *incident)
 		text_paragraph(out, 2, "To name the code: memfloor sample %.0f", pid);
 }
 
-void incident_print_evidence(FILE *out, const json_t *incident)
+/* The reason, and the forecast or how it ended. */
+static void print_evidence(FILE *out, const json_t *incident)
 {
 	text_paragraph(out, 2, "%s", json_text_at(incident, "reason", ""));
 	if (urgency(incident) >= 0)
@@ -212,10 +214,10 @@ void incident_print_details(const json_t *incident)
 	text_paragraph(stdout, 0, "Incident %.0f: %s%s%s", json_number_at(incident, "id"),
 	               json_text_at(incident, "name", "?"), has_risen ? ", rising since " : "",
 	               has_risen ? time_at(incident, "onset").text : "");
-	incident_print_evidence(stdout, incident);
+	print_evidence(stdout, incident);
 	if (kill)
 		text_paragraph(stdout, 2, "%s", kill);
-	incident_print_diagnosis(stdout, incident);
+	print_diagnosis(stdout, incident);
 }
 
 static void print_growing(FILE *out, const json_t *inspection)
@@ -269,12 +271,12 @@ void incident_print_account(FILE *out, const json_t *incident)
 {
 	post_mortem_print(out, incident);
 	fputs("Evidence\n", out);
-	incident_print_evidence(out, incident);
+	print_evidence(out, incident);
 	print_growing(out, json_object_get(incident, "inspection"));
 	SCOPED char *diagnosis = NULL;
 	size_t length = 0;
 	FILE *text = allocated(open_memstream(&diagnosis, &length));
-	incident_print_diagnosis(text, incident);
+	print_diagnosis(text, incident);
 	fclose(text);
 	fputs(length ? "Diagnosis\n" : "", out);
 	for (char *rest = diagnosis, *line; (line = strsep(&rest, "\n")) && *line;)

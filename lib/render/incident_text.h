@@ -19,10 +19,6 @@ bool incident_did_harm(const json_t *incident);
 /* Orders the array: the open by urgency, then the closed that did harm, then the rest. */
 void incidents_sort(json_t *incidents);
 void incidents_print_table(const json_t *incidents);
-/* The reason, and the forecast or how it ended. */
-void incident_print_evidence(FILE *out, const json_t *incident);
-/* Or what to do to get one. */
-void incident_print_diagnosis(FILE *out, const json_t *incident);
 /* A heading and both of these. */
 void incident_print_details(const json_t *incident);
 /* The evidence, the diagnosis and the next step, for `show`, the screen and the web page. Each is a heading

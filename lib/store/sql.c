@@ -18,7 +18,7 @@ enum {
 	WRITER_CACHE_KIB = 128,
 };
 
-int sql_failure(sqlite3 *db, struct error *err)
+static int sql_failure(sqlite3 *db, struct error *err)
 {
 	int system = sqlite3_system_errno(db);
 	switch (sqlite3_errcode(db)) {

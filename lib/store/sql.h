@@ -22,7 +22,6 @@ bool sql_seal(sqlite3 *db);
 /* Whether the file is in WAL mode, and so may still be written to. */
 bool sql_is_unsealed(sqlite3 *db);
 
-int sql_failure(sqlite3 *db, struct error *err);
 PRINTF_LIKE(3) int sql_run(sqlite3 *db, struct error *err, const char *format, ...);
 PRINTF_LIKE(4) int sql_prepare(sqlite3 *db, sqlite3_stmt **out, struct error *err, const char *format, ...);
 /* 1 for a row, 0 at the end. At the end and on failure the statement is reset. */

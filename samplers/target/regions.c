@@ -11,7 +11,8 @@
 #define MAX_GUARD_BYTES (64 * (uint64_t)KIB)
 #define MAX_SMAPS_BYTES (256 * MIB)
 
-enum region region_of(const struct mapping *mapping, const struct mapping *below)
+/* `below` is the mapping before this one, or NULL. */
+static enum region region_of(const struct mapping *mapping, const struct mapping *below)
 {
 	bool guarded = below && below->end == mapping->start && !below->readable &&
 	               mapping_is_anonymous(below) && below->end - below->start <= MAX_GUARD_BYTES;

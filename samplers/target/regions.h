@@ -14,8 +14,6 @@ struct region_sizes {
 	double resident_bytes[REGION_COUNT], referenced_bytes[REGION_COUNT]; /* of anonymous mappings */
 };
 
-/* `below` is the mapping before this one, or NULL. */
-enum region region_of(const struct mapping *mapping, const struct mapping *below);
 enum region region_at(const struct layout *layout, uint64_t address);
 const char *region_name(enum region region);
 /* Reads smaps, which costs about REGIONS_COST_S_PER_BYTE. */
