@@ -63,7 +63,11 @@ static int append_string(struct document *document, const yaml_node_t *node, con
                          struct string_list *list, struct error *err)
 {
 	SCOPED char *text = node_text(node);
-	return setting->kind->append(setting, text ? text : "", list, err) < 0
+	/* An argument may mean its blanks. */
+	bool is_exact =
+		text && setting->kind == &command_kind && node->data.scalar.style != YAML_PLAIN_SCALAR_STYLE;
+	const char *item = is_exact ? (const char *)node->data.scalar.value : text;
+	return setting->kind->append(setting, item ? item : "", list, err) < 0
 	               ? bad_value(document, node, setting, err)
 	               : 0;
 }
