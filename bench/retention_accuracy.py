@@ -21,7 +21,7 @@ GROUPS = {"true holder and path": cases.KEEPING, "nothing lost when healthy": ca
 
 
 def run_once(case: cases.Keeper, args: argparse.Namespace) -> tuple[bool, str]:
-    directory = args.build / "tests/programs/sampling"
+    directory = args.build / "tests/victims"
     with cases.started(case, directory, args.rate) as victim:
         diagnosis = json.loads(subprocess.check_output([args.build / "memfloor", "sample", str(victim.pid), "--json",
                                                         "--passive", "-d", args.duration, "--budget", args.budget]))

@@ -30,7 +30,7 @@ def sample(build: Path, pid: int, seconds: int) -> tuple[dict[str, Any], int]:
 
 
 def measure(build: Path, shape: str, megabytes: int) -> str:
-    with cases.ballast(build / "tests/programs/sampling", shape, megabytes * 10**6) as victim:
+    with cases.ballast(build / "tests/victims", shape, megabytes * 10**6) as victim:
         diagnosis, peak = sample(build, victim.pid, max(5, megabytes // 50))
     if not (heap := diagnosis["heap"]):
         return "declined: " + "; ".join(entry["reason"] for entry in diagnosis["missing"])

@@ -28,7 +28,7 @@ class Run:
 
 
 def run_once(case: suite.Case, args: argparse.Namespace) -> Run:
-    with suite.started(case, args.build / "tests/programs/sampling", args.rate) as victim:
+    with suite.started(case, args.build / "tests/victims", args.rate) as victim:
         time.sleep(1)
         output = subprocess.check_output([args.build / "memfloor", "sample", str(victim.pid), "--json",
                                           "--duration", args.duration, "--budget", args.budget], **suite.FAIR_SHARE)

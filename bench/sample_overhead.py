@@ -79,7 +79,7 @@ def launched(nice: int, tool: list[str], command: list[str], **options: Any) -> 
 def saturated(build: Path, nice: int, tool: list[str]) -> Iterator[Target]:
     # A leak would change malloc's speed as the heap ages. The probes cost the same without one.
     case = suite.Case("saturated", "scenarios", "churn", threads=1)
-    command = suite.command_line(case, suite.build(case.program, build / "tests/programs/sampling"), rate=0)
+    command = suite.command_line(case, suite.build(case.program, build / "tests/victims"), rate=0)
     with tempfile.TemporaryDirectory() as directory:
         count = Path(directory, "count")
         count.write_bytes(bytes(8))

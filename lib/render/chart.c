@@ -210,7 +210,8 @@ void chart_print(const struct chart *chart, FILE *out)
 	if (!find_range(&canvas, chart->values))
 		return;
 	widen_range(&canvas, chart);
-	SCOPED unsigned char *marks = canvas.marks = xcalloc((size_t)canvas.height, (size_t)canvas.width);
+	SCOPED unsigned char *marks = xcalloc((size_t)canvas.height, (size_t)canvas.width);
+	canvas.marks = marks;
 	draw_values(&canvas, chart->values);
 	draw_line(&canvas, chart->fit, MARK_FIT);
 	draw_line(&canvas, chart->floor, MARK_FLOOR);

@@ -7,12 +7,12 @@ import sys
 
 import pytest
 
-from harness import PROGRAMS, SOURCE, memfloor
+from harness import BUILD, SOURCE, memfloor
 
 sys.path.insert(0, str(SOURCE))
 from tests.programs.sampling import suite  # noqa: E402
 
-VICTIMS = PROGRAMS / "sampling"
+VICTIMS = BUILD / "tests/victims"
 # The samples are short, so their fixed costs weigh more than the default budget allows.
 BUDGET = ["--budget", "50%"]
 
