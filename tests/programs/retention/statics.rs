@@ -5,7 +5,7 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 static CACHE: Mutex<Option<HashMap<u64, String>>> = Mutex::new(None);
-static ROUTES: Mutex<BTreeMap<u64, Vec<u8>>> = Mutex::new(BTreeMap::new());
+static ROUTES: Mutex<Option<BTreeMap<u64, Vec<u8>>>> = Mutex::new(None);
 
 fn main() {
     let hashed = std::env::args().nth(1).as_deref() == Some("hash");
@@ -18,7 +18,7 @@ fn main() {
             if hashed {
                 CACHE.lock().unwrap().get_or_insert_with(HashMap::new).insert(id, text.as_str().into());
             } else {
-                ROUTES.lock().unwrap().insert(id, text.as_bytes().to_vec());
+                ROUTES.lock().unwrap().get_or_insert_with(BTreeMap::new).insert(id, text.as_bytes().to_vec());
             }
         }
         sleep(Duration::from_millis(20));
