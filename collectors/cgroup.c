@@ -11,7 +11,6 @@
 #include <string.h>
 #include <sys/param.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -98,14 +97,6 @@ static void update_list(struct sample *sample, struct paths *paths)
 	free(paths->items);
 }
 
-/* CPU time, so that being preempted does not make a cgroup look slow. */
-static int64_t thread_cpu_ms(void)
-{
-	struct timespec used;
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-	return used.tv_sec * SECOND_MS + used.tv_nsec / 1000000;
-}
-
 /* Two files tell whether the other nine can have changed, but for the limits, which the rotation finds. */
 static bool is_idle(const struct host *host, struct cgroup *cgroup, int64_t now_ms)
 {
@@ -139,9 +130,10 @@ static int read_unless_resting(const struct host *host, struct cgroup *cgroup, i
 		values_forget(cgroup->value, CGROUP_FIELD_COUNT);
 		return -EBUSY;
 	}
-	int64_t began_ms = thread_cpu_ms();
+	/* CPU time, so that being preempted does not make a cgroup look slow. */
+	double began_s = clock_thread_cpu_s();
 	int code = cgroup_memory_read(host, cgroup);
-	int64_t took_ms = thread_cpu_ms() - began_ms;
+	int64_t took_ms = (int64_t)((clock_thread_cpu_s() - began_s) * SECOND_MS);
 	/* Once can be a hypervisor taking the CPU away. */
 	if (took_ms >= SLOW_READ_MS && cgroup->was_slow)
 		cgroup->resume_clock_ms = now_ms + took_ms * REST_PER_READ;

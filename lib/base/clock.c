@@ -24,6 +24,13 @@ int64_t clock_awake_ms(void)
 	return read_ms(CLOCK_MONOTONIC);
 }
 
+double clock_thread_cpu_s(void)
+{
+	struct timespec used;
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+	return (double)used.tv_sec + (double)used.tv_nsec / 1e9;
+}
+
 struct time_text time_format(int64_t wall_ms)
 {
 	struct time_text out = { "?" };

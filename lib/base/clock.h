@@ -13,6 +13,8 @@ int64_t clock_wall_ms(void);
 int64_t clock_boot_ms(void);
 /* Since boot, suspend left out. */
 int64_t clock_awake_ms(void);
+/* The CPU time that the calling thread has used. */
+double clock_thread_cpu_s(void);
 
 struct time_text {
 	char text[32];
