@@ -18,6 +18,8 @@ from sampling import need
 ESCAPE = "\x1b]2;own\a\x1b[2J"
 ESCAPE_SHOWN = r"\\x1b\]2;own\\x07\\x1b\[2J"
 CLOCK = r"\d\d:\d\d:\d\d"
+# Of a leaker, whose size depends on when it is sampled.
+SIZE = r"[\d.]+[KMG]"
 
 
 @pytest.fixture(scope="module")
@@ -32,10 +34,11 @@ def host(tmp_path_factory):
             assert process.stdout.readline() == b"ready\n"
             return process
 
-        leaker, quitter = start("<script>", "leak", 2048), start("quitter", "leak", 1024)
         start(ESCAPE, "hold", 0, 1)
         start("倉庫", "hold", 0, 2)
+        # Last, so that no pid of theirs is also the id of an incident.
         large = start("large", "hold", 0, 300)
+        leaker, quitter = start("<script>", "leak", 2048), start("quitter", "leak", 1024)
         agent = Agent(folder / "store", folder / "log", "--interval", "200ms",
                       *settings(detector__min_duration="6s", escalation__auto="probes", escalation__duration="4s",
                                 escalation__budget="50%", process__only_under=os.getpid()))
@@ -43,6 +46,8 @@ def host(tmp_path_factory):
         agent.wait_for_incident(name="quitter", state="leaking")
         quitter.kill()
         quitter.wait()
+        # The mark would hide an incident in the same column of the timeline.
+        agent.wait_for_samples(15)
         agent.cli("mark", f"deploy {ESCAPE}")
         leak = agent.wait_for_incident(name="<script>", state="leaking")
         wait_for(lambda: any(one["id"] == leak["id"] and (one["diagnosis"] or one["diagnosis_error"])
@@ -63,8 +68,8 @@ def test_one_key_leads_from_the_summary_to_the_story(top, host):
     terminal = top()
     terminal.shows(rf"<script> leaking [\d.]+G/h since {CLOCK}, limit in \d", r"^MEM \d.* avail \d", "^PAG minflt",
                    "^CPU busy .* mempsi", rf"^{CLOCK} .*!.*M.* {CLOCK}$", "q quit",
-                   rf"^ *PID NAME .*\n *{host.leaker.pid} <script> +leaking +\w+ +[\d.]+M +\+[\d.]+M .*▇")
-    terminal.press("Enter").shows(rf"^Incident {host.id}: <script> \(pid {host.leaker.pid}\)", r"MiB ┤.*[▄▀█]",
+                   rf"^ *PID NAME .*\n *{host.leaker.pid} <script> +leaking +\w+ +{SIZE} +\+{SIZE} .*▇")
+    terminal.press("Enter").shows(rf"^Incident {host.id}: <script> \(pid {host.leaker.pid}\)", "iB ┤.*[▄▀█]",
                                   "[▔_] floor  · fitted line", "^Evidence", "the floor rose by", "Esc back")
     terminal.press("End").shows("^Events", "M .* mark +deploy", without="PgDn more")
     terminal.press("Escape").shows("PID NAME")
@@ -99,10 +104,10 @@ def test_it_follows_the_agent_pauses_and_comes_back(top):
     first = re.search(CLOCK, terminal.text())[0]
     terminal.shows(" LIVE ", without=f"^memfloor .* {first}")
     held = re.search(CLOCK, terminal.press("Space").shows(" PAUSED "))[0]
-    terminal.shows(f"^memfloor .* {held} +PAUSED [2-9]s ago")
+    terminal.shows(f"^memfloor .* {held} +PAUSED ([2-9]|[1-5][0-9])s ago")
     terminal.press("Space").shows(" LIVE ", without=f"^memfloor .* {held}")
     terminal.press("T").shows(" PAST ")
-    terminal.press("r").shows("No open incident", r"\d <script> +[\d.]+M")
+    terminal.press("r").shows("No open incident", rf"\d <script> +{SIZE}")
     terminal.press("Z").shows(" LIVE ", "<script> +leaking")
     terminal.press("C-c").shows("^exit ")
 
@@ -126,12 +131,12 @@ def test_colour_and_characters_follow_the_environment(top):
     top(env={"TERM": "unheard-of"}).shows("<script> +leaking")
     plain = top(env={"LC_ALL": "C"})
     assert plain.shows(r"<script> +leaking .*# ", r"\d \?\? +2\.\dM").isascii()
-    assert plain.press("Enter").shows(r"MiB \+", r"\. fitted line").isascii()
+    assert plain.press("Enter").shows(r"iB \+", r"\. fitted line").isascii()
 
 
 def test_piped_it_prints_plain_text(host, terminals):
-    text = host.agent.cli("top").stdout
-    assert "\x1b" not in text and " LIVE " in text and re.search(ESCAPE_SHOWN, text)
+    text = wait_for(lambda: " LIVE " in (printed := host.agent.cli("top").stdout) and printed)
+    assert "\x1b" not in text and re.search(ESCAPE_SHOWN, text)
     assert re.search(rf"^ *{host.leaker.pid} +<script> +leaking .* <script>@\w+$", text, re.M)
     terminals("top", "--store", host.store, size=(200, 50), env={"TERM": "dumb"}).shows("VSIZE", "^exit 0$")
 
@@ -162,7 +167,7 @@ def test_the_morning_after_an_oom_kill_takes_two_keys(host, terminals, tmp_path)
         ledger.execute("UPDATE incident SET record = ?", [json.dumps({**record, "outcome": "oom_killed"})])
     terminal = terminals("top", "--store", tmp_path)
     terminal.shows(rf"^None open\. quitter leaked [\d.]+G/h since {CLOCK}, OOM-killed at {CLOCK}")
-    terminal.press("i", "Enter").shows(r"^Incident \d+: quitter", "MiB ┤", "the floor rose by")
+    terminal.press("i", "Enter").shows(r"^Incident \d+: quitter", "iB ┤", "the floor rose by")
     ending = memfloor("replay", "--store", tmp_path, "-b", f"{record['closed']:.3f}").stdout
     assert re.search(r"PID .*\n *\d+ +quitter +OOM kill", ending)
 

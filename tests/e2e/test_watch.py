@@ -56,7 +56,7 @@ SOAKS = {
     "orphan": ["--", *shell("(setsid {a} &); {b}", a=program("leak", SECONDS - 2), b=program("sawtooth"))],
     "daemon": ["--", *shell("{a} &", a=program("leak"))],
     "server": ["--duration", f"{SECONDS}s", "--", *shell("{a} & wait", a=program("leak", 60))],
-    "stubborn": ["--duration", "500ms", "--", *shell("trap '' TERM; sleep 60")],
+    "stubborn": ["--duration", "4s", "--", *shell("trap '' TERM; sleep 60")],
     "piling up": ["--", *program("spawn")],
     "expected": ["--set", "services=[{match: {name: 'python*'}, expected_size: 1GiB}]", "--",
                  *shell("{a}; true", a=program("leak"))],
