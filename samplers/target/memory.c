@@ -91,20 +91,33 @@ uint64_t memory_backed_bytes(const struct target *target, uint64_t address, uint
 	return MIN(pages * PAGE_BYTES, length);
 }
 
-size_t memory_read_constant(const struct target *target, const struct layout *layout, uint64_t address,
-                            void *out, size_t length)
+static size_t read_mapped(const struct target *target, const struct mapping *mapping, uint64_t address,
+                          char *out, size_t length)
 {
-	const struct mapping *mapping = layout_find(layout, address);
-	if (!mapping || !mapping->inode || mapping->shared)
-		return 0;
 	length = MIN(length, mapping->end - address);
 	size_t got = memory_read(target, address, out, length);
 	if (got == length)
 		return got;
 	SCOPED_FD fd = target_open_mapped(target, mapping);
 	off_t offset = (off_t)(address + got - mapping->start + mapping->offset);
-	ssize_t more = fd < 0 ? 0 : pread(fd, (char *)out + got, length - got, offset);
+	ssize_t more = fd < 0 ? 0 : pread(fd, out + got, length - got, offset);
 	return got + (size_t)MAX(more, 0);
+}
+
+/* The loader protects whole pages, so a table can start in one mapping of a file and end in the next. */
+size_t memory_read_constant(const struct target *target, const struct layout *layout, uint64_t address,
+                            void *out, size_t length)
+{
+	const struct mapping *first = layout_find(layout, address);
+	size_t got = 0;
+	if (!first || !first->inode)
+		return 0;
+	for (const struct mapping *mapping = first;
+	     got < length && mapping && mapping->inode == first->inode && !mapping->shared;) {
+		got += read_mapped(target, mapping, address + got, (char *)out + got, length - got);
+		mapping = address + got == mapping->end ? layout_find(layout, mapping->end) : NULL;
+	}
+	return got;
 }
 
 static struct page_range record_range(const struct target *target, uint64_t start, uint64_t end)
