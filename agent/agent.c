@@ -50,8 +50,8 @@ static void take_sample(struct agent *agent, bool is_last)
 	agent->last_sample = now;
 	collection_read(&agent->collection, now.wall_ms, now.boot_ms + agent->clock_offset_ms);
 	pressure_watch_update(&agent->pressure, &agent->config, sample, now.boot_ms);
-	tracker_update(&agent->tracker);
 	victims_update(&agent->victims, sample);
+	tracker_update(&agent->tracker);
 	responder_review(&agent->responder);
 	if (!is_last)
 		diagnoser_consider(&agent->diagnoser, &agent->tracker);

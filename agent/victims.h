@@ -14,7 +14,8 @@ struct victims {
 	size_t count, capacity;
 };
 
-/* Adds the sample's kills, and forgets those that are an hour old. */
+/* Adds the sample's kills, and forgets those that are an hour old. Call before tracker_update(), which takes
+ * the victims' watches away. */
 void victims_update(struct victims *victims, const struct sample *sample);
 struct victims victims_copy(const struct victims *victims);
 void victims_free(struct victims *victims);

@@ -94,11 +94,14 @@ static void retire_departed(struct tracker *tracker)
 {
 	struct sample *sample = tracker->sample;
 	for (size_t i = 0; i < sample->departed_processes.count; i++) {
-		struct watch *watch = sample->departed_processes.items[i]->subject.watch;
-		if (watch && watch->cgroup)
+		struct process *process = sample->departed_processes.items[i];
+		struct watch *watch = process->subject.watch;
+		if (!watch)
+			continue;
+		if (watch->cgroup)
 			watch->cgroup->subject.watch->departures++;
-		if (watch)
-			endings_add(tracker, watch);
+		endings_add(tracker, watch);
+		process->subject.watch = NULL;
 	}
 	for (size_t i = 0; i < sample->departed_cgroups.count; i++) {
 		struct watch *watch = sample->departed_cgroups.items[i]->subject.watch;

@@ -189,6 +189,20 @@ def test_a_slab_leak_names_the_cache_and_not_the_dentries(agents, host):
     assert 0.7 < leak["rate_bytes_per_hour"] / (8 * MIB * 3600) < 1.3
 
 
+def test_a_victim_of_the_oom_killer_is_in_the_metrics_unless_a_rule_ignores_it(agents, host):
+    # With these, glibc overwrites what is freed.
+    agent = agents(*host.options, *settings(services="[{match: {name: ignored}, ignore: true}]"),
+                   env={"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0:glibc.malloc.perturb=1"})
+    for pid, name in enumerate(["ignored", "victim"], 1):
+        host.process(pid, name)
+        wait_for(lambda: any(row["service"] for row in agent.dump("process", "--pid", pid)))
+        host.write("proc", {"vmstat": f"pgfault 1000\noom_kill {pid}\n"})
+        os.rename(host.root / f"proc/{pid}", host.root / name)
+        wait_for(lambda: "oom_kill" in [row["kind"] for row in agent.dump("event", "--pid", pid)])
+    agent.wait_for_samples(1)
+    assert [one.labels["service"] for one in agent.metrics() if "last_oom_kill" in one.name] == ["victim@root"]
+
+
 def test_a_missing_root_is_a_clear_failure(tmp_path):
     result = run("memfloord", "--store", tmp_path / "store", *settings(host__proc_root=tmp_path / "none"), status=1)
     assert "host.proc_root" in result.stderr and not (tmp_path / "store").exists()
