@@ -88,9 +88,8 @@ static void describe(const struct tree *tree, const struct process *process, str
 	free(member->heap.name);
 	member->heap.name = xasprintf("%s heap", member->series.name);
 	member->is_jvm = identity->runtime == RUNTIME_JVM;
-	member->policy = rules_resolve(
-		tree->config, &(struct rule_subject){ process->name, identity->executable, identity->unit,
-	                                              identity->cgroup, identity->user, identity->service });
+	struct rule_subject subject = rule_subject_of_process(process->name, process->uid, identity);
+	member->policy = rules_resolve(tree->config, &subject);
 }
 
 /* Every command of a long build passes through here, so short lives must not pile up. */

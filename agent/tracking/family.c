@@ -35,12 +35,9 @@ static void family_free(struct family *family)
 	free(family);
 }
 
-struct policy family_policy(const struct family *family, const struct config *config)
+struct rule_subject family_subject(const struct family *family)
 {
-	const struct identity *identity = family->identity;
-	struct rule_subject subject = { family->name,     identity->executable, identity->unit,
-		                        identity->cgroup, identity->user,       identity->service };
-	return rules_resolve(config, &subject);
+	return rule_subject_of_process(family->name, family->uid, family->identity);
 }
 
 bool baseline_is_blank(const struct baseline *baseline)

@@ -13,6 +13,7 @@ struct family {
 	struct identity *identity; /* of the newest process; NULL until one is seen */
 	char name[PROCESS_NAME_SIZE];
 	pid_t pid;
+	uid_t uid;
 	struct lives lives;
 	enum signal lives_signal;
 	struct watch *lives_watch; /* while the lives have something to say */
@@ -35,6 +36,6 @@ struct family *families_get(struct families *families, const char *key);
 void families_expire(struct families *families, int64_t wall_ms);
 void families_free(struct families *families);
 
-/* The rules for its newest process. */
-struct policy family_policy(const struct family *family, const struct config *config);
+/* Its newest process, as rules see it. */
+struct rule_subject family_subject(const struct family *family);
 bool baseline_is_blank(const struct baseline *baseline);

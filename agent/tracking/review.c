@@ -190,7 +190,8 @@ static void follow_lives(struct tracker *tracker, struct family *family)
 	struct watch *watch = family->lives_watch;
 	watch->process = family->largest;
 	watch->cgroup = sample_find_cgroup(tracker->sample, family->identity->cgroup);
-	watch->policy = family_policy(family, tracker->host->config);
+	struct rule_subject newest = family_subject(family);
+	watch->policy = rules_resolve(tracker->host->config, &newest);
 	if (watch->incident || judge(tracker, watch).verdict.state >= STATE_SUSPECT) {
 		*ARRAY_PUSH(&tracker->rising) = watch;
 		return;

@@ -24,6 +24,12 @@ static void join_family(struct tracker *tracker, struct watch *watch, const char
 	watch->family->members++;
 }
 
+static void apply_rules(const struct tracker *tracker, struct watch *watch)
+{
+	struct rule_subject subject = watch_subject(watch);
+	watch->policy = rules_resolve(tracker->host->config, &subject);
+}
+
 static void label_process(struct tracker *tracker, struct process *process)
 {
 	const struct identity *identity = process->identity;
@@ -42,7 +48,8 @@ static void label_process(struct tracker *tracker, struct process *process)
 	}
 	memcpy(family->name, process->name, sizeof family->name);
 	family->pid = process->pid;
-	watch->policy = family_policy(family, tracker->host->config);
+	family->uid = process->uid;
+	apply_rules(tracker, watch);
 }
 
 static void label_cgroup(struct tracker *tracker, struct cgroup *cgroup)
@@ -53,8 +60,7 @@ static void label_cgroup(struct tracker *tracker, struct cgroup *cgroup)
 	}
 	SCOPED char *key = xasprintf("cgroup %s", cgroup->path);
 	join_family(tracker, cgroup->subject.watch, key);
-	struct rule_subject subject = watch_subject(cgroup->subject.watch);
-	cgroup->subject.watch->policy = rules_resolve(tracker->host->config, &subject);
+	apply_rules(tracker, cgroup->subject.watch);
 }
 
 /* On v2 a cgroup without the memory controller is charged to the nearest ancestor that has it. */
@@ -84,9 +90,7 @@ static void label_subjects(struct tracker *tracker)
 			process->subject.watch->cgroup = charged_cgroup(sample, process);
 	}
 	for (size_t i = 0; tracker->rules_changed && i < HOST_POOL_COUNT; i++)
-		tracker->pools[i]->policy =
-			rules_resolve(tracker->host->config,
-		                      &(struct rule_subject){ .name = signals[pool_signals[i]].name });
+		apply_rules(tracker, tracker->pools[i]);
 	tracker->rules_changed = false;
 }
 

@@ -87,13 +87,9 @@ struct rule_subject watch_subject(const struct watch *watch)
 		return (struct rule_subject){ .cgroup = watch->cgroup->path,
 			                      .unit = text_ends_with(name, ".service") ? name : NULL };
 	}
-	const struct identity *identity = watch->process ? watch->process->identity : watch->family->identity;
-	return (struct rule_subject){ watch->process ? watch->process->name : watch->family->name,
-		                      identity->executable,
-		                      identity->unit,
-		                      identity->cgroup,
-		                      identity->user,
-		                      identity->service };
+	const struct process *process = watch->process;
+	return process ? rule_subject_of_process(process->name, process->uid, process->identity)
+	               : family_subject(watch->family);
 }
 
 char *watch_key(const struct watch *watch, const char *epoch)

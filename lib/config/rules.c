@@ -43,13 +43,32 @@ static bool unit_matches(const char *glob, const char *unit)
 	return glob_matches(glob, unit) || matches_without_suffix(glob, unit, ".service");
 }
 
+static bool user_matches(const char *glob, const struct rule_subject *subject)
+{
+	int64_t uid;
+	return glob_matches(glob, subject->user) ||
+	       (subject->user && number_parse(glob, 0, UINT32_MAX, &uid, &(struct error){ 0 }) == 0 &&
+	        uid == subject->uid);
+}
+
+struct rule_subject rule_subject_of_process(const char *name, uid_t uid, const struct identity *identity)
+{
+	return (struct rule_subject){ name,
+		                      identity->executable,
+		                      identity->unit,
+		                      identity->cgroup,
+		                      identity->user,
+		                      identity->service,
+		                      uid };
+}
+
 bool rule_matches(const struct rule_match *match, const struct rule_subject *subject)
 {
 	return (!match->name || name_matches(match->name, subject->name)) &&
 	       (!match->executable || executable_matches(match->executable, subject->executable)) &&
 	       (!match->unit || unit_matches(match->unit, subject->unit)) &&
 	       (!match->cgroup || glob_matches(match->cgroup, subject->cgroup)) &&
-	       (!match->user || glob_matches(match->user, subject->user)) &&
+	       (!match->user || user_matches(match->user, subject)) &&
 	       (!match->service || glob_matches(match->service, subject->service));
 }
 

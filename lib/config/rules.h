@@ -2,11 +2,17 @@
 #pragma once
 
 #include "lib/config/config.h"
+#include "lib/model/identity.h"
+
+#include <sys/types.h>
 
 /* NULL is unknown, and never matches. */
 struct rule_subject {
 	const char *name, *executable, *unit, *cgroup, *user, *service;
+	uid_t uid; /* counts only with a user */
 };
+
+struct rule_subject rule_subject_of_process(const char *name, uid_t uid, const struct identity *identity);
 
 struct policy {
 	bool ignore;

@@ -43,6 +43,7 @@ struct process *made_process(struct made_host *made, const char *program, const 
 {
 	struct process *process = process_new(++made->last_pid);
 	process->pid = process->live_thread = made->last_pid;
+	process->uid = 1000;
 	process->born_clock_ms = made->sample.clock_ms;
 	snprintf(process->name, sizeof process->name, "%s", program);
 	process->identity = identity_copy(&(struct identity){ .user = "app",

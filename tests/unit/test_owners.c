@@ -148,7 +148,7 @@ static void growth_that_a_rule_excuses_does_not_come_back_as_the_cgroups(void **
 	assert_int_equal(made->leaks_seen, 0);
 	made_run(made, HOUR_MS, RAMPS({ ANON(batch), GIB }, { ANON(cache), GIB }));
 	expect_leak(made, "process", "cache", "memory");
-	set(made, "services", "[{match: {user: app}, ignore: true}]");
+	set(made, "services", "[{match: {user: 1000}, ignore: true}]");
 	made_run(made, MINUTE_MS, STILL);
 	assert_int_equal(made->tracker.incidents.count, 0);
 }

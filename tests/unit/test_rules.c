@@ -62,6 +62,15 @@ static void names_match_as_people_write_them(void **state)
 	assert_true(MATCHES("cgroup: '/kubepods*'", .cgroup = "/kubepods.slice/pod1/app"));
 }
 
+static void a_number_matches_the_uid_of_a_user_with_a_name(void **state)
+{
+	assert_true(MATCHES("user: 1000", .user = "ci", .uid = 1000));
+	assert_true(MATCHES("user: 0", .user = "root", .uid = 0));
+	assert_false(MATCHES("user: 100", .user = "ci", .uid = 1000));
+	assert_false(MATCHES("user: '[!r]*'", .user = "root", .uid = 0));
+	assert_false(MATCHES("user: 0", .cgroup = "/system.slice"));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -69,6 +78,7 @@ int main(void)
 		cmocka_unit_test(later_rules_win_key_by_key),
 		cmocka_unit_test(every_given_key_must_match_and_unknown_never_does),
 		cmocka_unit_test(names_match_as_people_write_them),
+		cmocka_unit_test(a_number_matches_the_uid_of_a_user_with_a_name),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
