@@ -162,7 +162,7 @@ static int ask(const struct store *store, struct question *question, json_t **ou
 	                      "no such path; try status, recording, incidents, series or subjects");
 }
 
-static void write_line(struct buffer *body, const json_t *value)
+void api_write(struct buffer *body, const json_t *value)
 {
 	SCOPED char *text = json_format(value);
 	buffer_puts(body, text);
@@ -172,7 +172,7 @@ static void write_line(struct buffer *body, const json_t *value)
 void api_write_error(struct buffer *body, const char *message)
 {
 	SCOPED_JSON *error = json_pack("{so}", "error", json_text(message));
-	write_line(body, error);
+	api_write(body, error);
 }
 
 unsigned api_answer(const char *store_path, const struct api_request *request, struct buffer *body)
@@ -184,7 +184,7 @@ unsigned api_answer(const char *store_path, const struct api_request *request, s
 	struct question question = { request, untaken, 0, &err };
 	int code = store_open(&store, store_path, &err) < 0 ? -EIO : ask(&store, &question, &answer);
 	if (code == 0) {
-		write_line(body, answer);
+		api_write(body, answer);
 		return MHD_HTTP_OK;
 	}
 	api_write_error(body, err.message);

@@ -16,4 +16,6 @@ struct api_request {
 
 /* It may take seconds. Gives the HTTP status. */
 unsigned api_answer(const char *store_path, const struct api_request *request, struct buffer *body);
+/* Each appends one line of JSON. */
+void api_write(struct buffer *body, const json_t *value);
 void api_write_error(struct buffer *body, const char *message);

@@ -59,9 +59,9 @@ static enum MHD_Result respond(struct MHD_Connection *connection, unsigned statu
 	return send_text(connection, status, content_type, body, MHD_RESPMEM_MUST_FREE);
 }
 
-static enum MHD_Result refuse(struct MHD_Connection *connection, unsigned status, const char *reason)
+static enum MHD_Result say(struct MHD_Connection *connection, unsigned status, const char *sentence)
 {
-	return respond(connection, status, PLAIN_TEXT, xasprintf("%s\n", reason));
+	return respond(connection, status, PLAIN_TEXT, xasprintf("%s\n", sentence));
 }
 
 static enum MHD_Result refuse_api(struct MHD_Connection *connection, unsigned status, const char *reason)
@@ -109,10 +109,10 @@ static enum MHD_Result handle(void *context, struct MHD_Connection *connection, 
 	if (server->inbox && text_equal(method, MHD_HTTP_METHOD_POST)) {
 		struct error reply;
 		unsigned status = orders_receive(server->inbox, connection, path, &reply);
-		return respond(connection, status, PLAIN_TEXT, xasprintf("%s\n", reply.message));
+		return say(connection, status, reply.message);
 	}
 	if (!text_equal(method, MHD_HTTP_METHOD_GET) && !text_equal(method, MHD_HTTP_METHOD_HEAD))
-		return refuse(connection, MHD_HTTP_METHOD_NOT_ALLOWED, "this server is read-only");
+		return say(connection, MHD_HTTP_METHOD_NOT_ALLOWED, "this server is read-only");
 	/* An answer in the first call would make the library close the connection. */
 	if (!*request || *upload_size) {
 		*request = server;
@@ -122,21 +122,20 @@ static enum MHD_Result handle(void *context, struct MHD_Connection *connection, 
 	const struct page_file *file = page_find(path);
 	const char *api_path = text_after(path, API_PREFIX);
 	if (!route && !file && !api_path)
-		return refuse(connection, MHD_HTTP_NOT_FOUND,
-		              "no such path; try /, /healthz, /status or /metrics");
+		return say(connection, MHD_HTTP_NOT_FOUND,
+		           "no such path; try /, /healthz, /status or /metrics");
 	enum admission admission =
 		server->store ? ADMITTED
 			      : admission_decide(&server->access, server->is_loopback_only, connection,
 	                                         route ? route->public_from : PUBLIC_ALL);
 	if (admission == WANTS_TOKEN)
-		return refuse(connection, MHD_HTTP_UNAUTHORIZED,
-		              "send the token of http.token_file as `Authorization: Bearer TOKEN`, or in a "
-		              "browser as the password");
+		return say(connection, MHD_HTTP_UNAUTHORIZED,
+		           "send the token of http.token_file as `Authorization: Bearer TOKEN`, or in a "
+		           "browser as the password");
 	if (admission == WANTS_THIS_MACHINE)
-		return refuse(
-			connection, MHD_HTTP_FORBIDDEN,
-			"ask from this machine (or through ssh -L), as localhost or by a numeric address; "
-			"or set http.token_file");
+		return say(connection, MHD_HTTP_FORBIDDEN,
+		           "ask from this machine (or through ssh -L), as localhost or by a numeric address; "
+		           "or set http.token_file");
 	if (file)
 		return send_text(connection, MHD_HTTP_OK, file->content_type, (char *)file->text,
 		                 MHD_RESPMEM_PERSISTENT);

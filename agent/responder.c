@@ -56,7 +56,7 @@ static void set_timer(const struct responder *responder, int64_t now_ms)
 		due_ms = MIN(due_ms, channel_due_ms(&responder->alerter.channels[kind], now_ms));
 	struct itimerspec when = { 0 };
 	if (due_ms != INT64_MAX)
-		when.it_value = (struct timespec){ due_ms / SECOND_MS, due_ms % SECOND_MS * 1000000 };
+		when.it_value = timespec_of_ms(due_ms);
 	timerfd_settime(responder->fd, TFD_TIMER_ABSTIME, &when, NULL);
 }
 

@@ -7,17 +7,17 @@
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 
-enum { HTTP_OK = 200, HTTP_UNAVAILABLE = 503 };
+#include <microhttpd.h>
 
 static unsigned answer_health(const struct snapshot *snapshot, struct buffer *body)
 {
 	if (!snapshot_is_stalled(snapshot)) {
 		buffer_puts(body, "ok\n");
-		return HTTP_OK;
+		return MHD_HTTP_OK;
 	}
 	buffer_printf(body, "stalled: the last sample was %s ago\n",
 	              duration_format(clock_awake_ms() - snapshot->awake_ms).text);
-	return HTTP_UNAVAILABLE;
+	return MHD_HTTP_SERVICE_UNAVAILABLE;
 }
 
 static unsigned answer_status(const struct snapshot *snapshot, struct buffer *body)
@@ -25,15 +25,14 @@ static unsigned answer_status(const struct snapshot *snapshot, struct buffer *bo
 	SCOPED_JSON *status = json_copy(snapshot->status);
 	json_object_set_new(status, "age_seconds", json_seconds(clock_awake_ms() - snapshot->awake_ms));
 	json_object_set_new(status, "stalled", json_boolean(snapshot_is_stalled(snapshot)));
-	SCOPED char *text = json_format(status);
-	buffer_printf(body, "%s\n", text);
-	return HTTP_OK;
+	api_write(body, status);
+	return MHD_HTTP_OK;
 }
 
 static unsigned answer_metrics(const struct snapshot *snapshot, struct buffer *body)
 {
 	metrics_write(snapshot, body);
-	return HTTP_OK;
+	return MHD_HTTP_OK;
 }
 
 static const struct route routes[] = {

@@ -98,7 +98,7 @@ static void reap(struct supervisor *supervisor)
 /* Waits for at most `ms`. Passes a signal on, and gives whether it asks to end the run. */
 static bool await_signal(struct supervisor *supervisor, int64_t ms)
 {
-	struct timespec timeout = { ms / SECOND_MS, ms % SECOND_MS * 1000000 };
+	struct timespec timeout = timespec_of_ms(ms);
 	siginfo_t info;
 	int number = sigtimedwait(&supervisor->signals, &info, &timeout);
 	if (number == SIGCHLD)

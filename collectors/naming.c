@@ -42,6 +42,12 @@ char *naming_memory_cgroup(const char *cgroup_file)
 	return v1 ? v1 : naming_cgroup(cgroup_file, "");
 }
 
+bool naming_is_within(const char *path, const char *ancestor)
+{
+	const char *rest = text_after(path, ancestor);
+	return rest && (!*rest || *rest == '/' || text_equal(ancestor, "/"));
+}
+
 static bool has_generated_id(const char *name)
 {
 	for (; *name; name++)

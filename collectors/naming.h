@@ -14,6 +14,9 @@ char *naming_memory_cgroup(const char *cgroup_file);
 /* The systemd service, without a generated instance. Sessions, scopes and containers have none. */
 char *naming_unit(const char *cgroup_file);
 
+/* Whether the cgroup `path` is `ancestor` or lies below it. */
+bool naming_is_within(const char *path, const char *ancestor);
+
 /* Sets the program, the runtime and the heap limit. `arguments` are NUL-separated, with a NUL after `length`
  * too. The program points into one of the inputs. */
 void naming_program(struct identity *identity, const char *executable_name, const char *arguments,

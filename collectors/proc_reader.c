@@ -114,7 +114,7 @@ static size_t lane_read(struct lane *lane, struct proc_reading *const *wanted, s
 	while (lane->done < count && !lane->is_dismissed) {
 		size_t before = lane->done;
 		int64_t until_ms = clock_awake_ms() + PATIENCE_MS;
-		struct timespec until = { until_ms / SECOND_MS, until_ms % SECOND_MS * 1000000 };
+		struct timespec until = timespec_of_ms(until_ms);
 		int code = pthread_cond_clockwait(&lane->changed, &lane->lock, CLOCK_MONOTONIC, &until);
 		lane->is_dismissed = code == ETIMEDOUT && lane->is_reading && lane->done == before;
 		lane->dismissed_ms = until_ms;

@@ -4,6 +4,7 @@
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
+#include "lib/base/units.h"
 
 #include <fcntl.h>
 #include <libcgroup.h>
@@ -22,7 +23,7 @@ static bool shows_own_namespace(int proc_fd)
 {
 	SCOPED_BUFFER status = { 0 };
 	SCOPED char *expected = xasprintf("\nNSpid:\t%d\n", getpid());
-	return file_read(proc_fd, "self/status", &status, 1 << 20) == 0 && strstr(status.data, expected);
+	return file_read(proc_fd, "self/status", &status, MIB) == 0 && strstr(status.data, expected);
 }
 
 /* Only the initial PID namespace has kernel threads, and the first of them is always PID 2. */

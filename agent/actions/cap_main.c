@@ -30,8 +30,7 @@ static int holds(const char *path, int64_t pid)
 	SCOPED char *own = code < 0 ? NULL : naming_memory_cgroup(text.data);
 	if (!own)
 		return code < 0 ? code : -ENODATA;
-	const char *rest = text_after(own, path);
-	return rest && (!*rest || *rest == '/');
+	return naming_is_within(own, path);
 }
 
 static int object(const struct request *request, struct error *err)

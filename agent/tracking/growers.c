@@ -1,7 +1,7 @@
 #include "agent/tracking/growers.h"
 
+#include "collectors/naming.h"
 #include "lib/base/alloc.h"
-#include "lib/base/text.h"
 
 #include <math.h>
 #include <sys/param.h>
@@ -74,10 +74,7 @@ static struct grower trace_rise(const struct tracker *tracker, const struct watc
 
 static bool lies_within(const char *path, const char *scope)
 {
-	if (!scope || text_equal(scope, "/"))
-		return true;
-	const char *rest = path ? text_after(path, scope) : NULL;
-	return rest && (!*rest || *rest == '/');
+	return !scope || naming_is_within(path ? path : "/", scope);
 }
 
 /* Memory that processes or cgroups hold shows in the wider series too, until a verdict says whose it is. */

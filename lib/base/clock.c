@@ -1,7 +1,5 @@
 #include "lib/base/clock.h"
 
-#include <time.h>
-
 static int64_t read_ms(clockid_t clock)
 {
 	struct timespec now;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <stdint.h>
+#include <time.h>
 
 #define SECOND_MS INT64_C(1000)
 #define MINUTE_MS (60 * SECOND_MS)
@@ -15,6 +16,11 @@ int64_t clock_boot_ms(void);
 int64_t clock_awake_ms(void);
 /* The CPU time that the calling thread has used. */
 double clock_thread_cpu_s(void);
+
+static inline struct timespec timespec_of_ms(int64_t ms)
+{
+	return (struct timespec){ ms / SECOND_MS, ms % SECOND_MS * 1000000 };
+}
 
 struct time_text {
 	char text[32];

@@ -35,7 +35,7 @@ struct helper {
 static void wake_in(struct helper *helper, int64_t ms)
 {
 	ms = ms < 1 ? 1 : ms;
-	struct itimerspec when = { .it_value = { ms / SECOND_MS, ms % SECOND_MS * 1000000 } };
+	struct itimerspec when = { .it_value = timespec_of_ms(ms) };
 	timerfd_settime(helper->timer_fd, 0, &when, NULL);
 }
 

@@ -36,6 +36,7 @@ struct ramp {
 /* Samples every 10 s. */
 void made_run(struct made_host *made, int64_t duration_ms, const struct ramp *ramps);
 #define RAMPS(...) ((const struct ramp[]){ __VA_ARGS__, { 0 } })
+#define ANON(process) (&(process)->value[PROCESS_anon_bytes])
 #define STILL ((const struct ramp[]){ { 0 } })
 
 /* Fails unless exactly one incident is open. */

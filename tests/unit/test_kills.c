@@ -4,8 +4,6 @@
 
 #include <math.h>
 
-#define ANON(process) (&(process)->value[PROCESS_anon_bytes])
-
 static struct cgroup *limited(struct made_host *made, const char *path)
 {
 	struct cgroup *cgroup = made_cgroup(made, path, NULL);

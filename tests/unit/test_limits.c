@@ -2,8 +2,6 @@
 #include "tests/unit/made_host.h"
 #include "tests/unit/unit.h"
 
-#define ANON(process) (&(process)->value[PROCESS_anon_bytes])
-
 static void expect_forecast(const json_t *incident, const char *limit, double hours, const char *severity)
 {
 	double seconds = json_number_at(incident, "seconds_to_limit");

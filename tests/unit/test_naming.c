@@ -20,6 +20,13 @@ static void the_hierarchy_that_owns_memory_is_found(void **state)
 	expect(naming_memory_cgroup, "", "none");
 }
 
+static void a_cgroup_lies_within_itself_and_its_ancestors(void **state)
+{
+	assert_true(naming_is_within("/a/b", "/a/b") && naming_is_within("/a/b", "/a") &&
+	            naming_is_within("/a/b", "/"));
+	assert_false(naming_is_within("/ab", "/a") || naming_is_within("/a", "/a/b"));
+}
+
 static void a_unit_is_what_survives_a_restart(void **state)
 {
 	expect(naming_unit, "0::/system.slice/nginx.service\n", "nginx.service");
@@ -80,6 +87,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_hierarchy_that_owns_memory_is_found),
+		cmocka_unit_test(a_cgroup_lies_within_itself_and_its_ancestors),
 		cmocka_unit_test(a_unit_is_what_survives_a_restart),
 		cmocka_unit_test(an_interpreter_is_named_by_its_script),
 		cmocka_unit_test(code_and_titles_are_never_taken_for_a_name),

@@ -3,8 +3,6 @@
 #include "tests/unit/made_host.h"
 #include "tests/unit/unit.h"
 
-#define ANON(process) (&(process)->value[PROCESS_anon_bytes])
-
 static void expect_leak(const struct made_host *made, const char *kind, const char *name, const char *signal)
 {
 	const json_t *incident = made_only_incident(made);
