@@ -32,9 +32,8 @@ struct agent {
 	struct error reload_failure; /* empty unless the last reload was refused */
 };
 
-/* Takes the configuration and the access, takes the first sample and starts serving. Call agent_close()
- * whatever the result.
- */
+/* Owns the configuration and the access from now on. Takes the first sample and starts serving. Call
+ * agent_close() whatever the result. */
 int agent_open(struct agent *agent, struct config config, struct access *access, struct error *err);
 /* Takes a last sample, saves everything and seals the store. */
 void agent_close(struct agent *agent);

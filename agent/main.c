@@ -70,6 +70,12 @@ static int64_t wake_ms(const struct agent *agent, int64_t due_ms)
 	                                                               : due_ms;
 }
 
+/* Now, or as soon as the last sample is `interval_ms` old. */
+static int64_t brought_forward(const struct agent *agent, int64_t due_ms, int64_t interval_ms)
+{
+	return MIN(due_ms, MAX(agent->last_sample.boot_ms + interval_ms, clock_boot_ms()));
+}
+
 static void run(struct agent *agent, const struct arguments *arguments, struct notifier *notifier,
                 int signal_fd)
 {
@@ -103,13 +109,11 @@ static void run(struct agent *agent, const struct arguments *arguments, struct n
 			inbox_wake(&agent->inbox);
 		if (sources[INBOX].revents) {
 			inbox_acknowledge(&agent->inbox);
-			int64_t soonest_ms = agent->last_sample.boot_ms + SHORTEST_ORDERED_INTERVAL_MS;
-			due_ms = MIN(due_ms, MAX(soonest_ms, clock_boot_ms()));
+			due_ms = brought_forward(agent, due_ms, SHORTEST_ORDERED_INTERVAL_MS);
 		}
 		if (sources[PRESSURE].revents) {
 			pressure_watch_fired(&agent->pressure, sources[PRESSURE].revents, clock_boot_ms());
-			int64_t soonest_ms = agent->last_sample.boot_ms + agent->config.pressure_interval_ms;
-			due_ms = MIN(due_ms, MAX(soonest_ms, clock_boot_ms()));
+			due_ms = brought_forward(agent, due_ms, agent->config.pressure_interval_ms);
 		}
 		if (clock_boot_ms() >= due_ms) {
 			agent_sample(agent);

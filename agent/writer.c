@@ -153,8 +153,8 @@ void writer_stop(struct writer *writer)
 	free(writer);
 }
 
-/* False if there is no room for a frame. */
-static bool make_room(struct writer *writer, bool *needs_opening)
+/* If the queue is full, it counts the sample as lost and gives false. */
+static bool admit_frame(struct writer *writer, bool *needs_opening)
 {
 	HOLD(&writer->lock);
 	*needs_opening = writer->dropped_a_frame || (writer->ring_wants_opening && !writer->queued_openings);
@@ -171,7 +171,7 @@ void writer_record(struct writer *writer, const struct sample *sample, struct ri
                    bool is_urgent)
 {
 	bool opening;
-	if (!make_room(writer, &opening))
+	if (!admit_frame(writer, &opening))
 		return;
 	struct frame frame = frame_make(&writer->framer, sample, opening);
 	frame.is_urgent = is_urgent;

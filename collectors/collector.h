@@ -10,9 +10,8 @@
 struct host {
 	const struct config *config;
 	int proc_fd, sys_fd;
-	bool is_procfs;    /* the proc root is the kernel's, not a copy */
-	bool has_own_pids; /* the proc root shows this process's PID namespace, so system calls take its PIDs
-	                    */
+	bool is_procfs;        /* the proc root is the kernel's, not a copy */
+	bool has_own_pids;     /* it shows this process's PID namespace, so system calls take its PIDs */
 	bool has_initial_pids; /* it shows the initial PID namespace, whose PIDs the kernel reports */
 	int memory_cgroup_fd;  /* the hierarchy that owns memory; negative if none does */
 	int unified_cgroup_fd; /* the v2 hierarchy, which has the pressure files; negative if there is none */

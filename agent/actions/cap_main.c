@@ -33,7 +33,8 @@ static int holds(const char *path, int64_t pid)
 	return naming_is_within(own, path);
 }
 
-static int object(const struct request *request, struct error *err)
+/* -ECANCELED for a cgroup that is never capped. */
+static int check_cgroup(const struct request *request, struct error *err)
 {
 	const char *path = request->path;
 	if (text_equal(path, "/"))
@@ -123,7 +124,7 @@ int main(int argc, char **argv)
 		return EXIT_USAGE;
 	}
 	struct error outcome;
-	int code = object(&request, &outcome);
+	int code = check_cgroup(&request, &outcome);
 	if (code == 0)
 		code = cap(&request, &outcome);
 	puts(outcome.message);

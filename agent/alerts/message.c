@@ -11,6 +11,9 @@
 #include <string.h>
 #include <sys/utsname.h>
 
+/* Beyond this, milliseconds could overflow. An unknown forecast is NaN, and is not below it either. */
+#define LONGEST_FORECAST_S 1e12
+
 /* Chat services show `text`, and would take <...> in a process's name for a link or a mention. */
 static json_t *harmless_line(const char *text)
 {
@@ -44,7 +47,7 @@ static void word_growth(struct buffer *news, const struct alert *alert)
 	              json_text_at(record, "signal", "memory"),
 	              incident_amount(record, json_number_at(record, "rate_per_hour")).text);
 	double seconds = json_number_at(record, "seconds_to_limit");
-	if (seconds < 1e12)
+	if (seconds < LONGEST_FORECAST_S)
 		buffer_printf(news, " and reaches a limit in %s",
 		              duration_format(llround(seconds * 1000)).text);
 }

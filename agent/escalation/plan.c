@@ -17,12 +17,11 @@ static bool is_near_kill(const struct candidate *candidate, int64_t duration_ms)
 	return candidate->seconds_to_kill * SECOND_MS <= (double)(NEAR_KILL_DURATIONS * duration_ms);
 }
 
-enum tier plan_tier(const struct candidate *candidate, int64_t duration_ms)
+static bool deserves_sampling(const struct candidate *candidate, int64_t duration_ms)
 {
-	if (candidate->mode == ESCALATION_OFF || candidate->state < STATE_SUSPECT)
-		return TIER_WATCH;
-	return candidate->state == STATE_LEAKING || is_near_kill(candidate, duration_ms) ? TIER_SAMPLE
-	                                                                                 : TIER_INSPECT;
+	return candidate->mode != ESCALATION_OFF &&
+	       (candidate->state == STATE_LEAKING ||
+	        (candidate->state == STATE_SUSPECT && is_near_kill(candidate, duration_ms)));
 }
 
 /* One attempt before the kill goes ahead of every rest. */
@@ -36,7 +35,7 @@ static bool has_last_chance(const struct candidate *candidate, int64_t duration_
 static bool is_due(const struct schedule *schedule, const struct candidate *candidate, int64_t duration_ms,
                    int64_t now_ms)
 {
-	if (plan_tier(candidate, duration_ms) != TIER_SAMPLE)
+	if (!deserves_sampling(candidate, duration_ms))
 		return false;
 	bool may_do_more = candidate->mode > candidate->escalation->mode;
 	return candidate->escalation->is_awaited || has_last_chance(candidate, duration_ms) ||

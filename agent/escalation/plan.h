@@ -4,8 +4,6 @@
 #include "lib/config/config.h"
 #include "lib/model/verdict.h"
 
-enum tier { TIER_WATCH, TIER_INSPECT, TIER_SAMPLE };
-
 enum attempt {
 	ATTEMPT_FOUND,
 	ATTEMPT_FOUND_IN_PART, /* what grows, but only a longer look would say where from */
@@ -37,7 +35,6 @@ struct schedule {
 	int64_t rest_until_ms;
 };
 
-enum tier plan_tier(const struct candidate *candidate, int64_t duration_ms);
 /* The index of the candidate to sample now, or -1. `duration_ms` is escalation.duration. */
 int plan_choose(const struct schedule *schedule, const struct candidate *candidates, int count,
                 int64_t duration_ms, int64_t now_ms);

@@ -1,4 +1,4 @@
-/* An incident as the record that users see. docs/commands.md lists its keys. */
+/* An incident as the record that users see. docs/incidents.md lists its keys. */
 #pragma once
 
 #include "agent/tracking/limits.h"

@@ -38,6 +38,7 @@ struct incident *incidents_add_closed(struct incidents *incidents, const char *s
 	return incident;
 }
 
+/* 0 if the name is not among them. */
 static int index_of(const char *const *names, int count, const char *name)
 {
 	while (--count > 0 && !text_equal(names[count], name))
@@ -130,11 +131,6 @@ void incident_announce(const struct incident *incident, struct sample *sample, c
 	SCOPED char *text = xasprintf("incident %" PRId64 " (%s) %s", incident->id,
 	                              json_text_at(incident->record, "name", "?"), news);
 	sample_add_event(sample, "incident", incident->watch ? incident->watch->process : NULL, text);
-	if (incident_has_leaked(incident))
+	if (json_is_number(json_object_get(incident->record, "confirmed")))
 		log_info("%s", text);
-}
-
-bool incident_has_leaked(const struct incident *incident)
-{
-	return json_is_number(json_object_get(incident->record, "confirmed"));
 }

@@ -11,8 +11,8 @@ struct incident {
 	/* As `memfloor leaks --json` prints it. Other threads hold references, so it is replaced, never
 	 * changed. */
 	json_t *record;
-	struct watch
-		*watch; /* NULL once closed, and for one from the last run that no subject has claimed yet */
+	/* NULL once closed, and for one from the last run that no subject has claimed yet. */
+	struct watch *watch;
 
 	enum signal signal;
 	enum state state;
@@ -51,4 +51,3 @@ void incident_close(struct incident *incident, struct sample *sample, const char
 /* Puts "incident N (NAME) ..." on the timeline, and in the log if it has been a leak. */
 PRINTF_LIKE(3)
 void incident_announce(const struct incident *incident, struct sample *sample, const char *format, ...);
-bool incident_has_leaked(const struct incident *incident);

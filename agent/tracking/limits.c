@@ -37,6 +37,17 @@ static int64_t free_swap_bytes(const struct sample *sample)
 	return or_zero(difference(sample->host[HOST_swap_total_bytes], sample->host[HOST_swap_used_bytes]));
 }
 
+static void add_cgroup(struct limits *limits, const struct cgroup *cgroup, const char *kind,
+                       enum cgroup_field size, int64_t used)
+{
+	struct limit *limit = add(limits, kind, cgroup->value[size], used);
+	if (!limit)
+		return;
+	limit->name = cgroup->path;
+	limit->kills = size == CGROUP_limit_bytes;
+	share(limits, limit, &cgroup->subject.watch->owned);
+}
+
 /* Page cache gives way, so it is left out. Swap stretches a limit for as far as the cgroup may use it. */
 static void add_cgroups(struct limits *limits, const struct sample *sample, const struct cgroup *cgroup)
 {
@@ -50,16 +61,8 @@ static void add_cgroups(struct limits *limits, const struct sample *sample, cons
 			                                          or_zero(value[CGROUP_swap_bytes])));
 		int64_t used = value[CGROUP_anon_bytes] + or_zero(value[CGROUP_shmem_bytes]) +
 		               or_zero(value[CGROUP_kernel_bytes]) - swap_room;
-		for (int kills = 0; kills <= 1; kills++) {
-			struct limit *limit =
-				kills ? add(limits, "cgroup", value[CGROUP_limit_bytes], used)
-				      : add(limits, "cgroup_high", value[CGROUP_high_bytes], used);
-			if (!limit)
-				continue;
-			limit->name = cgroup->path;
-			limit->kills = kills;
-			share(limits, limit, &cgroup->subject.watch->owned);
-		}
+		add_cgroup(limits, cgroup, "cgroup_high", CGROUP_high_bytes, used);
+		add_cgroup(limits, cgroup, "cgroup", CGROUP_limit_bytes, used);
 	}
 }
 

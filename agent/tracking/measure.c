@@ -179,12 +179,16 @@ static void measure_processes(struct tracker *tracker)
 			add_to_cgroup(&watch->cgroup->subject.watch->owned, watch);
 		enum state state = watch_state(watch);
 		list_if_rising(tracker, watch, state);
-		++*(watch->policy.ignore     ? &tracker->processes.ignored
-		    : state == STATE_WARMING ? &tracker->processes.warming
-		                             : &tracker->processes.judged);
+		if (watch->policy.ignore)
+			tracker->processes.ignored++;
+		else if (state == STATE_WARMING)
+			tracker->processes.warming++;
+		else
+			tracker->processes.judged++;
 	}
 }
 
+/* Unlike difference(), it may be negative. */
 static int64_t less(int64_t value, int64_t owned)
 {
 	return value == UNKNOWN ? UNKNOWN : value - owned;
@@ -195,7 +199,9 @@ static void measure_cgroup(struct tracker *tracker, const struct cgroup *cgroup)
 	struct watch *watch = cgroup->subject.watch;
 	const struct owned *owned = &watch->owned;
 	const int64_t *value = cgroup->value;
-	int64_t memory = less(value[CGROUP_anon_bytes], -or_zero(value[CGROUP_swap_bytes]));
+	int64_t memory = value[CGROUP_anon_bytes] == UNKNOWN
+	                         ? UNKNOWN
+	                         : value[CGROUP_anon_bytes] + or_zero(value[CGROUP_swap_bytes]);
 	if (cgroup->parent) {
 		struct owned *above = &cgroup->parent->subject.watch->owned;
 		above->memory_bytes += or_zero(memory);

@@ -48,7 +48,8 @@ static struct finding judge(const struct tracker *tracker, struct watch *watch)
 	struct family *family = watch->family;
 	struct finding best = { .verdict.state = STATE_WARMING };
 	if (watch->kind == WATCH_LIVES) {
-		struct trend_options options = watch_options(watch, best.signal = family->lives_signal);
+		best.signal = family->lives_signal;
+		struct trend_options options = watch_options(watch, best.signal);
 		best.verdict = lives_verdict(&family->lives, &options, &family->baselines[best.signal],
 		                             tracker->sample->clock_ms);
 	}

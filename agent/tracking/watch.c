@@ -10,9 +10,9 @@
 /* Sums over many processes wander more than one process does, and the kernel's own pools more still. */
 enum {
 	SUM_GROWTH_FACTOR = 4,
-	HOST_GROWTH_FACTOR = 2,
-	/* so that a cgroup is found first */ HOST_SHARE_OF_RAM = 400,
-	UNACCOUNTED_SHARE_OF_RAM = 100
+	HOST_GROWTH_FACTOR = 2, /* on top of that, so that a cgroup is found first */
+	HOST_SHARE_OF_RAM = 400,
+	UNACCOUNTED_SHARE_OF_RAM = 100,
 };
 
 struct watch *watch_new(enum watch_kind kind, struct family *family)

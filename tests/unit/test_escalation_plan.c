@@ -26,17 +26,21 @@ static int64_t attempt(struct schedule *schedule, const struct candidate *candid
 	return waited_ms;
 }
 
-static void the_tier_follows_state_mode_and_time_left(void **state)
+static bool is_chosen(const struct candidate *candidate)
+{
+	return plan_choose(&(struct schedule){ 0 }, candidate, 1, DURATION_MS, 0) == 0;
+}
+
+static void a_leak_is_sampled_and_a_suspect_only_near_a_kill(void **state)
 {
 	struct candidate candidate = leaking(&(struct escalation){ 0 });
-	assert_int_equal(plan_tier(&candidate, DURATION_MS), TIER_SAMPLE);
+	assert_true(is_chosen(&candidate));
 	candidate.state = STATE_SUSPECT;
-	assert_int_equal(plan_tier(&candidate, DURATION_MS), TIER_INSPECT);
+	assert_false(is_chosen(&candidate));
 	candidate.seconds_to_kill = 120;
-	assert_int_equal(plan_tier(&candidate, DURATION_MS), TIER_SAMPLE);
+	assert_true(is_chosen(&candidate));
 	candidate.mode = ESCALATION_OFF;
-	assert_int_equal(plan_tier(&candidate, DURATION_MS), TIER_WATCH);
-	assert_int_equal(plan_choose(&(struct schedule){ 0 }, &candidate, 1, DURATION_MS, 0), -1);
+	assert_false(is_chosen(&candidate));
 }
 
 static void the_most_urgent_goes_first_and_one_at_a_time(void **state)
@@ -128,7 +132,7 @@ static void one_that_yields_nothing_lets_its_equals_go_first(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(the_tier_follows_state_mode_and_time_left),
+		cmocka_unit_test(a_leak_is_sampled_and_a_suspect_only_near_a_kill),
 		cmocka_unit_test(the_most_urgent_goes_first_and_one_at_a_time),
 		cmocka_unit_test(a_finding_without_its_stack_is_tried_again_for_longer),
 		cmocka_unit_test(one_that_yields_nothing_lets_its_equals_go_first),
