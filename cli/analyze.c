@@ -248,7 +248,7 @@ static int run(int argc, char **argv)
 	}
 	if (optind == argc)
 		return command_misused(&analyze_command, "expected a file, or - for standard input");
-	int status = config_from_arguments(&request.config, &request.settings);
+	int status = command_build_config(&request.config, &request.settings);
 	for (int i = optind; i < argc && status != EXIT_USAGE; i++)
 		status |= analyze_file(&request, argv[i]);
 	return status;

@@ -1,5 +1,6 @@
 #include "cli/command.h"
 
+#include "collectors/collector.h"
 #include "lib/base/log.h"
 
 #include <stdarg.h>
@@ -30,4 +31,13 @@ int command_failed(const struct error *err)
 {
 	log_error("%s", err->message);
 	return EXIT_FAILURE;
+}
+
+int command_build_config(struct config *config, const struct config_arguments *arguments)
+{
+	struct error err;
+	int code = config_build(config, collector_names, arguments, false, &err);
+	if (code < 0)
+		log_error("%s", err.message);
+	return code < 0 ? EXIT_USAGE : EXIT_SUCCESS;
 }

@@ -1,4 +1,5 @@
 /* Tries what the agent would, as the user who asks. */
+#include "cli/client.h"
 #include "cli/command.h"
 #include "cli/source.h"
 #include "collectors/collection.h"
@@ -17,17 +18,13 @@ extern const struct command doctor_command;
 
 enum { TRIAL_MS = 500, TRIAL_CHILD_SECONDS = 60 };
 
-struct checkup {
-	bool as_json;
-};
-
 /* The remedy is left out when all is well. */
-static void report(const struct checkup *checkup, const char *check, enum collector_state state,
-                   const char *reason, const char *remedy)
+static void report(bool as_json, const char *check, enum collector_state state, const char *reason,
+                   const char *remedy)
 {
 	if (state == COLLECTOR_STATE_OK)
 		remedy = NULL;
-	if (checkup->as_json) {
+	if (as_json) {
 		SCOPED_JSON *line = json_pack(
 			"{ss ss so so}", "check", check, "state", collector_state_names[state], "reason",
 			json_text(reason && *reason ? reason : NULL), "remedy", json_text(remedy));
@@ -53,13 +50,13 @@ static char *what_it_sees(const struct collection *collection, const char *colle
 	return NULL;
 }
 
-static bool check_collectors(const struct checkup *checkup, const struct config *config)
+static bool check_collectors(bool as_json, const struct config *config)
 {
 	struct error err;
 	struct collection collection;
 	bool works = collection_open(&collection, config, &err) == 0;
 	if (!works) {
-		report(checkup, "roots", COLLECTOR_STATE_FAILED, err.message,
+		report(as_json, "roots", COLLECTOR_STATE_FAILED, err.message,
 		       "Correct host.proc_root and host.sys_root.");
 		collection_close(&collection);
 		return false;
@@ -70,21 +67,21 @@ static bool check_collectors(const struct checkup *checkup, const struct config 
 		const char *name = run->collector->name;
 		SCOPED char *seen = run->state == COLLECTOR_STATE_OK ? what_it_sees(&collection, name) : NULL;
 		bool is_off = config_collector(config, name) == TOGGLE_OFF;
-		report(checkup, name, run->state, seen ? seen : run->reason.message,
+		report(as_json, name, run->state, seen ? seen : run->reason.message,
 		       is_off ? "Set it to auto to have it." : run->collector->remedy);
 	}
 	const char *hidden_by = collection.sample.hidden_by;
-	report(checkup, "view", hidden_by ? COLLECTOR_STATE_PARTIAL : COLLECTOR_STATE_OK,
+	report(as_json, "view", hidden_by ? COLLECTOR_STATE_PARTIAL : COLLECTOR_STATE_OK,
 	       hidden_by ? hidden_by : "all of the host's processes",
 	       "To judge the whole host and its cgroups, run as root in the host's PID namespace.");
 	collection_close(&collection);
 	return true;
 }
 
-static void check_privileges(const struct checkup *checkup)
+static void check_privileges(bool as_json)
 {
 	bool is_root = geteuid() == 0;
-	report(checkup, "privileges", is_root ? COLLECTOR_STATE_OK : COLLECTOR_STATE_PARTIAL,
+	report(as_json, "privileges", is_root ? COLLECTOR_STATE_OK : COLLECTOR_STATE_PARTIAL,
 	       is_root ? "root" : "other users' processes are recorded, but cannot be inspected or sampled",
 	       "Run as root.");
 }
@@ -104,7 +101,7 @@ static int sample_briefly(pid_t pid, json_t **diagnosis, struct error *err)
 }
 
 /* Only a real attempt tells, so the sampler is tried on an idle child. */
-static void check_probes(const struct checkup *checkup)
+static void check_probes(bool as_json)
 {
 	pid_t child = fork();
 	if (child == 0) {
@@ -119,16 +116,16 @@ static void check_probes(const struct checkup *checkup)
 		waitpid(child, NULL, 0);
 	const json_t *missing = json_array_get(json_object_get(diagnosis, "missing"), 0);
 	if (code < 0)
-		report(checkup, "probes", COLLECTOR_STATE_FAILED, err.message,
+		report(as_json, "probes", COLLECTOR_STATE_FAILED, err.message,
 		       "Install memfloor-sampler with the other programs.");
 	else
-		report(checkup, "probes", missing ? COLLECTOR_STATE_PARTIAL : COLLECTOR_STATE_OK,
+		report(as_json, "probes", missing ? COLLECTOR_STATE_PARTIAL : COLLECTOR_STATE_OK,
 		       json_text_at(missing, "reason", "allocation and page-fault stacks"),
 		       "To name call stacks, run as root, on Linux 5.15 or later with BPF, uprobes and perf "
 		       "events.");
 }
 
-static void check_protection(const struct checkup *checkup, const json_t *protection)
+static void check_protection(bool as_json, const json_t *protection)
 {
 	const char *lack = !json_is_true(json_object_get(protection, "memory_locked"))
 	                           ? "the agent can be swapped out"
@@ -137,65 +134,65 @@ static void check_protection(const struct checkup *checkup, const json_t *protec
 	                   : !json_is_true(json_object_get(protection, "pressure_trigger"))
 	                           ? "memory pressure is noticed only at the next sample"
 	                           : NULL;
-	report(checkup, "protection", lack ? COLLECTOR_STATE_PARTIAL : COLLECTOR_STATE_OK, lack,
+	report(as_json, "protection", lack ? COLLECTOR_STATE_PARTIAL : COLLECTOR_STATE_OK, lack,
 	       "Run it as root, with CAP_IPC_LOCK and CAP_SYS_RESOURCE, on a kernel with PSI.");
 }
 
-static void check_agent(const struct checkup *checkup, const struct store *store)
+static void check_agent(bool as_json, const struct store *store)
 {
 	struct error err;
 	SCOPED_JSON *status = NULL;
-	int code = source_ask_agent(store, &status, &err);
+	int code = client_ask_status(store, &status, &err);
 	const char *failure = json_text_at(json_object_get(status, "store"), "error", NULL);
-	report(checkup, "store", failure ? COLLECTOR_STATE_FAILED : COLLECTOR_STATE_OK,
+	report(as_json, "store", failure ? COLLECTOR_STATE_FAILED : COLLECTOR_STATE_OK,
 	       failure ? failure : store->path,
 	       "Free some space there, or move store.path. Detection goes on meanwhile.");
 	if (code < 0)
-		report(checkup, "agent",
+		report(as_json, "agent",
 		       code == -ECONNREFUSED ? COLLECTOR_STATE_DISABLED : COLLECTOR_STATE_FAILED, err.message,
 		       "Start memfloord.");
 	else if (json_is_true(json_object_get(status, "stalled")))
-		report(checkup, "agent", COLLECTOR_STATE_FAILED, "sampling has stalled",
+		report(as_json, "agent", COLLECTOR_STATE_FAILED, "sampling has stalled",
 		       "See its log, and restart it.");
 	else if (json_text_at(status, "reload_error", NULL))
-		report(checkup, "agent", COLLECTOR_STATE_PARTIAL, json_text_at(status, "reload_error", NULL),
+		report(as_json, "agent", COLLECTOR_STATE_PARTIAL, json_text_at(status, "reload_error", NULL),
 		       "It runs on its old settings. Correct the file and send SIGHUP again.");
 	else
-		report(checkup, "agent", COLLECTOR_STATE_OK, json_text_at(status, "url", "running"), NULL);
+		report(as_json, "agent", COLLECTOR_STATE_OK, json_text_at(status, "url", "running"), NULL);
 	if (code == 0)
-		check_protection(checkup, json_object_get(status, "protection"));
+		check_protection(as_json, json_object_get(status, "protection"));
 }
 
-static void check_store(const struct checkup *checkup, const char *path)
+static void check_store(bool as_json, const char *path)
 {
 	struct error err;
 	SCOPED_STORE store = STORE_UNOPENED;
 	int code = store_open(&store, path, &err);
 	if (code == 0)
-		check_agent(checkup, &store);
+		check_agent(as_json, &store);
 	else if (code == -ENOENT)
-		report(checkup, "store", COLLECTOR_STATE_DISABLED, err.message,
+		report(as_json, "store", COLLECTOR_STATE_DISABLED, err.message,
 		       "Start memfloord, which creates it.");
 	else
-		report(checkup, "store", code == -EACCES ? COLLECTOR_STATE_DENIED : COLLECTOR_STATE_FAILED,
+		report(as_json, "store", code == -EACCES ? COLLECTOR_STATE_DENIED : COLLECTOR_STATE_FAILED,
 		       err.message, "Use sudo, or name another store with --store.");
 }
 
 static int run(int argc, char **argv)
 {
 	struct source source = { 0 };
-	struct checkup checkup = { 0 };
-	int status = source_parse_plain(&doctor_command, argc, argv, &source, &checkup.as_json);
-	if (status != SOURCE_PARSED)
+	bool as_json = false;
+	int status = source_parse_plain(&doctor_command, argc, argv, 0, &source, &as_json);
+	if (status != COMMAND_PARSED)
 		return status;
 	SCOPED_CONFIG config = { 0 };
 	status = source_load_config(&source, &config);
 	if (status != EXIT_SUCCESS)
 		return status;
-	bool works = check_collectors(&checkup, &config);
-	check_privileges(&checkup);
-	check_probes(&checkup);
-	check_store(&checkup, config.store_path);
+	bool works = check_collectors(as_json, &config);
+	check_privileges(as_json);
+	check_probes(as_json);
+	check_store(as_json, config.store_path);
 	return works ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 

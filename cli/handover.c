@@ -1,5 +1,6 @@
 #include "cli/handover.h"
 
+#include "cli/client.h"
 #include "lib/base/alloc.h"
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
@@ -116,7 +117,7 @@ static void warn_if_outside(const struct handover *handover)
 static int hand_over(struct handover *handover, handover_writer *write)
 {
 	struct error err;
-	if (source_ask_agent(&handover->store, &handover->status, &err) == -ETIMEDOUT)
+	if (client_ask_status(&handover->store, &handover->status, &err) == -ETIMEDOUT)
 		log_warning("%s", err.message);
 	if (handover->incident && frame_incident(handover, &err) < 0)
 		return command_failed(&err);
@@ -127,7 +128,7 @@ static int hand_over(struct handover *handover, handover_writer *write)
 	return code < 0 ? command_failed(&err) : EXIT_SUCCESS;
 }
 
-/* Gives SOURCE_PARSED, or the status to exit with. */
+/* Gives COMMAND_PARSED, or the status to exit with. */
 static int parse(const struct command *command, int argc, char **argv, struct source *source,
                  struct handover *handover)
 {
@@ -161,7 +162,7 @@ static int parse(const struct command *command, int argc, char **argv, struct so
 		return command_misused(command, "name the file to write with -o FILE");
 	return handover->begin_ms > handover->end_ms
 	               ? command_misused(command, "the begin (-b) is after the end (-e)")
-	               : SOURCE_PARSED;
+	               : COMMAND_PARSED;
 }
 
 int handover_run(const struct command *command, int argc, char **argv, handover_writer *write)
@@ -169,7 +170,7 @@ int handover_run(const struct command *command, int argc, char **argv, handover_
 	struct source source = { 0 };
 	struct handover handover = { .store = STORE_UNOPENED, .begin_ms = INT64_MIN, .end_ms = INT64_MAX };
 	int status = parse(command, argc, argv, &source, &handover);
-	if (status != SOURCE_PARSED)
+	if (status != COMMAND_PARSED)
 		return status;
 	status = source_open(&source, &handover.store);
 	if (status == EXIT_SUCCESS)

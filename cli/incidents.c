@@ -1,16 +1,25 @@
 #include "cli/incidents.h"
 
+#include "lib/base/text.h"
 #include "lib/store/ledger.h"
 
-static void append(void *context, const char *subject, json_t *record)
+struct reading {
+	enum incident_choice choice;
+	json_t *incidents;
+};
+
+static void take(void *context, const char *subject, json_t *record)
 {
-	json_array_append(context, record);
+	const struct reading *reading = context;
+	bool is_closed = json_is_number(json_object_get(record, "closed"));
+	if (reading->choice & (is_closed ? INCIDENTS_CLOSED : INCIDENTS_OPEN))
+		json_array_append(reading->incidents, record);
 }
 
-int incidents_read(const struct store *store, json_t **out, struct error *err)
+int incidents_read(const struct store *store, enum incident_choice choice, json_t **out, struct error *err)
 {
 	*out = json_array();
-	return ledger_read_incidents(store, append, *out, err);
+	return choice ? ledger_read_incidents(store, take, &(struct reading){ choice, *out }, err) : 0;
 }
 
 /* Where it is, or where it belongs. */
@@ -46,4 +55,9 @@ json_t *incidents_update(const json_t *saved, const json_t *status)
 			json_array_insert(all, place, live);
 	}
 	return all;
+}
+
+bool incident_is_in_bytes(const json_t *incident)
+{
+	return text_equal(json_text_at(incident, "unit", NULL), "bytes");
 }

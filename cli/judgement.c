@@ -1,9 +1,6 @@
 #include "cli/judgement.h"
 
-#include "collectors/collector.h"
 #include "lib/base/alloc.h"
-#include "lib/base/exit.h"
-#include "lib/base/log.h"
 #include "lib/base/text.h"
 #include "lib/render/chart.h"
 
@@ -140,13 +137,4 @@ void judgement_print(const struct judgement *judgement, bool dated, bool in_full
 	                             .format = quantities[series->quantity].format,
 	                             .dated = dated },
 	            stdout);
-}
-
-int config_from_arguments(struct config *config, const struct config_arguments *arguments)
-{
-	struct error err;
-	int code = config_build(config, collector_names, arguments, false, &err);
-	if (code < 0)
-		log_error("%s", err.message);
-	return code < 0 ? EXIT_USAGE : EXIT_SUCCESS;
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "detectors/trend.h"
-#include "lib/config/config.h"
 #include "lib/render/json.h"
 #include "lib/series/series.h"
 
@@ -33,7 +32,3 @@ bool judgement_ever_leaked(const struct judgement *judgement);
 json_t *judgement_json(const struct judgement *judgement);
 /* One line, and with `in_full` the changes of state and a chart. */
 void judgement_print(const struct judgement *judgement, bool dated, bool in_full);
-
-/* A file is read only if it is named, so that a verdict does not depend on the machine that gives it. Reports
- * a failure, and gives the exit status. */
-int config_from_arguments(struct config *config, const struct config_arguments *arguments);

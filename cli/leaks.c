@@ -1,33 +1,15 @@
+#include "cli/client.h"
 #include "cli/command.h"
+#include "cli/incidents.h"
 #include "cli/source.h"
 #include "lib/base/log.h"
 #include "lib/render/incident_text.h"
-#include "lib/store/ledger.h"
 #include "lib/store/recording.h"
 
 extern const struct command leaks_command;
 
 /* With more incidents than this, only the most urgent are told in full. */
 enum { MOST_IN_FULL = 10 };
-
-struct listing {
-	json_t *incidents;
-	bool takes_open, takes_closed;
-};
-
-/* The agent's word counts where it and the ledger, which was read a moment later, both have an incident. */
-static void take(void *context, const char *subject, json_t *record)
-{
-	struct listing *listing = context;
-	if (!(json_is_number(json_object_get(record, "closed")) ? listing->takes_closed
-	                                                        : listing->takes_open))
-		return;
-	for (size_t i = 0; i < json_array_size(listing->incidents); i++)
-		if (json_number_at(json_array_get(listing->incidents, i), "id") ==
-		    json_number_at(record, "id"))
-			return;
-	json_array_append(listing->incidents, record);
-}
 
 static void print_text(const struct store *store, const json_t *incidents, const json_t *status)
 {
@@ -52,17 +34,17 @@ static void print_text(const struct store *store, const json_t *incidents, const
 static int list(const struct store *store, bool all, bool as_json)
 {
 	struct error err;
-	SCOPED_JSON *status = NULL;
-	source_ask_agent(store, &status, &err);
+	SCOPED_JSON *status = NULL, *saved = NULL;
+	client_ask_status(store, &status, &err);
 	source_warn_if_stale(store, status, &err);
-	json_t *live = json_object_get(status, "leaks");
-	SCOPED_JSON *incidents = json_is_array(live) ? json_incref(live) : json_array();
-	struct listing listing = { incidents, !status, all };
-	if ((all || !status) && ledger_read_incidents(store, take, &listing, &err) < 0) {
+	/* What is open is for the agent to say, as the ledger may be behind. */
+	enum incident_choice from_ledger = (status ? 0 : INCIDENTS_OPEN) | (all ? INCIDENTS_CLOSED : 0);
+	if (incidents_read(store, from_ledger, &saved, &err) < 0) {
 		if (!status)
 			return command_failed(&err);
 		log_warning("leaving out closed incidents: %s", err.message);
 	}
+	SCOPED_JSON *incidents = incidents_update(saved, status);
 	incidents_sort(incidents);
 	if (!as_json)
 		print_text(store, incidents, status);

@@ -1,3 +1,4 @@
+#include "cli/client.h"
 #include "cli/command.h"
 #include "cli/source.h"
 #include "lib/base/alloc.h"
@@ -31,10 +32,10 @@ static int64_t recorded_at(const struct store *store, const char *text, int64_t 
 static int mark(const struct store *store, const char *text)
 {
 	struct error err;
-	SCOPED char *escaped = source_escape(text);
+	SCOPED char *escaped = client_escape(text);
 	SCOPED char *target = xasprintf("/mark?text=%s", escaped);
 	int64_t given_ms = clock_wall_ms(), deadline_ms = clock_awake_ms() + PATIENCE_MS, time_ms;
-	if (source_order_agent(store, target, &err) < 0) {
+	if (client_order(store, target, &err) < 0) {
 		log_error("the mark was not recorded: %s", err.message);
 		return EXIT_FAILURE;
 	}

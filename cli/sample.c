@@ -53,7 +53,7 @@ static int take_duration(const char *text, int64_t *out_ms, struct error *err)
 	return code;
 }
 
-/* Gives an exit status, or -1 to go on. */
+/* Gives COMMAND_PARSED, or the status to exit with. */
 static int parse_options(int argc, char **argv, struct sample_options *out)
 {
 	static const struct option options[] = {
@@ -105,7 +105,7 @@ static int parse_options(int argc, char **argv, struct sample_options *out)
 	if (number_parse(argv[optind], 1, INT_MAX, &pid, &err) < 0)
 		return command_misused(&sample_command, "PID: %s", err.message);
 	out->request.pid = (pid_t)pid;
-	return -1;
+	return COMMAND_PARSED;
 }
 
 static void draw_progress(const struct helper_request *request, double share, bool finishing)
@@ -203,7 +203,7 @@ static int run(int argc, char **argv)
 	};
 	struct error err;
 	int status = parse_options(argc, argv, &options);
-	if (status >= 0)
+	if (status != COMMAND_PARSED)
 		return status;
 	status = sample(&options, &err) < 0 ? command_failed(&err) : EXIT_SUCCESS;
 	fd_release(&options.folded.fd);

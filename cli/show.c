@@ -1,3 +1,4 @@
+#include "cli/client.h"
 #include "cli/command.h"
 #include "cli/incidents.h"
 #include "cli/source.h"
@@ -57,7 +58,7 @@ static void print_headline(const json_t *incident)
 	int64_t onset_ms = incident_time_ms(incident, "onset"),
 		closed_ms = incident_time_ms(incident, "closed");
 	double per_hour = json_number_at(incident, "rate_per_hour");
-	bool is_bytes = text_equal(json_text_at(incident, "unit", NULL), "bytes");
+	bool is_bytes = incident_is_in_bytes(incident);
 	SCOPED char *rate = isnan(per_hour)
 	                            ? xstrdup("")
 	                            : xasprintf(" by %s%s%s an hour",
@@ -116,9 +117,9 @@ static int show(const struct store *store, const char *wanted, bool as_json)
 {
 	struct error err;
 	SCOPED_JSON *status = NULL, *saved = NULL;
-	source_ask_agent(store, &status, &err);
+	client_ask_status(store, &status, &err);
 	source_warn_if_stale(store, status, &err);
-	if (incidents_read(store, &saved, &err) < 0 && !status)
+	if (incidents_read(store, INCIDENTS_ALL, &saved, &err) < 0 && !status)
 		return command_failed(&err);
 	SCOPED_JSON *incidents = incidents_update(saved, status);
 	SCOPED_JSON *chosen = choose(incidents, wanted);
@@ -142,24 +143,13 @@ static int show(const struct store *store, const char *wanted, bool as_json)
 
 static int run(int argc, char **argv)
 {
-	static const struct option options[] = {
-		SOURCE_OPTIONS,
-		{ "json", no_argument, NULL, 'j' },
-		{ "help", no_argument, NULL, 'h' },
-		{ NULL, 0, NULL, 0 },
-	};
 	struct source source = { 0 };
 	bool as_json = false;
-	for (int option; (option = option_next(argc, argv, "", options)) != -1;) {
-		if (option == 'j')
-			as_json = true;
-		else if (!source_take_option(&source, option))
-			return command_other_option(&show_command, option);
-	}
-	if (optind + 1 < argc)
-		return command_misused(&show_command, "unexpected argument '%s'", argv[optind + 1]);
+	int status = source_parse_plain(&show_command, argc, argv, 1, &source, &as_json);
+	if (status != COMMAND_PARSED)
+		return status;
 	SCOPED_STORE store = STORE_UNOPENED;
-	int status = source_open(&source, &store);
+	status = source_open(&source, &store);
 	return status == EXIT_SUCCESS ? show(&store, argv[optind], as_json) : status;
 }
 

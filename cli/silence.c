@@ -1,8 +1,8 @@
 #include "lib/model/silence.h"
+#include "cli/client.h"
 #include "cli/command.h"
 #include "cli/source.h"
 #include "lib/base/alloc.h"
-#include "lib/base/buffer.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
 #include "lib/render/incident_text.h"
@@ -42,7 +42,7 @@ static void print_silence(const json_t *silence, bool as_json)
 static int list(const struct store *store, bool as_json)
 {
 	SCOPED_JSON *status = NULL;
-	source_ask_agent(store, &status, &(struct error){ 0 });
+	client_ask_status(store, &status, &(struct error){ 0 });
 	SCOPED_JSON *silences = status ? json_incref(json_object_get(status, "silences"))
 	                               : ledger_read_note(store, SILENCES_NOTE);
 	bool is_empty = true;
@@ -71,10 +71,10 @@ static int check_possible(const json_t *silences, const struct silence *wanted, 
 
 static int give_order(const struct store *store, const struct silence *wanted, struct error *err)
 {
-	SCOPED char *service = source_escape(wanted->pattern);
+	SCOPED char *service = client_escape(wanted->pattern);
 	SCOPED char *target = xasprintf("/silence?ms=%" PRId64 "&actions=%d&service=%s", wanted->duration_ms,
 	                                wanted->holds_actions, service);
-	return source_order_agent(store, target, err);
+	return client_order(store, target, err);
 }
 
 static bool differs(const json_t *a, const json_t *b)
@@ -87,7 +87,7 @@ static int await_change(const struct store *store, const char *pattern, json_t *
 {
 	SCOPED_JSON *before = json_incref(json_object_get(*status, "silences"));
 	for (int64_t deadline_ms = clock_awake_ms() + PATIENCE_MS; clock_awake_ms() < deadline_ms;) {
-		int code = source_ask_again(store, status, err);
+		int code = client_ask_again(store, status, err);
 		if (code < 0 ||
 		    differs(find(before, pattern), find(json_object_get(*status, "silences"), pattern)))
 			return code;
@@ -120,7 +120,7 @@ static int change(const struct store *store, const struct silence *wanted, bool 
 {
 	struct error err;
 	SCOPED_JSON *status = NULL;
-	if (source_ask_agent(store, &status, &err) < 0 ||
+	if (client_ask_status(store, &status, &err) < 0 ||
 	    check_possible(json_object_get(status, "silences"), wanted, &err) < 0 ||
 	    give_order(store, wanted, &err) < 0 || await_change(store, wanted->pattern, &status, &err) < 0)
 		return command_failed(&err);
@@ -136,7 +136,7 @@ static int change(const struct store *store, const struct silence *wanted, bool 
 }
 
 /* Gives what is wrong, or NULL. */
-static const char *complete(struct silence *wanted, const char *duration, bool lifts)
+static const char *take_duration(struct silence *wanted, const char *duration, bool lifts)
 {
 	if (!wanted->pattern)
 		return duration || lifts || wanted->holds_actions
@@ -182,7 +182,7 @@ static int run(int argc, char **argv)
 	if (optind + 1 < argc)
 		return command_misused(&silence_command, "unexpected argument '%s'", argv[optind + 1]);
 	wanted.pattern = argv[optind];
-	const char *mistake = complete(&wanted, duration, lifts);
+	const char *mistake = take_duration(&wanted, duration, lifts);
 	if (mistake)
 		return command_misused(&silence_command, "%s", mistake);
 	SCOPED_STORE store = STORE_UNOPENED;

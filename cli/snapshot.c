@@ -1,7 +1,6 @@
 #include "lib/store/snapshot.h"
 
 #include "cli/handover.h"
-#include "lib/base/log.h"
 #include "lib/base/units.h"
 
 #include <inttypes.h>

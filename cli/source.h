@@ -1,4 +1,4 @@
-/* Where the commands that read history get it: a store, and the agent that may be writing to it. */
+/* Where the commands that read history get it, and what they say when it is old or lacking. */
 #pragma once
 
 #include "cli/command.h"
@@ -22,25 +22,15 @@ struct source {
 
 /* Gives whether the option is one of SOURCE_OPTIONS. */
 bool source_take_option(struct source *source, int option);
-enum { SOURCE_PARSED = -1 };
-/* For a command that has only SOURCE_OPTIONS and --json. Gives SOURCE_PARSED, or the status to exit with. */
-int source_parse_plain(const struct command *command, int argc, char **argv, struct source *source,
-                       bool *as_json);
+/* For a command that has only SOURCE_OPTIONS and --json. Its operands are left from optind on. Gives
+ * COMMAND_PARSED, or the status to exit with. */
+int source_parse_plain(const struct command *command, int argc, char **argv, int most_operands,
+                       struct source *source, bool *as_json);
 /* The configuration, with store_path set to the store that applies. Reports a failure and gives the exit
  * status. */
 int source_load_config(const struct source *source, struct config *config);
 /* Reports a failure and gives the exit status. */
 int source_open(const struct source *source, struct store *store);
 
-/* The agent's /status. -ECONNREFUSED if no agent runs on this store. */
-int source_ask_agent(const struct store *store, json_t **status, struct error *err);
-int source_ask_agent_within(const struct store *store, int64_t patience_ms, json_t **status,
-                            struct error *err);
-/* After a short pause, replaces the status with the present one. */
-int source_ask_again(const struct store *store, json_t **status, struct error *err);
-/* The text as an argument of an order. The caller frees it. */
-char *source_escape(const char *text);
-/* Gives the agent an order, such as /mark?text=deploy. */
-int source_order_agent(const struct store *store, const char *target, struct error *err);
 /* Says how old the data is, if the agent has stalled or gave no status. */
 void source_warn_if_stale(const struct store *store, const json_t *status, const struct error *no_agent);

@@ -1,11 +1,12 @@
+#include "cli/client.h"
 #include "cli/command.h"
+#include "cli/incidents.h"
 #include "cli/source.h"
 #include "lib/base/alloc.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/render/incident_text.h"
-#include "lib/store/ledger.h"
 #include "lib/store/recording.h"
 
 #include <math.h>
@@ -114,12 +115,6 @@ static void print_text(json_t *status, const struct error *no_agent)
 		incidents_print_table(leaks);
 }
 
-static void take_open(void *leaks, const char *subject, json_t *record)
-{
-	if (!json_is_number(json_object_get(record, "closed")))
-		json_array_append(leaks, record);
-}
-
 static json_t *seconds_or_null(int64_t ms)
 {
 	return ms == UNKNOWN ? json_null() : json_seconds(ms);
@@ -134,21 +129,23 @@ static int status_of_store(const struct store *store, const struct recording *re
 		                               "cgroups",   "collectors", "blind_spots",  "stalled",
 		                               "alerts",    "actions",    "silences",     "under_pressure",
 		                               "protection" };
-	*status = json_pack("{so so s{so sI sn sn sn} s[]}", "time", seconds_or_null(recording->last_ms),
+	json_t *leaks;
+	int code = incidents_read(store, INCIDENTS_OPEN, &leaks, err);
+	*status = json_pack("{so so s{so sI sn sn sn} so}", "time", seconds_or_null(recording->last_ms),
 	                    "age_seconds", seconds_or_null(difference(clock_wall_ms(), recording->last_ms)),
 	                    "store", "path", json_text(store->path), "bytes",
 	                    (json_int_t)store_total_bytes(store), "max_bytes", "lost_samples", "error",
-	                    "leaks");
+	                    "leaks", leaks);
 	for (size_t i = 0; i < ARRAY_SIZE(unknown); i++)
 		json_object_set_new(*status, unknown[i], json_null());
-	return ledger_read_incidents(store, take_open, json_object_get(*status, "leaks"), err);
+	return code;
 }
 
 static int report(const struct store *store, bool as_json)
 {
 	struct error no_agent, err;
 	SCOPED_JSON *status = NULL;
-	bool is_running = source_ask_agent(store, &status, &no_agent) == 0;
+	bool is_running = client_ask_status(store, &status, &no_agent) == 0;
 	struct recording recording = recording_survey(store, false);
 	if (!is_running && status_of_store(store, &recording, &status, &err) < 0)
 		return command_failed(&err);
@@ -169,8 +166,8 @@ static int run(int argc, char **argv)
 {
 	struct source source = { 0 };
 	bool as_json = false;
-	int status = source_parse_plain(&status_command, argc, argv, &source, &as_json);
-	if (status != SOURCE_PARSED)
+	int status = source_parse_plain(&status_command, argc, argv, 0, &source, &as_json);
+	if (status != COMMAND_PARSED)
 		return status;
 	SCOPED_STORE store = STORE_UNOPENED;
 	status = source_open(&source, &store);

@@ -1,5 +1,6 @@
 #include "cli/story.h"
 
+#include "cli/incidents.h"
 #include "lib/base/alloc.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
@@ -150,9 +151,7 @@ bool story_print_chart(FILE *out, const struct story *story, struct story_frame 
 	const struct track *track = history_track(&story->history, story->track);
 	struct chart chart = {
 		.floor = { story->incident.floors.items, story->incident.floors.count },
-		.format = incident && !text_equal(json_text_at(incident, "unit", NULL), "bytes")
-		                  ? count_format
-		                  : NULL,
+		.format = incident && !incident_is_in_bytes(incident) ? count_format : NULL,
 		.dated = true,
 		.width = MAX(frame.columns - CHART_MARGIN - 1, 2),
 		.height = frame.plot_rows,

@@ -1,3 +1,4 @@
+#include "cli/client.h"
 #include "cli/command.h"
 #include "cli/source.h"
 #include "lib/base/clock.h"
@@ -59,7 +60,7 @@ static int report(json_t *channels, bool as_json)
 /* Leaves a status that has the results. */
 static int test_channels(const struct store *store, json_t **status, struct error *err)
 {
-	int code = source_ask_agent(store, status, err);
+	int code = client_ask_status(store, status, err);
 	if (code < 0)
 		return code;
 	SCOPED_JSON *before = json_incref(channels_of(*status));
@@ -67,10 +68,10 @@ static int test_channels(const struct store *store, json_t **status, struct erro
 		return error_set(err, -ENOENT, "the agent has neither alerts.webhook nor alerts.command");
 	double timeout_ms = json_number_at(json_object_get(*status, "alerts"), "timeout_seconds") * SECOND_MS;
 	int64_t began_ms = clock_awake_ms();
-	code = source_order_agent(store, "/test-alert", err);
+	code = client_order(store, "/test-alert", err);
 	while (code == 0 && count_untested(channels_of(*status), before))
 		code = (double)(clock_awake_ms() - began_ms) < timeout_ms + SPARE_MS
-		               ? source_ask_again(store, status, err)
+		               ? client_ask_again(store, status, err)
 		               : error_set(err, -ETIMEDOUT,
 		                           "the agent has not finished the test; see its log");
 	return code;
@@ -80,8 +81,8 @@ static int run(int argc, char **argv)
 {
 	struct source source = { 0 };
 	bool as_json = false;
-	int status = source_parse_plain(&test_alert_command, argc, argv, &source, &as_json);
-	if (status != SOURCE_PARSED)
+	int status = source_parse_plain(&test_alert_command, argc, argv, 0, &source, &as_json);
+	if (status != COMMAND_PARSED)
 		return status;
 	SCOPED_STORE store = STORE_UNOPENED;
 	status = source_open(&source, &store);

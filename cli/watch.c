@@ -1,216 +1,8 @@
 #include "cli/command.h"
-#include "cli/judgement.h"
-#include "cli/watch_run.h"
-#include "lib/base/alloc.h"
-#include "lib/base/text.h"
-
-#include <string.h>
-#include <sys/param.h>
-#include <sys/wait.h>
+#include "cli/watch_report.h"
+#include "lib/base/units.h"
 
 extern const struct command watch_command;
-
-/* The first and the last part in this many of a life are not judged: starting up is no leak, and freeing
- * everything on the way out is no recovery. */
-enum { START_UP_PARTS = 10, TEARDOWN_PARTS = 25 };
-enum { FEWEST_COLLECTIONS = 6, MOST_STEADY_SERIES_SHOWN = 10 };
-
-struct report {
-	const struct run *run;
-	struct judgement *items; /* the worst first */
-	size_t count, capacity;
-	size_t processes, judged;
-	const char *jvm_without_heap;
-};
-
-static void report_free(struct report *report)
-{
-	for (size_t i = 0; i < report->count; i++)
-		judgement_free(&report->items[i]);
-	free(report->items);
-}
-
-static void keep_between(struct series *series, int64_t from_ms, int64_t to_ms)
-{
-	size_t first = 0;
-	while (series->items[series->count - 1].time_ms > to_ms)
-		series->count--;
-	while (first + 1 < series->count && series->items[first + 1].time_ms <= from_ms)
-		first++;
-	series->count -= first;
-	memmove(series->items, series->items + first, series->count * sizeof *series->items);
-}
-
-/* Gives whether the series was long enough to judge. */
-static bool judge_series(struct report *report, struct series *series, struct trend_options options,
-                         bool stopped)
-{
-	if (series->count == 0 ||
-	    (!report->run->min_duration_ms && report->run->observed_ms < SHORTEST_RUN_MS))
-		return false;
-	int64_t first_ms = series->items[0].time_ms, life_ms = series_span_ms(series);
-	keep_between(series, first_ms, first_ms + life_ms - (stopped ? 0 : life_ms / TEARDOWN_PARTS));
-	int64_t spare_ms = series_span_ms(series) - options.min_duration_ms;
-	if (spare_ms < 0)
-		return false;
-	keep_between(series, first_ms + MIN(life_ms / START_UP_PARTS, spare_ms), INT64_MAX);
-	*ARRAY_PUSH(report) = judgement_make(series, options);
-	return true;
-}
-
-/* A heap's floor moves only with a collection. After a few, a leak looks like a few harmless steps. */
-static bool rose_in_few_collections(const struct series *heap, double min_growth)
-{
-	size_t changes = 0;
-	for (size_t i = 1; i < heap->count; i++)
-		changes += heap->items[i].value != heap->items[i - 1].value;
-	return changes > 0 && changes < FEWEST_COLLECTIONS &&
-	       heap->items[heap->count - 1].value - heap->items[0].value >= min_growth;
-}
-
-static void judge_members(struct report *report, const struct config *config, struct member_list *members,
-                          bool stopped)
-{
-	for (struct member *member = members->items; member < members->items + members->count; member++) {
-		const struct policy *policy = &member->policy;
-		bool has_own_scale = policy->min_duration_ms != config->min_duration_ms;
-		struct trend_options options = { has_own_scale ? policy->min_duration_ms
-			                                       : run_min_duration_ms(report->run),
-			                         (double)policy->min_growth_bytes,
-			                         (double)policy->expected_bytes };
-		if (policy->ignore || !judge_series(report, &member->series, options, stopped))
-			continue;
-		report->judged++;
-		bool heap_judged = judge_series(report, &member->heap, options, stopped);
-		bool heap_in_doubt = heap_judged &&
-		                     report->items[report->count - 1].verdict.state == STATE_OK &&
-		                     rose_in_few_collections(&member->heap, options.min_growth);
-		if (heap_in_doubt)
-			judgement_free(&report->items[--report->count]);
-		if (heap_in_doubt || (!heap_judged && member->is_jvm))
-			report->jvm_without_heap = member->series.name;
-	}
-}
-
-/* Worse first; then a process before the total; then the faster or the larger. */
-static int compare_judgements(const void *a, const void *b)
-{
-	const struct judgement *first = a, *second = b;
-	if (first->verdict.state != second->verdict.state)
-		return (int)second->verdict.state - (int)first->verdict.state;
-	if (!first->series->pid != !second->series->pid)
-		return first->series->pid ? -1 : 1;
-	double lead = judgement_is_rising(first)
-	                      ? first->verdict.rate_per_hour - second->verdict.rate_per_hour
-	                      : first->verdict.floor - second->verdict.floor;
-	return (lead < 0) - (lead > 0);
-}
-
-static void judge_tree(struct report *report, struct tree *tree)
-{
-	const struct run *run = report->run;
-	report->processes = tree->seen;
-	judge_members(report, tree->config, &tree->ended, false);
-	judge_members(report, tree->config, &tree->living, run->stopped);
-	struct trend_options options = { run_min_duration_ms(run), (double)tree->config->min_growth_bytes };
-	/* Of processes that come and go one at a time, the total is only the latest. */
-	if (tree->most_at_once > 1)
-		judge_series(report, &tree->total, options, run->stopped);
-	if (report->count)
-		qsort(report->items, report->count, sizeof *report->items, compare_judgements);
-}
-
-static enum state overall_state(const struct report *report)
-{
-	return report->count ? report->items[0].verdict.state : STATE_WARMING;
-}
-
-static void explain_verdict(const struct report *report, struct buffer *out)
-{
-	const struct run *run = report->run;
-	int64_t needed_ms = run->min_duration_ms ? run->min_duration_ms : SHORTEST_RUN_MS;
-	struct unit_text lasted = duration_format(run->observed_ms);
-	enum state state = overall_state(report);
-	const char *worst = report->count ? report->items[0].series->name : "";
-	if (state == STATE_LEAKING)
-		buffer_printf(out, "Leak found in %s: %s.", lasted.text, worst);
-	else if (state == STATE_SUSPECT)
-		buffer_printf(out, "No leak found in %s, but %s was still rising; a longer run would tell.",
-		              lasted.text, worst);
-	else if (state == STATE_OK)
-		buffer_printf(out, "No leak found in %s.", lasted.text);
-	else if (run->observed_ms < needed_ms)
-		buffer_printf(out, "The run was too short to judge: it lasted %s, and a verdict takes %s.",
-		              lasted.text, duration_format(needed_ms).text);
-	else
-		buffer_printf(out,
-		              "Nothing could be judged in %s: every process was ignored or too short-lived.",
-		              lasted.text);
-}
-
-/* The verdict, what it does not cover, and how the command ended. The caller frees it. */
-static char *explain(const struct report *report)
-{
-	const struct run *run = report->run;
-	struct buffer text = { 0 };
-	explain_verdict(report, &text);
-	if (report->count && report->judged < report->processes)
-		buffer_printf(
-			&text,
-			" %zu of %zu processes were judged; the rest were ignored or lived for less than %s.",
-			report->judged, report->processes, duration_format(run_min_duration_ms(run)).text);
-	if (report->jvm_without_heap)
-		buffer_printf(&text,
-		              " The Java heap of %s was not judged: it was collected too seldom, or its "
-		              "counters cannot be read.",
-		              report->jvm_without_heap);
-	if (run->left_behind)
-		buffer_puts(&text, " Some of the command's processes are still running.");
-	if (run_failed(run) && WIFSIGNALED(run->wait_status))
-		buffer_printf(&text, " The command died of signal %d (%s).", WTERMSIG(run->wait_status),
-		              strsignal(WTERMSIG(run->wait_status)));
-	else if (run_failed(run))
-		buffer_printf(&text, " The command failed with status %d.", WEXITSTATUS(run->wait_status));
-	return buffer_take(&text);
-}
-
-static void print_json(const struct report *report)
-{
-	const struct run *run = report->run;
-	SCOPED char *reason = explain(report);
-	SCOPED_JSON *object = json_object();
-	json_t *series = json_array();
-	for (size_t i = 0; i < report->count; i++)
-		json_array_append_new(series, judgement_json(&report->items[i]));
-	bool exited = WIFEXITED(run->wait_status);
-	json_object_set_new(object, "state", json_text(state_names[overall_state(report)]));
-	json_object_set_new(object, "reason", json_text(reason));
-	json_object_set_new(object, "seconds", json_seconds(run->observed_ms));
-	json_object_set_new(object, "min_duration_seconds", json_seconds(run_min_duration_ms(run)));
-	json_object_set_new(object, "stopped", json_boolean(run->stopped));
-	json_object_set_new(object, "exit_status",
-	                    exited ? json_integer(WEXITSTATUS(run->wait_status)) : json_null());
-	json_object_set_new(object, "signal",
-	                    exited ? json_null() : json_integer(WTERMSIG(run->wait_status)));
-	json_object_set_new(object, "series", series);
-	json_print_line(stdout, object);
-}
-
-static void print_text(const struct report *report)
-{
-	size_t steady = 0;
-	for (const struct judgement *each = report->items; each < report->items + report->count; each++) {
-		/* The total repeats what a process has shown. */
-		bool charted = judgement_is_rising(each) && (each->series->pid || each == report->items);
-		if (judgement_is_rising(each) || ++steady <= MOST_STEADY_SERIES_SHOWN)
-			judgement_print(each, false, charted);
-	}
-	if (steady > MOST_STEADY_SERIES_SHOWN)
-		printf("%zu more are ok.\n", steady - MOST_STEADY_SERIES_SHOWN);
-	SCOPED char *reason = explain(report);
-	text_print(stdout, reason);
-	putchar('\n');
-}
 
 static int watch(struct run *run, struct config *config, bool json, bool strict)
 {
@@ -219,9 +11,9 @@ static int watch(struct run *run, struct config *config, bool json, bool strict)
 	if (tree_open(&tree, config, &err) < 0 || run_observe(run, &tree, &err) < 0)
 		return command_failed(&err);
 	__attribute__((cleanup(report_free))) struct report report = { run };
-	judge_tree(&report, &tree);
-	(json ? print_json : print_text)(&report);
-	enum state state = overall_state(&report);
+	report_judge(&report, &tree);
+	(json ? report_print_json : report_print_text)(&report);
+	enum state state = report_state(&report);
 	if (state == STATE_LEAKING)
 		return EXIT_LEAK;
 	bool in_doubt = state != STATE_OK || report.jvm_without_heap;
@@ -270,7 +62,7 @@ static int run_command(int argc, char **argv)
 		return command_misused(&watch_command, "expected a command after --");
 	run.command = argv + optind;
 	SCOPED_CONFIG config;
-	int status = config_from_arguments(&config, &settings);
+	int status = command_build_config(&config, &settings);
 	run.min_duration_ms = config.min_duration_ms == DEFAULT_MIN_DURATION_MS ? 0 : config.min_duration_ms;
 	return status == EXIT_SUCCESS ? watch(&run, &config, json, strict) : status;
 }

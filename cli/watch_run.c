@@ -112,21 +112,14 @@ static bool await_signal(struct supervisor *supervisor, int64_t ms)
 	return number == SIGINT || number == SIGTERM || (!supervisor->command && number == SIGHUP);
 }
 
-static int64_t cpu_time_us(void)
-{
-	struct timespec used;
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-	return used.tv_sec * 1000000 + used.tv_nsec / 1000;
-}
-
 /* Gives the time of the next sample. */
 static int64_t take_sample(struct supervisor *supervisor)
 {
 	struct run *run = supervisor->run;
-	int64_t before_us = cpu_time_us();
+	double before_s = clock_thread_cpu_s();
 	run->observed_ms = elapsed_ms(supervisor);
 	tree_sample(supervisor->tree, run->observed_ms, run_min_duration_ms(run));
-	int64_t affordable_ms = (cpu_time_us() - before_us) * CPU_PARTS / 1000;
+	int64_t affordable_ms = (int64_t)((clock_thread_cpu_s() - before_s) * CPU_PARTS * SECOND_MS);
 	int64_t fitting_ms =
 		MIN(run->observed_ms, run_min_duration_ms(run) * MIN_DURATIONS_PER_RUN) / INTERVALS_PER_RUN;
 	int64_t next_ms = run->observed_ms +

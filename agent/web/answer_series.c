@@ -1,6 +1,5 @@
 #include "agent/web/answers.h"
 #include "lib/base/alloc.h"
-#include "lib/base/text.h"
 #include "lib/render/json.h"
 
 #include <errno.h>

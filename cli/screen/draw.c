@@ -51,7 +51,7 @@ static int tell(const struct screen *screen, struct pen *pen, const struct verdi
 {
 	pen_printf(pen, verdict_is_open(verdict) ? verdict_style(verdict) : STYLE_STRONG, "%s ",
 	           json_text_at(verdict->incident, "name", "?"));
-	page_put_verdict(pen, verdict, screen->scene.now.time_ms);
+	verdict_put(pen, verdict, screen->scene.now.time_ms);
 	return pen->row + 1;
 }
 

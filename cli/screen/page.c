@@ -1,14 +1,11 @@
 #include "cli/screen/page.h"
 
-#include "cli/screen/views.h"
 #include "lib/base/alloc.h"
-#include "lib/base/clock.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
 #include "lib/render/chart.h"
 #include "lib/render/incident_text.h"
 
-#include <math.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -75,63 +72,6 @@ static void load(struct page *page, const struct page_input *input, const json_t
 	page->loaded_seq = last_seq;
 }
 
-/* Gives whether the incident has one. */
-static bool put_rise(struct pen *pen, const json_t *incident, int64_t time_ms)
-{
-	double rate = json_number_at(incident, "rate_per_hour");
-	if (isnan(rate))
-		return false;
-	if (text_equal(json_text_at(incident, "unit", NULL), "bytes"))
-		pen_printf(pen, STYLE_PLAIN, " %s", figure_format(FORM_BYTES, rate).text);
-	else
-		pen_printf(pen, STYLE_PLAIN, " %s %s", figure_format(FORM_COUNT, rate).text,
-		           json_text_at(incident, "signal", ""));
-	pen_printf(pen, STYLE_PLAIN, "/h since %s",
-	           figure_time(incident_time_ms(incident, "onset"), time_ms).text);
-	return true;
-}
-
-static void put_culprit(struct pen *pen, const json_t *incident)
-{
-	SCOPED char *culprit = incident_culprit(incident);
-	if (!culprit)
-		return;
-	if (pen->column + pen_measure(", in ") + pen_measure(culprit) > pen->end)
-		*pen = pen_at(pen->canvas, pen->row + 1, 2);
-	else
-		pen_put(pen, STYLE_PLAIN, ", ");
-	pen_put(pen, STYLE_PLAIN, "in ");
-	pen_put(pen, STYLE_STRONG, culprit);
-}
-
-void page_put_verdict(struct pen *pen, const struct verdict *verdict, int64_t time_ms)
-{
-	const json_t *incident = verdict->incident;
-	enum style style = verdict_style(verdict);
-	if (verdict->phase == PHASE_LATER) {
-		pen_printf(pen, STYLE_PLAIN, "not suspected until %s",
-		           figure_time(incident_time_ms(incident, "opened"), time_ms).text);
-		return;
-	}
-	if (verdict->phase == PHASE_OPEN)
-		pen_put(pen, style, verdict_word(verdict));
-	else if (!isnan(json_number_at(incident, "rate_per_hour")))
-		pen_put(pen, STYLE_STRONG,
-		        incident_time_ms(incident, "confirmed") == INT64_MAX ? "rose" : "leaked");
-	bool has_rise = put_rise(pen, incident, time_ms);
-	if (verdict->phase == PHASE_CLOSED) {
-		pen_put(pen, STYLE_PLAIN, has_rise ? ", " : "");
-		pen_printf(pen, verdict_is_oom_kill(verdict) ? STYLE_CRITICAL : STYLE_PLAIN, "%s at %s",
-		           verdict_is_oom_kill(verdict) ? "OOM-killed"
-		                                        : json_text_at(incident, "outcome", "closed"),
-		           figure_time(incident_time_ms(incident, "closed"), time_ms).text);
-	} else if (!isnan(verdict->seconds_to_limit)) {
-		pen_printf(pen, style, ", limit in %s%s", verdict->is_hindsight ? "~" : "",
-		           figure_format(FORM_SECONDS, verdict->seconds_to_limit).text);
-	}
-	put_culprit(pen, incident);
-}
-
 /* Gives the row after its last. */
 static int draw_headline(const struct page *page, const struct page_input *input,
                          const struct verdict *verdict, struct canvas *canvas, int row)
@@ -144,7 +84,7 @@ static int draw_headline(const struct page *page, const struct page_input *input
 		pen_put(&title, STYLE_STRONG, text);
 		if (verdict->phase == PHASE_OPEN)
 			pen_printf(&title, verdict_style(verdict), "  %s", severity_names[verdict->severity]);
-		page_put_verdict(&status, verdict, input->time_ms);
+		verdict_put(&status, verdict, input->time_ms);
 	} else if (query->kind == HISTORY_PROCESS && process && process->identity) {
 		const struct identity *identity = process->identity;
 		const char *command = identity->arguments ? identity->arguments : identity->executable;

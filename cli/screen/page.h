@@ -32,5 +32,3 @@ void page_close(struct page *page);
 /* Reads the story first, if what it has does not serve. */
 void page_draw(struct page *page, const struct page_input *input, struct canvas *canvas, int first_row,
                int end_row);
-/* The verdict, how fast, since when, the time left, and the code. That takes a second row if it must. */
-void page_put_verdict(struct pen *pen, const struct verdict *verdict, int64_t time_ms);

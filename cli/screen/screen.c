@@ -1,7 +1,7 @@
 #include "cli/screen/screen.h"
 
+#include "cli/client.h"
 #include "cli/incidents.h"
-#include "cli/source.h"
 #include "lib/base/alloc.h"
 #include "lib/base/clock.h"
 #include "lib/base/log.h"
@@ -45,7 +45,7 @@ static bool read_ledger(struct screen *screen)
 	screen->ledger_bytes = bytes;
 	json_decref(screen->saved);
 	struct error err;
-	if (incidents_read(screen->store, &screen->saved, &err) < 0)
+	if (incidents_read(screen->store, INCIDENTS_ALL, &screen->saved, &err) < 0)
 		log_warning("%s", err.message);
 	return true;
 }
@@ -60,8 +60,8 @@ static bool catch_up(struct screen *screen)
 	has_news |= screen->status != NULL;
 	json_decref(screen->status);
 	screen->status = NULL;
-	has_news |= source_ask_agent_within(screen->store, AGENT_PATIENCE_MS, &screen->status,
-	                                    &screen->no_agent) == 0;
+	has_news |= client_ask_status_within(screen->store, AGENT_PATIENCE_MS, &screen->status,
+	                                     &screen->no_agent) == 0;
 	screen->asked_ms = clock_awake_ms();
 	if (has_news) {
 		json_decref(screen->incidents);

@@ -1,5 +1,7 @@
 #include "cli/screen/verdicts.h"
 
+#include "cli/incidents.h"
+#include "cli/screen/figure.h"
 #include "lib/base/alloc.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
@@ -179,4 +181,61 @@ const struct verdict *verdict_last_of_process(const struct verdicts *verdicts, c
 		if (concerns(verdicts->items[i].incident, process))
 			return &verdicts->items[i];
 	return NULL;
+}
+
+/* Gives whether the incident has one. */
+static bool put_rise(struct pen *pen, const json_t *incident, int64_t time_ms)
+{
+	double rate = json_number_at(incident, "rate_per_hour");
+	if (isnan(rate))
+		return false;
+	if (incident_is_in_bytes(incident))
+		pen_printf(pen, STYLE_PLAIN, " %s", figure_format(FORM_BYTES, rate).text);
+	else
+		pen_printf(pen, STYLE_PLAIN, " %s %s", figure_format(FORM_COUNT, rate).text,
+		           json_text_at(incident, "signal", ""));
+	pen_printf(pen, STYLE_PLAIN, "/h since %s",
+	           figure_time(incident_time_ms(incident, "onset"), time_ms).text);
+	return true;
+}
+
+static void put_culprit(struct pen *pen, const json_t *incident)
+{
+	SCOPED char *culprit = incident_culprit(incident);
+	if (!culprit)
+		return;
+	if (pen->column + pen_measure(", in ") + pen_measure(culprit) > pen->end)
+		*pen = pen_at(pen->canvas, pen->row + 1, 2);
+	else
+		pen_put(pen, STYLE_PLAIN, ", ");
+	pen_put(pen, STYLE_PLAIN, "in ");
+	pen_put(pen, STYLE_STRONG, culprit);
+}
+
+void verdict_put(struct pen *pen, const struct verdict *verdict, int64_t time_ms)
+{
+	const json_t *incident = verdict->incident;
+	enum style style = verdict_style(verdict);
+	if (verdict->phase == PHASE_LATER) {
+		pen_printf(pen, STYLE_PLAIN, "not suspected until %s",
+		           figure_time(incident_time_ms(incident, "opened"), time_ms).text);
+		return;
+	}
+	if (verdict->phase == PHASE_OPEN)
+		pen_put(pen, style, verdict_word(verdict));
+	else if (!isnan(json_number_at(incident, "rate_per_hour")))
+		pen_put(pen, STYLE_STRONG,
+		        incident_time_ms(incident, "confirmed") == INT64_MAX ? "rose" : "leaked");
+	bool has_rise = put_rise(pen, incident, time_ms);
+	if (verdict->phase == PHASE_CLOSED) {
+		pen_put(pen, STYLE_PLAIN, has_rise ? ", " : "");
+		pen_printf(pen, verdict_is_oom_kill(verdict) ? STYLE_CRITICAL : STYLE_PLAIN, "%s at %s",
+		           verdict_is_oom_kill(verdict) ? "OOM-killed"
+		                                        : json_text_at(incident, "outcome", "closed"),
+		           figure_time(incident_time_ms(incident, "closed"), time_ms).text);
+	} else if (!isnan(verdict->seconds_to_limit)) {
+		pen_printf(pen, style, ", limit in %s%s", verdict->is_hindsight ? "~" : "",
+		           figure_format(FORM_SECONDS, verdict->seconds_to_limit).text);
+	}
+	put_culprit(pen, incident);
 }

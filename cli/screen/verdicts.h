@@ -45,3 +45,6 @@ const char *verdict_word(const struct verdict *verdict);
 enum style verdict_style(const struct verdict *verdict);
 bool verdict_is_open(const struct verdict *verdict);
 bool verdict_is_oom_kill(const struct verdict *verdict);
+
+/* The verdict, how fast, since when, the time left, and the code. That takes a second row if it must. */
+void verdict_put(struct pen *pen, const struct verdict *verdict, int64_t time_ms);

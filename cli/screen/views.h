@@ -23,6 +23,10 @@ void view_events(struct list *list, const struct view_input *input);
 /* The columns LIMIT IN and RATE. The verdict may be NULL. */
 void view_add_time_left(struct list *list, const struct verdict *verdict);
 void view_add_rate(struct list *list, const struct verdict *verdict);
+/* With the date, unless it is that of the moment shown. */
+void view_add_time(struct list *list, const char *title, int64_t time_ms, const struct view_input *input,
+                   enum style style);
+
 /* Its kind, or "suspicion" if it is of an incident that came to nothing. */
 const char *event_shown_kind(const struct catalog_event *event, const json_t *incidents);
 enum style event_style(const char *kind);

@@ -1,0 +1,97 @@
+#include "cli/client.h"
+
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+enum { PATIENCE_MS = 5000, POLL_MS = 50 };
+
+static int connect_to_agent(const struct store *store, int64_t patience_ms)
+{
+	struct stat info;
+	if (fstatat(store->dir_fd, SOCKET_FILE, &info, AT_SYMLINK_NOFOLLOW) != 0 || !S_ISSOCK(info.st_mode))
+		return -ECONNREFUSED;
+	struct sockaddr_un address = store_socket_address(store);
+	struct timeval patience = { patience_ms / 1000, patience_ms % 1000 * 1000 };
+	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	if (fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) == 0 &&
+	    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) == 0 &&
+	    connect(fd, (struct sockaddr *)&address, sizeof address) == 0)
+		return fd;
+	fd_release(&fd);
+	return -errno;
+}
+
+/* Leaves the body in `reply`. */
+static int exchange(const struct store *store, const char *method, const char *target, int64_t patience_ms,
+                    struct buffer *reply, struct error *err)
+{
+	SCOPED char *request = xasprintf("%s %s HTTP/1.0\r\n\r\n", method, target);
+	SCOPED_FD fd = connect_to_agent(store, patience_ms);
+	if (store->is_snapshot)
+		return error_set(err, -ECONNREFUSED, "%s is a snapshot", store->path);
+	if (fd == -ECONNREFUSED)
+		return error_set(err, fd, "no agent is running on %s", store->path);
+	SCOPED_BUFFER whole = { 0 };
+	int code = fd < 0 ? fd : send(fd, request, strlen(request), MSG_NOSIGNAL) < 0 ? -errno : 0;
+	if (code >= 0)
+		code = file_read_all(fd, &whole, 256 * MIB);
+	if (code < 0)
+		return error_system(err, code == -EAGAIN ? -ETIMEDOUT : code,
+		                    "the agent on %s does not answer", store->path);
+	const char *body = strstr(whole.data, "\r\n\r\n");
+	if (!body)
+		return error_set(err, -EBADMSG, "the agent on %s hung up", store->path);
+	buffer_puts(reply, body + strspn(body, "\r\n"));
+	if (text_after(whole.data + strcspn(whole.data, " "), " 2"))
+		return 0;
+	return error_set(err, -EPERM, "the agent refused: %.*s", (int)strcspn(reply->data, "\n"),
+	                 reply->data);
+}
+
+int client_ask_status_within(const struct store *store, int64_t patience_ms, json_t **status,
+                             struct error *err)
+{
+	SCOPED_BUFFER reply = { 0 };
+	int code = exchange(store, "GET", "/status", patience_ms, &reply, err);
+	if (code < 0)
+		return code;
+	*status = json_loads(reply.data, 0, NULL);
+	return *status ? 0 : error_set(err, -EBADMSG, "the agent on %s gave no status", store->path);
+}
+
+int client_ask_status(const struct store *store, json_t **status, struct error *err)
+{
+	return client_ask_status_within(store, PATIENCE_MS, status, err);
+}
+
+int client_ask_again(const struct store *store, json_t **status, struct error *err)
+{
+	usleep(POLL_MS * 1000);
+	json_decref(*status);
+	*status = NULL;
+	return client_ask_status(store, status, err);
+}
+
+char *client_escape(const char *text)
+{
+	struct buffer escaped = { 0 };
+	for (const char *byte = text; *byte; byte++)
+		buffer_printf(&escaped, "%%%02x", (unsigned char)*byte);
+	return buffer_take(&escaped);
+}
+
+int client_order(const struct store *store, const char *target, struct error *err)
+{
+	SCOPED_BUFFER reply = { 0 };
+	return exchange(store, "POST", target, PATIENCE_MS, &reply, err);
+}
