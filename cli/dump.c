@@ -19,18 +19,18 @@ struct dump {
 	struct replay_filter filter;
 	enum table_format format;
 	struct columns columns;
-	bool has_header;
+	bool has_rows;
 };
 
 /* Takes the row. Columns that it lacks, such as an event that was not always counted, become null. */
 static void print_row(struct dump *dump, const struct sample *sample, json_t *row)
 {
-	if (!dump->has_header) {
+	if (!dump->has_rows) {
 		if (sample->interval_ms < SECOND_MS)
 			dump->columns.items[0] = (struct column){ "time", "TIME", CELL_PRECISE_TIME,
 				                                  dump->columns.items[0].width + 4 };
 		table_print_header(stdout, dump->format, &dump->columns);
-		dump->has_header = true;
+		dump->has_rows = true;
 	}
 	for (size_t i = 0; json_object_size(row) < dump->columns.count && i < dump->columns.count; i++)
 		if (!json_object_get(row, dump->columns.items[i].key))
@@ -64,12 +64,15 @@ static struct pmc_key *add_pmc_columns(struct columns *columns, const struct sto
 	return keys;
 }
 
-static void say_what_exists(const struct store *store)
+static void explain_no_rows(const struct store *store, const struct replay_filter *filter, bool has_samples)
 {
-	struct recording recording = recording_survey(store, false);
-	if (recording.samples)
-		log_warning("nothing was recorded in that range; the recording runs from %s to %s",
-		            time_format(recording.first_ms).text, time_format(recording.last_ms).text);
+	if (!has_samples)
+		source_warn_of_empty_range(store);
+	else if (filter->pid || filter->name)
+		log_warning("nothing that was recorded in that range matches %s",
+		            !filter->pid    ? "--name"
+		            : !filter->name ? "--pid"
+		                            : "--pid and --name");
 }
 
 static int print_all(struct dump *dump, const struct store *store)
@@ -86,9 +89,9 @@ static int print_all(struct dump *dump, const struct store *store)
 	     has_samples = true)
 		print_sample(dump, sample);
 	int code = replay_close(replay);
-	if (!has_samples && code == 0)
-		say_what_exists(store);
-	if (!dump->has_header && dump->format == FORMAT_CSV)
+	if (!dump->has_rows && code == 0)
+		explain_no_rows(store, filter, has_samples);
+	if (!dump->has_rows && dump->format == FORMAT_CSV)
 		table_print_header(stdout, dump->format, &dump->columns);
 	free(dump->columns.items);
 	return code < 0 ? EXIT_FAILURE : EXIT_SUCCESS;

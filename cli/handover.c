@@ -104,16 +104,6 @@ static int frame_incident(struct handover *handover, struct error *err)
 	return 0;
 }
 
-static void warn_if_outside(const struct handover *handover)
-{
-	struct recording recording = recording_survey(&handover->store, false);
-	if (!recording.samples)
-		log_warning("nothing has been recorded yet");
-	else if (handover->begin_ms > recording.last_ms || handover->end_ms < recording.first_ms)
-		log_warning("nothing was recorded in that range; the recording runs from %s to %s",
-		            time_format(recording.first_ms).text, time_format(recording.last_ms).text);
-}
-
 static int hand_over(struct handover *handover, handover_writer *write)
 {
 	struct error err;
@@ -121,7 +111,8 @@ static int hand_over(struct handover *handover, handover_writer *write)
 		log_warning("%s", err.message);
 	if (handover->incident && frame_incident(handover, &err) < 0)
 		return command_failed(&err);
-	warn_if_outside(handover);
+	if (!recording_survey_range(&handover->store, handover->begin_ms, handover->end_ms).samples)
+		source_warn_of_empty_range(&handover->store);
 	int code = write_whole(handover, write, &err);
 	if (code < 0)
 		error_prefix(&err, code, "writing %s", handover->path);

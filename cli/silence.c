@@ -7,6 +7,8 @@
 #include "lib/base/text.h"
 #include "lib/render/incident_text.h"
 #include "lib/store/ledger.h"
+#include "lib/store/recording.h"
+#include "lib/store/replay.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -107,13 +109,40 @@ static void await_saving(const struct store *store, const char *pattern, const j
 	log_warning("the agent has not been able to save this yet, so a restart may undo it");
 }
 
-/* A misspelt name would otherwise go unnoticed until the pager rings. */
-static void print_coverage(const json_t *leaks, const char *pattern)
+static int count_covered(const json_t *leaks, const char *pattern)
 {
 	int covered = 0;
 	for (size_t i = 0; i < json_array_size(leaks); i++)
 		covered += silence_covers(pattern, json_text_at(json_array_get(leaks, i), "service", ""));
-	printf("It covers %d of the %zu open incidents.\n", covered, json_array_size(leaks));
+	return covered;
+}
+
+/* False also if there is no sample to tell by. */
+static bool misses_every_process(const struct store *store, const char *pattern)
+{
+	struct replay_filter filter = { .begin_ms = recording_survey(store, false).last_ms,
+		                        .end_ms = INT64_MAX,
+		                        .processes = true };
+	struct replay *replay = replay_open(store, &filter);
+	const struct sample *last = replay_next(replay);
+	bool misses = last != NULL;
+	for (size_t i = 0; misses && i < last->processes.count; i++) {
+		const struct identity *identity = last->processes.items[i]->identity;
+		misses = !identity || !silence_covers(pattern, identity->service);
+	}
+	replay_close(replay);
+	return misses;
+}
+
+/* A misspelt name would otherwise go unnoticed until the pager rings. */
+static void tell_coverage(const struct store *store, const json_t *leaks, const char *pattern, bool as_json)
+{
+	int covered = count_covered(leaks, pattern);
+	if (!as_json)
+		printf("It covers %d of the %zu open incidents.\n", covered, json_array_size(leaks));
+	if (!covered && misses_every_process(store, pattern))
+		log_warning("no running service matches '%s'; 'memfloor top --view services' lists them",
+		            pattern);
 }
 
 static int change(const struct store *store, const struct silence *wanted, bool as_json)
@@ -126,12 +155,12 @@ static int change(const struct store *store, const struct silence *wanted, bool 
 		return command_failed(&err);
 	const json_t *silence = find(json_object_get(status, "silences"), wanted->pattern);
 	await_saving(store, wanted->pattern, silence);
-	if (silence)
+	if (silence) {
 		print_silence(silence, as_json);
-	if (silence && !as_json)
-		print_coverage(json_object_get(status, "leaks"), wanted->pattern);
-	else if (!as_json)
+		tell_coverage(store, json_object_get(status, "leaks"), wanted->pattern, as_json);
+	} else if (!as_json) {
 		text_paragraph(stdout, 0, "The silence of %s is lifted.", wanted->pattern);
+	}
 	return EXIT_SUCCESS;
 }
 

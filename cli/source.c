@@ -99,3 +99,13 @@ void source_warn_if_stale(const struct store *store, const json_t *status, const
 		log_warning("%s; this is as of %s, %s ago", no_agent->message, time_format(last_ms).text,
 		            duration_format(clock_wall_ms() - last_ms).text);
 }
+
+void source_warn_of_empty_range(const struct store *store)
+{
+	struct recording recording = recording_survey(store, false);
+	if (recording.samples)
+		log_warning("nothing was recorded in that range; the recording runs from %s to %s",
+		            time_format(recording.first_ms).text, time_format(recording.last_ms).text);
+	else
+		log_warning("nothing has been recorded yet");
+}

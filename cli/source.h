@@ -34,3 +34,5 @@ int source_open(const struct source *source, struct store *store);
 
 /* Says how old the data is, if the agent has stalled or gave no status. */
 void source_warn_if_stale(const struct store *store, const json_t *status, const struct error *no_agent);
+/* For a time range without a sample. Says which range there is. */
+void source_warn_of_empty_range(const struct store *store);

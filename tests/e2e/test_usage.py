@@ -1,7 +1,7 @@
 """Help, versions and wrong usage."""
 import re
 
-from harness import memfloor
+from harness import memfloor, wait_for
 
 
 def test_every_command_has_help_with_examples():
@@ -17,3 +17,12 @@ def test_unknown_command_is_wrong_usage_and_stays_text():
 
 def test_version():
     assert re.fullmatch(r"memfloor \d+\.\d+\.\d+\n", memfloor("--version").stdout)
+
+
+def test_a_name_that_matches_nothing_gets_a_warning(agents, subject):
+    subject("shop", "hold", 0, 1)
+    agent = agents("--interval", "100ms")
+    wait_for(lambda: any(row["service"] for row in agent.dump("process", "--name", "shop")))
+    for command in ("dump", "process", "--name"), ("silence", "--for", "1h"):
+        assert agent.cli(*command, "shop").stderr == ""
+        assert "matches" in agent.cli(*command, "shpo").stderr
