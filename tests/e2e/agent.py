@@ -22,6 +22,12 @@ def settings(**values):
     return [word for key, value in values.items() for word in ("--set", f"{key.replace('__', '.')}={value}")]
 
 
+def judging_only(*names):
+    """Keeps the programs that a test looks with, such as a browser, from having incidents of their own."""
+    rules = [{"match": {"name": "*"}, "ignore": True}, {"match": {"cgroup": "*"}, "ignore": True}]
+    return settings(services=json.dumps(rules + [{"match": {"name": name}, "ignore": False} for name in names]))
+
+
 class Agent:
     def __init__(self, store, log, *args, listen="127.0.0.1:0", prefix=(), program=BUILD / "memfloord", env=None,
                  **options):

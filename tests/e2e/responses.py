@@ -3,13 +3,11 @@ import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from agent import settings
+from agent import judging_only, settings
 from harness import json_lines
 
 # Only programs named leak* are judged, so that nothing else on the machine can alert.
-ONLY_LEAKERS = settings(services=json.dumps([{"match": {"name": "*"}, "ignore": True},
-                                             {"match": {"cgroup": "*"}, "ignore": True},
-                                             {"match": {"name": "leak*"}, "ignore": False}]))
+ONLY_LEAKERS = judging_only("leak*")
 
 
 class Hook:

@@ -2,7 +2,7 @@
 import json
 import os
 
-from agent import settings
+from agent import judging_only, settings
 from harness import memfloor
 from sampling import VICTIMS, need, or_skip
 from tests.programs.retention import cases
@@ -18,8 +18,9 @@ def test_sample_show_the_screen_the_page_and_the_report_agree(agents, terminals,
     need("reachability")
     with or_skip(), cases.started(MAP, VICTIMS) as process:
         agent = agents("--interval", "100ms", *settings(detector__min_duration="5s", detector__min_growth="512KiB",
-                                                        escalation__duration="4s", escalation__budget="50%"))
-        leak = agent.wait_for_incident(150, pid=process.pid, diagnosis=lambda seen: seen and seen["findings"])
+                                                        escalation__duration="4s", escalation__budget="50%"),
+                       *judging_only("containers"))
+        leak = agent.wait_for_incident(150, pid=process.pid, diagnosis=lambda seen: MAP.holder in str(seen))
         served = json.loads(agent.get(f"/api/v1/incidents/{leak['id']}")[1])["account"]["Diagnosis"]
         shown = agent.cli("show", leak["id"]).stdout
         screen = terminals("top", "--store", agent.store, size=(200, 60))

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from agent import Agent, settings
+from agent import Agent, judging_only, settings
 from harness import PROGRAMS, json_lines, memfloor, wait_for
 from sampling import need
 
@@ -36,12 +36,13 @@ def host(tmp_path_factory):
 
         start(ESCAPE, "hold", 0, 1)
         start("倉庫", "hold", 0, 2)
-        # Last, so that no pid of theirs is also the id of an incident.
+        # Last, so that neither pid is also the id of an incident.
         large = start("large", "hold", 0, 300)
         leaker, quitter = start("<script>", "leak", 2048), start("quitter", "leak", 1024)
         agent = Agent(folder / "store", folder / "log", "--interval", "200ms",
                       *settings(detector__min_duration="6s", escalation__auto="probes", escalation__duration="4s",
-                                escalation__budget="50%", process__only_under=os.getpid()))
+                                escalation__budget="50%", process__only_under=os.getpid()),
+                      *judging_only("<script>", "quitter"))
         stack.callback(agent.stop)
         agent.wait_for_incident(name="quitter", state="leaking")
         quitter.kill()

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from agent import DIRECT, Agent, settings
+from agent import DIRECT, Agent, judging_only, settings
 from fake_host import FakeHost
 from harness import MIB, PROGRAMS, json_lines, memfloor, wait_for
 
@@ -92,8 +92,9 @@ def scene(programs, tmp_path_factory):
             shutil.copy(PROGRAMS / "subject", folder / name)
             process = stack.enter_context(subprocess.Popen([folder / name, *args], stdout=subprocess.PIPE))
             stack.callback(process.kill)
-        agent = Agent(folder / "store", folder / "log", "--interval", "250ms",
-                      *settings(detector__min_duration="10s", escalation__duration="3s"))
+        agent = Agent(folder / "store", folder / "log", "--interval", "250ms", *judging_only("<script>"),
+                      *settings(detector__min_duration="10s", escalation__duration="3s",
+                                process__only_under=os.getpid()))
         stack.callback(agent.stop)
         agent.cli("mark", MARKUP)
         leak = agent.wait_for_incident(name="<script>", state="leaking", diagnosis=bool)
@@ -127,7 +128,9 @@ def test_one_click_leads_from_the_overview_to_the_leak_and_its_diagnosis(page, s
     assert page.texts("canvas")
     page.click(".card", "<script>", "Evidence")
     assert page.driver.current_url == f"{scene.url}#/incident?id={scene.leak['id']}"
-    assert scene.leak["diagnosis"]["summary"] in page.texts(".account")[1]
+    # The agent may have sampled it again meanwhile.
+    wait_for(lambda: scene.agent.wait_for_incident(id=scene.leak["id"])["diagnosis"]["summary"]
+             in page.texts(".account")[1])
     assert "GiB/h" in page.texts("dd")[0] and page.driver.title.startswith("<script>")
     assert {"floor", "fitted line", "forecast", "measured"} <= set(page.texts(".legend span"))
     page.click(".labels a", "<script>@", "All processes of the service")
