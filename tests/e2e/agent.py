@@ -71,6 +71,11 @@ class Agent:
         wanted = self.status()["samples"] + count
         wait_for(lambda: self.status()["samples"] >= wanted, timeout=120, pause=0.05)
 
+    def wait_for_store(self):
+        """Until it has every sample so far. It is written on another thread, which a busy disk holds up."""
+        last = f"{self.status()['time']:.3f}"
+        wait_for(lambda: self.dump("host", "-b", last))
+
     def wait_for_incident(self, timeout=90, **wanted):
         """The first open incident that has these values. A function tests the value instead."""
         def has(leak, key, value):

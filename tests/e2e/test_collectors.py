@@ -105,7 +105,7 @@ def test_each_collector_fails_alone_is_logged_once_and_comes_back(agents, host):
     host.write("proc/pressure", {"memory": "some avg10=0.25 avg60=", "io": pressure(4)})
     wait_for(lambda: last(agent, "host")["psi_io_some_seconds"])
     assert last(agent, "host")["psi_memory_some_seconds"] is None
-    assert agent.status()["collectors"]["psi"]["state"] == "partial"
+    wait_for(lambda: agent.status()["collectors"]["psi"]["state"] == "partial")
 
 
 def test_one_odd_field_spares_the_rest_and_a_reused_pid_is_a_new_process(agents, host):
@@ -128,7 +128,8 @@ def test_a_blocked_command_line_holds_up_nothing(agents, host):
     agent = agents(*host.options)
     assert wait_for(lambda: last(agent, "process", "--pid", 8)["service"]) == "app.py@root"
     assert wait_for(lambda: last(agent, "process", "--pid", 7)["program"]) == "stuck"
-    assert "PID 7" in agent.status()["collectors"]["identity"]["reason"] and agent.get("/healthz")[0] == 200
+    wait_for(lambda: "PID 7" in (agent.status()["collectors"]["identity"]["reason"] or ""))
+    assert agent.get("/healthz")[0] == 200
     (host.root / "proc/7/cmdline").write_text("stuck\0")
     wait_for(lambda: agent.status()["collectors"]["identity"]["state"] == "ok")
 
@@ -156,7 +157,7 @@ def test_pressure_shortens_the_interval_without_a_trigger(agents, host):
     host.write("proc/pressure", {"memory": pressure(60_000_000, 1)})
     wait_for(lambda: agent.status()["under_pressure"])
     agent.wait_for_samples(100)
-    assert "pressure" in [row["kind"] for row in agent.dump("event")]
+    wait_for(lambda: "pressure" in [row["kind"] for row in agent.dump("event")])
 
 
 def test_health_fails_while_sampling_is_stalled(agents, host):

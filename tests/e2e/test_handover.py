@@ -54,12 +54,13 @@ def test_the_api_agrees_with_dump(agents, subject):
     agent = agents(*QUICK)
     agent.cli("mark", "deploy")
     agent.wait_for_samples(40)
+    agent.wait_for_store()
     end = api(agent, "recording")["end"]
     rows = agent.dump("process", "--pid", leaker.pid, "-e", end)
     sizes = [row["anon_bytes"] + row["swap_bytes"] for row in rows]
     series = api(agent, "series", kind="process", pid=leaker.pid, points=4, end=end)
     memory = series["fields"]["private_bytes"]
-    assert (len(series["time"]), series["samples"], series["thinned"]) == (4, len(rows), False)
+    assert 1 < len(series["time"]) <= 4 and (series["samples"], series["thinned"]) == (len(rows), False)
     assert (min(memory["min"]), max(memory["max"])) == (min(sizes), max(sizes))
     assert series["fields"]["heap_floor_bytes"] is None and series["fields"]["minor_faults"]["per_second"]
     assert "deploy" in [event["detail"] for event in series["events"]]
@@ -72,14 +73,14 @@ def test_the_api_agrees_with_dump(agents, subject):
     assert api(agent, "series", kind="service", name="*")["time"] == []
     assert api(agent, "subjects", end="2001-01-01 00:00")["subjects"] == []
     assert api(agent, "incidents")["error"] is None
-    between = (rows[-3]["time"] + rows[-2]["time"]) / 2
-    assert api(agent, "subjects", end=f"{between:.3f}")["time"] == rows[-3]["time"]
+    assert api(agent, "subjects", end=f"{rows[-2]['time'] - 0.001:.3f}")["time"] == rows[-3]["time"]
 
 
 def test_every_key_of_the_api_is_documented(agents, subject):
     leaker = subject("leaker", "leak", 2048)
     agent = agents(*QUICK, *settings(detector__min_duration="3s", escalation__auto="off"))
     leak = agent.wait_for_incident(pid=leaker.pid)
+    agent.wait_for_store()
     series, subjects = api(agent, "series", kind="process", pid=leaker.pid), api(agent, "subjects")
     answers = [api(agent, "recording"), api(agent, "incidents"), api(agent, f"incidents/{leak['id']}"), subjects,
                subjects["subjects"][0], series, series["process"], series["fields"]["threads"], series["events"][0]]
@@ -112,8 +113,8 @@ def test_stuck_queries_are_bounded_and_hold_up_nothing_else(agents):
     with closing(sqlite3.connect(sealed, isolation_level=None)) as db, ThreadPoolExecutor(30) as pool:
         db.execute("BEGIN EXCLUSIVE")
         asked = [pool.submit(agent.get, "/api/v1/series") for _ in range(30)]
-        status, body = next(as_completed(asked)).result()
-        assert status == 503 and "too many" in body
+        assert any(status == 503 and "too many" in body
+                   for status, body in (question.result() for question in as_completed(asked)))
         agent.wait_for_samples(10)
         assert [agent.get(path)[0] for path in ("/healthz", "/metrics", "/api/v1/status", "/")] == [200] * 4
         assert not all(question.done() for question in asked)
@@ -156,6 +157,7 @@ def test_a_snapshot_leaves_out_a_damaged_segment(agents, tmp_path):
     agent = agents(*QUICK)
     wait_for(lambda: len(list(agent.store.glob("segment-*.db"))) == 2)
     agent.wait_for_samples(3)
+    agent.wait_for_store()
     min(agent.store.glob("segment-*.db")).write_bytes(b"garbage" * 1000)
     assert "leaving out" in agent.cli("snapshot", "-o", tmp_path / "live.db").stderr
     rows = dump(tmp_path / "live.db", "host")

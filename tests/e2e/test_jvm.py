@@ -47,6 +47,11 @@ def app(tmp_path_factory):
     jdk = Path(shutil.which("javac")).resolve().parents[1]
     app = tmp_path_factory.mktemp("app")
     subprocess.run([jdk / "bin" / "javac", "-d", app, SOURCE / "tests" / "programs" / "Service.java"], check=True)
+    subprocess.run([jdk / "bin" / "jar", "-cfe", "service.jar", "Service", *(one.name for one in app.glob("*.class"))],
+                   cwd=app, check=True)
+    # Each has a name of its own, so that no JVM learns a baseline from another.
+    for name in JVMS:
+        shutil.copy(app / "service.jar", app / f"{name}.jar")
     (app / "bin").mkdir()
     (app / "bin" / "java").symlink_to(jdk / "bin" / "java")
     shutil.copy(jdk / "bin" / "java", app / "bin" / "appserver")
@@ -72,9 +77,6 @@ def pids(app, agent):
     started = {}
     for name, options in JVMS.items():
         launcher = "bin/appserver" if name == "embedded" else "bin/java"
-        # Under a name of its own, so that no JVM learns a baseline from another.
-        subprocess.run(["jar", "-cfe", f"{name}.jar", "Service", *(path.name for path in app.glob("*.class"))],
-                       cwd=app, check=True)
         started[name] = subprocess.Popen(
             [*prefix, launcher, "-XX:TieredStopAtLevel=1", *options.split(), "-jar", f"{name}.jar"], cwd=app)
     yield {name: only_child(process) for name, process in started.items()}
@@ -87,19 +89,21 @@ def latest(agent, pid):
     return agent.dump("process", "--pid", pid)[-1]
 
 
+def test_only_a_floor_that_a_major_collection_confirmed_is_urgent(agent, pids):
+    """It comes first, because G1 confirms the floor by itself once the heap is half full."""
+    presumed = agent.wait_for_incident(pid=pids["g1_leak"], state="leaking", signal="heap")
+    assert presumed["severity"] == "info" and "may be garbage" in presumed["reason"]
+    confirmed = agent.wait_for_incident(pid=pids["confirmed_leak"], state="leaking", severity=lambda it: it != "info")
+    assert "may be garbage" not in confirmed["reason"]
+
+
 @pytest.mark.parametrize("name", ["g1_leak", "zgc_leak", "confirmed_leak"])
 def test_a_leak_that_anonymous_memory_hides_is_found(agent, pids, name):
     leak = agent.wait_for_incident(pid=pids[name], state="leaking", signal="heap")
-    assert leak["rate_bytes_per_hour"] == pytest.approx(LEAK_BYTES_PER_SECOND * 3600, rel=0.5)
+    per_second = leak["rate_bytes_per_hour"] / 3600
+    assert per_second == pytest.approx(LEAK_BYTES_PER_SECOND, rel=0.5)
     assert (leak["limit"]["kind"], leak["limit"]["size"]) == ("heap", 256 * MIB)
-    assert leak["seconds_to_limit"] == pytest.approx((256 * MIB - leak["floor"]) / LEAK_BYTES_PER_SECOND, rel=0.6)
-
-
-def test_only_a_floor_that_a_major_collection_confirmed_is_urgent(agent, pids):
-    presumed = agent.wait_for_incident(pid=pids["g1_leak"], state="leaking")
-    assert presumed["severity"] == "info" and "may be garbage" in presumed["reason"]
-    confirmed = agent.wait_for_incident(pid=pids["confirmed_leak"], state="leaking")
-    assert confirmed["severity"] != "info" and "may be garbage" not in confirmed["reason"]
+    assert leak["seconds_to_limit"] == pytest.approx((256 * MIB - leak["floor"]) / per_second, rel=0.6)
 
 
 @pytest.mark.parametrize("name, signal", [("metaspace_leak", "metaspace"), ("native_leak", "memory")])
@@ -109,10 +113,9 @@ def test_leaks_outside_the_heap_are_told_apart(agent, pids, name, signal):
 
 
 def test_a_hidden_heap_is_said_to_be_hidden(agent, pids):
-    wait_for(lambda: agent.status()["collectors"]["jvm"]["state"] == "partial")
-    reason = agent.status()["collectors"]["jvm"]["reason"]
-    assert f"PID {pids['hidden']} " in reason and "PerfDisableSharedMem" in reason
-    assert any(reason in spot for spot in agent.status()["blind_spots"])
+    wait_for(lambda: any(f"PID {pids['hidden']} " in spot and "PerfDisableSharedMem" in spot
+                         for spot in agent.status()["blind_spots"]))
+    assert agent.status()["collectors"]["jvm"]["state"] == "partial"
     assert latest(agent, pids["hidden"])["heap_limit_bytes"] is None
 
 

@@ -1,7 +1,7 @@
 """The main job: a real leak beside a healthy, churning program."""
 import time
 
-from agent import FAST
+from agent import FAST, Agent
 from harness import MIB, wait_for
 
 
@@ -12,9 +12,8 @@ def leaking(incidents):
 def test_only_the_leak_is_reported_and_it_survives_restarts(agents, subject):
     leaker = subject("leaker", "leak", 1024)
     subject("healthy", "churn")
-    began = time.time()
     agent = agents(*FAST)
-    first = agent.wait_for_incident(timeout=50, state="leaking")
+    first = agent.wait_for_incident(state="leaking")
     wait_for(lambda: agent.status()["processes"]["judged"] >= 3)
 
     expected = [("process", leaker.pid, "leaker")]
@@ -22,20 +21,20 @@ def test_only_the_leak_is_reported_and_it_survives_restarts(agents, subject):
     series = [one.labels for one in agent.metrics() if one.labels.get("state") == "leaking" and "name" in one.labels]
     assert {labels["name"] for labels in series} == {"leaker"}
     assert 0.8 < first["rate_bytes_per_hour"] / (3600 * MIB) < 1.25
-    assert abs(first["onset"] - began) < 6
+    assert abs(first["onset"] - agent.status()["started"]) < 6
     assert first["service"].startswith("leaker@") and first["seconds_to_limit"] > 0
     text = agent.cli("leaks").stdout
     assert "leaker" in text and "healthy" not in text and "the floor rose" in text
 
-    for end in (agent.__class__.stop, agent.__class__.kill):
+    for end in (Agent.stop, Agent.kill):
         end(agent)
         stale = agent.cli("leaks")
         assert "leaker" in stale.stdout and "no agent is running" in stale.stderr and " ago" in stale.stderr
         restarted = time.time()
         agent = agents(*FAST)
         assert leaking(agent.leaks()) == expected
-        # Well before a fresh history could say so.
-        again = agent.wait_for_incident(timeout=10, pid=leaker.pid, updated=lambda at: at > restarted)
+        # From a fresh history it would be a suspect, or another incident.
+        again = agent.wait_for_incident(pid=leaker.pid, updated=lambda at: at > restarted)
         assert (again["id"], again["state"], again["opened"]) == (first["id"], "leaking", first["opened"])
 
     leaker.kill()

@@ -54,7 +54,7 @@ def test_it_tells_of_its_start_each_reload_and_its_stop(agents, manager, tmp_pat
 
 
 def test_the_watchdog_is_fed_between_distant_samples(agents, manager):
-    agent = agents("--interval", "1h", env=manager.environment)
+    agent = agents("--interval", "1h", *settings(pressure__threshold="100%"), env=manager.environment)
     manager.next_state()
     assert [manager.receive() for _ in range(5)] == [{"WATCHDOG": "1"}] * 5
     assert agent.status()["samples"] == 1

@@ -42,8 +42,9 @@ def processes(agent):
 @pytest.fixture
 def start(agents, tmp_path):
     def start_agent(bpf, refresh="1h"):
-        agent = agents("--interval", "100ms", *settings(process__bpf=bpf, process__refresh=refresh),
-                       store=tmp_path / bpf)
+        # The host's cgroups come and go, and would add to the reads that are counted.
+        options = settings(process__bpf=bpf, process__refresh=refresh, collectors__cgroup="off")
+        agent = agents("--interval", "100ms", *options, store=tmp_path / bpf)
         wait_for(lambda: "being loaded" not in (processes(agent)["by_proc_because"] or ""), timeout=120)
         obstacle = processes(agent)["by_proc_because"]
         lacks = os.geteuid() != 0 or "No such file" in (obstacle or "") or "CAP_BPF" in (obstacle or "")
@@ -68,6 +69,11 @@ def order(process, line):
     assert process.stdout.readline() == "\n"
 
 
+def freeze(process):
+    process.send_signal(signal.SIGSTOP)
+    os.waitpid(process.pid, os.WUNTRACED)
+
+
 def latest(agent, process):
     rows = agent.dump("process", "--pid", process.pid)
     return rows and rows[-1]["service"] and {key: value for key, value in rows[-1].items()
@@ -84,9 +90,10 @@ def test_both_record_the_same_values(start, obedient):
     for process, change in zip(changing, CHANGES):
         before = wait_for(lambda: latest(fast, process))
         order(process, change)
-        process.send_signal(signal.SIGSTOP)
+        freeze(process)
         for agent in fast, plain:
             agent.wait_for_samples(8)
+            agent.wait_for_store()
         ours, theirs = latest(fast, process), latest(plain, process)
         # Linux 6.2 to 6.15 leave out of /proc what each CPU has yet to add.
         rounded = (6, 2) <= tuple(map(int, os.uname().release.split(".")[:2])) < (6, 16)
@@ -112,7 +119,7 @@ def test_the_iterator_needs_no_file_for_a_busy_process(start, subject):
 def test_a_sleepers_change_is_seen_in_the_stated_time(start, obedient, bpf, refresh_s, pages):
     """Within process.refresh, and through BPF a large one at once."""
     sleeper = obedient()
-    sleeper.send_signal(signal.SIGSTOP)
+    freeze(sleeper)
     agent = start(bpf, f"{refresh_s}s")
     agent.wait_for_samples(3)
     before = wait_for(lambda: latest(agent, sleeper))

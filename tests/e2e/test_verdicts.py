@@ -19,11 +19,8 @@ def test_every_kind_of_leak_is_found_and_its_lookalikes_are_not(agents, subject)
         subject("worker", "leak", 400).pid: "memory",
         subject("worker", "leak", 500).pid: "memory",
     }
-    subject("lazy", "lazy", 512)
-    subject("backend", "touch-shared", 512, 256)
-    subject("ignored", "leak", 512)
-    subject("expected", "leak", 512)
-    subject("patient", "leak", 512)
+    lookalikes = [subject("lazy", "lazy", 512), subject("backend", "touch-shared", 512, 256),
+                  *(subject(name, "leak", 512) for name in ("ignored", "expected", "patient"))]
     rules = "[{match: {name: ignored}, ignore: true}, {match: {executable: '*/expected'}, expected_size: 1GiB}, " \
             "{match: {name: patient}, min_duration: 1h}]"
     agent = agents(*FAST, *settings(services=rules, escalation__auto="off"))
@@ -31,7 +28,8 @@ def test_every_kind_of_leak_is_found_and_its_lookalikes_are_not(agents, subject)
              for pid in expected}
     assert {pid: leak["signal"] for pid, leak in found.items()} == expected
     agent.wait_for_samples(20)
-    assert {leak["pid"] for leak in agent.leaks("--all") if leak["confirmed"] and leak["pid"]} == set(expected)
+    confirmed = {leak["pid"] for leak in agent.leaks("--all") if leak["confirmed"]}
+    assert confirmed & {*expected, *(process.pid for process in lookalikes)} == set(expected)
 
     by_name = {leak["name"]: leak for leak in found.values()}
     regions = {"mappings": "anonymous mappings", "segments": "shared memory", "threads": "thread stacks",
@@ -67,4 +65,5 @@ def test_a_restart_loop_is_found_and_a_cache_is_flagged_only_once(agents, subjec
     agent = agents(*options)
     wait_for(lambda: any(row["anon_bytes"] > 20 * MIB for row in agent.dump("process", "--pid", again.pid)), pause=1)
     agent.wait_for_samples(10)
+    agent.stop()
     assert not [leak for leak in agent.leaks("--all") if leak["pid"] == again.pid and leak["confirmed"]]
