@@ -139,8 +139,13 @@ static void step_histograms(struct session *session, double now_s)
 {
 	struct route_state *route = &session->routes[ROUTE_HISTOGRAMS];
 	size_t taken = session->runtime.jvm->histograms.taken;
-	if (route->code < 0 || !session->request.probes || (session->ending ? !taken : now_s < route->due_s))
+	if (route->code < 0 || !session->request.probes || (!session->ending && now_s < route->due_s))
 		return;
+	/* One histogram alone shows nothing. If the window ended before a retry, the last refusal stands. */
+	if (session->ending && !taken) {
+		route->code = *route->why.message ? -EAGAIN : 0;
+		return;
+	}
 	int code = taken ? 0 : check_first_is_affordable(session, &route->why);
 	if (code == 0)
 		code = take_histogram(session, &route->why);
