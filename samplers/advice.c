@@ -12,19 +12,24 @@
 #include <unistd.h>
 
 enum { GO_COLLECTS_EVERY_S = 120 };
+static const char FOR_THE_STACK[] = "For the call stack, run";
 
 struct advice {
 	const char *purpose;
 	char *command;
+	double duration_s; /* of the longer sample that the command takes, or 0 */
 };
 
-static struct advice sample_again(const struct session *session, const char *purpose, double duration_s)
+static struct advice sample_again(const struct session *session, const char *purpose)
 {
-	pid_t pid = session->request.pid;
-	return (struct advice){ purpose, duration_s > 0
-		                                 ? xasprintf("sudo memfloor sample %d --duration %.0fs", pid,
-		                                             ceil(duration_s))
-		                                 : xasprintf("sudo memfloor sample %d", pid) };
+	return (struct advice){ purpose, xasprintf("sudo memfloor sample %d", session->request.pid) };
+}
+
+static struct advice sample_longer(const struct session *session, const char *purpose, double duration_s)
+{
+	char *command =
+		xasprintf("sudo memfloor sample %d --duration %.0fs", session->request.pid, ceil(duration_s));
+	return (struct advice){ purpose, command, ceil(duration_s) };
 }
 
 static bool lacks_rights(const struct session *session, enum route route)
@@ -34,17 +39,16 @@ static bool lacks_rights(const struct session *session, enum route route)
 
 static struct advice for_a_stack(const struct session *session, const json_t *finding)
 {
-	static const char purpose[] = "For the call stack, run";
 	int code = session->routes[ROUTE_ALLOCATIONS].code;
 	if (finding_has_stack(finding))
 		return (struct advice){ 0 };
 	if (!session->request.probes || lacks_rights(session, ROUTE_ALLOCATIONS))
-		return sample_again(session, purpose, 0);
+		return sample_again(session, FOR_THE_STACK);
 	/* In a managed process, a stack that was seen may have been the runtime's. */
 	if (!finding || (code < 0 && code != -EDQUOT) ||
 	    (session->runtime.kind && json_number_at(finding, "samples") > 0))
 		return (struct advice){ 0 };
-	return sample_again(session, purpose, 4 * ceil(session->request.duration_s));
+	return sample_longer(session, FOR_THE_STACK, 4 * ceil(session->request.duration_s));
 }
 
 static struct advice for_a_jvm(const struct session *session, const json_t *finding)
@@ -56,9 +60,9 @@ static struct advice for_a_jvm(const struct session *session, const json_t *find
 	if (finding_has_stack(finding))
 		return (struct advice){ 0 };
 	if (!session->request.probes || lacks_rights(session, ROUTE_HISTOGRAMS))
-		return sample_again(session, purpose, 0);
+		return sample_again(session, purpose);
 	if (jvm && jvm->needed_duration_s > 0)
-		return sample_again(session, purpose, 60 * ceil(1.5 * jvm->needed_duration_s / 60));
+		return sample_longer(session, purpose, 60 * ceil(1.5 * jvm->needed_duration_s / 60));
 	if (!jvm_has_histograms(jvm) && area != AREA_NATIVE)
 		return (struct advice){ 0 };
 	if (area == AREA_METASPACE)
@@ -80,12 +84,12 @@ static struct advice for_go(const struct session *session, const json_t *finding
 	int code = session->routes[ROUTE_GO_PROFILE].code;
 	double duration_s = session->request.duration_s;
 	if (lacks_rights(session, ROUTE_GO_PROFILE))
-		return sample_again(session, "For the call stack, run", 0);
+		return sample_again(session, FOR_THE_STACK);
 	if (code == -ETIME)
-		return sample_again(session, "For the call stack, run", 4 * duration_s);
+		return sample_longer(session, FOR_THE_STACK, 4 * duration_s);
 	if (!finding && go_sees_heap(session) && duration_s < 3 * GO_COLLECTS_EVERY_S)
-		return sample_again(session, "For a slow leak, which takes several collections to show, run",
-		                    5 * GO_COLLECTS_EVERY_S);
+		return sample_longer(session, "For a slow leak, which takes several collections to show, run",
+		                     5 * GO_COLLECTS_EVERY_S);
 	return (struct advice){ 0 };
 }
 
@@ -142,5 +146,7 @@ void advice_add(json_t *diagnosis, const struct session *session)
 	struct advice advice = choose(session, json_array_get(json_object_get(diagnosis, "findings"), 0));
 	json_object_set_new(diagnosis, "next_command", json_text(advice.command));
 	json_object_set_new(diagnosis, "next_purpose", json_text(advice.purpose));
+	json_object_set_new(diagnosis, "next_duration_seconds",
+	                    advice.duration_s > 0 ? json_measure(advice.duration_s) : json_null());
 	free(advice.command);
 }

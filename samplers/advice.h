@@ -5,5 +5,5 @@
 
 #include <jansson.h>
 
-/* Sets the diagnosis's `next_command` and `next_purpose`, from its findings. */
+/* Sets the diagnosis's `next_command`, `next_purpose` and `next_duration_seconds`, from its findings. */
 void advice_add(json_t *diagnosis, const struct session *session);

@@ -6,8 +6,6 @@
 
 #include <errno.h>
 
-#include <string.h>
-
 static const json_t *first_finding(const json_t *diagnosis)
 {
 	return json_array_get(json_object_get(diagnosis, "findings"), 0);
@@ -24,12 +22,9 @@ static bool can_be_sampled(const struct incident *incident)
 
 static enum attempt attempt_of(const json_t *diagnosis)
 {
-	const char *next = json_text_at(diagnosis, "next_command", "");
 	if (!first_finding(diagnosis))
 		return ATTEMPT_FOUND_NOTHING;
-	return text_after(next, "sudo memfloor sample ") && strstr(next, " --duration ")
-	               ? ATTEMPT_FOUND_IN_PART
-	               : ATTEMPT_FOUND;
+	return json_number_at(diagnosis, "next_duration_seconds") > 0 ? ATTEMPT_FOUND_IN_PART : ATTEMPT_FOUND;
 }
 
 static struct candidate candidate_of(struct incident *incident, int64_t now_ms)
