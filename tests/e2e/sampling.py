@@ -17,10 +17,34 @@ VICTIMS = BUILD / "tests/victims"
 BUDGET = ["--budget", "50%"]
 
 
+def printed(pid, *options, seconds, **run_options):
+    return memfloor("sample", pid, "-d", f"{seconds}s", *BUDGET, *options, **suite.FAIR_SHARE, **run_options).stdout
+
+
 def sample(pid, *options, seconds=4, **run_options):
-    result = memfloor("sample", pid, "--json", "-d", f"{seconds}s", *BUDGET, *options, **suite.FAIR_SHARE,
-                      **run_options)
-    return json.loads(result.stdout)
+    return json.loads(printed(pid, "--json", *options, seconds=seconds, **run_options))
+
+
+def until(is_complete, take, seconds):
+    """Takes ever longer samples, as a starved program does not leak evenly. Only an answer that lacks something is
+    taken again, and never a wrong one."""
+    for stretch in 1, 1, 2, 2, 4:
+        if is_complete(answer := take(stretch * seconds)):
+            break
+    return answer
+
+
+def is_found(diagnosis):
+    """There is a finding, and the sampler does not ask for more time."""
+    return diagnosis["findings"] and not diagnosis["next_duration_seconds"]
+
+
+def sample_until(is_complete, pid, *options, seconds=4, **run_options):
+    return until(is_complete, lambda longer: sample(pid, *options, seconds=longer, **run_options), seconds)
+
+
+def has_stack(diagnosis):
+    return diagnosis["findings"] and diagnosis["findings"][0]["stack"]
 
 
 def missing(diagnosis):
@@ -63,12 +87,3 @@ def need(*routes):
 
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
-
-
-def sample_until_found(pid, *options, seconds):
-    """Again while the sampler itself asks for that, or finds nothing: a starved program does not leak evenly."""
-    for _ in range(5):
-        diagnosis = sample(pid, *options, seconds=seconds)
-        if diagnosis["findings"] and "memfloor sample" not in (diagnosis["next_command"] or ""):
-            break
-    return diagnosis

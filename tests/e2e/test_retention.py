@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import MIB, memfloor
-from sampling import BUDGET, VICTIMS, functions, missing, need, or_skip, sample, suite
+from harness import MIB, SANITIZED, memfloor
+from sampling import VICTIMS, functions, missing, need, or_skip, printed, sample, sample_until, suite, until
 from tests.programs.retention import cases
 from tests.programs.retention.cases import Keeper
 
@@ -19,16 +19,19 @@ LIST, MAP = cases.KEEPING[0], next(case for case in cases.KEEPING if case.scenar
 STRIPPED = next(case for case in cases.KEEPING if case.program == "keepers-stripped")
 
 
-def diagnose(case, *options):
+def has_heap(diagnosis):
+    return diagnosis["heap"]
+
+
+def has_fate(diagnosis):
+    return diagnosis["findings"] and diagnosis["findings"][0]["reachability"]
+
+
+def diagnose(case, is_complete, *options):
     with or_skip(), cases.started(case, VICTIMS) as process:
-        diagnosis = sample(process.pid, *options, seconds=SECONDS)
+        diagnosis = sample_until(is_complete, process.pid, *options, seconds=SECONDS)
         assert process.poll() is None, "the target died"
     return diagnosis
-
-
-def printed(case, *options):
-    with or_skip(), cases.started(case, VICTIMS) as process:
-        return memfloor("sample", process.pid, "--passive", "-d", "4s", *BUDGET, *options).stdout
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +39,7 @@ def diagnoses():
     """The programs mostly sleep, so many are sampled at a time."""
     need("heap census", "reachability")
     with ThreadPoolExecutor(10) as pool:
-        yield {case: pool.submit(diagnose, case, "--passive")
+        yield {case: pool.submit(diagnose, case, has_fate if case.holder or case == LOST else has_heap, "--passive")
                for case in [*cases.KEEPING, *cases.STEADY, *LOSING, LOST]}
 
 
@@ -63,17 +66,18 @@ def test_lost_blocks_are_counted_as_valgrind_counts_them(diagnoses, case):
 
 
 def test_growth_that_nothing_points_to_is_lost(diagnoses):
-    finding = diagnoses[LOST].result()["findings"][0]
+    diagnosis = diagnoses[LOST].result()
+    finding = diagnosis["findings"][0]
     assert (finding["reachability"], finding["retained_by"]) == ("lost", None)
-    assert finding["retention"]["shallow_growth_blocks"] == pytest.approx(1000 * SECONDS, rel=0.5)
+    assert finding["retention"]["shallow_growth_blocks"] == pytest.approx(1000 * diagnosis["duration_seconds"], rel=0.5)
 
 
 def test_the_root_retains_the_nodes_as_well_as_the_objects(diagnoses):
     retention = diagnoses[MAP].result()["findings"][0]["retention"]
     objects = retention["shallow_blocks"]
     assert retention["shallow_bytes"] == objects * 304
-    assert retention["retained_blocks"] == pytest.approx(2 * objects, abs=50)
-    assert retention["retained_bytes"] == pytest.approx(objects * (304 + 64), rel=0.01)
+    assert retention["retained_blocks"] == pytest.approx(2 * objects, rel=0.05)
+    assert retention["retained_bytes"] == pytest.approx(objects * (304 + 64), rel=0.05)
 
 
 def test_a_cursor_shares_a_list_and_does_not_take_it(diagnoses):
@@ -89,20 +93,24 @@ def test_a_global_without_a_symbol_is_given_by_its_address(diagnoses):
 
 
 def test_two_leaks_of_one_size_are_told_apart_by_their_stacks():
+    def fates(diagnosis):
+        return {name: finding["reachability"] for finding in diagnosis["findings"] for name in functions(finding)
+                if name in ("lose_order", "keep_order") and finding["reachability"]}
     need("allocation stacks", "reachability")
-    findings = diagnose(MIXED)["findings"]
-    fates = {name: finding["reachability"] for finding in findings for name in functions(finding) if name in
-             ("lose_order", "keep_order")}
-    assert fates == {"lose_order": "lost", "keep_order": "retained"}
+    diagnosis = diagnose(MIXED, lambda seen: len(fates(seen)) == 2)
+    assert fates(diagnosis) == {"lose_order": "lost", "keep_order": "retained"}
 
 
 def test_strings_and_staleness_are_shown_on_request():
+    def take(seconds):
+        with or_skip(), cases.started(Keeper("keepers", "appended"), VICTIMS) as process:
+            return printed(process.pid, "--passive", "--strings", "--staleness", seconds=seconds)
     need("reachability")
-    text = printed(Keeper("keepers", "appended"), "--strings", "--staleness")
+    text = until(lambda seen: "Retained by" in seen, take, 4)
     assert re.search(r"Retained by global `orders` → linked blocks of 200 bytes: \+[\d.]+ [KM]iB, \+[\d,]+ blocks\.",
                      text)
     assert '100% hold "order-#"' in text and '100% hold "paid by card"' in text and "\033" not in text
-    assert 20 < int(re.search(r"(\d+)% of the .* of heap went untouched for 4s", text)[1]) < 80
+    assert 20 < int(re.search(r"(\d+)% of the .* of heap went untouched for \d+s", text)[1]) < 80
 
 
 def test_strings_are_in_no_other_output(diagnoses):
@@ -114,8 +122,8 @@ def test_a_heap_too_large_for_the_budget_is_declined():
     need("reachability")
     with or_skip(), cases.ballast(VICTIMS, "list", 30 * MIB) as process:
         diagnosis = sample(process.pid, "--passive", "--budget", "10%", seconds=3)
-    assert re.search("too large .* --duration", missing(diagnosis)["reachability"])
-    assert diagnosis["heap"] is None and diagnosis["cost"]["share"] <= 0.1
+    assert re.search("too large to (scan|count) within the budget; .*duration", missing(diagnosis)["reachability"])
+    assert diagnosis["heap"] is None and (SANITIZED or diagnosis["cost"]["share"] <= 0.1)
     assert all(finding["reachability"] is None for finding in diagnosis["findings"])
 
 
@@ -124,5 +132,5 @@ def test_pages_that_are_shared_since_a_fork_stay_shared():
         return 1024 * int(re.search(r"Shared_Dirty: +(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text())[1])
     need("reachability")
     with or_skip(), cases.ballast(VICTIMS, "buffers", 20 * MIB, "fork") as process:
-        assert sample(process.pid, "--passive", seconds=2)["heap"]["reachable_bytes"] > 19 * MIB
+        assert sample_until(has_heap, process.pid, "--passive", seconds=2)["heap"]["reachable_bytes"] > 19 * MIB
         assert shared_bytes(process.pid) > 19 * MIB

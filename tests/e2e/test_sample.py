@@ -13,7 +13,8 @@ from pathlib import Path
 import pytest
 
 from harness import BUILD, memfloor, run, wait_for
-from sampling import BUDGET, VICTIMS, missing, need, needs_root, or_skip, sample, suite, victim
+from sampling import (BUDGET, VICTIMS, has_stack, missing, need, needs_root, or_skip, printed, sample_until, suite,
+                      until, victim)
 
 NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
 
@@ -47,18 +48,19 @@ def anonymous_kib(pid):
     return int(re.search(r"RssAnon:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
 
 
-def wait_until_sampled(pid):
-    """For some three seconds of the leak, counted from when the probes went in."""
+def wait_until_sampled(pid, seconds):
+    """For so much of a leak of 200 KiB a second, counted from when the probes went in."""
     wait_for(lambda: has_breakpoints(pid))
     before = anonymous_kib(pid)
-    wait_for(lambda: anonymous_kib(pid) > before + 700)
+    wait_for(lambda: anonymous_kib(pid) > before + 200 * seconds)
 
 
 def test_plain_lines_folded_stacks_and_pprof(tmp_path):
     need("allocation stacks")
+    files = ["--folded", tmp_path / "folded", "--pprof", tmp_path / "pprof"]
     with victim("200-bytes") as process:
-        lines = memfloor("sample", process.pid, "-d", "4s", *BUDGET, "--folded", tmp_path / "folded",
-                         "--pprof", tmp_path / "pprof").stdout.splitlines()
+        lines = until(lambda text: "allocated in" in text,
+                      lambda seconds: printed(process.pid, *files, seconds=seconds), 4).splitlines()
     place = "lose_record (%s:%d)" % suite.marked_line("lose_record")
     assert re.fullmatch(rf"Blocks of 200 bytes grow by [\d.]+ [MG]iB/h, allocated in {re.escape(place)}\.", lines[0])
     assert lines[1] == f"    at   {place}" and lines[2].startswith("    from handle_request (server.c:")
@@ -73,12 +75,16 @@ def test_plain_lines_folded_stacks_and_pprof(tmp_path):
 
 def test_passive_only_reads_and_ends_with_the_command_for_the_stack(spawn):
     need("heap census")
-    with victim("c++") as process:
-        sampling = spawn(BUILD / "memfloor", "sample", process.pid, "--passive", "-d", "3s", *BUDGET,
-                         stdout=subprocess.PIPE, text=True)
-        helper, descriptors = helper_of(sampling), set()
+    descriptors = set()
+
+    def take(seconds):
+        sampling = spawn(BUILD / "memfloor", "sample", process.pid, "--passive", "-d", f"{seconds}s", *BUDGET,
+                         stdout=subprocess.PIPE, text=True, **suite.FAIR_SHARE)
+        helper = helper_of(sampling)
         wait_for(lambda: descriptors.update(open_files(helper)) or sampling.poll() is not None)
-        lines = sampling.stdout.read().splitlines()
+        return sampling.stdout.read()
+    with victim("c++") as process:
+        lines = until(lambda text: text.startswith("Blocks of"), take, 3).splitlines()
     assert descriptors and not [name for name in descriptors if "bpf" in name or "perf_event" in name]
     assert "(shop::Basket)" in lines[0]
     assert lines[-1] == f"For the call stack, run: sudo memfloor sample {process.pid}"
@@ -89,7 +95,7 @@ def test_ctrl_c_gives_what_was_learned_and_a_terminal_gets_a_progress_bar(spawn)
     ours, theirs = pty.openpty()
     with victim("200-bytes") as process:
         sampling = start_sampling(spawn, process.pid, stderr=theirs)
-        wait_until_sampled(process.pid)
+        wait_until_sampled(process.pid, 3)
         assert re.search(rb"Sampling \d+ \[\.{30}\]", os.read(ours, 65536))
         sampling.send_signal(signal.SIGINT)
         diagnosis = json.loads(sampling.communicate()[0])
@@ -99,11 +105,15 @@ def test_ctrl_c_gives_what_was_learned_and_a_terminal_gets_a_progress_bar(spawn)
 
 def test_a_target_that_exits_still_gets_its_diagnosis(spawn):
     need("allocation stacks")
-    with suite.started(suite.CASES["200-bytes"], VICTIMS) as process:
-        sampling = spawn(BUILD / "memfloor", "sample", process.pid, "--json", "-d", "12s", *BUDGET,
-                         stdout=subprocess.PIPE)
-        wait_until_sampled(process.pid)
-    diagnosis = json.loads(sampling.communicate()[0])
+
+    def take(seconds):
+        with suite.started(suite.CASES["200-bytes"], VICTIMS) as process:
+            # The census makes 30 passes in a window, and must have made a good many by the exit.
+            sampling = spawn(BUILD / "memfloor", "sample", process.pid, "--json", "-d", f"{3 * seconds}s", *BUDGET,
+                             stdout=subprocess.PIPE, **suite.FAIR_SHARE)
+            wait_until_sampled(process.pid, seconds)
+        return json.loads(sampling.communicate()[0])
+    diagnosis = until(has_stack, take, 4)
     assert diagnosis["ended"] == "target exited"
     assert diagnosis["findings"][0]["stack"][0]["function"] == "lose_record"
 
@@ -121,11 +131,13 @@ def test_no_probe_outlives_sigkill(spawn, whom):
     assert whom == "command" or (sampling.returncode == 1 and b"killed by signal 9" in complaint)
 
 
-def test_probes_are_declined_if_attaching_would_exceed_the_budget():
+def test_probes_that_would_exceed_the_budget_are_declined_for_a_longer_sample():
     need("allocation stacks")
-    with victim("churn") as process:
-        diagnosis = sample(process.pid, "--budget", "0.01%", seconds=1)
+    with victim("1-megabyte") as process:
+        diagnosis = sample_until(lambda seen: seen["findings"], process.pid, "--budget", "0.001%", seconds=3)
     assert "budget" in missing(diagnosis)["allocation stacks"] and diagnosis["cost"]["bursts"] == 0
+    assert diagnosis["next_duration_seconds"] > 3
+    assert diagnosis["next_command"].endswith(f" --duration {diagnosis['next_duration_seconds']:.0f}s")
 
 
 @pytest.fixture
@@ -141,14 +153,17 @@ def public():
 @needs_root
 @pytest.mark.parametrize("owner", [NOBODY, {}], ids=["own process", "another's process"])
 def test_without_privileges_it_does_what_it_can_and_names_what_is_missing(public, owner):
+    def take(seconds):
+        return json.loads(run(public / "memfloor", "sample", process.pid, "--json", "-d", f"{seconds}s", *BUDGET,
+                              **NOBODY, **suite.FAIR_SHARE).stdout)
     with suite.serving(suite.command_line(suite.CASES["1-megabyte"], public / "scenarios"), **owner) as process:
-        output = run(public / "memfloor", "sample", process.pid, "--json", "-d", "3s", *BUDGET, **NOBODY).stdout
-    diagnosis = json.loads(output)
+        diagnosis = until(lambda seen: seen["findings"], take, 3)
     assert diagnosis["findings"][0]["rate_bytes_per_hour"] == pytest.approx(4 * 3600 << 20, rel=0.6)
     assert re.search("root|without BPF", missing(diagnosis)["allocation stacks"])
     if not owner:
         assert "root" in missing(diagnosis)["heap census"]
         assert diagnosis["next_command"] == f"sudo memfloor sample {process.pid}"
+        assert diagnosis["next_duration_seconds"] is None
 
 
 def test_a_strange_name_stays_text_and_exec_ends_the_sample(spawn):

@@ -13,8 +13,8 @@ from pathlib import Path
 import pytest
 
 from agent import settings
-from harness import BUILD, memfloor, wait_for
-from sampling import functions, missing, need, needs_root, or_skip, sample, sample_until_found, suite
+from harness import BUILD, wait_for
+from sampling import functions, is_found, missing, need, needs_root, or_skip, printed, sample, sample_until, suite, until
 from tests.programs.runtimes import shops
 
 # Each JVM has a /tmp of its own, since PIDs repeat between the namespaces of the tests.
@@ -72,7 +72,9 @@ def diagnoses(classes):
     def diagnose(leak, options, how):
         with shop(classes, leak, *options, **how) as pid:
             budget = "50%" if leak in ("buffers", "inflaters") else "5%"
-            return (sample if leak == "nothing" else sample_until_found)(pid, "--budget", budget, seconds=6)
+            if leak == "nothing":
+                return sample(pid, "--budget", budget, seconds=6)
+            return sample_until(is_found, pid, "--budget", budget, seconds=6)
     with ThreadPoolExecutor(4) as pool:
         yield {name: pool.submit(diagnose, *case) for name, case in CASES.items()}
 
@@ -119,7 +121,8 @@ def test_a_passive_sample_never_attaches(classes):
 
 
 def refusal(pid):
-    diagnosis = sample(pid, "--budget", "5%", seconds=1)
+    diagnosis = sample_until(lambda seen: HISTOGRAMS in missing(seen) or seen["cost"]["forced_collections"], pid,
+                             "--budget", "5%", seconds=1)
     assert diagnosis["cost"]["forced_collections"] == 0
     return missing(diagnosis)[HISTOGRAMS]
 
@@ -152,9 +155,10 @@ def test_nothing_else_in_its_tmp_is_followed_or_talked_to(classes):
             listener.listen()
             assert "another process" in refusal(pid) and listener.accept()[0].recv(1) == b""
         os.kill(pid, signal.SIGSTOP)
+        wait_for(lambda: "stopped" in Path(f"/proc/{pid}/status").read_text())
         assert "stopped" in refusal(pid)
         os.kill(pid, signal.SIGCONT)
-        text = memfloor("sample", pid, "-d", "1s").stdout
+        text = until(lambda seen: "full collections paused" in seen, lambda seconds: printed(pid, seconds=seconds), 1)
         assert re.search(r"^[23] full collections paused it for up to ", text, re.M), "a stale socket is replaced"
 
 

@@ -1,13 +1,15 @@
 """`memfloor sample` on real Go programs and interpreters."""
+import contextlib
 import os
 import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from sampling import VICTIMS, functions, missing, need, or_skip, sample, sample_until_found, suite
+from sampling import VICTIMS, functions, has_stack, is_found, missing, need, or_skip, sample, sample_until, suite
 from tests.programs.runtimes import shops
 
+SECONDS = 5
 GO = [("shop-go", "sessions"), ("shop-go", "nothing"), ("shop-go", "goroutines"), ("shop-go-stripped", "quietly"),
       ("shop-go-unprofiled", "sessions")]
 SCRIPTED = [("cpython", "objects"), ("cpython", "buffers"), ("cpython", "native"), ("cpython", "nothing"),
@@ -17,12 +19,23 @@ COMMANDS = {"cpython": "memray attach .* {pid} ", "node": "node inspect -p {pid}
             "php": "XDEBUG_MODE=profile php "}
 
 
+def has_goroutines(diagnosis):
+    return any(finding["area"] == "goroutines" for finding in diagnosis["findings"])
+
+
+def take(pid, program, leak):
+    if leak in ("nothing", "garbage"):
+        return sample(pid, seconds=SECONDS)
+    if (program, leak) in SCRIPTED:
+        return sample_until(is_found, pid, seconds=SECONDS)
+    is_complete = has_goroutines if leak == "goroutines" else is_found if "unprofiled" in program else has_stack
+    return sample_until(is_complete, pid, "--passive", seconds=SECONDS)
+
+
 def diagnose(program, leak):
-    is_go = (program, leak) in GO
-    command = [suite.build(program, VICTIMS), leak] if is_go else shops.script(program, leak, VICTIMS)
+    command = [suite.build(program, VICTIMS), leak] if (program, leak) in GO else shops.script(program, leak, VICTIMS)
     with suite.serving(command) as process:
-        take = sample if leak in ("nothing", "garbage") else sample_until_found
-        diagnosis = take(process.pid, *["--passive"] * (is_go and leak != "nothing"), seconds=5)
+        diagnosis = take(process.pid, program, leak)
         assert process.poll() is None, "the target died"
     return diagnosis
 
@@ -30,6 +43,10 @@ def diagnose(program, leak):
 @pytest.fixture(scope="module")
 def diagnosis_of():
     need("mappings")
+    # Go's compiler would starve the other programs.
+    with contextlib.suppress(suite.Unavailable):
+        for program, _ in GO:
+            suite.build(program, VICTIMS)
     with ThreadPoolExecutor(5) as pool:
         futures = {case: pool.submit(diagnose, *case) for case in GO + SCRIPTED}
 

@@ -4,14 +4,16 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from sampling import functions, need, sample, sample_until_found, suite, victim
+from sampling import functions, has_stack, need, sample, sample_until, suite, victim
 
 SECONDS = 8
 
 
 def diagnose(case):
     with victim(case) as process:
-        return (sample_until_found if case.culprit else sample)(process.pid, seconds=SECONDS)
+        if not case.culprit:
+            return sample(process.pid, seconds=SECONDS)
+        return sample_until(has_stack, process.pid, seconds=SECONDS)
 
 
 @pytest.fixture(scope="module")

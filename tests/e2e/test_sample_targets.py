@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from sampling import VICTIMS, functions, missing, need, needs_root, or_skip, sample, suite, victim
+from sampling import VICTIMS, functions, has_stack, missing, need, needs_root, or_skip, sample_until, suite, victim
 
 RECORD = suite.CASES["200-bytes"]
 
@@ -22,23 +22,27 @@ def copy_of(program, directory):
         return shutil.copy(suite.build(program, VICTIMS), directory)
 
 
+def has_allocation_stack(diagnosis):
+    return has_stack(diagnosis) and diagnosis["findings"][0]["basis"] == "allocated"
+
+
 def first_frame(command):
     with suite.serving(command) as process:
-        return sample(process.pid)["findings"][0]["stack"][0]
+        return sample_until(has_allocation_stack, process.pid)["findings"][0]["stack"][0]
 
 
 @pytest.mark.parametrize("setting, case", [("MEMFLOOR_NO_UPROBE_MULTI", "200-bytes"),
                                            ("MEMFLOOR_NO_RETURN_PROBES", "aligned")])
 def test_the_routes_of_other_kernels(setting, case):
     with victim(case) as process:
-        diagnosis = sample(process.pid, seconds=10, env={**os.environ, setting: "1"})
-    assert suite.is_right(suite.CASES[case], diagnosis) and diagnosis["findings"][0]["basis"] == "allocated"
+        diagnosis = sample_until(has_allocation_stack, process.pid, seconds=10, env={**os.environ, setting: "1"})
+    assert suite.is_right(suite.CASES[case], diagnosis) and has_allocation_stack(diagnosis)
 
 
 @pytest.mark.parametrize("twist", ["seccomp", "headless"])
 def test_under_a_seccomp_filter_and_without_a_main_thread(twist):
     with victim(dataclasses.replace(RECORD, threads=2, twist=twist)) as process:
-        assert suite.is_right(RECORD, sample(process.pid))
+        assert suite.is_right(RECORD, sample_until(has_stack, process.pid))
 
 
 @needs_root
@@ -53,7 +57,7 @@ def test_a_binary_that_was_replaced_in_another_mount_namespace(tmp_path):
         inside = f"/proc/{process.pid}/root{hidden}/scenarios"
         os.unlink(inside)
         shutil.copy("/bin/sh", inside)
-        frame = sample(process.pid)["findings"][0]["stack"][0]
+        frame = sample_until(has_allocation_stack, process.pid)["findings"][0]["stack"][0]
     assert (frame["function"], frame["line"]) == ("lose_record", suite.marked_line("lose_record")[1])
 
 
@@ -80,6 +84,6 @@ def test_large_blocks_get_fault_stacks_where_malloc_has_no_symbol(tmp_path):
     program = copy_of("scenarios-static", tmp_path)
     subprocess.check_call(["objcopy", "--strip-symbol=__libc_malloc", program])
     with suite.serving(suite.command_line(suite.CASES["1-megabyte"], program)) as process:
-        diagnosis = sample(process.pid)
+        diagnosis = sample_until(has_stack, process.pid)
     assert "no symbols" in missing(diagnosis)["allocation stacks"]
     assert diagnosis["findings"][0]["basis"] == "first touched" and "lose_frame" in functions(diagnosis["findings"][0])

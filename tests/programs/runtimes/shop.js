@@ -4,15 +4,16 @@ const leak = process.argv[2];
 const sessions = new Map();
 let opened = 0;
 
-function serve(count, forgets) {
-	for (const end = opened + count; opened < end; opened++) {
+function serveUntil(count) {
+	for (; opened < count; opened++) {
 		const items = () => Array.from({ length: 100 }, (_, i) => `item ${opened} ${i}`);
 		sessions.set(opened, leak === "buffers" ? Buffer.alloc(9000, 1) : items());
-		if (forgets) sessions.delete(opened - LIVE_SESSIONS);
+		if (leak === "nothing") sessions.delete(opened - LIVE_SESSIONS);
 	}
 }
 
-serve(10 * LIVE_SESSIONS, true);
+serveUntil(2 * LIVE_SESSIONS);
 console.log("ready");
-setInterval(() => serve(10, leak === "nothing"), 10);
+const started = performance.now();
+setInterval(() => serveUntil(2 * LIVE_SESSIONS + performance.now() - started), 10);
 setTimeout(() => process.exit(), 600000);
