@@ -114,8 +114,7 @@ void graph_resolve(struct graph *graph)
 	for (size_t i = 0; i < graph->nodes.count; i++) {
 		struct node *node = &graph->nodes.items[i];
 		uint32_t kept = 0;
-		FOR_EDGES(word, graph, node)
-		{
+		FOR_EDGES(word, graph, node) {
 			uint64_t edge = resolve_edge(graph, node, *word);
 			if (edge_target(edge) != NO_NODE)
 				graph->edges.items[node->first_edge + kept++] = edge;

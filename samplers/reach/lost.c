@@ -38,8 +38,7 @@ static void spread(struct graph *graph, struct queue *queue, uint32_t first, enu
 	graph->nodes.items[first].fate = fate;
 	for (*ARRAY_PUSH(queue) = first; queue->next < queue->count;) {
 		const struct node *node = &graph->nodes.items[queue->items[queue->next++]];
-		FOR_EDGES(edge, graph, node)
-		{
+		FOR_EDGES(edge, graph, node) {
 			if (!is_unreached(graph, edge_pointee(*edge)))
 				continue;
 			graph->nodes.items[edge_target(*edge)].fate = fate;
@@ -56,8 +55,8 @@ static struct structures find_structures(struct graph *graph)
 	for (uint32_t i = 0; i < graph->nodes.count; i++)
 		if (is_unreached(graph, i))
 			FOR_EDGES(edge, graph, &nodes[i])
-	if (is_unreached(graph, edge_pointee(*edge)))
-		nodes[edge_target(*edge)].marked = true;
+				if (is_unreached(graph, edge_pointee(*edge)))
+					nodes[edge_target(*edge)].marked = true;
 	for (int cycles = 0; cycles <= 1; cycles++) {
 		for (uint32_t i = 0; i < graph->nodes.count; i++) {
 			if (!is_unreached(graph, i) || (nodes[i].marked && !cycles))
@@ -131,8 +130,8 @@ static bool shows_life(const struct graph *graph, const uint8_t *ages, uint32_t 
 {
 	if (ages[index] == AGE_NEW)
 		FOR_EDGES(edge, graph, &graph->nodes.items[index])
-	if (edge_pointee(*edge) != NO_NODE && ages[edge_target(*edge)] != AGE_NEW)
-		return true;
+			if (edge_pointee(*edge) != NO_NODE && ages[edge_target(*edge)] != AGE_NEW)
+				return true;
 	return ages[index] == AGE_OLD_BUT_CHANGED;
 }
 

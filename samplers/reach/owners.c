@@ -46,8 +46,7 @@ static void follow_claimed(struct search *search)
 	while (search->claimed.next < search->claimed.count) {
 		uint32_t from = search->claimed.items[search->claimed.next++];
 		bool defers = false;
-		FOR_EDGES(edge, graph, &graph->nodes.items[from])
-		{
+		FOR_EDGES(edge, graph, &graph->nodes.items[from]) {
 			if (!is_open(graph, edge_pointee(*edge)))
 				continue;
 			if (doubt_about(graph, *edge) != DOUBT_NONE)
@@ -66,8 +65,8 @@ static void follow_deferred(struct search *search, enum doubt most)
 	while (search->deferred.next < search->deferred.count) {
 		uint32_t from = search->deferred.items[search->deferred.next++];
 		FOR_EDGES(edge, graph, &graph->nodes.items[from])
-		if (is_open(graph, edge_pointee(*edge)) && doubt_about(graph, *edge) <= most)
-			claim(search, edge_target(*edge), from, graph->holder[from]);
+			if (is_open(graph, edge_pointee(*edge)) && doubt_about(graph, *edge) <= most)
+				claim(search, edge_target(*edge), from, graph->holder[from]);
 		follow_claimed(search);
 	}
 }
@@ -91,8 +90,8 @@ static void follow_roots(struct search *search, enum root_kind kind, enum doubt 
 static uint32_t next_free(const struct graph *graph, const struct node *node)
 {
 	FOR_EDGES(edge, graph, node)
-	if (*edge & EDGE_FREE_LINK && is_open(graph, edge_target(*edge)))
-		return edge_target(*edge);
+		if (*edge & EDGE_FREE_LINK && is_open(graph, edge_target(*edge)))
+			return edge_target(*edge);
 	return NO_NODE;
 }
 
@@ -125,8 +124,8 @@ static void mark_free_remainders(struct graph *graph)
 			mark_free_list(graph, (uint32_t)i);
 		if (node->moving || node->fate == FATE_HELD)
 			FOR_EDGES(edge, graph, node)
-		if (*edge & EDGE_FREE_LINK)
-			mark_free_list(graph, edge_target(*edge));
+				if (*edge & EDGE_FREE_LINK)
+					mark_free_list(graph, edge_target(*edge));
 	}
 }
 
@@ -186,8 +185,8 @@ static void share_from(struct overlap *overlap, uint32_t index, uint32_t rival)
 		const struct node *node = &graph->nodes.items[overlap->shared.items[overlap->shared.next++]];
 		overlap->bytes_by_rival[rival] += (double)node_bytes(node);
 		FOR_EDGES(edge, graph, node)
-		if (is_unshared_member(overlap, edge_pointee(*edge)))
-			share(overlap, edge_target(*edge));
+			if (is_unshared_member(overlap, edge_pointee(*edge)))
+				share(overlap, edge_target(*edge));
 	}
 }
 
@@ -206,8 +205,8 @@ struct sharing owners_sharing(struct graph *graph, struct holders *holders, uint
 		if (graph->holder[i] == NOBODY || holders->items[graph->holder[i]].family == family)
 			continue;
 		FOR_EDGES(edge, graph, &graph->nodes.items[i])
-		if (is_unshared_member(&overlap, edge_pointee(*edge)))
-			share_from(&overlap, edge_target(*edge), graph->holder[i]);
+			if (is_unshared_member(&overlap, edge_pointee(*edge)))
+				share_from(&overlap, edge_target(*edge), graph->holder[i]);
 	}
 	for (size_t i = 0; i < overlap.shared.count; i++)
 		graph->nodes.items[shared[i]].marked = false;

@@ -146,8 +146,8 @@ static void retire_before(struct pass *pass, uint64_t address)
 		if (node->address >= address)
 			return;
 		FOR_EDGES(word, graph, node)
-		if (!(*word & EDGE_FREE_LINK))
-			*ARRAY_PUSH(&graph->roots) = (struct root){ *word, .kind = ROOT_VANISHED };
+			if (!(*word & EDGE_FREE_LINK))
+				*ARRAY_PUSH(&graph->roots) = (struct root){ *word, .kind = ROOT_VANISHED };
 		node->granules = 0;
 	}
 }
