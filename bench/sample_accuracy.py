@@ -15,6 +15,7 @@ from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(SOURCE))
+from tests.programs.processes import Unavailable  # noqa: E402
 from tests.programs.sampling import suite  # noqa: E402
 
 
@@ -58,7 +59,7 @@ def main() -> int:
         for case, futures in pending.items():
             try:
                 runs = results[case] = [future.result() for future in futures]
-            except suite.Unavailable as reason:
+            except Unavailable as reason:
                 print(f"{case.name:20} skipped: {reason}")
                 continue
             print(f"{case.name:20} {sum(run.right for run in runs)}/{len(runs)}  cost "

@@ -9,7 +9,6 @@ Run it as root, in a PID namespace of its own:
 """
 import argparse
 import contextlib
-import ctypes
 import json
 import os
 import resource
@@ -26,6 +25,7 @@ from typing import Any, Callable, Iterator
 
 SOURCE = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(SOURCE))
+from tests.programs.processes import descendants, own_cpu_seconds, redis_executable, running  # noqa: E402
 from tests.programs.sampling import suite  # noqa: E402
 
 CORES = sorted(os.sched_getaffinity(0))
@@ -40,22 +40,11 @@ class Target:
     operations: Callable[[], int]
 
 
-def cpu_seconds(pid: int) -> float:
-    clock = ctypes.c_int()
-    ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock))
-    return time.clock_gettime(clock.value)
-
-
-def family(pid: int) -> list[int]:
-    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-    return [pid] + [member for child in children for member in family(int(child))]
-
-
 @contextlib.contextmanager
 def prioritised(nice: int, command: list[str], **options: Any) -> Iterator[int]:
     """Where the kernel schedules by session, it is the session's niceness that counts."""
-    with suite.running(["nice", "-n", str(nice), *command], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL,
-                       start_new_session=True, **options) as process:
+    with running(["nice", "-n", str(nice), *command], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL,
+                 start_new_session=True, **options) as process:
         try:
             with contextlib.suppress(FileNotFoundError):
                 Path(f"/proc/{process.pid}/autogroup").write_text(str(nice))
@@ -69,7 +58,7 @@ def launched(nice: int, tool: list[str], command: list[str], **options: Any) -> 
     """Gives the command's PID and those of the tool."""
     with prioritised(nice, [*tool, *command], **options) as first:
         time.sleep(2)
-        pids = family(first)
+        pids = [first, *descendants(first)]
         pid = next(pid for pid in pids if os.path.samefile(f"/proc/{pid}/exe", command[0]))
         os.sched_setaffinity(pid, CORES[-1:])
         yield pid, [other for other in pids if other != pid]
@@ -96,7 +85,7 @@ def redis(build: Path, nice: int, tool: list[str]) -> Iterator[Target]:
 
     with tempfile.TemporaryDirectory() as directory:
         path = f"{directory}/socket"
-        server = [suite.redis_executable(directory), "--port", "0", "--unixsocket", path, "--save", ""]
+        server = [redis_executable(directory), "--port", "0", "--unixsocket", path, "--save", ""]
         load = ["redis-benchmark", "-s", path, "-q", "-t", "set", "-n", "200000000", "-r", "20000", "-P", "32"]
         with launched(nice, tool, server, cwd=directory) as pids:
             while not os.path.exists(path):
@@ -110,8 +99,8 @@ def redis(build: Path, nice: int, tool: list[str]) -> Iterator[Target]:
 def relative_cost(target: Target, twin: Target, phase: Callable[[], object]) -> tuple[float, float]:
     """Of an operation against one of the twin's: in the target alone, and with the tool."""
     def clocks() -> list[float]:
-        tools = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) + sum(map(cpu_seconds, target.tool_pids))
-        return [cpu_seconds(target.pid), tools, cpu_seconds(twin.pid)]
+        tools = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) + sum(map(own_cpu_seconds, target.tool_pids))
+        return [own_cpu_seconds(target.pid), tools, own_cpu_seconds(twin.pid)]
 
     before = [target.operations(), twin.operations(), *clocks()]
     phase()

@@ -1,15 +1,15 @@
 """What shows only over time: the agent's own leaks, its writes, and its effect on a server."""
 import contextlib
 import csv
-import shutil
 import signal
 import statistics
 import subprocess
 import time
 from os import kill
 
-from meter import MIB, cpu_seconds, descendants, descriptors, folder_bytes, proc_number
-from programs import PORTS, Bench, agent_command, get, load, running, scraping, status
+from meter import MIB, cpu_seconds, descriptors, folder_bytes, proc_number
+from programs import PORTS, RECORDING, Bench, agent_command, get, load, scraping, status
+from tests.programs.processes import descendants, redis_executable, running
 
 DAY_S = 86400
 SOAK_SAMPLES, SOAK_STAGES = 100000, 10
@@ -22,7 +22,7 @@ def soak(bench: Bench) -> None:
     port = next(PORTS)
     command = agent_command(bench, bench.folder(), port, "interval=10ms", "store.max_size=8MiB")
     with load(bench, "processes", 50, 50), load(bench, "forks", 50), scraping(port, 0.5), \
-            running(bench.build / "memfloor", "watch", "--", *command, stdout=None) as watch:
+            running([bench.build / "memfloor", "watch", "--", *command], signal.SIGTERM) as watch:
         time.sleep(2)
         agent = descendants(watch.pid)[0]
         samples, used = 0, 0.0
@@ -43,8 +43,8 @@ def disk(bench: Bench) -> None:
     """half an hour at the defaults, with 1,000 processes of which 10% are active"""
     folder, opening = bench.folder(), bench.folder()
     with load(bench, "processes", 1000, 10):
-        with running(*agent_command(bench, folder, next(PORTS)), stderr=subprocess.DEVNULL) as agent:
-            with running(*agent_command(bench, opening, next(PORTS)), stderr=subprocess.DEVNULL):
+        with running(agent_command(bench, folder, next(PORTS)), **RECORDING) as agent:
+            with running(agent_command(bench, opening, next(PORTS)), **RECORDING):
                 time.sleep(25)
             before, used = proc_number(agent.pid, "io", "write_bytes"), cpu_seconds(agent.pid)
             time.sleep(DISK_S)
@@ -64,17 +64,15 @@ def redis_round(socket: str, requests: int) -> tuple[float, float]:
 def redis(bench: Bench) -> None:
     """Redis among 1,000 processes, by turns with and without the agent at its defaults"""
     folder = bench.folder()
-    # Debian's redis-tools has the server under another name.
-    server = shutil.copy(shutil.which("redis-server") or shutil.which("redis-check-rdb") or "redis-server",
-                         folder / "redis-server")
     socket = str(folder / "socket")
+    server = [redis_executable(folder), "--port", 0, "--unixsocket", socket, "--save", ""]
     rounds: dict[bool, list[tuple[float, float]]] = {False: [], True: []}
-    with load(bench, "processes", 1000, 10), running(server, "--port", 0, "--unixsocket", socket, "--save", ""):
+    with load(bench, "processes", 1000, 10), running(server, stdout=subprocess.DEVNULL):
         time.sleep(2)
         requests = round(12 * redis_round(socket, 300000)[0])
         for watched in [False, True, True, False] * (REDIS_ROUNDS // 2):
             command = agent_command(bench, bench.folder(), next(PORTS))
-            with running(*command, stderr=subprocess.DEVNULL) if watched else contextlib.nullcontext():
+            with running(command, **RECORDING) if watched else contextlib.nullcontext():
                 time.sleep(2)
                 rounds[watched].append(redis_round(socket, requests))
     for watched, results in rounds.items():

@@ -1,8 +1,9 @@
 """What a process costs, with the helpers that it starts."""
 import os
-import time
 from dataclasses import dataclass
 from pathlib import Path
+
+from tests.programs.processes import descendants, own_cpu_seconds
 
 MIB = 1 << 20
 
@@ -11,16 +12,9 @@ def proc_number(pid: int, file: str, key: str) -> int:
     return int(Path(f"/proc/{pid}/{file}").read_text().split(f"\n{key}:")[1].split()[0])
 
 
-def descendants(pid: int) -> list[int]:
-    children = [int(word) for path in Path(f"/proc/{pid}/task").glob("*/children") for word in path.read_text().split()]
-    return [member for child in children for member in (child, *descendants(child))]
-
-
 def cpu_seconds(pid: int) -> float:
-    def process_clock(member: int) -> float:
-        return time.clock_gettime(~member << 3 | 2)
     of_reaped = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[13:15]
-    return sum(map(process_clock, [pid, *descendants(pid)])) + sum(map(int, of_reaped)) / os.sysconf("SC_CLK_TCK")
+    return sum(map(own_cpu_seconds, [pid, *descendants(pid)])) + sum(map(int, of_reaped)) / os.sysconf("SC_CLK_TCK")
 
 
 def pss_mib(pid: int) -> float:

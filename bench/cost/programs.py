@@ -3,6 +3,7 @@ import contextlib
 import itertools
 import json
 import os
+import signal
 import subprocess
 import threading
 import urllib.request
@@ -11,10 +12,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-Process = subprocess.Popen[bytes]
+from tests.programs.processes import Process, running
+
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 # The benchmark has a network namespace of its own, so every port is free.
 PORTS = itertools.count(9000)
+# A recorder is asked to end, so that its recording is whole.
+RECORDING: dict[str, Any] = {"ending": signal.SIGTERM, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 
 
 @dataclass
@@ -30,18 +34,8 @@ class Bench:
 
 
 @contextlib.contextmanager
-def running(*command: object, **options: Any) -> Iterator[Process]:
-    options.setdefault("stdout", subprocess.DEVNULL)
-    with subprocess.Popen(list(map(str, command)), **options) as process:
-        try:
-            yield process
-        finally:
-            process.terminate()
-
-
-@contextlib.contextmanager
 def load(bench: Bench, *words: object) -> Iterator[None]:
-    with running(bench.build / "bench/cost/load", *words, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+    with running([bench.build / "bench/cost/load", *words], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         assert process.stdout and process.stdout.readline(), f"no room for {words}"
         yield
 
@@ -80,7 +74,7 @@ def recorder(bench: Bench, name: str, folder: Path, *settings: str) -> Iterator[
     """One that takes a sample each second. The settings are memfloord's."""
     port = next(PORTS)
     with contextlib.ExitStack() as stack:
-        options: dict[str, Any] = {"stderr": subprocess.DEVNULL}
+        options = dict(RECORDING)
         if name == "memfloord":
             command = agent_command(bench, folder, port, "interval=1s", *settings)
             stack.enter_context(scraping(port, 15))
@@ -94,4 +88,4 @@ def recorder(bench: Bench, name: str, folder: Path, *settings: str) -> Iterator[
             (folder / "config").write_text('process_names: [{name: "{{.Comm}}", cmdline: [".+"]}]')
             command = [name, "-config.path", folder / "config", "-web.listen-address", f"127.0.0.1:{port}"]
             stack.enter_context(scraping(port, 1))
-        yield stack.enter_context(running(*command, **options))
+        yield stack.enter_context(running(command, **options))

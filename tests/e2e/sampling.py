@@ -10,6 +10,7 @@ import pytest
 from harness import BUILD, SOURCE, memfloor
 
 sys.path.insert(0, str(SOURCE))
+from tests.programs.processes import Unavailable  # noqa: E402
 from tests.programs.sampling import suite  # noqa: E402
 
 VICTIMS = BUILD / "tests/victims"
@@ -59,7 +60,7 @@ def functions(finding):
 def or_skip():
     try:
         yield
-    except suite.Unavailable as reason:
+    except Unavailable as reason:
         pytest.skip(str(reason))
 
 

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from sampling import VICTIMS, functions, has_stack, is_found, missing, need, or_skip, sample, sample_until, suite
+from tests.programs.processes import Unavailable
 from tests.programs.runtimes import shops
 
 SECONDS = 5
@@ -44,7 +45,7 @@ def diagnose(program, leak):
 def diagnosis_of():
     need("mappings")
     # Go's compiler would starve the other programs.
-    with contextlib.suppress(suite.Unavailable):
+    with contextlib.suppress(Unavailable):
         for program, _ in GO:
             suite.build(program, VICTIMS)
     with ThreadPoolExecutor(5) as pool:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ContextManager, Iterator
 
+from tests.programs.processes import Process, Unavailable
 from tests.programs.sampling import suite
 
 OLD_STYLE = ["-no-pie", "-fno-pie"]
@@ -80,7 +81,7 @@ LOSING = [Keeper(program, scenario, threads=threads)
 
 
 @contextlib.contextmanager
-def started(case: Keeper, directory: Path, rate: int = suite.LIGHT) -> Iterator["subprocess.Popen[bytes]"]:
+def started(case: Keeper, directory: Path, rate: int = suite.LIGHT) -> Iterator[Process]:
     command = [str(suite.build(case.program, directory)), case.scenario, str(case.threads)]
     command += [] if case.program.startswith("losers") else [str(rate)]
     preload = str(suite.build(PLUGIN, directory)) if case.scenario == "library" else ""
@@ -88,14 +89,14 @@ def started(case: Keeper, directory: Path, rate: int = suite.LIGHT) -> Iterator[
         yield process
 
 
-def ballast(directory: Path, shape: str, size: int, *more: str) -> ContextManager["subprocess.Popen[bytes]"]:
+def ballast(directory: Path, shape: str, size: int, *more: str) -> ContextManager[Process]:
     return suite.serving([str(suite.build("ballast", directory)), shape, str(size), *more])
 
 
 def lost_by_valgrind(case: Keeper, directory: Path) -> int:
     """The blocks that are definitely or indirectly lost."""
     if not shutil.which("valgrind"):
-        raise suite.Unavailable("valgrind is not installed")
+        raise Unavailable("valgrind is not installed")
     command = ["valgrind", "--run-libc-freeres=no", str(suite.build(case.program, directory)), case.scenario,
                str(case.threads), "exit"]
     report = subprocess.run(command, capture_output=True, text=True, check=True).stderr

@@ -4,6 +4,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+from tests.programs.processes import Unavailable
 from tests.programs.sampling import suite
 
 HERE = Path(__file__).resolve().parent
@@ -21,7 +22,7 @@ SCRIPTS = {"cpython": ("python3", "shop.py"), "node": ("node", "shop.js"), "ruby
 
 def installed(program: str) -> str:
     if not (path := shutil.which(program, path=f"/usr/bin{os.pathsep}{os.environ['PATH']}")):
-        raise suite.Unavailable(f"{program} is not installed")
+        raise Unavailable(f"{program} is not installed")
     return path
 
 

@@ -13,6 +13,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Iterator, Optional
 
+from tests.programs.processes import Process, Unavailable, redis_executable, running
+
 HERE = Path(__file__).resolve().parent
 ENVIRONMENT = dict(os.environ)  # a copy, because pytest changes the real one while threads here read it
 LIGHT = 1000  # requests a second; 0 runs flat out
@@ -33,10 +35,6 @@ RECIPES = {
     "garbage": ["go", "build", "garbage.go"],
 }
 PRELOADS = {"jemalloc": "libjemalloc.so.2", "tcmalloc": "libtcmalloc_minimal.so.4", "mimalloc": "libmimalloc.so"}
-
-
-class Unavailable(Exception):
-    """A toolchain or library is not installed."""
 
 
 @dataclass(frozen=True)
@@ -122,24 +120,7 @@ def library_path(allocator: str) -> str:
 
 
 @contextlib.contextmanager
-def running(command: list[str], **options: Any) -> Iterator["subprocess.Popen[bytes]"]:
-    with subprocess.Popen(command, **options) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
-
-
-def redis_executable(directory: str) -> str:
-    """Debian's server package starts a service. Its tools package holds the same program, which goes by its name."""
-    program = shutil.which("redis-server") or shutil.which("redis-check-rdb")
-    if not program:
-        raise Unavailable("Redis is not installed")
-    return str(shutil.copy(program, f"{directory}/redis-server"))
-
-
-@contextlib.contextmanager
-def redis_server(maxmemory: str) -> Iterator[tuple["subprocess.Popen[bytes]", str]]:
+def redis_server(maxmemory: str) -> Iterator[tuple[Process, str]]:
     """Gives the process and its Unix socket."""
     with tempfile.TemporaryDirectory() as directory:
         path = f"{directory}/socket"
@@ -173,14 +154,14 @@ def command_line(case: Case, executable: Path, rate: int = LIGHT) -> list[str]:
 
 
 @contextlib.contextmanager
-def serving(command: list[str], **options: Any) -> Iterator["subprocess.Popen[bytes]"]:
+def serving(command: list[str], **options: Any) -> Iterator[Process]:
     with running(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, **FAIR_SHARE, **options) as process:
         assert process.stdout and process.stdout.readline() == b"ready\n", f"{command} did not start"
         yield process
 
 
 @contextlib.contextmanager
-def started(case: Case, directory: Path, rate: int = LIGHT) -> Iterator["subprocess.Popen[bytes]"]:
+def started(case: Case, directory: Path, rate: int = LIGHT) -> Iterator[Process]:
     if case.program == "redis":
         with redis_server(case.scenario) as (server, path):
             full = threading.Event()

@@ -1,0 +1,42 @@
+"""What the tests' programs and the benchmarks share: running a process for a while, and its CPU time."""
+import contextlib
+import shutil
+import signal
+import subprocess
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+Process = subprocess.Popen[bytes]
+
+
+class Unavailable(Exception):
+    """A toolchain, a library or a program is not installed."""
+
+
+@contextlib.contextmanager
+def running(command: Sequence[object], ending: int = signal.SIGKILL, **options: Any) -> Iterator[Process]:
+    with subprocess.Popen(list(map(str, command)), **options) as process:
+        try:
+            yield process
+        finally:
+            process.send_signal(ending)
+
+
+def descendants(pid: int) -> list[int]:
+    children = [int(word) for path in Path(f"/proc/{pid}/task").glob("*/children") for word in path.read_text().split()]
+    return [member for child in children for member in (child, *descendants(child))]
+
+
+def own_cpu_seconds(pid: int) -> float:
+    """Of all its threads, by the clock that clock_getcpuclockid gives."""
+    return time.clock_gettime(~pid << 3 | 2)
+
+
+def redis_executable(directory: str | Path) -> str:
+    """Debian's server package starts a service. Its tools package holds the same program, which goes by its name."""
+    program = shutil.which("redis-server") or shutil.which("redis-check-rdb")
+    if not program:
+        raise Unavailable("Redis is not installed")
+    return str(shutil.copy(program, f"{directory}/redis-server"))
