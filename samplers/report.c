@@ -7,11 +7,12 @@
 #include "lib/render/json.h"
 #include "samplers/advice.h"
 #include "samplers/finding.h"
-#include "samplers/findings.h"
 #include "samplers/jvm/jvm.h"
+#include "samplers/native.h"
 #include "samplers/reach/explain.h"
 #include "samplers/reach/staleness.h"
 #include "samplers/runtimes/route.h"
+#include "samplers/timing.h"
 
 #include <math.h>
 
@@ -23,7 +24,7 @@ static const char *const ENDING_NAMES[] = { NULL, "complete", "interrupted", "ta
 
 static json_t *seconds(double value)
 {
-	return json_seconds(llround(value * SECOND_MS));
+	return json_seconds(milliseconds(value));
 }
 
 static json_t *share(double value)
@@ -115,7 +116,7 @@ json_t *report_diagnosis(struct session *session)
 	growth_judge(&growth, evidence);
 	runtime_discount_pages(session, &growth);
 	json_t *findings =
-		findings_describe(evidence, &growth, &session->stacks, session->reach, &session->runtime);
+		native_findings(evidence, &growth, &session->stacks, session->reach, &session->runtime);
 	runtime_merge(session, findings, &growth);
 	json_t *out = json_object();
 	json_object_set_new(out, "pid", json_integer(session->request.pid));

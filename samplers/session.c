@@ -38,6 +38,11 @@ static bool in_use(const struct session *session, enum route route)
 	       runtime_has_route(session, route);
 }
 
+double session_budget_s(const struct session *session)
+{
+	return session->request.budget * session->request.duration_s;
+}
+
 double session_account(struct session *session)
 {
 	double now_s = monotonic_s() - session->origin_s;
@@ -173,16 +178,16 @@ static void step_faults(struct session *session, double now_s)
 	}
 }
 
-static bool is_due(const struct session *session, enum route route, double now_s)
+bool session_is_due(const struct session *session, enum route route, double now_s)
 {
 	return session->ending || now_s >= session->routes[route].due_s;
 }
 
 static void survey(struct session *session, double now_s)
 {
-	bool regions = in_use(session, ROUTE_REGIONS) && is_due(session, ROUTE_REGIONS, now_s);
-	bool census = in_use(session, ROUTE_CENSUS) && is_due(session, ROUTE_CENSUS, now_s);
-	bool pages = session->faults && is_due(session, ROUTE_FAULTS, now_s);
+	bool regions = in_use(session, ROUTE_REGIONS) && session_is_due(session, ROUTE_REGIONS, now_s);
+	bool census = in_use(session, ROUTE_CENSUS) && session_is_due(session, ROUTE_CENSUS, now_s);
+	bool pages = session->faults && session_is_due(session, ROUTE_FAULTS, now_s);
 	if (regions || census || pages)
 		read_layout(session);
 	if (census)
@@ -194,7 +199,7 @@ static void survey(struct session *session, double now_s)
 		session->routes[ROUTE_FAULTS].due_s = now_s + session->request.duration_s / PAGE_RECHECKS;
 	}
 	reach_step(session, now_s);
-	session->governor.reserved_s += jvm_reserved_s(session);
+	session->governor.reserved_s = reach_reserved_s(session) + jvm_reserved_s(session);
 }
 
 /* True once in each interval. */

@@ -63,6 +63,10 @@ struct session {
 /* Whether or not this fails, session_close follows. */
 int session_open(struct session *session, const struct session_request *request, struct error *err);
 void session_run(struct session *session);
+/* The CPU time that the whole window may cost, if the target uses at most one core. */
+double session_budget_s(const struct session *session);
+/* Every route is due once more when the window ends. */
+bool session_is_due(const struct session *session, enum route route, double now_s);
 /* Brings the governor up to date, and gives the seconds since the start. */
 double session_account(struct session *session);
 void session_close(struct session *session);

@@ -1,6 +1,7 @@
 #include "samplers/survey.h"
 
 #include "lib/base/alloc.h"
+#include "lib/base/clock.h"
 #include "lib/base/units.h"
 #include "samplers/reach/route.h"
 #include "samplers/timing.h"
@@ -18,18 +19,13 @@ static const double RUNTIME_SHARE = 0.2; /* of that, is left for reading a manag
 /* smaps holds the target's memory-map lock while it counts a mapping. */
 static const double MAX_REGIONS_COST_S = 0.2;
 
-static double whole_budget_s(const struct session *session)
-{
-	return session->request.budget * session->request.duration_s;
-}
-
 void survey_regions(struct session *session, double now_s)
 {
 	struct route_state *route = &session->routes[ROUTE_REGIONS];
 	struct region_sizes sizes;
 	double resident = session->status.private_bytes + session->status.shared_bytes;
 	if (resident * REGIONS_COST_S_PER_BYTE >
-	    fmin(REGIONS_SHARE * whole_budget_s(session) / REGION_SURVEYS, MAX_REGIONS_COST_S)) {
+	    fmin(REGIONS_SHARE * session_budget_s(session) / REGION_SURVEYS, MAX_REGIONS_COST_S)) {
 		route->code = error_set(&route->why, -EDQUOT,
 		                        "measuring the mappings of %s would exceed the budget",
 		                        size_format(resident).text);
@@ -47,8 +43,8 @@ static void schedule_census(struct session *session, double now_s, double cost_s
 	double duration_s = session->request.duration_s, left_s = duration_s - now_s;
 	double share = session->request.probes ? CENSUS_SHARE_BESIDE_PROBES : CENSUS_SHARE;
 	share = fmin(share, SURVEYS_SHARE - (session->runtime.kind ? RUNTIME_SHARE : 0) -
-	                            reach_planned_s(session) / whole_budget_s(session));
-	double affordable = floor((share * whole_budget_s(session) - session->census_spent_s) / cost_s);
+	                            reach_planned_s(session) / session_budget_s(session));
+	double affordable = floor((share * session_budget_s(session) - session->census_spent_s) / cost_s);
 	double interval_s = fmax(left_s / fmax(affordable, 1), duration_s / MAX_CENSUS_PASSES);
 	/* The last pass is made when the window ends. */
 	session->routes[ROUTE_CENSUS].due_s =
@@ -59,11 +55,12 @@ void survey_heap(struct session *session, double now_s)
 {
 	struct route_state *route = &session->routes[ROUTE_CENSUS];
 	struct census *census = &session->evidence.census;
-	double began_s = thread_cpu_s(), limit_s = CENSUS_SHARE * whole_budget_s(session) / MIN_CENSUS_PASSES;
+	double began_s = clock_thread_cpu_s(),
+	       limit_s = CENSUS_SHARE * session_budget_s(session) / MIN_CENSUS_PASSES;
 	/* A heap that fitted at first is allowed to have grown. */
 	int code = census_take(census, &session->target, &session->layout, &session->types, now_s,
 	                       census->count ? 1.5 * limit_s : limit_s);
-	double cost_s = thread_cpu_s() - began_s;
+	double cost_s = clock_thread_cpu_s() - began_s;
 	session->census_spent_s += cost_s;
 	session->census_failures = code < 0 ? session->census_failures + 1 : 0;
 	schedule_census(session, now_s, cost_s);

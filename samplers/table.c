@@ -18,6 +18,13 @@ uint64_t hash_word(uint64_t hash, uint64_t word)
 	return (hash ^ hash >> 32) + 1;
 }
 
+uint64_t hash_text(uint64_t hash, const char *text)
+{
+	while (*text)
+		hash = hash_word(hash, (unsigned char)*text++);
+	return hash;
+}
+
 static struct table_entry *find(const struct table *table, uint64_t key)
 {
 	size_t mask = table->capacity - 1, i = hash_word(0, key) & mask;

@@ -16,3 +16,4 @@ uint32_t *table_at(struct table *table, uint64_t key);
 void table_free(struct table *table);
 
 uint64_t hash_word(uint64_t hash, uint64_t word);
+uint64_t hash_text(uint64_t hash, const char *text);

@@ -1,6 +1,8 @@
 /* The sampler weighs microseconds against minutes, so its times are seconds in a double. */
 #pragma once
 
+#include "lib/base/clock.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <time.h>
@@ -17,9 +19,9 @@ static inline double monotonic_s(void)
 	return clock_seconds(CLOCK_MONOTONIC);
 }
 
-static inline double thread_cpu_s(void)
+static inline int64_t milliseconds(double seconds)
 {
-	return clock_seconds(CLOCK_THREAD_CPUTIME_ID);
+	return llround(seconds * SECOND_MS);
 }
 
 /* A signal ends it early. */

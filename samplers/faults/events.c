@@ -73,10 +73,9 @@ static int add_event(struct fault_events *events, int *ring_fds, pid_t thread, i
 static int open_all(struct fault_events *events, const struct target *target, uint64_t period)
 {
 	SCOPED int *ring_fds = xcalloc((size_t)events->cpus, sizeof *ring_fds);
-	SCOPED_DIR *threads = directory_list(target->process_fd, "task");
-	for (const struct dirent *entry; threads && (entry = readdir(threads));) {
-		pid_t thread = (pid_t)strtol(entry->d_name, NULL, 10);
-		for (int cpu = 0; thread > 0 && cpu < events->cpus; cpu++) {
+	SCOPED_DIR *threads = target_list_threads(target);
+	for (pid_t thread; (thread = target_next_thread(threads));) {
+		for (int cpu = 0; cpu < events->cpus; cpu++) {
 			int code = events->fds.count < MAX_EVENTS
 			                   ? add_event(events, ring_fds, thread, cpu, period)
 			                   : -EMFILE;

@@ -28,7 +28,7 @@ static uint64_t period_for(const struct governor *governor, double faults_per_se
 	double affordable = BUDGET_SHARE * governor->budget / (SAMPLER_COST_S + IMPOSED_COST_S);
 	double wanted =
 		fmin(fmin(affordable, MAX_SAMPLES_PER_SECOND), MAX_SAMPLES / 2.0 / governor->duration_s);
-	uint64_t period = (uint64_t)(faults_per_second / wanted) | 1;
+	uint64_t period = (uint64_t)(fmax(faults_per_second, 0) / wanted) | 1;
 	while (period > 5 && (period % 3 == 0 || period % 5 == 0))
 		period += 2;
 	return period;

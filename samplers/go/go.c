@@ -1,14 +1,15 @@
 #include "samplers/go/go.h"
 
 #include "lib/base/alloc.h"
+#include "lib/base/clock.h"
 #include "lib/base/text.h"
 #include "lib/render/diagnosis.h"
 #include "lib/render/json.h"
 #include "samplers/finding.h"
 #include "samplers/go/verdict.h"
-#include "samplers/timing.h"
 
 #include <errno.h>
+#include <math.h>
 #include <string.h>
 
 enum { MIN_READINGS = 4, MAX_CANDIDATES = 16 };
@@ -33,20 +34,20 @@ void go_step(struct session *session, double now_s)
 {
 	struct route_state *route = &session->routes[ROUTE_GO_PROFILE];
 	double duration_s = session->request.duration_s,
-	       allowance_s = BUDGET_SHARE * session->request.budget * duration_s;
+	       allowance_s = BUDGET_SHARE * session_budget_s(session);
 	if (route->code == 0 && !session->runtime.go)
 		go_open(session);
 	struct go *go = session->runtime.go;
-	if (!go || (now_s < route->due_s && !session->ending))
+	if (!go || !session_is_due(session, ROUTE_GO_PROFILE, now_s))
 		return;
-	double began_s = thread_cpu_s();
+	double began_s = clock_thread_cpu_s();
 	goroutines_count(&go->goroutines, &go->image, now_s);
 	if (route->code == 0)
 		route->code = go_profile_read(&go->profile, &go->image, now_s, session->status.private_bytes,
 		                              allowance_s / MIN_READINGS, &route->why);
 	if (route->code == 0 && session->ending)
 		route->code = go_profile_check_in_use(&go->profile, &route->why);
-	double cost_s = thread_cpu_s() - began_s;
+	double cost_s = clock_thread_cpu_s() - began_s;
 	go->spent_s += cost_s;
 	double affordable = fmax((allowance_s - go->spent_s) / cost_s, 1);
 	route->due_s = now_s + fmax((duration_s - now_s) / affordable, duration_s / (GO_MAX_READINGS - 2));

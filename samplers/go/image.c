@@ -1,12 +1,12 @@
 #include "samplers/go/image.h"
 
 #include "lib/base/alloc.h"
+#include "lib/base/clock.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/render/json.h"
 #include "samplers/stacks/symbols.h"
 #include "samplers/target/memory.h"
-#include "samplers/timing.h"
 
 #include <errno.h>
 #include <string.h>
@@ -77,10 +77,10 @@ uint64_t go_image_search(const struct go_image *image, struct go_range range,
                          void *context)
 {
 	uint64_t words[SEARCH_WORDS];
-	double deadline_s = thread_cpu_s() + MAX_SEARCH_S;
+	double deadline_s = clock_thread_cpu_s() + MAX_SEARCH_S;
 	uint64_t address =
 		memory_next_resident(image->target, roundup(range.start, sizeof *words), range.end);
-	while (address < range.end && thread_cpu_s() < deadline_s) {
+	while (address < range.end && clock_thread_cpu_s() < deadline_s) {
 		size_t count = memory_read(image->target, address, words, sizeof words) / sizeof *words;
 		for (size_t i = 0; i + 2 < count && address + i * sizeof *words < range.end; i++)
 			if (is_wanted(image, &words[i], context))
@@ -179,8 +179,10 @@ static uint64_t find_function(const struct go_image *image, uint64_t address, st
 	uint64_t low = 0, high = image->index_count;
 	while (high - low > 1) {
 		uint64_t middle = low + (high - low) / 2;
-		*(read_number(image, image->index + middle * pair) <= address - image->text ? &low : &high) =
-			middle;
+		if (read_number(image, image->index + middle * pair) <= address - image->text)
+			low = middle;
+		else
+			high = middle;
 	}
 	uint64_t record = image->functions + read_number(image, image->index + low * pair + pair / 2);
 	return read_exactly(image, record, out, sizeof *out) ? record : 0;
@@ -249,6 +251,13 @@ static uint32_t inlined_name(const struct go_image *image, uint64_t record, cons
 	return name < image->name_bytes ? name : ABSENT;
 }
 
+/* A function numbers its files within its compilation unit. The caller frees it. */
+static char *read_path(const struct go_image *image, const struct function *function, uint32_t file)
+{
+	uint64_t entry = image->units + ((uint64_t)function->unit + file) * sizeof(uint32_t);
+	return file == ABSENT ? NULL : read_name(image, image->files, read_number(image, entry));
+}
+
 json_t *go_image_frame(const struct go_image *image, uint64_t return_address)
 {
 	struct function function;
@@ -260,10 +269,6 @@ json_t *go_image_frame(const struct go_image *image, uint64_t return_address)
 	uint32_t file = value_at(image, function.file_program, steps),
 		 line = value_at(image, function.line_program, steps);
 	SCOPED char *name = read_name(image, image->names, inlined == ABSENT ? function.name : inlined);
-	SCOPED char *path = file == ABSENT
-	                            ? NULL
-	                            : read_name(image, image->files,
-	                                        read_number(image, image->units + ((uint64_t)function.unit +
-	                                                                           file) * sizeof(uint32_t)));
+	SCOPED char *path = read_path(image, &function, file);
 	return symbols_frame(&image->module, address, json_text(name), path, (int)line, inlined != ABSENT);
 }

@@ -1,11 +1,12 @@
 #include "samplers/go/profile.h"
 
 #include "lib/base/alloc.h"
+#include "lib/base/clock.h"
 #include "lib/base/units.h"
 #include "samplers/target/memory.h"
-#include "samplers/timing.h"
 
 #include <errno.h>
+#include <math.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -124,7 +125,7 @@ static int add_new_buckets(struct go_profile *profile, const struct target *targ
 			return -EFAULT;
 		if (profile->buckets.count >= MAX_BUCKETS || profile->count >= MAX_SITES)
 			return -E2BIG;
-		if (profile->buckets.count % BUCKETS_PER_CHECK == 0 && thread_cpu_s() > deadline_s)
+		if (profile->buckets.count % BUCKETS_PER_CHECK == 0 && clock_thread_cpu_s() > deadline_s)
 			return -ETIME;
 		struct call_stack stack = { .depth = MIN(head.depth, MAX_FRAMES) };
 		memory_read(target, address + sizeof head, stack.addresses, stack.depth * sizeof address);
@@ -202,7 +203,7 @@ static double count_buckets(struct go_profile *profile)
 
 static int read_buckets(struct go_profile *profile, const struct go_image *image, double cpu_limit_s)
 {
-	double deadline_s = thread_cpu_s() + cpu_limit_s;
+	double deadline_s = clock_thread_cpu_s() + cpu_limit_s;
 	if (!profile->head_address)
 		profile->head_address = go_image_search(image, image->plain_bss, points_to_bucket, NULL);
 	if (!profile->head_address)

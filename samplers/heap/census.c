@@ -6,7 +6,7 @@
 #include <errno.h>
 #include <sys/param.h>
 
-enum { EXACT_BITS = 12, STEP_BITS = 3, CHUNK_STEP = 16, ADDRESS_BITS = 47 };
+enum { EXACT_BITS = 12, STEP_BITS = 3, CHUNK_STEP = 16, USER_ADDRESS_BITS = 47 };
 
 struct type_count {
 	const char *name;
@@ -35,7 +35,7 @@ unsigned size_class(uint64_t chunk_bytes)
 static void count_type(struct tally *tally, unsigned class, uint64_t first_word)
 {
 	/* Most first words are no addresses, and are spared a search of the layout. */
-	if (first_word < tally->layout->items[0].start || first_word >> ADDRESS_BITS)
+	if (first_word < tally->layout->items[0].start || first_word >> USER_ADDRESS_BITS)
 		return;
 	const char *name = types_name(tally->types, tally->target, tally->layout, first_word);
 	if (!name)

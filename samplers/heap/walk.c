@@ -1,10 +1,10 @@
 #include "samplers/heap/walk.h"
 
 #include "lib/base/alloc.h"
+#include "lib/base/clock.h"
 #include "lib/base/text.h"
 #include "samplers/target/memory.h"
 #include "samplers/target/regions.h"
-#include "samplers/timing.h"
 
 #include <errno.h>
 #include <string.h>
@@ -59,7 +59,8 @@ static bool read_header(struct walker *walker, uint64_t address, size_t ahead, s
 {
 	if (address < walker->window_start ||
 	    address + sizeof *out > walker->window_start + walker->window_bytes) {
-		if (++walker->reads % READS_PER_CLOCK_CHECK == 0 && thread_cpu_s() > walker->cpu_deadline_s)
+		if (++walker->reads % READS_PER_CLOCK_CHECK == 0 &&
+		    clock_thread_cpu_s() > walker->cpu_deadline_s)
 			walker->late = true;
 		walker->window_start = address;
 		walker->window_bytes =
@@ -262,7 +263,7 @@ static void walk_anonymous(struct walker *walker, const struct mapping *mapping)
 int heap_walk(const struct target *target, const struct layout *layout, struct heap_walk *walk)
 {
 	SCOPED char *window = xcalloc(WINDOW_BYTES, 1);
-	struct walker walker = { target, walk, thread_cpu_s() + walk->cpu_limit_s, .window = window };
+	struct walker walker = { target, walk, clock_thread_cpu_s() + walk->cpu_limit_s, .window = window };
 	for (size_t i = 0; i < layout->count; i++) {
 		const struct mapping *mapping = &layout->items[i];
 		if (!mapping_is_anonymous(mapping) || !mapping->writable ||

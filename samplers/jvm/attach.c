@@ -1,6 +1,5 @@
 #include "samplers/jvm/attach.h"
 
-#include "lib/base/alloc.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "samplers/jvm/flags.h"
@@ -22,13 +21,12 @@ static bool has_java_launcher(const struct modules *modules)
 /* Java 8 gives its threads no names, but it catches no signal before it is ready for one. */
 static bool awaits_dispatcher(const struct target *target)
 {
-	SCOPED_DIR *threads = directory_list(target->process_fd, "task");
-	const struct dirent *entry;
+	SCOPED_DIR *threads = target_list_threads(target);
+	pid_t thread;
 	bool has_names = false;
-	for (int i = 0; threads && i < EARLY_THREADS && (entry = readdir(threads)); i++) {
-		SCOPED char *path = xasprintf("%s/comm", entry->d_name);
+	for (int i = 0; i < EARLY_THREADS && (thread = target_next_thread(threads)); i++) {
 		char name[32] = "";
-		file_read_head(dirfd(threads), path, name, sizeof name);
+		target_read_thread_file(target, thread, "comm", name, sizeof name);
 		if (text_after(name, "Signal Dispatch"))
 			return false;
 		has_names |= text_after(name, "VM Thread") != NULL;

@@ -39,14 +39,6 @@ static char *source_name(const char *name)
 	return buffer_take(&text);
 }
 
-static uint64_t hash_name(const char *name)
-{
-	uint64_t hash = 0;
-	while (*name)
-		hash = hash_word(hash, (unsigned char)*name++);
-	return hash;
-}
-
 /* "   1:         52000        1248000  java.lang.String (java.base@17)" */
 static void add_row(struct histograms *histograms, const char *line)
 {
@@ -59,7 +51,7 @@ static void add_row(struct histograms *histograms, const char *line)
 	    strstr(raw, "jdk.internal.vm.Filler") || histograms->count >= MAX_CLASSES)
 		return;
 	SCOPED char *name = source_name(raw);
-	uint32_t *index = table_at(&histograms->by_name, hash_name(name));
+	uint32_t *index = table_at(&histograms->by_name, hash_text(0, name));
 	if (*index == TABLE_NONE) {
 		*index = (uint32_t)histograms->count;
 		*ARRAY_PUSH(histograms) = (struct class_count){ xstrdup(name) };

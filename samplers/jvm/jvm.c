@@ -1,7 +1,6 @@
 #include "samplers/jvm/jvm.h"
 
 #include "lib/base/alloc.h"
-#include "lib/base/clock.h"
 #include "lib/base/file.h"
 #include "lib/base/units.h"
 #include "samplers/jvm/attach.h"
@@ -55,7 +54,7 @@ static int read_counters(struct session *session, double now_s)
 static void step_counters(struct session *session, double now_s)
 {
 	struct route_state *route = &session->routes[ROUTE_JVM_COUNTERS];
-	if (route->code < 0 || (now_s < route->due_s && !session->ending))
+	if (route->code < 0 || !session_is_due(session, ROUTE_JVM_COUNTERS, now_s))
 		return;
 	int code = read_counters(session, now_s);
 	route->due_s = now_s + (code < 0 ? RETRY_S : session->request.duration_s / COUNTER_READINGS);
@@ -78,7 +77,7 @@ static double expected_live_bytes(const struct session *session)
 
 static int check_first_is_affordable(struct session *session, struct error *why)
 {
-	double allowed_s = session->request.budget * session->request.duration_s;
+	double allowed_s = session_budget_s(session);
 	double bytes = expected_live_bytes(session), pause_s = bytes * PAUSE_S_PER_BYTE;
 	if (session->status.swapped_bytes > MAX_SWAPPED_SHARE * session->status.private_bytes)
 		return error_set(why, -EBUSY, "a full collection would bring %s back from swap",
@@ -92,7 +91,7 @@ static int check_first_is_affordable(struct session *session, struct error *why)
 	return error_set(
 		why, -EDQUOT,
 		"two full collections of %s could pause the JVM for %s each, which is too much for %s",
-		size_format(bytes).text, duration_format(llround(pause_s * SECOND_MS)).text,
+		size_format(bytes).text, duration_format(milliseconds(pause_s)).text,
 		pause_s <= MAX_PAUSE_S ? "the budget" : "any sample");
 }
 
@@ -106,8 +105,8 @@ static int take_histogram(struct session *session, struct error *why)
 		return fd;
 	double cpu_before_s = clock_seconds(session->target.cpu_clock), asked_s = session_account(session);
 	int code = jvm_socket_ask(fd, "inspectheap", "-live", &answer, why);
-	double pause_s =
-		session_account(session) - asked_s; /* at most: only the JVM knows when it stood still */
+	/* At most: only the JVM knows when it stood still. */
+	double pause_s = session_account(session) - asked_s;
 	jvm->histogram_cpu_s = fmax(clock_seconds(session->target.cpu_clock) - cpu_before_s, 0);
 	governor_charge(&session->governor, jvm->histogram_cpu_s);
 	jvm->forced_collections++;
@@ -139,7 +138,7 @@ static void step_histograms(struct session *session, double now_s)
 {
 	struct route_state *route = &session->routes[ROUTE_HISTOGRAMS];
 	size_t taken = session->runtime.jvm->histograms.taken;
-	if (route->code < 0 || !session->request.probes || (!session->ending && now_s < route->due_s))
+	if (route->code < 0 || !session->request.probes || !session_is_due(session, ROUTE_HISTOGRAMS, now_s))
 		return;
 	/* One histogram alone shows nothing. If the window ended before a retry, the last refusal stands. */
 	if (session->ending && !taken) {

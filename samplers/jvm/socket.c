@@ -21,7 +21,7 @@
 static const double LISTEN_WITHIN_S = 5, ANSWER_WITHIN_S = 20;
 static const double RETRY_S = 0.02, LINGER_S = 1;
 #define MAX_ANSWER_BYTES ((size_t)(32 * MIB))
-enum { READ_BYTES = 65536, ARGUMENTS = 3 };
+enum { READ_BYTES = 65536 };
 
 struct own_ids {
 	uid_t user;
@@ -189,7 +189,6 @@ static int read_answer(int socket_fd, struct buffer *answer, struct error *err)
 	char bytes[READ_BYTES];
 	for (double left_s; (left_s = deadline_s - monotonic_s()) > 0;) {
 		poll(&(struct pollfd){ socket_fd, POLLIN }, 1, (int)ceil(left_s * 1e3));
-
 		ssize_t length = read(socket_fd, bytes, sizeof bytes);
 		if (length == 0)
 			return 0;
@@ -208,8 +207,8 @@ int jvm_socket_ask(int socket_fd, const char *command, const char *argument, str
                    struct error *err)
 {
 	SCOPED_BUFFER request = { 0 };
-	const char *words[2 + ARGUMENTS] = { "1", command, argument, "",
-		                             "" }; /* the protocol's version first */
+	/* The protocol's version, the command, and always three arguments. */
+	const char *words[] = { "1", command, argument, "", "" };
 	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
 		buffer_append(&request, words[i], strlen(words[i]) + 1);
 	if (send(socket_fd, request.data, request.length, MSG_NOSIGNAL) < 0)

@@ -21,6 +21,7 @@ static const double DRAIN_SHARE = 0.15, MAX_DRAIN_S = 0.05;
 /* A hit in the midst of real work, with cold caches and other threads, costs more than one in a trial. */
 static const double COST_MARGIN = 2;
 static const double HARVEST_INTERVAL_S = 0.1, MAX_STRETCH = 30, COSTLY_SHARE = 0.25;
+static const double COSTLY_PATIENCE_S = 0.003, RECORDING_PATIENCE_S = 0.025;
 
 enum { FEWEST_BUSY_LINKS = 3 }; /* malloc, its return, and free */
 
@@ -371,8 +372,8 @@ bool bursts_are_costly(const struct bursts *bursts)
 double bursts_patience_s(const struct bursts *bursts)
 {
 	if (bursts_are_costly(bursts))
-		return 0.003;
-	return bursts->phase == RECORDING ? 0.025 : HARVEST_INTERVAL_S;
+		return COSTLY_PATIENCE_S;
+	return bursts->phase == RECORDING ? RECORDING_PATIENCE_S : HARVEST_INTERVAL_S;
 }
 
 void bursts_close(struct bursts *bursts, bool target_lives)

@@ -1,9 +1,9 @@
 #include "samplers/probes/trials.h"
 
 #include "lib/base/alloc.h"
+#include "lib/base/clock.h"
 #include "lib/base/file.h"
 #include "samplers/probes/links.h"
-#include "samplers/timing.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -52,10 +52,10 @@ static double time_calls(trial_function *function)
 {
 	double best_s = INFINITY;
 	for (int round = 0; round < ROUNDS; round++) {
-		double began_s = thread_cpu_s();
+		double began_s = clock_thread_cpu_s();
 		for (int i = 0; i < CALLS; i++)
 			function((uintptr_t)&best_s);
-		best_s = fmin(best_s, thread_cpu_s() - began_s);
+		best_s = fmin(best_s, clock_thread_cpu_s() - began_s);
 	}
 	return best_s / CALLS;
 }

@@ -28,15 +28,13 @@ static bool is_digit(char letter)
 static void count_string(struct strings *strings, const char *letters, size_t length, size_t block)
 {
 	struct string string = { .blocks = 1, .last_block = block };
-	uint64_t hash = 0;
 	size_t kept = 0;
 	for (size_t i = 0; i < length && kept < MAX_LETTERS; i++) {
 		if (i > 0 && is_digit(letters[i]) && is_digit(letters[i - 1]))
 			continue;
-		string.text[kept] = (char)(is_digit(letters[i]) ? '#' : letters[i]);
-		hash = hash_word(hash, (unsigned char)string.text[kept++]);
+		string.text[kept++] = (char)(is_digit(letters[i]) ? '#' : letters[i]);
 	}
-	uint32_t *index = table_at(&strings->by_text, hash);
+	uint32_t *index = table_at(&strings->by_text, hash_text(0, string.text));
 	if (*index == TABLE_NONE) {
 		*index = (uint32_t)strings->count;
 		*ARRAY_PUSH(strings) = string;

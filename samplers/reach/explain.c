@@ -1,12 +1,12 @@
 #include "samplers/reach/explain.h"
 
 #include "lib/base/alloc.h"
-#include "lib/base/clock.h"
 #include "lib/base/units.h"
 #include "lib/render/json.h"
 #include "samplers/reach/contents.h"
 #include "samplers/reach/owners.h"
 #include "samplers/reach/path.h"
+#include "samplers/timing.h"
 
 #include <math.h>
 
@@ -139,9 +139,8 @@ static size_t pick_examples(const struct inquiry *inquiry, uint32_t examples[MAX
 		if (!is_member(inquiry, i))
 			continue;
 		if (!inquiry->in_blocks) {
-			examples[0] = !seen || nodes->items[i].granules > nodes->items[examples[0]].granules
-			                      ? i
-			                      : examples[0];
+			if (!seen || nodes->items[i].granules > nodes->items[examples[0]].granules)
+				examples[0] = i;
 			seen = 1;
 		} else if (reach_is_new(inquiry->reach, &nodes->items[i])) {
 			size_t place = hash_word(0, i) % (seen + 1);
@@ -260,7 +259,7 @@ json_t *explain_heap(const struct reach *reach)
 		return json_null();
 	const struct amount *by_fate = reach->by_fate;
 	json_t *out = json_pack("{sI so}", "swapped_bytes", (json_int_t)reach->swapped_bytes, "cpu_seconds",
-	                        json_seconds(llround(reach->cpu_s * SECOND_MS)));
+	                        json_seconds(milliseconds(reach->cpu_s)));
 	set_amount(out, "reachable", by_fate[FATE_HELD]);
 	set_amount(out, "lost", by_fate[FATE_LOST]);
 	set_amount(out, "unsure",

@@ -6,8 +6,8 @@
 
 #include <jansson.h>
 
-/* Sets the finding's `reachability`, `retained_by` and `retention`, each null if it is not known. `reach` may
- * be NULL. */
+/* Sets the finding's `reachability`, `retained_by` and `retention` where they are known. `reach` may be
+ * NULL. */
 void explain_finding(json_t *finding, struct reach *reach, const struct evidence *evidence,
                      const struct suspect *suspect, const struct pool *pool);
 /* The diagnosis's `heap`, or null. */

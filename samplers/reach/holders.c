@@ -1,7 +1,6 @@
 #include "samplers/reach/holders.h"
 
 #include "lib/base/alloc.h"
-#include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "samplers/reach/threads.h"
 
@@ -96,8 +95,7 @@ static char *describe_stack(const struct holder *holder, const struct target *ta
 	pid_t id = thread ? thread->id : 0;
 	free(threads.items);
 	char name[64];
-	SCOPED char *path = xasprintf("task/%d/comm", id);
-	if (file_read_head(target->process_fd, path, name, sizeof name) <= 0)
+	if (target_read_thread_file(target, id, "comm", name, sizeof name) <= 0)
 		return xstrdup("a thread's stack");
 	return xasprintf("the stack of thread %d (%.*s)", id, (int)strcspn(name, "\n"), name);
 }

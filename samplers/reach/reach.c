@@ -1,10 +1,10 @@
 #include "samplers/reach/reach.h"
 
 #include "lib/base/alloc.h"
+#include "lib/base/clock.h"
 #include "samplers/heap/census.h"
 #include "samplers/reach/owners.h"
 #include "samplers/target/memory.h"
-#include "samplers/timing.h"
 
 #include <errno.h>
 #include <sys/param.h>
@@ -90,11 +90,11 @@ int reach_snapshot(struct reach *reach, const struct scan *scan, const struct ta
                    double now_s)
 {
 	const struct graph *graph = &reach->graph;
-	double began_s = thread_cpu_s();
+	double began_s = clock_thread_cpu_s();
 	int code = scan_process(scan, &reach->graph);
 	double analysis_s = (double)graph->nodes.count * ANALYSIS_S_PER_NODE +
 	                    (double)(graph->edges.count + graph->roots.count) * ANALYSIS_S_PER_EDGE;
-	if (code == 0 && thread_cpu_s() + analysis_s > scan->limits.cpu_deadline_s)
+	if (code == 0 && clock_thread_cpu_s() + analysis_s > scan->limits.cpu_deadline_s)
 		code = -ETIME;
 	if (code == 0) {
 		analyse(reach, reach->snapshots, status->threads);
@@ -103,7 +103,7 @@ int reach_snapshot(struct reach *reach, const struct scan *scan, const struct ta
 	}
 	if (!reach_is_complete(reach))
 		graph_free(&reach->graph);
-	reach->cpu_s += thread_cpu_s() - began_s;
+	reach->cpu_s += clock_thread_cpu_s() - began_s;
 	return code;
 }
 

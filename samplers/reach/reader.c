@@ -1,10 +1,10 @@
 #include "samplers/reach/reader.h"
 
 #include "lib/base/alloc.h"
+#include "lib/base/clock.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "samplers/target/memory.h"
-#include "samplers/timing.h"
 
 #include <errno.h>
 #include <sys/param.h>
@@ -71,7 +71,7 @@ bool reader_spend(struct reader *reader, uint64_t bytes)
 	reader->unchecked_bytes = 0;
 	if (bytes_needed(reader) > reader->limits.memory_bytes)
 		reader->code = -ENOMEM;
-	else if (thread_cpu_s() > reader->limits.cpu_deadline_s)
+	else if (clock_thread_cpu_s() > reader->limits.cpu_deadline_s)
 		reader->code = -ETIME;
 	return reader->code == 0;
 }

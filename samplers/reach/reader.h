@@ -8,7 +8,7 @@
 enum { ZONE_BITS = 26 };
 
 struct scan_limits {
-	double cpu_deadline_s; /* by thread_cpu_s */
+	double cpu_deadline_s; /* by clock_thread_cpu_s */
 	double memory_bytes;
 };
 

@@ -1,10 +1,10 @@
 #include "samplers/reach/route.h"
 
+#include "lib/base/clock.h"
 #include "lib/base/file.h"
 #include "lib/base/units.h"
 #include "samplers/reach/reach.h"
 #include "samplers/reach/room.h"
-#include "samplers/timing.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -20,14 +20,9 @@ static const double ADVICE_MARGIN = 3;
 /* Long enough for a thread on a busy host to get on with what it has in its registers. */
 static const double LAST_PAUSE_S = 0.2;
 
-static double whole_budget_s(const struct session *session)
-{
-	return session->request.budget * session->request.duration_s;
-}
-
 static double allowance_s(const struct session *session)
 {
-	return (session->request.probes ? SHARE_BESIDE_PROBES : SHARE) * whole_budget_s(session);
+	return (session->request.probes ? SHARE_BESIDE_PROBES : SHARE) * session_budget_s(session);
 }
 
 static double counted_blocks(const struct census *census)
@@ -75,16 +70,18 @@ static int take_snapshot(struct session *session, double now_s, struct error *wh
 	                 blocks * LEAST_S_PER_BLOCK;
 	struct scan scan = { &session->target,
 		             &session->modules,
-		             { thread_cpu_s() + cpu_s, room },
+		             { clock_thread_cpu_s() + cpu_s, room },
 		             session->evidence.census.cache_key,
 		             session->ending ? LAST_PAUSE_S : 0 };
-	int code = blocks * (sizeof(struct node) + ANALYSIS_BYTES_PER_NODE) > room ? -ENOMEM
-	           : least_s > cpu_s                                               ? -ETIME
-	                             : reach_snapshot(session->reach, &scan, &session->status, now_s);
+	int code = least_s > cpu_s ? -ETIME : 0;
+	if (blocks * (sizeof(struct node) + ANALYSIS_BYTES_PER_NODE) > room)
+		code = -ENOMEM;
+	if (code == 0)
+		code = reach_snapshot(session->reach, &scan, &session->status, now_s);
 	return code < 0 ? explain(session, code, fmax(least_s, cpu_s), room, why) : 0;
 }
 
-static double expected_last_s(const struct session *session)
+double reach_reserved_s(const struct session *session)
 {
 	const struct reach *reach = session->reach;
 	if (!reach || reach->snapshots != 1 || session->routes[ROUTE_REACH].code < 0)
@@ -96,7 +93,7 @@ static double expected_last_s(const struct session *session)
 
 double reach_planned_s(const struct session *session)
 {
-	return session->reach ? session->reach->cpu_s + expected_last_s(session) : 0;
+	return session->reach ? session->reach->cpu_s + reach_reserved_s(session) : 0;
 }
 
 void reach_step(struct session *session, double now_s)
@@ -117,5 +114,4 @@ void reach_step(struct session *session, double now_s)
 	}
 	if (route->code == 0 && session->reach && (is_first || session->ending))
 		route->code = take_snapshot(session, now_s, &route->why);
-	session->governor.reserved_s = expected_last_s(session);
 }

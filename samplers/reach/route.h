@@ -3,7 +3,9 @@
 
 #include "samplers/session.h"
 
-/* Takes the snapshot that is due, if any, and sets CPU time aside for the last. Follows the census. */
+/* Takes the snapshot that is due, if any. Follows the census. */
 void reach_step(struct session *session, double now_s);
+/* The CPU time to set aside for the last snapshot. */
+double reach_reserved_s(const struct session *session);
 /* The CPU time that the snapshots have taken and are expected to take. */
 double reach_planned_s(const struct session *session);

@@ -1,6 +1,7 @@
 #include "samplers/reach/scan.h"
 
 #include "lib/base/alloc.h"
+#include "lib/base/clock.h"
 #include "lib/base/text.h"
 #include "samplers/heap/walk.h"
 #include "samplers/reach/roots.h"
@@ -224,7 +225,7 @@ static int run_pass(struct pass *pass, const struct scan *scan)
 	struct heap_walk walk = { .visit = visit_chunk,
 		                  .cover = note_covered,
 		                  .context = pass,
-		                  .cpu_limit_s = scan->limits.cpu_deadline_s - thread_cpu_s(),
+		                  .cpu_limit_s = scan->limits.cpu_deadline_s - clock_thread_cpu_s(),
 		                  .cache_key = scan->cache_key };
 	pass->next_known = pass->previous_end = reader->heaps.count = 0;
 	int code = heap_walk(scan->target, &reader->layout, &walk);

@@ -1,6 +1,5 @@
 #include "samplers/reach/staleness.h"
 
-#include "lib/base/clock.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "lib/render/json.h"
@@ -55,6 +54,6 @@ json_t *staleness_measure(const struct session *session, const json_t *finding)
 		touched += is_growing(i, finding) ? sizes.referenced_bytes[i] : 0;
 	}
 	return json_pack("{ss so sI sI}", "region", region, "seconds",
-	                 json_seconds(llround(sizes.time_s * SECOND_MS)), "resident_bytes",
-	                 (json_int_t)resident, "untouched_bytes", (json_int_t)fmax(resident - touched, 0));
+	                 json_seconds(milliseconds(sizes.time_s)), "resident_bytes", (json_int_t)resident,
+	                 "untouched_bytes", (json_int_t)fmax(resident - touched, 0));
 }

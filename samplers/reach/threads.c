@@ -8,11 +8,11 @@
 enum { MAX_THREADS = 4096 };
 
 /* The line ends with the stack pointer and the program counter, or says "running". */
-static uint64_t read_stack_pointer(int tasks_fd, const char *id)
+static uint64_t read_stack_pointer(const struct target *target, pid_t thread)
 {
 	char line[256];
-	SCOPED char *path = xasprintf("%s/syscall", id);
-	char *space = file_read_head(tasks_fd, path, line, sizeof line) > 0 ? strrchr(line, ' ') : NULL;
+	target_read_thread_file(target, thread, "syscall", line, sizeof line);
+	char *space = strrchr(line, ' ');
 	if (!space)
 		return 0;
 	*space = '\0';
@@ -29,13 +29,11 @@ static int compare_stack_pointers(const void *a, const void *b)
 struct waiting_threads threads_waiting(const struct target *target)
 {
 	struct waiting_threads threads = { 0 };
-	SCOPED_DIR *tasks = directory_list(target->process_fd, "task");
-	for (const struct dirent *entry; tasks && threads.count < MAX_THREADS && (entry = readdir(tasks));) {
-		uint64_t pointer =
-			entry->d_name[0] == '.' ? 0 : read_stack_pointer(dirfd(tasks), entry->d_name);
+	SCOPED_DIR *tasks = target_list_threads(target);
+	for (pid_t id; threads.count < MAX_THREADS && (id = target_next_thread(tasks));) {
+		uint64_t pointer = read_stack_pointer(target, id);
 		if (pointer)
-			*ARRAY_PUSH(&threads) =
-				(struct waiting_thread){ (pid_t)strtol(entry->d_name, NULL, 10), pointer };
+			*ARRAY_PUSH(&threads) = (struct waiting_thread){ id, pointer };
 	}
 	if (threads.count)
 		qsort(threads.items, threads.count, sizeof *threads.items, compare_stack_pointers);

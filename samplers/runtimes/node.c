@@ -1,8 +1,8 @@
 #include "samplers/runtimes/node.h"
 
-#include "samplers/timing.h"
-
+#include "lib/base/clock.h"
 #include <errno.h>
+#include <math.h>
 #include <sys/param.h>
 
 #define CHUNK_BYTES (UINT64_C(256) << 10)
@@ -42,7 +42,7 @@ void node_step(struct session *session, double now_s)
 	struct runtime *runtime = &session->runtime;
 	struct layout layout = { 0 };
 	struct target_status status;
-	double began_s = thread_cpu_s();
+	double began_s = clock_thread_cpu_s();
 	if (session->routes[ROUTE_REGIONS].code == -EBUSY || now_s < runtime->due_s ||
 	    layout_read(&session->target, &layout) < 0)
 		return;
@@ -50,6 +50,7 @@ void node_step(struct session *session, double now_s)
 	if (target_status(&session->target, &status) == 0)
 		series_add(&session->evidence.mature_bytes, now_s, status.private_bytes - young);
 	layout_free(&layout);
-	runtime->due_s = now_s + fmax(session->request.duration_s / MAX_READINGS,
-	                              (thread_cpu_s() - began_s) / (BUDGET_SHARE * session->request.budget));
+	runtime->due_s =
+		now_s + fmax(session->request.duration_s / MAX_READINGS,
+	                     (clock_thread_cpu_s() - began_s) / (BUDGET_SHARE * session->request.budget));
 }

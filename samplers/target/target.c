@@ -48,17 +48,37 @@ static bool read_status(int thread_fd, struct buffer *status)
 	       *status_value(status, "\nRssAnon:");
 }
 
+DIR *target_list_threads(const struct target *target)
+{
+	return directory_list(target->process_fd, "task");
+}
+
+pid_t target_next_thread(DIR *threads)
+{
+	for (const struct dirent *entry; threads && (entry = readdir(threads));)
+		if (entry->d_name[0] != '.')
+			return (pid_t)strtol(entry->d_name, NULL, 10);
+	return 0;
+}
+
+ssize_t target_read_thread_file(const struct target *target, pid_t thread, const char *name, char *out,
+                                size_t size)
+{
+	SCOPED char *path = xasprintf("task/%d/%s", thread, name);
+	return file_read_head(target->process_fd, path, out, size);
+}
+
 static bool adopt_live_thread(struct target *target, struct buffer *status)
 {
-	SCOPED_DIR *threads = directory_list(target->process_fd, "task");
-	for (const struct dirent *entry; threads && (entry = readdir(threads));) {
+	SCOPED_DIR *threads = target_list_threads(target);
+	for (pid_t thread; (thread = target_next_thread(threads));) {
 		/* Unlike task/TID, /proc/TID has map_files. */
-		SCOPED char *path = xasprintf("/proc/%s", entry->d_name);
-		int fd = entry->d_name[0] == '.' ? -1 : directory_open(AT_FDCWD, path);
+		SCOPED char *path = xasprintf("/proc/%d", thread);
+		int fd = directory_open(AT_FDCWD, path);
 		if (fd >= 0 && read_status(fd, status)) {
 			fd_release(&target->thread_fd);
 			target->thread_fd = fd;
-			target->thread = (pid_t)strtol(entry->d_name, NULL, 10);
+			target->thread = thread;
 			return true;
 		}
 		fd_release(&fd);

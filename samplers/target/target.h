@@ -4,6 +4,7 @@
 #include "lib/base/buffer.h"
 #include "lib/base/maps.h"
 
+#include <dirent.h>
 #include <stdbool.h>
 #include <time.h>
 
@@ -32,6 +33,14 @@ int target_open(struct target *target, pid_t pid, int64_t start_ticks, struct er
 void target_close(struct target *target);
 /* -ESRCH once the process has exited or has replaced its program. */
 int target_status(struct target *target, struct target_status *out);
+
+/* For target_next_thread. NULL once the process is gone. */
+DIR *target_list_threads(const struct target *target);
+/* 0 after the last. Accepts NULL. */
+pid_t target_next_thread(DIR *threads);
+/* As file_read_head, of a file in /proc/PID/task/THREAD. */
+ssize_t target_read_thread_file(const struct target *target, pid_t thread, const char *name, char *out,
+                                size_t size);
 
 /* Whether the address space that was opened is gone. */
 bool target_has_new_program(const struct target *target);

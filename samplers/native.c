@@ -1,4 +1,4 @@
-#include "samplers/findings.h"
+#include "samplers/native.h"
 
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
@@ -117,14 +117,13 @@ static uint64_t identify(const void *context, uint32_t stack)
 	for (size_t i = 0; i <= symbols_own_frame(frames) + TELLING_CALLERS && i < json_array_size(frames);
 	     i++) {
 		SCOPED char *text = diagnosis_frame_text(json_array_get(frames, i));
-		for (const char *letter = text; *letter; letter++)
-			hash = hash_word(hash, (unsigned char)*letter);
+		hash = hash_text(hash, text);
 	}
 	return hash;
 }
 
-json_t *findings_describe(const struct evidence *evidence, const struct growth *growth,
-                          const struct stacks *stacks, struct reach *reach, const struct runtime *runtime)
+json_t *native_findings(const struct evidence *evidence, const struct growth *growth,
+                        const struct stacks *stacks, struct reach *reach, const struct runtime *runtime)
 {
 	struct suspects suspects = blame_all(evidence, growth, identify, stacks);
 	json_t *findings = json_array();
