@@ -89,6 +89,7 @@ static void extend(struct path *path, const struct graph *graph, uint32_t index)
 		if (nodes_alike(&graph->nodes.items[path->steps[i].node], &graph->nodes.items[index])) {
 			path->steps[i] = (struct step){ index, true };
 			path->count = i + 1;
+			path->elided = false;
 			return;
 		}
 	}
@@ -114,12 +115,10 @@ static struct path trace(const struct reach *reach, uint32_t last, struct queue 
 	path.varies = turns > MAX_TURNS;
 	for (size_t i = chain->count; i > 1 && !path.varies; i--)
 		extend(&path, graph, chain->items[i - 1]);
-	const char *type = type_of(reach, last);
-	if (path.elided || (chain->count > 1 && type != type_of(reach, chain->items[1])))
-		path.steps[path.count++] = (struct step){ last };
-	else if (!path.varies)
+	bool has_own_type = chain->count > 1 && type_of(reach, last) != type_of(reach, chain->items[1]);
+	if (!has_own_type && !path.varies)
 		extend(&path, graph, last);
-	if (path.elided && path.count < MAX_STEPS)
+	if (has_own_type || path.elided)
 		path.steps[path.count++] = (struct step){ last };
 	return path;
 }
