@@ -13,8 +13,8 @@ from pathlib import Path
 import pytest
 
 from harness import BUILD, memfloor, run, wait_for
-from sampling import (BUDGET, VICTIMS, has_stack, missing, need, needs_root, or_skip, printed, sample_until, suite,
-                      until, victim)
+from sampling import (BUDGET, VICTIMS, has_stack, missing, need, needs_root, or_skip, printed, sample, suite, until,
+                      victim)
 
 NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
 
@@ -131,13 +131,11 @@ def test_no_probe_outlives_sigkill(spawn, whom):
     assert whom == "command" or (sampling.returncode == 1 and b"killed by signal 9" in complaint)
 
 
-def test_probes_that_would_exceed_the_budget_are_declined_for_a_longer_sample():
+def test_probes_are_declined_if_attaching_would_exceed_the_budget():
     need("allocation stacks")
-    with victim("1-megabyte") as process:
-        diagnosis = sample_until(lambda seen: seen["findings"], process.pid, "--budget", "0.001%", seconds=3)
+    with victim("churn") as process:
+        diagnosis = sample(process.pid, "--budget", "0.01%", seconds=1)
     assert "budget" in missing(diagnosis)["allocation stacks"] and diagnosis["cost"]["bursts"] == 0
-    assert diagnosis["next_duration_seconds"] > 3
-    assert diagnosis["next_command"].endswith(f" --duration {diagnosis['next_duration_seconds']:.0f}s")
 
 
 @pytest.fixture

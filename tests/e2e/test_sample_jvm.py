@@ -14,7 +14,8 @@ import pytest
 
 from agent import settings
 from harness import BUILD, wait_for
-from sampling import functions, is_found, missing, need, needs_root, or_skip, printed, sample, sample_until, suite, until
+from sampling import (functions, is_found, missing, need, needs_root, or_skip, printed, sample, sample_until, suite,
+                      until)
 from tests.programs.runtimes import shops
 
 # Each JVM has a /tmp of its own, since PIDs repeat between the namespaces of the tests.

@@ -89,6 +89,11 @@ def test_a_healthy_twin_gives_no_finding(diagnosis_of, program):
     assert diagnosis["runtime"] and diagnosis["findings"] == [] and diagnosis["heap"] is None
 
 
+def test_a_slow_leak_in_go_is_left_to_a_longer_sample(diagnosis_of):
+    diagnosis = diagnosis_of("shop-go", "nothing")
+    assert diagnosis["next_duration_seconds"] == 600 and diagnosis["next_command"].endswith(" --duration 600s")
+
+
 @pytest.mark.parametrize("case", [case for case in SCRIPTED if case[1] in ("objects", "buffers")], ids="-".join)
 def test_an_interpreters_own_growth_gets_its_own_tool_and_no_frames(diagnosis_of, case):
     need("allocation stacks")
