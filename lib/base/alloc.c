@@ -1,7 +1,6 @@
 #include "lib/base/alloc.h"
 
 #include <errno.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -35,14 +34,24 @@ char *xstrdup(const char *text)
 	return allocated(strdup(text));
 }
 
-char *xasprintf(const char *format, ...)
+char *xstrndup(const char *text, size_t most)
+{
+	return allocated(strndup(text, most));
+}
+
+char *xvasprintf(const char *format, va_list args)
 {
 	char *text = NULL;
+	return allocated(vasprintf(&text, format, args) < 0 ? NULL : text);
+}
+
+char *xasprintf(const char *format, ...)
+{
 	va_list args;
 	va_start(args, format);
-	int length = vasprintf(&text, format, args);
+	char *text = xvasprintf(format, args);
 	va_end(args);
-	return allocated(length < 0 ? NULL : text);
+	return text;
 }
 
 void *array_reserve(void *items, size_t *capacity, size_t needed, size_t item_size)

@@ -4,6 +4,7 @@
 
 #include "lib/base/error.h"
 
+#include <stdarg.h>
 #include <stddef.h>
 #include <stdlib.h>
 
@@ -16,7 +17,9 @@ NEVER_NULL void *xcalloc(size_t count, size_t size);
 NEVER_NULL void *xreallocarray(void *memory, size_t count, size_t size);
 NEVER_NULL void *xmemdup(const void *memory, size_t size);
 NEVER_NULL char *xstrdup(const char *text);
+NEVER_NULL char *xstrndup(const char *text, size_t most);
 NEVER_NULL PRINTF_LIKE(1) char *xasprintf(const char *format, ...);
+NEVER_NULL __attribute__((format(printf, 1, 0))) char *xvasprintf(const char *format, va_list args);
 
 /* Makes room for `needed` items, doubling `*capacity`. New items are not initialised. */
 void *array_reserve(void *items, size_t *capacity, size_t needed, size_t item_size);

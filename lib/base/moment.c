@@ -33,7 +33,7 @@ static bool read_relative(const char *text, int64_t now_ms, int64_t *out_ms)
 	if (!text_equal(text, "now")) {
 		const char *start = text_after(text, "now-") ? text + strlen("now-") : text + (*text == '-');
 		size_t length = strlen(start) - (text_ends_with(start, "ago") ? strlen("ago") : 0);
-		SCOPED char *duration = allocated(strndup(start, length));
+		SCOPED char *duration = xstrndup(start, length);
 		struct error ignored;
 		/* 0000 is midnight. */
 		if (!start[strspn(start, DIGITS)] || duration_parse(duration, &age_ms, &ignored) < 0)

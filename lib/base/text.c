@@ -99,12 +99,11 @@ static char *line_end(char *text, size_t room)
 void text_paragraph(FILE *out, int indent, const char *format, ...)
 {
 	enum { NARROWEST = 60, HANGING_INDENT = 2 };
-	char *raw = NULL;
 	va_list args;
 	va_start(args, format);
-	SCOPED char *owned = allocated(vasprintf(&raw, format, args) < 0 ? NULL : raw);
+	SCOPED char *raw = xvasprintf(format, args);
 	va_end(args);
-	SCOPED char *text = text_printable(owned);
+	SCOPED char *text = text_printable(raw);
 	for (char *end = text + strlen(text); end > text && end[-1] == ' ';)
 		*--end = '\0';
 	struct winsize window;

@@ -12,6 +12,7 @@
 #include <string.h>
 
 #define LARGEST_AMOUNT 1e18
+#define MOST_SECONDS 1e12
 
 struct unit {
 	const char *spellings; /* separated by spaces */
@@ -111,6 +112,11 @@ int number_parse(const char *text, int64_t low, int64_t high, int64_t *out, stru
 		                 high);
 	*out = number;
 	return 0;
+}
+
+int64_t seconds_to_ms(double seconds)
+{
+	return llround(fmin(fmax(seconds, 0), MOST_SECONDS) * SECOND_MS);
 }
 
 struct unit_text size_format(double bytes)

@@ -15,6 +15,9 @@ int duration_parse(const char *text, int64_t *out_ms, struct error *err);
 int size_parse(const char *text, int64_t *out_bytes, struct error *err);
 /* Decimal digits and nothing else, within [low, high]. */
 int number_parse(const char *text, int64_t low, int64_t high, int64_t *out, struct error *err);
+/* For a number from a file, which may be anything: NaN and what is negative give 0, and the rest is capped.
+ */
+int64_t seconds_to_ms(double seconds);
 
 /* Returned by value, to be used within one expression: printf("%s", size_format(n).text). */
 struct unit_text {

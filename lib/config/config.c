@@ -87,7 +87,7 @@ int config_assign(struct config *config, const char *assignment, struct error *e
 	const char *equals = strchr(assignment, '=');
 	if (!equals)
 		return error_set(err, -EINVAL, "expected KEY=VALUE, such as interval=5s");
-	SCOPED char *key = allocated(strndup(assignment, (size_t)(equals - assignment)));
+	SCOPED char *key = xstrndup(assignment, (size_t)(equals - assignment));
 	return config_set(config, key, equals + 1, err);
 }
 

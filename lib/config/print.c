@@ -68,7 +68,7 @@ static int add_table(yaml_document_t *tree, const struct table *table, const voi
 		    (row->kind->shape == SHAPE_TEXT && !*(char *const *)member))
 			continue;
 		const char *dot = strchr(row->key, '.');
-		SCOPED char *name = dot ? allocated(strndup(row->key, (size_t)(dot - row->key))) : NULL;
+		SCOPED char *name = dot ? xstrndup(row->key, (size_t)(dot - row->key)) : NULL;
 		if (name && !text_equal(name, section_name)) {
 			free(section_name);
 			section_name = xstrdup(name);

@@ -19,7 +19,7 @@ static bool matches_without_suffix(const char *glob, const char *text, const cha
 {
 	if (!text || !text_ends_with(text, suffix))
 		return false;
-	SCOPED char *stem = allocated(strndup(text, strlen(text) - strlen(suffix)));
+	SCOPED char *stem = xstrndup(text, strlen(text) - strlen(suffix));
 	return glob_matches(glob, stem);
 }
 

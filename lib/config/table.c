@@ -56,7 +56,7 @@ static const char *last_part(const char *key)
 /* Beside a typing error, the key may be in the wrong section, or be a misspelt section. */
 static size_t mistake_size(const char *typed, const char *key)
 {
-	SCOPED char *section = allocated(strndup(key, strcspn(key, ".")));
+	SCOPED char *section = xstrndup(key, strcspn(key, "."));
 	size_t elsewhere = edit_distance(last_part(typed), last_part(key)) + 2;
 	return MIN(edit_distance(typed, key), MIN(elsewhere, edit_distance(typed, section) + 1));
 }

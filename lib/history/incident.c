@@ -1,8 +1,8 @@
 #include "lib/history/incident.h"
 
 #include "lib/base/alloc.h"
-#include "lib/base/clock.h"
 #include "lib/base/text.h"
+#include "lib/base/units.h"
 #include "lib/render/json.h"
 #include "lib/store/ledger.h"
 
@@ -15,11 +15,6 @@
 #define TRAIL_SHARE 0.1
 enum { LEAST_MARGIN_SECONDS = 30 };
 
-static int64_t milliseconds(double seconds)
-{
-	return llround(fmax(0, fmin(seconds, 1e12)) * SECOND_MS);
-}
-
 static void take_floors(struct incident_story *story, const json_t *floors)
 {
 	size_t index;
@@ -27,7 +22,7 @@ static void take_floors(struct incident_story *story, const json_t *floors)
 	json_array_foreach(floors, index, pair) {
 		const json_t *time = json_array_get(pair, 0), *value = json_array_get(pair, 1);
 		if (json_is_number(time) && json_is_number(value))
-			*ARRAY_PUSH(&story->floors) = (struct point){ milliseconds(json_number_value(time)),
+			*ARRAY_PUSH(&story->floors) = (struct point){ seconds_to_ms(json_number_value(time)),
 				                                      json_number_value(value) };
 	}
 }
@@ -82,10 +77,10 @@ struct history_query incident_query(const json_t *record, size_t points)
 		.start_ticks = json_integer_value(json_object_get(record, "start_ticks")),
 		.name = json_text_at(record, kind == HISTORY_CGROUP ? "cgroup" : "service", ""),
 		.program = json_text_at(record, "program", NULL),
-		.begin_ms = milliseconds(onset - fmax(LEAD_SHARE * length, LEAST_MARGIN_SECONDS)),
+		.begin_ms = seconds_to_ms(onset - fmax(LEAD_SHARE * length, LEAST_MARGIN_SECONDS)),
 		.end_ms = isnan(closed)
 		                  ? INT64_MAX
-		                  : milliseconds(closed + fmax(TRAIL_SHARE * length, LEAST_MARGIN_SECONDS)),
+		                  : seconds_to_ms(closed + fmax(TRAIL_SHARE * length, LEAST_MARGIN_SECONDS)),
 		.points = points,
 	};
 }

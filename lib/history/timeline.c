@@ -24,7 +24,7 @@ static void event_free(struct history_event *event)
 static char *copy_column(sqlite3_stmt *row, int column)
 {
 	const char *text = sql_column_text(row, column);
-	return text ? allocated(strndup(text, MAX_TEXT_LENGTH)) : NULL;
+	return text ? xstrndup(text, MAX_TEXT_LENGTH) : NULL;
 }
 
 /* By kind, so that a crash loop cannot crowd out a mark. */

@@ -14,7 +14,6 @@ static bool matches(const char *pattern, const char *name)
 bool silence_covers(const char *pattern, const char *service)
 {
 	const char *suffix = strrchr(service, text_ends_with(service, ".service") ? '.' : '@');
-	SCOPED char *stem =
-		allocated(strndup(service, suffix ? (size_t)(suffix - service) : strlen(service)));
+	SCOPED char *stem = xstrndup(service, suffix ? (size_t)(suffix - service) : strlen(service));
 	return matches(pattern, service) || matches(pattern, stem);
 }

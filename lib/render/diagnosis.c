@@ -77,7 +77,7 @@ static void print_findings(FILE *out, const json_t *diagnosis)
 
 static struct unit_text duration_at(const json_t *object, const char *key)
 {
-	return duration_format(llround(fmin(fmax(json_number_at(object, key), 0), 1e9) * SECOND_MS));
+	return duration_format(seconds_to_ms(json_number_at(object, key)));
 }
 
 static void print_pauses(FILE *out, const json_t *cost)

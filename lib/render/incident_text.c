@@ -120,13 +120,13 @@ void incidents_print_table(const json_t *incidents)
 static struct unit_text duration_at(const json_t *object, const char *key)
 {
 	double seconds = json_number_at(object, key);
-	return seconds < 1e12 ? duration_format(llround(seconds * SECOND_MS)) : (struct unit_text){ "never" };
+	return seconds < 1e12 ? duration_format(seconds_to_ms(seconds)) : (struct unit_text){ "never" };
 }
 
 int64_t incident_time_ms(const json_t *incident, const char *key)
 {
 	double seconds = json_number_at(incident, key);
-	return isnan(seconds) ? INT64_MAX : llround(fmax(0, fmin(seconds, 1e12)) * SECOND_MS);
+	return isnan(seconds) ? INT64_MAX : seconds_to_ms(seconds);
 }
 
 static struct time_text time_at(const json_t *incident, const char *key)
@@ -224,7 +224,7 @@ static void print_growing(FILE *out, const json_t *inspection)
 {
 	size_t index;
 	const json_t *entry;
-	int64_t watched_ms = llround(fmax(0, fmin(json_number_at(inspection, "seconds"), 1e12)) * SECOND_MS);
+	int64_t watched_ms = seconds_to_ms(json_number_at(inspection, "seconds"));
 	json_array_foreach(json_object_get(inspection, "growing"), index, entry)
 		text_paragraph(out, 2, "While inspected, %s grew by %s in %s, to %s.",
 		               json_text_at(entry, "name", "?"),
@@ -250,7 +250,7 @@ static void print_next_step(FILE *out, const json_t *incident)
 	else if (is_open && soonest_seconds < 1e9 && updated_ms != INT64_MAX)
 		text_paragraph(out, 2, "Until it is fixed, %s before %s.",
 		               isnan(json_number_at(incident, "pid")) ? "make room" : "restart it",
-		               time_format(updated_ms + llround(soonest_seconds * SECOND_MS)).text);
+		               time_format(updated_ms + seconds_to_ms(soonest_seconds)).text);
 	int64_t moment_ms = incident_time_ms(incident, is_open ? "onset" : "closed");
 	if (moment_ms != INT64_MAX)
 		text_paragraph(out, 2, "To see the host as it %s: memfloor replay -b '%s'",

@@ -118,7 +118,8 @@ static void print_staleness(FILE *out, const json_t *staleness)
 		fprintf(out, "%.0f%% of the %s of ", 100 * member(staleness, "untouched", "bytes") / resident,
 		        size_format(resident).text);
 		text_print(out, json_text_at(staleness, "region", "?"));
-		fprintf(out, " went untouched for %s.\n", duration_format(llround(seconds) * SECOND_MS).text);
+		fprintf(out, " went untouched for %s.\n",
+		        duration_format(seconds_to_ms(round(seconds))).text);
 	} else if (json_is_object(staleness)) {
 		fputs("No staleness: ", out);
 		text_print(out, json_text_at(staleness, "reason", "the region is empty"));

@@ -60,7 +60,7 @@ static enum rank rank_column(const struct sheet *sheet, const struct column *col
 	if (!is_candidate(column))
 		return RANK_NEVER;
 	/* The labels of a Prometheus series may hold any word. */
-	SCOPED char *metric = allocated(strndup(column->name, strcspn(column->name, "{")));
+	SCOPED char *metric = xstrndup(column->name, strcspn(column->name, "{"));
 	SCOPED char *words = name_words(*column->words && !is_label(column) ? metric : "");
 	struct value_unit unit = sheet_declared_unit(sheet, column);
 	bool size = unit.factor > 0 && unit.quantity == QUANTITY_BYTES,

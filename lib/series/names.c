@@ -107,7 +107,7 @@ bool names_alike(const char *a, const char *b)
 static char *unit_word(const char *name, bool (*is_unit)(const char *))
 {
 	/* Prometheus labels say nothing about the unit. */
-	SCOPED char *metric = allocated(strndup(name, strcspn(name, "{")));
+	SCOPED char *metric = xstrndup(name, strcspn(name, "{"));
 	SCOPED char *words = name_words(metric);
 	size_t length = strlen(metric);
 	bool letter_counts =

@@ -56,7 +56,7 @@ char *sheet_list_columns(const struct sheet *sheet, const bool *wanted)
 /* "RSS" for "RSS (MB)". */
 static bool alike_without_unit(const char *name, const char *wanted)
 {
-	SCOPED char *stem = allocated(strndup(name, strcspn(name, "([")));
+	SCOPED char *stem = xstrndup(name, strcspn(name, "(["));
 	return names_alike(stem, wanted);
 }
 

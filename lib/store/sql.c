@@ -36,16 +36,10 @@ static int sql_failure(sqlite3 *db, struct error *err)
 	}
 }
 
-__attribute__((format(printf, 1, 0))) static char *compose(const char *format, va_list args)
-{
-	char *text = NULL;
-	return allocated(vasprintf(&text, format, args) < 0 ? NULL : text);
-}
-
 #define COMPOSE(name, format) \
 	va_list args; \
 	va_start(args, format); \
-	SCOPED char *(name) = compose(format, args); \
+	SCOPED char *(name) = xvasprintf(format, args); \
 	va_end(args)
 
 int sql_run(sqlite3 *db, struct error *err, const char *format, ...)

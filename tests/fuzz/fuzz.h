@@ -16,7 +16,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 /* Up to the first NUL. The caller frees it. */
 static inline char *fuzz_text(const uint8_t *data, size_t size)
 {
-	return allocated(strndup((const char *)data, size));
+	return xstrndup((const char *)data, size);
 }
 
 /* The path of a file that holds these bytes, until the next call. */

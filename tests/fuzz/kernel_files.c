@@ -57,7 +57,7 @@ static struct config config;
 static void make_directories(const char *path)
 {
 	for (const char *slash = path; (slash = strchr(slash + 1, '/'));) {
-		SCOPED char *directory = allocated(strndup(path, (size_t)(slash - path)));
+		SCOPED char *directory = xstrndup(path, (size_t)(slash - path));
 		mkdirat(root_fd, directory, 0700);
 	}
 }

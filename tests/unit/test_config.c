@@ -251,7 +251,7 @@ static char *documented_row(const char *page, const char *key)
 	if (!row)
 		fail_msg("docs/configuration.md lacks %s", key);
 	row = row ? row + strlen(start) : "";
-	return allocated(strndup(row, strcspn(row, "\n")));
+	return xstrndup(row, strcspn(row, "\n"));
 }
 
 static void check_documented_default(const struct setting *setting, const char *row,
