@@ -20,7 +20,7 @@
 	"cpu pid ppid tid uid gid id index threads nlwp fds faults minflt majflt io disk partition net " \
 	"network load requests count sample iteration latency psi pressure pr ni seconds ticks"
 
-enum rank { RANK_NEVER, RANK_OTHER, RANK_SIZE, RANK_MEMORY_SHARE, RANK_MEMORY };
+enum rank { RANK_NEVER, RANK_OTHER, RANK_DOUBTFUL_SIZE, RANK_SIZE, RANK_MEMORY_SHARE, RANK_MEMORY };
 
 /* "load-balancer" and "free-tier" name services, and say nothing about what was measured. */
 static bool is_label(const struct column *column)
@@ -63,17 +63,18 @@ static enum rank rank_column(const struct sheet *sheet, const struct column *col
 	SCOPED char *metric = xstrndup(column->name, strcspn(column->name, "{"));
 	SCOPED char *words = name_words(*column->words && !is_label(column) ? metric : "");
 	struct value_unit unit = sheet_declared_unit(sheet, column);
-	bool size = unit.factor > 0 && unit.quantity == QUANTITY_BYTES,
-	     memory = words_any(words, MEMORY_WORDS);
+	bool size = unit.factor > 0 && unit.quantity == QUANTITY_BYTES;
+	bool surely_size = size && !sheet_doubtful_size(sheet, column);
 	if (words_any(words, HEADROOM_WORDS) || words_any(words, TIME_WORDS) ||
-	    (words_any(words, FOREIGN_WORDS) && (!size || words_any(words, "io disk partition net network"))))
+	    (words_any(words, FOREIGN_WORDS) &&
+	     (!surely_size || words_any(words, "io disk partition net network"))))
 		return RANK_NEVER;
-	if (memory && !words_any(words, SECONDARY_WORDS))
+	if (words_any(words, MEMORY_WORDS) && !words_any(words, SECONDARY_WORDS))
 		return unit.factor > 0 && !size ? RANK_MEMORY_SHARE : RANK_MEMORY;
 	/* A PID or a row number, in a file that does not name them. */
 	if (!*column->words && !size && sheet->width > 2 && (column->index == 0 || !varies(sheet, column)))
 		return RANK_NEVER;
-	return size ? RANK_SIZE : RANK_OTHER;
+	return surely_size ? RANK_SIZE : size ? RANK_DOUBTFUL_SIZE : RANK_OTHER;
 }
 
 /* The first column of sizes whose name has the word, and none outside the vocabulary. */

@@ -90,6 +90,9 @@ bool column_is_memory(const struct column *column);
 
 /* The unit that the header or the cells give. */
 struct value_unit sheet_declared_unit(const struct sheet *sheet, const struct column *column);
+/* A cell such as 20m, which is MiB to top and millicores to kubectl. NULL if the column has none, or is named
+ * as memory. */
+const char *sheet_doubtful_size(const struct sheet *sheet, const struct column *column);
 /* Fills a value for each row that has a time, in bytes if it is a size; NaN for the others. */
 int sheet_read_values(const struct sheet *sheet, const struct column *column, const int64_t *times_ms,
                       double *values, enum quantity *quantity, struct error *err);

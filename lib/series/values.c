@@ -4,6 +4,7 @@
 #include "lib/series/names.h"
 #include "lib/series/sheet.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <math.h>
 
@@ -17,15 +18,31 @@ static struct value_unit header_unit(const struct column *column)
 	return unit.factor > 0 ? unit : name_value_unit(column->name);
 }
 
+/* The first of the sampled cells that has a unit of value, or NULL. */
+static const char *find_cell_with_unit(const struct sheet *sheet, const struct column *column,
+                                       struct number *number)
+{
+	for (size_t row = 0; row < sheet->grid.count; row += sheet_stride(sheet)) {
+		const char *cell = sheet_cell(sheet, row, column);
+		if (number_read(cell, number) && value_unit_parse(number->unit).factor > 0)
+			return cell;
+	}
+	return NULL;
+}
+
 struct value_unit sheet_declared_unit(const struct sheet *sheet, const struct column *column)
 {
 	struct value_unit unit = header_unit(column);
-	for (size_t row = 0; unit.factor == 0 && row < sheet->grid.count; row += sheet_stride(sheet)) {
-		struct number number;
-		if (number_read(sheet_cell(sheet, row, column), &number))
-			unit = value_unit_parse(number.unit);
-	}
-	return unit;
+	struct number number;
+	return unit.factor == 0 && find_cell_with_unit(sheet, column, &number) ? value_unit_parse(number.unit)
+	                                                                       : unit;
+}
+
+const char *sheet_doubtful_size(const struct sheet *sheet, const struct column *column)
+{
+	struct number number;
+	const char *cell = column_is_memory(column) ? NULL : find_cell_with_unit(sheet, column, &number);
+	return cell && islower((unsigned char)number.unit[0]) && !number.unit[1] ? cell : NULL;
 }
 
 /* What the values that carry no unit have in common. */
@@ -158,6 +175,10 @@ int sheet_read_values(const struct sheet *sheet, const struct column *column, co
 	code = misses_report(sheet, column, reading.misses, "an amount", err);
 	if (code == 0)
 		code = settle_unit(sheet, column, &reading, &unit, err);
+	const char *doubtful = sheet_doubtful_size(sheet, column);
+	if (doubtful)
+		notes_add(sheet->notes, "Assumed that '%s' in %s is a size, as top prints it.", doubtful,
+		          column->name);
 	for (size_t row = 0; row < sheet->grid.count; row++)
 		values[row] *= is_bare[row] ? unit.factor : 1;
 	*quantity = unit.quantity;

@@ -84,6 +84,8 @@ DATED = {
     "commas and blanks after a date": text("", lambda r: f"{r.at:%F %T},{r.kib} 999999"),
     "java log": text("", lambda r: f"{r.at:%F %T},000 INFO heap = {r.mib:.0f} MiB"),
     "docker stats": text("time,name,mem\n", lambda r: f"{r.epoch},api,{r.mib:.1f}MiB / 7.6GiB"),
+    "kubectl top": text("", lambda r: f"{r.epoch} api-5d9c {20 + r.s // 60}m {r.mib:.0f}Mi"),
+    "millicores": text("time,cpu,api\n", lambda r: f"{r.epoch},{20 + r.s // 60}m,{r.mib:.0f}M"),
     "column of units": text("time,value,unit\n",
                             lambda r: f"{r.epoch},{r.kib},KiB" if r.s < 999 else f"{r.epoch},{r.mib:.1f},MiB"),
     "service named like a metric": text("Time,limits,load-balancer\n", lambda r: f"{r.epoch},{1 << 30},{r.bytes}"),
@@ -225,6 +227,12 @@ def test_series_that_are_not_bytes_have_no_rate_in_bytes(analyze):
     assert any("--unit" in note for note in unknown["notes"])
     assert analyze(content, "--min-growth", "1000")[0]["state"] == "ok"
     assert_the_leak(analyze(content, "--unit", "MiB")[0], 0)
+
+
+def test_a_lone_m_is_read_as_mib_with_a_note(analyze):
+    [result] = analyze(text("", lambda r: f"{r.epoch} {r.mib:.1f}m"))
+    assert_the_leak(result)
+    assert "Assumed that '200.0m' in column 2 is a size, as top prints it." in result["notes"]
 
 
 def test_bad_cells_are_skipped_and_named(analyze):
