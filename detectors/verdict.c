@@ -20,6 +20,7 @@ static void explain_rate(const struct trend_verdict *verdict, value_format *form
 	              format(verdict->rate_high_per_hour * hours).text);
 }
 
+/* An incident keeps this sentence after it is closed, so it says nothing of the present. */
 static void explain_rise(const struct trend_verdict *verdict, value_format *format, struct buffer *out)
 {
 	buffer_printf(out, "The floor rose by %s to %s in %s, at ",
@@ -32,9 +33,9 @@ static void explain_rise(const struct trend_verdict *verdict, value_format *form
 	else if (verdict->reason == TREND_KNOWN_WARMUP)
 		buffer_puts(out, ", toward a size at which this service has levelled off before.");
 	else if (verdict->state == STATE_LEAKING)
-		buffer_puts(out, ", and has not levelled off.");
+		buffer_puts(out, ", without levelling off.");
 	else
-		buffer_puts(out, ", but it is too early to call that a leak.");
+		buffer_puts(out, ", but not yet enough to call it a leak.");
 }
 
 static void explain_lives(const struct trend_verdict *verdict, value_format *format, struct buffer *out)

@@ -32,7 +32,7 @@ json_t *describe_reason(const struct finding *finding)
 		buffer_puts(&text, " No major collection has confirmed it yet, so it may be garbage.");
 	const json_t *most = json_array_get(json_object_get(inspector_report(finding->watch), "growing"), 0);
 	if (most && finding->verdict.state >= STATE_SUSPECT)
-		buffer_printf(&text, " What grows most is %s.", json_text_at(most, "name", "?"));
+		buffer_printf(&text, " What grew most was %s.", json_text_at(most, "name", "?"));
 	return json_text(text.data);
 }
 
