@@ -17,10 +17,9 @@ struct helper_request {
 	pid_t pid;
 	int64_t start_ticks; /* a process that started at another time is refused; 0 accepts any */
 	int64_t duration_ms;
-	bool probes;         /* false only reads */
-	double budget;       /* share of one core, or of the target's CPU if that is more; 0 is the default */
-	int64_t grace_ms;    /* how long after the duration the helper is killed; 0 is the default */
-	const char *program; /* NULL takes $MEMFLOOR_SAMPLER, or else finds the real one */
+	bool probes;      /* false only reads */
+	double budget;    /* share of one core, or of the target's CPU if that is more; 0 is the default */
+	int64_t grace_ms; /* how long after the duration the helper is killed; 0 is the default */
 	bool staleness, strings; /* for a person at a terminal: the answer must not be stored */
 };
 
@@ -28,12 +27,13 @@ enum { HELPER_RUNNING, HELPER_DONE };
 
 struct helper;
 
+/* Tests name another program in $MEMFLOOR_SAMPLER. */
 int helper_start(const struct helper_request *request, struct helper **out, struct error *err);
 /* Becomes readable when helper_read has something to do, which includes the deadline. */
 int helper_fd(const struct helper *helper);
 /* HELPER_RUNNING, or HELPER_DONE with a diagnosis that the caller owns, or a negative errno: -ESRCH if the
- * target is gone, -ETIMEDOUT for a hang, -ECHILD for a crash. After either of the last two kinds of
- * result, only helper_free is left to call. */
+ * target is gone, -ETIMEDOUT for a hang, -ECHILD for a crash. After anything but HELPER_RUNNING, only
+ * helper_free is left to call. */
 int helper_read(struct helper *helper, json_t **diagnosis, struct error *err);
 /* From 0 to 1, as of the last helper_read. */
 double helper_progress(const struct helper *helper);

@@ -2,14 +2,12 @@
 
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
+#include "lib/base/thread.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <libgen.h>
 #include <limits.h>
-#include <math.h>
-#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/param.h>
@@ -33,12 +31,6 @@ char *helper_program_path(const char *name)
 		}
 	}
 	return xasprintf(PKGLIBEXECDIR "/%s", name);
-}
-
-static char *find_sampler(const struct helper_request *request)
-{
-	const char *chosen = request->program ? request->program : secure_getenv("MEMFLOOR_SAMPLER");
-	return chosen && *chosen ? xstrdup(chosen) : helper_program_path("memfloor-sampler");
 }
 
 static void give_up_advantages(void)
@@ -101,53 +93,6 @@ pid_t child_start(const struct child_request *request)
 	return pid;
 }
 
-static int spawn_request(const struct helper_request *request, int input_fd, int output_fd, pid_t *pid,
-                         struct error *err)
-{
-	double budget = request->budget > 0 ? request->budget : HELPER_DEFAULT_BUDGET;
-	SCOPED char *program = find_sampler(request);
-	SCOPED char *target = xasprintf("%d", request->pid);
-	SCOPED char *start_ticks = xasprintf("%" PRId64, request->start_ticks);
-	SCOPED char *duration_ms = xasprintf("%" PRId64, request->duration_ms);
-	SCOPED char *budget_ppm = xasprintf("%.0f", ceil(budget * 1e6));
-	char *mode = request->probes ? "probes" : "passive";
-	char *argv[] = { program, mode, target, start_ticks, duration_ms, budget_ppm, NULL, NULL, NULL };
-	char **extra = &argv[ARRAY_SIZE(argv) - 3];
-	if (request->staleness)
-		*extra++ = "staleness";
-	if (request->strings)
-		*extra = "strings";
-	pid_t child = access(program, X_OK) < 0
-	                      ? -errno
-	                      : child_start(&(struct child_request){ argv, NULL, input_fd, output_fd });
-	if (child < 0)
-		return error_system(err, child, "starting %s", program);
-	*pid = child;
-	return 0;
-}
-
-int helper_process_start(const struct helper_request *request, struct helper_process *out, struct error *err)
-{
-	int lifeline[2], output[2];
-	*out = (struct helper_process){ .output_fd = -1, .lifeline_fd = -1 };
-	if (pipe2(lifeline, O_CLOEXEC) < 0)
-		return error_system(err, -errno, "making a pipe");
-	SCOPED_FD their_input = lifeline[0];
-	out->lifeline_fd = lifeline[1];
-	if (pipe2(output, O_CLOEXEC) < 0)
-		return error_system(err, -errno, "making a pipe");
-	SCOPED_FD their_output = output[1];
-	out->output_fd = output[0];
-	int code = spawn_request(request, their_input, their_output, &out->pid, err);
-	if (code < 0)
-		return code;
-	/* PR_SET_PDEATHSIG would follow the calling thread. The end of a pipe follows the process. */
-	if (fcntl(their_input, F_SETOWN, out->pid) < 0 || fcntl(their_input, F_SETSIG, SIGKILL) < 0 ||
-	    fcntl(their_input, F_SETFL, O_ASYNC) < 0 || fcntl(out->output_fd, F_SETFL, O_NONBLOCK) < 0)
-		return error_system(err, -errno, "tying the sampler to this process");
-	return 0;
-}
-
 static void *reap(void *pid)
 {
 	TEMP_FAILURE_RETRY(waitpid((pid_t)(intptr_t)pid, NULL, 0));
@@ -158,12 +103,7 @@ static void *reap(void *pid)
 static void reap_in_background(pid_t pid)
 {
 	pthread_t thread;
-	sigset_t all, before;
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	int code = pthread_create(&thread, NULL, reap, (void *)(intptr_t)pid);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	if (code == 0)
+	if (thread_start(&thread, "reaper", reap, (void *)(intptr_t)pid) == 0)
 		pthread_detach(thread);
 	else
 		reap((void *)(intptr_t)pid);
@@ -176,13 +116,4 @@ void child_kill(pid_t pid)
 	kill(pid, SIGKILL);
 	if (waitpid(pid, NULL, WNOHANG) == 0)
 		reap_in_background(pid);
-}
-
-void helper_process_end(struct helper_process *process)
-{
-	if (process->pid > 0)
-		child_kill(process->pid);
-	process->pid = 0;
-	fd_release(&process->output_fd);
-	fd_release(&process->lifeline_fd);
 }

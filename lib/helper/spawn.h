@@ -1,7 +1,7 @@
 /* Finding, starting and reaping child processes. Every child starts here. */
 #pragma once
 
-#include "lib/helper/helper.h"
+#include <sys/types.h>
 
 /* The exit statuses of a child whose program could not be started. */
 enum { CHILD_NOT_EXECUTABLE = 126, CHILD_NOT_FOUND = 127 };
@@ -21,14 +21,3 @@ pid_t child_start(const struct child_request *request);
 void child_kill(pid_t pid);
 /* The path of one of memfloor's helper programs. The caller frees it. */
 char *helper_program_path(const char *name);
-
-/* The sampler's process. */
-struct helper_process {
-	pid_t pid;
-	int output_fd;   /* does not block */
-	int lifeline_fd; /* the kernel kills the helper when this is closed */
-};
-
-int helper_process_start(const struct helper_request *request, struct helper_process *out, struct error *err);
-/* Kills the process unless `pid` is 0, which marks one that was reaped. */
-void helper_process_end(struct helper_process *process);

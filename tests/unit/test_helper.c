@@ -8,6 +8,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -29,10 +30,9 @@ static int set_up(void **state)
 {
 	struct run *run = *state = xcalloc(1, sizeof *run);
 	run->script = xasprintf("%s/helper-XXXXXX", getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp");
-	run->request =
-		(struct helper_request){ .pid = 7, .duration_ms = PATIENCE_MS, .program = run->script };
+	run->request = (struct helper_request){ .pid = 7, .duration_ms = PATIENCE_MS };
 	SCOPED_FD fd = mkstemp(run->script);
-	return fd < 0 || fchmod(fd, 0700) < 0;
+	return fd < 0 || fchmod(fd, 0700) < 0 || setenv("MEMFLOOR_SAMPLER", run->script, true) < 0;
 }
 
 static int tear_down(void **state)
@@ -132,7 +132,7 @@ static void nonsense_is_an_error(void **state)
 static void a_missing_program_is_named(void **state)
 {
 	struct run *run = *state;
-	run->request.program = "/nonexistent/sampler";
+	setenv("MEMFLOOR_SAMPLER", "/nonexistent/sampler", true);
 	assert_int_equal(helper_start(&run->request, &run->helper, &run->err), -ENOENT);
 	assert_contains(run->err.message, "/nonexistent/sampler");
 }
@@ -158,18 +158,16 @@ static void it_outlives_its_thread_and_hears_a_signal_that_the_caller_blocks(voi
 static void it_dies_with_its_parent(void **state)
 {
 	struct run *run = *state;
-	int inherited[2];
 	write_script(run, "exec sleep 100");
-	assert_int_equal(pipe(inherited), 0);
+	assert_int_equal(prctl(PR_SET_CHILD_SUBREAPER, 1), 0);
 	pid_t parent = fork();
 	if (parent == 0) {
 		start(run);
 		raise(SIGKILL);
 	}
-	close(inherited[1]);
-	assert_int_equal(poll(&(struct pollfd){ inherited[0], POLLIN }, 1, PATIENCE_MS), 1);
-	close(inherited[0]);
-	waitpid(parent, NULL, 0);
+	int status;
+	assert_int_equal(waitpid(parent, NULL, 0), parent);
+	assert_true(wait(&status) > 0 && WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL);
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
