@@ -5,7 +5,6 @@
 #include "lib/series/cell.h"
 
 #include <errno.h>
-#include <stdarg.h>
 #include <string.h>
 
 void grid_begin_row(struct grid *grid, size_t line)
@@ -102,17 +101,4 @@ void grid_free(struct grid *grid)
 	free(grid->cells.items);
 	free(grid->items);
 	*grid = (struct grid){ 0 };
-}
-
-void notes_add(struct notes *notes, const char *format, ...)
-{
-	char note[512];
-	va_list args;
-	va_start(args, format);
-	vsnprintf(note, sizeof note, format, args);
-	va_end(args);
-	for (size_t i = 0; i < notes->count; i++)
-		if (text_equal(notes->items[i], note))
-			return;
-	*ARRAY_PUSH(notes) = xstrdup(note);
 }

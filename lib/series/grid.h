@@ -47,6 +47,3 @@ int grid_from_json(struct grid *grid, const char *text, size_t length, struct no
 const char *json_skip_comments(const char *text);
 /* Where a loop printed the time on a line of its own, puts that time in front of the rows below it. */
 int grid_spread_stamps(struct grid *grid, struct error *err);
-
-/* Adds a sentence, unless it is there already. */
-PRINTF_LIKE(2) void notes_add(struct notes *notes, const char *format, ...);

@@ -206,9 +206,7 @@ void series_file_free(struct series_file *file)
 {
 	for (size_t i = 0; i < file->count; i++)
 		series_free(&file->items[i]);
-	for (size_t i = 0; i < file->notes.count; i++)
-		free(file->notes.items[i]);
 	free(file->items);
-	free(file->notes.items);
+	notes_free(&file->notes);
 	*file = (struct series_file){ 0 };
 }

@@ -4,6 +4,7 @@
 
 #include "lib/base/error.h"
 #include "lib/model/point.h"
+#include "lib/series/notes.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -43,11 +44,6 @@ struct series {
 /* From the first point to the last. */
 int64_t series_span_ms(const struct series *series);
 void series_free(struct series *series);
-
-struct notes {
-	char **items;
-	size_t count, capacity;
-};
 
 struct series_file {
 	struct series *items;

@@ -8,8 +8,8 @@ struct replay_filter {
 	int64_t begin_ms, end_ms;              /* wall time, both included */
 	bool host, processes, cgroups, events; /* the parts to read */
 	pid_t pid;                             /* 0 for all */
-	const char
-		*name; /* a glob for a process's name, program or service, or a cgroup's path; NULL for all */
+	/* A glob for a process's name, program or service, or a cgroup's path; NULL for all. */
+	const char *name;
 	bool only_memory; /* of all values, read only anonymous and swapped memory */
 };
 #define WHOLE_RECORDING .begin_ms = INT64_MIN, .end_ms = INT64_MAX

@@ -43,8 +43,8 @@ struct ring {
 	int frames_since_survey;
 };
 
-/* Also moves the position to the end of this segment. */
-static int inspect_segment(struct ring *ring, struct segment *segment, struct error *err)
+/* Learns how the segment ends, and moves the position there. */
+static int resume_after(struct ring *ring, struct segment *segment, struct error *err)
 {
 	SCOPED char *path = store_segment_path(ring->store, segment->number);
 	SCOPED_SQL *db = NULL;
@@ -72,7 +72,7 @@ static int check_formats(const struct store *store, const struct segment_numbers
 {
 	for (size_t i = 0; i <= numbers->count; i++) {
 		SCOPED char *path = i < numbers->count ? store_segment_path(store, numbers->items[i])
-		                                       : store_file_path(store, LEDGER_FILE);
+		                                       : store_ledger_path(store);
 		SCOPED_SQL *db = NULL;
 		if (sql_open(path, false, &db, err) == -EPROTO)
 			return error_prefix(err, -EPROTO, "leaving the store untouched because of %s", path);
@@ -93,7 +93,7 @@ int ring_open(const struct store *store, const struct boot *boot, struct ring **
 	ring->boot = *boot;
 	for (size_t i = 0; i < numbers.count; i++) {
 		struct segment segment = { .number = ring->last_number = owned[i] };
-		code = inspect_segment(ring, &segment, err);
+		code = resume_after(ring, &segment, err);
 		SCOPED char *path = store_segment_path(store, segment.number);
 		if (code == -EBADMSG || code == -ENODATA)
 			store_file_set_aside(path, err);

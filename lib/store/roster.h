@@ -2,19 +2,7 @@
 #pragma once
 
 #include "lib/model/sample.h"
-#include "lib/store/sql.h"
-
-enum { MAX_STORED_COLUMNS = 256 };
-
-/* Recordings are read by column name, so that fields can come and go between versions. */
-struct column_map {
-	const struct field_table *fields;
-	int count;
-	int field[MAX_STORED_COLUMNS]; /* -1 for a column that is no field */
-};
-
-void column_map_init(struct column_map *map, const struct field_table *fields, sqlite3_stmt *statement);
-void column_map_read(const struct column_map *map, sqlite3_stmt *statement, int64_t *values);
+#include "lib/store/columns.h"
 
 struct member {
 	struct subject *subject; /* the start of a struct process or a struct cgroup */

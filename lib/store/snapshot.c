@@ -4,7 +4,7 @@
 #include "lib/base/buffer.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
-#include "lib/store/roster.h"
+#include "lib/store/columns.h"
 #include "lib/store/schema.h"
 
 #include <errno.h>
