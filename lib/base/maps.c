@@ -5,7 +5,6 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/sysmacros.h>
 
 static const char DELETED[] = " (deleted)";
 
@@ -39,13 +38,12 @@ static bool take_permissions(char **cursor, struct mapping *out)
 bool mapping_parse(char *line, struct mapping *out)
 {
 	struct mapping found = { 0 };
-	uint64_t major_number, minor_number;
+	uint64_t device;
 	if (!take_number(&line, 16, '-', &found.start) || !take_number(&line, 16, ' ', &found.end) ||
 	    !take_permissions(&line, &found) || !take_number(&line, 16, ' ', &found.offset) ||
-	    !take_number(&line, 16, ':', &major_number) || !take_number(&line, 16, ' ', &minor_number) ||
+	    !take_number(&line, 16, ':', &device) || !take_number(&line, 16, ' ', &device) ||
 	    !take_number(&line, 10, ' ', &found.inode) || found.end < found.start)
 		return false;
-	found.device = makedev(major_number, minor_number);
 	line += strspn(line, " ");
 	line[strcspn(line, "\n")] = '\0';
 	found.deleted = text_ends_with(line, DELETED);

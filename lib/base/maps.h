@@ -3,11 +3,9 @@
 
 #include <stdbool.h>
 #include <stdint.h>
-#include <sys/types.h>
 
 struct mapping {
 	uint64_t start, end, offset, inode;
-	dev_t device;
 	bool readable, writable, executable, shared;
 	bool deleted;     /* the file was unlinked or replaced; `path` lacks the kernel's suffix */
 	const char *path; /* "" if anonymous, or a name such as "[heap]" */

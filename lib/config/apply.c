@@ -4,7 +4,6 @@
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -107,8 +106,7 @@ static int apply_value(struct document *document, const yaml_node_t *node, const
                        void *record, struct error *err)
 {
 	void *member = setting_member(setting, record);
-	bool list = setting->kind->shape == SHAPE_STRINGS || setting->kind->shape == SHAPE_RECORDS;
-	if (list && node->type == YAML_SEQUENCE_NODE)
+	if (setting_is_list(setting) && node->type == YAML_SEQUENCE_NODE)
 		return apply_list(document, node, setting, member, err);
 	SCOPED char *text = node_text(node);
 	/* No kind takes a lone newline, so a wrong shape gets the kind's own account of what it expects. */

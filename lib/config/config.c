@@ -75,8 +75,7 @@ int config_set(struct config *config, const char *key, const char *value, struct
 	if (!setting)
 		return error_set(err, -EINVAL, "unknown key '%.80s'; the nearest valid key is %s", key,
 		                 table_nearest(&schema.table, key));
-	bool list = setting->kind->shape == SHAPE_STRINGS || setting->kind->shape == SHAPE_RECORDS;
-	if (list && value[strspn(value, " ")] == '[')
+	if (setting_is_list(setting) && value[strspn(value, " ")] == '[')
 		return set_from_yaml(config, setting, value, err);
 	int code = setting->kind->parse(setting, value, setting_member(setting, config), err);
 	return code < 0 ? error_prefix(err, code, "%s", key) : 0;

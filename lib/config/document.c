@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <stdbool.h>
-#include <string.h>
 
 /* libyaml takes quadratic time in both. */
 enum { MAX_DEPTH = 16, MAX_ANCHORS = 1000 };

@@ -1,3 +1,4 @@
+/* How each general kind of value is parsed and printed. */
 #include "lib/base/alloc.h"
 #include "lib/base/buffer.h"
 #include "lib/base/clock.h"

@@ -1,3 +1,4 @@
+/* The settings as YAML, for --check-config. */
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 #include "lib/config/settings.h"

@@ -29,7 +29,6 @@
 static const char *const toggles[] = { "auto", "on", "off", NULL };
 static const char *const escalation_modes[] = { "off", "passive", "probes", NULL };
 static const char *const http_publics[] = { "health", "metrics", "all", NULL };
-static const char *const severities[] = { "info", "warning", "critical", NULL };
 
 static const struct setting config_rows[] = {
 	{ "interval", &duration_kind, CONFIG(interval_ms), "10s", 10, HOUR_MS },
@@ -62,7 +61,7 @@ static const struct setting config_rows[] = {
 	{ "alerts.headers", &headers_kind, CONFIG(alerts.headers), .high = 16 },
 	{ "alerts.ca_file", &path_kind, CONFIG(alerts.ca_file) },
 	{ "alerts.command", &command_kind, CONFIG(alerts.command), .high = MOST_WORDS },
-	{ "alerts.severity", &choice_kind, CONFIG(alerts.severity), "warning", .words = severities },
+	{ "alerts.severity", &choice_kind, CONFIG(alerts.severity), "warning", .words = severity_names },
 	{ "alerts.timeout", &duration_kind, CONFIG(alerts.timeout_ms), "10s", 100, 10 * MINUTE_MS },
 	{ "alerts.retry_for", &duration_kind, CONFIG(alerts.retry_for_ms), "1h", 0, 7 * DAY_MS },
 	{ "actions", &records_kind, CONFIG(actions), .high = 100, .table = &action_table },
@@ -79,7 +78,7 @@ static const struct setting rule_rows[] = {
 
 static const struct setting action_rows[] = {
 	MATCH_ROWS(ACTION(match)),
-	{ "severity", &choice_kind, ACTION(severity), "critical", .words = severities },
+	{ "severity", &choice_kind, ACTION(severity), "critical", .words = severity_names },
 	{ "cap", &cap_kind, ACTION(cap), NULL, MIB, LARGEST_SIZE },
 	{ "signal", &signal_kind, ACTION(signal) },
 	{ "command", &command_kind, ACTION(command), .high = MOST_WORDS },

@@ -66,6 +66,7 @@ const char *table_nearest(const struct table *table, const char *key);
 void table_set_defaults(const struct table *table, void *record);
 void table_release(const struct table *table, void *record);
 
+bool setting_is_list(const struct setting *setting);
 void *setting_member(const struct setting *setting, const void *record);
 /* Frees what the member owns and empties it. */
 void setting_release(const struct setting *setting, void *member);

@@ -1,3 +1,4 @@
+/* What can be done with any table of settings. */
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 #include "lib/config/settings.h"
@@ -68,6 +69,11 @@ const char *table_nearest(const struct table *table, const char *key)
 		if (mistake_size(key, table->rows[i].key) < mistake_size(key, nearest))
 			nearest = table->rows[i].key;
 	return nearest;
+}
+
+bool setting_is_list(const struct setting *setting)
+{
+	return setting->kind->shape == SHAPE_STRINGS || setting->kind->shape == SHAPE_RECORDS;
 }
 
 void *setting_member(const struct setting *setting, const void *record)

@@ -31,10 +31,9 @@ static void take_mapping(const struct mapping *mapping, struct jvm_file *file)
 int jvm_file_find(int process_fd, struct jvm_file *file)
 {
 	*file = (struct jvm_file){ 0 };
-	int fd = openat(process_fd, "maps", O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
+	SCOPED_FILE *maps = file_open(process_fd, "maps");
+	if (!maps)
 		return -errno;
-	SCOPED_FILE *maps = allocated(fdopen(fd, "r"));
 	char line[PATH_MAX + 128];
 	struct mapping mapping;
 	for (int i = 0; i < MAX_MAPPINGS && !(file->is_jvm && file->inode) && fgets(line, sizeof line, maps);

@@ -60,8 +60,8 @@ struct cgroup {
 	struct cgroup *parent;
 	int64_t previous[CGROUP_FIELD_COUNT];
 	int64_t oom_clock_ms; /* when its count of kills last rose, or 0 */
-	int64_t cpu_microseconds,
-		due_clock_ms; /* while the first stands still, it is read again at the second */
+	int64_t cpu_microseconds;
+	int64_t due_clock_ms; /* when it is read again, if its CPU time stands still */
 	bool is_idle;         /* its files were not read for this sample */
 	bool was_slow;
 	int64_t resume_clock_ms; /* a cgroup that is slow to read rests until then */

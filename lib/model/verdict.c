@@ -1,4 +1,6 @@
 #include "lib/model/verdict.h"
 
+#include <stddef.h>
+
 const char *const state_names[STATE_COUNT] = { "warming", "ok", "suspect", "leaking" };
-const char *const severity_names[SEVERITY_COUNT] = { "info", "warning", "critical" };
+const char *const severity_names[SEVERITY_COUNT + 1] = { "info", "warning", "critical", NULL };

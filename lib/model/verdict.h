@@ -9,4 +9,4 @@ enum state { STATE_WARMING, STATE_OK, STATE_SUSPECT, STATE_LEAKING, STATE_COUNT 
 enum severity { SEVERITY_INFO, SEVERITY_WARNING, SEVERITY_CRITICAL, SEVERITY_COUNT };
 
 extern const char *const state_names[STATE_COUNT];
-extern const char *const severity_names[SEVERITY_COUNT];
+extern const char *const severity_names[SEVERITY_COUNT + 1]; /* NULL ends it */

@@ -1,7 +1,6 @@
 #include "lib/render/diagnosis.h"
 
 #include "lib/base/alloc.h"
-#include "lib/base/clock.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/render/json.h"

@@ -1,12 +1,10 @@
 #include "lib/series/cell.h"
 
 #include "lib/base/alloc.h"
-#include "lib/base/text.h"
 #include "lib/base/units.h"
 
 #include <ctype.h>
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 
 #define DIGITS "0123456789"

@@ -1,10 +1,9 @@
 /* A column of dates to instants. The whole column decides what one cell leaves open. */
-#include "lib/base/alloc.h"
 #include "lib/base/clock.h"
 #include "lib/series/sheet.h"
 
 #include <errno.h>
-#include <string.h>
+#include <stdlib.h>
 #include <sys/param.h>
 #include <time.h>
 
@@ -109,8 +108,7 @@ static int settle_order(struct dates *dates, const struct outcome *month_first, 
 		if (!day_wins && month_first->longest_step_ms * 10 >= day_first.longest_step_ms)
 			return error_set(err, -EINVAL,
 			                 "line %u: the date '%s' is ambiguous, as the day or the month may "
-			                 "come first; "
-			                 "use --dates dmy or --dates mdy",
+			                 "come first; use --dates dmy or --dates mdy",
 			                 sheet_line(dates->sheet, row),
 			                 sheet_cell(dates->sheet, row, dates->column));
 	}

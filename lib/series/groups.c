@@ -8,7 +8,6 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <string.h>
 
 #define HOST_WORDS "host hostname machine node instance server"
 #define IDENTITY_WORDS \

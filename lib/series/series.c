@@ -2,12 +2,10 @@
 #include "lib/series/series.h"
 
 #include "lib/base/alloc.h"
-#include "lib/base/units.h"
 #include "lib/series/sheet.h"
 
 #include <errno.h>
 #include <math.h>
-#include <string.h>
 
 /* Rows of one time whose values differ by more than this are not readings of the same thing. */
 #define CLASH_SHARE 0.05
@@ -62,8 +60,8 @@ static int merge_repeats(struct series *series, struct notes *notes, struct erro
 	if (clashes > 2 + series->count / 10 || (kept == 1 && series->count > 10))
 		return error_set(err, -EINVAL,
 		                 "%s has %zu rows but only %zu different times. If the rows belong to "
-		                 "several series, name "
-		                 "the column that tells them apart with --by; if the times are too coarse, "
+		                 "several series, name the column that tells them apart with --by; if the "
+		                 "times are too coarse, "
 		                 "use --interval",
 		                 series->name, series->count, kept);
 	if (kept < series->count)

@@ -1,5 +1,4 @@
 /* Lines to cells. Unlike a CSV parser, this also takes aligned columns, and titles with stray quotes. */
-#include "lib/base/alloc.h"
 #include "lib/base/text.h"
 #include "lib/series/cell.h"
 #include "lib/series/grid.h"

@@ -2,7 +2,6 @@
 #include "lib/base/alloc.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
-#include "lib/base/units.h"
 #include "lib/series/names.h"
 #include "lib/series/sheet.h"
 
@@ -95,28 +94,29 @@ static bool looks_like_time(const struct sheet *sheet, const struct column *colu
 	        (column->index == 0 && progress.lowest <= 2 * progress.step && !counts_rows));
 }
 
-/* 0 for a column that cannot be the time. */
-static int time_rank(const struct sheet *sheet, const struct column *column)
+enum time_rank { NOT_TIME, ELAPSED_CLOCK, ELAPSED_NUMBER, TIME_OF_DAY, NUMBER_NAMED_TIME, DATE };
+
+static enum time_rank time_rank(const struct sheet *sheet, const struct column *column)
 {
 	if (!cell_type_is_data(column->type) || is_other_time(sheet, column))
-		return 0;
+		return NOT_TIME;
 	if (column->type == CELL_DATE)
-		return 6;
+		return DATE;
 	if (column->type == CELL_CLOCK)
-		return words_any(column->words, ELAPSED_WORDS) ? 2 : 4;
+		return words_any(column->words, ELAPSED_WORDS) ? ELAPSED_CLOCK : TIME_OF_DAY;
 	if (words_any(column->words, TIME_WORDS) && !column_is_memory(column))
-		return words_any(column->words, ELAPSED_WORDS " etimes") ? 3 : 5;
+		return words_any(column->words, ELAPSED_WORDS " etimes") ? ELAPSED_NUMBER : NUMBER_NAMED_TIME;
 	bool named_by_unit =
 		words_all(column->words, "t s sec secs second seconds ms min mins minute minutes h hour "
 	                                 "hours day days");
-	return named_by_unit ? 3 : 0;
+	return named_by_unit ? ELAPSED_NUMBER : NOT_TIME;
 }
 
 static struct column *find_time_column(const struct sheet *sheet)
 {
 	struct column *best = NULL;
 	sheet_foreach_column(sheet, column)
-		if (time_rank(sheet, column) > (best ? time_rank(sheet, best) : 0))
+		if (time_rank(sheet, column) > (best ? time_rank(sheet, best) : NOT_TIME))
 			best = column;
 	sheet_foreach_column(sheet, column)
 		if (!best && column->type == CELL_NUMBER && !is_other_time(sheet, column) &&
@@ -133,7 +133,7 @@ static struct column *find_clock_column(const struct sheet *sheet, const struct 
 		if (stamp_parse(sheet_cell(sheet, row, dates), &stamp) && stamp.has_clock)
 			return NULL;
 	sheet_foreach_column(sheet, column)
-		if (column->type == CELL_CLOCK && time_rank(sheet, column) == 4) {
+		if (column->type == CELL_CLOCK && time_rank(sheet, column) == TIME_OF_DAY) {
 			column->is_time = true;
 			return column;
 		}

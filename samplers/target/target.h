@@ -6,6 +6,7 @@
 
 #include <dirent.h>
 #include <stdbool.h>
+#include <sys/types.h>
 #include <time.h>
 
 struct target {

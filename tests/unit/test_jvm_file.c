@@ -1,11 +1,10 @@
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
 #include "lib/hotspot/jvm_file.h"
-#include "tests/unit/unit.h"
+#include "tests/unit/scratch.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -16,7 +15,7 @@ enum { PROLOGUE_BYTES = 32, READY_AT = 7, COUNT_AT = 28 };
 
 /* A directory that stands for /proc/PID. */
 struct fake {
-	char *path;
+	void *path;
 	int fd;
 	struct buffer counters;
 };
@@ -83,8 +82,7 @@ static struct jvm_file map_counters(const struct fake *fake, const char *permiss
 static int set_up(void **state)
 {
 	struct fake *fake = *state = xcalloc(1, sizeof *fake);
-	fake->path = xasprintf("%s/jvm-XXXXXX", getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp");
-	assert_non_null(mkdtemp(fake->path));
+	assert_int_equal(scratch_make(&fake->path), 0);
 	fake->fd = directory_open(AT_FDCWD, fake->path);
 	const char *const directories[] = { "map_files", "root", "root/tmp", DIRECTORY };
 	for (size_t i = 0; i < ARRAY_SIZE(directories); i++)
@@ -94,20 +92,12 @@ static int set_up(void **state)
 	return 0;
 }
 
-static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *place)
-{
-	return remove(path);
-}
-
 static int tear_down(void **state)
 {
-	struct fake *fake = *state;
-	int code = nftw(fake->path, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+	SCOPED struct fake *fake = *state;
 	close(fake->fd);
 	buffer_free(&fake->counters);
-	free(fake->path);
-	free(fake);
-	return code;
+	return scratch_remove(&fake->path);
 }
 
 static int read_code(const struct fake *fake, const struct jvm_file *file)

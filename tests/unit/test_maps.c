@@ -2,8 +2,6 @@
 
 #include "tests/unit/unit.h"
 
-#include <sys/sysmacros.h>
-
 static void a_replaced_file_keeps_its_name(void **state)
 {
 	char line[] = "7f00a000-7f00c000 r-xp 00026000 fe:01 4711     /opt/my app/lib.so (deleted)\n";
@@ -12,7 +10,6 @@ static void a_replaced_file_keeps_its_name(void **state)
 	assert_int_equal(mapping.start, 0x7f00a000);
 	assert_int_equal(mapping.end, 0x7f00c000);
 	assert_int_equal(mapping.offset, 0x26000);
-	assert_int_equal(mapping.device, makedev(0xfe, 1));
 	assert_int_equal(mapping.inode, 4711);
 	assert_true(mapping.readable && !mapping.writable && mapping.executable && !mapping.shared);
 	assert_true(mapping.deleted);
