@@ -18,6 +18,10 @@ enum {
 	WRITER_CACHE_KIB = 128,
 };
 
+/* Outside WAL mode only a file's header is ever changed, which takes one write. A rollback journal on disk
+ * would add nothing, and one that a kill left behind would shut out every reader. */
+#define NO_JOURNAL_FILE "journal_mode = MEMORY"
+
 static int sql_failure(sqlite3 *db, struct error *err)
 {
 	int system = sqlite3_system_errno(db);
@@ -126,9 +130,12 @@ static int check_format(sqlite3 *db, struct error *err)
 /* A commit then survives a crash of the agent, and costs no fsync. */
 static int start_logging(sqlite3 *db, struct error *err)
 {
-	return sql_run(db, err,
-	               "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -%d",
-	               WRITER_CACHE_KIB);
+	int code = sql_is_unsealed(db) ? 0 : sql_run(db, err, "PRAGMA " NO_JOURNAL_FILE);
+	return code < 0 ? code
+	                : sql_run(db, err,
+	                          "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size "
+	                          "= -%d",
+	                          WRITER_CACHE_KIB);
 }
 
 int sql_open(const char *path, bool writable, sqlite3 **out, struct error *err)
@@ -154,7 +161,7 @@ int sql_create(const char *path, sqlite3 **out, struct error *err)
 	fd_release(&fd);
 	int code = open_file(path, true, out, err);
 	if (code == 0)
-		code = sql_run(*out, err, "PRAGMA auto_vacuum = INCREMENTAL");
+		code = sql_run(*out, err, "PRAGMA " NO_JOURNAL_FILE "; PRAGMA auto_vacuum = INCREMENTAL");
 	if (code == 0)
 		code = start_logging(*out, err);
 	if (code == 0)
@@ -175,7 +182,7 @@ static bool has_journal_mode(sqlite3 *db, const char *pragma, const char *mode)
 
 bool sql_seal(sqlite3 *db)
 {
-	return has_journal_mode(db, "journal_mode = DELETE", "delete");
+	return has_journal_mode(db, NO_JOURNAL_FILE, "memory");
 }
 
 bool sql_is_unsealed(sqlite3 *db)

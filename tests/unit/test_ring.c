@@ -1,11 +1,15 @@
 #include "lib/base/clock.h"
+#include "lib/base/file.h"
 #include "lib/base/units.h"
+#include "lib/store/ledger.h"
 #include "lib/store/recording.h"
 #include "lib/store/replay.h"
 #include "lib/store/ring.h"
 #include "tests/unit/scratch.h"
 
 #include <errno.h>
+#include <sys/inotify.h>
+#include <unistd.h>
 
 enum { MOST_SAMPLES = 4000, MOST_PROCESSES = 60, INTERVAL_MS = 10000 };
 
@@ -239,6 +243,25 @@ static void changes_are_refused_until_there_is_an_opening(void **state)
 	finish(recorder);
 }
 
+/* One that a kill left behind would shut out every reader, as they cannot roll it back. */
+static void no_rollback_journal_is_ever_made(void **state)
+{
+	SCOPED_FD creations = inotify_init1(IN_NONBLOCK);
+	if (inotify_add_watch(creations, *state, IN_CREATE) < 0)
+		skip();
+	struct recorder *recorder = start(*state, GIB, DAY_MS);
+	record(recorder, 3);
+	for (int i = 0; i < 2; i++)
+		assert_int_equal(
+			ledger_write(&recorder->store, &(struct buffer){ 0 }, MIB, &(struct error){ 0 }), 0);
+	finish(recorder);
+	char names[8192];
+	ssize_t length = read(creations, names, sizeof names);
+	assert_true(length > 0);
+	assert_non_null(memmem(names, (size_t)length, "-wal", strlen("-wal")));
+	assert_null(memmem(names, (size_t)length, "-journal", strlen("-journal")));
+}
+
 static void the_budget_fits_the_disk_and_never_gives_up_history(void **state)
 {
 	assert_int_equal(budget_make(GIB, 0, 0, (struct disk_space){ 100 * GIB, 50 * GIB }).total_bytes, GIB);
@@ -261,6 +284,7 @@ int main(void)
 		scratch_test(a_step_of_the_wall_clock_expires_nothing),
 		scratch_test(a_new_run_goes_on_with_the_sequence_and_the_clock),
 		scratch_test(changes_are_refused_until_there_is_an_opening),
+		scratch_test(no_rollback_journal_is_ever_made),
 		cmocka_unit_test(the_budget_fits_the_disk_and_never_gives_up_history),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
