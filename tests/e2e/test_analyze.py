@@ -6,7 +6,7 @@ from datetime import datetime, timedelta, timezone
 
 import pytest
 
-from harness import MIB, json_lines, memfloor
+from harness import MIB, json_lines, memfloor, wait_for
 
 START = datetime(2026, 3, 14, 23, 20, tzinfo=timezone.utc)
 STEP_S = 30
@@ -267,13 +267,16 @@ def test_every_form_of_dump_gives_a_series_for_each_process(agents, subject):
     leaker = subject('a, "b" 5 kB', "leak", 2048)
     healthy = subject("kB", "churn")
     agent = agents("--interval", "100ms")
-    agent.wait_for_samples(90)
-    agent.stop()
-    for form in "text", "csv", "json":
+    wait_for(lambda: len(agent.dump("host")) >= 90)
+
+    def shows_the_leak(form):
         dump = agent.cli("dump", "process", "--format", form).stdout
         results = json_lines(memfloor("analyze", "--json", "--set", "detector.min_duration=3s", "-", input=dump).stdout)
         by_pid = {result["pid"]: result for result in results}
         assert len(by_pid) == len(results)
-        assert by_pid[leaker.pid]["state"] == "leaking"
-        assert by_pid[leaker.pid]["rate_bytes_per_hour"] == pytest.approx(2 * MIB * 3600, rel=0.3)
         assert by_pid[healthy.pid]["series"] == f"kB[{healthy.pid}]" and by_pid[healthy.pid]["samples"] >= 90
+        leak = by_pid[leaker.pid]
+        return leak["state"] == "leaking" and leak["rate_bytes_per_hour"] == pytest.approx(2 * MIB * 3600, rel=0.3)
+
+    for form in "text", "csv", "json":
+        wait_for(lambda: shows_the_leak(form), pause=1)

@@ -68,7 +68,7 @@ def test_sighup_applies_a_good_file_and_survives_a_bad_one(agents, file):
     file.write_text("interval: 50ms\ncollectors: {psi: on, host: off}\n")
     agent.reload()
     wait_for(lambda: agent.status()["collectors"]["host"]["state"] == "disabled")
-    assert agent.status()["interval_seconds"] == 0.05
+    wait_for(lambda: agent.status()["interval_seconds"] == 0.05)
     assert agent.status()["collectors"]["psi"]["reason"] == "collectors.psi is off"
 
     file.write_text("interval: 200ms\nstore: {max_age: never}\n")

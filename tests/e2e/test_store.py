@@ -39,17 +39,23 @@ def recorded(agents, runs):
     return agent
 
 
+def wait_until_stored(agent, samples):
+    """The writer may lag behind the samples that /status counts."""
+    wait_for(lambda: len(agent.dump("host")) >= samples)
+
+
 def refused(store):
     return run("memfloord", "--store", store, "--listen", "off", status=1).stderr
 
 
 def test_stock_sqlite_runs_the_documented_queries_on_the_active_segment(agents):
     agent = agents(*QUICK)
-    agent.wait_for_samples(20)
+    wait_until_stored(agent, 20)
     queries = re.findall(r"```sql\n(.*?)```", (SOURCE / "docs/store.md").read_text(), re.S)
     assert len(queries) >= 3
     for query in queries:
-        shell = subprocess.run(["sqlite3", "-readonly", "-bail", segments(agent.store)[0], query], capture_output=True)
+        shell = subprocess.run(["sqlite3", "-readonly", "-bail", "-cmd", ".timeout 60000", segments(agent.store)[0],
+                                query], capture_output=True)
         assert shell.returncode == 0 and shell.stdout, (query, shell.stderr)
 
 
@@ -79,7 +85,9 @@ def test_kills_at_any_moment_lose_at_most_the_sample_in_progress(agents):
         time.sleep(dice.random() / 4)
         seen = agent.dump("host")
         agent.kill()
-        assert "aside" not in agent.log and agent.dump("host")[:len(seen)] == seen
+        assert agent.dump("host")[:len(seen)] == seen
+        # The kill before may have come while a file was being made.
+        assert all(line.endswith("holds no recording") for line in agent.log.splitlines() if "aside" in line)
     recorded(agents, 1)
     for path in agent.store.glob("*.db"):
         with closing(sqlite3.connect(path)) as db:
@@ -90,7 +98,7 @@ def test_kills_at_any_moment_lose_at_most_the_sample_in_progress(agents):
 def test_noise_in_any_file_of_a_crashed_agent_spares_the_rest(agents, ending):
     earlier = recorded(agents, 1).dump("host")
     crashed = agents(*QUICK)
-    crashed.wait_for_samples(30)
+    wait_until_stored(crashed, len(earlier) + 30)
     crashed.kill()
     path = Path(f"{segments(crashed.store)[-1]}{ending}")
     content = path.read_bytes()
@@ -110,14 +118,14 @@ def test_the_size_cap_holds_while_the_ring_turns_under_readers(agents):
         result = agent.cli("dump", "process", "--json")
         times = [row["time"] for row in json_lines(result.stdout)]
         assert not result.stderr and times == sorted(times)
-        return times[0] > first
+        return times and times[0] > first
     wait_for(turned, timeout=120, pause=0.5)
 
 
 def test_old_segments_expire(agents):
     agent = agents(*QUICK, *settings(store__max_age="2s"))
     first = wait_for(lambda: agent.dump("host"))[0]["time"]
-    rows = wait_for(lambda: (rows := agent.dump("host"))[0]["time"] > first and rows)
+    rows = wait_for(lambda: (rows := agent.dump("host")) and rows[0]["time"] > first and rows)
     assert rows[-1]["time"] - first >= 2
 
 
@@ -191,8 +199,11 @@ def test_it_records_on_a_small_disk_and_outlasts_a_full_one(agents, subject, sma
     disk, from_outside, prefix = small_disk
     agent = agents(*QUICK, *settings(detector__min_duration="4s"), store=disk / "store", prefix=prefix)
     agent.wait_for_samples(50)
-    store = agent.status()["store"]
+    store = wait_for(lambda: (store := agent.status()["store"])["bytes"] and store)
     assert store["lost_samples"] == 0 and 8 * MIB < store["max_bytes"] < 16 * MIB
+
+    def states_of(process):
+        return [leak["state"] for leak in agent.status()["leaks"] if leak["pid"] == process.pid]
 
     with open(from_outside / "filler", "wb", buffering=0) as filler:
         def fill():
@@ -203,12 +214,12 @@ def test_it_records_on_a_small_disk_and_outlasts_a_full_one(agents, subject, sma
             return agent.status()["store"]["error"]
         assert "full" in wait_for(fill)
         leaker = subject("leaker", "leak", 2048)
-        wait_for(lambda: fill() and [leak for leak in agent.status()["leaks"] if leak["state"] == "leaking"])
+        wait_for(lambda: fill() and "leaking" in states_of(leaker))
     leaker.kill()
     assert agent.status()["store"]["lost_samples"] > 0 and agent.get("/healthz")[0] == 200
 
     (from_outside / "filler").unlink()
-    wait_for(lambda: not agent.status()["store"]["error"] and not agent.status()["leaks"])
+    wait_for(lambda: not agent.status()["store"]["error"] and not states_of(leaker))
     agent.stop()
     copy = shutil.copytree(from_outside / "store", disk / "copy")
     assert "leaker" in memfloor("leaks", "--all", "--store", copy).stdout
