@@ -19,7 +19,7 @@ static bool names_this_machine(const char *host)
 {
 	if (!host || host[0] == '[')
 		return true;
-	SCOPED char *name = allocated(strndup(host, strcspn(host, ":")));
+	SCOPED char *name = xstrndup(host, strcspn(host, ":"));
 	struct in_addr numeric;
 	return strcasecmp(name, "localhost") == 0 || inet_pton(AF_INET, name, &numeric) == 1;
 }

@@ -39,7 +39,7 @@ static void offer(struct typed typed, const char *word)
 /* Reads a line such as "  -b, --begin TIME, -e, --end TIME  description". */
 static void read_option_line(const char *line, struct help_options *options)
 {
-	SCOPED char *names = allocated(strndup(line, strcspn(line, "\n")));
+	SCOPED char *names = xstrndup(line, strcspn(line, "\n"));
 	char *gap = strstr(names, "  "), *cursor = names;
 	if (gap)
 		*gap = '\0';
@@ -83,7 +83,7 @@ static const struct help_option *option_with_value(const struct help_options *op
 /* Of "ADDR:PORT|off", only the word in lower case is meant literally. */
 static void offer_literals(struct typed typed, const char *text, size_t length, const char *separators)
 {
-	SCOPED char *copy = allocated(strndup(text, length));
+	SCOPED char *copy = xstrndup(text, length);
 	char *cursor = copy;
 	for (char *word; (word = strtok_r(cursor, separators, &cursor));)
 		if (islower((unsigned char)*word) && !text_equal(word, "or"))
@@ -169,7 +169,7 @@ static void complete_arguments(const char *help, const char *name, int count, ch
 		offer_value(typed, awaiting);
 	} else if (options_ended || typed.rest[0] != '-') {
 		const char *after_name = strstr(help, name) + strlen(name);
-		SCOPED char *usage = allocated(strndup(after_name, strcspn(after_name, "\n")));
+		SCOPED char *usage = xstrndup(after_name, strcspn(after_name, "\n"));
 		offer_operand(typed, usage, operands);
 	} else {
 		for (const struct help_option *option = options.items; option < options.items + options.count;

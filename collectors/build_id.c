@@ -37,7 +37,7 @@ static void take_note(const Elf64_Nhdr *note, const char *name, const char *valu
 			snprintf(ids->gnu + 2 * i, 3, "%02x", (unsigned char)value[i]);
 	} else if (note->n_type == NT_GO_BUILD_ID && memcmp(name, "Go\0", 4) == 0) {
 		/* Hashes between slashes, of which the last is of the executable's content. */
-		SCOPED char *whole = allocated(strndup(value, note->n_descsz));
+		SCOPED char *whole = xstrndup(value, note->n_descsz);
 		const char *last = path_base(whole);
 		snprintf(ids->go, sizeof ids->go, "%.*s", (int)strspn(last, GO_ALPHABET), last);
 	}

@@ -60,7 +60,7 @@ static struct paths list_cgroups(const struct host *host)
 static struct cgroup *find_parent(const struct sample *sample, const char *path)
 {
 	size_t length = (size_t)(strrchr(path, '/') - path);
-	SCOPED char *parent = allocated(strndup(path, length ? length : 1));
+	SCOPED char *parent = xstrndup(path, length ? length : 1);
 	return path[1] ? sample_find_cgroup(sample, parent) : NULL;
 }
 

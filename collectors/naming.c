@@ -31,7 +31,7 @@ char *naming_cgroup(const char *cgroup_file, const char *controller)
 		const char *list = line + strcspn(line, ":\n");
 		const char *path = *list == ':' ? list + 1 + strcspn(list + 1, ":\n") : list;
 		if (*path == ':' && is_listed(list + 1, ',', ':', controller))
-			return allocated(strndup(path + 1, strcspn(path + 1, "\n")));
+			return xstrndup(path + 1, strcspn(path + 1, "\n"));
 	}
 	return NULL;
 }
@@ -112,7 +112,7 @@ static const struct interpreter *find_interpreter(const char *executable_name)
 {
 	size_t length = strcspn(executable_name, "0123456789.");
 	const char *version = executable_name + length;
-	SCOPED char *stem = allocated(strndup(executable_name, length));
+	SCOPED char *stem = xstrndup(executable_name, length);
 	for (size_t i = 0; !version[strspn(version, "0123456789.")] && i < ARRAY_SIZE(interpreters); i++)
 		if (is_listed(interpreters[i].names, ' ', '\0', stem))
 			return &interpreters[i];

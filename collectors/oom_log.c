@@ -46,7 +46,7 @@ static char *text_between(const char *text, const char *before, const char *afte
 {
 	const char *begin = strstr(text, before);
 	const char *end = begin ? strstr(begin += strlen(before), after) : NULL;
-	return end ? allocated(strndup(begin, (size_t)(end - begin))) : NULL;
+	return end ? xstrndup(begin, (size_t)(end - begin)) : NULL;
 }
 
 static void take_summary(struct oom_log *log, const char *constraint)

@@ -57,10 +57,9 @@ void list_add_cell(struct list *list, const char *title, enum form form, struct 
 
 const char *list_text(struct list *list, const char *format, ...)
 {
-	char *text = NULL;
 	va_list args;
 	va_start(args, format);
-	*ARRAY_PUSH(&list->texts) = allocated(vasprintf(&text, format, args) < 0 ? NULL : text);
+	char *text = *ARRAY_PUSH(&list->texts) = xvasprintf(format, args);
 	va_end(args);
 	return text;
 }
