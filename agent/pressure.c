@@ -1,6 +1,5 @@
 #include "agent/pressure.h"
 
-#include "lib/base/clock.h"
 #include "lib/base/file.h"
 
 #include <fcntl.h>

@@ -1,6 +1,5 @@
 #include "collectors/cgroup_memory.h"
 
-#include "lib/base/alloc.h"
 #include "lib/base/file.h"
 #include "lib/base/keyed.h"
 #include "lib/base/units.h"
@@ -8,7 +7,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libcgroup.h>
-#include <limits.h>
 #include <string.h>
 
 enum { ALL_FAULTS = CGROUP_FIELD_COUNT, SLOT_COUNT };

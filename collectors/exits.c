@@ -4,7 +4,6 @@
 #include "lib/base/alloc.h"
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
-#include "lib/base/text.h"
 #include "lib/base/units.h"
 
 #include <errno.h>

@@ -1,7 +1,6 @@
 #include "collectors/intake.h"
 
 #include "lib/base/alloc.h"
-#include "lib/base/clock.h"
 #include "lib/base/file.h"
 #include "lib/base/keyed.h"
 

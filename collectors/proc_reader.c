@@ -7,7 +7,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <string.h>
 #include <time.h>
 
 enum { PATIENCE_MS = 400, MAX_BLOCKED = 256 };

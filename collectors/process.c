@@ -7,7 +7,6 @@
 #include "lib/base/alloc.h"
 #include "lib/base/clock.h"
 
-#include <errno.h>
 #include <limits.h>
 #include <string.h>
 

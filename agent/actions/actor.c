@@ -3,7 +3,6 @@
 #include "agent/alerts/silences.h"
 #include "lib/base/alloc.h"
 #include "lib/base/log.h"
-#include "lib/base/text.h"
 #include "lib/helper/errand.h"
 
 #include <inttypes.h>

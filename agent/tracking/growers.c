@@ -3,7 +3,6 @@
 #include "collectors/naming.h"
 #include "lib/base/alloc.h"
 
-#include <math.h>
 #include <sys/param.h>
 
 enum {

@@ -4,7 +4,6 @@
 #include "agent/tracking/post_mortem.h"
 #include "lib/base/alloc.h"
 #include "lib/base/log.h"
-#include "lib/base/text.h"
 
 #include <inttypes.h>
 

@@ -6,7 +6,6 @@
 #include "agent/tracking/measure.h"
 #include "agent/tracking/review.h"
 #include "lib/base/alloc.h"
-#include "lib/base/text.h"
 
 #include <string.h>
 

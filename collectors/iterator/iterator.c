@@ -1,9 +1,7 @@
 #include "collectors/iterator/iterator.h"
 
 #include "lib/base/alloc.h"
-#include "lib/base/clock.h"
 #include "lib/base/file.h"
-#include "lib/base/units.h"
 #include "lib/helper/spawn.h"
 
 #include <errno.h>

@@ -30,6 +30,8 @@ static const char *const toggles[] = { "auto", "on", "off", NULL };
 static const char *const escalation_modes[] = { "off", "passive", "probes", NULL };
 static const char *const http_publics[] = { "health", "metrics", "all", NULL };
 
+static const struct table action_table;
+
 static const struct setting config_rows[] = {
 	{ "interval", &duration_kind, CONFIG(interval_ms), "10s", 10, HOUR_MS },
 	{ "pressure.threshold", &share_kind, CONFIG(pressure_threshold), "10%" },
@@ -120,8 +122,8 @@ static int check_rule(const void *record, struct error *err)
 }
 
 const struct table rule_table = { rule_rows, ARRAY_SIZE(rule_rows), sizeof(struct rule), check_rule };
-const struct table action_table = { action_rows, ARRAY_SIZE(action_rows), sizeof(struct action),
-	                            check_action };
+static const struct table action_table = { action_rows, ARRAY_SIZE(action_rows), sizeof(struct action),
+	                                   check_action };
 
 void schema_init(struct schema *schema, const char *const *collector_names)
 {

@@ -48,7 +48,7 @@ struct table {
 extern const struct kind duration_kind, size_kind, number_kind, share_kind, switch_kind, choice_kind,
 	address_kind, path_kind, pattern_kind, strings_kind, records_kind;
 extern const struct kind url_kind, headers_kind, command_kind, signal_kind, cap_kind;
-extern const struct table rule_table, action_table;
+extern const struct table rule_table;
 
 /* The table of struct config, with a row for each collector. */
 struct schema {
