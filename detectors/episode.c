@@ -3,6 +3,7 @@
 #include "detectors/codec.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 /* Rates within this factor of each other belong to the same rise. */
 #define SAME_RATE 2.5
@@ -25,16 +26,6 @@ struct context {
 	int64_t now_ms;
 };
 
-static int64_t longer(int64_t a_ms, int64_t b_ms)
-{
-	return a_ms > b_ms ? a_ms : b_ms;
-}
-
-static int64_t shorter(int64_t a_ms, int64_t b_ms)
-{
-	return a_ms < b_ms ? a_ms : b_ms;
-}
-
 static double hours(int64_t ms)
 {
 	return (double)ms / HOUR_MS;
@@ -45,9 +36,14 @@ static bool is_rising(const struct episode *episode)
 	return episode->phase == TREND_RISING;
 }
 
+static bool is_on_trial(const struct episode *episode)
+{
+	return episode->trial_ms != 0;
+}
+
 static int64_t duration_ms(const struct episode *episode)
 {
-	return longer(1, episode->until_ms - episode->onset_ms);
+	return MAX(1, episode->until_ms - episode->onset_ms);
 }
 
 /* Per hour. The median slope alone would follow a curve down as it flattens. */
@@ -61,9 +57,10 @@ static double pace(const struct episode *episode)
 static int64_t patience_ms(const struct episode *episode, const struct context *context)
 {
 	int64_t unit_ms = context->options->min_duration_ms;
-	int64_t by_age = shorter(duration_ms(episode) / 3, LONG_WEEKEND * unit_ms);
-	int64_t by_pauses = (int64_t)(PAUSE_FACTOR * (double)longer(episode->pause_ms, episode->scale_ms));
-	return shorter(longer(longer(unit_ms * 3 / 5, by_age), by_pauses), LONGEST_PATIENCE * unit_ms);
+	int64_t by_age = MIN(duration_ms(episode) / 3, LONG_WEEKEND * unit_ms);
+	int64_t by_pauses = (int64_t)(PAUSE_FACTOR * (double)MAX(episode->pause_ms, episode->scale_ms));
+	int64_t wanted_ms = MAX(by_age, by_pauses);
+	return MIN(MAX(unit_ms * 3 / 5, wanted_ms), LONGEST_PATIENCE * unit_ms);
 }
 
 static enum trend_reason find_excuse(struct climb climb, const struct context *context)
@@ -109,6 +106,10 @@ static void adopt(struct episode *episode, const struct rise *rise, const struct
                   int64_t now_ms)
 {
 	episode->evidence = rise->state;
+	if (!rise->needs_trial)
+		episode->trial_ms = 0;
+	else if (!is_on_trial(episode))
+		episode->trial_ms = now_ms;
 	episode->level = view->level;
 	episode->onset_ms = rise->onset_ms;
 	episode->scale_ms = rise->scale_ms;
@@ -130,6 +131,8 @@ static bool supersedes(const struct rise *rise, const struct episode *episode, c
 		return state > episode_state(episode);
 	if (rise->state != episode->evidence)
 		return rise->state > episode->evidence;
+	if (rise->needs_trial != is_on_trial(episode))
+		return rise->needs_trial;
 	double rate = episode->fit.rate_per_hour;
 	if (rise->rate_per_hour > SAME_RATE * rate)
 		return rise->to - rise->from >= (episode->top - episode->from) / 2;
@@ -163,9 +166,12 @@ static bool resumes(const struct rise *rise, const struct episode *episode)
 	       rise->onset_ms - episode->until_ms <= LONGEST_REST * duration_ms(episode);
 }
 
-static void take_finding(struct episode *episode, const struct rise *rise, const struct floor_view *view,
+static void take_finding(struct episode *episode, struct rise *rise, const struct floor_view *view,
                          const struct context *context)
 {
+	rise->needs_trial &= !(is_rising(episode) && episode->evidence == STATE_LEAKING);
+	if (rise->needs_trial)
+		rise->state = STATE_SUSPECT;
 	if (is_rising(episode)) {
 		if (supersedes(rise, episode, context))
 			adopt(episode, rise, view, context->now_ms);
@@ -175,7 +181,7 @@ static void take_finding(struct episode *episode, const struct rise *rise, const
 		return;
 	} else if (resumes(rise, episode)) {
 		/* The plateau was a pause: it is no lesson, and the next must be longer to be believed. */
-		episode->pause_ms = longer(patience_ms(episode, context), rise->onset_ms - episode->until_ms);
+		episode->pause_ms = MAX(patience_ms(episode, context), rise->onset_ms - episode->until_ms);
 		episode->floor = episode->top = rise->to;
 		if (context->baseline && episode->excuse == TREND_RISING)
 			baseline_forget_plateau(context->baseline);
@@ -184,7 +190,7 @@ static void take_finding(struct episode *episode, const struct rise *rise, const
 		adopt(episode, rise, view, context->now_ms);
 	}
 	episode->phase = TREND_RISING;
-	episode->pause_ms = longer(episode->pause_ms, rise->pause_ms);
+	episode->pause_ms = MAX(episode->pause_ms, rise->pause_ms);
 	episode->found_ms = episode->until_ms = context->now_ms;
 	renew_excuse(episode, context);
 }
@@ -204,7 +210,7 @@ static int64_t points_in(const struct floor_view *view, int64_t span_ms)
 	double steps_ms[FLOOR_POINTS];
 	for (int i = 1; i < view->count; i++)
 		steps_ms[i - 1] = (double)(view->time_ms[i] - view->time_ms[i - 1]);
-	return longer(1, (int64_t)ceil((double)span_ms / median(steps_ms, view->count - 1)));
+	return (int64_t)fmax(1, ceil((double)span_ms / median(steps_ms, view->count - 1)));
 }
 
 static bool has_stalled(const struct episode *episode, const struct floor_view *view,
@@ -214,8 +220,23 @@ static bool has_stalled(const struct episode *episode, const struct floor_view *
 	int64_t waited = points_in(view, episode->scale_ms) + points_in(view, patience);
 	if (waited > view->count || context->now_ms - episode->found_ms < patience / 2)
 		return false;
-	int64_t active_ms = patience - shorter(episode->pause_ms, patience / 2);
+	int64_t active_ms = patience - MIN(episode->pause_ms, patience / 2);
 	return episode->floor - lowest(view, waited) < HEADWAY * pace(episode) * hours(active_ms);
+}
+
+/* A search tries many spans, so a few steps will fit one of them. Only a leak also fits what comes next. The
+ * first windows do not count, as they finish the step that set the finding off. */
+static bool passes_trial(const struct episode *episode, const struct floor_view *finest, int64_t now_ms)
+{
+	const int ignored_windows = 2, least_windows = 3;
+	const double least_gain = 0.15; /* of the rise so far */
+	int64_t waited_ms = now_ms - episode->trial_ms - ignored_windows * finest->window_ms;
+	if (waited_ms < least_windows * finest->window_ms || finest->count < 2)
+		return false;
+	int64_t swing = points_in(finest, episode->scale_ms);
+	double before = lowest(finest, swing + points_in(finest, waited_ms));
+	return lowest(finest, swing) - before >=
+	       fmax(least_gain * (before - episode->from), HEADWAY * pace(episode) * hours(waited_ms));
 }
 
 static void follow(struct episode *episode, const struct floor_view *view, const struct context *context)
@@ -228,7 +249,7 @@ static void follow(struct episode *episode, const struct floor_view *view, const
 	}
 	int64_t flat_ms = (int64_t)((1 - HEADWAY) * (double)patience_ms(episode, context));
 	episode->phase = TREND_LEVELLED;
-	episode->until_ms = longer(episode->onset_ms, context->now_ms - flat_ms);
+	episode->until_ms = MAX(episode->onset_ms, context->now_ms - flat_ms);
 	if (context->baseline && episode->excuse == TREND_RISING)
 		baseline_learn_plateau(context->baseline,
 		                       (struct climb){ episode->from, episode->floor, duration_ms(episode) });
@@ -266,6 +287,10 @@ static void review(struct episode *episode, int closed, const struct context *co
 	}
 	if (!is_rising(episode))
 		return;
+	if (is_on_trial(episode) && passes_trial(episode, &view, context->now_ms)) {
+		episode->evidence = STATE_LEAKING;
+		episode->trial_ms = 0;
+	}
 	episode->level = level_reaching(floors, episode->level, context->now_ms - episode->onset_ms);
 	/* A finer level than the fit's shows a plateau sooner. */
 	int level = level_reaching(floors, 0, 5 * (patience_ms(episode, context) + episode->scale_ms) / 4);
@@ -307,7 +332,7 @@ void episode_update(struct episode *episode, const struct floors *floors, int cl
 			take_finding(episode, &rise, &view, &context);
 		else if (rise.usual)
 			episode->usual_until_ms =
-				context.now_ms + longer(view.window_ms, CALM_STRIDE * floors->window_ms);
+				context.now_ms + MAX(view.window_ms, CALM_STRIDE * floors->window_ms);
 	}
 }
 
@@ -350,6 +375,7 @@ void episode_code(struct codec *codec, struct episode *episode)
 	codec_duration(codec, &episode->pause_ms);
 	codec_time(codec, &episode->until_ms);
 	codec_time(codec, &episode->found_ms);
+	codec_time(codec, &episode->trial_ms);
 	codec_time(codec, &episode->usual_until_ms);
 	codec_double(codec, &episode->from);
 	codec_double(codec, &episode->top);

@@ -16,6 +16,7 @@ struct episode {
 	int64_t onset_ms, scale_ms, pause_ms;
 	int64_t until_ms;       /* up to when the floor rose, or when it was found fallen */
 	int64_t found_ms;       /* when a search last bore the rise out */
+	int64_t trial_ms;       /* since when a suspect only has to go on to be leaking; 0 for none */
 	int64_t usual_until_ms; /* while a rise that has a precedent is worth a mention; 0 for none */
 	double from, top, floor;
 	struct fit fit;

@@ -8,6 +8,8 @@
 #define MIN_SUSPECT_POINTS 5
 /* In min_durations: twelve hours, at the default. */
 #define LONGEST_LOAD_RISE 36
+/* In min_durations. A rough rise that has lasted longer is no accident. */
+#define LONGEST_TRIAL_SPAN 2
 
 struct search {
 	const struct floors *floors;
@@ -34,7 +36,8 @@ static double load_allowance(const struct trend_options *options, double floor, 
 static bool find_shape(const struct search *search, int first, double span, struct shape *shape)
 {
 	const struct curve *curve = &search->curve;
-	return shape_steady(curve, first, span < 2, shape) ||
+	return shape_steady(curve, first, shape) ||
+	       (span > LONGEST_TRIAL_SPAN && shape_bursts(curve, first, shape)) ||
 	       (span >= 1.5 && shape_doubling(curve, first, search->options->min_growth / 2, shape)) ||
 	       shape_noisy(curve, first, shape) || shape_cyclic(curve, first, shape);
 }
@@ -93,6 +96,7 @@ static struct rise judge_span(struct search *search, int first)
 	bool proven = count >= RISE_MIN_POINTS && span >= 1 && !is_tail(&search->past, &rise, span_ms) &&
 	              rise.to - rise.from >= load_allowance(search->options, rise.from, span);
 	rise.state = proven ? STATE_LEAKING : STATE_SUSPECT;
+	rise.needs_trial = proven && shape.rough && span <= LONGEST_TRIAL_SPAN;
 	return rise;
 }
 

@@ -11,6 +11,7 @@
 struct rise {
 	enum state state; /* ok where there is none */
 	bool usual;       /* ok only because as much has been given back before */
+	bool needs_trial; /* leaking, but too rough to be believed until it has gone on as predicted */
 	int64_t onset_ms;
 	int64_t scale_ms; /* minima over this long no longer swing */
 	int64_t pause_ms; /* the longest time in which it made no headway */

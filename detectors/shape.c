@@ -11,6 +11,8 @@
 #define REPEATS 4
 /* The later half must keep this share of the earlier half's slope. A saturating cache does not. */
 #define LEAST_BEND 0.75
+/* A rise is rough unless it stays in a straight band no wider than this share of its gain. */
+#define WIDEST_BAND (1 / 6.0)
 
 void curve_init(struct curve *curve, const struct floor_view *view)
 {
@@ -63,28 +65,30 @@ static int find_onset(const struct curve *curve, int first, int last, double slo
 }
 
 /* Compares the halves, then the last quarter and the unsettled points after `last` with the whole. */
-static bool is_slowing(const struct curve *curve, int first, int last, bool strict)
+static bool is_slowing(const struct curve *curve, int first, int last, double least_bend)
 {
 	double slope = slope_between(curve, first, last), middle = (first + last) / 2.0;
 	int end = curve->count - 1;
 	return slope <= 0 ||
-	       slope_between(curve, middle, last) < LEAST_BEND * slope_between(curve, first, middle) ||
-	       slope_between(curve, (middle + last) / 2, last) < (strict ? 0.7 : 0.5) * slope ||
+	       slope_between(curve, middle, last) < least_bend * slope_between(curve, first, middle) ||
+	       slope_between(curve, (middle + last) / 2, last) < 0.5 * slope ||
 	       curve->kept[end] - curve->kept[last] < 0.5 * slope * (end - last);
 }
 
-/* A step that creeps on for a while hides the pauses around it. */
-static bool is_mostly_one_step(const struct curve *curve, int first, int last)
+static bool is_rough(const struct curve *curve, int first, int last)
 {
-	double fifth = (last - first) / 5.0, half_gain = (curve->kept[last] - curve->kept[first]) / 2;
-	for (int i = 0; first + i + fifth <= last; i++)
-		if (kept_at(curve, first + i + fifth) - curve->kept[first + i] > half_gain ||
-		    curve->kept[last - i] - kept_at(curve, last - i - fifth) > half_gain)
-			return true;
-	return false;
+	double slope = slope_between(curve, first, last), above = 0, below = 0;
+	for (int i = first; i <= last; i++) {
+		double deviation = curve->kept[i] - curve->kept[first] - slope * (i - first);
+		above = fmax(above, deviation);
+		below = fmin(below, deviation);
+	}
+	return above - below > WIDEST_BAND * slope * (last - first);
 }
 
-bool shape_steady(const struct curve *curve, int first, bool strict, struct shape *shape)
+/* The span must hold `pauses` of its longest pause. */
+static bool rises_throughout(const struct curve *curve, int first, int pauses, double least_bend,
+                             struct shape *shape)
 {
 	const double visible_swing = 0.02; /* of the gain */
 	int last = curve->count - 1;
@@ -92,12 +96,10 @@ bool shape_steady(const struct curve *curve, int first, bool strict, struct shap
 	/* What is younger than the longest swing may yet be given back. */
 	last -= swing;
 	int length = last - first;
-	if (length < REPEATS || length < REPEATS * swing || is_slowing(curve, first, last, strict))
+	if (length < REPEATS || length < REPEATS * swing || is_slowing(curve, first, last, least_bend))
 		return false;
 	double slope = slope_between(curve, first, last);
-	int pause = longest_pause(curve, first, last, slope);
-	if ((pause > 1 && length < pause * (strict ? REPEATS + 1 : REPEATS)) ||
-	    (strict && is_mostly_one_step(curve, first, last)))
+	if (length < pauses * longest_pause(curve, first, last, slope))
 		return false;
 	int onset = find_onset(curve, first, last, slope);
 	*shape = (struct shape){ .onset = onset,
@@ -105,8 +107,32 @@ bool shape_steady(const struct curve *curve, int first, bool strict, struct shap
 		                 .pause = longest_pause(curve, onset, last, slope),
 		                 .from = curve->kept[first],
 		                 .to = curve->kept[last],
-		                 .slope = slope };
+		                 .slope = slope,
+		                 .rough = is_rough(curve, onset, last) };
 	return true;
+}
+
+bool shape_steady(const struct curve *curve, int first, struct shape *shape)
+{
+	return rises_throughout(curve, first, REPEATS, LEAST_BEND, shape);
+}
+
+/* Bursts come at random, so they leave longer pauses and less even halves than a steady rise. Their number
+ * makes up for that. */
+bool shape_bursts(const struct curve *curve, int first, struct shape *shape)
+{
+	const double least_bursts = 5;
+	int last = curve->count - 1, still = 0;
+	double gain = curve->kept[last] - curve->kept[first], squares = 0;
+	for (int i = first; i < last; i++) {
+		double step = curve->kept[i + 1] - curve->kept[i];
+		squares += step * step;
+		still += fabs(curve->value[i + 1] - curve->value[i]) < PAUSE_SLOPE * gain / (last - first);
+	}
+	/* N equal steps give N, and a small step beside large ones counts for little. */
+	double bursts = gain * gain / squares;
+	return bursts >= least_bursts && 2 * still >= last - first &&
+	       rises_throughout(curve, first, REPEATS - 1, 0.5, shape);
 }
 
 struct regression {
@@ -162,7 +188,14 @@ bool shape_noisy(const struct curve *curve, int first, struct shape *shape)
 	    !fifths_rise_evenly(value, count, line.slope))
 		return false;
 	double floor = line.mean - line.noise, half_gain = line.slope * (count - 1) / 2;
-	*shape = (struct shape){ first, 1, 2, floor - half_gain, floor + half_gain, line.slope };
+	double middle_half = 1.35 * line.noise; /* the band that holds half of normal noise */
+	*shape = (struct shape){ .onset = first,
+		                 .swing = 1,
+		                 .pause = 2,
+		                 .from = floor - half_gain,
+		                 .to = floor + half_gain,
+		                 .slope = line.slope,
+		                 .rough = middle_half > WIDEST_BAND * 2 * half_gain };
 	return true;
 }
 
@@ -181,6 +214,15 @@ static bool octaves_double(const struct curve *curve, int first, int last, doubl
 	return true;
 }
 
+/* A container doubles at one stroke, which may straddle a window. A heap that a runtime enlarges creeps. */
+static bool is_mostly_one_step(const struct curve *curve, int first, int last)
+{
+	double step = 0;
+	for (int i = first; i <= last && i + 2 < curve->count; i++)
+		step = fmax(step, curve->kept[i + 2] - curve->kept[i]);
+	return step >= 0.75 * (curve->kept[last] - curve->kept[first]);
+}
+
 bool shape_doubling(const struct curve *curve, int first, double min_step, struct shape *shape)
 {
 	const int least_points = 16, held = 2;
@@ -195,7 +237,12 @@ bool shape_doubling(const struct curve *curve, int first, double min_step, struc
 	if (!just_stepped || longest_pause(curve, first, last, slope) < length / 3.0 ||
 	    longest_swing(curve, first, slope * length / 8) > 1)
 		return false;
-	*shape = (struct shape){ first, 0, length / 2, curve->kept[first], curve->kept[last], slope };
+	*shape = (struct shape){ .onset = first,
+		                 .pause = length / 2,
+		                 .from = curve->kept[first],
+		                 .to = curve->kept[last],
+		                 .slope = slope,
+		                 .rough = !is_mostly_one_step(curve, first + length / 2, last) };
 	return true;
 }
 
@@ -228,7 +275,7 @@ static bool repeats_higher(const struct curve *curve, int first, int period, str
 
 bool shape_cyclic(const struct curve *curve, int first, struct shape *shape)
 {
-	const double least_periods = 2.2;
+	const double least_periods = 2;
 	int count = curve->count - first;
 	int swing = count < 30 ? 0 : longest_swing(curve, first, 0);
 	/* Shorter swings repeat often enough for shape_steady(). */

@@ -20,13 +20,16 @@ struct shape {
 	int pause; /* the longest stretch without headway */
 	double from, to;
 	double slope, slope_margin; /* per point; the margin is 0 unless the shape itself measures it */
+	bool rough;                 /* a warm-up or a few steps could have drawn it by chance */
 };
 
 /* The curve points into the view. */
 void curve_init(struct curve *curve, const struct floor_view *view);
 
-/* What is kept grows in every part of the span and does not slow. `strict` asks for more evenness. */
-bool shape_steady(const struct curve *curve, int first, bool strict, struct shape *shape);
+/* What is kept grows in every part of the span and does not slow. */
+bool shape_steady(const struct curve *curve, int first, struct shape *shape);
+/* The same in many steps of any size, at irregular times. */
+bool shape_bursts(const struct curve *curve, int first, struct shape *shape);
 /* A straight line under noise whose dips hide what is kept. */
 bool shape_noisy(const struct curve *curve, int first, struct shape *shape);
 /* Ever larger steps after ever longer pauses, as of an array or a hash table that doubles. */

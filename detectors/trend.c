@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-#define FORMAT CODEC_FORMAT('T', 2)
+#define FORMAT CODEC_FORMAT('T', 3)
 /* Far beyond any real series, and far from where a float overflows. */
 #define MAX_VALUE 1e30
 /* The share of min_growth by which a series must rise to get a history. */

@@ -28,6 +28,15 @@ static double in_bursts(double t)
 	return 50 + 4 * floor((t + 2 * sin(t / 3)) / 4);
 }
 
+static double in_random_bursts(double t)
+{
+	static const double minutes[] = { 1, 2, 4, 5, 7, 21, 23, 37, 39, 53, 55, 57 };
+	double size = 50 + 60 * floor(t / HOURS);
+	for (size_t i = 0; i < ARRAY_SIZE(minutes); i++)
+		size += fmod(t, HOURS) > minutes[i] ? 5 : 0;
+	return size;
+}
+
 static double doubling(double t)
 {
 	return 10 + exp2(floor(log2(t + 0.1))) * 1.5;
@@ -73,6 +82,7 @@ static const struct leak {
 	{ "under a sawtooth", under_sawtooth, 60, 0, 40 },
 	{ "under spikes", under_spikes, 60, 0, 25 },
 	{ "in bursts", in_bursts, 60, 0, 40 },
+	{ "in random bursts", in_random_bursts, 60, 0, 45 },
 	{ "doubling", doubling, 60, 0, 40 },
 	{ "after a warm-up", after_warmup, 60, 8, 30 },
 	{ "with a late onset", late, 60, 300, 325 },
@@ -120,6 +130,12 @@ static double creeping_steps(double t)
 	return size;
 }
 
+/* A runtime that enlarges its heap a few times, and then has enough. */
+static double stepped_warmup(double t)
+{
+	return 30 + 6 * ((t > 3) + (t > 7) + (t > 11)) + 9 * ((t > 14) + (t > 17) + (t > 20));
+}
+
 static double settling(double t)
 {
 	return 80 + 4 * log1p(t);
@@ -152,9 +168,9 @@ static double tiny_creep(double t)
 
 static void healthy_curves_are_never_leaking(void **state)
 {
-	curve_mib *const healthy[] = { warmup,     saturating_cache, three_steps, settling,
-		                       sawtooth,   growing_peaks,    load_cycle,  light_daily_load,
-		                       tiny_creep, creeping_steps };
+	curve_mib *const healthy[] = { warmup,     saturating_cache, three_steps,   settling,
+		                       sawtooth,   growing_peaks,    load_cycle,    light_daily_load,
+		                       tiny_creep, creeping_steps,   stepped_warmup };
 	for (size_t i = 0; i < ARRAY_SIZE(healthy); i++) {
 		SCOPED_RUN run = run_start(NULL);
 		run_until(&run, healthy[i], 4 * DAYS);
