@@ -6,11 +6,6 @@
 #include <string.h>
 #include <unistd.h>
 
-static json_t *message_or_null(const struct error *error)
-{
-	return json_text(error->message[0] ? error->message : NULL);
-}
-
 static json_t *describe_collectors(const struct collection *collection)
 {
 	json_t *all = json_object();
@@ -18,7 +13,7 @@ static json_t *describe_collectors(const struct collection *collection)
 	     run < collection->runs + collection->run_count; run++)
 		json_object_set_new(all, run->collector->name,
 		                    json_pack("{ss so}", "state", collector_state_names[run->state], "reason",
-		                              message_or_null(&run->reason)));
+		                              json_failure(&run->reason)));
 	return all;
 }
 
@@ -29,7 +24,7 @@ static json_t *describe_store(const struct agent *agent)
 		status.budget.total_bytes ? status.budget.total_bytes : agent->config.store_max_bytes;
 	return json_pack("{so sI sI sI so}", "path", json_text(agent->store.path), "bytes",
 	                 (json_int_t)status.used_bytes, "max_bytes", (json_int_t)max_bytes, "lost_samples",
-	                 (json_int_t)status.lost_samples, "error", message_or_null(&status.failure));
+	                 (json_int_t)status.lost_samples, "error", json_failure(&status.failure));
 }
 
 /* Takes the text. */
@@ -72,7 +67,7 @@ static json_t *describe_status(const struct agent *agent)
 	json_object_set_new(status, "interval_seconds", json_seconds(sample->interval_ms));
 	json_object_set_new(status, "samples", json_integer(agent->samples));
 	json_object_set_new(status, "url", json_text(agent->network.url[0] ? agent->network.url : NULL));
-	json_object_set_new(status, "reload_error", message_or_null(&agent->reload_failure));
+	json_object_set_new(status, "reload_error", json_failure(&agent->reload_failure));
 	json_object_set_new(status, "under_pressure", json_boolean(agent->pressure.is_pressed));
 	json_object_set_new(status, "protection",
 	                    json_pack("{sb sb sb}", "memory_locked", agent->is_resident, "oom_last_choice",

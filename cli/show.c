@@ -55,8 +55,8 @@ static json_t *choose(const json_t *incidents, const char *wanted)
 static void print_headline(const json_t *incident)
 {
 	SCOPED char *title = story_title(incident);
-	int64_t onset_ms = incident_time_ms(incident, "onset"),
-		closed_ms = incident_time_ms(incident, "closed");
+	int64_t onset_ms = json_time_ms_at(incident, "onset"),
+		closed_ms = json_time_ms_at(incident, "closed");
 	double per_hour = json_number_at(incident, "rate_per_hour");
 	bool is_bytes = incident_is_in_bytes(incident);
 	SCOPED char *rate = isnan(per_hour)
@@ -75,7 +75,7 @@ static void print_headline(const json_t *incident)
 	else
 		text_paragraph(stdout, 2, "It is closed (%s). It %s%s from %s to %s.",
 		               json_text_at(incident, "outcome", "?"),
-		               incident_time_ms(incident, "confirmed") == INT64_MAX ? "rose" : "leaked", rate,
+		               json_time_ms_at(incident, "confirmed") == INT64_MAX ? "rose" : "leaked", rate,
 		               time_format(onset_ms).text, time_format(closed_ms).text);
 	if (culprit)
 		text_paragraph(stdout, 2, "The code: %s.", culprit);

@@ -31,7 +31,7 @@ static const json_t *find(const json_t *silences, const char *pattern)
 
 static void print_silence(const json_t *silence, bool as_json)
 {
-	int64_t until_ms = incident_time_ms(silence, "until");
+	int64_t until_ms = json_time_ms_at(silence, "until");
 	if (as_json)
 		json_print_line(stdout, silence);
 	else
@@ -49,7 +49,7 @@ static int list(const struct store *store, bool as_json)
 	                               : ledger_read_note(store, SILENCES_NOTE);
 	bool is_empty = true;
 	for (size_t i = 0; i < json_array_size(silences); i++)
-		if (incident_time_ms(json_array_get(silences, i), "until") > clock_wall_ms()) {
+		if (json_time_ms_at(json_array_get(silences, i), "until") > clock_wall_ms()) {
 			print_silence(json_array_get(silences, i), as_json);
 			is_empty = false;
 		}
@@ -81,7 +81,7 @@ static int give_order(const struct store *store, const struct silence *wanted, s
 
 static bool differs(const json_t *a, const json_t *b)
 {
-	return a && b ? incident_time_ms(a, "since") != incident_time_ms(b, "since") : a != b;
+	return a && b ? json_time_ms_at(a, "since") != json_time_ms_at(b, "since") : a != b;
 }
 
 /* Replaces the status with the first that shows the change. */

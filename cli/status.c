@@ -115,11 +115,6 @@ static void print_text(json_t *status, const struct error *no_agent)
 		incidents_print_table(leaks);
 }
 
-static json_t *seconds_or_null(int64_t ms)
-{
-	return ms == UNKNOWN ? json_null() : json_seconds(ms);
-}
-
 /* The keys of /status, with null for what only a running agent knows. */
 static int status_of_store(const struct store *store, const struct recording *recording, json_t **status,
                            struct error *err)
@@ -131,8 +126,8 @@ static int status_of_store(const struct store *store, const struct recording *re
 		                               "protection" };
 	json_t *leaks;
 	int code = incidents_read(store, INCIDENTS_OPEN, &leaks, err);
-	*status = json_pack("{so so s{so sI sn sn sn} so}", "time", seconds_or_null(recording->last_ms),
-	                    "age_seconds", seconds_or_null(difference(clock_wall_ms(), recording->last_ms)),
+	*status = json_pack("{so so s{so sI sn sn sn} so}", "time", json_seconds(recording->last_ms),
+	                    "age_seconds", json_seconds(difference(clock_wall_ms(), recording->last_ms)),
 	                    "store", "path", json_text(store->path), "bytes",
 	                    (json_int_t)store_total_bytes(store), "max_bytes", "lost_samples", "error",
 	                    "leaks", leaks);
@@ -151,8 +146,8 @@ static int report(const struct store *store, bool as_json)
 		return command_failed(&err);
 	json_object_set_new(status, "running", json_boolean(is_running));
 	json_object_set_new(status, "recording",
-	                    json_pack("{so so sI sI}", "first", seconds_or_null(recording.first_ms), "last",
-	                              seconds_or_null(recording.last_ms), "samples",
+	                    json_pack("{so so sI sI}", "first", json_seconds(recording.first_ms), "last",
+	                              json_seconds(recording.last_ms), "samples",
 	                              (json_int_t)recording.samples, "segments",
 	                              (json_int_t)recording.segments));
 	if (as_json)

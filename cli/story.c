@@ -86,16 +86,16 @@ static struct unit_text count_format(double count)
 static void add_forecast(struct chart *chart, const json_t *incident, struct point fit[2])
 {
 	const struct point *first = chart->values.items, *last = first + chart->values.count - 1;
-	int64_t updated_ms = incident_time_ms(incident, "updated"),
-		onset_ms = incident_time_ms(incident, "onset");
+	int64_t updated_ms = json_time_ms_at(incident, "updated"),
+		onset_ms = json_time_ms_at(incident, "onset");
 	double fitted = json_number_at(incident, "fitted"),
 	       per_ms = json_number_at(incident, "rate_per_hour") / HOUR_MS;
 	if (updated_ms == INT64_MAX || onset_ms == INT64_MAX || isnan(fitted + per_ms))
 		return;
-	int64_t end_ms = MIN(last->time_ms, incident_time_ms(incident, "closed"));
+	int64_t end_ms = MIN(last->time_ms, json_time_ms_at(incident, "closed"));
 	double step_ms = (double)(last->time_ms - first->time_ms) / FORECAST_PARTS;
 	chart->looks_ahead =
-		incident_time_ms(incident, "closed") == INT64_MAX && (double)(updated_ms - end_ms) < step_ms;
+		json_time_ms_at(incident, "closed") == INT64_MAX && (double)(updated_ms - end_ms) < step_ms;
 	if (chart->looks_ahead)
 		end_ms += llround(fmin(step_ms, json_number_at(incident, "seconds_to_limit") * SECOND_MS));
 	fit[0] = (struct point){ onset_ms, fitted + per_ms * (double)(onset_ms - updated_ms) };

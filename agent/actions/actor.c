@@ -170,5 +170,5 @@ json_t *actor_describe(const struct actor *actor, const struct config *config)
 	for (enum deed_result result = 0; result < DEED_RESULT_COUNT; result++)
 		json_object_set_new(results, deed_result_names[result], json_integer(actor->results[result]));
 	return json_pack("{sI so so}", "rules", (json_int_t)config->actions.count, "results", results,
-	                 "error", json_text(actor->failure.message[0] ? actor->failure.message : NULL));
+	                 "error", json_failure(&actor->failure));
 }

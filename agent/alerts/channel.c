@@ -115,8 +115,7 @@ json_t *channel_describe(const struct channel *channel, const struct alert_setti
 	return json_pack("{so sI sI sI sI so sO?}", "target", json_text(target), "waiting",
 	                 (json_int_t)outbox->count, "delivered", (json_int_t)outbox->delivered, "failures",
 	                 (json_int_t)outbox->failures, "dropped", (json_int_t)outbox->dropped, "error",
-	                 json_text(channel->failure.message[0] ? channel->failure.message : NULL), "test",
-	                 channel->last_test);
+	                 json_failure(&channel->failure), "test", channel->last_test);
 }
 
 void channel_clear(struct channel *channel)

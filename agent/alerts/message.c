@@ -49,7 +49,7 @@ static void word_growth(struct buffer *news, const struct alert *alert)
 	double seconds = json_number_at(record, "seconds_to_limit");
 	if (seconds < LONGEST_FORECAST_S)
 		buffer_printf(news, " and reaches a limit in %s",
-		              duration_format(llround(seconds * 1000)).text);
+		              duration_format(seconds_to_ms(seconds)).text);
 }
 
 json_t *message_of_alert(const struct alert *alert, enum alert_event event, int64_t wall_ms)

@@ -78,6 +78,10 @@ struct region_totals regions_read(FILE *file, bool by_size, struct tally *tally)
 			keyed_parse(keys, line, region.lines);
 			continue;
 		}
+		if (mapping_repeats(&next, &region.mapping)) {
+			region = (struct region){ .mapping = next, .kind = region.kind };
+			continue;
+		}
 		count(&region, &next, by_size, tally, &totals);
 		region = (struct region){ .mapping = next, .kind = kind_of(&next, &region.mapping) };
 	}

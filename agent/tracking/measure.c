@@ -199,9 +199,7 @@ static void measure_cgroup(struct tracker *tracker, const struct cgroup *cgroup)
 	struct watch *watch = cgroup->subject.watch;
 	const struct owned *owned = &watch->owned;
 	const int64_t *value = cgroup->value;
-	int64_t memory = value[CGROUP_anon_bytes] == UNKNOWN
-	                         ? UNKNOWN
-	                         : value[CGROUP_anon_bytes] + or_zero(value[CGROUP_swap_bytes]);
+	int64_t memory = cgroup_private_bytes(cgroup);
 	if (cgroup->parent) {
 		struct owned *above = &cgroup->parent->subject.watch->owned;
 		above->memory_bytes += or_zero(memory);

@@ -110,7 +110,7 @@ int answer_incident(const struct store *store, const json_t *status, int64_t id,
 	struct history_query query = incident_query(story.record, 1);
 	*out = json_pack("{sO so so so ss so so}", "incident", story.record, "account",
 	                 account_of(story.record), "floors", floors, "subject", subject_parameters(&query),
-	                 "field", incident_track(story.record), "begin", json_moment(query.begin_ms), "end",
-	                 json_moment(query.end_ms));
+	                 "field", incident_track(story.record), "begin", json_seconds(query.begin_ms), "end",
+	                 json_seconds(query.end_ms));
 	return 0;
 }

@@ -31,6 +31,6 @@ json_t *answer_recording(const struct store *store)
 	struct tm local = { 0 };
 	localtime_r(&(time_t){ time(NULL) }, &local);
 	return json_pack("{so? si so so sI}", "hostname", hostname, "utc_offset_seconds",
-	                 (int)local.tm_gmtoff, "begin", json_moment(recording.first_ms), "end",
-	                 json_moment(recording.last_ms), "samples", (json_int_t)recording.samples);
+	                 (int)local.tm_gmtoff, "begin", json_seconds(recording.first_ms), "end",
+	                 json_seconds(recording.last_ms), "samples", (json_int_t)recording.samples);
 }

@@ -20,11 +20,6 @@ static const char *const usual_fields[HISTORY_KIND_COUNT] = {
 			   "kernel_bytes,refaults," PRESSURE,
 };
 
-json_t *json_moment(int64_t ms)
-{
-	return ms == UNKNOWN || ms == INT64_MAX ? json_null() : json_seconds(ms);
-}
-
 json_t *subject_parameters(const struct history_query *query)
 {
 	bool is_process = query->kind == HISTORY_PROCESS, is_service = query->kind == HISTORY_SERVICE;
@@ -131,8 +126,8 @@ int answer_series(const struct store *store, const struct history_query *query, 
 	if (code < 0)
 		return code;
 	*out = json_pack("{so so so so so sI sb}", "subject", subject_parameters(query), "process",
-	                 describe_process(history.process), "begin", json_moment(history.begin_ms), "end",
-	                 json_moment(history.end_ms), "step_seconds", json_seconds(history.step_ms),
+	                 describe_process(history.process), "begin", json_seconds(history.begin_ms), "end",
+	                 json_seconds(history.end_ms), "step_seconds", json_seconds(history.step_ms),
 	                 "samples", (json_int_t)history.samples, "thinned", history.is_thinned);
 	add_points(*out, &history);
 	json_object_set_new(*out, "events", describe_events(&history));

@@ -47,11 +47,9 @@ static void add_process(struct census *census, enum history_kind kind, const str
 
 static void add_cgroup(struct census *census, const struct cgroup *cgroup)
 {
-	const int64_t *value = cgroup->value;
-	if (value[CGROUP_anon_bytes] != UNKNOWN)
-		*ARRAY_PUSH(census) =
-			(struct entry){ xstrdup(cgroup->path), NULL, cgroup,
-			                value[CGROUP_anon_bytes] + or_zero(value[CGROUP_swap_bytes]) };
+	int64_t bytes = cgroup_private_bytes(cgroup);
+	if (bytes != UNKNOWN)
+		*ARRAY_PUSH(census) = (struct entry){ xstrdup(cgroup->path), NULL, cgroup, bytes };
 }
 
 static void merge_equal_keys(struct census *census)
@@ -159,8 +157,8 @@ int answer_subjects(const struct store *store, const struct subjects_query *quer
 	for (size_t i = 0; i < now.count; i++)
 		if (matches(&now.items[i], query) && ++total <= query->limit)
 			json_array_append_new(subjects, describe(&now.items[i], query->kind));
-	*out = json_pack("{so so sI so}", "time", json_moment(now.time_ms), "since",
-	                 json_moment(before.time_ms), "total", (json_int_t)total, "subjects", subjects);
+	*out = json_pack("{so so sI so}", "time", json_seconds(now.time_ms), "since",
+	                 json_seconds(before.time_ms), "total", (json_int_t)total, "subjects", subjects);
 	int code = census_end_replay(&now);
 	census_free(&before);
 	census_free(&now);

@@ -35,5 +35,3 @@ int answer_incident(const struct store *store, const json_t *status, int64_t id,
 
 /* The parameters that name the query's subject. */
 json_t *subject_parameters(const struct history_query *query);
-/* Seconds, or null for UNKNOWN and for the open end of a range. */
-json_t *json_moment(int64_t ms);

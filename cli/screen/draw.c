@@ -83,7 +83,7 @@ static const struct verdict *aftermath(const struct verdicts *verdicts, int64_t 
 	size_t count = verdicts->count - verdicts->open_count;
 	for (size_t i = 0; i < count; i++)
 		if (verdict_is_oom_kill(&closed[i]) &&
-		    time_ms - incident_time_ms(closed[i].incident, "closed") < DAY_MS)
+		    time_ms - json_time_ms_at(closed[i].incident, "closed") < DAY_MS)
 			return &closed[i];
 	bool did_harm = count && closed->phase == PHASE_CLOSED && incident_did_harm(closed->incident);
 	return did_harm && !verdicts->open_count ? closed : NULL;

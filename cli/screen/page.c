@@ -209,9 +209,9 @@ void page_draw(struct page *page, const struct page_input *input, struct canvas 
 	for (size_t i = 0; has_chart && i < length; i++)
 		chart_lines += text[i] == '\n';
 	if (verdict && verdict->is_hindsight &&
-	    incident_time_ms(verdict->incident, "updated") > input->time_ms)
+	    json_time_ms_at(verdict->incident, "updated") > input->time_ms)
 		fprintf(out, "  With hindsight, as of %s:\n",
-		        figure_time(incident_time_ms(verdict->incident, "updated"), input->time_ms).text);
+		        figure_time(json_time_ms_at(verdict->incident, "updated"), input->time_ms).text);
 	story_print_words(out, &page->story);
 	fclose(out);
 	draw_scrolled(page, canvas, text, plot_rows, chart_lines, first_row, end_row);

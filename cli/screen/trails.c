@@ -58,9 +58,9 @@ static struct glimpse glimpse_of(const struct sample *sample)
 	}
 	for (size_t i = 0; i < sample->cgroups.count; i++) {
 		const struct cgroup *cgroup = sample->cgroups.items[i];
-		if (cgroup->value[CGROUP_anon_bytes] != UNKNOWN)
-			add(&glimpse, trail_key_of_name(cgroup->path, true),
-			    cgroup->value[CGROUP_anon_bytes] + or_zero(cgroup->value[CGROUP_swap_bytes]));
+		int64_t bytes = cgroup_private_bytes(cgroup);
+		if (bytes != UNKNOWN)
+			add(&glimpse, trail_key_of_name(cgroup->path, true), bytes);
 	}
 	return glimpse;
 }

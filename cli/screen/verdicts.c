@@ -21,16 +21,16 @@ static enum severity severity_named(const char *text)
 static struct verdict verdict_at(const json_t *incident, const struct catalog_entry *moment, bool is_present)
 {
 	int64_t time_ms = is_present ? INT64_MAX - 1 : moment->time_ms;
-	int64_t ahead_ms = is_present ? 0 : incident_time_ms(incident, "updated") - time_ms;
+	int64_t ahead_ms = is_present ? 0 : json_time_ms_at(incident, "updated") - time_ms;
 	bool is_leaking =
 		ahead_ms <= 0 ? text_equal(json_text_at(incident, "state", NULL), state_names[STATE_LEAKING])
-			      : time_ms >= incident_time_ms(incident, "confirmed");
+			      : time_ms >= json_time_ms_at(incident, "confirmed");
 	struct verdict verdict = {
 		.incident = incident,
 		.id = json_integer_value(json_object_get(incident, "id")),
-		.phase = time_ms < incident_time_ms(incident, "opened")   ? PHASE_LATER
-		         : time_ms < incident_time_ms(incident, "closed") ? PHASE_OPEN
-		                                                          : PHASE_CLOSED,
+		.phase = time_ms < json_time_ms_at(incident, "opened")   ? PHASE_LATER
+		         : time_ms < json_time_ms_at(incident, "closed") ? PHASE_OPEN
+		                                                         : PHASE_CLOSED,
 		.state = is_leaking ? STATE_LEAKING : STATE_SUSPECT,
 		.severity = severity_named(json_text_at(incident, "severity", "")),
 		.seconds_to_limit =
@@ -195,7 +195,7 @@ static bool put_rise(struct pen *pen, const json_t *incident, int64_t time_ms)
 		pen_printf(pen, STYLE_PLAIN, " %s %s", figure_format(FORM_COUNT, rate).text,
 		           json_text_at(incident, "signal", ""));
 	pen_printf(pen, STYLE_PLAIN, "/h since %s",
-	           figure_time(incident_time_ms(incident, "onset"), time_ms).text);
+	           figure_time(json_time_ms_at(incident, "onset"), time_ms).text);
 	return true;
 }
 
@@ -218,21 +218,21 @@ void verdict_put(struct pen *pen, const struct verdict *verdict, int64_t time_ms
 	enum style style = verdict_style(verdict);
 	if (verdict->phase == PHASE_LATER) {
 		pen_printf(pen, STYLE_PLAIN, "not suspected until %s",
-		           figure_time(incident_time_ms(incident, "opened"), time_ms).text);
+		           figure_time(json_time_ms_at(incident, "opened"), time_ms).text);
 		return;
 	}
 	if (verdict->phase == PHASE_OPEN)
 		pen_put(pen, style, verdict_word(verdict));
 	else if (!isnan(json_number_at(incident, "rate_per_hour")))
 		pen_put(pen, STYLE_STRONG,
-		        incident_time_ms(incident, "confirmed") == INT64_MAX ? "rose" : "leaked");
+		        json_time_ms_at(incident, "confirmed") == INT64_MAX ? "rose" : "leaked");
 	bool has_rise = put_rise(pen, incident, time_ms);
 	if (verdict->phase == PHASE_CLOSED) {
 		pen_put(pen, STYLE_PLAIN, has_rise ? ", " : "");
 		pen_printf(pen, verdict_is_oom_kill(verdict) ? STYLE_CRITICAL : STYLE_PLAIN, "%s at %s",
 		           verdict_is_oom_kill(verdict) ? "OOM-killed"
 		                                        : json_text_at(incident, "outcome", "closed"),
-		           figure_time(incident_time_ms(incident, "closed"), time_ms).text);
+		           figure_time(json_time_ms_at(incident, "closed"), time_ms).text);
 	} else if (!isnan(verdict->seconds_to_limit)) {
 		pen_printf(pen, style, ", limit in %s%s", verdict->is_hindsight ? "~" : "",
 		           figure_format(FORM_SECONDS, verdict->seconds_to_limit).text);

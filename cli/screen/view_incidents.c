@@ -53,14 +53,14 @@ static void add_incident(struct list *list, const struct view_input *input, cons
 	              (struct cell){ 0, status, verdict_is_oom_kill(verdict) ? STYLE_CRITICAL : style });
 	view_add_rate(list, verdict);
 	view_add_time_left(list, verdict);
-	view_add_time(list, "SINCE", incident_time_ms(incident, "onset"), input, plain);
+	view_add_time(list, "SINCE", json_time_ms_at(incident, "onset"), input, plain);
 	list_add_cell(list, "WHAT", FORM_TEXT,
 	              (struct cell){ 0, json_text_at(incident, "signal", ""), plain });
 	list_add_cell(list, "CODE", FORM_TEXT,
 	              (struct cell){ 0, list_text(list, "%s", culprit ? culprit : ""), plain });
 	list_add_cell(list, "PID", FORM_ID, (struct cell){ json_number_at(incident, "pid"), .style = plain });
-	view_add_time(list, "CONFIRMED", incident_time_ms(incident, "confirmed"), input, plain);
-	view_add_time(list, "CLOSED", incident_time_ms(incident, "closed"), input, plain);
+	view_add_time(list, "CONFIRMED", json_time_ms_at(incident, "confirmed"), input, plain);
+	view_add_time(list, "CLOSED", json_time_ms_at(incident, "closed"), input, plain);
 	list_add_cell(list, "SERVICE", FORM_TEXT,
 	              (struct cell){ 0, json_text_at(incident, "service", ""), plain });
 }

@@ -228,8 +228,7 @@ static void add_cgroup(struct list *list, const struct view_input *input, const 
 		.key = trail_key_of_name(cgroup->path, true),
 		.query = { HISTORY_CGROUP, .name = cgroup->path },
 		.verdict = verdict_with(input->verdicts, "cgroup", cgroup->path),
-		.private_bytes = figure_known(cgroup->value[CGROUP_anon_bytes]) +
-		                 (double)or_zero(cgroup->value[CGROUP_swap_bytes]),
+		.private_bytes = figure_known(cgroup_private_bytes(cgroup)),
 	};
 	for (size_t i = 0; i < CGROUP_FIELD_COUNT; i++)
 		subject.figures[i] = figure_of(&cgroup_fields.items[i], cgroup->value[i],

@@ -14,3 +14,9 @@ struct mapping {
 /* False, with the line untouched, if it describes no mapping. Otherwise `out->path` points into the line,
  * which is cut at the end of the path. */
 bool mapping_parse(char *line, struct mapping *out);
+
+/* The kernel lists a mapping again if it has grown between two reads of the file. The later line holds. */
+static inline bool mapping_repeats(const struct mapping *mapping, const struct mapping *previous)
+{
+	return mapping->start < previous->end;
+}

@@ -15,14 +15,6 @@ static bool glob_matches(const char *glob, const char *text)
 	return text && fnmatch(glob, text, FNM_NOESCAPE) == 0;
 }
 
-static bool matches_without_suffix(const char *glob, const char *text, const char *suffix)
-{
-	if (!text || !text_ends_with(text, suffix))
-		return false;
-	SCOPED char *stem = xstrndup(text, strlen(text) - strlen(suffix));
-	return glob_matches(glob, stem);
-}
-
 /* People write the whole name, which the kernel may have cut. */
 static bool name_matches(const char *glob, const char *name)
 {
@@ -30,17 +22,18 @@ static bool name_matches(const char *glob, const char *name)
 	       (name && strlen(name) == KERNEL_NAME_LENGTH && text_after(glob, name));
 }
 
-/* The kernel marks an executable that an upgrade has replaced. */
 static bool executable_matches(const char *glob, const char *path)
 {
-	if (path && !strchr(glob, '/'))
-		path = path_base(path);
-	return glob_matches(glob, path) || matches_without_suffix(glob, path, " (deleted)");
+	return glob_matches(glob, path && !strchr(glob, '/') ? path_base(path) : path);
 }
 
 static bool unit_matches(const char *glob, const char *unit)
 {
-	return glob_matches(glob, unit) || matches_without_suffix(glob, unit, ".service");
+	static const char suffix[] = ".service";
+	if (!unit || !text_ends_with(unit, suffix))
+		return glob_matches(glob, unit);
+	SCOPED char *stem = xstrndup(unit, strlen(unit) - strlen(suffix));
+	return glob_matches(glob, unit) || glob_matches(glob, stem);
 }
 
 static bool user_matches(const char *glob, const struct rule_subject *subject)

@@ -10,11 +10,6 @@ struct derived {
 	bool takes_largest; /* of a service's processes, where others take the sum */
 };
 
-static int64_t sum(int64_t needed, int64_t optional)
-{
-	return needed == UNKNOWN ? UNKNOWN : needed + or_zero(optional);
-}
-
 static int64_t host_used(const int64_t *values)
 {
 	return difference(values[HOST_mem_total_bytes], values[HOST_mem_available_bytes]);
@@ -22,7 +17,7 @@ static int64_t host_used(const int64_t *values)
 
 static int64_t process_private(const int64_t *values)
 {
-	return sum(values[PROCESS_anon_bytes], values[PROCESS_swap_bytes]);
+	return plus_optional(values[PROCESS_anon_bytes], values[PROCESS_swap_bytes]);
 }
 
 static int64_t process_native(const int64_t *values)
@@ -33,7 +28,7 @@ static int64_t process_native(const int64_t *values)
 
 static int64_t cgroup_private(const int64_t *values)
 {
-	return sum(values[CGROUP_anon_bytes], values[CGROUP_swap_bytes]);
+	return plus_optional(values[CGROUP_anon_bytes], values[CGROUP_swap_bytes]);
 }
 
 static int64_t one(const int64_t *values)

@@ -37,6 +37,12 @@ static inline int64_t or_zero(int64_t value)
 	return value == UNKNOWN ? 0 : value;
 }
 
+/* UNKNOWN only if the needed part is. */
+static inline int64_t plus_optional(int64_t needed, int64_t optional)
+{
+	return needed == UNKNOWN ? UNKNOWN : needed + or_zero(optional);
+}
+
 /* UNKNOWN if either is, or if the part exceeds the whole, as when a counter has stepped back. */
 static inline int64_t difference(int64_t whole, int64_t part)
 {

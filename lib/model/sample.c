@@ -46,8 +46,12 @@ void cgroup_release(struct cgroup *cgroup)
 
 int64_t process_private_bytes(const struct process *process)
 {
-	int64_t anon = process->value[PROCESS_anon_bytes];
-	return anon == UNKNOWN ? UNKNOWN : anon + or_zero(process->value[PROCESS_swap_bytes]);
+	return plus_optional(process->value[PROCESS_anon_bytes], process->value[PROCESS_swap_bytes]);
+}
+
+int64_t cgroup_private_bytes(const struct cgroup *cgroup)
+{
+	return plus_optional(cgroup->value[CGROUP_anon_bytes], cgroup->value[CGROUP_swap_bytes]);
 }
 
 static int compare_pid(const void *pid, const void *item)

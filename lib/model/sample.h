@@ -142,6 +142,7 @@ static inline void process_set(struct process *process, enum process_field field
 
 /* Anonymous plus swapped memory: what a leak adds to. */
 int64_t process_private_bytes(const struct process *process);
+int64_t cgroup_private_bytes(const struct cgroup *cgroup);
 
 /* NULL if there is none. */
 struct process *sample_find_process(const struct sample *sample, pid_t pid);

@@ -123,15 +123,9 @@ static struct unit_text duration_at(const json_t *object, const char *key)
 	return seconds < 1e12 ? duration_format(seconds_to_ms(seconds)) : (struct unit_text){ "never" };
 }
 
-int64_t incident_time_ms(const json_t *incident, const char *key)
-{
-	double seconds = json_number_at(incident, key);
-	return isnan(seconds) ? INT64_MAX : seconds_to_ms(seconds);
-}
-
 static struct time_text time_at(const json_t *incident, const char *key)
 {
-	int64_t time_ms = incident_time_ms(incident, key);
+	int64_t time_ms = json_time_ms_at(incident, key);
 	return time_ms == INT64_MAX ? (struct time_text){ "?" } : time_format(time_ms);
 }
 
@@ -236,10 +230,10 @@ static void print_growing(FILE *out, const json_t *inspection)
 static void print_next_step(FILE *out, const json_t *incident)
 {
 	SCOPED char *culprit = incident_culprit(incident);
-	bool is_open = incident_time_ms(incident, "closed") == INT64_MAX;
+	bool is_open = json_time_ms_at(incident, "closed") == INT64_MAX;
 	double soonest_seconds = fmin(json_number_at(incident, "seconds_to_limit_low"),
 	                              json_number_at(incident, "seconds_to_limit"));
-	int64_t updated_ms = incident_time_ms(incident, "updated");
+	int64_t updated_ms = json_time_ms_at(incident, "updated");
 	if (culprit)
 		text_paragraph(out, 2, "Find out why what %s allocates is not freed.", culprit);
 	double cause = json_number_at(post_mortem_other_cause(incident), "incident");
@@ -251,7 +245,7 @@ static void print_next_step(FILE *out, const json_t *incident)
 		text_paragraph(out, 2, "Until it is fixed, %s before %s.",
 		               isnan(json_number_at(incident, "pid")) ? "make room" : "restart it",
 		               time_format(updated_ms + seconds_to_ms(soonest_seconds)).text);
-	int64_t moment_ms = incident_time_ms(incident, is_open ? "onset" : "closed");
+	int64_t moment_ms = json_time_ms_at(incident, is_open ? "onset" : "closed");
 	if (moment_ms != INT64_MAX)
 		text_paragraph(out, 2, "To see the host as it %s: memfloor replay -b '%s'",
 		               is_open ? "began" : "ended", time_format(moment_ms).text);

@@ -6,8 +6,6 @@
 
 #include <stdbool.h>
 
-/* A member that holds a time. INT64_MAX if that has not come. */
-int64_t incident_time_ms(const json_t *incident, const char *key);
 /* In the incident's unit. */
 struct unit_text incident_amount(const json_t *incident, double value);
 /* The program's own frame in the likeliest stack, or NULL. Not yet safe for a terminal. The caller frees it.

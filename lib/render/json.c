@@ -2,6 +2,7 @@
 
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
+#include "lib/base/units.h"
 #include "lib/model/field.h"
 
 #include <math.h>
@@ -17,6 +18,11 @@ json_t *json_text(const char *text)
 	return json_string(repaired);
 }
 
+json_t *json_failure(const struct error *error)
+{
+	return json_text(error->message[0] ? error->message : NULL);
+}
+
 json_t *json_measure(double number)
 {
 	return isfinite(number) ? json_real(number) : json_null();
@@ -29,7 +35,7 @@ json_t *json_known(int64_t value)
 
 json_t *json_seconds(int64_t ms)
 {
-	return json_real((double)ms / 1000);
+	return ms == UNKNOWN || ms == INT64_MAX ? json_null() : json_real((double)ms / 1000);
 }
 
 const char *json_text_at(const json_t *object, const char *key, const char *fallback)
@@ -42,6 +48,12 @@ double json_number_at(const json_t *object, const char *key)
 {
 	const json_t *member = json_object_get(object, key);
 	return json_is_number(member) ? json_number_value(member) : NAN;
+}
+
+int64_t json_time_ms_at(const json_t *object, const char *key)
+{
+	double seconds = json_number_at(object, key);
+	return isnan(seconds) ? INT64_MAX : seconds_to_ms(seconds);
 }
 
 char *json_format(const json_t *value)

@@ -1,23 +1,29 @@
 /* What every JSON output shares: safe strings, null for the unknown, one object per line. */
 #pragma once
 
+#include "lib/base/error.h"
+
 #include <jansson.h>
 #include <stdint.h>
 #include <stdio.h>
 
 /* Any bytes, repaired to UTF-8. NULL gives null. */
 json_t *json_text(const char *text);
+/* The message, or null if there is none. */
+json_t *json_failure(const struct error *error);
 /* NaN and infinity give null. */
 json_t *json_measure(double number);
 /* UNKNOWN gives null. */
 json_t *json_known(int64_t value);
-/* Seconds, to the millisecond. */
+/* Seconds, to the millisecond. UNKNOWN, and INT64_MAX for a time that has not come, give null. */
 json_t *json_seconds(int64_t ms);
 
 /* A member as a string, or `fallback` if it is none. */
 const char *json_text_at(const json_t *object, const char *key, const char *fallback);
 /* A member as a number, or NaN if it is none. */
 double json_number_at(const json_t *object, const char *key);
+/* A member that holds a time in seconds, or INT64_MAX if that has not come. */
+int64_t json_time_ms_at(const json_t *object, const char *key);
 
 /* Compact and pure ASCII, so that it is safe on a terminal. The caller frees it. */
 char *json_format(const json_t *value);

@@ -15,7 +15,7 @@ static void print_grower(FILE *out, const json_t *grower)
 	SCOPED char *where = isnan(id) ? xstrdup("") : xasprintf(" (incident %.0f)", id);
 	text_paragraph(out, 4, "%s (%s): +%s since %s, to %s%s", json_text_at(grower, "name", "?"), which,
 	               size_format(json_number_at(grower, "growth_bytes")).text,
-	               time_format(incident_time_ms(grower, "since")).text,
+	               time_format(json_time_ms_at(grower, "since")).text,
 	               size_format(json_number_at(grower, "bytes")).text, where);
 }
 
@@ -25,7 +25,7 @@ void post_mortem_print(FILE *out, const json_t *incident)
 	if (!json_is_object(post_mortem))
 		return;
 	double kills = json_number_at(post_mortem, "kills");
-	struct time_text time = time_format(incident_time_ms(post_mortem, "time"));
+	struct time_text time = time_format(json_time_ms_at(post_mortem, "time"));
 	if (kills > 1)
 		text_paragraph(out, 0, "The last of %.0f OOM kills, at %s", kills, time.text);
 	else

@@ -17,10 +17,14 @@ def words(text):
 def test_sample_show_the_screen_the_page_and_the_report_agree(agents, terminals, tmp_path):
     need("reachability")
     with or_skip(), cases.started(MAP, VICTIMS) as process:
-        agent = agents("--interval", "100ms", *settings(detector__min_duration="5s", detector__min_growth="512KiB",
-                                                        escalation__duration="4s", escalation__budget="50%"),
-                       *judging_only("containers"))
-        leak = agent.wait_for_incident(150, pid=process.pid, diagnosis=lambda seen: MAP.holder in str(seen))
+        options = ("--interval", "100ms", *settings(detector__min_duration="5s", detector__min_growth="512KiB"),
+                   *judging_only("containers"))
+        agent = agents(*options, *settings(escalation__duration="4s", escalation__budget="50%"))
+        agent.wait_for_incident(150, pid=process.pid, diagnosis=lambda seen: MAP.holder in str(seen))
+        # A later sample would replace the diagnosis between two of the views.
+        agent.stop()
+        agent = agents(*options, *settings(escalation__auto="off"))
+        leak = agent.wait_for_incident(pid=process.pid, state="leaking", diagnosis=bool)
         served = json.loads(agent.get(f"/api/v1/incidents/{leak['id']}")[1])["account"]["Diagnosis"]
         shown = agent.cli("show", leak["id"]).stdout
         screen = terminals("top", "--store", agent.store, size=(200, 60))

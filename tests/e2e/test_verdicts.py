@@ -51,8 +51,8 @@ def test_a_restart_loop_is_found_and_a_cache_is_flagged_only_once(agents, subjec
     supervisor = "import subprocess, sys\nfor _ in range(40): subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL)"
     loop = spawn(sys.executable, "-c", supervisor, PROGRAMS / "subject", "leak-and-exit", 4096, 12)
     options = ("--interval", "100ms", *settings(detector__min_duration="6s", escalation__auto="off"))
-    cache = subject("cache", "leak", 2048, 20)
     agent = agents(*options)
+    cache = subject("cache", "leak", 2048, 20)
     agent.wait_for_incident(pid=cache.pid, state="leaking")
     lives = agent.wait_for_incident(program="subject", state="leaking")
     assert lives["lives"] >= 3 and 0.6 < lives["rate_bytes_per_hour"] / (4 * MIB * 3600) < 1.4
@@ -61,8 +61,8 @@ def test_a_restart_loop_is_found_and_a_cache_is_flagged_only_once(agents, subjec
 
     agent.stop()
     cache.kill()
-    again = subject("cache", "leak", 2048, 20)
     agent = agents(*options)
+    again = subject("cache", "leak", 2048, 20)
     wait_for(lambda: any(row["anon_bytes"] > 20 * MIB for row in agent.dump("process", "--pid", again.pid)), pause=1)
     agent.wait_for_samples(10)
     agent.stop()

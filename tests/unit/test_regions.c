@@ -6,6 +6,8 @@
 #include "tests/unit/unit.h"
 
 static const char smaps[] =
+	/* It grew while the file was read. */
+	"55000000-550f0000 rw-p 00000000 00:00 0 [heap]\nRss: 850 kB\nAnonymous: 850 kB\n"
 	"55000000-55100000 rw-p 00000000 00:00 0 [heap]\nRss: 900 kB\nAnonymous: 900 kB\nSwap: 100 kB\n"
 	"7f0000000000-7f0000200000 rw-p 00000000 00:00 0\nAnonymous: 2048 kB\nAnonHugePages: 2048 kB\n"
 	"7f0000200000-7f0004000000 ---p 00000000 00:00 0\nAnonymous: 0 kB\n"

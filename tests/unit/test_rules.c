@@ -55,7 +55,7 @@ static void names_match_as_people_write_them(void **state)
 	assert_true(MATCHES("name: systemd-journald", .name = "systemd-journal"));
 	assert_false(MATCHES("name: systemd-journald", .name = "systemd"));
 	assert_true(MATCHES("executable: nginx", .executable = "/usr/sbin/nginx"));
-	assert_true(MATCHES("executable: /usr/*/nginx", .executable = "/usr/sbin/nginx (deleted)"));
+	assert_true(MATCHES("executable: /usr/*/nginx", .executable = "/usr/sbin/nginx"));
 	assert_false(MATCHES("executable: /opt/nginx", .executable = "/usr/sbin/nginx"));
 	assert_true(MATCHES("unit: redis", .unit = "redis.service"));
 	assert_true(MATCHES("unit: 'serial\\x2dgetty*'", .unit = "serial\\x2dgetty.slice"));
