@@ -103,6 +103,9 @@ int terminal_read(int patience_ms)
 	};
 	timeout(patience_ms);
 	int key = getch();
+	/* The last picture may have been drawn for one size and shown at another. */
+	if (key == KEY_RESIZE)
+		terminal_forget();
 	for (size_t i = 0; i < ARRAY_SIZE(meanings); i++)
 		if (key == meanings[i][0])
 			return meanings[i][1];
