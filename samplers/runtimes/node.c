@@ -1,6 +1,7 @@
 #include "samplers/runtimes/node.h"
 
 #include "lib/base/clock.h"
+
 #include <errno.h>
 #include <math.h>
 #include <sys/param.h>

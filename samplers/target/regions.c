@@ -54,10 +54,15 @@ int regions_measure(const struct target *target, struct region_sizes *out)
 	int code = file_read(target->thread_fd, "smaps", &text, MAX_SMAPS_BYTES);
 	if (code < 0 || !text.length)
 		return code < 0 ? code : -ESRCH;
-	*out = (struct region_sizes){ 0 };
+	struct region_sizes without_last = { 0 };
+	*out = without_last;
 	for (char *rest = text.data, *line; (line = strsep(&rest, "\n"));) {
 		if (mapping_parse(line, &mapping)) {
-			region = region_of(&mapping, &below);
+			if (mapping_repeats(&mapping, &below))
+				*out = without_last;
+			else
+				region = region_of(&mapping, &below);
+			without_last = *out;
 			out->shared_mapped_bytes +=
 				mapping.shared ? (double)(mapping.end - mapping.start) : 0;
 			below = mapping;

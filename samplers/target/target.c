@@ -173,6 +173,18 @@ int target_status(struct target *target, struct target_status *out)
 	return 0;
 }
 
+static void add_mapping(struct layout *layout, const struct mapping *mapping)
+{
+	while (layout->count && mapping_repeats(mapping, &layout->items[layout->count - 1])) {
+		struct mapping *last = &layout->items[layout->count - 1];
+		if (last->start < mapping->start)
+			last->end = mapping->start;
+		else
+			layout->count--;
+	}
+	*ARRAY_PUSH(layout) = *mapping;
+}
+
 int layout_read(const struct target *target, struct layout *layout)
 {
 	struct layout fresh = { 0 };
@@ -180,10 +192,8 @@ int layout_read(const struct target *target, struct layout *layout)
 	char *rest = code == 0 && fresh.text.length ? fresh.text.data : NULL;
 	for (char *line; (line = strsep(&rest, "\n"));) {
 		struct mapping mapping;
-		/* A list that changes while it is read can repeat a range. */
-		if (mapping_parse(line, &mapping) &&
-		    (!fresh.count || mapping.start >= fresh.items[fresh.count - 1].end))
-			*ARRAY_PUSH(&fresh) = mapping;
+		if (mapping_parse(line, &mapping))
+			add_mapping(&fresh, &mapping);
 	}
 	if (!fresh.count) {
 		layout_free(&fresh);

@@ -1,8 +1,10 @@
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
 #include "samplers/target/memory.h"
-#include "tests/unit/unit.h"
+#include "samplers/target/regions.h"
+#include "tests/unit/scratch.h"
 
+#include <fcntl.h>
 #include <sys/mman.h>
 
 static const char TEXT[] = "main.main";
@@ -30,10 +32,39 @@ static void a_constant_may_span_two_mappings_of_its_file(void **state)
 	munmap(pages, 2 * PAGE_BYTES);
 }
 
+static void write_file(int folder_fd, const char *name, const char *text)
+{
+	SCOPED_FD fd = openat(folder_fd, name, O_WRONLY | O_CREAT, 0600);
+	assert_int_equal(file_write_all(fd, text, strlen(text)), 0);
+}
+
+static void a_mapping_that_grew_while_it_was_listed_counts_once(void **state)
+{
+	static const char listing[] = "1000-2000 rw-p 00000000 00:00 0\nAnonymous: 4 kB\n"
+				      "10000-12000 rw-p 00000000 00:00 0 [heap]\nAnonymous: 8 kB\n"
+				      "10000-13000 rw-p 00000000 00:00 0 [heap]\nAnonymous: 12 kB\n";
+	SCOPED_FD folder_fd = directory_open(AT_FDCWD, *state);
+	write_file(folder_fd, "maps", listing);
+	write_file(folder_fd, "smaps", listing);
+	struct target target = { .thread_fd = folder_fd };
+
+	struct region_sizes sizes;
+	assert_int_equal(regions_measure(&target, &sizes), 0);
+	assert_int_equal(sizes.bytes[REGION_HEAP], 12 * 1024);
+	assert_int_equal(sizes.bytes[REGION_ANONYMOUS], 4 * 1024);
+
+	struct layout layout = { 0 };
+	assert_int_equal(layout_read(&target, &layout), 0);
+	assert_int_equal(layout.count, 2);
+	assert_non_null(layout_find(&layout, 0x12800));
+	layout_free(&layout);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_constant_may_span_two_mappings_of_its_file),
+		scratch_test(a_mapping_that_grew_while_it_was_listed_counts_once),
 	};
 	return cmocka_run_group_tests_name("sampler_memory", tests, NULL, NULL);
 }
