@@ -31,7 +31,7 @@ static double nanoseconds_per_sample(const struct kind *kind)
 	clock_t began = clock();
 	double phase = 0;
 	for (int64_t sample = 0; sample < SAMPLES; sample++) {
-		double hours = (double)(sample * INTERVAL_MS) / HOUR_MS;
+		double hours = hours_of_ms(sample * INTERVAL_MS);
 		phase = fmod(phase + dice_uniform(&dice, 0, 0.06), 1);
 		double mib = 50 + kind->warmup_mib * fmin(1, 30 * hours) + kind->tooth_mib * phase +
 		             kind->leak_mib_per_hour * hours;

@@ -77,8 +77,7 @@ static int open_owned(const char *path, uid_t owner, off_t *size)
 	    (owner && info.st_uid != owner))
 		return -1;
 	*size = info.st_size;
-	SCOPED char *reopened = xasprintf("/proc/self/fd/%d", located_fd);
-	return open(reopened, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	return file_open_located(located_fd);
 }
 
 struct scan {

@@ -1,7 +1,7 @@
 #include "collectors/naming.h"
 
 #include "lib/base/alloc.h"
-#include "lib/base/keyed.h"
+#include "lib/base/cgroup_file.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 
@@ -10,36 +10,10 @@
 
 enum { GENERATED_HEX_DIGITS = 16 };
 
-/* Whether `word` is among those that `list` holds, up to the first of `end`. */
-static bool is_listed(const char *list, char separator, char end, const char *word)
-{
-	const char stops[] = { separator, end, '\0' };
-	for (;; list++) {
-		size_t length = strcspn(list, stops);
-		if (length == strlen(word) && strncmp(list, word, length) == 0)
-			return true;
-		list += length;
-		if (*list != separator)
-			return false;
-	}
-}
-
-/* Lines are ID:CONTROLLERS:PATH. */
-char *naming_cgroup(const char *cgroup_file, const char *controller)
-{
-	for (const char *line = cgroup_file; *line; line = next_line(line)) {
-		const char *list = line + strcspn(line, ":\n");
-		const char *path = *list == ':' ? list + 1 + strcspn(list + 1, ":\n") : list;
-		if (*path == ':' && is_listed(list + 1, ',', ':', controller))
-			return xstrndup(path + 1, strcspn(path + 1, "\n"));
-	}
-	return NULL;
-}
-
 char *naming_memory_cgroup(const char *cgroup_file)
 {
-	char *v1 = naming_cgroup(cgroup_file, "memory");
-	return v1 ? v1 : naming_cgroup(cgroup_file, "");
+	char *v1 = cgroup_file_path(cgroup_file, "memory");
+	return v1 ? v1 : cgroup_file_path(cgroup_file, "");
 }
 
 bool naming_is_within(const char *path, const char *ancestor)
@@ -72,8 +46,8 @@ static char *without_generated_instance(const char *unit)
 
 char *naming_unit(const char *cgroup_file)
 {
-	char *v1 = naming_cgroup(cgroup_file, "name=systemd");
-	SCOPED char *path = v1 ? v1 : naming_cgroup(cgroup_file, "");
+	char *v1 = cgroup_file_path(cgroup_file, "name=systemd");
+	SCOPED char *path = v1 ? v1 : cgroup_file_path(cgroup_file, "");
 	const char *unit = NULL;
 	char *rest = path;
 	for (char *part; (part = strsep(&rest, "/"));) {
@@ -114,7 +88,7 @@ static const struct interpreter *find_interpreter(const char *executable_name)
 	const char *version = executable_name + length;
 	SCOPED char *stem = xstrndup(executable_name, length);
 	for (size_t i = 0; !version[strspn(version, "0123456789.")] && i < ARRAY_SIZE(interpreters); i++)
-		if (is_listed(interpreters[i].names, ' ', '\0', stem))
+		if (text_lists(interpreters[i].names, ' ', '\0', stem))
 			return &interpreters[i];
 	return NULL;
 }
@@ -125,7 +99,7 @@ static bool starts_inline_code(const struct interpreter *interpreter, const char
 	size_t length = strlen(option);
 	const char last[] = { '-', option[length - 1], '\0' };
 	bool joined = interpreter->runtime == RUNTIME_INTERPRETER && option[1] != '-' && length <= 5;
-	return length == 1 || is_listed(interpreter->inline_code, ' ', '\0', joined ? last : option);
+	return length == 1 || text_lists(interpreter->inline_code, ' ', '\0', joined ? last : option);
 }
 
 static void note_heap_limit(struct identity *identity, const char *option, const char *next)
@@ -165,7 +139,7 @@ void naming_program(struct identity *identity, const char *executable_name, cons
 		if (starts_inline_code(interpreter, word))
 			return;
 		note_heap_limit(identity, word, next);
-		if (*next && is_listed(interpreter->with_value, ' ', '\0', word))
+		if (*next && text_lists(interpreter->with_value, ' ', '\0', word))
 			word = next;
 	}
 }

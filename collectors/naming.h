@@ -7,8 +7,6 @@
 
 /* Each gives text for the caller to free, or NULL if there is none. */
 
-/* The path under one v1 controller, or for "" the v2 path, from the text of /proc/PID/cgroup. */
-char *naming_cgroup(const char *cgroup_file, const char *controller);
 /* The path in the hierarchy that owns memory. */
 char *naming_memory_cgroup(const char *cgroup_file);
 /* The systemd service, without a generated instance. Sessions, scopes and containers have none. */

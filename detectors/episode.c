@@ -26,11 +26,6 @@ struct context {
 	int64_t now_ms;
 };
 
-static double hours(int64_t ms)
-{
-	return (double)ms / HOUR_MS;
-}
-
 static bool is_rising(const struct episode *episode)
 {
 	return episode->phase == TREND_RISING;
@@ -50,7 +45,7 @@ static int64_t duration_ms(const struct episode *episode)
 static double pace(const struct episode *episode)
 {
 	return fmax(episode->fit.rate_per_hour,
-	            (episode->floor - episode->from) / hours(duration_ms(episode)));
+	            (episode->floor - episode->from) / hours_of_ms(duration_ms(episode)));
 }
 
 /* How long the floor may stand still before the verdict is withdrawn. */
@@ -221,7 +216,7 @@ static bool has_stalled(const struct episode *episode, const struct floor_view *
 	if (waited > view->count || context->now_ms - episode->found_ms < patience / 2)
 		return false;
 	int64_t active_ms = patience - MIN(episode->pause_ms, patience / 2);
-	return episode->floor - lowest(view, waited) < HEADWAY * pace(episode) * hours(active_ms);
+	return episode->floor - lowest(view, waited) < HEADWAY * pace(episode) * hours_of_ms(active_ms);
 }
 
 /* A search tries many spans, so a few steps will fit one of them. Only a leak also fits what comes next. The
@@ -236,7 +231,7 @@ static bool passes_trial(const struct episode *episode, const struct floor_view 
 	int64_t swing = points_in(finest, episode->scale_ms);
 	double before = lowest(finest, swing + points_in(finest, waited_ms));
 	return lowest(finest, swing) - before >=
-	       fmax(least_gain * (before - episode->from), HEADWAY * pace(episode) * hours(waited_ms));
+	       fmax(least_gain * (before - episode->from), HEADWAY * pace(episode) * hours_of_ms(waited_ms));
 }
 
 static void follow(struct episode *episode, const struct floor_view *view, const struct context *context)
@@ -258,8 +253,8 @@ static void follow(struct episode *episode, const struct floor_view *view, const
 /* It has to stay down for a while: a process that frees its memory as it exits has not recovered. */
 static bool has_fallen(const struct episode *episode, const struct floor_view *finest)
 {
-	double gain =
-		fmin(episode->top - episode->from, episode->fit.rate_per_hour * hours(duration_ms(episode)));
+	double gain = fmin(episode->top - episode->from,
+	                   episode->fit.rate_per_hour * hours_of_ms(duration_ms(episode)));
 	int needed = WINDOWS_PER_MIN_DURATION / 4;
 	for (int i = finest->count - 1; i >= 0 && needed > 0; i--, needed--)
 		if (finest->value[i] > episode->from + gain / 2)
@@ -360,8 +355,7 @@ void episode_describe(const struct episode *episode, struct trend_verdict *verdi
 	verdict->rate_high_per_hour = fit->rate_per_hour + fit->rate_margin;
 	verdict->floor = episode->floor;
 	verdict->onset_floor = episode->from;
-	verdict->line_now =
-		fit->last + fit->rate_per_hour * (double)(verdict->time_ms - episode->fit_ms) / HOUR_MS;
+	verdict->line_now = fit->last + fit->rate_per_hour * hours_of_ms(verdict->time_ms - episode->fit_ms);
 }
 
 void episode_code(struct codec *codec, struct episode *episode)

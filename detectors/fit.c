@@ -33,14 +33,9 @@ double median(double *values, int count)
 	return count % 2 ? upper : (upper + select_rank(values, count / 2, count / 2 - 1)) / 2;
 }
 
-static double hours(int64_t ms)
-{
-	return (double)ms / HOUR_MS;
-}
-
 static double slope(const int64_t *time_ms, const double *value, int from, int to)
 {
-	return (value[to] - value[from]) / hours(time_ms[to] - time_ms[from]);
+	return (value[to] - value[from]) / hours_of_ms(time_ms[to] - time_ms[from]);
 }
 
 /* Neighbouring minima are far from independent, so the textbook interval would be much too narrow. This one
@@ -70,6 +65,6 @@ struct fit fit_line(const int64_t *time_ms, const double *value, int count)
 			work[pairs++] = slope(time_ms, value, from, to);
 	double rate = median(work, pairs);
 	for (int i = 0; i < count; i++)
-		work[i] = value[i] + rate * hours(time_ms[count - 1] - time_ms[i]);
+		work[i] = value[i] + rate * hours_of_ms(time_ms[count - 1] - time_ms[i]);
 	return (struct fit){ rate, rate_margin(time_ms, value, count, rate), median(work, count) };
 }

@@ -35,7 +35,7 @@ struct outline sketch_outline(const struct sketch *sketch)
 	for (int i = 0; i < SKETCH_POINTS; i++) {
 		if (isnan(sketch->minima[i]))
 			continue;
-		hours[count] = (double)(i * sketch->window_ms) / HOUR_MS;
+		hours[count] = hours_of_ms(i * sketch->window_ms);
 		value[count++] = sketch->minima[i];
 	}
 	/* Freeing everything on the way out is no recovery. */

@@ -7,7 +7,7 @@
 
 double verdict_line_at(const struct trend_verdict *verdict, int64_t time_ms)
 {
-	return verdict->line_now + verdict->rate_per_hour * (double)(time_ms - verdict->time_ms) / HOUR_MS;
+	return verdict->line_now + verdict->rate_per_hour * hours_of_ms(time_ms - verdict->time_ms);
 }
 
 /* A rise that takes days reads better, and does not round to nothing, by the day. */

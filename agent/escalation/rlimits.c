@@ -1,8 +1,8 @@
 #include "agent/escalation/rlimits.h"
 
-#include "collectors/naming.h"
 #include "collectors/proc_pid.h"
 #include "lib/base/alloc.h"
+#include "lib/base/cgroup_file.h"
 #include "lib/base/file.h"
 #include "lib/base/keyed.h"
 #include "lib/base/units.h"
@@ -40,8 +40,8 @@ static int64_t number_in(int dir_fd, const char *directory, const char *file)
 
 static void tighten_by_cgroups(struct rlimits *limits, int sys_fd, const char *cgroup_file, int64_t own)
 {
-	SCOPED char *v1 = naming_cgroup(cgroup_file, "pids");
-	SCOPED char *v2 = naming_cgroup(cgroup_file, "");
+	SCOPED char *v1 = cgroup_file_path(cgroup_file, "pids");
+	SCOPED char *v2 = cgroup_file_path(cgroup_file, "");
 	SCOPED char *path = xasprintf("fs/cgroup%s%s", v1 ? "/pids" : "", v1 ? v1 : v2 ? v2 : "");
 	for (char *slash; (slash = strrchr(path, '/')); *slash = '\0')
 		tighten(limits, number_in(sys_fd, path, "pids.max"), number_in(sys_fd, path, "pids.current"),

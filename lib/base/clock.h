@@ -17,6 +17,11 @@ int64_t clock_awake_ms(void);
 /* The CPU time that the calling thread has used. */
 double clock_thread_cpu_s(void);
 
+static inline double hours_of_ms(int64_t ms)
+{
+	return (double)ms / HOUR_MS;
+}
+
 static inline struct timespec timespec_of_ms(int64_t ms)
 {
 	return (struct timespec){ ms / SECOND_MS, ms % SECOND_MS * 1000000 };

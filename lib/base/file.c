@@ -81,6 +81,14 @@ FILE *file_open(int dir_fd, const char *path)
 	return file;
 }
 
+int file_open_located(int located_fd)
+{
+	char path[sizeof "/proc/self/fd/-2147483648"];
+	snprintf(path, sizeof path, "/proc/self/fd/%d", located_fd);
+	int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	return fd < 0 ? -errno : fd;
+}
+
 int directory_open(int dir_fd, const char *path)
 {
 	int fd = openat(dir_fd, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);

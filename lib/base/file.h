@@ -23,6 +23,9 @@ int file_write_all(int fd, const void *bytes, size_t length);
 
 /* For reading. NULL with errno set on failure. */
 FILE *file_open(int dir_fd, const char *path);
+/* Opens for reading what an O_PATH descriptor has located, and gives the descriptor. A path that a stranger
+ * chose is located first, so that no pipe or device is ever opened. */
+int file_open_located(int located_fd);
 /* Gives the descriptor. */
 int directory_open(int dir_fd, const char *path);
 /* NULL with errno set on failure. */

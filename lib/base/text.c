@@ -155,3 +155,16 @@ const char *path_base(const char *path)
 	const char *slash = strrchr(path, '/');
 	return slash ? slash + 1 : path;
 }
+
+bool text_lists(const char *list, char separator, char end, const char *word)
+{
+	const char stops[] = { separator, end, '\0' };
+	for (;; list++) {
+		size_t length = strcspn(list, stops);
+		if (length == strlen(word) && strncmp(list, word, length) == 0)
+			return true;
+		list += length;
+		if (*list != separator)
+			return false;
+	}
+}

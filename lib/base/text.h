@@ -23,6 +23,8 @@ size_t text_width(const char *printable);
 /* What follows `prefix`, or NULL if the text does not start with it. */
 const char *text_after(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
+/* Whether `word` is among those that `list` holds, up to the first of `end`. */
+bool text_lists(const char *list, char separator, char end, const char *word);
 /* As strcmp() == 0, but either may be NULL. */
 bool text_equal(const char *a, const char *b);
 /* What follows the last slash. */

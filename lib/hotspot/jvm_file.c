@@ -78,10 +78,9 @@ static int read_located(int located_fd, const struct jvm_file *file, struct hspe
 		return -ESTALE;
 	if (info.st_size > HSPERF_MAX_BYTES)
 		return -EFBIG;
-	SCOPED char *path = xasprintf("/proc/self/fd/%d", located_fd);
-	SCOPED_FD fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	SCOPED_FD fd = file_open_located(located_fd);
 	if (fd < 0)
-		return -errno;
+		return fd;
 	SCOPED char *bytes = xreallocarray(NULL, (size_t)info.st_size + 1, 1);
 	ssize_t length = pread(fd, bytes, (size_t)info.st_size, 0);
 	return length < 0 ? -errno : hsperf_parse(bytes, (size_t)length, out);

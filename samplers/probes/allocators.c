@@ -86,8 +86,11 @@ static void add_function(struct allocators *list, const struct allocator_functio
 	*ARRAY_PUSH(list) = *function;
 }
 
-static void scan_symbol(struct scan *scan, const char *name, uint64_t address)
+static void scan_symbol(void *context, const GElf_Sym *symbol, const char *name, uint64_t address)
 {
+	struct scan *scan = context;
+	if (!address || GELF_ST_TYPE(symbol->st_info) != STT_FUNC)
+		return;
 	for (const struct mark *mark = scan->mark ? scan->mark : MARKS; mark < MARKS + ARRAY_SIZE(MARKS);
 	     mark++)
 		if (name[0] == mark->symbol[0] && strcmp(name, mark->symbol) == 0)
@@ -102,32 +105,6 @@ static void scan_symbol(struct scan *scan, const char *name, uint64_t address)
 					   signature->traits & FROM_KERNEL ? SOURCE_KERNEL : SOURCE_GLIBC,
 					   { signature->registers[0], signature->registers[1] },
 					   signature->traits & OPERATOR });
-}
-
-static void scan_table(struct scan *scan, Elf *elf, Elf_Scn *section, const GElf_Shdr *header, GElf_Addr bias)
-{
-	Elf_Data *data = elf_getdata(section, NULL);
-	GElf_Sym symbol;
-	for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
-		if (GELF_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF)
-			continue;
-		const char *name = elf_strptr(elf, header->sh_link, symbol.st_name);
-		if (name)
-			scan_symbol(scan, name, symbol.st_value + bias);
-	}
-}
-
-static void scan_module(struct scan *scan, const struct module *module)
-{
-	GElf_Addr bias;
-	GElf_Shdr header;
-	Elf *elf = dwfl_module_getelf(module->dwfl, &bias);
-	for (Elf_Scn *section = NULL; elf && (section = elf_nextscn(elf, section));) {
-		if (!gelf_getshdr(section, &header))
-			continue;
-		if (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM)
-			scan_table(scan, elf, section, &header, bias);
-	}
 }
 
 static void adopt(struct allocators *allocators, const struct scan *scan)
@@ -152,7 +129,8 @@ void allocators_find(struct allocators *allocators, const struct modules *module
 	*allocators = (struct allocators){ 0 };
 	for (size_t i = 0; i < modules->count; i++) {
 		struct scan scan = { 0 };
-		scan_module(&scan, &modules->items[i]);
+		module_visit_symbols(&modules->items[i], SHT_DYNSYM, scan_symbol, &scan);
+		module_visit_symbols(&modules->items[i], SHT_SYMTAB, scan_symbol, &scan);
 		allocators->has_go_runtime |= module_has_go_runtime(&modules->items[i]);
 		if (scan.mark)
 			adopt(allocators, &scan);

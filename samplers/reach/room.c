@@ -1,9 +1,9 @@
 #include "samplers/reach/room.h"
 
 #include "lib/base/alloc.h"
+#include "lib/base/cgroup_file.h"
 #include "lib/base/file.h"
 #include "lib/base/keyed.h"
-#include "lib/base/text.h"
 
 #include <math.h>
 #include <string.h>
@@ -37,18 +37,12 @@ static double lowest_limit(int root_fd, const char *mount, char *group, const ch
 static double cgroup_limit(int root_fd)
 {
 	char groups[8192];
-	double limit = INFINITY;
 	file_read_head(root_fd, "proc/self/cgroup", groups, sizeof groups);
-	for (char *rest = groups, *line; (line = strsep(&rest, "\n"));) {
-		char *old = strstr(line, ":memory:");
-		if (text_after(line, "0::"))
-			limit = fmin(limit, lowest_limit(root_fd, "sys/fs/cgroup", line + strlen("0::"),
-			                                 "memory.max"));
-		else if (old)
-			limit = fmin(limit, lowest_limit(root_fd, "sys/fs/cgroup/memory",
-			                                 old + strlen(":memory:"), "memory.limit_in_bytes"));
-	}
-	return limit;
+	SCOPED char *v1 = cgroup_file_path(groups, "memory");
+	SCOPED char *v2 = cgroup_file_path(groups, "");
+	return fmin(v1 ? lowest_limit(root_fd, "sys/fs/cgroup/memory", v1, "memory.limit_in_bytes")
+	               : INFINITY,
+	            v2 ? lowest_limit(root_fd, "sys/fs/cgroup", v2, "memory.max") : INFINITY);
 }
 
 double room_bytes(int root_fd)

@@ -5,6 +5,7 @@
 #include "lib/base/units.h"
 #include "samplers/reach/reach.h"
 #include "samplers/reach/room.h"
+#include "samplers/survey.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -102,9 +103,7 @@ void reach_step(struct session *session, double now_s)
 	if (route->code == 0 && session->routes[ROUTE_CENSUS].code < 0)
 		*route = session->routes[ROUTE_CENSUS];
 	if (route->code == 0 && session->evidence.other_allocator)
-		route->code = error_set(&route->why, -ENOTSUP,
-		                        "it reads only glibc's heap, and this process uses %s",
-		                        session->allocators.name);
+		route->code = survey_decline_allocator(session, &route->why);
 	bool is_first = !session->reach && !session->ending && session->evidence.census.count;
 	if (route->code == 0 && is_first) {
 		session->reach =

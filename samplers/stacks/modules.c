@@ -31,8 +31,7 @@ static int open_regular(int root_fd, const char *path)
 	SCOPED_FD handle = (int)syscall(SYS_openat2, root_fd, path, &how, sizeof how);
 	if (handle < 0 || fstat(handle, &file) < 0 || !S_ISREG(file.st_mode))
 		return -1;
-	SCOPED char *reopened = xasprintf("/proc/self/fd/%d", handle);
-	return open(reopened, O_RDONLY | O_CLOEXEC);
+	return file_open_located(handle);
 }
 
 static bool has_same_build_id(Dwfl_Module *module, int fd)
@@ -204,19 +203,7 @@ bool module_has_go_runtime(const struct module *module)
 	return false;
 }
 
-static void match_symbol(const GElf_Sym *symbol, const char *name, GElf_Addr bias,
-                         struct wanted_symbol *wanted, size_t count)
-{
-	for (size_t i = 0; name && i < count; i++) {
-		if (name[0] != wanted[i].name[0] || strcmp(name, wanted[i].name) != 0)
-			continue;
-		wanted[i].is_imported = symbol->st_shndx == SHN_UNDEF;
-		wanted[i].address = wanted[i].is_imported ? 0 : symbol->st_value + bias;
-	}
-}
-
-void module_find_symbols(const struct module *module, unsigned table, struct wanted_symbol *wanted,
-                         size_t count)
+void module_visit_symbols(const struct module *module, unsigned table, symbol_visitor *visit, void *context)
 {
 	GElf_Addr bias;
 	GElf_Shdr header;
@@ -226,8 +213,30 @@ void module_find_symbols(const struct module *module, unsigned table, struct wan
 		Elf_Data *data = gelf_getshdr(section, &header) && header.sh_type == table
 		                         ? elf_getdata(section, NULL)
 		                         : NULL;
-		for (int i = 0; data && gelf_getsym(data, i, &symbol); i++)
-			match_symbol(&symbol, elf_strptr(elf, header.sh_link, symbol.st_name), bias, wanted,
-			             count);
+		for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
+			const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
+			if (name)
+				visit(context, &symbol, name,
+				      symbol.st_shndx == SHN_UNDEF ? 0 : symbol.st_value + bias);
+		}
 	}
+}
+
+struct wanted_symbols {
+	struct wanted_symbol *items;
+	size_t count;
+};
+
+static void match_symbol(void *context, const GElf_Sym *symbol, const char *name, uint64_t address)
+{
+	const struct wanted_symbols *all = context;
+	for (struct wanted_symbol *wanted = all->items; wanted < all->items + all->count; wanted++)
+		if (name[0] == wanted->name[0] && strcmp(name, wanted->name) == 0)
+			*wanted = (struct wanted_symbol){ wanted->name, address, .is_imported = !address };
+}
+
+void module_find_symbols(const struct module *module, unsigned table, struct wanted_symbol *wanted,
+                         size_t count)
+{
+	module_visit_symbols(module, table, match_symbol, &(struct wanted_symbols){ wanted, count });
 }

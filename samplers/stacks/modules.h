@@ -33,12 +33,17 @@ char *module_build_id(Dwfl_Module *module);
 const struct module *modules_find_path(const struct modules *modules, const char *path);
 bool module_has_go_runtime(const struct module *module);
 
+/* The address is in the target, and is 0 for a symbol that the module imports. */
+typedef void symbol_visitor(void *context, const GElf_Sym *symbol, const char *name, uint64_t address);
+/* `table` is SHT_DYNSYM or SHT_SYMTAB. */
+void module_visit_symbols(const struct module *module, unsigned table, symbol_visitor *visit, void *context);
+
 struct wanted_symbol {
 	const char *name;
 	uint64_t address; /* in the target; stays 0 unless the module defines it */
 	bool is_imported;
 };
 
-/* In one pass over the module's SHT_DYNSYM or SHT_SYMTAB. */
+/* In one pass over the table. */
 void module_find_symbols(const struct module *module, unsigned table, struct wanted_symbol *wanted,
                          size_t count);

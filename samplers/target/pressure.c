@@ -1,11 +1,11 @@
 #include "samplers/target/pressure.h"
 
 #include "lib/base/alloc.h"
+#include "lib/base/cgroup_file.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 
 #include <errno.h>
-#include <string.h>
 
 static const double MAX_STALL_PERCENT = 20;
 
@@ -27,12 +27,10 @@ int pressure_check(int root_fd, int process_fd, struct error *err)
 	char groups[8192];
 	int code = check_file(root_fd, "proc/pressure/memory", "the host", err);
 	file_read_head(process_fd, "cgroup", groups, sizeof groups);
-	for (char *rest = groups, *line; (line = strsep(&rest, "\n"));) {
-		const char *group = text_after(line, "0::");
-		for (size_t i = 0; group && code == 0 && i < ARRAY_SIZE(mounts); i++) {
-			SCOPED char *path = xasprintf("%s%s/memory.pressure", mounts[i], group);
-			code = check_file(root_fd, path, "the process's cgroup", err);
-		}
+	SCOPED char *group = cgroup_file_path(groups, "");
+	for (size_t i = 0; group && code == 0 && i < ARRAY_SIZE(mounts); i++) {
+		SCOPED char *path = xasprintf("%s%s/memory.pressure", mounts[i], group);
+		code = check_file(root_fd, path, "the process's cgroup", err);
 	}
 	return code;
 }

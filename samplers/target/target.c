@@ -239,8 +239,7 @@ static int open_if_same(const struct target *target, const char *path, const str
 	if (handle < 0 || fstat(handle, &file) < 0 || !S_ISREG(file.st_mode) ||
 	    (check_inode && file.st_ino != mapping->inode))
 		return -1;
-	SCOPED char *reopened = xasprintf("/proc/self/fd/%d", handle);
-	return open(reopened, O_RDONLY | O_CLOEXEC);
+	return file_open_located(handle);
 }
 
 int target_open_mapped(const struct target *target, const struct mapping *mapping)

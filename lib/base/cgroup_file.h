@@ -1,0 +1,5 @@
+/* The text of /proc/PID/cgroup. */
+#pragma once
+
+/* The path under one v1 controller, or for "" the v2 path. NULL if there is none; the caller frees it. */
+char *cgroup_file_path(const char *cgroup_file, const char *controller);
