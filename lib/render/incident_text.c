@@ -155,7 +155,7 @@ static void print_forecast(FILE *out, const json_t *incident)
 }
 
 /* Or what to do to get one. */
-static void print_diagnosis(FILE *out, const json_t *incident)
+static void word_diagnosis(FILE *out, const json_t *incident)
 {
 	const json_t *diagnosis = json_object_get(incident, "diagnosis");
 	const char *failure = json_text_at(incident, "diagnosis_error", NULL);
@@ -181,6 +181,28 @@ static void print_diagnosis(FILE *out, const json_t *incident)
 		               pid);
 	else
 		text_paragraph(out, 2, "To name the code: memfloor sample %.0f", pid);
+}
+
+/* A line that ends in a command is not wrapped, so that it can be copied. */
+static void print_diagnosis_line(FILE *out, const char *line)
+{
+	SCOPED char *safe = text_printable(line);
+	if (text_after(line, "To ") || text_after(line, "For "))
+		fprintf(out, "  %s\n", safe);
+	else
+		text_paragraph(out, MAX((int)strspn(line, " "), 2), "%s", line + strspn(line, " "));
+}
+
+static void print_diagnosis(FILE *out, const char *heading, const json_t *incident)
+{
+	SCOPED char *diagnosis = NULL;
+	size_t length = 0;
+	FILE *text = allocated(open_memstream(&diagnosis, &length));
+	word_diagnosis(text, incident);
+	fclose(text);
+	fputs(length ? heading : "", out);
+	for (char *rest = diagnosis, *line; (line = strsep(&rest, "\n")) && *line;)
+		print_diagnosis_line(out, line);
 }
 
 /* The reason, and the forecast or how it ended. */
@@ -211,7 +233,7 @@ void incident_print_details(const json_t *incident)
 	print_evidence(stdout, incident);
 	if (kill)
 		text_paragraph(stdout, 2, "%s", kill);
-	print_diagnosis(stdout, incident);
+	print_diagnosis(stdout, "", incident);
 }
 
 static void print_growing(FILE *out, const json_t *inspection)
@@ -251,30 +273,13 @@ static void print_next_step(FILE *out, const json_t *incident)
 		               is_open ? "began" : "ended", time_format(moment_ms).text);
 }
 
-/* A line that ends in a command is not wrapped, so that it can be copied. */
-static void print_diagnosis_line(FILE *out, const char *line)
-{
-	SCOPED char *safe = text_printable(line);
-	if (text_after(line, "To ") || text_after(line, "For "))
-		fprintf(out, "  %s\n", safe);
-	else
-		text_paragraph(out, MAX((int)strspn(line, " "), 2), "%s", line + strspn(line, " "));
-}
-
 void incident_print_account(FILE *out, const json_t *incident)
 {
 	post_mortem_print(out, incident);
 	fputs("Evidence\n", out);
 	print_evidence(out, incident);
 	print_growing(out, json_object_get(incident, "inspection"));
-	SCOPED char *diagnosis = NULL;
-	size_t length = 0;
-	FILE *text = allocated(open_memstream(&diagnosis, &length));
-	print_diagnosis(text, incident);
-	fclose(text);
-	fputs(length ? "Diagnosis\n" : "", out);
-	for (char *rest = diagnosis, *line; (line = strsep(&rest, "\n")) && *line;)
-		print_diagnosis_line(out, line);
+	print_diagnosis(out, "Diagnosis\n", incident);
 	fputs("Next\n", out);
 	print_next_step(out, incident);
 }
