@@ -38,6 +38,8 @@ struct value_unit value_unit_parse(const char *word)
 		{ "kb", { QUANTITY_BYTES, KIB } },
 		{ "kbytes", { QUANTITY_BYTES, KIB } },
 		{ "kilobytes", { QUANTITY_BYTES, KIB } },
+		{ "mbytes", { QUANTITY_BYTES, MIB } },
+		{ "gbytes", { QUANTITY_BYTES, GIB } },
 		{ "megabytes", { QUANTITY_BYTES, 1e6 } },
 		{ "gigabytes", { QUANTITY_BYTES, 1e9 } },
 	};

@@ -115,10 +115,14 @@ static char *unit_word(const char *name, bool (*is_unit)(const char *))
 	for (char *space = words; space; letter_counts = false) {
 		space = strrchr(words, ' ');
 		const char *word = space ? space + 1 : words;
-		if (is_unit(word) && (word[1] || *word == '%' || letter_counts))
-			return xstrdup(word);
 		if (space)
 			*space = '\0';
+		if (!is_unit(word) || !(word[1] || *word == '%' || letter_counts))
+			continue;
+		/* "K bytes" and "Mi B" are no bytes. */
+		const char *before = strrchr(words, ' ');
+		SCOPED char *joined = xasprintf("%s%s", !space ? "" : before ? before + 1 : words, word);
+		return xstrdup(is_unit(joined) ? joined : word);
 	}
 	return xstrdup("");
 }

@@ -65,6 +65,8 @@ DATED = {
     "decimal comma in quotes": text("Time,MiB\n", lambda r: f'{r.at:%F %T},"{german(r.mib, 2)}"'),
     "thousands commas": text("Time,Heap (B)\n", lambda r: f'{r.at:%-m/%-d/%Y %-I:%M:%S %p},"{r.bytes:,}"'),
     "no-break spaces": text("t;mem\n", lambda r: f"{r.at:%d/%m/%Y %T};{r.bytes:,}".replace(",", "\u202f")),
+    "unit in two words": text("time,Rss (Mi B)\n", lambda r: f"{r.at:%F %T},{r.mib:.2f}"),
+    "prefix apart": text("time,Private M Bytes\n", lambda r: f"{r.at:%F %T},{r.mib:.2f}"),
     "row of units": text("Run 4,,\ntime,cpu,heap\n,%,MiB\n", lambda r: f"{r.at:%d %b %Y %T},5,{r.mib:.2f}"),
     "run-together names": text("TIME,CPUUSAGE,FREEMEMORY,USEDMEMORY\n", lambda r: f"{r.epoch},5,{MIB},{r.bytes}"),
     "bad cell in the first row": text(",cpu,mem\n", lambda r: f"{r.at:%F %T},{r.s or 'about 5'},{r.bytes}"),
