@@ -37,7 +37,7 @@ static bool append_parts(struct buffer *words, const char *text, size_t length)
 {
 	static const char parts[] =
 		"available buffers bytes cached cpu current elapsed free heap kb kib mb mem memory mib "
-		"partition percent percentage rss swap time total usage used";
+		"min ms partition percent percentage rss sec swap time total usage used";
 	size_t before = words->length;
 	for (size_t size = MIN(length, strlen("percentage")); size >= 2; size--)
 		if (in_vocabulary(text, size, parts)) {

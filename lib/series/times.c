@@ -241,8 +241,11 @@ static struct time_scale find_scale(const struct sheet *sheet, const struct colu
 		          : unit_ms == 1e-3 ? "micro"
 		                            : "nano");
 	else if (declared_ms > 0)
-		notes_add(sheet->notes, "Times are from '%s', in units of %g seconds.", column->name,
-		          unit_ms / 1000);
+		notes_add(sheet->notes, "Times are from '%s', in units of %g seconds%s.", column->name,
+		          unit_ms / 1000,
+		          epoch_ms > 0 ? ", though they look like epoch times in another unit; --time-unit "
+		                         "changes that"
+		                       : "");
 	else
 		notes_add(sheet->notes,
 		          "Times are from '%s', assumed to be in seconds; --time-unit changes that.",

@@ -111,6 +111,7 @@ CLOCK_S = 23 * 3600 + 20 * 60
 UNDATED = {
     "seconds": (0, text("", lambda r: f"{r.s} {r.bytes}")),
     "minutes": (0, text("Elapsed (min),RSS [MiB]\n", lambda r: f"{r.s / 60},{r.mib:.2f}")),
+    "capitals run together": (0, text("ELAPSEDMIN,RSSKIB\n", lambda r: f"{r.s / 60},{r.kib}")),
     "milliseconds": (0, text("time_ms,rss_kb\n", lambda r: f"{r.s * 1000},{r.kib}")),
     "ps etime": (0, text("ELAPSED RSS\n", lambda r: f"{timedelta(seconds=r.s)} {r.kib}".removeprefix("0:"))),
     "past midnight": (CLOCK_S, text("", lambda r: f"{r.at:%T},{r.bytes}")),
@@ -192,6 +193,11 @@ def test_local_time_runs_on_through_the_repeated_hour(analyze):
     content = text("", lambda r: f"{r.at + timedelta(hours=2 if r.at.hour < 1 else 1):%F %T},{r.bytes}", start)
     for lines in content.splitlines(), reversed(content.splitlines()):
         assert_the_leak(analyze("\n".join(lines), TZ="CET-1CEST,M3.5.0,M10.5.0/3")[0], start.timestamp())
+
+
+def test_a_header_that_contradicts_its_epoch_times_is_remarked_on(analyze):
+    [result] = analyze(text("timeMs,bytes\n", lambda r: f"{r.epoch},{r.bytes}"))
+    assert any("look like epoch times in another unit" in note for note in result["notes"])
 
 
 def states(results):
