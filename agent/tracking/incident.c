@@ -57,6 +57,13 @@ void incidents_restore(struct incidents *incidents, const char *subject, json_t 
 	incident->record = json_incref(record);
 	incident->state = index_of(state_names, STATE_COUNT, json_text_at(record, "state", NULL));
 	incident->severity = index_of(severity_names, SEVERITY_COUNT, json_text_at(record, "severity", NULL));
+	incident->is_as_restored = true;
+	double seconds = json_number_at(record, "seconds_to_limit");
+	if (isnan(seconds))
+		return;
+	incident->seconds_at_severity = seconds;
+	if (json_is_true(json_object_get(json_object_get(record, "limit"), "kills")))
+		incident->seconds_to_kill = seconds;
 }
 
 void incidents_close_unclaimed(struct incidents *incidents, struct sample *sample)

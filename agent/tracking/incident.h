@@ -22,6 +22,7 @@ struct incident {
 	int64_t described_clock_ms;
 	struct escalation escalation;
 
+	bool is_as_restored; /* its record and urgency are still those of the last run */
 	bool is_closed, is_unsaved;
 	int holds; /* a closed incident stays in memory while something may still amend it */
 };

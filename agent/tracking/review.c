@@ -144,6 +144,13 @@ static bool was_collected(const struct finding *finding)
 	       verdict->latest < (verdict->onset_floor + verdict->line_now) / 2;
 }
 
+/* After a restart a process's own limits are unknown until it is inspected, and the last run knew them. */
+static bool awaits_limits(const struct incident *incident, const struct finding *finding)
+{
+	return incident->is_as_restored && incident->state == finding->verdict.state &&
+	       finding->watch->kind == WATCH_PROCESS && !inspector_has_looked(finding->watch);
+}
+
 static void uphold(struct tracker *tracker, const struct finding *finding)
 {
 	struct sample *sample = tracker->sample;
@@ -153,6 +160,10 @@ static void uphold(struct tracker *tracker, const struct finding *finding)
 		incidents_open(&tracker->incidents, watch, subject);
 	}
 	struct incident *incident = watch->incident;
+	incident->signal = finding->signal;
+	if (awaits_limits(incident, finding))
+		return;
+	incident->is_as_restored = false;
 	struct prospect prospect = limits_forecast(tracker, watch, finding->signal, &finding->verdict);
 	if (finding_is_presumed(finding) || was_collected(finding))
 		prospect.forecast.severity = SEVERITY_INFO;
@@ -165,7 +176,6 @@ static void uphold(struct tracker *tracker, const struct finding *finding)
 	               incident->severity != prospect.forecast.severity;
 	if (is_news)
 		incident->seconds_at_severity = prospect.forecast.seconds_to_limit;
-	incident->signal = finding->signal;
 	incident->state = finding->verdict.state;
 	incident->severity = prospect.forecast.severity;
 	incident->seconds_to_kill = prospect.nearest.kills ? prospect.forecast.seconds_to_limit : INFINITY;

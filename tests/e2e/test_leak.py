@@ -1,8 +1,12 @@
 """The main job: a real leak beside a healthy, churning program."""
+import resource
 import time
 
-from agent import FAST, Agent
+from agent import FAST, Agent, judging_only, settings
 from harness import MIB, wait_for
+
+QUICK = ("--interval", "100ms", *judging_only("leaker"),
+         *settings(detector__min_duration="3s", detector__min_growth="256KiB", escalation__auto="off"))
 
 
 def leaking(incidents):
@@ -42,3 +46,15 @@ def test_only_the_leak_is_reported_and_it_survives_restarts(agents, subject):
     closed = wait_for(lambda: [leak for leak in agent.leaks("--all") if leak["id"] == first["id"] and leak["closed"]])
     assert closed[0]["outcome"] == "exited"
     assert not [one for one in agent.metrics() if one.labels.get("name") == "leaker"]
+
+
+def test_a_restart_of_the_agent_keeps_a_leak_critical(agents, subject):
+    leaker = subject("leaker", "leak", 256)
+    resource.prlimit(leaker.pid, resource.RLIMIT_AS, (200 * MIB, 200 * MIB))
+    agent = agents(*QUICK)
+    agent.wait_for_incident(state="leaking", severity="critical")
+    agent.stop()
+    restarted = time.time()
+    agent = agents(*QUICK)
+    agent.wait_for_incident(updated=lambda at: at > restarted, inspection=bool, severity="critical")
+    assert "is leaking, info" not in agent.log
