@@ -93,5 +93,7 @@ void cgroup_tree_update(const struct host *host, struct sample *sample)
 
 void cgroup_tree_clear(struct sample *sample)
 {
+	for (size_t i = 0; i < sample->cgroups.count; i++)
+		sample->cgroups.items[i]->subject.is_withdrawn = true;
 	update_list(sample, &(struct paths){ 0 });
 }

@@ -251,6 +251,8 @@ static void process_read_suspects(const struct host *host, void *state, struct s
 
 static void process_withdraw(struct sample *sample)
 {
+	for (size_t i = 0; i < sample->processes.count; i++)
+		sample->processes.items[i]->subject.is_withdrawn = true;
 	while (sample->processes.count)
 		*ARRAY_PUSH(&sample->departed_processes) = sample->processes.items[--sample->processes.count];
 	sample->hidden_by = sample->why_not_bpf = "no process is read";

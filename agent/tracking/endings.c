@@ -26,6 +26,15 @@ static void release(struct ending *ending)
 	watch_free(ending->watch);
 }
 
+static const char *outcome_of(const struct process *process)
+{
+	if (process->was_oom_killed)
+		return "oom_killed";
+	if (process->subject.is_withdrawn)
+		return "lost";
+	return process->replaced ? "replaced" : "exited";
+}
+
 void endings_add(struct tracker *tracker, struct watch *watch)
 {
 	struct sample *sample = tracker->sample;
@@ -34,14 +43,12 @@ void endings_add(struct tracker *tracker, struct watch *watch)
 		                 .clock_ms = sample->clock_ms,
 		                 .end.oom_killed = process->was_oom_killed };
 	if (watch->incident)
-		incident_close(watch->incident, sample,
-		               process->was_oom_killed ? "oom_killed"
-		               : process->replaced     ? "replaced"
-		                                       : "exited");
+		incident_close(watch->incident, sample, outcome_of(process));
 	const struct series *series = telling_series(watch);
 	ending.end.near_limit = series && limits_share_used(tracker, watch, series->signal) >= NEAR_LIMIT;
 	inspector_forget(tracker->inspector, watch);
-	if (process->replaced || watch->policy.ignore || !series || !trend_has_history(&series->trend)) {
+	bool lives_on = process->replaced || process->subject.is_withdrawn;
+	if (lives_on || watch->policy.ignore || !series || !trend_has_history(&series->trend)) {
 		release(&ending);
 		return;
 	}

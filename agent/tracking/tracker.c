@@ -107,9 +107,10 @@ static void retire_departed(struct tracker *tracker)
 		process->subject.watch = NULL;
 	}
 	for (size_t i = 0; i < sample->departed_cgroups.count; i++) {
-		struct watch *watch = sample->departed_cgroups.items[i]->subject.watch;
+		const struct subject *subject = &sample->departed_cgroups.items[i]->subject;
+		struct watch *watch = subject->watch;
 		if (watch->incident)
-			incident_close(watch->incident, sample, "removed");
+			incident_close(watch->incident, sample, subject->is_withdrawn ? "lost" : "removed");
 		inspector_forget(tracker->inspector, watch);
 		watch->family->members--;
 		watch_free(watch);

@@ -14,6 +14,7 @@ struct subject {
 	int64_t id;          /* unique within a run of the agent, and so within a segment */
 	bool changed;        /* a value, since the sample before */
 	bool relabelled;     /* new, or its names changed */
+	bool is_withdrawn;   /* it departed because its collector stopped, and may well still exist */
 	struct watch *watch; /* the agent's verdicts on it */
 };
 

@@ -98,3 +98,15 @@ def test_rules_silence_some_leaks_and_a_reload_lifts_them(agents, subject, file)
     agent.reload()
     for name in "ignored", "cache":
         agent.wait_for_incident(name=name, state="leaking")
+
+
+def test_a_process_that_is_no_longer_read_has_not_exited(agents, subject, file):
+    subject("leaker", "leak", 256)
+    common = "interval: 100ms\ndetector: {min_duration: 3s, min_growth: 256KiB}\nescalation: {auto: off}\n"
+    file.write_text(common)
+    agent = agents("--config", file)
+    leak = agent.wait_for_incident(name="leaker", state="leaking")
+    file.write_text(common + "collectors: {process: off}\n")
+    agent.reload()
+    closed = wait_for(lambda: [one for one in agent.leaks("--all") if one["id"] == leak["id"] and one["closed"]])
+    assert closed[0]["outcome"] == "lost"

@@ -121,7 +121,7 @@ const OUTCOME_WORDS = {
 	explained: "was explained by another incident",
 	ignored: "is ignored by a rule",
 	removed: "was removed",
-	lost: "was not found when the agent started again",
+	lost: "went out of the agent's sight",
 };
 
 /** @param {Incident} incident */
