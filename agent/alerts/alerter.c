@@ -36,6 +36,15 @@ void alerter_free(struct alerter *alerter)
 		channel_clear(&alerter->channels[kind]);
 }
 
+/* An event without a process shows in the story of every other. */
+static const struct process *process_of(const struct alert *alert, const struct sample *sample)
+{
+	pid_t pid = (pid_t)json_integer_value(json_object_get(alert->record, "pid"));
+	const struct process *process = sample_find_process(sample, pid);
+	json_int_t start_ticks = json_integer_value(json_object_get(alert->record, "start_ticks"));
+	return process && process->start_ticks == start_ticks ? process : NULL;
+}
+
 static void tell(void *context, enum alert_event event, const struct alert *alert)
 {
 	const struct round *round = context;
@@ -43,7 +52,7 @@ static void tell(void *context, enum alert_event event, const struct alert *aler
 	SCOPED char *text = xasprintf("alert for %s: %s, %s", alert->service, alert_event_names[event],
 	                              severity_names[alert->severity]);
 	log_info("%s", text);
-	sample_add_event(round->tracker->sample, "alert", NULL, text);
+	sample_add_event(round->tracker->sample, "alert", process_of(alert, round->tracker->sample), text);
 	for (enum channel_kind kind = 0; kind < CHANNEL_COUNT; kind++)
 		if (channel_is_on(&round->alerter->channels[kind], &round->tracker->host->config->alerts))
 			channel_post(&round->alerter->channels[kind], message, round->now_ms);

@@ -87,6 +87,16 @@ def test_workers_share_one_alert_through_an_outage_and_restarts(start, subject, 
     assert server.messages[-1]["outcome"] == "exited" and len({one["alert"] for one in server.messages}) == 1
 
 
+def test_the_story_of_a_leak_leaves_out_the_alerts_of_other_leaks(start, subject, hook):
+    for name in "leak-own", "leak-other":
+        subject(name, "leak", RATE)
+    agent = start(*UNSAMPLED, *settings(alerts__command=json.dumps(hook.command)))
+    wait_for(lambda: {message["name"] for message in hook.messages} == {"leak-own", "leak-other"})
+    agent.wait_for_store()
+    story = agent.cli("show", "leak-own").stdout
+    assert "alert for leak-own" in story and "leak-other" not in story
+
+
 def test_receivers_that_hang_are_killed_and_sampling_goes_on(start, subject, server, tmp_path):
     subject("leaker", "leak", RATE)
     server.status = None
