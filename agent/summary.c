@@ -1,5 +1,6 @@
 #include "agent/summary.h"
 
+#include "detectors/rise.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 
@@ -34,6 +35,17 @@ static void add_blind_spot(json_t *spots, char *text)
 	free(text);
 }
 
+/* With a long interval, what the detector waits for is samples rather than time. */
+static char *word_warming(const struct config *config, int count)
+{
+	if ((RISE_MIN_POINTS - 1) * config->interval_ms > config->min_duration_ms)
+		return xasprintf(
+			"%d of the processes have been watched for fewer than %d samples, at one every %s",
+			count, RISE_MIN_POINTS, duration_format(config->interval_ms).text);
+	return xasprintf("%d of the processes have been watched for less than %s", count,
+	                 duration_format(config->min_duration_ms).text);
+}
+
 /* "No leaks" holds only for what could be seen. */
 static json_t *describe_blind_spots(const struct agent *agent)
 {
@@ -41,9 +53,7 @@ static json_t *describe_blind_spots(const struct agent *agent)
 	const struct tracker *tracker = &agent->tracker;
 	json_t *spots = json_array();
 	if (tracker->processes.warming)
-		add_blind_spot(spots, xasprintf("%d of the processes have been watched for less than %s",
-		                                tracker->processes.warming,
-		                                duration_format(agent->config.min_duration_ms).text));
+		add_blind_spot(spots, word_warming(&agent->config, tracker->processes.warming));
 	if (tracker->processes.ignored)
 		add_blind_spot(spots,
 		               xasprintf("a rule ignores %d of the processes", tracker->processes.ignored));

@@ -65,7 +65,10 @@ static char *caveat(const struct judgement *judgement)
 		buffer_printf(&text, "A rise of under %.*f%s does not count; --min-growth changes that. ",
 		              judgement->options.min_growth < 10 ? 2 : 0, judgement->options.min_growth,
 		              series->quantity == QUANTITY_PERCENT ? " percentage points" : "");
-	if (judgement->verdict.state == STATE_WARMING)
+	int64_t span_ms = series->items[series->count - 1].time_ms - series->items[0].time_ms;
+	if (judgement->verdict.state == STATE_WARMING && span_ms >= judgement->options.min_duration_ms)
+		buffer_printf(&text, "A verdict takes more than these %zu samples. ", series->count);
+	else if (judgement->verdict.state == STATE_WARMING)
 		buffer_printf(&text, "A verdict takes %s of data; --set detector.min_duration changes that. ",
 		              duration_format(judgement->options.min_duration_ms).text);
 	if (judgement->verdict.reason == TREND_RECOVERED || judgement->verdict.reason == TREND_KNOWN_RISE)

@@ -288,3 +288,9 @@ def test_every_form_of_dump_gives_a_series_for_each_process(agents, subject):
 
     for form in "text", "csv", "json":
         wait_for(lambda: shows_the_leak(form), pause=1)
+
+
+def test_a_few_samples_over_days_are_too_few_rather_than_too_short(analyze):
+    daily = text("time,rss_bytes\n", lambda r: f"{r.epoch + r.s * 2880},{r.bytes}", count=7)
+    report = analyze(daily, as_json=False)
+    assert "more than these 7 samples" in report and "min_duration" not in report

@@ -163,6 +163,12 @@ def test_only_under_keeps_to_one_tree(agents, subject, spawn):
     assert {row["name"] for row in agent.dump("process")} == {"sh", "sleep"}
 
 
+def test_a_long_interval_is_named_as_what_delays_the_verdicts(agents):
+    agent = agents("--interval", "10m")
+    wait_for(lambda: agent.cli("mark", "a sample") and "watched for" in agent.cli("leaks").stdout)
+    assert "fewer than 10 samples, at one every 10m" in agent.cli("leaks").stdout
+
+
 def test_status_and_doctor_with_and_without_an_agent(agents, tmp_path):
     agent = agents(*QUICK, *settings(collectors__psi="off"))
     assert "running" in agent.cli("status").stdout and "No leaks" in agent.cli("leaks").stdout
