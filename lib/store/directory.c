@@ -51,13 +51,18 @@ int store_open(struct store *store, const char *path, struct error *err)
 static int make_directories(const char *path)
 {
 	SCOPED char *partial = xstrdup(path);
+	int obstacle = 0;
 	for (char *slash = partial;
 	     *slash && (slash = strchr(slash + 1, '/')) && slash[strspn(slash, "/")];) {
 		*slash = '\0';
-		mkdir(partial, 0755);
+		if (mkdir(partial, 0755) < 0 && errno != EEXIST && !obstacle)
+			obstacle = errno;
 		*slash = '/';
 	}
-	return mkdir(path, 0750) == 0 || errno == EEXIST ? 0 : -errno;
+	if (mkdir(path, 0750) == 0 || errno == EEXIST)
+		return 0;
+	/* A parent that could not be made is the cause of "no such file". */
+	return errno == ENOENT && obstacle ? -obstacle : -errno;
 }
 
 static int read_only(const char *path, struct error *err)

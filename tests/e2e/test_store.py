@@ -12,9 +12,10 @@ from pathlib import Path
 import pytest
 
 from agent import settings
-from harness import MIB, SOURCE, json_lines, memfloor, run, wait_for
+from harness import BUILD, MIB, SOURCE, json_lines, memfloor, run, wait_for
 
 QUICK = ("--interval", "20ms")
+NOBODY = 65534
 
 
 def segments(store):
@@ -169,6 +170,15 @@ def test_a_store_that_others_could_tamper_with_is_refused(agents, tmp_path):
     (tmp_path / "open").mkdir()
     (tmp_path / "open").chmod(0o1777)
     assert "anyone can write" in refused(tmp_path / "open") and not list((tmp_path / "open").iterdir())
+
+
+def test_a_parent_that_cannot_be_made_gives_its_own_reason(tmp_path):
+    shutil.copy(BUILD / "memfloord", tmp_path)
+    tmp_path.chmod(0o555)
+    result = subprocess.run(["./memfloord", "--store", "lib/memfloor", "--listen", "off"], cwd=tmp_path, timeout=60,
+                            user=NOBODY if os.geteuid() == 0 else None, capture_output=True, text=True)
+    tmp_path.chmod(0o700)
+    assert result.returncode == 1 and "Permission denied" in result.stderr
 
 
 def test_no_link_in_the_store_is_followed(agents, tmp_path):
