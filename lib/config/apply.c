@@ -129,11 +129,15 @@ static int note_once(const struct walk *walk, const yaml_node_t *key, const char
 /* The key itself is the file's text, so it is not shown. */
 static int unknown_key(const struct walk *walk, const yaml_node_t *key, const char *name)
 {
+	const char *nearest = table_nearest(walk->table, name);
+	SCOPED char *nested = xasprintf(".%s", nearest);
 	if (text_ends_with(name, "<<"))
 		error_set(walk->err, 0, "merge keys are not supported; expected the keys written out");
 	else
-		error_set(walk->err, 0, "unknown key; the nearest valid key is %s",
-		          table_nearest(walk->table, name));
+		error_set(walk->err, 0, "unknown key; the nearest valid key is %s%s", nearest,
+		          text_ends_with(name, nested)
+		                  ? ", which belongs outside this section: indent it less"
+		                  : "");
 	return document_locate(walk->document, key->start_mark, walk->err);
 }
 

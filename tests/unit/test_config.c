@@ -136,6 +136,8 @@ static void mistakes_are_placed_and_explained(void **state)
 		{ "services: {match: {name: a}}", "services: expected a list" },
 		{ "services:\n- ignore: true", ":2:3: services: expected a match" },
 		{ "services:\n- match: {name: a}", "something for the rule to do" },
+		{ "services:\n- match:\n    name: a\n    ignore: on",
+		  "ignore, which belongs outside this section" },
 		{ "services:\n- name: a", "nearest valid key is match.name" },
 		{ "services:\n- match:\n    name: *sql", ":3:11: expected quotes" },
 		{ "```yaml\ninterval: 1s\n```", ":1:1: found a backtick" },
