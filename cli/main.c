@@ -23,7 +23,10 @@ static const struct command *find_command(const char *name)
 	for (const struct command *const *command = commands; *command; command++)
 		if (text_equal((*command)->name, name))
 			return *command;
-	log_error("unknown command '%s'; 'memfloor --help' lists them", name);
+	if (name[0] == '-')
+		log_error("expected a command before '%s'; 'memfloor --help' lists them", name);
+	else
+		log_error("unknown command '%s'; 'memfloor --help' lists them", name);
 	return NULL;
 }
 

@@ -15,6 +15,10 @@ def test_unknown_command_is_wrong_usage_and_stays_text():
     assert "unknown command '\\x1b[2J'" in memfloor("\x1b[2J", status=2).stderr
 
 
+def test_an_option_before_the_command_is_not_taken_for_one():
+    assert "expected a command before '--store'" in memfloor("--store", "store", "leaks", status=2).stderr
+
+
 def test_version():
     assert re.fullmatch(r"memfloor \d+\.\d+\.\d+\n", memfloor("--version").stdout)
 
