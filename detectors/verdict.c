@@ -1,6 +1,7 @@
 #include "detectors/verdict.h"
 
 #include "lib/base/clock.h"
+#include "lib/base/text.h"
 
 #include <math.h>
 #include <stdbool.h>
@@ -15,9 +16,11 @@ static void explain_rate(const struct trend_verdict *verdict, value_format *form
 {
 	bool daily = verdict->time_ms - verdict->onset_ms >= DAY_MS && verdict->reason != TREND_EVERY_LIFE;
 	double hours = daily ? 24 : 1;
-	buffer_printf(out, "%s %s (%s to %s)", format(verdict->rate_per_hour * hours).text,
-	              daily ? "a day" : "an hour", format(verdict->rate_low_per_hour * hours).text,
-	              format(verdict->rate_high_per_hour * hours).text);
+	struct unit_text low = format(verdict->rate_low_per_hour * hours),
+			 high = format(verdict->rate_high_per_hour * hours);
+	buffer_printf(out, "%s %s", format(verdict->rate_per_hour * hours).text, daily ? "a day" : "an hour");
+	if (!text_equal(low.text, high.text))
+		buffer_printf(out, " (%s to %s)", low.text, high.text);
 }
 
 /* An incident keeps this sentence after it is closed, so it says nothing of the present. */

@@ -57,7 +57,10 @@ static void a_leak_passes_through_the_states_in_order(void **state)
 	assert_between(verdict.onset_floor / MIB, 49, 52);
 	assert_between(verdict.floor / MIB, 87, 90);
 	assert_between(verdict_line_at(&verdict, 20 * MINUTE_MS) / MIB, 69, 71);
-	assert_says(verdict, "MiB an hour (");
+	verdict.rate_low_per_hour = verdict.rate_per_hour = verdict.rate_high_per_hour = 60 * MIB;
+	assert_says(verdict, "at 60.0 MiB an hour, ");
+	verdict.rate_low_per_hour = 50 * MIB;
+	assert_says(verdict, "at 60.0 MiB an hour (50.0 MiB to 60.0 MiB), ");
 }
 
 static void a_plateau_or_a_fall_withdraws_the_verdict(void **state)
