@@ -130,6 +130,14 @@ static void print_tally(const size_t tally[STATE_COUNT])
 		printf("%zu %s%s", tally[state], state_names[state], state ? ", " : ".\n");
 }
 
+static bool has_only_sizes(const struct series_file *file)
+{
+	for (size_t i = 0; i < file->count; i++)
+		if (file->items[i].quantity != QUANTITY_BYTES)
+			return false;
+	return true;
+}
+
 static int analyze_file(const struct request *request, const char *path)
 {
 	SCOPED_SERIES_FILE file;
@@ -137,6 +145,9 @@ static int analyze_file(const struct request *request, const char *path)
 	size_t tally[STATE_COUNT] = { 0 };
 	if (series_file_read(path, &request->reading, &file, &err) < 0)
 		return command_failed(&err);
+	if (request->min_growth > 0 && has_only_sizes(&file))
+		notes_add(&file.notes,
+		          "--min-growth does not apply to sizes; --set detector.min_growth=SIZE does.");
 	if (!request->json)
 		print_heading(path, &file);
 	for (const struct series *series = file.items; series < file.items + file.count; series++) {

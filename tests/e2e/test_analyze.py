@@ -200,6 +200,11 @@ def test_a_header_that_contradicts_its_epoch_times_is_remarked_on(analyze):
     assert any("look like epoch times in another unit" in note for note in result["notes"])
 
 
+def test_min_growth_is_not_silently_ignored_for_sizes(analyze):
+    [result] = analyze(PLAIN, "--min-growth", "5")
+    assert any("detector.min_growth=SIZE" in note for note in result["notes"])
+
+
 def states(results):
     return {result["series"]: result["state"] for result in results}
 
