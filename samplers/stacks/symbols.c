@@ -46,8 +46,11 @@ static const char *const LIBRARY_FUNCTIONS[] = {
 	"CRYPTO_?alloc", NULL,
 };
 static const char *const INSTALLED_LIBRARIES[] = { "/usr/lib*.so*", "/lib*.so*", NULL };
-static const char *const LIBRARY_SOURCES[] = { "/usr/include/*", "/rustc/*", "/usr/src/rustc*",
-	                                       "/rust/deps/*", NULL };
+/* The precompiled part of Rust's library has relative paths. */
+static const char *const LIBRARY_SOURCES[] = { "/usr/include/*",        "/rustc/*",
+	                                       "/usr/src/rustc*",       "/rust/deps/*",
+	                                       "library/core/src/*.rs", "library/alloc/src/*.rs",
+	                                       "library/std/src/*.rs",  NULL };
 
 struct place {
 	const char *file;
@@ -257,10 +260,23 @@ json_t *symbols_describe(const struct modules *modules, const struct call_stack 
 	return frames;
 }
 
+/* As "<u64 as core::fmt::Display>::fmt" or "<str>::repeat". A program's own type would have a path, and it
+ * can give a built-in type only traits of its own. */
+static bool is_rust_builtin(const char *function)
+{
+	static const char *const traits[] = { " as core::*", " as alloc::*", " as std::*", NULL };
+	if (!function || *function != '<')
+		return false;
+	const char *path = strstr(function, "::"), *trait = strstr(function, " as ");
+	if (!path)
+		return false;
+	return trait && trait < path ? matches(traits, trait) : path[-1] == '>';
+}
+
 bool symbols_is_plumbing(const json_t *frame)
 {
 	return matches(C_LIBRARIES, module_of(frame)) || matches(RUNTIME_LIBRARIES, module_of(frame)) ||
-	       matches(LIBRARY_FUNCTIONS, function_of(frame)) ||
+	       matches(LIBRARY_FUNCTIONS, function_of(frame)) || is_rust_builtin(function_of(frame)) ||
 	       matches(LIBRARY_SOURCES, json_text_at(frame, "file", NULL));
 }
 
