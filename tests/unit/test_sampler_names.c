@@ -1,5 +1,6 @@
 #include "lib/base/alloc.h"
 #include "lib/render/json.h"
+#include "samplers/stacks/demangle.h"
 #include "samplers/stacks/symbols.h"
 #include "tests/unit/unit.h"
 
@@ -22,10 +23,27 @@ static void rusts_library_is_told_from_the_program(void **state)
 	assert_false(is_plumbing("<shop::Order>::new", NULL));
 }
 
+static void expect_name(const char *expected, const char *symbol)
+{
+	SCOPED char *name = demangle_function(symbol);
+	assert_string_equal(name, expected);
+}
+
+static void only_a_long_name_loses_its_template_arguments(void **state)
+{
+	expect_name("std::vector<int, std::allocator<int> >::push_back",
+	            "_ZNSt6vectorIiSaIiEE9push_backERKi");
+	expect_name("std::map<...>::operator[]", "_ZNSt3mapINSt7__cxx1112basic_stringIcSt11char_"
+	                                         "traitsIcESaIcEEEiSt4lessIS5_ESaISt4pairIKS5_iEEEixERS9_");
+	expect_name("shop::operator<< <...>",
+	            "_ZN4shoplsISt6vectorIS1_IS1_IiSaIiEESaIS3_EESaIS5_EEEEvRNS_3LogERKT_");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(rusts_library_is_told_from_the_program),
+		cmocka_unit_test(only_a_long_name_loses_its_template_arguments),
 	};
 	return cmocka_run_group_tests_name("sampler_names", tests, NULL, NULL);
 }
