@@ -64,6 +64,11 @@ static char *type_label(const char *type)
 	return xasprintf("`%.*s`", MAX_TYPE_BYTES, type);
 }
 
+static bool is_table(const struct node *node)
+{
+	return node->edge_count >= MIN_TABLE_POINTERS;
+}
+
 static char *step_label(const struct reach *reach, const struct step *step, bool is_last)
 {
 	const struct node *node = &reach->graph.nodes.items[step->node];
@@ -77,15 +82,24 @@ static char *step_label(const struct reach *reach, const struct step *step, bool
 		return xstrdup("std::map node");
 	if (step->linked)
 		return xasprintf("linked blocks of %s", size.text);
-	if (!is_last && node->edge_count >= MIN_TABLE_POINTERS)
+	if (!is_last && is_table(node))
 		return xasprintf("a table of %s", size.text);
 	return xasprintf("a block of %s", size.text);
+}
+
+/* A table's owner and its entries are of one size only by chance. */
+static size_t earliest_loop_start(const struct path *path, const struct graph *graph)
+{
+	size_t start = 0;
+	for (size_t i = 0; i < path->count; i++)
+		start = is_table(&graph->nodes.items[path->steps[i].node]) ? i : start;
+	return start;
 }
 
 /* A step of a size that the path has had before closes a loop, and all within the loop is one structure. */
 static void extend(struct path *path, const struct graph *graph, uint32_t index)
 {
-	for (size_t i = 0; i < path->count; i++) {
+	for (size_t i = earliest_loop_start(path, graph); i < path->count; i++) {
 		if (nodes_alike(&graph->nodes.items[path->steps[i].node], &graph->nodes.items[index])) {
 			path->steps[i] = (struct step){ index, true };
 			path->count = i + 1;

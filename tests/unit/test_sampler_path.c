@@ -4,7 +4,7 @@
 #include "lib/render/json.h"
 #include "tests/unit/unit.h"
 
-enum { MAX_BLOCKS = 16 };
+enum { MAX_BLOCKS = 16, TABLE_BYTES = 4096 };
 
 /* Each block hangs from the one before. The sizes are of chunks, and end with 0. */
 static void expect(const char *expected, const uint32_t *sizes)
@@ -12,7 +12,8 @@ static void expect(const char *expected, const uint32_t *sizes)
 	struct node nodes[MAX_BLOCKS];
 	uint32_t parents[MAX_BLOCKS], count = 0;
 	for (; sizes[count]; count++) {
-		nodes[count] = (struct node){ .granules = sizes[count] / GRANULE_BYTES };
+		nodes[count] = (struct node){ .granules = sizes[count] / GRANULE_BYTES,
+			                      .edge_count = sizes[count] == TABLE_BYTES ? 500 : 1 };
 		parents[count] = count ? count - 1 : NO_NODE;
 	}
 	struct target unreadable = { .pagemap_fd = -1 };
@@ -42,12 +43,20 @@ static void a_long_loop_is_one_step_too(void **state)
 	EXPECT("linked blocks of 24 bytes, a block of 312 bytes", 32, 64, 96, 128, 160, 192, 32, 320);
 }
 
+static void a_table_between_blocks_of_one_size_is_no_list(void **state)
+{
+	EXPECT("a block of 24 bytes, a table of 4088 bytes, a block of 40 bytes", 32, TABLE_BYTES, 48);
+	EXPECT("a block of 24 bytes, linked blocks of 4088 bytes, a block of 24 bytes", 32, TABLE_BYTES, 32,
+	       TABLE_BYTES, 32);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_list_is_one_step),
 		cmocka_unit_test(a_long_path_keeps_its_start_and_its_end),
 		cmocka_unit_test(a_long_loop_is_one_step_too),
+		cmocka_unit_test(a_table_between_blocks_of_one_size_is_no_list),
 	};
 	return cmocka_run_group_tests_name("sampler_path", tests, NULL, NULL);
 }
