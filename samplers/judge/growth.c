@@ -158,6 +158,16 @@ static bool census_vouches_for(const struct judge *judge, double page_rate, doub
 	return heap.rate - block_rate >= page_rate / 2 && heap.never_falls;
 }
 
+/* The floor of a total that only wanders rises too, and so do the arenas when large blocks cease to be mapped
+ * singly. So beyond the pools of blocks, the bytes in use count only if their total climbs. */
+static double in_use_rate(const struct census *census, double block_rate)
+{
+	struct trend total = heap_trend(census, true);
+	double rate = fmax(heap_trend(census, false).rate, 0);
+	return total.shape == TREND_RISING || total.drifts || total.never_falls ? rate
+	                                                                        : fmin(rate, block_rate);
+}
+
 /* `rates` is NULL if the regions could not be measured. */
 static void find_private_pool(struct judge *judge, double block_rate, double *rates)
 {
@@ -173,7 +183,7 @@ static void find_private_pool(struct judge *judge, double block_rate, double *ra
 		return;
 	}
 	if (rates && growth->has_census && !evidence->other_allocator && !evidence->has_aligned_heap) {
-		double in_use = fmax(heap_trend(&evidence->census, false).rate, 0);
+		double in_use = in_use_rate(&evidence->census, block_rate);
 		rate -= fmax(rates[REGION_HEAP] - in_use, 0);
 		rates[REGION_HEAP] = fmin(rates[REGION_HEAP], in_use) - block_rate;
 	}

@@ -126,23 +126,41 @@ static void blocks_that_replace_others_are_no_growth(void **state)
 	assert_int_equal(runs_that_grow(ramp, flat, -1), 0);
 }
 
-static void free_space_in_the_heap_is_no_leak(void **state)
+/* The heap gains a megabyte of pages each second. The curve is in megabytes of one large class. */
+static bool is_fragmentation(curve *in_use)
 {
 	SCOPED struct evidence *evidence = xcalloc(1, sizeof *evidence);
 	struct growth growth;
 	evidence->duration_s = WINDOW_S;
 	for (int second = 0; second <= WINDOW_S; second++) {
 		series_add(&evidence->private_bytes, second, second * MB);
-		*ARRAY_PUSH(&evidence->census) = (struct census_pass){ second };
+		*ARRAY_PUSH(&evidence->census) =
+			(struct census_pass){ second, .bytes[SIZE_CLASSES - 1] = MB * in_use(second, 0.7) };
 		*ARRAY_PUSH(&evidence->regions) =
 			(struct region_sizes){ second, { [REGION_HEAP] = second * MB } };
 	}
 	growth_judge(&growth, evidence);
-	assert_int_equal(growth.count, 0);
-	assert_contains(growth.remark, "fragmentation");
+	bool excused = growth.count == 0;
+	if (excused)
+		assert_contains(growth.remark, "fragmentation");
+	growth_free(&growth);
 	census_free(&evidence->census);
 	free(evidence->private_bytes.items);
 	free(evidence->regions.items);
+	return excused;
+}
+
+static double swell(double t, double p)
+{
+	return 30 + 8 * cos(t * 2 * M_PI / (WINDOW_S - 3));
+}
+
+static void free_space_in_the_heap_is_no_leak(void **state)
+{
+	assert_true(is_fragmentation(flat));
+	assert_true(is_fragmentation(swell));
+	assert_false(is_fragmentation(ramp) || is_fragmentation(stairs) ||
+	             is_fragmentation(ramp_under_sawtooth));
 }
 
 static bool buffer_grows(curve *size)
