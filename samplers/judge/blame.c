@@ -36,10 +36,10 @@ static void absorb(struct suspect *kept, const struct suspect *other)
 	kept->survivors += other->survivors;
 	kept->smallest_bytes = MIN(kept->smallest_bytes, other->smallest_bytes);
 	kept->largest_bytes = MAX(kept->largest_bytes, other->largest_bytes);
-	kept->type = kept->type ? kept->type : other->type;
 }
 
-/* One place in the code can feed several pools, and be reached in several ways. The first is kept. */
+/* One place in the code can feed several pools, and be reached in several ways. The first is kept. Types stay
+ * apart: without debug information, all the calls in a function look like one place. */
 static void merge_stacks(struct suspects *all, stack_identity *identify, const void *context)
 {
 	struct table by_stack = { 0 };
@@ -48,6 +48,7 @@ static void merge_stacks(struct suspects *all, stack_identity *identify, const v
 		struct suspect suspect = all->items[i];
 		uint64_t identity = suspect.basis == BASIS_GROWTH_ONLY ? (uint64_t)suspect.pool
 		                                                       : identify(context, suspect.stack);
+		identity = hash_text(identity, suspect.type ? suspect.type : "");
 		uint32_t *index = table_at(&by_stack, hash_word(identity, suspect.basis));
 		if (*index == TABLE_NONE) {
 			*index = (uint32_t)kept;

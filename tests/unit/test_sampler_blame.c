@@ -11,6 +11,7 @@ struct kind {
 	int per_burst, from_s, until_s;
 	bool alike, changed, replaces, evicts;
 	double frees_caught;
+	const char *type;
 };
 
 static const struct kind PLAIN_LEAK = { LEAKED_PER_BURST, 0, WINDOW_S };
@@ -24,6 +25,7 @@ static void add_survivors(struct blocks *blocks, uint32_t stack, struct kind kin
 				               .bytes = 200,
 				               .chunk_bytes = CHUNK_BYTES,
 				               .fingerprint = kind.alike ? 1 : index,
+				               .type = kind.type,
 				               .weight = 1,
 				               .born_s = second,
 				               .stack = stack,
@@ -52,7 +54,7 @@ static uint64_t by_number(const void *context, uint32_t stack)
 	return stack;
 }
 
-static int first_blamed(struct kind leak, struct kind innocent)
+static struct suspects blame(struct kind leak, struct kind innocent, stack_identity *identify)
 {
 	SCOPED struct evidence *evidence = xcalloc(1, sizeof *evidence);
 	struct pool pool = { CHUNK_BYTES * LEAKED_PER_BURST / BURST_S, .of_blocks = true,
@@ -64,11 +66,17 @@ static int first_blamed(struct kind leak, struct kind innocent)
 		*ARRAY_PUSH(&evidence->blocks.bursts) = (struct burst_record){ second, second + BURST_S, 1 };
 	add_survivors(&evidence->blocks, INNOCENT, innocent);
 	add_survivors(&evidence->blocks, LEAK, leak);
-	struct suspects suspects = blame_all(evidence, &growth, by_number, NULL);
+	struct suspects suspects = blame_all(evidence, &growth, identify, NULL);
+	blocks_free(&evidence->blocks);
+	return suspects;
+}
+
+static int first_blamed(struct kind leak, struct kind innocent)
+{
+	struct suspects suspects = blame(leak, innocent, by_number);
 	assert_true(suspects.count > 0);
 	int first = suspects.items[0].basis == BASIS_ALLOCATED ? (int)suspects.items[0].stack : NOBODY;
 	free(suspects.items);
-	blocks_free(&evidence->blocks);
 	return first;
 }
 
@@ -118,6 +126,25 @@ static void a_leak_in_batches_is_named(void **state)
 	assert_int_equal(first_blamed((struct kind){ 30, 5, 9 }, (struct kind){ 0 }), LEAK);
 }
 
+static uint64_t all_alike(const void *context, uint32_t stack)
+{
+	return 0;
+}
+
+static size_t findings_of_one_place(const char *type, const char *other_type)
+{
+	struct suspects suspects = blame((struct kind){ 3, 0, WINDOW_S, .type = type },
+	                                 (struct kind){ 2, 0, WINDOW_S, .type = other_type }, all_alike);
+	free(suspects.items);
+	return suspects.count;
+}
+
+static void one_place_is_one_finding_for_each_type(void **state)
+{
+	assert_int_equal(findings_of_one_place("Order", "Order"), 1);
+	assert_int_equal(findings_of_one_place("Order", "Refund"), 2);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -126,6 +153,7 @@ int main(void)
 		cmocka_unit_test(an_innocent_is_not_blamed_for_a_leak_that_was_never_sampled),
 		cmocka_unit_test(a_leak_in_the_holes_of_a_large_cache_is_named),
 		cmocka_unit_test(a_leak_in_batches_is_named),
+		cmocka_unit_test(one_place_is_one_finding_for_each_type),
 	};
 	return cmocka_run_group_tests_name("sampler_blame", tests, NULL, NULL);
 }
