@@ -188,6 +188,14 @@ static bool is_cache(const struct tally *tally, const struct stack_history *hist
 	       evicted < MOST_EVICTED;
 }
 
+/* An allocator creeps wherever blocks turn over, so such a stack does not make a faint growth sure. */
+static bool turns_over(const struct tally *tally, const struct stack_history *history,
+                       const struct coverage *coverage, const struct pool *pool)
+{
+	return (is_cache(tally, history, coverage) && turnover_discount(tally, pool) < 0.5) ||
+	       history->late_ends >= fmax(WELL_SAMPLED, tally->suspect.survivors);
+}
+
 /* A cache can leak too, so it is cleared only if the other stacks account for the growth. */
 static void rate_stacks(struct tally *tallies, const struct blocks *blocks, const struct coverage *coverage,
                         const struct pool *pool)
@@ -196,6 +204,8 @@ static void rate_stacks(struct tally *tallies, const struct blocks *blocks, cons
 	double others = 0;
 	for (size_t stack = 0; stack < blocks->histories.count; stack++) {
 		tallies[stack].rate = credible_rate(&tallies[stack], &histories[stack], coverage, pool);
+		if (pool->faint && turns_over(&tallies[stack], &histories[stack], coverage, pool))
+			tallies[stack].rate = 0;
 		others += is_cache(&tallies[stack], &histories[stack], coverage) ? 0 : tallies[stack].rate;
 	}
 	if (others * coverage->stretch <

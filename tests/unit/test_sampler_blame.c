@@ -11,6 +11,7 @@ struct kind {
 	int per_burst, from_s, until_s;
 	bool alike, changed, replaces, evicts;
 	double frees_caught;
+	double late_ends;
 	const char *type;
 };
 
@@ -45,6 +46,7 @@ static void add_survivors(struct blocks *blocks, uint32_t stack, struct kind kin
 			(struct evictor){ history->callers[0] + 16, (int64_t)history->sampled };
 	history->exposure_s[kind.changed] = history->sampled * BURST_S * WINDOW_S / 2;
 	history->frees[kind.changed] = kind.frees_caught * history->sampled;
+	history->late_ends = kind.late_ends * history->sampled;
 	history->age_at_change_s = history->changes = kind.changed ? history->sampled : 0;
 	blocks->sites[stack].births = blocks->sites[stack].outlived_nursery = history->sampled;
 }
@@ -54,16 +56,18 @@ static uint64_t by_number(const void *context, uint32_t stack)
 	return stack;
 }
 
-static struct suspects blame(struct kind leak, struct kind innocent, stack_identity *identify)
+/* For a faint pool the probes slow the target too, so that less evidence will do. */
+static struct suspects blame(struct kind leak, struct kind innocent, stack_identity *identify, bool faint)
 {
 	SCOPED struct evidence *evidence = xcalloc(1, sizeof *evidence);
 	struct pool pool = { CHUNK_BYTES * LEAKED_PER_BURST / BURST_S, .of_blocks = true,
-		             .blocks_per_second = LEAKED_PER_BURST / BURST_S };
+		             .blocks_per_second = LEAKED_PER_BURST / BURST_S, .faint = faint };
 	struct growth growth = { &pool, 1, .private_pages = NO_POOL, .shared_pages = NO_POOL,
 		                 .has_census = true };
 	evidence->duration_s = WINDOW_S;
 	for (int second = 0; second < WINDOW_S; second++)
-		*ARRAY_PUSH(&evidence->blocks.bursts) = (struct burst_record){ second, second + BURST_S, 1 };
+		*ARRAY_PUSH(&evidence->blocks.bursts) =
+			(struct burst_record){ second, second + BURST_S, faint ? 2 : 1 };
 	add_survivors(&evidence->blocks, INNOCENT, innocent);
 	add_survivors(&evidence->blocks, LEAK, leak);
 	struct suspects suspects = blame_all(evidence, &growth, identify, NULL);
@@ -73,7 +77,7 @@ static struct suspects blame(struct kind leak, struct kind innocent, stack_ident
 
 static int first_blamed(struct kind leak, struct kind innocent)
 {
-	struct suspects suspects = blame(leak, innocent, by_number);
+	struct suspects suspects = blame(leak, innocent, by_number, false);
 	assert_true(suspects.count > 0);
 	int first = suspects.items[0].basis == BASIS_ALLOCATED ? (int)suspects.items[0].stack : NOBODY;
 	free(suspects.items);
@@ -133,8 +137,9 @@ static uint64_t all_alike(const void *context, uint32_t stack)
 
 static size_t findings_of_one_place(const char *type, const char *other_type)
 {
-	struct suspects suspects = blame((struct kind){ 3, 0, WINDOW_S, .type = type },
-	                                 (struct kind){ 2, 0, WINDOW_S, .type = other_type }, all_alike);
+	struct suspects suspects =
+		blame((struct kind){ 3, 0, WINDOW_S, .type = type },
+	              (struct kind){ 2, 0, WINDOW_S, .type = other_type }, all_alike, false);
 	free(suspects.items);
 	return suspects.count;
 }
@@ -143,6 +148,24 @@ static void one_place_is_one_finding_for_each_type(void **state)
 {
 	assert_int_equal(findings_of_one_place("Order", "Order"), 1);
 	assert_int_equal(findings_of_one_place("Order", "Refund"), 2);
+}
+
+static bool confirms_faint_growth(struct kind kind)
+{
+	struct suspects suspects = blame(kind, (struct kind){ 0 }, by_number, true);
+	free(suspects.items);
+	return suspects.count > 0;
+}
+
+static void turnover_does_not_confirm_a_faint_growth(void **state)
+{
+	struct kind cache = PLAIN_LEAK, churn = PLAIN_LEAK, beside_a_free = PLAIN_LEAK;
+	cache.evicts = cache.replaces = beside_a_free.evicts = true;
+	churn.late_ends = 5;
+	assert_true(confirms_faint_growth(PLAIN_LEAK));
+	assert_true(confirms_faint_growth(beside_a_free));
+	assert_false(confirms_faint_growth(cache));
+	assert_false(confirms_faint_growth(churn));
 }
 
 int main(void)
@@ -154,6 +177,7 @@ int main(void)
 		cmocka_unit_test(a_leak_in_the_holes_of_a_large_cache_is_named),
 		cmocka_unit_test(a_leak_in_batches_is_named),
 		cmocka_unit_test(one_place_is_one_finding_for_each_type),
+		cmocka_unit_test(turnover_does_not_confirm_a_faint_growth),
 	};
 	return cmocka_run_group_tests_name("sampler_blame", tests, NULL, NULL);
 }
