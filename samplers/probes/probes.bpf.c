@@ -16,6 +16,7 @@ struct thread {
 	__u64 entry_sp; /* 0 outside an allocation */
 	__u64 return_address, bytes, result_at;
 	__u64 old_block_freed; /* by the thread's last call, or 0 */
+	__u64 last_freed;      /* since its last allocation */
 	__u64 stack_top;
 };
 
@@ -87,16 +88,21 @@ static __always_inline void on_free(struct probe_state *shared, struct thread *t
 	struct newborn *slot = &shared->nursery[scatter(address) % NURSERY_SLOTS];
 	if (address <= SLOT_BEING_FILLED)
 		return;
+	/* operator delete may pass its block on to free, which must not take it for a second, old one. */
+	int is_repeat = thread->last_freed == address;
+	thread->last_freed = address;
 	if (slot->address == address && __sync_bool_compare_and_swap(&slot->address, address, 0))
 		return;
 	if (slot->turned_away == address) {
 		slot->turned_away = 0;
 		return;
 	}
+	mark_freed(shared, address);
+	if (is_repeat)
+		return;
 	thread->old_block_freed = address;
 	if (shared->recording)
 		count_eviction(shared, read_word(sp));
-	mark_freed(shared, address);
 }
 
 /* A failed read costs a kernel fault, so the page that ended the thread's last copy is not tried again. */
@@ -187,6 +193,7 @@ static __always_inline void on_entry(struct probe_state *shared, struct thread *
 		return;
 	if (call.role == ROLE_REALLOCATE)
 		on_free(shared, thread, sp, first);
+	thread->last_freed = 0;
 	thread->burst = shared->burst;
 	thread->round = shared->round;
 	thread->call = call;

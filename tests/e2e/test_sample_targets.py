@@ -87,3 +87,10 @@ def test_large_blocks_get_fault_stacks_where_malloc_has_no_symbol(tmp_path):
         diagnosis = sample_until(has_stack, process.pid)
     assert "no symbols" in missing(diagnosis)["allocation stacks"]
     assert diagnosis["findings"][0]["basis"] == "first touched" and "lose_frame" in functions(diagnosis["findings"][0])
+
+
+def test_a_delete_that_calls_free_is_no_eviction():
+    """The leak is slow, so that it would be excused if it passed for a cache."""
+    case = suite.Case("draft", "objects", "draft", "shop::lose_after_draft", "jemalloc")
+    with victim(case) as process:
+        assert suite.is_right(case, sample_until(has_allocation_stack, process.pid, seconds=5))

@@ -22,6 +22,15 @@ NAMED void open_basket()
 	baskets[server_random()] = std::make_unique<Basket>(); /* leak: shop::open_basket */
 }
 
+// Each lost block takes the place of one that has just been deleted.
+NAMED void lose_after_draft()
+{
+	char *draft = new char[1400]();
+	server_use(draft);
+	delete[] draft;
+	server_use(new char[1400]());
+}
+
 // The exception starts inside operator new, where a return probe would be in its way.
 NAMED void fail_and_recover()
 {
@@ -39,6 +48,7 @@ int main(int argc, char **argv)
 {
 	static const scenario scenarios[] = {
 		{ "baskets", shop::open_basket, 1000 },
+		{ "draft", shop::lose_after_draft, 30 },
 		{ "throws", shop::fail_and_recover, 100 },
 		{},
 	};
