@@ -133,7 +133,9 @@ static bool region_rates(const struct evidence *evidence, double rates[REGION_CO
 static int add_page_pool(struct growth *growth, const struct evidence *evidence, double rate,
                          enum region region, bool vouched)
 {
-	bool faint = rate * evidence->duration_s < CLEAR_PAGE_BYTES && region != REGION_STACKS && !vouched;
+	/* Stacks do not creep as an allocator does, but a few more threads may be alive at the end. */
+	double bytes = rate * evidence->duration_s;
+	bool faint = region == REGION_STACKS ? bytes < MIN_PAGE_BYTES : bytes < CLEAR_PAGE_BYTES && !vouched;
 	if (faint)
 		growth->remark = "its memory crept up, by too little to judge in so short a sample";
 	*ARRAY_PUSH(growth) = (struct pool){

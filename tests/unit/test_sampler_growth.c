@@ -70,6 +70,13 @@ static double wave(double t, double p)
 	return 50 * sin(t * 2 * M_PI / (2 + 23 * p) + 1000 * p);
 }
 
+static void free_measurements(struct evidence *evidence)
+{
+	census_free(&evidence->census);
+	free(evidence->private_bytes.items);
+	free(evidence->regions.items);
+}
+
 /* In how many runs there is a pool. The curves are in thousands of blocks of a class and of its successor
  * but one, and in megabytes of other pages. */
 static int runs_that_grow(curve *blocks, curve *pages, double successor_factor)
@@ -98,8 +105,7 @@ static int runs_that_grow(curve *blocks, curve *pages, double successor_factor)
 		grown += growth.count > 0;
 		growth_free(&growth);
 	}
-	census_free(&evidence->census);
-	free(evidence->private_bytes.items);
+	free_measurements(evidence);
 	return grown;
 }
 
@@ -144,9 +150,7 @@ static bool is_fragmentation(curve *in_use)
 	if (excused)
 		assert_contains(growth.remark, "fragmentation");
 	growth_free(&growth);
-	census_free(&evidence->census);
-	free(evidence->private_bytes.items);
-	free(evidence->regions.items);
+	free_measurements(evidence);
 	return excused;
 }
 
@@ -184,6 +188,33 @@ static void a_buffer_grows_only_if_it_is_enlarged_to_the_end(void **state)
 	             buffer_grows(step));
 }
 
+/* Beside them, the heap gains 6 KB of free pages each second. */
+static bool stacks_are_faint(double bytes_per_second)
+{
+	SCOPED struct evidence *evidence = xcalloc(1, sizeof *evidence);
+	struct growth growth;
+	evidence->duration_s = WINDOW_S;
+	for (int second = 0; second <= WINDOW_S; second++) {
+		double heap = second * 6000, stacks = second * bytes_per_second;
+		series_add(&evidence->private_bytes, second, heap + stacks);
+		*ARRAY_PUSH(&evidence->census) = (struct census_pass){ second };
+		*ARRAY_PUSH(&evidence->regions) =
+			(struct region_sizes){ second, { [REGION_HEAP] = heap, [REGION_STACKS] = stacks } };
+	}
+	growth_judge(&growth, evidence);
+	assert_int_equal(growth.count, 1);
+	bool faint = growth.items[0].faint;
+	growth_free(&growth);
+	free_measurements(evidence);
+	return faint;
+}
+
+static void a_few_pages_of_stacks_are_faint(void **state)
+{
+	assert_true(stacks_are_faint(2500));
+	assert_false(stacks_are_faint(10000));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -192,6 +223,7 @@ int main(void)
 		cmocka_unit_test(blocks_that_replace_others_are_no_growth),
 		cmocka_unit_test(free_space_in_the_heap_is_no_leak),
 		cmocka_unit_test(a_buffer_grows_only_if_it_is_enlarged_to_the_end),
+		cmocka_unit_test(a_few_pages_of_stacks_are_faint),
 	};
 	return cmocka_run_group_tests_name("sampler_growth", tests, NULL, NULL);
 }
