@@ -164,7 +164,6 @@ static bool resumes(const struct rise *rise, const struct episode *episode)
 static void take_finding(struct episode *episode, struct rise *rise, const struct floor_view *view,
                          const struct context *context)
 {
-	rise->needs_trial &= !(is_rising(episode) && episode->evidence == STATE_LEAKING);
 	if (rise->needs_trial)
 		rise->state = STATE_SUSPECT;
 	if (is_rising(episode)) {
@@ -322,7 +321,8 @@ void episode_update(struct episode *episode, const struct floors *floors, int cl
 	for (int level = due ? 0 : 1; level < levels; level++) {
 		struct floor_view view;
 		floors_view(floors, level, &view);
-		struct rise rise = rise_find(floors, &view, options, baseline);
+		bool is_leaking = is_rising(episode) && episode->evidence == STATE_LEAKING;
+		struct rise rise = rise_find(floors, &view, options, baseline, is_leaking);
 		if (rise.state != STATE_OK)
 			take_finding(episode, &rise, &view, &context);
 		else if (rise.usual)

@@ -16,6 +16,7 @@ struct search {
 	const struct floor_view *view;
 	const struct trend_options *options;
 	const struct baseline *baseline;
+	bool is_leaking;
 	struct curve curve;
 	struct past past; /* fetched once a shape calls for it */
 };
@@ -61,6 +62,18 @@ static bool is_tail(const struct past *past, const struct rise *rise, int64_t sp
 	       past_rate_per_hour(past, before_ms - span_ms, before_ms) > 1.1 * rise->rate_per_hour;
 }
 
+/* Of the many spans that are tried, one will make a curve that slows look nearly straight. So a small rise
+ * that follows a much steeper one has to keep its whole pace. */
+static bool is_settling(const struct past *past, const struct rise *rise, int64_t end_ms)
+{
+	const double small_share = 0.25, steeper = 2, least_bend = 0.95;
+	int64_t half_ms = (end_ms - rise->onset_ms) / 2, middle_ms = rise->onset_ms + half_ms;
+	double early = past_rate_per_hour(past, rise->onset_ms, middle_ms);
+	return rise->to - rise->from < small_share * rise->from &&
+	       past_rate_per_hour(past, rise->onset_ms - half_ms, rise->onset_ms) > steeper * early &&
+	       past_rate_per_hour(past, middle_ms, end_ms) < least_bend * early;
+}
+
 static struct rise judge_span(struct search *search, int first)
 {
 	const struct rise none = { .state = STATE_OK };
@@ -93,21 +106,24 @@ static struct rise judge_span(struct search *search, int first)
 		search->past.count = floors_points(search->floors, search->past.points);
 	if (is_usual(search, &rise, span_ms))
 		return (struct rise){ .state = STATE_OK, .usual = true };
+	int64_t settled_ms = view->time_ms[last] + view->window_ms - rise.scale_ms;
 	bool proven = count >= RISE_MIN_POINTS && span >= 1 && !is_tail(&search->past, &rise, span_ms) &&
-	              rise.to - rise.from >= load_allowance(search->options, rise.from, span);
+	              rise.to - rise.from >= load_allowance(search->options, rise.from, span) &&
+	              (search->is_leaking || !is_settling(&search->past, &rise, settled_ms));
 	rise.state = proven ? STATE_LEAKING : STATE_SUSPECT;
-	rise.needs_trial = proven && shape.rough && span <= LONGEST_TRIAL_SPAN;
+	rise.needs_trial = proven && !search->is_leaking && shape.rough && span <= LONGEST_TRIAL_SPAN;
 	return rise;
 }
 
 struct rise rise_find(const struct floors *floors, const struct floor_view *view,
-                      const struct trend_options *options, const struct baseline *baseline)
+                      const struct trend_options *options, const struct baseline *baseline, bool is_leaking)
 {
 	struct search search;
 	search.floors = floors;
 	search.view = view;
 	search.options = options;
 	search.baseline = baseline;
+	search.is_leaking = is_leaking;
 	search.past.count = 0;
 	curve_init(&search.curve, view);
 	const double *kept = search.curve.kept;

@@ -20,6 +20,7 @@ struct rise {
 };
 
 /* Gives the longest rise that is a leak, or else the longest that is suspect. `view` is one level of
- * `floors`. `baseline` may be NULL. */
+ * `floors`. `baseline` may be NULL. It takes less to bear out a leak that was found before than to find one.
+ */
 struct rise rise_find(const struct floors *floors, const struct floor_view *view,
-                      const struct trend_options *options, const struct baseline *baseline);
+                      const struct trend_options *options, const struct baseline *baseline, bool is_leaking);

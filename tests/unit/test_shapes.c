@@ -214,6 +214,28 @@ static void wander_is_seldom_flagged(void **state)
 	assert_between(flagged, 0, 12);
 }
 
+static double work_done;
+
+/* The load drifts, so stretches of the curve look straight. */
+static double settling_with_varying_load(double t)
+{
+	walk += 0.09 * dice_noise(&walk_dice) - walk / 15;
+	work_done += (1 + walk) / 6;
+	return 15 + 5 * log1p(work_done);
+}
+
+static void settling_is_seldom_flagged_in_its_first_hour(void **state)
+{
+	int flagged = 0;
+	for (int process = 0; process < 200; process++) {
+		SCOPED_RUN run = run_start(NULL);
+		walk = work_done = 0;
+		run_until(&run, settling_with_varying_load, HOURS);
+		flagged += run.flags > 0;
+	}
+	assert_between(flagged, 0, 40);
+}
+
 static double leak_with_varying_load(double t)
 {
 	walk += (1 + 3 * dice_noise(&walk_dice)) / 6;
@@ -282,6 +304,7 @@ int main(void)
 		cmocka_unit_test(healthy_curves_are_never_leaking),
 		cmocka_unit_test(a_daily_cycle_is_flagged_on_its_first_morning_at_most),
 		cmocka_unit_test(wander_is_seldom_flagged),
+		cmocka_unit_test(settling_is_seldom_flagged_in_its_first_hour),
 		cmocka_unit_test(the_interval_of_the_rate_mostly_holds_the_truth),
 		cmocka_unit_test(a_fast_leak_takes_over_from_a_slow_one),
 		cmocka_unit_test(a_leak_that_rests_at_night_is_withdrawn_once_and_never_learned),
