@@ -2,10 +2,12 @@
 
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
+#include "samplers/timing.h"
 
 #include <string.h>
 
-enum { MAX_THREADS = 4096 };
+enum { MAX_THREADS = 4096, MAX_RETRIES = 20, MAX_RETRIED_THREADS = 64 };
+static const double RETRY_S = 0.005;
 
 /* The line ends with the stack pointer and the program counter, or says "running". */
 static uint64_t read_stack_pointer(const struct target *target, pid_t thread)
@@ -26,14 +28,30 @@ static int compare_stack_pointers(const void *a, const void *b)
 	return (left->stack_pointer > right->stack_pointer) - (left->stack_pointer < right->stack_pointer);
 }
 
+/* Gives whether it was waiting. */
+static bool add_if_waiting(struct waiting_threads *threads, const struct target *target, pid_t id)
+{
+	uint64_t pointer = read_stack_pointer(target, id);
+	if (pointer)
+		*ARRAY_PUSH(threads) = (struct waiting_thread){ id, pointer };
+	return pointer;
+}
+
 struct waiting_threads threads_waiting(const struct target *target)
 {
 	struct waiting_threads threads = { 0 };
+	pid_t running[MAX_RETRIED_THREADS];
+	size_t running_count = 0;
 	SCOPED_DIR *tasks = target_list_threads(target);
-	for (pid_t id; threads.count < MAX_THREADS && (id = target_next_thread(tasks));) {
-		uint64_t pointer = read_stack_pointer(target, id);
-		if (pointer)
-			*ARRAY_PUSH(&threads) = (struct waiting_thread){ id, pointer };
+	for (pid_t id; threads.count < MAX_THREADS && (id = target_next_thread(tasks));)
+		if (!add_if_waiting(&threads, target, id) && running_count < MAX_RETRIED_THREADS)
+			running[running_count++] = id;
+	/* On a busy host even a thread that mostly sleeps is often found in the queue for a CPU. */
+	for (int retry = 0; retry < MAX_RETRIES && running_count; retry++) {
+		pause_for(RETRY_S);
+		for (size_t i = running_count; i-- > 0;)
+			if (add_if_waiting(&threads, target, running[i]))
+				running[i] = running[--running_count];
 	}
 	if (threads.count)
 		qsort(threads.items, threads.count, sizeof *threads.items, compare_stack_pointers);

@@ -11,7 +11,7 @@ struct waiting_threads {
 	size_t count, capacity;
 };
 
-/* A thread that is running is left out. The caller frees the items. */
+/* A thread that keeps running for 0.1 s is left out. The caller frees the items. */
 struct waiting_threads threads_waiting(const struct target *target);
 /* The one with the lowest stack pointer in the mapping, or NULL. */
 const struct waiting_thread *threads_on_stack(const struct waiting_threads *threads,
