@@ -30,7 +30,7 @@ static void a_leak_goes_on_from_its_saved_history(void **state)
 	run.now_ms = 41 * MINUTE_MS;
 	struct trend_verdict verdict = run_until(&run, leak, 45);
 	assert_int_equal(verdict.state, STATE_LEAKING);
-	assert_between(verdict.onset_ms / MINUTE_MS, 0, 2);
+	assert_between(verdict.onset_ms, 0, 2 * MINUTE_MS);
 	assert_between(verdict.rate_per_hour / MIB, 58, 62);
 }
 
