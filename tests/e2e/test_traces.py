@@ -26,7 +26,7 @@ def test_the_same_shapes_over_a_day_end_rightly():
     assert result["f1"] >= 0.9, result
 
 
-@pytest.mark.parametrize("folder, least_f1", [("workloads-2", 0.9), ("workloads-3", 0.85)])
-def test_awkward_workloads_get_no_worse(folder, least_f1):
-    result = score(folder=folder)
+@pytest.mark.parametrize("number, least_f1", [(2, 0.92), (3, 0.9), (4, 0.92), (5, 0.92), (6, 0.9), (7, 0.88)])
+def test_awkward_workloads_get_no_worse(number, least_f1):
+    result = score(folder=f"workloads-{number}")
     assert result["f1"] >= least_f1, result
