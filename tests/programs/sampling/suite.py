@@ -119,6 +119,12 @@ def library_path(allocator: str) -> str:
     return path
 
 
+def is_listening(path: str) -> bool:
+    """The file appears a moment earlier."""
+    with socket.socket(socket.AF_UNIX) as client:
+        return client.connect_ex(path) == 0
+
+
 @contextlib.contextmanager
 def redis_server(maxmemory: str) -> Iterator[tuple[Process, str]]:
     """Gives the process and its Unix socket."""
@@ -127,7 +133,7 @@ def redis_server(maxmemory: str) -> Iterator[tuple[Process, str]]:
         with running([redis_executable(directory), "--port", "0", "--unixsocket", path, "--save", "",
                       "--dir", directory, "--maxmemory", maxmemory, "--maxmemory-policy", "allkeys-lru"],
                      stdout=subprocess.DEVNULL, **FAIR_SHARE) as server:
-            while not os.path.exists(path):
+            while not is_listening(path):
                 assert server.poll() is None, "redis-server did not start"
                 time.sleep(0.02)
             yield server, path
