@@ -10,6 +10,7 @@ SOURCE = Path(os.environ["MEMFLOOR_TEST_SOURCE"])
 SANITIZED = bool(os.environ.get("MEMFLOOR_TEST_SANITIZED"))
 PROGRAMS = BUILD / "tests" / "programs"
 MIB = 1 << 20
+NOBODY = 65534
 
 
 def run(program, *args, status=0, timeout=120, **options):

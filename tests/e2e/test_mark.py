@@ -6,9 +6,7 @@ import time
 
 import pytest
 
-from harness import BUILD
-
-NOBODY = 65534
+from harness import BUILD, NOBODY
 
 
 def marks(agent):

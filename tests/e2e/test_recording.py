@@ -11,10 +11,9 @@ from pathlib import Path
 import pytest
 
 from agent import settings
-from harness import BUILD, MIB, json_lines, memfloor, wait_for
+from harness import BUILD, MIB, NOBODY, json_lines, memfloor, wait_for
 
 QUICK = ("--interval", "100ms")
-NOBODY = 65534
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="changing the user or mounting needs root")
 
 

@@ -12,10 +12,9 @@ from pathlib import Path
 import pytest
 
 from agent import settings
-from harness import BUILD, MIB, SOURCE, json_lines, memfloor, run, wait_for
+from harness import BUILD, MIB, NOBODY, SOURCE, json_lines, memfloor, run, wait_for
 
 QUICK = ("--interval", "20ms")
-NOBODY = 65534
 
 
 def segments(store):
