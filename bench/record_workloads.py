@@ -7,6 +7,7 @@ blocks to hold, and the KiB of one flat table. The runtime and its allocator do 
 Run it in a PID namespace, so that nothing outlives it: unshare --pid --fork --mount-proc.
 """
 import argparse
+import bisect
 import csv
 import math
 import os
@@ -48,15 +49,26 @@ def steps(times: list[float], mib: Callable[[], float]) -> Curve:
     return lambda t: sum(size for at, size in zip(times, sizes) if at <= t)
 
 
-def plans(rng: random.Random) -> dict[str, Plan]:
+def levels(times: list[float], mib: Callable[[], float]) -> Curve:
+    """Moves to a new level at each of the times."""
+    starts, sizes = sorted(times), [mib() for _ in range(len(times) + 1)]
+    return lambda t: sizes[bisect.bisect(starts, t)]
+
+
+def wander(rng: random.Random, tau: float) -> Curve:
+    walk = [0.0]
+    for _ in range(HOUR_S):
+        walk.append(walk[-1] * (1 - 1 / tau) + rng.gauss(0, 6 * math.sqrt(2 / tau)))
+    return lambda t: max(0, 18 + walk[int(t)])
+
+
+def basic_plans(rng: random.Random) -> dict[str, Plan]:
     """One plan of each pattern, with new random parameters."""
     u: Callable[[float, float], float] = rng.uniform
     rate, size, period, phase, tau = u(20, 100), u(20, 50), u(700, 1600), u(0, 1), u(200, 550)
     beat, onset, fill, long_fill = u(150, 600), round(u(900, 1600)), round(u(250, 650)), u(1200, 2100)
     leak, cache = ramp(rate), ramp(size * HOUR_S / fill, 0, fill)
-    walk = [0.0]
-    for _ in range(HOUR_S):
-        walk.append(walk[-1] * (1 - 1 / tau) + rng.gauss(0, 6 * math.sqrt(2 / tau)))
+    drift = wander(rng, tau)
 
     def load(t: float) -> float:
         return size * (1 - math.cos(2 * math.pi * (t / period + phase))) / 2
@@ -89,13 +101,53 @@ def plans(rng: random.Random) -> dict[str, Plan]:
         "slow_settling": Plan("healthy", lambda t: size / 8 * math.log1p(t / 60)),
         "fragmentation": Plan("healthy", session_kib=lambda t: 2 ** (t // beat % 4), turnover=10),
         "load_cycle": Plan("healthy", scratch=load),
-        "wander": Plan("healthy", scratch=lambda t: max(0, 18 + walk[int(t)])),
+        "wander": Plan("healthy", scratch=drift),
         "steps": Plan("healthy", steps([u(300, 3300) for _ in range(2)], lambda: u(10, 30))),
         "spikes": Plan("healthy", scratch=spikes),
         "sawtooth": Plan("healthy", scratch=teeth),
         "backlog": Plan("healthy", scratch=lambda t: size * max(0, 1 - abs(t - onset - 600) / 600)),
         "linear_fill": Plan("transient", ramp(size * HOUR_S / long_fill, 0, long_fill)),
     }
+
+
+def irregular_plans(rng: random.Random) -> dict[str, Plan]:
+    """Harder patterns, most of which mix two kinds of movement."""
+    u: Callable[[float, float], float] = rng.uniform
+    rate, size, tau, beat, onset = u(20, 100), u(20, 50), u(200, 550), u(150, 600), u(900, 2100)
+    fill, lifetime = u(250, 650), u(500, 850)
+    leak, drift = ramp(rate), wander(rng, tau)
+    reloads = [u(0, HOUR_S) for _ in range(4)]
+    demand = [size / 6 * rng.expovariate(1) for _ in range(2 * HOUR_S // 20)]
+
+    def shifts() -> Curve:
+        return levels([u(0, HOUR_S) for _ in range(6)], lambda: u(0, size))
+
+    def reload(t: float) -> float:
+        return size * any(0 <= t - at < 90 for at in reloads)
+
+    return {
+        "on_and_off": Plan("leak", lambda t: leak(t // beat * beat + min(beat, 2 * (t % beat)))),
+        "leak_with_wander": Plan("leak", leak, drift),
+        "leak_with_shifts": Plan("leak", leak, shifts()),
+        "leak_with_reloads": Plan("leak", leak, reload),
+        "leak_with_step": Plan("leak", lambda t: leak(t) + size * (t > onset)),
+        "leak_with_turnover": Plan("leak", leak, turnover=30),
+        "leak_in_concave_fill": Plan("leak", lambda t: size * (1 - math.exp(-t / tau)) + leak(t) / 2),
+        "halving_rate": Plan("leak", lambda t: (leak(t) + leak(min(t, onset))) / 2),
+        "growing_table": Plan("leak", table=lambda t: math.pow(1.5, math.ceil(math.log(leak(t) + 0.5, 1.5)))),
+        "late_fill": Plan("healthy", ramp(size * HOUR_S / fill, onset, onset + fill)),
+        "two_fills": Plan("healthy", lambda t: size / fill * (min(t, fill) + min(max(0, t - onset), fill))),
+        "sigmoid_fill": Plan("healthy", lambda t: size / (1 + math.exp(4 - 4 * t / fill))),
+        "high_water": Plan("healthy", lambda t: max(demand[:int(t) // 20 + 1])),
+        "reloads": Plan("healthy", scratch=reload),
+        "flushed_cache": Plan("healthy", scratch=lambda t: size * (t % lifetime) / lifetime),
+        "shifts": Plan("healthy", scratch=shifts()),
+        "shrinking": Plan("healthy", scratch=lambda t: size * math.exp(-t / onset)),
+        "fill_with_wander": Plan("healthy", ramp(size * HOUR_S / fill, 0, fill), drift),
+    }
+
+
+FAMILIES = {"basic": basic_plans, "irregular": irregular_plans}
 
 
 def runtimes(build: str) -> dict[str, list[str]]:
@@ -160,7 +212,8 @@ class Puppet:
         print(second, *sizes, status["Threads"][0], sep=",", file=self.trace)
 
 
-def start(folder: Path, count: int, commands: dict[str, list[str]], rng: random.Random) -> list[Puppet]:
+def start(folder: Path, count: int, family: str, commands: dict[str, list[str]], rng: random.Random) -> list[Puppet]:
+    plans = FAMILIES[family]
     patterns, puppets = list(plans(rng)), []
     patterns = patterns[::2] + patterns[1::2]  # a partial last round holds both kinds
     names = rng.sample(list(commands), len(commands))
@@ -180,10 +233,11 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--count", type=int, default=60)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--patterns", choices=FAMILIES, default="basic")
     args = parser.parse_args()
     args.folder.mkdir(parents=True)
     with tempfile.TemporaryDirectory() as build:
-        puppets = start(args.folder, args.count, runtimes(build), random.Random(args.seed))
+        puppets = start(args.folder, args.count, args.patterns, runtimes(build), random.Random(args.seed))
         began = time.monotonic()
         for second in range(HOUR_S + 1):
             time.sleep(max(0, began + second - time.monotonic()))
