@@ -145,10 +145,12 @@ static bool bears_out(const struct rise *rise, const struct episode *episode, co
 	       rise->onset_ms + 2 * rise->scale_ms >= episode->onset_ms;
 }
 
-/* A coarser level goes on showing a rise for a while after it has levelled off. */
+/* A coarser level goes on showing a rise for a while after it has levelled off. But the crest of a wave
+ * levels off too, so a rise that proves more, or that lies mostly after the plateau began, is another one. */
 static bool is_echo(const struct rise *rise, const struct episode *episode, const struct context *context)
 {
-	return episode->phase == TREND_LEVELLED && rise->onset_ms < episode->until_ms &&
+	return episode->phase == TREND_LEVELLED && rise->state <= episode->evidence &&
+	       episode->until_ms - rise->onset_ms > context->now_ms - episode->until_ms &&
 	       rise->to < episode->top + context->options->min_growth &&
 	       rise->rate_per_hour >= pace(episode) / 2;
 }
@@ -229,8 +231,10 @@ static bool passes_trial(const struct episode *episode, const struct floor_view 
 		return false;
 	int64_t swing = points_in(finest, episode->scale_ms);
 	double before = lowest(finest, swing + points_in(finest, waited_ms));
-	return lowest(finest, swing) - before >=
-	       fmax(least_gain * (before - episode->from), HEADWAY * pace(episode) * hours_of_ms(waited_ms));
+	double so_far = before - episode->from, since = lowest(finest, swing) - before;
+	/* A jump larger than the whole rise is another event, and bears out nothing. */
+	return since <= so_far &&
+	       since >= fmax(least_gain * so_far, HEADWAY * pace(episode) * hours_of_ms(waited_ms));
 }
 
 static void follow(struct episode *episode, const struct floor_view *view, const struct context *context)

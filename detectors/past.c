@@ -4,6 +4,17 @@
 
 #include <math.h>
 
+/* Raises `height` to what the floor held for `held_ms` from point `first` on. */
+static double raise_height(const struct past *past, size_t first, int64_t held_ms, double height)
+{
+	const struct floor_point *points = past->points;
+	double held = points[first].value;
+	size_t i = first + 1;
+	for (; i < past->count && held > height && points[i].time_ms - points[first].time_ms < held_ms; i++)
+		held = points[i].value < held ? points[i].value : held;
+	return i < past->count && held > height ? held : height;
+}
+
 double past_largest_fall(const struct past *past, int64_t held_ms)
 {
 	const struct floor_point *points = past->points;
@@ -12,15 +23,17 @@ double past_largest_fall(const struct past *past, int64_t held_ms)
 		/* One low window may be a single odd sample, so it takes two. */
 		double low = points[i].value > points[i + 1].value ? points[i].value : points[i + 1].value;
 		fall = height - low > fall ? height - low : fall;
-		double held = points[i].value;
-		size_t j = i + 1;
-		for (; j < past->count && held > height && points[j].time_ms - points[i].time_ms < held_ms;
-		     j++)
-			held = points[j].value < held ? points[j].value : held;
-		if (j < past->count && held > height)
-			height = held;
+		height = raise_height(past, i, held_ms, height);
 	}
 	return fall;
+}
+
+double past_height(const struct past *past, int64_t before_ms, int64_t held_ms)
+{
+	double height = -INFINITY;
+	for (size_t i = 0; i < past->count && past->points[i].time_ms < before_ms; i++)
+		height = raise_height(past, i, held_ms, height);
+	return height;
 }
 
 static double kept_since(const struct past *past, int64_t time_ms)

@@ -40,14 +40,20 @@ static bool find_shape(const struct search *search, int first, double span, stru
 	return shape_steady(curve, first, shape) ||
 	       (span > LONGEST_TRIAL_SPAN && shape_bursts(curve, first, shape)) ||
 	       (span >= 1.5 && shape_doubling(curve, first, search->options->min_growth / 2, shape)) ||
-	       shape_noisy(curve, first, shape) || shape_cyclic(curve, first, shape);
+	       shape_noisy(curve, first, shape) || shape_cyclic(curve, first, shape) ||
+	       (span > LONGEST_TRIAL_SPAN && shape_swinging(curve, first, shape));
+}
+
+/* A short spike is no precedent for a long rise, nor are the swings that ride on the rise itself. */
+static int64_t precedent_ms(const struct rise *rise, int64_t span_ms)
+{
+	return span_ms / SPAN_PER_HELD > rise->scale_ms ? span_ms / SPAN_PER_HELD : rise->scale_ms;
 }
 
 /* Whether this process or its service has given back about as much before. */
 static bool is_usual(const struct search *search, const struct rise *rise, int64_t span_ms)
 {
-	/* A short spike is no precedent for a long rise, nor are the swings that ride on the rise itself. */
-	int64_t held_ms = span_ms / SPAN_PER_HELD > rise->scale_ms ? span_ms / SPAN_PER_HELD : rise->scale_ms;
+	int64_t held_ms = precedent_ms(rise, span_ms);
 	double gain = rise->to - rise->from;
 	return (search->baseline && gain < FALL_MARGIN * baseline_fall(search->baseline, held_ms)) ||
 	       gain < FALL_MARGIN * past_largest_fall(&search->past, held_ms);
@@ -72,6 +78,26 @@ static bool is_settling(const struct past *past, const struct rise *rise, int64_
 	return rise->to - rise->from < small_share * rise->from &&
 	       past_rate_per_hour(past, rise->onset_ms - half_ms, rise->onset_ms) > steeper * early &&
 	       past_rate_per_hour(past, middle_ms, end_ms) < least_bend * early;
+}
+
+/* Growth with the logarithm of time looks straight in any late stretch, but slows over the whole history. */
+static bool is_fading(const struct past *past, const struct rise *rise, int64_t end_ms)
+{
+	const double small_share = 0.3, steeper = 2;
+	int64_t start_ms = past->points[0].time_ms, quarter_ms = (end_ms - start_ms) / 4;
+	int64_t middle_ms = start_ms + 2 * quarter_ms;
+	return rise->to - rise->from < small_share * rise->from &&
+	       past_rate_per_hour(past, start_ms, start_ms + quarter_ms) > steeper * rise->rate_per_hour &&
+	       past_rate_per_hour(past, middle_ms, end_ms) <
+	               LEAST_BEND * past_rate_per_hour(past, start_ms + quarter_ms, middle_ms);
+}
+
+/* The search starts spans in troughs, so a floor that wanders seems to gain more than it does. */
+static bool is_rebound(const struct past *past, const struct rise *rise, int64_t span_ms)
+{
+	const double least_new_share = 0.75;
+	double height = past_height(past, rise->onset_ms, precedent_ms(rise, span_ms));
+	return rise->to - height < least_new_share * (rise->to - rise->from);
 }
 
 static struct rise judge_span(struct search *search, int first)
@@ -104,12 +130,15 @@ static struct rise judge_span(struct search *search, int first)
 	};
 	if (search->past.count == 0)
 		search->past.count = floors_points(search->floors, search->past.points);
-	if (is_usual(search, &rise, span_ms))
+	if (is_usual(search, &rise, span_ms) ||
+	    (!search->is_leaking && is_rebound(&search->past, &rise, span_ms)))
 		return (struct rise){ .state = STATE_OK, .usual = true };
 	int64_t settled_ms = view->time_ms[last] + view->window_ms - rise.scale_ms;
+	bool doubtful = is_settling(&search->past, &rise, settled_ms) ||
+	                (!shape.rough && is_fading(&search->past, &rise, settled_ms));
 	bool proven = count >= RISE_MIN_POINTS && span >= 1 && !is_tail(&search->past, &rise, span_ms) &&
 	              rise.to - rise.from >= load_allowance(search->options, rise.from, span) &&
-	              (search->is_leaking || !is_settling(&search->past, &rise, settled_ms));
+	              (search->is_leaking || !doubtful);
 	rise.state = proven ? STATE_LEAKING : STATE_SUSPECT;
 	rise.needs_trial = proven && !search->is_leaking && shape.rough && span <= LONGEST_TRIAL_SPAN;
 	return rise;

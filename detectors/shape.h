@@ -1,17 +1,19 @@
-/* The shapes that a leak gives to a floor. Each test looks at the minima from `first` to the last, and takes
- * them to be evenly spaced. None depends on the unit or on the time scale. */
+/* The shapes that a leak gives to a floor. Each test looks at the minima from `first` to the last. None
+ * depends on the unit or on the time scale. */
 #pragma once
 
-#include "detectors/floors.h"
+#include "detectors/curve.h"
 
 #include <stdbool.h>
 
-/* Minima, and for each the lowest from there on: what has been kept ever since. */
-struct curve {
-	int count;
-	const double *value;
-	double kept[FLOOR_POINTS];
-};
+/* A stretch with less than this share of the mean slope is a pause. */
+#define PAUSE_SLOPE 0.2
+/* The span must hold this many of its longest pause or swing. Three steps leave four pauses, so they fail. */
+#define REPEATS 4
+/* The later half must keep this share of the earlier half's slope. A saturating cache does not. */
+#define LEAST_BEND 0.75
+/* A rise is rough unless it stays in a straight band no wider than this share of its gain. */
+#define WIDEST_BAND (1 / 6.0)
 
 /* Lengths count points. */
 struct shape {
@@ -23,15 +25,14 @@ struct shape {
 	bool rough;                 /* a warm-up or a few steps could have drawn it by chance */
 };
 
-/* The curve points into the view. */
-void curve_init(struct curve *curve, const struct floor_view *view);
-
 /* What is kept grows in every part of the span and does not slow. */
 bool shape_steady(const struct curve *curve, int first, struct shape *shape);
 /* The same in many steps of any size, at irregular times. */
 bool shape_bursts(const struct curve *curve, int first, struct shape *shape);
 /* A straight line under noise whose dips hide what is kept. */
 bool shape_noisy(const struct curve *curve, int first, struct shape *shape);
+/* A straight line under many swings of uneven height and length. */
+bool shape_swinging(const struct curve *curve, int first, struct shape *shape);
 /* Ever larger steps after ever longer pauses, as of an array or a hash table that doubles. */
 bool shape_doubling(const struct curve *curve, int first, double min_step, struct shape *shape);
 /* A wave that repeats, higher by about the same amount at every phase. */

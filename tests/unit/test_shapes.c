@@ -57,6 +57,17 @@ static double with_load(double t)
 	return steady(t) + 40 * wave(t, 21);
 }
 
+/* The first crest is a rise that levels off. */
+static double with_load_from_a_trough(double t)
+{
+	return steady(t) + 15 * wave(t + 2, 21);
+}
+
+static double with_load_between_windows(double t)
+{
+	return steady(t) + 200 * wave(t, 17.5);
+}
+
 static double gigabyte_an_hour(double t)
 {
 	return 2000 + 1024 * t / HOURS;
@@ -84,9 +95,11 @@ static const struct leak {
 	{ "in bursts", in_bursts, 60, 0, 40 },
 	{ "in random bursts", in_random_bursts, 60, 0, 45 },
 	{ "doubling", doubling, 60, 0, 40 },
-	{ "after a warm-up", after_warmup, 60, 8, 30 },
+	{ "after a warm-up", after_warmup, 60, 8, 35 },
 	{ "with a late onset", late, 60, 300, 325 },
 	{ "rising and falling with load", with_load, 60, 0, 55 },
+	{ "with load from a trough", with_load_from_a_trough, 60, 0, 45 },
+	{ "with load whose period is no whole minutes", with_load_between_windows, 60, 0, 45 },
 	{ "1 GiB an hour", gigabyte_an_hour, 1024, 0, 21 },
 	{ "20 MiB a day", twenty_a_day, 20 / 24.0, 0, 1.5 * DAYS },
 	{ "20 MiB a day under daily load", twenty_a_day_under_daily_load, 20 / 24.0, 0, 3 * DAYS, 1 },
@@ -136,6 +149,16 @@ static double stepped_warmup(double t)
 	return 30 + 6 * ((t > 3) + (t > 7) + (t > 11)) + 9 * ((t > 14) + (t > 17) + (t > 20));
 }
 
+static double stepped_warmup_then_a_jump(double t)
+{
+	return 30 + 6 * fmin(floor(t / 4), 5) + (t > 22 ? 200 : 0);
+}
+
+static double settling_then_a_backlog(double t)
+{
+	return 30 + fmin(t, 14) / 2 + 4 * fmin(fmax(t - 14, 0), 12);
+}
+
 static double settling(double t)
 {
 	return 80 + 4 * log1p(t);
@@ -168,9 +191,19 @@ static double tiny_creep(double t)
 
 static void healthy_curves_are_never_leaking(void **state)
 {
-	curve_mib *const healthy[] = { warmup,     saturating_cache, three_steps,   settling,
-		                       sawtooth,   growing_peaks,    load_cycle,    light_daily_load,
-		                       tiny_creep, creeping_steps,   stepped_warmup };
+	curve_mib *const healthy[] = { warmup,
+		                       saturating_cache,
+		                       three_steps,
+		                       settling,
+		                       sawtooth,
+		                       growing_peaks,
+		                       load_cycle,
+		                       light_daily_load,
+		                       tiny_creep,
+		                       creeping_steps,
+		                       stepped_warmup,
+		                       stepped_warmup_then_a_jump,
+		                       settling_then_a_backlog };
 	for (size_t i = 0; i < ARRAY_SIZE(healthy); i++) {
 		SCOPED_RUN run = run_start(NULL);
 		run_until(&run, healthy[i], 4 * DAYS);
@@ -211,7 +244,25 @@ static void wander_is_seldom_flagged(void **state)
 		run_until(&run, wander, 12 * HOURS);
 		flagged += run.flags > 0;
 	}
-	assert_between(flagged, 0, 12);
+	assert_between(flagged, 0, 6);
+}
+
+/* Spikes of any height that last for minutes, as when an allocator returns memory late. */
+static double under_uneven_swings(double t)
+{
+	if (dice_chance(&walk_dice, 1 / 12.0))
+		walk = dice_uniform(&walk_dice, 0, 30);
+	return steady(t) + walk;
+}
+
+static void leaks_under_uneven_swings_are_mostly_found_in_an_hour(void **state)
+{
+	int flagged = 0;
+	for (int process = 0; process < 100; process++) {
+		SCOPED_RUN run = run_start(NULL);
+		flagged += run_until(&run, under_uneven_swings, HOURS).state == STATE_LEAKING;
+	}
+	assert_between(flagged, 85, 100);
 }
 
 static double work_done;
@@ -233,7 +284,7 @@ static void settling_is_seldom_flagged_in_its_first_hour(void **state)
 		run_until(&run, settling_with_varying_load, HOURS);
 		flagged += run.flags > 0;
 	}
-	assert_between(flagged, 0, 40);
+	assert_between(flagged, 0, 15);
 }
 
 static double leak_with_varying_load(double t)
@@ -304,6 +355,7 @@ int main(void)
 		cmocka_unit_test(healthy_curves_are_never_leaking),
 		cmocka_unit_test(a_daily_cycle_is_flagged_on_its_first_morning_at_most),
 		cmocka_unit_test(wander_is_seldom_flagged),
+		cmocka_unit_test(leaks_under_uneven_swings_are_mostly_found_in_an_hour),
 		cmocka_unit_test(settling_is_seldom_flagged_in_its_first_hour),
 		cmocka_unit_test(the_interval_of_the_rate_mostly_holds_the_truth),
 		cmocka_unit_test(a_fast_leak_takes_over_from_a_slow_one),

@@ -1,0 +1,19 @@
+/* The minima of one level, taken to be evenly spaced, and what every shape asks of them. */
+#pragma once
+
+#include "detectors/floors.h"
+
+/* Minima, and for each the lowest from there on: what has been kept ever since. */
+struct curve {
+	int count;
+	const double *value;
+	double kept[FLOOR_POINTS];
+};
+
+/* The curve points into the view. */
+void curve_init(struct curve *curve, const struct floor_view *view);
+
+/* The most points in a row, from `first` on, that lie more than `tolerance` above what is kept. */
+int curve_longest_swing(const struct curve *curve, int first, double tolerance);
+/* How often the minima fall by more than `depth`. A fall ends when they have risen by as much. */
+int curve_falls(const struct curve *curve, int first, double depth);

@@ -1,0 +1,69 @@
+/* The shape that shows when the minima are compared with those a period earlier. */
+#include "detectors/shape.h"
+
+#include <math.h>
+
+/* Of a point. A period is seldom a whole number of windows, and on a steep wave the rest is a large misfit.
+ */
+#define PERIOD_STEPS 4
+
+static double value_at(const struct curve *curve, double position)
+{
+	int i = (int)position;
+	return curve->value[i] + (position - i) * (curve->value[i + 1] - curve->value[i]);
+}
+
+/* From trough to crest, with the rise taken out: on a steep one, even a tall wave hardly falls. */
+static double wave_height(const struct curve *curve, int first, double slope)
+{
+	double crest = -INFINITY, trough = INFINITY;
+	for (int i = first; i < curve->count; i++) {
+		crest = fmax(crest, curve->value[i] - slope * i);
+		trough = fmin(trough, curve->value[i] - slope * i);
+	}
+	return crest - trough;
+}
+
+static bool repeats_higher(const struct curve *curve, int first, double period, struct shape *shape)
+{
+	/* The gain per period and the wave itself must stand this far above the misfit. */
+	const double gain_clarity = 4, wave_clarity = 5.5;
+	int points = (int)ceil(period);
+	double sum = 0, squares = 0;
+	for (int i = first + points; i < curve->count; i++) {
+		double gain = curve->value[i] - value_at(curve, i - period);
+		if (gain <= 0)
+			return false;
+		sum += gain;
+		squares += gain * gain;
+	}
+	int pairs = curve->count - first - points;
+	double mean = sum / pairs, misfit = sqrt(fmax(0, squares / pairs - mean * mean));
+	if (mean < gain_clarity * misfit || wave_height(curve, first, mean / period) <= wave_clarity * misfit)
+		return false;
+	/* One step in the middle also lifts every point above an earlier one, but it has no falls. */
+	if (curve_falls(curve, first, mean / 8) < 2)
+		return false;
+	*shape = (struct shape){ .onset = first,
+		                 .swing = points,
+		                 .pause = points,
+		                 .from = curve->kept[first],
+		                 .to = curve->kept[curve->count - points],
+		                 .slope = mean / period,
+		                 .slope_margin = 2 * misfit / period };
+	return true;
+}
+
+bool shape_cyclic(const struct curve *curve, int first, struct shape *shape)
+{
+	const int least_periods = 2;
+	int count = curve->count - first;
+	int swing = count < 30 ? 0 : curve_longest_swing(curve, first, 0);
+	/* Shorter swings repeat often enough for shape_steady(). */
+	if (swing == 0 || swing < count / (REPEATS + 2))
+		return false;
+	for (int steps = PERIOD_STEPS * (swing + 1); steps * least_periods <= PERIOD_STEPS * count; steps++)
+		if (repeats_higher(curve, first, (double)steps / PERIOD_STEPS, shape))
+			return true;
+	return false;
+}
