@@ -26,7 +26,11 @@ def test_the_same_shapes_over_a_day_end_rightly():
     assert result["f1"] >= 0.9, result
 
 
-@pytest.mark.parametrize("number, least_f1", [(2, 0.92), (3, 0.9), (4, 0.92), (5, 0.92), (6, 0.9), (7, 0.88)])
+LEAST_F1 = {2: 0.92, 3: 0.94, 4: 0.94, 5: 0.95, 6: 0.92, 7: 0.93, 8: 0.91, 9: 0.89, 10: 0.93,
+            11: 0.88, 12: 0.88, 13: 0.94}
+
+
+@pytest.mark.parametrize("number, least_f1", LEAST_F1.items())
 def test_awkward_workloads_get_no_worse(number, least_f1):
     result = score(folder=f"workloads-{number}")
     assert result["f1"] >= least_f1, result
