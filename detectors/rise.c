@@ -92,6 +92,11 @@ static bool is_fading(const struct past *past, const struct rise *rise, int64_t 
 	               LEAST_BEND * past_rate_per_hour(past, start_ms + quarter_ms, middle_ms);
 }
 
+static bool is_dying_down(const struct past *past, const struct rise *rise, bool rough, int64_t end_ms)
+{
+	return is_settling(past, rise, end_ms) || (!rough && is_fading(past, rise, end_ms));
+}
+
 /* The search starts spans in troughs, so a floor that wanders seems to gain more than it does. */
 static bool is_rebound(const struct past *past, const struct rise *rise, int64_t span_ms)
 {
@@ -134,11 +139,9 @@ static struct rise judge_span(struct search *search, int first)
 	    (!search->is_leaking && is_rebound(&search->past, &rise, span_ms)))
 		return (struct rise){ .state = STATE_OK, .usual = true };
 	int64_t settled_ms = view->time_ms[last] + view->window_ms - rise.scale_ms;
-	bool doubtful = is_settling(&search->past, &rise, settled_ms) ||
-	                (!shape.rough && is_fading(&search->past, &rise, settled_ms));
 	bool proven = count >= RISE_MIN_POINTS && span >= 1 && !is_tail(&search->past, &rise, span_ms) &&
 	              rise.to - rise.from >= load_allowance(search->options, rise.from, span) &&
-	              (search->is_leaking || !doubtful);
+	              (search->is_leaking || !is_dying_down(&search->past, &rise, shape.rough, settled_ms));
 	rise.state = proven ? STATE_LEAKING : STATE_SUSPECT;
 	rise.needs_trial = proven && !search->is_leaking && shape.rough && span <= LONGEST_TRIAL_SPAN;
 	return rise;

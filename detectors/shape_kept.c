@@ -3,15 +3,9 @@
 
 #include <math.h>
 
-static double kept_at(const struct curve *curve, double position)
-{
-	int i = (int)position, next = i + 1 < curve->count ? i + 1 : i;
-	return curve->kept[i] + (position - i) * (curve->kept[next] - curve->kept[i]);
-}
-
 static double slope_between(const struct curve *curve, double from, double to)
 {
-	return (kept_at(curve, to) - kept_at(curve, from)) / (to - from);
+	return (curve_at(curve->kept, to) - curve_at(curve->kept, from)) / (to - from);
 }
 
 static int longest_pause(const struct curve *curve, int first, int last, double slope)

@@ -12,14 +12,20 @@ struct regression {
 	double memory; /* their correlation with their neighbours */
 };
 
+static double mean_of(const double *value, int count)
+{
+	double sum = 0;
+	for (int i = 0; i < count; i++)
+		sum += value[i];
+	return sum / count;
+}
+
 static struct regression regress(const double *value, int count)
 {
-	double middle = (count - 1) / 2.0, sum = 0, moment = 0;
-	for (int i = 0; i < count; i++) {
-		sum += value[i];
+	double middle = (count - 1) / 2.0, moment = 0;
+	for (int i = 0; i < count; i++)
 		moment += (i - middle) * (value[i] - value[0]);
-	}
-	double mean = sum / count, slope = moment * 12 / (count * (count * count - 1));
+	double mean = mean_of(value, count), slope = moment * 12 / (count * (count * count - 1));
 	double squares = 0, products = 0, before = 0;
 	for (int i = 0; i < count; i++) {
 		double residual = value[i] - mean - slope * (i - middle);
@@ -29,6 +35,24 @@ static struct regression regress(const double *value, int count)
 	}
 	return (struct regression){ mean, slope, sqrt(squares / count),
 		                    squares > 0 ? products / squares : 1 };
+}
+
+/* The t-test of a line through `count` points that are worth `independent` ones. */
+static bool is_significant(struct regression line, int count, double independent, double least_t)
+{
+	return line.slope * count * sqrt(independent / 12) >= least_t * line.noise;
+}
+
+/* The floor runs one deviation below the line. */
+static struct shape shape_along(struct regression line, int first, int count, int swing, int pause)
+{
+	double floor = line.mean - line.noise, half_gain = line.slope * (count - 1) / 2;
+	return (struct shape){ .onset = first,
+		               .swing = swing,
+		               .pause = pause,
+		               .from = floor - half_gain,
+		               .to = floor + half_gain,
+		               .slope = line.slope };
 }
 
 /* Medians, because one step would lift the means of two neighbouring fifths. */
@@ -55,26 +79,14 @@ bool shape_noisy(const struct curve *curve, int first, struct shape *shape)
 	if (count < 15)
 		return false;
 	struct regression line = regress(value, count);
-	if (line.memory > most_memory || line.slope * count * sqrt(count / 12.0) < least_t * line.noise ||
+	if (line.memory > most_memory || !is_significant(line, count, count, least_t) ||
 	    !fifths_rise_evenly(value, count, line.slope))
 		return false;
-	double floor = line.mean - line.noise, half_gain = line.slope * (count - 1) / 2;
+	const int swing = 1, pause = 2;
 	double middle_half = 1.35 * line.noise; /* the band that holds half of normal noise */
-	*shape = (struct shape){ .onset = first,
-		                 .swing = 1,
-		                 .pause = 2,
-		                 .from = floor - half_gain,
-		                 .to = floor + half_gain,
-		                 .slope = line.slope,
-		                 .rough = middle_half > WIDEST_BAND * 2 * half_gain };
+	*shape = shape_along(line, first, count, swing, pause);
+	shape->rough = middle_half > WIDEST_BAND * (line.slope * (count - 1));
 	return true;
-}
-
-/* Neighbours that are alike count as fewer points. */
-static bool is_significant(struct regression line, int count, double least_t)
-{
-	double memory = fmax(0, line.memory), independent = count * (1 - memory) / (1 + memory);
-	return line.slope * count * sqrt(independent / 12) >= least_t * line.noise;
 }
 
 /* The last quarter has the highest bar, because a cache that has filled lifts only the first ones. */
@@ -83,7 +95,7 @@ static bool quarters_rise(const double *value, int count, double slope)
 	double before = 0;
 	for (int part = 0; part < 4; part++) {
 		int from = part * count / 4, size = (part + 1) * count / 4 - from;
-		double mean = regress(value + from, size).mean;
+		double mean = mean_of(value + from, size);
 		if (part > 0 && mean - before < (part == 3 ? 0.6 : 0.4) * slope * count / 4)
 			return false;
 		before = mean;
@@ -94,7 +106,9 @@ static bool quarters_rise(const double *value, int count, double slope)
 static bool climbs(const double *value, int count, double least_t, struct regression *line)
 {
 	*line = regress(value, count);
-	return line->slope > 0 && is_significant(*line, count, least_t) &&
+	/* Neighbours that are alike count as fewer points. */
+	double memory = fmax(0, line->memory), independent = count * (1 - memory) / (1 + memory);
+	return line->slope > 0 && is_significant(*line, count, independent, least_t) &&
 	       quarters_rise(value, count, line->slope);
 }
 
@@ -130,13 +144,7 @@ bool shape_swinging(const struct curve *curve, int first, struct shape *shape)
 	    !(climbs(value, count, least_t, &line) || troughs_climb(value, count, &line)) ||
 	    curve_falls(curve, first, visible_fall * line.slope * count) < REPEATS)
 		return false;
-	double floor = line.mean - line.noise, half_gain = line.slope * (count - 1) / 2;
-	*shape = (struct shape){ .onset = first,
-		                 .swing = usual_swing,
-		                 .pause = usual_swing,
-		                 .from = floor - half_gain,
-		                 .to = floor + half_gain,
-		                 .slope = line.slope,
-		                 .rough = true };
+	*shape = shape_along(line, first, count, usual_swing, usual_swing);
+	shape->rough = true;
 	return true;
 }

@@ -7,12 +7,6 @@
  */
 #define PERIOD_STEPS 4
 
-static double value_at(const struct curve *curve, double position)
-{
-	int i = (int)position;
-	return curve->value[i] + (position - i) * (curve->value[i + 1] - curve->value[i]);
-}
-
 /* From trough to crest, with the rise taken out: on a steep one, even a tall wave hardly falls. */
 static double wave_height(const struct curve *curve, int first, double slope)
 {
@@ -31,7 +25,7 @@ static bool repeats_higher(const struct curve *curve, int first, double period, 
 	int points = (int)ceil(period);
 	double sum = 0, squares = 0;
 	for (int i = first + points; i < curve->count; i++) {
-		double gain = curve->value[i] - value_at(curve, i - period);
+		double gain = curve->value[i] - curve_at(curve->value, i - period);
 		if (gain <= 0)
 			return false;
 		sum += gain;
