@@ -12,11 +12,11 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, memfloor, run, wait_for
+from harness import BUILD, NOBODY, memfloor, run, wait_for
 from sampling import (BUDGET, VICTIMS, has_stack, missing, need, needs_root, or_skip, printed, sample, suite, until,
                       victim)
 
-NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
+AS_NOBODY = {"user": NOBODY, "group": NOBODY, "extra_groups": []}
 
 
 def start_sampling(spawn, pid, **options):
@@ -149,11 +149,11 @@ def public():
 
 
 @needs_root
-@pytest.mark.parametrize("owner", [NOBODY, {}], ids=["own process", "another's process"])
+@pytest.mark.parametrize("owner", [AS_NOBODY, {}], ids=["own process", "another's process"])
 def test_without_privileges_it_does_what_it_can_and_names_what_is_missing(public, owner):
     def take(seconds):
         return json.loads(run(public / "memfloor", "sample", process.pid, "--json", "-d", f"{seconds}s", *BUDGET,
-                              **NOBODY, **suite.FAIR_SHARE).stdout)
+                              **AS_NOBODY, **suite.FAIR_SHARE).stdout)
     with suite.serving(suite.command_line(suite.CASES["1-megabyte"], public / "scenarios"), **owner) as process:
         diagnosis = until(lambda seen: seen["findings"], take, 3)
     assert diagnosis["findings"][0]["rate_bytes_per_hour"] == pytest.approx(4 * 3600 << 20, rel=0.6)

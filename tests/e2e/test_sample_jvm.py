@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from agent import settings
-from harness import BUILD, wait_for
+from harness import BUILD, NOBODY, wait_for
 from sampling import (functions, is_found, missing, need, needs_root, or_skip, printed, sample, sample_until, suite,
                       until)
 from tests.programs.runtimes import shops
@@ -175,7 +175,7 @@ def test_a_sampler_that_is_killed_while_it_attaches_leaves_no_file(classes, spaw
 
 def test_the_agent_collects_only_where_probes_are_allowed(classes, agents):
     options = ["-XX:+UseSerialGC", "-Xmn4m", "-XX:MaxTenuringThreshold=0"]
-    nobody = ["setpriv", "--reuid=65534"]
+    nobody = ["setpriv", f"--reuid={NOBODY}"]
     with shop(classes, "sessions", *options) as read, shop(classes, "sessions", *options, inside=nobody) as probed:
         agent = agents("--interval", "100ms", *settings(
             detector__min_duration="8s", detector__min_growth="512KiB", escalation__duration="6s",

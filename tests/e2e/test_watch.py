@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, MIB, memfloor, wait_for
+from harness import BUILD, MIB, NOBODY, memfloor, wait_for
 
 SECONDS = 12
 RATE_PER_HOUR = 4 * MIB * 3600
@@ -202,6 +202,6 @@ def test_ctrl_c_reaches_the_command_once(spawn, tmp_path):
 @pytest.mark.skipif(os.geteuid() != 0, reason="the other tests already run without root")
 def test_it_needs_no_root():
     copy = Path(shutil.copy(BUILD / "memfloor", os.environ["TMPDIR"]))
-    result = subprocess.run([copy, "watch", "--duration", "9s", "--", *program("leak", 60)], user=65534,
-                            group=65534, cwd="/", capture_output=True, text=True, timeout=90)
+    result = subprocess.run([copy, "watch", "--duration", "9s", "--", *program("leak", 60)], user=NOBODY,
+                            group=NOBODY, cwd="/", capture_output=True, text=True, timeout=90)
     assert result.returncode == 3 and "Leak found in" in result.stdout and " MiB " in result.stdout
