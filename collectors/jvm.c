@@ -167,6 +167,7 @@ static void publish(struct process *process)
 	const struct jvm_heap *heap = process->jvm ? &process->jvm->heap : NULL;
 	bool seen = heap && heap->has_reading && !process->heap_hidden_by && private_bytes != UNKNOWN;
 	process->heap_is_presumed = seen && jvm_heap_is_presumed(heap);
+	process->heap_allocated_bytes = seen ? jvm_heap_allocated(heap) : 0;
 	process_set(process, PROCESS_heap_floor_bytes, seen ? jvm_heap_floor(heap) : UNKNOWN);
 	process_set(process, PROCESS_heap_limit_bytes, seen ? jvm_heap_limit(heap) : UNKNOWN);
 	process_set(process, PROCESS_heap_resident_bytes,

@@ -1,6 +1,7 @@
 #include "agent/tracking/measure.h"
 
 #include "agent/tracking/checkpoint.h"
+#include "agent/tracking/garbage.h"
 #include "lib/base/alloc.h"
 
 #include <math.h>
@@ -97,6 +98,8 @@ void measure_process(struct tracker *tracker, struct watch *watch)
 	watch->last_private_bytes = private_bytes;
 	feed(tracker, watch, SIGNAL_MEMORY, native_bytes(watch));
 	feed(tracker, watch, SIGNAL_HEAP, process->value[PROCESS_heap_floor_bytes]);
+	if (process->heap_allocated_bytes > 0)
+		garbage_note(watch, tracker->sample->clock_ms, process->heap_allocated_bytes);
 	feed(tracker, watch, SIGNAL_METASPACE, process->value[PROCESS_metaspace_bytes]);
 	feed(tracker, watch, SIGNAL_THREADS, process->value[PROCESS_threads]);
 	feed(tracker, watch, SIGNAL_DESCRIPTORS, process->value[PROCESS_fds]);

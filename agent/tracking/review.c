@@ -2,6 +2,7 @@
 
 #include "agent/escalation/inspector.h"
 #include "agent/tracking/describe.h"
+#include "agent/tracking/garbage.h"
 #include "lib/base/alloc.h"
 
 #include <math.h>
@@ -18,6 +19,15 @@ struct findings {
 	size_t count, capacity;
 };
 
+/* More load does not take back a leak that has been confirmed. */
+static bool follows_load(const struct watch *watch, const struct finding *finding)
+{
+	const struct incident *incident = watch->incident;
+	return finding->signal == SIGNAL_HEAP && finding->verdict.state >= STATE_SUSPECT &&
+	       !(incident && incident->signal == SIGNAL_HEAP && incident->state == STATE_LEAKING) &&
+	       garbage_explains(watch, &finding->verdict);
+}
+
 static struct finding judge_series(const struct watch *watch, const struct series *series)
 {
 	struct finding finding = { .series = series,
@@ -27,6 +37,9 @@ static struct finding judge_series(const struct watch *watch, const struct serie
 	if (watch->kind == WATCH_PROCESS && series->signal == SIGNAL_MEMORY && !series->was_confirmed &&
 	    !inspector_has_looked(watch))
 		finding.verdict.state = MIN(finding.verdict.state, STATE_SUSPECT);
+	finding.follows_load = follows_load(watch, &finding);
+	if (finding.follows_load)
+		finding.verdict.state = STATE_SUSPECT;
 	return finding;
 }
 

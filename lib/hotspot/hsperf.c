@@ -44,6 +44,7 @@ static const struct {
 	{ "generation.1.maxCapacity", offsetof(struct hsperf, old_limit) },
 	{ "generation.1.space.0.used", offsetof(struct hsperf, old_used) },
 	{ "metaspace.capacity", offsetof(struct hsperf, metaspace_committed) },
+	{ "tlab.alloc", offsetof(struct hsperf, allocated_words) }, /* although it is labelled as bytes */
 };
 
 static const struct {

@@ -32,6 +32,7 @@ struct hsperf {
 	int64_t eden_used, survivors_used, young_committed;
 	int64_t old_used, old_committed, old_limit;
 	int64_t metaspace_committed;
+	int64_t allocated_words; /* between the last two collections */
 	int64_t survivors_by_age[HSPERF_AGES];
 };
 

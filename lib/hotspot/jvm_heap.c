@@ -197,6 +197,12 @@ bool jvm_heap_is_presumed(const struct jvm_heap *heap)
 	return heap->floor - heap->confirmed > heap->floor / 2;
 }
 
+int64_t jvm_heap_allocated(const struct jvm_heap *heap)
+{
+	const int64_t word_bytes = 8; /* ZGC has no 32-bit build */
+	return heap->last.gc == GC_Z && heap->has_floor ? heap->last.allocated_words * word_bytes : 0;
+}
+
 int64_t jvm_heap_limit(const struct jvm_heap *heap)
 {
 	/* G1 pads its sizes with a few bytes. */

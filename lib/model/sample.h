@@ -34,11 +34,12 @@ struct process {
 	int64_t born_clock_ms;
 	int64_t identify_clock_ms; /* when its identity is due to be read again */
 	int64_t cpu_clock_ns;
-	uint64_t command_hash;      /* tells a restart from another job of the same program */
-	uint64_t image;             /* changes with exec; 0 if unknown */
-	pid_t live_thread;          /* the pid, unless the main thread has exited */
-	struct jvm *jvm;            /* the JVM collector's notes, in one block */
-	const char *heap_hidden_by; /* why this JVM's heap cannot be seen, or NULL */
+	uint64_t command_hash;        /* tells a restart from another job of the same program */
+	uint64_t image;               /* changes with exec; 0 if unknown */
+	pid_t live_thread;            /* the pid, unless the main thread has exited */
+	struct jvm *jvm;              /* the JVM collector's notes, in one block */
+	const char *heap_hidden_by;   /* why this JVM's heap cannot be seen, or NULL */
+	int64_t heap_allocated_bytes; /* between ZGC's last two cycles, or 0 */
 	int descriptor_slots;
 	bool descriptors_are_counted; /* since it last ran */
 	bool heap_is_starting;        /* the JVM may be touching its heap, and has no counters yet */

@@ -149,7 +149,8 @@ static const char *add_from_counters(json_t *findings, const struct jvm *jvm)
 {
 	double heap = rising_rate(&jvm->floor), metaspace = rising_rate(&jvm->metaspace);
 	if (jvm->major_pauses >= TELLING_MAJOR_PAUSES) {
-		add_counted(findings, AREA_HEAP, jvm_heap_is_presumed(&jvm->heap) ? 0 : heap);
+		bool follows_load = heap <= JVM_GARBAGE_PER_ALLOCATED * trend_judge(&jvm->allocated).rate;
+		add_counted(findings, AREA_HEAP, jvm_heap_is_presumed(&jvm->heap) || follows_load ? 0 : heap);
 		add_counted(findings, AREA_METASPACE, metaspace);
 		return NULL;
 	}

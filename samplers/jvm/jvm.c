@@ -44,8 +44,10 @@ static int read_counters(struct session *session, double now_s)
 		jvm->first_major_pauses = major_pauses(&counters);
 	jvm_heap_update(&jvm->heap, &counters, (int64_t)session->status.private_bytes);
 	jvm->major_pauses = major_pauses(&counters) - jvm->first_major_pauses;
-	if (jvm->heap.has_floor)
+	if (jvm->heap.has_floor) {
 		series_add(&jvm->floor, now_s, (double)jvm->heap.floor);
+		series_add(&jvm->allocated, now_s, (double)jvm_heap_allocated(&jvm->heap));
+	}
 	series_add(&jvm->metaspace, now_s, (double)counters.metaspace_committed);
 	series_add(&jvm->native, now_s, (double)jvm->heap.native);
 	return 0;
@@ -175,6 +177,7 @@ void jvm_free(struct jvm *jvm)
 	if (!jvm)
 		return;
 	free(jvm->floor.items);
+	free(jvm->allocated.items);
 	free(jvm->metaspace.items);
 	free(jvm->native.items);
 	histograms_free(&jvm->histograms);

@@ -9,7 +9,7 @@
 struct jvm {
 	struct jvm_file file;
 	struct jvm_heap heap;
-	struct series floor, metaspace, native;
+	struct series floor, allocated, metaspace, native;
 	int64_t first_major_pauses, major_pauses; /* the latter within the window */
 
 	struct histograms histograms;

@@ -18,6 +18,7 @@ JVMS = {
     "g1_twin": PRETOUCHED,
     "zgc_leak": f"{ZGC} -Dleak=1000",
     "zgc_twin": ZGC,
+    "zgc_busier": f"{ZGC} -Dgarbage=2000 -Dgarbage.rise=1000",
     "confirmed_leak": f"{PRETOUCHED} -Dleak=1000 -Dgc.seconds=2",
     "old_garbage": "-XX:+UseSerialGC -Xmx256m -Xmn32m -Dgarbage=30000 -Dcache=500 -Dcache.size=5000",
     "touching": "-XX:+UseSerialGC -Xms512m -Xmx512m -Dgarbage=2000",
@@ -26,7 +27,7 @@ JVMS = {
     "hidden": f"{SMALL} -XX:+PerfDisableSharedMem",
     "embedded": SMALL,
 }
-HEALTHY = ("g1_twin", "zgc_twin", "old_garbage", "touching", "hidden", "embedded")
+HEALTHY = ("g1_twin", "zgc_twin", "zgc_busier", "old_garbage", "touching", "hidden", "embedded")
 # The JVM is PID 1 and has a /tmp of its own, to which the current directory is copied.
 CONTAINED = ["--mount", "--pid", "--fork", "--mount-proc", "--kill-child",
              "sh", "-c", 'mount -t tmpfs tmpfs /tmp && cp -a . /tmp/app && cd /tmp/app && exec "$@"', "sh"]

@@ -12,6 +12,7 @@ import java.util.Random;
  *
  * <pre>
  * garbage          dies at once
+ * garbage.rise     is added to garbage every second, as traffic that grows would be
  * sessions         lives for session.seconds, so some of it dies in the old generation
  * cache            replaces random entries of a full cache of cache.size KiB
  * leak             is kept for ever
@@ -56,9 +57,10 @@ public class Service {
 		}
 	}
 
-	private static void serve(byte[] pluginCode) {
+	private static void serve(byte[] pluginCode, int tick) {
 		int block = Integer.getInteger("block", 1);
-		for (int left = perTick("garbage", 20000); left > 0; left -= block)
+		int garbage = perTick("garbage", 20000) + perTick("garbage.rise", 0) * tick / TICKS_PER_SECOND;
+		for (int left = garbage; left > 0; left -= block)
 			latest = new byte[block * BLOCK_BYTES];
 		for (int i = perTick("cache", 0); i > 0; i--)
 			cache[random.nextInt(cache.length)] = new byte[BLOCK_BYTES];
@@ -82,7 +84,7 @@ public class Service {
 		int ticksBetweenCollections = Integer.getInteger("gc.seconds", 0) * TICKS_PER_SECOND;
 		long start = System.nanoTime();
 		for (int tick = 1; tick <= ticks; tick++) {
-			serve(pluginCode);
+			serve(pluginCode, tick);
 			if (ticksBetweenCollections > 0 && tick % ticksBetweenCollections == 0)
 				System.gc();
 			Thread.sleep(Math.max(0, tick * 1000L / TICKS_PER_SECOND - (System.nanoTime() - start) / 1000000));

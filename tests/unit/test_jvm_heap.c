@@ -164,6 +164,16 @@ static void the_warm_up_cycles_of_zgc_give_no_floor(void **state)
 	assert_int_equal(after_cycle(&run, 60), 60);
 }
 
+static void only_the_floor_of_zgc_depends_on_what_was_allocated(void **state)
+{
+	struct run zgc = start(GC_Z), shenandoah = start(GC_SHENANDOAH);
+	zgc.counters.allocated_words = shenandoah.counters.allocated_words = MIB;
+	after_cycle(&zgc, 60);
+	after_cycle(&shenandoah, 60);
+	assert_int_equal(jvm_heap_allocated(&zgc.heap), 8 * MIB);
+	assert_int_equal(jvm_heap_allocated(&shenandoah.heap), 0);
+}
+
 static void touching_the_heap_is_no_native_growth(void **state)
 {
 	struct run run = start(GC_SHENANDOAH);
@@ -208,6 +218,7 @@ int main(void)
 		cmocka_unit_test(promotions_from_dying_cohorts_do_not_count),
 		cmocka_unit_test(whole_heap_collectors_give_the_least_since_a_cycle),
 		cmocka_unit_test(the_warm_up_cycles_of_zgc_give_no_floor),
+		cmocka_unit_test(only_the_floor_of_zgc_depends_on_what_was_allocated),
 		cmocka_unit_test(touching_the_heap_is_no_native_growth),
 		cmocka_unit_test(native_growth_shows_beside_an_untouched_old_generation),
 		cmocka_unit_test(zgc_has_only_its_tables_in_private_memory),

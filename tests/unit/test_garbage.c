@@ -1,0 +1,77 @@
+/* ZGC's floor rises with load, and only what goes beyond that is a leak. */
+#include "tests/unit/made_host.h"
+#include "tests/unit/unit.h"
+
+#define FLOOR(process) (&(process)->value[PROCESS_heap_floor_bytes])
+#define ALLOCATED(process) (&(process)->heap_allocated_bytes)
+
+static struct process *jvm_on_zgc(struct made_host *made)
+{
+	struct process *jvm = made_process(made, "shop", NULL, 200 * MIB);
+	jvm->value[PROCESS_heap_limit_bytes] = 8 * GIB;
+	*FLOOR(jvm) = GIB;
+	*ALLOCATED(jvm) = 800 * MIB;
+	made_run(made, HOUR_MS, STILL);
+	return jvm;
+}
+
+static void expect(const struct made_host *made, const char *state, bool may_be_garbage)
+{
+	const json_t *incident = made_only_incident(made);
+	assert_string_equal(json_text_at(incident, "signal", ""), "heap");
+	assert_string_equal(json_text_at(incident, "state", ""), state);
+	assert_int_equal(strstr(json_text_at(incident, "reason", ""), "may be garbage") != NULL,
+	                 may_be_garbage);
+}
+
+static void a_floor_that_rises_with_load_is_only_suspect(void **state)
+{
+	struct made_host *made = *state;
+	struct process *jvm = jvm_on_zgc(made);
+	made_run(made, 3 * HOUR_MS, RAMPS({ FLOOR(jvm), 600 * MIB }, { ALLOCATED(jvm), 500 * MIB }));
+	expect(made, "suspect", true);
+	made_run(made, 3 * HOUR_MS, STILL);
+	assert_int_equal(made->tracker.incidents.count, 0);
+	assert_int_equal(made->leaks_seen, 0);
+}
+
+static void one_short_cycle_confirms_nothing(void **state)
+{
+	struct made_host *made = *state;
+	struct process *jvm = jvm_on_zgc(made);
+	made_run(made, HOUR_MS, RAMPS({ FLOOR(jvm), 600 * MIB }, { ALLOCATED(jvm), 600 * MIB }));
+	*ALLOCATED(jvm) = 100 * MIB;
+	made_run(made, 2 * MINUTE_MS, STILL);
+	expect(made, "suspect", true);
+}
+
+static void a_steady_load_of_any_size_does_not_delay_a_leak(void **state)
+{
+	struct made_host *made = *state;
+	struct process *jvm = jvm_on_zgc(made);
+	made_run(made, 25 * MINUTE_MS, RAMPS({ FLOOR(jvm), 200 * MIB }));
+	expect(made, "leaking", false);
+}
+
+static void a_leak_is_confirmed_once_it_outgrows_the_load_and_stays_so(void **state)
+{
+	struct made_host *made = *state;
+	struct process *jvm = jvm_on_zgc(made);
+	made_run(made, HOUR_MS, RAMPS({ FLOOR(jvm), 300 * MIB }, { ALLOCATED(jvm), 250 * MIB }));
+	expect(made, "suspect", true);
+	made_run(made, HOUR_MS, RAMPS({ FLOOR(jvm), 300 * MIB }));
+	expect(made, "leaking", false);
+	made_run(made, HOUR_MS, RAMPS({ FLOOR(jvm), 300 * MIB }, { ALLOCATED(jvm), 2 * GIB }));
+	expect(made, "leaking", false);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		host_test(a_floor_that_rises_with_load_is_only_suspect),
+		host_test(one_short_cycle_confirms_nothing),
+		host_test(a_steady_load_of_any_size_does_not_delay_a_leak),
+		host_test(a_leak_is_confirmed_once_it_outgrows_the_load_and_stays_so),
+	};
+	return cmocka_run_group_tests_name("garbage", tests, NULL, NULL);
+}
