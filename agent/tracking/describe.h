@@ -10,7 +10,7 @@ struct finding {
 	enum signal signal;
 	struct trend_verdict verdict;
 	const char *outcome; /* why it gets no incident although it rises, or NULL */
-	bool follows_load;   /* the rise of a Java heap is no more than its garbage may have grown */
+	bool may_be_garbage; /* the rise of a Java heap is no more than its garbage may have grown */
 };
 
 /* Whether the rise may still be garbage that the JVM has had no reason to collect. */

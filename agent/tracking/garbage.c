@@ -39,6 +39,6 @@ bool garbage_explains(const struct watch *watch, const struct trend_verdict *ver
 	double lately = 0;
 	for (int64_t end_ms = verdict->time_ms; end_ms >= verdict->time_ms - span_ms / 4; end_ms -= width_ms)
 		lately = fmax(lately, least_within(&past, end_ms - width_ms, width_ms));
-	double more = lately - least_within(&past, verdict->onset_ms, width_ms);
-	return more > 0 && JVM_GARBAGE_PER_ALLOCATED * more >= verdict->floor - verdict->onset_floor;
+	double at_onset = least_within(&past, verdict->onset_ms, width_ms);
+	return verdict->floor - verdict->onset_floor <= jvm_heap_garbage_rise(at_onset, lately);
 }

@@ -5,5 +5,5 @@
 
 /* Notes what the JVM allocated between its last two cycles. */
 void garbage_note(struct watch *watch, int64_t now_ms, int64_t allocated_bytes);
-/* Whether the JVM allocates so much more than at the onset that the whole rise of its heap may be garbage. */
+/* Whether the JVM allocates so much that the whole rise of its heap may be garbage. */
 bool garbage_explains(const struct watch *watch, const struct trend_verdict *verdict);

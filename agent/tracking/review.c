@@ -20,7 +20,7 @@ struct findings {
 };
 
 /* More load does not take back a leak that has been confirmed. */
-static bool follows_load(const struct watch *watch, const struct finding *finding)
+static bool may_be_garbage(const struct watch *watch, const struct finding *finding)
 {
 	const struct incident *incident = watch->incident;
 	return finding->signal == SIGNAL_HEAP && finding->verdict.state >= STATE_SUSPECT &&
@@ -37,8 +37,8 @@ static struct finding judge_series(const struct watch *watch, const struct serie
 	if (watch->kind == WATCH_PROCESS && series->signal == SIGNAL_MEMORY && !series->was_confirmed &&
 	    !inspector_has_looked(watch))
 		finding.verdict.state = MIN(finding.verdict.state, STATE_SUSPECT);
-	finding.follows_load = follows_load(watch, &finding);
-	if (finding.follows_load)
+	finding.may_be_garbage = may_be_garbage(watch, &finding);
+	if (finding.may_be_garbage)
 		finding.verdict.state = STATE_SUSPECT;
 	return finding;
 }

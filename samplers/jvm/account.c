@@ -144,17 +144,30 @@ static void add_counted(json_t *findings, enum area area, double rate)
 	json_array_append_new(findings, finding);
 }
 
+static bool garbage_explains_rise(const struct jvm *jvm)
+{
+	double least = INFINITY, most = 0;
+	for (size_t i = 0; i < jvm->allocated.count; i++) {
+		least = fmin(least, jvm->allocated.items[i].value);
+		most = fmax(most, jvm->allocated.items[i].value);
+	}
+	return trend_judge(&jvm->floor).rise <= jvm_heap_garbage_rise(least, most);
+}
+
 /* Only major collections free the old generation and unload classes. Without them, growth may be garbage. */
 static const char *add_from_counters(json_t *findings, const struct jvm *jvm)
 {
+	const char *heap_in_doubt =
+		"the Java heap fills, but only a full collection would tell whether with garbage";
 	double heap = rising_rate(&jvm->floor), metaspace = rising_rate(&jvm->metaspace);
 	if (jvm->major_pauses >= TELLING_MAJOR_PAUSES) {
-		bool follows_load = heap <= JVM_GARBAGE_PER_ALLOCATED * trend_judge(&jvm->allocated).rate;
-		add_counted(findings, AREA_HEAP, jvm_heap_is_presumed(&jvm->heap) || follows_load ? 0 : heap);
+		bool may_be_garbage = heap > 0 && garbage_explains_rise(jvm);
+		add_counted(findings, AREA_HEAP,
+		            jvm_heap_is_presumed(&jvm->heap) || may_be_garbage ? 0 : heap);
 		add_counted(findings, AREA_METASPACE, metaspace);
-		return NULL;
+		return may_be_garbage ? heap_in_doubt : NULL;
 	}
-	return heap > 0 ? "the Java heap fills, but only a full collection would tell whether with garbage"
+	return heap > 0 ? heap_in_doubt
 	       : metaspace > 0
 	               ? "the metaspace fills, but only a full collection would tell whether with garbage"
 	               : "the Java heap cannot be judged so soon without a full collection";

@@ -45,11 +45,28 @@ static void one_short_cycle_confirms_nothing(void **state)
 	expect(made, "suspect", true);
 }
 
-static void a_steady_load_of_any_size_does_not_delay_a_leak(void **state)
+static void a_collector_that_falls_behind_a_steady_load_is_only_suspect(void **state)
 {
 	struct made_host *made = *state;
 	struct process *jvm = jvm_on_zgc(made);
-	made_run(made, 25 * MINUTE_MS, RAMPS({ FLOOR(jvm), 200 * MIB }));
+	made_run(made, HOUR_MS, RAMPS({ FLOOR(jvm), 750 * MIB }));
+	expect(made, "suspect", true);
+	assert_int_equal(made->leaks_seen, 0);
+}
+
+static void a_leak_is_confirmed_beyond_what_one_cycle_allocates(void **state)
+{
+	struct made_host *made = *state;
+	struct process *jvm = jvm_on_zgc(made);
+	made_run(made, HOUR_MS, RAMPS({ FLOOR(jvm), 900 * MIB }));
+	expect(made, "leaking", false);
+}
+
+static void a_leak_is_confirmed_although_it_takes_the_room_for_garbage(void **state)
+{
+	struct made_host *made = *state;
+	struct process *jvm = jvm_on_zgc(made);
+	made_run(made, HOUR_MS, RAMPS({ FLOOR(jvm), 350 * MIB }, { ALLOCATED(jvm), -350 * MIB }));
 	expect(made, "leaking", false);
 }
 
@@ -57,11 +74,11 @@ static void a_leak_is_confirmed_once_it_outgrows_the_load_and_stays_so(void **st
 {
 	struct made_host *made = *state;
 	struct process *jvm = jvm_on_zgc(made);
-	made_run(made, HOUR_MS, RAMPS({ FLOOR(jvm), 300 * MIB }, { ALLOCATED(jvm), 250 * MIB }));
+	made_run(made, HOUR_MS, RAMPS({ FLOOR(jvm), 900 * MIB }, { ALLOCATED(jvm), 250 * MIB }));
 	expect(made, "suspect", true);
-	made_run(made, HOUR_MS, RAMPS({ FLOOR(jvm), 300 * MIB }));
+	made_run(made, HOUR_MS, RAMPS({ FLOOR(jvm), 900 * MIB }));
 	expect(made, "leaking", false);
-	made_run(made, HOUR_MS, RAMPS({ FLOOR(jvm), 300 * MIB }, { ALLOCATED(jvm), 2 * GIB }));
+	made_run(made, HOUR_MS, RAMPS({ FLOOR(jvm), 900 * MIB }, { ALLOCATED(jvm), 2 * GIB }));
 	expect(made, "leaking", false);
 }
 
@@ -70,7 +87,9 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		host_test(a_floor_that_rises_with_load_is_only_suspect),
 		host_test(one_short_cycle_confirms_nothing),
-		host_test(a_steady_load_of_any_size_does_not_delay_a_leak),
+		host_test(a_collector_that_falls_behind_a_steady_load_is_only_suspect),
+		host_test(a_leak_is_confirmed_beyond_what_one_cycle_allocates),
+		host_test(a_leak_is_confirmed_although_it_takes_the_room_for_garbage),
 		host_test(a_leak_is_confirmed_once_it_outgrows_the_load_and_stays_so),
 	};
 	return cmocka_run_group_tests_name("garbage", tests, NULL, NULL);
