@@ -31,8 +31,7 @@ json_t *describe_reason(const struct finding *finding)
 	if (finding->verdict.state >= STATE_SUSPECT && finding_is_presumed(finding))
 		buffer_puts(&text, " No major collection has confirmed it yet, so it may be garbage.");
 	if (finding->may_be_garbage)
-		buffer_puts(&text,
-		            " That is little beside what it allocates per cycle, so it may be garbage.");
+		buffer_puts(&text, " The JVM allocates so much between collections that it may be garbage.");
 	const json_t *most = json_array_get(json_object_get(inspector_report(finding->watch), "growing"), 0);
 	if (most && finding->verdict.state >= STATE_SUSPECT)
 		buffer_printf(&text, " What grew most was %s.", json_text_at(most, "name", "?"));
