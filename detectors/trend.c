@@ -38,7 +38,7 @@ void trend_free(struct trend *trend)
 	trend->history = NULL;
 }
 
-static int64_t window_ms(const struct trend_options *options)
+int64_t trend_window_ms(const struct trend_options *options)
 {
 	int64_t width = options->min_duration_ms / WINDOWS_PER_MIN_DURATION;
 	return width > 0 ? width : 1;
@@ -48,9 +48,9 @@ static void start_history(struct trend *trend, const struct trend_options *optio
 {
 	struct history *history = trend->history = xcalloc(1, sizeof(*history));
 	/* A program that is still loading has no floor yet. */
-	int64_t loaded_ms = trend->born_ms + window_ms(options) / 2;
+	int64_t loaded_ms = trend->born_ms + trend_window_ms(options) / 2;
 	floors_init(&history->floors, trend->low_ms > loaded_ms ? trend->low_ms : loaded_ms,
-	            window_ms(options));
+	            trend_window_ms(options));
 	floors_fill(&history->floors, trend->last_ms, trend->low);
 	sketch_init(&history->sketch, trend->low_ms);
 	for (int i = 0; i <= SKETCH_POINTS; i++)
@@ -73,8 +73,8 @@ static bool record(struct trend *trend, const struct trend_options *options, str
                    int64_t time_ms, float value)
 {
 	struct history *history = trend->history;
-	if (history->floors.window_ms != window_ms(options))
-		floors_rescale(&history->floors, window_ms(options));
+	if (history->floors.window_ms != trend_window_ms(options))
+		floors_rescale(&history->floors, trend_window_ms(options));
 	sketch_add(&history->sketch, time_ms, value);
 	int closed = floors_add(&history->floors, time_ms, value);
 	if (closed == 0)

@@ -35,6 +35,8 @@ struct trend_verdict trend_verdict(const struct trend *trend);
 bool trend_has_history(const struct trend *trend);
 /* The floor for a chart, oldest first, coarser with age. Returns the number of points. */
 size_t trend_points(const struct trend *trend, struct floor_point points[FLOOR_MAX_POINTS]);
+/* The width of the finest windows. */
+int64_t trend_window_ms(const struct trend_options *options);
 
 /* Sums up a life that is over, for lives_add(). If it ended at a limit, `baseline` (or NULL) unlearns the
  * plateau that the limit may have made. */

@@ -11,8 +11,8 @@ void garbage_note(struct watch *watch, int64_t now_ms, int64_t allocated_bytes)
 {
 	if (!watch->allocation) {
 		watch->allocation = xcalloc(1, sizeof *watch->allocation);
-		floors_init(watch->allocation, now_ms,
-		            MAX(1, watch->policy.min_duration_ms / WINDOWS_PER_MIN_DURATION));
+		struct trend_options options = watch_options(watch, SIGNAL_HEAP);
+		floors_init(watch->allocation, now_ms, trend_window_ms(&options));
 	}
 	floors_add(watch->allocation, now_ms, (float)allocated_bytes);
 }

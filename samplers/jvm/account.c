@@ -123,15 +123,14 @@ static void add_from_histograms(json_t *findings, const struct jvm *jvm)
 	free(growth.items);
 }
 
-static double rising_rate(const struct series *series)
+static double rising_rate(struct trend trend)
 {
-	struct trend trend = trend_judge(series);
 	return trend.shape == TREND_RISING && trend.rise >= MIN_COUNTER_RISE_BYTES ? trend.rate : 0;
 }
 
 bool jvm_native_rises(const struct jvm *jvm)
 {
-	return jvm && rising_rate(&jvm->native) > 0;
+	return jvm && rising_rate(trend_judge(&jvm->native)) > 0;
 }
 
 static void add_counted(json_t *findings, enum area area, double rate)
@@ -144,24 +143,16 @@ static void add_counted(json_t *findings, enum area area, double rate)
 	json_array_append_new(findings, finding);
 }
 
-static bool garbage_explains_rise(const struct jvm *jvm)
-{
-	double least = INFINITY, most = 0;
-	for (size_t i = 0; i < jvm->allocated.count; i++) {
-		least = fmin(least, jvm->allocated.items[i].value);
-		most = fmax(most, jvm->allocated.items[i].value);
-	}
-	return trend_judge(&jvm->floor).rise <= jvm_heap_garbage_rise(least, most);
-}
-
 /* Only major collections free the old generation and unload classes. Without them, growth may be garbage. */
 static const char *add_from_counters(json_t *findings, const struct jvm *jvm)
 {
 	const char *heap_in_doubt =
 		"the Java heap fills, but only a full collection would tell whether with garbage";
-	double heap = rising_rate(&jvm->floor), metaspace = rising_rate(&jvm->metaspace);
+	struct trend floor = trend_judge(&jvm->floor);
+	double heap = rising_rate(floor), metaspace = rising_rate(trend_judge(&jvm->metaspace));
 	if (jvm->major_pauses >= TELLING_MAJOR_PAUSES) {
-		bool may_be_garbage = heap > 0 && garbage_explains_rise(jvm);
+		bool may_be_garbage = heap > 0 && floor.rise <= jvm_heap_garbage_rise(jvm->least_allocated,
+		                                                                      jvm->most_allocated);
 		add_counted(findings, AREA_HEAP,
 		            jvm_heap_is_presumed(&jvm->heap) || may_be_garbage ? 0 : heap);
 		add_counted(findings, AREA_METASPACE, metaspace);

@@ -8,6 +8,7 @@
 #include "samplers/timing.h"
 
 #include <errno.h>
+#include <math.h>
 #include <string.h>
 
 enum { COUNTER_READINGS = 60, FEWEST_HISTOGRAMS = 2 };
@@ -45,8 +46,10 @@ static int read_counters(struct session *session, double now_s)
 	jvm_heap_update(&jvm->heap, &counters, (int64_t)session->status.private_bytes);
 	jvm->major_pauses = major_pauses(&counters) - jvm->first_major_pauses;
 	if (jvm->heap.has_floor) {
+		double allocated = (double)jvm_heap_allocated(&jvm->heap);
+		jvm->least_allocated = jvm->floor.count ? fmin(jvm->least_allocated, allocated) : allocated;
+		jvm->most_allocated = fmax(jvm->most_allocated, allocated);
 		series_add(&jvm->floor, now_s, (double)jvm->heap.floor);
-		series_add(&jvm->allocated, now_s, (double)jvm_heap_allocated(&jvm->heap));
 	}
 	series_add(&jvm->metaspace, now_s, (double)counters.metaspace_committed);
 	series_add(&jvm->native, now_s, (double)jvm->heap.native);
@@ -177,7 +180,6 @@ void jvm_free(struct jvm *jvm)
 	if (!jvm)
 		return;
 	free(jvm->floor.items);
-	free(jvm->allocated.items);
 	free(jvm->metaspace.items);
 	free(jvm->native.items);
 	histograms_free(&jvm->histograms);

@@ -9,7 +9,8 @@
 struct jvm {
 	struct jvm_file file;
 	struct jvm_heap heap;
-	struct series floor, allocated, metaspace, native;
+	struct series floor, metaspace, native;
+	double least_allocated, most_allocated;   /* between two cycles, within the window */
 	int64_t first_major_pauses, major_pauses; /* the latter within the window */
 
 	struct histograms histograms;
