@@ -48,15 +48,12 @@ struct incident_list incidents_update(const struct incident_list *saved, const s
 static json_t *table_row(const struct incident *incident)
 {
 	bool is_open = incident_is_open(incident);
-	const char *state = is_open                                   ? state_names[incident->state]
-	                    : incident->outcome == OUTCOME_OOM_KILLED ? "killed"
-	                                                              : "closed";
 	json_t *rate =
 		isnan(incident->rate_per_hour)
 			? json_null()
 			: json_sprintf("%s/h", incident_amount(incident, incident->rate_per_hour).text);
-	return json_pack("{so ss so so so ss so so so}", "id", json_known(incident->id), "state", state,
-	                 "severity",
+	return json_pack("{so ss so so so ss so so so}", "id", json_known(incident->id), "state",
+	                 incident_state_word(incident), "severity",
 	                 json_sprintf("%s%s", severity_names[incident->severity],
 	                              incident_is_silenced(incident) ? " (silenced)" : ""),
 	                 "pid", json_known(incident->subject.pid), "name", json_text(incident->subject.name),

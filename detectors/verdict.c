@@ -35,7 +35,7 @@ static void explain_rise(const struct trend_verdict *verdict, value_format *form
 	else if (verdict->reason == TREND_KNOWN_WARMUP)
 		buffer_puts(out, ", toward a size at which this service has levelled off before.");
 	else if (verdict->state == STATE_LEAKING)
-		buffer_puts(out, ", without levelling off.");
+		buffer_puts(out, ".");
 	else
 		buffer_puts(out, ", but not yet enough to call it a leak.");
 	if (verdict->is_presumed)
@@ -73,12 +73,11 @@ void verdict_explain(const struct trend_verdict *verdict, value_format *format, 
 		              lasted.text);
 		break;
 	case TREND_LEVELLED:
-		buffer_printf(out, "The floor rose, but levelled off %s ago and is at %s.", lasted.text,
-		              floor.text);
+		buffer_printf(out, "The floor levelled off at %s and stayed there for %s.", floor.text,
+		              lasted.text);
 		break;
 	case TREND_RECOVERED:
-		buffer_printf(out, "The floor rose, but fell back %s ago and is at %s.", lasted.text,
-		              floor.text);
+		buffer_printf(out, "The floor fell back to %s.", floor.text);
 		break;
 	case TREND_KNOWN_RISE:
 		buffer_printf(out, "The floor is rising and at %s, but has given back about as much before.",

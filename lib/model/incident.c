@@ -12,6 +12,8 @@ const char *const outcome_names[] = { "levelled", "recovered", "expected", "with
 	                              "ignored",  "explained", "exited",   "oom_killed",
 	                              "replaced", "removed",   "lost",     NULL };
 
+const char *const follow_up_result_names[] = { "waiting", "fixed", "recurred", NULL };
+
 RECORD_TYPE(incident_subject, INCIDENT_SUBJECT_FIELDS)
 RECORD_TYPE(incident_limit, INCIDENT_LIMIT_FIELDS)
 RECORD_TYPE(region_growth, REGION_GROWTH_FIELDS)
@@ -22,6 +24,8 @@ RECORD_TYPE(oom_victim, OOM_VICTIM_FIELDS)
 RECORD_TYPE(hit_limit, HIT_LIMIT_FIELDS)
 RECORD_TYPE(grower, GROWER_FIELDS)
 RECORD_TYPE(post_mortem, POST_MORTEM_FIELDS)
+RECORD_TYPE(restart_advice, RESTART_ADVICE_FIELDS)
+RECORD_TYPE(follow_up, FOLLOW_UP_FIELDS)
 RECORD_TYPE(incident, INCIDENT_FIELDS)
 
 bool incident_is_valid(const struct incident *incident)
@@ -36,6 +40,14 @@ bool incident_is_valid(const struct incident *incident)
 bool incident_did_harm(const struct incident *incident)
 {
 	return incident->confirmed_ms != NEVER || incident->outcome == OUTCOME_OOM_KILLED;
+}
+
+bool incident_has_pid(const struct incident *incident, int64_t pid)
+{
+	for (size_t i = 0; i < incident->pids.count; i++)
+		if (incident->pids.items[i] == pid)
+			return true;
+	return incident->subject.pid == pid;
 }
 
 struct urgency incident_urgency(const struct incident *incident)

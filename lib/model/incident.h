@@ -32,7 +32,9 @@ enum outcome {
 	OUTCOME_LOST,
 	OUTCOME_NONE = NO_CHOICE,
 };
+enum follow_up_result { FOLLOW_UP_WAITING, FOLLOW_UP_FIXED, FOLLOW_UP_RECURRED };
 extern const char *const subject_kind_names[], *const limit_kind_names[], *const outcome_names[];
+extern const char *const follow_up_result_names[];
 
 // clang-format off
 #define INCIDENT_SUBJECT_FIELDS(X) \
@@ -120,10 +122,29 @@ RECORD(grower, GROWER_FIELDS);
 	X(LIST,    growing, grower)
 RECORD(post_mortem, POST_MORTEM_FIELDS);
 
+#define RESTART_ADVICE_FIELDS(X) \
+	X(INTEGER, order) \
+	X(INTEGER, leaks) \
+	X(WHOLE,   frees_bytes)
+RECORD(restart_advice, RESTART_ADVICE_FIELDS);
+
+#define FOLLOW_UP_FIELDS(X) \
+	X(CHOICE,  result, follow_up_result) \
+	X(TIME,    time) \
+	X(INTEGER, pid) \
+	X(TEXT,    build_id) \
+	X(INTEGER, incident) \
+	X(WHOLE,   watched_seconds) \
+	X(WHOLE,   needed_seconds) \
+	X(NUMBER,  load)
+RECORD(follow_up, FOLLOW_UP_FIELDS);
+
 #define INCIDENT_FIELDS(X) \
 	X(INTEGER, id) \
 	X(INLINE,  subject, incident_subject) \
+	X(INTEGERS, pids) \
 	X(CHOICE,  state, state) \
+	X(FLAG,    contained) \
 	X(CHOICE,  severity, severity) \
 	X(TEXT,    reason) \
 	X(CHOICE,  signal, signal) \
@@ -141,6 +162,8 @@ RECORD(post_mortem, POST_MORTEM_FIELDS);
 	X(WHOLE,   seconds_to_limit_low) \
 	X(WHOLE,   seconds_to_limit_high) \
 	X(RECORD,  limit, incident_limit) \
+	X(RECORD,  restart, restart_advice) \
+	X(NUMBER,  cpu_share) \
 	X(TIME,    opened) \
 	X(TIME,    confirmed) \
 	X(TIME,    updated) \
@@ -150,6 +173,9 @@ RECORD(post_mortem, POST_MORTEM_FIELDS);
 	X(RECORD,  inspection, inspection) \
 	X(RECORD,  diagnosis, diagnosis) \
 	X(TEXT,    diagnosis_error) \
+	X(TEXT,    signature) \
+	X(INTEGER, recurrence_of) \
+	X(RECORD,  follow_up, follow_up) \
 	X(TIME,    silenced_until) \
 	X(RECORD,  action, action_report) \
 	X(RECORD,  post_mortem, post_mortem)
@@ -176,6 +202,8 @@ static inline const char *incident_service(const struct incident *incident)
 bool incident_is_valid(const struct incident *incident);
 /* It was confirmed as a leak, or ended in an OOM kill. */
 bool incident_did_harm(const struct incident *incident);
+/* Whether the process is one of those that share it. */
+bool incident_has_pid(const struct incident *incident, int64_t pid);
 /* Of an open one. */
 struct urgency incident_urgency(const struct incident *incident);
 /* Those that did harm come first, and then the last to close. */

@@ -93,6 +93,8 @@ void record_clear(const struct record_type *type, void *record)
 			free(*(char **)value);
 		else if (member->kind == MEMBER_TEXTS)
 			texts_free(value);
+		else if (member->kind == MEMBER_INTEGERS)
+			free(((struct integer_list *)value)->items);
 		else if (member->kind == MEMBER_RECORD)
 			record_release(*(void **)value);
 		else if (member->kind == MEMBER_INLINE)
@@ -125,6 +127,12 @@ static void own_items(struct record_list *list, bool of_texts)
 		list->items[i] = of_texts ? xstrdup(list->items[i]) : record_retain(list->items[i]);
 }
 
+static void own_integers(struct integer_list *list)
+{
+	list->items = list->count ? xmemdup(list->items, list->count * sizeof *list->items) : NULL;
+	list->capacity = list->count;
+}
+
 /* After its bytes were copied from another. */
 static void own_members(const struct record_type *type, void *record)
 {
@@ -137,6 +145,8 @@ static void own_members(const struct record_type *type, void *record)
 			record_retain(*(void **)value);
 		else if (member->kind == MEMBER_INLINE)
 			own_members(member->type(), value);
+		else if (member->kind == MEMBER_INTEGERS)
+			own_integers(value);
 		else if (member->kind == MEMBER_TEXTS || member->kind == MEMBER_LIST ||
 		         member->kind == MEMBER_MAP)
 			own_items(value, member->kind == MEMBER_TEXTS);

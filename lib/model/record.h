@@ -10,6 +10,7 @@
  *	TIME      int64_t name_ms           NEVER
  *	FLAG      bool
  *	TEXTS     struct text_list
+ *	INTEGERS  struct integer_list
  *	CHOICE    enum detail               NO_CHOICE  the enum, whose names are in detail_names
  *	RECORD    struct detail *           NULL       a record
  *	INLINE    struct detail                        a record, whose keys stand among this one's
@@ -37,6 +38,7 @@ enum member_kind {
 	MEMBER_TIME,
 	MEMBER_FLAG,
 	MEMBER_TEXTS,
+	MEMBER_INTEGERS,
 	MEMBER_CHOICE,
 	MEMBER_RECORD,
 	MEMBER_INLINE,
@@ -69,6 +71,7 @@ struct record_type {
 	}
 // NOLINTEND(bugprone-macro-parentheses)
 struct text_list LIST_OF(char *);
+struct integer_list LIST_OF(int64_t);
 struct __attribute__((may_alias)) record_list LIST_OF(void *);
 
 // clang-format off
@@ -79,6 +82,7 @@ struct __attribute__((may_alias)) record_list LIST_OF(void *);
 #define DECLARE_TIME(name)                        int64_t name##_ms;
 #define DECLARE_FLAG(name)                        bool name;
 #define DECLARE_TEXTS(name)                       struct text_list name;
+#define DECLARE_INTEGERS(name)                    struct integer_list name;
 #define DECLARE_CHOICE(name, detail)              enum detail name;
 #define DECLARE_RECORD(name, detail)              struct detail *name;
 #define DECLARE_INLINE(name, detail)              struct detail name;
@@ -97,6 +101,7 @@ struct __attribute__((may_alias)) record_list LIST_OF(void *);
 #define DESCRIBE_TIME(name)                       DESCRIBE(name, name##_ms, TIME, .names = NULL)
 #define DESCRIBE_FLAG(name)                       DESCRIBE(name, name, FLAG, .names = NULL)
 #define DESCRIBE_TEXTS(name)                      DESCRIBE(name, name, TEXTS, .names = NULL)
+#define DESCRIBE_INTEGERS(name)                   DESCRIBE(name, name, INTEGERS, .names = NULL)
 #define DESCRIBE_CHOICE(name, detail)             DESCRIBE(name, name, CHOICE, .names = detail##_names)
 #define DESCRIBE_RECORD(name, detail)             DESCRIBE(name, name, RECORD, .type = detail##_type)
 #define DESCRIBE_INLINE(name, detail)             DESCRIBE(name, name, INLINE, .type = detail##_type)

@@ -14,6 +14,22 @@ char *incident_culprit(const struct incident *incident)
 	return frame ? frame_text(frame) : NULL;
 }
 
+const char *incident_state_word(const struct incident *incident)
+{
+	const struct finding *finding = diagnosis_first_finding(incident->diagnosis);
+	if (!incident_is_open(incident) && incident->follow_up &&
+	    incident->follow_up->result != FOLLOW_UP_WAITING)
+		return follow_up_result_names[incident->follow_up->result];
+	if (!incident_is_open(incident))
+		return incident->outcome == OUTCOME_OOM_KILLED ? "killed" : "closed";
+	if (incident->contained)
+		return "contained";
+	if (finding && (finding->cause == CAUSE_FRAGMENTATION ||
+	                (finding->cause == CAUSE_GARBAGE && incident->state != STATE_LEAKING)))
+		return cause_names[finding->cause];
+	return state_names[incident->state];
+}
+
 struct unit_text incident_amount(const struct incident *incident, double value)
 {
 	return incident->unit == SIGNAL_IN_BYTES ? size_format(value) : count_format(value);

@@ -12,6 +12,8 @@ struct unit_text incident_time_left(double seconds);
 /* The program's own frame in the likeliest stack, or NULL. Not yet safe for a terminal. The caller frees it.
  */
 char *incident_culprit(const struct incident *incident);
+/* One word for a list: its state, or what says more, such as "contained", "fragmentation" or "fixed". */
+const char *incident_state_word(const struct incident *incident);
 
 /* The reason, and the forecast or how it ended. */
 void incident_tell_evidence(struct section *section, const struct incident *incident);

@@ -72,6 +72,14 @@ json_t *json_of_texts(const struct text_list *texts)
 	return array;
 }
 
+static json_t *json_of_integers(const struct integer_list *integers)
+{
+	json_t *array = json_array();
+	for (size_t i = 0; i < integers->count; i++)
+		json_array_append_new(array, json_integer(integers->items[i]));
+	return array;
+}
+
 static json_t *json_of_value(const struct record_member *member, const void *record)
 {
 	const void *value = (const char *)record + member->offset;
@@ -91,6 +99,8 @@ static json_t *json_of_value(const struct record_member *member, const void *rec
 		return json_boolean(*(const bool *)value);
 	case MEMBER_TEXTS:
 		return json_of_texts(value);
+	case MEMBER_INTEGERS:
+		return json_of_integers(value);
 	case MEMBER_CHOICE:
 		return json_text(choice_name(member->names, *(const int *)value));
 	case MEMBER_RECORD:
@@ -176,6 +186,11 @@ static void read_value(const struct record_member *member, void *record, const j
 			if (json_is_string(json_array_get(json, i)))
 				*ARRAY_PUSH((struct text_list *)value) =
 					xstrdup(json_string_value(json_array_get(json, i)));
+		break;
+	case MEMBER_INTEGERS:
+		for (size_t i = 0; i < json_array_size(json); i++)
+			*ARRAY_PUSH((struct integer_list *)value) =
+				json_integer_value(json_array_get(json, i));
 		break;
 	case MEMBER_CHOICE:
 		*(int *)value = choice_named(member->names, json_string_value(json));
