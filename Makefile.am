@@ -45,6 +45,7 @@ include packaging/Makemodule.am
 include tests/Makemodule.am
 include tests/fuzz/Makemodule.am
 include samplers/heaps/cpython/Makemodule.am
+include samplers/heaps/hotspot/Makemodule.am
 include samplers/heaps/v8/Makemodule.am
 
 # Folders go in whole, with whatever running their scripts has left there.
