@@ -113,6 +113,8 @@ static int check(char **operands, struct error *err)
 	int64_t pid;
 	if (asked.strings && as_json)
 		return error_set(err, -EINVAL, "--strings is for the terminal, and does not go with --json");
+	if (asked.force_gc && passive)
+		return error_set(err, -EINVAL, "--force-gc pauses a JVM, and does not go with --passive");
 	if (!operands[0] || operands[1])
 		return error_set(err, -EINVAL, "give the PID of one process");
 	if (number_parse(operands[0], 1, INT_MAX, &pid, err) < 0)
@@ -130,9 +132,12 @@ static const struct usage_option options[] = {
 	  "the most CPU that sampling may cost, the process's share included: of one core, or of the "
 	  "process's CPU if that is more (5%)",
 	  .parse = take_budget },
-	{ "passive", NULL,
-	  "only read: no probes, perf events or forced collections, so call stacks only for Go",
+	{ "passive", NULL, "only read: no probes or perf events, so call stacks only for Go",
 	  .flag = &passive },
+	{ "force-gc", NULL,
+	  "make a JVM run two or three full collections, to count its classes; each can pause it for 12s for "
+	  "each GiB of heap in use, whatever the budget",
+	  .flag = &asked.force_gc },
 	{ "strings", NULL, "also show the commonest text in the growing blocks; it may be secret",
 	  .flag = &asked.strings },
 	{ "staleness", NULL,
@@ -155,7 +160,7 @@ static const struct usage usage = {
 		"Watch a running process, and say what grows, how fast, where it is allocated and "
 		"what holds it. No agent is needed; if one has an incident for the process, the sample "
 		"builds on its counts and is filed with it. Call stacks need root. The process is not "
-		"stopped, but a JVM is made to run two or three full collections, which pause it.",
+		"stopped.",
 	.options = options,
 	.examples = WORDS("sudo memfloor sample 4242",
 	                  "sudo memfloor sample 4242 --duration 5m --budget 1% --pprof leak.pb",

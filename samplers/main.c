@@ -71,7 +71,8 @@ static bool parse_option(const char *word, struct session_request *out, bool *ha
 		bool *flag;
 	} flags[] = { { "known-leak", &out->is_known_leak },  { "history", has_history },
 		      { "until-answer", &out->until_answer }, { "all-sites", &out->all_sites },
-		      { "staleness", &out->staleness },       { "strings", &out->strings } };
+		      { "staleness", &out->staleness },       { "strings", &out->strings },
+		      { "force-gc", &out->force_gc } };
 	int64_t number;
 	for (size_t i = 0; i < ARRAY_SIZE(flags); i++)
 		if (text_equal(word, flags[i].name))
@@ -138,7 +139,7 @@ int main(int argc, char **argv)
 		fputs("Usage: memfloor-sampler passive|probes|heap PID START_TICKS DURATION_MS BUDGET_PPM\n"
 		      "       [limit=MS] [rate=BYTES_PER_HOUR] [known-leak] [history] [until-answer] "
 		      "[all-sites] [staleness] "
-		      "[strings]\n"
+		      "[strings] [force-gc]\n"
 		      "memfloor and memfloord start this program. Use 'memfloor sample'.\n",
 		      stderr);
 		return EXIT_USAGE;

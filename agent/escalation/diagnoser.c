@@ -143,6 +143,7 @@ static void start(struct diagnoser *diagnoser, struct tracker *tracker, struct t
 	diagnoser_stop(diagnoser);
 	diagnoser->incident = incident;
 	diagnoser->is_look = !request.duration_ms;
+	diagnoser->forces_gc = request.force_gc;
 	diagnoser->began_ms = tracker->sample->clock_ms;
 	diagnoser->budget = request.budget;
 	diagnoser->min_duration_ms = incident->watch->policy.min_duration_ms;
@@ -178,7 +179,8 @@ static bool consider_window(struct diagnoser *diagnoser, struct tracker *tracker
 	      (struct helper_request){
 		      .duration_ms = plan_start(&diagnoser->schedule, candidate, duration_ms, now_ms),
 		      .limit_ms = cannot_wait ? 0 : looks_limit_ms(candidate->urgency),
-		      .probes = candidate->mode == ESCALATION_PROBES });
+		      .probes = candidate->mode == ESCALATION_PROBES,
+		      .force_gc = all->items[chosen]->watch->policy.force_gc });
 	return true;
 }
 
@@ -210,7 +212,8 @@ static void stop_if_forbidden(struct diagnoser *diagnoser, struct sample *sample
 	const struct tracked_incident *incident = diagnoser->incident;
 	enum escalation_mode mode = diagnoser->is_look ? ESCALATION_PASSIVE : incident->escalation.mode;
 	if (incident->record->outcome == OUTCOME_IGNORED ||
-	    (incident->watch && incident->watch->policy.escalation < mode))
+	    (incident->watch && (incident->watch->policy.escalation < mode ||
+	                         diagnoser->forces_gc > incident->watch->policy.force_gc)))
 		finish(diagnoser, sample, NULL, "the configuration no longer allows it");
 }
 

@@ -9,6 +9,7 @@ struct diagnoser {
 	struct helper *helper;
 	struct tracked_incident *incident;
 	bool is_look;
+	bool forces_gc;
 	int64_t began_ms, min_duration_ms;
 	double budget;
 	int64_t rest_until_ms; /* by which the last run is paid for */

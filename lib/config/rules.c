@@ -80,7 +80,8 @@ struct policy rules_resolve(const struct config *config, const struct rule_subje
 {
 	struct policy policy = { .min_duration_ms = config->min_duration_ms,
 		                 .min_growth_bytes = config->min_growth_bytes,
-		                 .escalation = config->escalation_auto };
+		                 .escalation = config->escalation_auto,
+		                 .force_gc = config->escalation_force_gc };
 	const struct rule *rules = config->services.items;
 	for (size_t i = 0; i < config->services.count; i++)
 		if (rule_matches(&rules[i].match, subject))

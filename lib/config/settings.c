@@ -56,6 +56,7 @@ static const struct setting config_rows[] = {
 	{ "detector.min_duration", &duration_kind, CONFIG(min_duration_ms), "20m", MIN_DURATION_RANGE },
 	{ "detector.min_growth", &size_kind, CONFIG(min_growth_bytes), NULL, MIN_GROWTH_RANGE },
 	{ "escalation.auto", &choice_kind, CONFIG(escalation_auto), "passive", .words = escalation_modes },
+	{ "escalation.force_gc", &switch_kind, CONFIG(escalation_force_gc), "off" },
 	{ "escalation.duration", &duration_kind, CONFIG(escalation_duration_ms), "30s", 100, HOUR_MS },
 	{ "escalation.budget", &share_kind, CONFIG(escalation_budget), "5%" },
 	{ "services", &records_kind, CONFIG(services), .high = 1000, .table = &rule_table },
@@ -76,6 +77,7 @@ static const struct setting rule_rows[] = {
 	{ "min_duration", &duration_kind, RULE(overrides.min_duration_ms), NULL, MIN_DURATION_RANGE },
 	{ "min_growth", &size_kind, RULE(overrides.min_growth_bytes), NULL, MIN_GROWTH_RANGE },
 	{ "escalation", &choice_kind, RULE(overrides.escalation), .words = escalation_modes },
+	{ "force_gc", &switch_kind, RULE(overrides.force_gc) },
 };
 
 static const struct setting action_rows[] = {

@@ -37,7 +37,7 @@ struct entry_list {
 typedef uint64_t key_set;
 
 struct policy {
-	bool ignore;
+	bool ignore, force_gc;
 	int64_t expected_bytes; /* growth up to this size is no leak; 0 if none was declared */
 	int64_t min_duration_ms, min_growth_bytes;
 	enum escalation_mode escalation;
@@ -104,6 +104,7 @@ struct config {
 	enum toggle process_bpf;
 	int64_t min_duration_ms, min_growth_bytes;
 	enum escalation_mode escalation_auto;
+	bool escalation_force_gc;
 	int64_t escalation_duration_ms;
 	double escalation_budget;   /* a fraction of one core */
 	struct entry_list services; /* of struct rule */

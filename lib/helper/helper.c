@@ -48,7 +48,8 @@ static struct subprocess *start_sampler(const struct helper_request *request, in
 		request->limit_ms ? limit : NULL,        request->bytes_per_hour > 0 ? rate : NULL,
 		request->all_sites ? "all-sites" : NULL, request->is_known_leak ? "known-leak" : NULL,
 		request->history ? "history" : NULL,     request->until_answer ? "until-answer" : NULL,
-		request->staleness ? "staleness" : NULL, request->strings ? "strings" : NULL
+		request->staleness ? "staleness" : NULL, request->strings ? "strings" : NULL,
+		request->force_gc ? "force-gc" : NULL
 	};
 	char *argv[OPERANDS + ARRAY_SIZE(options) + 1] = { program,     mode,        target,
 		                                           start_ticks, duration_ms, budget_ppm };
@@ -73,6 +74,7 @@ int helper_start(const struct helper_request *request, struct helper **out, stru
 {
 	struct helper *helper = xcalloc(1, sizeof *helper);
 	helper->grace_ms = request->grace_ms > 0 ? request->grace_ms : DEFAULT_GRACE_MS;
+	helper->grace_ms += request->force_gc ? 2 * HELPER_LONGEST_PAUSE_S * 1000 : 0;
 	helper->child = start_sampler(request, helper->grace_ms);
 	if (helper->child->state >= 0 && request->history)
 		send_history(helper->child, request->history);

@@ -13,6 +13,8 @@
 #include <sys/types.h>
 
 #define HELPER_DEFAULT_BUDGET 0.05
+/* The longest that a forced collection is expected to pause a JVM, and that its answer is waited for. */
+enum { HELPER_LONGEST_PAUSE_S = 120 };
 
 struct helper_request {
 	pid_t pid;
@@ -25,6 +27,7 @@ struct helper_request {
 	bool until_answer;     /* within the limit, it also waits until what grows has shown itself */
 	bool heap_profile;     /* asks for that instead of a diagnosis */
 	bool probes;           /* false only reads */
+	bool force_gc;         /* a JVM is paused for class histograms */
 	double budget;    /* share of one core, or of the target's CPU if that is more; 0 is the default */
 	int64_t grace_ms; /* how long after the duration the helper is killed; 0 is the default */
 	bool all_sites;   /* the rates and life spans of those that allocate most */

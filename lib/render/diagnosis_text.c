@@ -178,15 +178,8 @@ static void tell_missing(struct section *section, const struct missing_route_lis
 	}
 }
 
-const char *diagnosis_sample_cost(bool is_jvm)
-{
-#define SAMPLE_COST \
-	"A sample keeps to its CPU budget, 5% by default, and takes memory only where there is some to " \
-	"spare."
-	return is_jvm ? SAMPLE_COST
-	               " It stops a JVM for up to 3 full collections, of about 2s for each GiB that is live."
-	              : SAMPLE_COST;
-}
+const char diagnosis_sample_cost[] = "A sample keeps to its CPU budget, 5% by default, and takes memory only "
+                                     "where there is some to spare.";
 
 /* The command comes last, so that its cost is read first. */
 static void tell_advice(struct section *section, const struct diagnosis *diagnosis, bool may_have_gone)
@@ -206,7 +199,7 @@ static void tell_advice(struct section *section, const struct diagnosis *diagnos
 	/* A diagnosis of format 1 has no cost, and its command was never checked for room. */
 	section_add(section, LINE_TEXT, "%s%s",
 	            diagnosis->next_cost ? "The process may no longer have room for the next step. " : "",
-	            diagnosis_sample_cost(diagnosis->runtime == RUNTIME_JVM));
+	            diagnosis_sample_cost);
 	section_add_command(section, diagnosis->next_cost ? "To check again, run" : "For the next step, run",
 	                    "sudo memfloor sample %" PRId64, diagnosis->pid);
 }

@@ -9,7 +9,7 @@
  * have gone, no command is given that could harm another with its PID. */
 void diagnosis_tell(struct section *section, const struct diagnosis *diagnosis, bool may_have_gone);
 /* The sentences that go with every suggestion of `memfloor sample`. */
-const char *diagnosis_sample_cost(bool is_jvm);
+extern const char diagnosis_sample_cost[];
 
 /* "200 bytes", or "1.5 MiB". */
 struct unit_text diagnosis_block_size(double bytes);

@@ -91,12 +91,8 @@ static void suggest_a_look(struct section *section, const struct incident *incid
 		                    "ls -l /proc/%" PRId64 "/fd", pid);
 		return;
 	}
-	bool is_jvm = incident->signal == SIGNAL_HEAP || incident->signal == SIGNAL_METASPACE;
-	section_add(section, LINE_TEXT, "%s", diagnosis_sample_cost(is_jvm));
-	section_add_command(section,
-	                    is_jvm ? "To name what grows, at the price of full collections, run"
-	                           : "To name the code",
-	                    "%smemfloor sample %" PRId64, is_jvm ? "sudo " : "", pid);
+	section_add(section, LINE_TEXT, "%s", diagnosis_sample_cost);
+	section_add_command(section, "To name the code", "memfloor sample %" PRId64, pid);
 }
 
 void incident_tell_diagnosis(struct section *section, const struct incident *incident)

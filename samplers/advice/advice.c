@@ -2,16 +2,16 @@
 
 #include "lib/base/alloc.h"
 #include "lib/base/clock.h"
-#include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "lib/render/diagnosis_text.h"
+#include "samplers/advice/collection.h"
+#include "samplers/advice/room.h"
 #include "samplers/advice/tools.h"
 #include "samplers/core/finding.h"
 #include "samplers/methods/go/go.h"
 #include "samplers/methods/jvm/findings.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <math.h>
 #include <unistd.h>
 
@@ -23,6 +23,7 @@ struct advice {
 	const struct tool *tool;
 	const char *sample_purpose;
 	double duration_s; /* of a longer sample, or 0 */
+	bool forces_gc;
 };
 
 static struct advice sample_again(const char *purpose)
@@ -53,27 +54,38 @@ static struct advice for_a_stack(const struct session *session, const struct fin
 	return sample_longer(FOR_THE_STACK, 4 * ceil(session->request.duration_s));
 }
 
+static struct advice sample_with_histograms(const struct jvm_state *jvm)
+{
+	enum gc_kind gc = jvm ? jvm->heap.last.gc : GC_UNKNOWN;
+	const char *purpose = gc == GC_Z || gc == GC_SHENANDOAH
+	                              ? "The heaps of ZGC and Shenandoah cannot be read while they run. To "
+	                                "name the class that grows, run"
+	                              : "Its heap could not be read. To name the class that grows, run";
+	return (struct advice){ .sample_purpose = purpose, .forces_gc = true };
+}
+
 static struct advice for_a_jvm(const struct session *session, const struct finding *finding)
 {
-	static const char purpose[] = "To name what grows, at the price of full collections, run";
 	const struct jvm_state *jvm = session->runtime.jvm;
 	enum area area = finding ? finding->area : AREA_UNKNOWN;
 	bool by_runtime = finding && finding->by_runtime;
-	if (finding_own_frame(finding))
+	bool is_walked = heaps_managed(&session->heaps) && session->routes[ROUTE_OBJECTS].code == 0;
+	if (finding_own_frame(finding) ||
+	    (finding && (finding->retention || finding->cause == CAUSE_GARBAGE)))
 		return (struct advice){ 0 };
-	if (!session->request.probes || lacks_rights(session, ROUTE_HISTOGRAMS))
-		return sample_again(purpose);
-	if (jvm && jvm->needed_duration_s > 0)
-		return sample_longer(purpose, 60 * ceil(1.5 * jvm->needed_duration_s / 60));
-	if (!jvm_has_histograms(jvm) && area != AREA_NATIVE)
-		return (struct advice){ 0 };
+	if (lacks_rights(session, ROUTE_REGIONS))
+		return sample_again("To name what grows, run");
+	if (area != AREA_NATIVE && !is_walked && !jvm_has_histograms(jvm))
+		return session->request.force_gc && !lacks_rights(session, ROUTE_HISTOGRAMS)
+		               ? (struct advice){ 0 }
+		               : sample_with_histograms(jvm);
 	if (area == AREA_METASPACE)
 		return (struct advice){ &jvm_class_loaders };
 	if (area == AREA_HEAP || (by_runtime && jvm_gains_direct_buffers(jvm)))
 		return (struct advice){ &jvm_heap_dump };
-	if (by_runtime)
+	if (by_runtime && session->request.probes)
 		return (struct advice){ &jvm_native_memory };
-	return for_a_stack(session, finding);
+	return finding ? for_a_stack(session, finding) : (struct advice){ 0 };
 }
 
 static struct advice for_go(const struct session *session, const struct finding *finding)
@@ -129,46 +141,6 @@ static struct advice choose(const struct session *session, const struct finding 
 	return native.sample_purpose || is_native ? native : for_an_interpreter(session);
 }
 
-/* ZGC's heap is shared memory. */
-static double size_bytes(const struct session *session)
-{
-	return session->status.private_bytes +
-	       (session->runtime.kind == RUNTIME_JVM) * session->status.shared_bytes;
-}
-
-static int check_room(const struct session *session, struct footprint footprint, double bytes_per_second,
-                      struct tool_fit *fit, struct error *why)
-{
-	SCOPED_FD root_fd = directory_open(AT_FDCWD, "/");
-	/* What walks the heap brings it back from swap. */
-	if (footprint.memory_factor > 0)
-		footprint.memory_bytes += session->status.swapped_bytes;
-	struct tool_subject subject = { root_fd, session->target.thread_fd, size_bytes(session),
-		                        bytes_per_second };
-	return footprint_fit(&footprint, &subject, fit, why);
-}
-
-/* Every collector needs tables. Serial and Parallel also move the young generation into the old one, whose
- * pages may be untouched. */
-static struct footprint collection_footprint(const struct jvm_state *jvm)
-{
-	const struct jvm_heap *heap = jvm ? &jvm->heap : &(struct jvm_heap){ 0 };
-	const struct hsperf *last = &heap->last;
-	if (last->gc != GC_STOP_THE_WORLD)
-		return (struct footprint){ .memory_factor = last->gc == GC_G1 ? 0.1 : 0.2 };
-	double untouched = last->is_pretouched ? 0 : fmax((double)(last->old_limit - heap->peak_old), 0);
-	return (struct footprint){ fmin((double)(last->eden_used + last->survivors_used), untouched), 0.1 };
-}
-
-int advice_check_collection(const struct session *session, struct error *why)
-{
-	struct footprint footprint = collection_footprint(session->runtime.jvm);
-	struct error lack;
-	if (check_room(session, footprint, 0, &(struct tool_fit){ 0 }, &lack) != -ENOSPC)
-		return 0;
-	return error_set(why, -ENOSPC, "a full collection is not safe, as %s", lack.message);
-}
-
 static void withhold(struct diagnosis *diagnosis, const char *what, int code, const struct error *why)
 {
 	diagnosis->next_withheld =
@@ -179,14 +151,8 @@ static void withhold(struct diagnosis *diagnosis, const char *what, int code, co
 
 static void offer_sample(struct diagnosis *diagnosis, const struct session *session, struct advice advice)
 {
-	bool is_jvm = session->runtime.kind == RUNTIME_JVM;
-	struct error why;
-	if (is_jvm && advice_check_collection(session, &why) < 0) {
-		withhold(diagnosis, "A sample with probes", -ENOSPC, &why);
-		return;
-	}
 	diagnosis->next_purpose = xstrdup(advice.sample_purpose);
-	diagnosis->next_cost = xstrdup(diagnosis_sample_cost(is_jvm));
+	diagnosis->next_cost = xstrdup(diagnosis_sample_cost);
 	if (advice.duration_s > 0) {
 		diagnosis->next_command = xasprintf("sudo memfloor sample %d --duration %.0fs",
 		                                    session->request.pid, advice.duration_s);
@@ -194,6 +160,21 @@ static void offer_sample(struct diagnosis *diagnosis, const struct session *sess
 	} else {
 		diagnosis->next_command = xasprintf("sudo memfloor sample %d", session->request.pid);
 	}
+}
+
+static void offer_histograms(struct diagnosis *diagnosis, const struct session *session, const char *purpose)
+{
+	struct error why;
+	int code = collection_check(session, &why);
+	if (code < 0) {
+		withhold(diagnosis, "A sample with --force-gc", code, &why);
+		return;
+	}
+	diagnosis->next_purpose = xstrdup(purpose);
+	diagnosis->next_cost =
+		xasprintf("At this size, --force-gc stops the JVM two or three times, for up to %s each.",
+	                  duration_format(seconds_to_ms(collection_pause_s(session))).text);
+	diagnosis->next_command = xasprintf("sudo memfloor sample %d --force-gc", session->request.pid);
 }
 
 static char *fill_in(const char *command, pid_t pid, const char *directory)
@@ -225,7 +206,7 @@ static void offer_tool(struct diagnosis *diagnosis, const struct session *sessio
 	struct tool_fit fit;
 	struct error why;
 	double growth = tool->is_live ? bytes_per_second(&diagnosis->findings) : 0;
-	int code = check_room(session, tool->footprint, growth, &fit, &why);
+	int code = room_check(session, tool->footprint, growth, &fit, &why);
 	if (code < 0) {
 		withhold(diagnosis, tool->name, code, &why);
 		return;
@@ -233,10 +214,10 @@ static void offer_tool(struct diagnosis *diagnosis, const struct session *sessio
 	SCOPED_BUFFER cost = { 0 };
 	buffer_printf(&cost, "%s %s", tool->name, tool->effect);
 	if (tool->pause_s_per_byte > 0)
-		buffer_printf(
-			&cost, " for about %s",
-			duration_format(seconds_to_ms(ceil(tool->pause_s_per_byte * size_bytes(session))))
-				.text);
+		buffer_printf(&cost, " for about %s",
+		              duration_format(
+				      seconds_to_ms(ceil(tool->pause_s_per_byte * room_size_bytes(session))))
+		                      .text);
 	buffer_printf(&cost, ". At this size it takes up to %s more memory",
 	              size_format(fit.memory_bytes).text);
 	if (fit.file_bytes > 0)
@@ -261,6 +242,8 @@ void advice_add(struct diagnosis *diagnosis, const struct session *session)
 		return;
 	if (advice.tool)
 		offer_tool(diagnosis, session, advice.tool);
+	else if (advice.forces_gc)
+		offer_histograms(diagnosis, session, advice.sample_purpose);
 	else if (advice.sample_purpose)
 		offer_sample(diagnosis, session, advice);
 }

@@ -7,5 +7,3 @@
 /* Sets the diagnosis's members that start with `next_`, from its findings and the room that the process has.
  */
 void advice_add(struct diagnosis *diagnosis, const struct session *session);
-/* -ENOSPC if a limit that can be seen leaves a JVM no room for a full collection. */
-int advice_check_collection(const struct session *session, struct error *why);

@@ -21,7 +21,7 @@ struct session_request {
 	double duration_s, limit_s, budget;
 	double known_bytes_per_second;
 	const char *history;
-	bool probes, heap_profile, until_answer, is_known_leak;
+	bool probes, force_gc, heap_profile, until_answer, is_known_leak;
 	bool staleness, strings, all_sites;
 	const volatile sig_atomic_t *interrupted;
 	void (*report_progress)(double share, double left_s);

@@ -12,8 +12,10 @@ static const double MIN_SHARE_OF_FIRST = 0.05, NAMELESS_RANK = 0.3;
 bool runtime_has_route(const struct session *session, enum route_kind route)
 {
 	enum runtime kind = session->runtime.kind;
-	if (route == ROUTE_JVM_COUNTERS || route == ROUTE_HISTOGRAMS)
+	if (route == ROUTE_JVM_COUNTERS)
 		return kind == RUNTIME_JVM;
+	if (route == ROUTE_HISTOGRAMS)
+		return kind == RUNTIME_JVM && session->request.force_gc;
 	if (route == ROUTE_GO_PROFILE)
 		return kind == RUNTIME_GO;
 	if (route == ROUTE_OBJECTS)

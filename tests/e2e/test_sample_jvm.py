@@ -57,12 +57,12 @@ def inner_tmp(pid):
 
 
 CASES = {
-    "map": ("sessions", ["-XX:+UseG1GC"], {}),
+    "map": ("sessions", ["-XX:+UseShenandoahGC"], {}),
     "twin": ("nothing", ["-XX:+UseG1GC"], {}),
     "serial-twin": ("nothing", ["-XX:+UseSerialGC"], {}),
     "container": ("sessions", ["-XX:+UseZGC", "-XX:+PerfDisableSharedMem"],
                   {"namespaces": CONTAINER, "inside": STRANGER}),
-    "rootless": ("sessions", ["-Xrs"], {"outside": STRANGER, "namespaces": ["--user", "--map-root-user", *CONTAINER]}),
+    "rootless": ("sessions", ["-Xrs", "-XX:+UseZGC"], {"outside": STRANGER, "namespaces": ["--user", "--map-root-user", *CONTAINER]}),
     "classes": ("classes", [], {}),
     "buffers": ("buffers", [], {}),
     "inflaters": ("inflaters", [], {}),
@@ -74,8 +74,8 @@ def diagnoses(classes):
     def diagnose(leak, options, how):
         with shop(classes, leak, *options, **how) as pid:
             if leak in ("buffers", "inflaters"):
-                return sample(pid)
-            return sample(pid, "--budget", "5%", seconds=8)
+                return sample(pid, "--force-gc")
+            return sample(pid, "--force-gc", "--budget", "5%", seconds=8)
     with ThreadPoolExecutor(4) as pool:
         yield {name: pool.submit(diagnose, *case) for name, case in CASES.items()}
 
@@ -115,15 +115,17 @@ def test_native_growth_takes_the_native_route(diagnoses):
     assert inflaters["area"] == "native" and "Java_java_util_zip_Inflater_init" in functions(inflaters)
 
 
-def test_a_passive_sample_never_attaches(classes):
-    with shop(classes, "sessions") as pid:
-        diagnosis = sample(pid, "--passive", seconds=1)
+def test_a_sample_attaches_only_with_force_gc_and_suggests_that_for_zgc(classes):
+    with shop(classes, "sessions", "-XX:+UseZGC") as pid:
+        diagnosis = sample(pid, seconds=1)
         assert not list(inner_tmp(pid).glob(".java_pid*"))
-    assert diagnosis["cost"]["forced_collections"] == 0 and diagnosis["next_command"] == f"sudo memfloor sample {pid}"
+        assert diagnosis["cost"]["forced_collections"] == 0 and HISTOGRAMS not in missing(diagnosis)
+        assert diagnosis["next_command"] == f"sudo memfloor sample {pid} --force-gc"
+        assert "ZGC" in diagnosis["next_purpose"] and re.search(r"for up to \ds each", diagnosis["next_cost"])
 
 
 def test_a_jvm_without_room_is_not_offered_a_full_collection(classes):
-    with shop(classes, "nothing", "-Xms256m", "-XX:+AlwaysPreTouch") as pid:
+    with shop(classes, "nothing", "-XX:+UseShenandoahGC", "-Xms256m", "-XX:+AlwaysPreTouch") as pid:
         data = int(re.search(r"VmData:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) * 1024
         resource.prlimit(pid, resource.RLIMIT_DATA, (data + 24 * MIB,) * 2)
         diagnosis = sample(pid, "--passive", seconds=1)
@@ -132,13 +134,13 @@ def test_a_jvm_without_room_is_not_offered_a_full_collection(classes):
 
 def test_a_heap_dump_is_not_offered_to_a_tmp_that_is_too_small(classes):
     small = ["sh", "-c", 'mount -o remount,size=8m /tmp && mount -t tmpfs -o ro tmpfs /var/tmp && exec "$@"', "sh"]
-    with shop(classes, "sessions", inside=small) as pid:
-        diagnosis = sample(pid, seconds=6)
+    with shop(classes, "sessions", "-XX:+UseShenandoahGC", inside=small) as pid:
+        diagnosis = sample(pid, "--force-gc", seconds=6)
     assert diagnosis["next_command"] is None and "/tmp has room for" in diagnosis["next_withheld"]
 
 
 def refusal(pid):
-    diagnosis = sample(pid, "--budget", "5%", seconds=2)
+    diagnosis = sample(pid, "--force-gc", "--budget", "5%", seconds=2)
     assert diagnosis["cost"]["forced_collections"] == 0
     return missing(diagnosis)[HISTOGRAMS]
 
@@ -174,30 +176,27 @@ def test_nothing_else_in_its_tmp_is_followed_or_talked_to(classes):
         wait_for(lambda: "stopped" in Path(f"/proc/{pid}/status").read_text())
         assert "stopped" in refusal(pid)
         os.kill(pid, signal.SIGCONT)
-        text = printed(pid, seconds=3)
+        text = printed(pid, "--force-gc", seconds=3)
         assert re.search(r"^[23] full collections paused it for up to ", text, re.M), "a stale socket is replaced"
 
 
 def test_a_sampler_that_is_killed_while_it_attaches_leaves_no_file(classes, spawn):
     with shop(classes, "nothing") as pid:
         request, attach_socket = (inner_tmp(pid) / f"{name}{pid}" for name in (".attach_pid", ".java_pid"))
-        sampler = spawn(BUILD / "memfloor-sampler", "probes", pid, 0, 60000, 50000, stdout=subprocess.DEVNULL,
-                        start_new_session=True)
+        sampler = spawn(BUILD / "memfloor-sampler", "probes", pid, 0, 60000, 50000, "force-gc",
+                        stdout=subprocess.DEVNULL, start_new_session=True)
         wait_for(lambda: request.exists() or attach_socket.exists(), pause=0.001)
         os.killpg(sampler.pid, signal.SIGKILL)
         wait_for(lambda: not request.exists())
 
 
-def test_the_agent_collects_only_where_probes_are_allowed(classes, agents):
+def test_the_agent_collects_only_with_force_gc(classes, agents):
     options = ["-XX:+UseSerialGC", "-Xmn4m", "-XX:MaxTenuringThreshold=0"]
     nobody = ["setpriv", f"--reuid={NOBODY}"]
     with shop(classes, "sessions", *options) as read, shop(classes, "sessions", *options, inside=nobody) as probed:
         agent = agents("--interval", "100ms", *settings(
             detector__min_duration="8s", detector__min_growth="512KiB", escalation__duration="6s",
-            services="[{match: {user: nobody}, escalation: probes}]"))
-        passive = agent.wait_for_incident(150, pid=read, signal="heap", diagnosis=bool)
-        active = agent.wait_for_incident(150, pid=probed, signal="heap",
-                                         diagnosis=lambda seen: seen and seen["findings"])
+            escalation__auto="probes", services="[{match: {user: nobody}, force_gc: on}]"))
+        agent.wait_for_incident(150, pid=read, signal="heap", diagnosis=lambda seen: seen and seen["mode"] == "probes")
+        wait_for(lambda: list(inner_tmp(probed).glob(".java_pid*")), 150)
         assert not list(inner_tmp(read).glob(".java_pid*"))
-        assert f"full collections, run: sudo memfloor sample {read}\n" in agent.cli("show", passive["id"]).stdout
-        assert active["diagnosis"]["findings"][0]["type"] == "Shop$Session"

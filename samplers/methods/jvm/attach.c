@@ -27,7 +27,8 @@ static bool awaits_dispatcher(const struct target_process *target)
 	for (int i = 0; i < EARLY_THREADS && (thread = target_next_thread(threads)); i++) {
 		char name[32] = "";
 		target_read_thread_file(target, thread, "comm", name, sizeof name);
-		if (text_after(name, "Signal Dispatch"))
+		/* To fit 15 characters, Java 26 cuts a name in the middle, and earlier ones at the end. */
+		if (text_equal(name, "Signal Dispatch\n") || text_equal(name, "Signal ..atcher\n"))
 			return false;
 		has_names |= text_after(name, "VM Thread") != NULL;
 	}

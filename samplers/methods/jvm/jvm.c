@@ -1,8 +1,7 @@
 /* The methods for a JVM: its counters, which are only read, and class histograms, which pause it. */
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
-#include "lib/base/units.h"
-#include "samplers/advice/advice.h"
+#include "samplers/advice/collection.h"
 #include "samplers/core/method.h"
 #include "samplers/methods/jvm/attach.h"
 #include "samplers/methods/jvm/socket.h"
@@ -13,12 +12,9 @@
 #include <math.h>
 #include <string.h>
 
-enum { COUNTER_READINGS = 60, FEWEST_HISTOGRAMS = 2 };
+enum { COUNTER_READINGS = 60 };
 
-static const double PAUSE_S_PER_BYTE = 2.0 / GIB; /* of live objects, for a collection and a count */
-static const double NEGLIGIBLE_PAUSE_S = 0.25, TOLERATED_PAUSE_S = 1;
-static const double MAX_PAUSE_S = 15; /* within the time that an answer may take */
-static const double MAX_SWAPPED_SHARE = 0.1;
+static const double NEGLIGIBLE_PAUSE_S = 0.25;
 static const double START_UP_SHARE = 0.4, RETRY_S = 0.5; /* of the window, in which the JVM may get ready */
 
 static bool may_be_starting(const struct session *session, double now_s)
@@ -75,37 +71,6 @@ static void step_counters(struct session *session, double now_s)
 		                                   : "its hsperfdata file cannot be read or understood");
 }
 
-/* What has outlived a young collection, or else all that the process has. */
-static double expected_live_bytes(const struct session *session)
-{
-	const struct jvm_heap *heap = &session->runtime.jvm->heap;
-	if (heap->has_reading)
-		return (double)(heap->last.old_used + heap->last.survivors_used);
-	return session->status.private_bytes + session->status.shared_bytes;
-}
-
-static int check_first_is_affordable(struct session *session, struct error *why)
-{
-	double allowed_s = session_budget_s(session);
-	double bytes = expected_live_bytes(session), pause_s = bytes * PAUSE_S_PER_BYTE;
-	if (session->status.swapped_bytes > MAX_SWAPPED_SHARE * session->status.private_bytes)
-		return error_set(why, -EBUSY, "a full collection would bring %s back from swap",
-		                 size_format(session->status.swapped_bytes).text);
-	if (advice_check_collection(session, why) < 0)
-		return -ENOSPC;
-	if (pause_s <= TOLERATED_PAUSE_S ||
-	    (pause_s <= MAX_PAUSE_S && FEWEST_HISTOGRAMS * pause_s <= allowed_s))
-		return 0;
-	if (pause_s <= MAX_PAUSE_S)
-		session->runtime.jvm->needed_duration_s =
-			FEWEST_HISTOGRAMS * pause_s / session->request.budget;
-	return error_set(
-		why, -EDQUOT,
-		"two full collections of %s could pause the JVM for %s each, which is too much for %s",
-		size_format(bytes).text, duration_format(milliseconds(pause_s)).text,
-		pause_s <= MAX_PAUSE_S ? "the budget" : "any sample");
-}
-
 static int take_histogram(struct session *session, struct error *why)
 {
 	struct jvm_state *jvm = session->runtime.jvm;
@@ -156,7 +121,7 @@ static void step_histograms(struct session *session, double now_s)
 		route->code = *route->why.message ? -EAGAIN : 0;
 		return;
 	}
-	int code = taken ? 0 : check_first_is_affordable(session, &route->why);
+	int code = taken ? 0 : collection_check(session, &route->why);
 	if (code == 0)
 		code = take_histogram(session, &route->why);
 	now_s = session_account(session);
@@ -188,5 +153,5 @@ static void jvm_close(struct session *session)
 
 const struct method jvm_counters_method = { "JVM counters", .needs_window = true, .step = step_counters,
 	                                    .close = jvm_close };
-const struct method histograms_method = { "class histograms", .needs_probes = true, .needs_window = true,
-	                                  .step = step_histograms, .reserved_s = reserved_s };
+const struct method histograms_method = { "class histograms", .needs_window = true, .step = step_histograms,
+	                                  .reserved_s = reserved_s };

@@ -3,6 +3,7 @@
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
 #include "lib/base/units.h"
+#include "lib/helper/helper.h"
 #include "samplers/timing.h"
 
 #include <errno.h>
@@ -18,7 +19,7 @@
 #include <unistd.h>
 
 /* Together they stay within the time that the helper has to answer. */
-static const double LISTEN_WITHIN_S = 5, ANSWER_WITHIN_S = 20;
+static const double LISTEN_WITHIN_S = 5, ANSWER_WITHIN_S = HELPER_LONGEST_PAUSE_S;
 static const double RETRY_S = 0.02, LINGER_S = 1;
 #define MAX_ANSWER_BYTES ((size_t)(32 * MIB))
 enum { READ_BYTES = 65536 };

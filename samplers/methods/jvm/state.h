@@ -17,5 +17,4 @@ struct jvm_state {
 	double histogram_time_s[MAX_HISTOGRAMS], metaspace_after[MAX_HISTOGRAMS];
 	size_t forced_collections;
 	double paused_s, longest_pause_s, histogram_cpu_s;
-	double needed_duration_s; /* where the pauses would not have fitted the budget */
 };
