@@ -46,6 +46,7 @@ include tests/Makemodule.am
 include tests/fuzz/Makemodule.am
 include samplers/heaps/cpython/Makemodule.am
 include samplers/heaps/hotspot/Makemodule.am
+include samplers/heaps/go/Makemodule.am
 include samplers/heaps/v8/Makemodule.am
 
 # Folders go in whole, with whatever running their scripts has left there.

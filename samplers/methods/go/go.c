@@ -6,6 +6,7 @@
 #include "lib/render/diagnosis_text.h"
 #include "samplers/core/finding.h"
 #include "samplers/core/method.h"
+#include "samplers/heaps/go/functions.h"
 #include "samplers/methods/go/site_growth.h"
 
 #include <math.h>
@@ -59,44 +60,11 @@ bool go_sees_heap(const struct session *session)
 	       go->profile.reading_count >= MIN_READINGS - 1;
 }
 
-/* The path of any other package starts with a host name, unless it is of the main module. */
-static bool is_in_standard_library(const struct stack_frame *frame, const char *root)
-{
-	const char *function = text_or(frame->function, ""), *file = text_or(frame->file, "");
-	if (text_after(function, "main."))
-		return false;
-	return *root ? text_after(file, root) != NULL : !memchr(file, '.', strcspn(file, "/"));
-}
-
-/* Where the standard library's sources were, or "" for a build with -trimpath. The caller frees it. */
-static char *source_root(const struct go_image *image)
-{
-	/* The runtime and what it imports come first in the code. */
-	SCOPED_RECORD struct stack_frame *frame = go_image_frame(image, image->code.start + 1);
-	const char *file = frame ? text_or(frame->file, "") : "", *end = NULL;
-	for (const char *found = file; *file == '/' && (found = strstr(found, "/src/")); found++)
-		end = found + strlen("/src/");
-	return xasprintf("%.*s", end ? (int)(end - file) : 0, file);
-}
-
-static size_t own_frame(const struct go_image *image, const struct stack_frame_list *stack)
-{
-	SCOPED char *root = source_root(image);
-	size_t count = stack->count, outside_runtime = 0;
-	for (size_t i = 0; i < count; i++)
-		if (!is_in_standard_library(stack->items[i], root))
-			return i;
-	while (outside_runtime < count &&
-	       text_after(text_or(stack->items[outside_runtime]->function, ""), "runtime."))
-		outside_runtime++;
-	return outside_runtime < count ? outside_runtime : 0;
-}
-
 static struct stack_frame_list describe_stack(const struct go_image *image, const struct call_stack *stack)
 {
 	struct stack_frame_list frames = { 0 };
 	for (size_t i = 0; i < stack->depth; i++) {
-		SCOPED_RECORD struct stack_frame *frame = go_image_frame(image, stack->addresses[i]);
+		SCOPED_RECORD struct stack_frame *frame = go_frame(image, stack->addresses[i]);
 		if (!frame || text_equal(frame->function, "runtime.main") ||
 		    text_equal(frame->function, "runtime.goexit"))
 			continue;
@@ -124,7 +92,7 @@ static void add_site(struct finding_list *findings, const struct go *go, const s
 {
 	const struct go_amounts *last = &candidate->site->at[go->profile.reading_count - 1];
 	struct stack_frame_list stack = describe_stack(&go->image, &candidate->site->stack);
-	size_t own = own_frame(&go->image, &stack);
+	size_t own = go_own_frame(&go->image, &stack);
 	SCOPED char *place = stack.count ? frame_text(stack.items[own]) : xstrdup("the runtime");
 	double rate = candidate->growth.bytes_per_second, object_bytes = last->live / last->live_objects;
 	struct finding *finding = finding_add(findings, AREA_HEAP, rate);
@@ -186,6 +154,7 @@ static void go_close(struct session *session)
 	if (!go)
 		return;
 	go_profile_free(&go->profile);
+	go_image_close(&go->image);
 	free(go->goroutines.counts.items);
 	free(go);
 }

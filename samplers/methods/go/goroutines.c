@@ -1,5 +1,6 @@
 #include "samplers/methods/go/goroutines.h"
 
+#include "samplers/heaps/go/functions.h"
 #include "samplers/target/memory.h"
 
 #include <sys/param.h>
@@ -13,10 +14,6 @@ enum {
 	MAX_STACK_BYTES = 1 << 30,
 	MIN_RISE = 40,
 	MAX_EXAMPLES = 256
-};
-
-struct go_slice {
-	uint64_t items, count, capacity;
 };
 
 static bool read_goroutine(const struct go_image *image, uint64_t slot, uint64_t words[GOROUTINE_WORDS])
@@ -39,7 +36,7 @@ static bool is_the_list(const struct go_image *image, const uint64_t slice[3], v
 		return false;
 	for (goroutines->entry_word = FIRST_ENTRY_WORD; goroutines->entry_word < GOROUTINE_WORDS;
 	     goroutines->entry_word++)
-		if (go_image_is_entry_of(image, words[goroutines->entry_word], "runtime.main"))
+		if (go_is_entry_of(image, words[goroutines->entry_word], "runtime.main"))
 			return true;
 	return false;
 }

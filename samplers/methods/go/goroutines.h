@@ -1,8 +1,8 @@
 /* Goroutines that never end are Go's commonest leak, and their stacks are not in the heap profile. */
 #pragma once
 
+#include "samplers/heaps/go/image.h"
 #include "samplers/judge/rise.h"
-#include "samplers/methods/go/image.h"
 
 /* Start from { 0 }. */
 struct goroutines {

@@ -3,6 +3,7 @@
 #include "lib/base/alloc.h"
 #include "lib/base/clock.h"
 #include "lib/base/units.h"
+#include "samplers/heaps/go/functions.h"
 #include "samplers/target/memory.h"
 
 #include <errno.h>
@@ -17,6 +18,7 @@ enum {
 	MAX_BUCKETS = 500000,
 	MAX_SITES = 50000,
 	BUCKETS_PER_CHECK = 256,
+	MAX_CYCLE_WORDS = 4,
 };
 #define USUAL_BYTES_PER_SAMPLE (512.0 * KIB)
 
@@ -25,8 +27,9 @@ struct bucket_head {
 	uint64_t next_in_table, next, type, hash, object_bytes, depth;
 };
 
+/* The start of runtime.memRecordCycle. */
 struct cycle {
-	uint64_t allocations, frees, allocated_bytes, freed_bytes;
+	uint64_t allocations, frees;
 };
 
 /* runtime.memRecord */
@@ -86,8 +89,8 @@ int go_profile_open(struct go_profile *profile, const struct go_image *image, st
 	if (profile->knows_rate && rate > 0)
 		return 0;
 	/* The linker turns the profile off in a program that has no way to print it. */
-	if (!go_image_has_function(image, "runtime.MemProfile") &&
-	    !go_image_has_function(image, "runtime.memProfileInternal"))
+	if (!go_has_function(image, "runtime.MemProfile") &&
+	    !go_has_function(image, "runtime.memProfileInternal"))
 		return error_set(err, -ENODATA,
 		                 "Go keeps none unless the program can write one; rebuild it with a call of "
 		                 "pprof.WriteHeapProfile");
@@ -200,6 +203,20 @@ static double count_buckets(struct go_profile *profile)
 	return live;
 }
 
+/* One that is in swap has not changed since it was last read. What was published stays put between
+ * collections, so it can bear out the layout. */
+static int read_record(struct go_bucket *bucket, const struct go_image *image)
+{
+	uint64_t words[(1 + FUTURE_CYCLES) * MAX_CYCLE_WORDS];
+	size_t stride = image->version.cycle_bytes / GO_WORD, bytes = (1 + FUTURE_CYCLES) * stride * GO_WORD;
+	if (memory_read(image->target, bucket->record_address, words, bytes) != bytes)
+		return 0;
+	for (size_t i = 0; i <= FUTURE_CYCLES; i++)
+		*(i ? &bucket->record.future[i - 1] : &bucket->record.published) =
+			(struct cycle){ words[i * stride], words[i * stride + 1] };
+	return stride == MAX_CYCLE_WORDS && words[2] % bucket->object_bytes ? -EFAULT : 0;
+}
+
 static int read_buckets(struct go_profile *profile, const struct go_image *image, double cpu_limit_s)
 {
 	double deadline_s = clock_thread_cpu_s() + cpu_limit_s;
@@ -208,11 +225,8 @@ static int read_buckets(struct go_profile *profile, const struct go_image *image
 	if (!profile->head_address)
 		profile->head_address = go_image_search(image, image->bss, points_to_bucket, NULL);
 	int code = profile->head_address ? add_new_buckets(profile, image->target, deadline_s) : 0;
-	/* A record that is in swap has not changed since it was last read. */
-	for (size_t i = 0; code == 0 && i < profile->buckets.count; i++) {
-		struct go_bucket *bucket = &profile->buckets.items[i];
-		memory_read(image->target, bucket->record_address, &bucket->record, sizeof bucket->record);
-	}
+	for (size_t i = 0; code == 0 && i < profile->buckets.count; i++)
+		code = read_record(&profile->buckets.items[i], image);
 	return code;
 }
 

@@ -2,7 +2,7 @@
  * sampled were made and how many freed. */
 #pragma once
 
-#include "samplers/methods/go/image.h"
+#include "samplers/heaps/go/image.h"
 #include "samplers/target/unwind.h"
 
 enum { GO_MAX_READINGS = 32 };

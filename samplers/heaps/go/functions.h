@@ -1,0 +1,21 @@
+/* The functions of a Go program, and the lines and frames of their code. */
+#pragma once
+
+#include "samplers/heaps/go/image.h"
+
+bool go_has_function(const struct go_image *image, const char *name);
+/* Of the function whose code holds the address, or 0. */
+uint64_t go_function_entry(const struct go_image *image, uint64_t address);
+/* Of that function, and not of one that is inlined there; or NULL. The caller frees it. */
+char *go_function_name(const struct go_image *image, uint64_t address);
+bool go_is_entry_of(const struct go_image *image, uint64_t address, const char *name);
+
+/* The frame, as a finding has it, that made the call. NULL outside Go's code. */
+struct stack_frame *go_frame(const struct go_image *image, uint64_t return_address);
+/* If that frame is inlined, an address that stands for its caller; and else 0. */
+uint64_t go_inlined_caller(const struct go_image *image, uint64_t return_address);
+/* How far the stack pointer is below its value at the function's entry, or -1. */
+int64_t go_frame_bytes(const struct go_image *image, uint64_t address);
+
+/* The innermost frame outside the standard library, or else outside the runtime. */
+size_t go_own_frame(const struct go_image *image, const struct stack_frame_list *stack);
