@@ -42,21 +42,24 @@ static int64_t take_number(struct question *question, const char *key, int64_t m
 	return otherwise;
 }
 
-static int64_t take_moment(struct question *question, const char *key, int64_t otherwise)
+static void read_range(struct question *question, const char *const texts[RANGE_ENDS], int64_t *begin_ms,
+                       int64_t *end_ms)
 {
-	const char *text = take_text(question, key);
+	int64_t range_ms[RANGE_ENDS] = { 0 };
+	enum range_end wrong;
 	struct error err;
-	if (text && moment_parse(text, clock_wall_ms(), &otherwise, &err) < 0)
-		refuse(question, key, err.message);
-	return otherwise;
+	if (range_parse(texts, clock_wall_ms(), range_ms, &wrong, &err) < 0)
+		refuse(question, wrong == RANGE_BEGIN ? "begin" : "end", err.message);
+	*begin_ms = range_ms[RANGE_BEGIN];
+	*end_ms = range_ms[RANGE_END];
+	if (*begin_ms > *end_ms)
+		refuse(question, "begin", "it is after the end");
 }
 
 static void take_range(struct question *question, int64_t *begin_ms, int64_t *end_ms)
 {
-	*begin_ms = take_moment(question, "begin", INT64_MIN);
-	*end_ms = take_moment(question, "end", INT64_MAX);
-	if (*begin_ms > *end_ms)
-		refuse(question, "begin", "it is after the end");
+	const char *texts[] = { take_text(question, "begin"), take_text(question, "end") };
+	read_range(question, texts, begin_ms, end_ms);
 }
 
 /* Gives `first` if none is named. */
@@ -143,6 +146,19 @@ static int ask_recording(const struct store *store, struct question *question, j
 	return question->code;
 }
 
+static int ask_range(const struct store *store, struct question *question, json_t **out)
+{
+	char *texts[RANGE_ENDS];
+	int64_t begin_ms, end_ms;
+	range_split(text_or(take_text(question, "text"), ""), texts);
+	read_range(question, (const char *const *)texts, &begin_ms, &end_ms);
+	free(texts[RANGE_BEGIN]);
+	free(texts[RANGE_END]);
+	if (finish(question) == 0)
+		*out = json_pack("{so so}", "begin", json_seconds(begin_ms), "end", json_seconds(end_ms));
+	return question->code;
+}
+
 static int ask_verdict(const struct store *store, struct question *question, json_t **out)
 {
 	pid_t pid = (pid_t)take_number(question, "pid", INT32_MAX, 0);
@@ -163,7 +179,7 @@ static int ask(const struct store *store, struct question *question, json_t **ou
 		int (*ask)(const struct store *, struct question *, json_t **);
 	} paths[] = {
 		{ "recording", ask_recording }, { "incidents", ask_incidents }, { "series", ask_series },
-		{ "subjects", ask_subjects },   { "verdict", ask_verdict },
+		{ "subjects", ask_subjects },   { "verdict", ask_verdict }, { "range", ask_range },
 	};
 	const char *path = question->request->path, *id = text_after(path, "incidents/");
 	for (size_t i = 0; i < ARRAY_SIZE(paths); i++)
@@ -171,7 +187,7 @@ static int ask(const struct store *store, struct question *question, json_t **ou
 			return paths[i].ask(store, question, out);
 	return id ? ask_incident(store, question, id, out)
 	          : error_set(question->err, -ENOENT,
-	                      "no such path; try status, recording, incidents, series, subjects or verdict");
+	                      "no such path; try status, recording, range, incidents, series, subjects or verdict");
 }
 
 void api_write(struct buffer *body, const json_t *value)

@@ -13,6 +13,12 @@
 #include <getopt.h>
 #include <limits.h>
 
+/* Each end of a range can depend on the other, so the times are read last. */
+struct given_times {
+	const char *texts[RANGE_ENDS];
+	int64_t *places[RANGE_ENDS];
+};
+
 static int check_choice(const char *const *words, const char *text, struct error *err)
 {
 	for (const char *const *word = words; *word; word++)
@@ -30,8 +36,6 @@ static int store_value(const struct usage_option *option, const char *text, stru
 		*option->flag = true;
 	if (option->text)
 		*option->text = text;
-	if (option->time_ms)
-		return moment_parse(text, clock_wall_ms(), option->time_ms, err);
 	if (option->id)
 		return number_parse(text, 1, INT32_MAX, option->id, err);
 	return option->words ? check_choice(option->words, text, err) : 0;
@@ -39,9 +43,29 @@ static int store_value(const struct usage_option *option, const char *text, stru
 
 /* Each of these gives OPTIONS_PARSED to go on, or the status to exit with. */
 
-static int take_option(const struct usage_option *option, const char *text)
+static int take_times(const struct given_times *times)
 {
 	struct error err;
+	int64_t range_ms[RANGE_ENDS];
+	enum range_end wrong;
+	if (range_parse(times->texts, clock_wall_ms(), range_ms, &wrong, &err) < 0) {
+		log_error("'%s': %s", times->texts[wrong], err.message);
+		return EXIT_USAGE;
+	}
+	for (enum range_end end = RANGE_BEGIN; end < RANGE_ENDS; end++)
+		if (times->places[end])
+			*times->places[end] = range_ms[end];
+	return OPTIONS_PARSED;
+}
+
+static int take_option(const struct usage_option *option, const char *text, struct given_times *times)
+{
+	struct error err;
+	if (option->time_ms) {
+		enum range_end end = option->ends_range ? RANGE_END : RANGE_BEGIN;
+		times->texts[end] = text;
+		times->places[end] = option->time_ms;
+	}
 	int code = store_value(option, text, &err);
 	if (code >= 0)
 		return code == OPTION_ANSWERED ? EXIT_SUCCESS : OPTIONS_PARSED;
@@ -60,11 +84,11 @@ static int key_of(const struct usage *usage, const struct usage_option *option)
 	return option->letter ? option->letter : UCHAR_MAX + 1 + (int)(option - usage->options);
 }
 
-static int take_key(const struct usage *usage, int key, char **argv)
+static int take_key(const struct usage *usage, int key, char **argv, struct given_times *times)
 {
 	FOR_OPTIONS(option, usage)
 		if (key == key_of(usage, option))
-			return take_option(option, optarg);
+			return take_option(option, optarg, times);
 	if (key == 'h') {
 		usage_print_help(usage);
 		return EXIT_SUCCESS;
@@ -95,11 +119,12 @@ static int take_options(const struct usage *usage, int argc, char **argv)
 		if (option->letter)
 			buffer_printf(&letters, "%c%s", option->letter, option->value ? ":" : "");
 	}
+	struct given_times times = { 0 };
 	int status = OPTIONS_PARSED;
 	for (int key;
 	     status == OPTIONS_PARSED && (key = getopt_long(argc, argv, letters.data, names, NULL)) != -1;)
-		status = take_key(usage, key, argv);
-	return status;
+		status = take_key(usage, key, argv, &times);
+	return status == OPTIONS_PARSED ? take_times(&times) : status;
 }
 
 static int check_operands(const struct usage *usage, int count, char **operands)

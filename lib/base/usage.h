@@ -20,6 +20,7 @@ struct usage_option {
 	bool *flag;
 	const char **text; /* one of `words`, if there are any */
 	int64_t *time_ms;
+	bool ends_range; /* that the command's other time begins */
 	int64_t *id; /* from 1 to INT32_MAX */
 	/* For any other kind. Gives 0, a negative errno, or OPTION_ANSWERED. */
 	int (*parse)(const char *text, struct error *err);

@@ -24,6 +24,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	SCOPED char *text = fuzz_text(data, size);
 	if (moment_parse(text, NOW_MS, &value, &err) == 0)
 		assert(*time_format(value).text);
+	char *ends[RANGE_ENDS];
+	int64_t range_ms[RANGE_ENDS];
+	range_split(text, ends);
+	if (range_parse((const char *const *)ends, NOW_MS, range_ms, &(enum range_end){ 0 }, &err) == 0)
+		assert(!ends[RANGE_END] == (range_ms[RANGE_END] == INT64_MAX));
+	free(ends[RANGE_BEGIN]);
+	free(ends[RANGE_END]);
 	if (duration_parse(text, &value, &err) == 0)
 		assert(value >= 0 && *duration_format(value).text);
 	if (size_parse(text, &value, &err) == 0)
