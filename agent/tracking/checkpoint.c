@@ -6,6 +6,7 @@
 #include "lib/base/log.h"
 #include "lib/base/text.h"
 #include "lib/store/ledger.h"
+#include "lib/store/recording.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -75,6 +76,10 @@ void checkpoint_load(struct tracker *tracker, const struct store *store)
 	    ledger_read_saved(store, TABLE_BASELINE, take_baseline, tracker, &err) < 0 ||
 	    ledger_read_saved(store, TABLE_HISTORY, take_history, tracker, &err) < 0)
 		log_warning("%s", err.message);
+	/* After a crash, the samples reach further than the saved records. */
+	struct incidents *incidents = &tracker->incidents;
+	if (incidents->count)
+		incidents->restored_seen_ms = recording_end_of_run(store, incidents->restored_seen_ms);
 }
 
 static char *history_key(const struct tracker *tracker, const struct watch *watch, enum signal signal)

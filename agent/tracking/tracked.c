@@ -1,12 +1,14 @@
 #include "agent/tracking/tracked.h"
 
 #include "lib/base/alloc.h"
+#include "lib/base/clock.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdarg.h>
+#include <sys/param.h>
 
 static struct tracked_incident *add(struct incidents *incidents, int64_t id, const char *subject)
 {
@@ -52,6 +54,7 @@ void incidents_restore(struct incidents *incidents, const char *subject, const s
 	incident->state = record->state;
 	incident->severity = record->severity;
 	incident->is_as_restored = true;
+	incidents->restored_seen_ms = MAX(incidents->restored_seen_ms, record->updated_ms);
 	incident->seconds_to_kill = urgency_seconds_to_kill(incident_urgency(record));
 	if (!isnan(record->seconds_to_limit))
 		incident->seconds_to_limit = incident->seconds_at_severity = record->seconds_to_limit;
@@ -59,9 +62,15 @@ void incidents_restore(struct incidents *incidents, const char *subject, const s
 
 void incidents_close_unclaimed(struct incidents *incidents, struct sample *sample)
 {
-	for (size_t i = 0; i < incidents->count; i++)
-		if (is_unclaimed(incidents->items[i]))
-			incident_close(incidents->items[i], sample, OUTCOME_LOST);
+	for (size_t i = 0; i < incidents->count; i++) {
+		if (!is_unclaimed(incidents->items[i]))
+			continue;
+		incident_close(incidents->items[i], sample, OUTCOME_LOST);
+		struct incident *record = incident_amend(incidents->items[i]);
+		record->closed_ms = incidents->restored_seen_ms;
+		record->ending = xasprintf("It was last seen then, as the agent stopped, and was not found again at %s.",
+		                           time_format(sample->time_ms).text);
+	}
 }
 
 static void incident_free(struct tracked_incident *incident)

@@ -36,6 +36,7 @@ struct incidents {
 	struct tracked_incident **items; /* oldest first */
 	size_t count, capacity;
 	int64_t last_id;
+	int64_t restored_seen_ms; /* when those of the last run were last seen */
 };
 
 /* Claims the subject's incident from the last run, or opens a new one, whose record is NULL. */

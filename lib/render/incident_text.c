@@ -4,6 +4,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
 #include "lib/render/diagnosis_text.h"
+#include "lib/render/old_sentences.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -67,13 +68,15 @@ static void tell_forecast(struct section *section, const struct incident *incide
 
 void incident_tell_evidence(struct section *section, const struct incident *incident)
 {
-	section_add(section, LINE_TEXT, "%s", text_or(incident->reason, ""));
+	SCOPED char *past_reason = incident_is_open(incident) ? NULL : closed_reason_text(incident->reason);
+	SCOPED char *ending = ending_text(incident->ending);
+	section_add(section, LINE_TEXT, "%s", text_or(past_reason, text_or(incident->reason, "")));
 	if (incident_is_open(incident))
 		tell_forecast(section, incident);
 	else
 		section_add(section, LINE_TEXT, "Closed at %s: %s.%s%s",
 		            time_format(incident->closed_ms).text, outcome_names[incident->outcome],
-		            incident->ending ? " " : "", text_or(incident->ending, ""));
+		            *ending ? " " : "", ending);
 	if (incident_is_silenced(incident))
 		section_add(section, LINE_TEXT, "Its alerts are silenced until %s.",
 		            time_format(incident->silenced_until_ms).text);

@@ -65,7 +65,7 @@ static void close_as_lost(void *context, const char *subject, struct incident *i
 	adoption->last_id = MAX(adoption->last_id, incident->id);
 	if (!incident_is_open(incident))
 		return;
-	incident->closed_ms = clock_wall_ms();
+	incident->closed_ms = incident->updated_ms;
 	incident->outcome = OUTCOME_LOST;
 	ledger_put_incident(adoption->rows, subject, incident);
 }
@@ -188,6 +188,9 @@ static struct incident *parse_incident(const char *text)
 	struct incident *incident = RECORD_OF_JSON(incident, json);
 	if (!incident_is_valid(incident))
 		record_release_at(&incident);
+	/* Earlier versions gave the agent's restart as its end. */
+	if (incident && incident->outcome == OUTCOME_LOST && !incident->ending)
+		incident->closed_ms = MIN(incident->closed_ms, incident->updated_ms);
 	return incident;
 }
 

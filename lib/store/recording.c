@@ -60,3 +60,29 @@ struct recording recording_survey_range(const struct store *store, int64_t begin
 {
 	return survey(store, begin_ms, end_ms, false);
 }
+
+int64_t recording_end_of_run(const struct store *store, int64_t time_ms)
+{
+	struct segment_numbers numbers = store_list_segments(store);
+	int64_t end_ms = UNKNOWN;
+	for (size_t i = numbers.count; i-- > 0;) {
+		struct error ignored;
+		SCOPED char *path = store_segment_path(store, numbers.items[i]);
+		SCOPED_SQL *db = NULL;
+		int64_t found[3];
+		if (sql_open(path, false, &db, &ignored) < 0 ||
+		    sql_numbers(db, found, 3, &ignored,
+		                "SELECT time_ms, (SELECT time_ms FROM sample ORDER BY seq DESC LIMIT 1), "
+		                "EXISTS (SELECT * FROM event WHERE seq = sample.seq AND kind = 'agent_start') "
+		                "FROM sample ORDER BY seq LIMIT 1") < 0 ||
+		    found[0] == UNKNOWN)
+			continue;
+		end_ms = end_ms == UNKNOWN ? found[1] : end_ms;
+		if (found[0] <= time_ms)
+			break;
+		if (found[2])
+			end_ms = UNKNOWN;
+	}
+	free(numbers.items);
+	return end_ms > time_ms ? end_ms : time_ms;
+}
