@@ -23,6 +23,14 @@ static struct connection *connection_of(struct MHD_Connection *handle)
 	return MHD_get_connection_info(handle, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
 }
 
+/* A challenge would make the browser ask for the password at every poll, and keep the refusal from the page.
+ */
+static bool is_from_page(const struct http_request *request)
+{
+	struct MHD_Connection *handle = request->connection->handle;
+	return MHD_lookup_connection_value(handle, MHD_HEADER_KIND, "X-Requested-With");
+}
+
 static enum MHD_Result send_text(const struct http_request *request, unsigned status,
                                  const char *content_type, char *body, enum MHD_ResponseMemoryMode ownership)
 {
@@ -37,8 +45,9 @@ static enum MHD_Result send_text(const struct http_request *request, unsigned st
 	if (status == MHD_HTTP_UNAUTHORIZED) {
 		MHD_add_response_header(response, MHD_HTTP_HEADER_WWW_AUTHENTICATE,
 		                        "Bearer realm=\"memfloor\"");
-		MHD_add_response_header(response, MHD_HTTP_HEADER_WWW_AUTHENTICATE,
-		                        "Basic realm=\"memfloor\"");
+		if (!is_from_page(request))
+			MHD_add_response_header(response, MHD_HTTP_HEADER_WWW_AUTHENTICATE,
+			                        "Basic realm=\"memfloor\"");
 	}
 	connection_set_work(&request->server->connections, request->connection, NULL,
 	                    length > SHORT_ANSWER_BYTES ? length : 0);

@@ -85,3 +85,18 @@ const char *incident_track(const struct incident *incident)
 	};
 	return text_or(by_signal[incident->signal], of_memory[kind_of(incident)]);
 }
+
+bool incident_concerns(const struct incident *incident, const struct history_query *query)
+{
+	const struct incident_subject *subject = &incident->subject;
+	if (query->kind == HISTORY_PROCESS)
+		return subject->pid == query->pid ? subject->start_ticks == query->start_ticks
+		                                  : incident_has_pid(incident, query->pid);
+	if (query->kind == HISTORY_SERVICE)
+		return text_equal(subject->service, query->name) &&
+		       (!query->program || text_equal(subject->program, query->program));
+	if (query->kind != HISTORY_CGROUP)
+		return query->kind == HISTORY_HOST;
+	const char *below = subject->cgroup ? text_after(subject->cgroup, query->name) : NULL;
+	return below && (!*below || *below == '/' || text_equal(query->name, "/"));
+}

@@ -23,3 +23,5 @@ struct history_query incident_query(const struct incident *incident, size_t poin
 /* The id of the track that shows what grows. A cgroup's or the host's floor lies below that track by what its
  * processes account for. */
 const char *incident_track(const struct incident *incident);
+/* Whether it is of the query's subject, or of something within that. */
+bool incident_concerns(const struct incident *incident, const struct history_query *query);

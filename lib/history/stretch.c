@@ -16,12 +16,16 @@ int stretch_choose_processes(sqlite3 *db, const struct history_query *query, str
 		[HISTORY_HOST] = "0",
 		[HISTORY_PROCESS] = "pid = ?1 AND start_ticks = ?2",
 		[HISTORY_SERVICE] = "service = ?3 AND (?4 IS NULL OR program = ?4)",
-		[HISTORY_CGROUP] = "cgroup = ?3",
+		/* '0' follows '/'. */
+		[HISTORY_CGROUP] =
+			"cgroup = ?3 OR cgroup > rtrim(?3, '/') || '/' AND cgroup < rtrim(?3, '/') || '0'",
 	};
 	SCOPED_STATEMENT *insert = NULL;
-	int code = sql_run(db, err, "CREATE TEMP TABLE own (id INTEGER PRIMARY KEY)");
+	int code = sql_run(
+		db, err,
+		"CREATE TEMP TABLE own (id INTEGER PRIMARY KEY, pid); CREATE INDEX own_pid ON own (pid)");
 	if (code == 0)
-		code = sql_prepare(db, &insert, err, "INSERT INTO own SELECT id FROM process WHERE %s",
+		code = sql_prepare(db, &insert, err, "INSERT INTO own SELECT id, pid FROM process WHERE %s",
 		                   conditions[query->kind]);
 	if (code < 0)
 		return code;
@@ -52,11 +56,12 @@ static int narrow_to_life(sqlite3 *db, const struct history_query *query, struct
 	int64_t life[2] = { 0 };
 	int code = stretch_choose_processes(db, query, err);
 	if (code == 0)
-		code = sql_numbers(
-			db, life, 2, err,
-			"SELECT (SELECT min(seq) FROM event WHERE process IN own AND kind = 'start'), "
-			"max(ifnull(last_seq, %" PRId64 ")) FROM process WHERE id IN own",
-			stretch->last_seq);
+		code = sql_numbers(db, life, 2, err,
+		                   "SELECT (SELECT min(seq) FROM event WHERE process IN (SELECT id FROM own) "
+		                   "AND kind = 'start'), "
+		                   "max(ifnull(last_seq, %" PRId64
+		                   ")) FROM process WHERE id IN (SELECT id FROM own)",
+		                   stretch->last_seq);
 	if (code < 0)
 		return code;
 	stretch->first_seq = MAX(stretch->first_seq, life[0]);
@@ -79,14 +84,16 @@ static int find_holder(sqlite3 *db, struct history_query *query, const struct st
 	return code < 0 ? code : ticks == UNKNOWN ? -ENODATA : 0;
 }
 
-int stretch_find(sqlite3 *db, struct history_query *query, struct stretch *stretch, struct error *err)
+int stretch_find(sqlite3 *db, const struct history_query *query, struct stretch *stretch, struct error *err)
 {
 	stretch->first_seq = 0;
 	stretch->last_seq = LAST_SEQ;
-	int code = narrow(db, query, stretch, err);
-	if (code < 0 || query->kind != HISTORY_PROCESS)
-		return code;
-	if (!query->start_ticks)
-		code = find_holder(db, query, stretch, err);
+	return narrow(db, query, stretch, err);
+}
+
+int stretch_narrow_to_process(sqlite3 *db, struct history_query *query, struct stretch *stretch,
+                              struct error *err)
+{
+	int code = query->start_ticks ? 0 : find_holder(db, query, stretch, err);
 	return code < 0 ? code : narrow_to_life(db, query, stretch, err);
 }

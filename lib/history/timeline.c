@@ -1,14 +1,44 @@
 #include "lib/history/timeline.h"
 
+#include "lib/base/alloc.h"
+#include "lib/history/incident.h"
 #include "lib/store/event_rows.h"
+#include "lib/store/ledger.h"
 
 #include <inttypes.h>
 #include <sys/param.h>
 
 #define COMES_OR_GOES "kind IN ('start', 'exit', 'exec')"
-/* A worker that comes or goes is no restart of its service. */
-#define LEADS "ppid NOT IN (SELECT pid FROM process WHERE id IN own)"
-#define OF_ITS_PROCESSES "event.process IN own AND (NOT " COMES_OR_GOES " OR " LEADS ")"
+/* A worker that comes or goes is no restart of its service, but what a launcher starts is. A worker's parent
+ * ran the same program when it forked; the launcher may exec that program later. */
+#define IS_WORKER \
+	"EXISTS (SELECT * FROM own CROSS JOIN process AS parent USING (id) WHERE own.pid = process.ppid " \
+	"AND parent.service IS process.service AND parent.program IS process.program " \
+	"AND (parent.id < process.id OR parent.started_ms <= process.started_ms))"
+#define OF_ITS_PROCESSES "event.process IN (SELECT id FROM own) AND NOT (" COMES_OR_GOES " AND " IS_WORKER ")"
+
+static void take_incident(void *context, const char *subject, struct incident *incident)
+{
+	struct timeline *timeline = context;
+	if (incident_concerns(incident, timeline->query))
+		*ARRAY_PUSH(&timeline->incidents) = incident->id;
+}
+
+/* An event of no process is everyone's, unless it is about an incident. */
+static bool is_foreign(struct timeline *timeline, const struct recorded_event *recorded)
+{
+	const struct event *event = &recorded->event;
+	if (timeline->query->kind == HISTORY_HOST || recorded->pid != UNKNOWN ||
+	    (event->kind != EVENT_INCIDENT && event->incident == UNKNOWN))
+		return false;
+	if (!timeline->knows_incidents)
+		ledger_read_incidents(timeline->store, take_incident, timeline, &(struct error){ 0 });
+	timeline->knows_incidents = true;
+	for (size_t i = 0; i < timeline->incidents.count; i++)
+		if (timeline->incidents.items[i] == event->incident)
+			return false;
+	return true;
+}
 
 /* By kind, so that a crash loop cannot crowd out a mark. */
 static void keep_newest(struct history *history)
@@ -21,14 +51,14 @@ static void keep_newest(struct history *history)
 		}
 }
 
-int timeline_read(sqlite3 *db, const struct history_query *query, const struct stretch *stretch,
-                  struct history *history, struct error *err)
+int timeline_read(struct timeline *timeline, sqlite3 *db, const struct stretch *stretch, struct error *err)
 {
+	const struct history_query *query = timeline->query;
+	struct history *history = timeline->history;
 	/* An exit is noticed one sample after the last that has the process. */
 	int64_t last_seq = stretch->last_seq + (query->kind == HISTORY_PROCESS);
-	const char *condition = query->kind == HISTORY_HOST
-	                                ? "NOT " COMES_OR_GOES
-	                                : "event.process IS NULL AND kind != 'incident' OR " OF_ITS_PROCESSES;
+	const char *condition = query->kind == HISTORY_HOST ? "NOT " COMES_OR_GOES
+	                                                    : "event.process IS NULL OR " OF_ITS_PROCESSES;
 	SCOPED_STATEMENT *row = NULL;
 	int code =
 		sql_prepare(db, &row, err,
@@ -37,7 +67,10 @@ int timeline_read(sqlite3 *db, const struct history_query *query, const struct s
 	                                           " AND (%s) ORDER BY event.seq, number",
 	                    stretch->first_seq, last_seq, MAX(query->begin_ms, 0), query->end_ms, condition);
 	while (code >= 0 && (code = sql_step(row, err)) > 0) {
+		size_t place = history->events.count;
 		recorded_events_add(&history->events, row);
+		if (place < history->events.count && is_foreign(timeline, history->events.items[place]))
+			records_remove(&history->events, place, 1);
 		if (history->events.count == (size_t)2 * EVENT_KIND_COUNT * HISTORY_MAX_EVENTS)
 			keep_newest(history);
 	}

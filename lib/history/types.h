@@ -35,6 +35,7 @@ struct history_point {
 
 struct history {
 	int64_t begin_ms, end_ms; /* the part of the range that was recorded; UNKNOWN if none was */
+	int64_t last_seen_ms;     /* of a subject that had gone by the end of the range; else UNKNOWN */
 	int64_t step_ms;          /* what one point covers */
 	int64_t samples;          /* that were read */
 	bool is_thinned;          /* there were too many, so runs of them were read at even distances */
