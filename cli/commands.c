@@ -8,6 +8,7 @@
 	X(show) \
 	X(sample) \
 	X(heap) \
+	X(memory) \
 	X(status) \
 	X(doctor) \
 	X(dump) \

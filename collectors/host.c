@@ -5,11 +5,30 @@
 #include "lib/base/keyed.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
+#include "lib/model/ram.h"
 
 #include <errno.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
 
-/* Lines that only feed a sum. */
-enum { SWAP_FREE = HOST_FIELD_COUNT, OTHER_ACCOUNTED, ALL_FAULTS, RECLAIMED_BY_KIND, SLOT_COUNT };
+/* Figures that are not recorded as they are. */
+enum {
+	SWAP_FREE = HOST_FIELD_COUNT,
+	ON_LRU_LISTS,
+	ALL_RECLAIMABLE,
+	POISONED,
+	ALL_FAULTS,
+	RECLAIMED_BY_KIND,
+	ZSMALLOC_PAGES,
+	INFLATED_PAGES,
+	DEFLATED_PAGES,
+	MEMMAP_PAGES,
+	BOOT_MEMMAP_PAGES,
+	PRESENT_PAGES,
+	MANAGED_PAGES,
+	SLOT_COUNT
+};
 
 static const struct key meminfo_keys[] = {
 	{ "MemTotal", HOST_mem_total_bytes },
@@ -29,11 +48,18 @@ static const struct key meminfo_keys[] = {
 	{ "Committed_AS", HOST_committed_bytes },
 	{ "SwapTotal", HOST_swap_total_bytes },
 	{ "SwapFree", SWAP_FREE },
-	{ "SwapCached", OTHER_ACCOUNTED },
-	{ "Zswap", OTHER_ACCOUNTED },
-	{ "SecPageTables", OTHER_ACCOUNTED },
-	{ "Percpu", OTHER_ACCOUNTED },
-	{ "Balloon", OTHER_ACCOUNTED },
+	{ "SwapCached", HOST_swap_cache_bytes },
+	{ "Zswap", HOST_zswap_bytes },
+	{ "SecPageTables", HOST_secondary_tables_bytes },
+	{ "Percpu", HOST_percpu_bytes },
+	{ "Balloon", HOST_balloon_bytes },
+	{ "GPUActive", HOST_gpu_bytes },
+	{ "GPUReclaim", HOST_gpu_bytes },
+	{ "Active", ON_LRU_LISTS },
+	{ "Inactive", ON_LRU_LISTS },
+	{ "Unevictable", ON_LRU_LISTS },
+	{ "KReclaimable", ALL_RECLAIMABLE },
+	{ "HardwareCorrupted", POISONED },
 	{ NULL, 0 },
 };
 
@@ -52,25 +78,79 @@ static const struct key vmstat_keys[] = {
 	{ "pswpin", HOST_pages_swapped_in },
 	{ "pswpout", HOST_pages_swapped_out },
 	{ "oom_kill", HOST_oom_kills },
+	{ "nr_zspages", ZSMALLOC_PAGES },
+	{ "balloon_inflate", INFLATED_PAGES },
+	{ "balloon_deflate", DEFLATED_PAGES },
+	{ "nr_memmap_pages", MEMMAP_PAGES },
+	{ "nr_memmap_boot_pages", BOOT_MEMMAP_PAGES },
 	{ NULL, 0 },
 };
 
-/* Kernel stacks are left out: on most kernels they are part of vmalloc. */
+/* UNKNOWN if the count is, or is absurd. */
+static int64_t bytes_of_pages(int64_t pages)
+{
+	return pages < 0 || pages > INT64_C(1) << 40 ? UNKNOWN : pages * sysconf(_SC_PAGESIZE);
+}
+
+/* A page that was read back from swap is in SwapCached and in AnonPages. The LRU lists have it once. */
+static int64_t unmapped_swap_cache(const int64_t *slots)
+{
+	if (slots[ON_LRU_LISTS] == UNKNOWN || slots[HOST_swap_cache_bytes] == UNKNOWN)
+		return slots[HOST_swap_cache_bytes];
+	int64_t counted = or_zero(slots[HOST_anon_bytes]) + or_zero(slots[HOST_cached_bytes]) +
+	                  or_zero(slots[HOST_buffers_bytes]);
+	return MIN(slots[HOST_swap_cache_bytes], MAX(0, slots[ON_LRU_LISTS] - counted));
+}
+
+/* nr_zspages counts zsmalloc's pages, which are zram's and, with that allocator, zswap's too. */
+static void split_compressed(const struct host *host, int64_t *slots)
+{
+	int64_t zsmalloc = bytes_of_pages(slots[ZSMALLOC_PAGES]), pool;
+	/* meminfo has it since Linux 5.19. */
+	if (slots[HOST_zswap_bytes] == UNKNOWN && slots[HOST_swap_used_bytes] > 0 &&
+	    file_read_number(host->sys_fd, "kernel/debug/zswap/pool_total_size", &pool) == 0 && pool >= 0)
+		slots[HOST_zswap_bytes] = MIN(pool, slots[HOST_mem_total_bytes]);
+	slots[HOST_zram_bytes] = zsmalloc;
+	if (zsmalloc <= 0 || slots[HOST_zswap_bytes] == 0)
+		return;
+	/* Kernels that offer no other allocator have no such parameter. */
+	char allocator[32];
+	if (file_read_head(host->sys_fd, "module/zswap/parameters/zpool", allocator, sizeof allocator) > 0 &&
+	    !text_after(allocator, "zsmalloc"))
+		return;
+	if (slots[HOST_zswap_bytes] == UNKNOWN && faccessat(host->sys_fd, "module/zswap", F_OK, 0) == 0 &&
+	    faccessat(host->sys_fd, "module/zram", F_OK, 0) != 0)
+		slots[HOST_zswap_bytes] = zsmalloc;
+	slots[HOST_zram_bytes] = MAX(0, zsmalloc - or_zero(slots[HOST_zswap_bytes]));
+}
+
+/* Some drivers take their pages off MemTotal. Those then count as present but not managed. */
+static int64_t balloon_within_ram(const int64_t *slots)
+{
+	int64_t bytes = slots[HOST_balloon_bytes] != UNKNOWN
+	                        ? slots[HOST_balloon_bytes]
+	                        : bytes_of_pages(difference(slots[INFLATED_PAGES], slots[DEFLATED_PAGES]));
+	int64_t outside = bytes_of_pages(difference(
+		slots[PRESENT_PAGES], plus_optional(slots[MANAGED_PAGES], slots[BOOT_MEMMAP_PAGES])));
+	return bytes != UNKNOWN && bytes <= outside ? 0 : bytes;
+}
+
 static int64_t unaccounted(const int64_t *slots)
 {
-	static const int parts[] = {
-		HOST_mem_free_bytes, HOST_anon_bytes,        HOST_cached_bytes,
-		HOST_buffers_bytes,  HOST_hugetlb_bytes,     HOST_slab_reclaimable_bytes,
-		HOST_vmalloc_bytes,  HOST_page_tables_bytes, HOST_slab_unreclaimable_bytes,
-		OTHER_ACCOUNTED,
-	};
-	if (slots[HOST_mem_free_bytes] == UNKNOWN || slots[HOST_anon_bytes] == UNKNOWN ||
-	    slots[HOST_cached_bytes] == UNKNOWN)
+	int64_t shares[RAM_SHARE_COUNT];
+	if (!ram_divide(slots, shares))
 		return UNKNOWN;
-	int64_t rest = slots[HOST_mem_total_bytes];
-	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
-		rest -= or_zero(slots[parts[i]]);
-	return rest < 0 ? 0 : rest;
+	int64_t unrecorded = or_zero(difference(slots[ALL_RECLAIMABLE], slots[HOST_slab_reclaimable_bytes])) +
+	                     or_zero(slots[POISONED]) + or_zero(bytes_of_pages(slots[MEMMAP_PAGES]));
+	return MAX(0, shares[RAM_UNEXPLAINED] - unrecorded);
+}
+
+static void account(const struct host *host, int64_t *slots)
+{
+	slots[HOST_swap_cache_bytes] = unmapped_swap_cache(slots);
+	slots[HOST_balloon_bytes] = balloon_within_ram(slots);
+	split_compressed(host, slots);
+	slots[HOST_unaccounted_bytes] = unaccounted(slots);
 }
 
 static bool parse_meminfo(const char *text, int64_t *slots)
@@ -79,7 +159,53 @@ static bool parse_meminfo(const char *text, int64_t *slots)
 	if (slots[HOST_mem_total_bytes] == UNKNOWN)
 		return false;
 	slots[HOST_swap_used_bytes] = difference(slots[HOST_swap_total_bytes], slots[SWAP_FREE]);
-	slots[HOST_unaccounted_bytes] = unaccounted(slots);
+	return true;
+}
+
+/* Since Linux 6.7 a CPU's list grows by itself, to hundreds of megabytes. */
+static bool parse_zoneinfo(const char *text, int64_t *slots)
+{
+	static const struct key keys[] = {
+		{ "count", HOST_free_per_cpu_bytes },
+		{ "present", PRESENT_PAGES },
+		{ "managed", MANAGED_PAGES },
+		{ NULL, 0 },
+	};
+	for (; *text; text = next_line(text)) {
+		text += strspn(text, " ");
+		size_t length = strcspn(text, ": \n");
+		keyed_take(keys, text, length, text + length + (text[length] == ':'), slots);
+	}
+	slots[HOST_free_per_cpu_bytes] = bytes_of_pages(slots[HOST_free_per_cpu_bytes]);
+	return true;
+}
+
+/* These two counts are of all network namespaces. */
+static bool parse_sockstat(const char *text, int64_t *slots)
+{
+	for (; *text; text = next_line(text)) {
+		bool has_pages = text_after(text, "TCP:") || text_after(text, "UDP:");
+		int64_t bytes = has_pages ? bytes_of_pages(number_labelled(text, " mem ")) : UNKNOWN;
+		if (bytes != UNKNOWN && slots[HOST_socket_bytes] < INT64_MAX / 16)
+			slots[HOST_socket_bytes] = or_zero(slots[HOST_socket_bytes]) + bytes;
+	}
+	return true;
+}
+
+/* NAME TYPE VALUE. These buffers are whole pages; the rest of the cache is in slab or vmalloc. */
+static bool parse_zfs_buffers(const char *text, int64_t *slots)
+{
+	static const struct key keys[] = {
+		{ "scatter_data_size", HOST_zfs_bytes },
+		{ "scatter_chunk_waste", HOST_zfs_bytes },
+		{ NULL, 0 },
+	};
+	for (; *text; text = next_line(text)) {
+		size_t length = strcspn(text, " \n");
+		const char *value = text + length;
+		scan_number(&value);
+		keyed_take(keys, text, length, value, slots);
+	}
 	return true;
 }
 
@@ -127,34 +253,47 @@ static bool parse_loadavg(const char *text, int64_t *slots)
 	return true;
 }
 
+struct source {
+	const char *path;
+	bool (*parse)(const char *text, int64_t *slots);
+	bool is_optional;
+};
+
+/* Pages move between the first few while they are read, so they come together. */
+static const struct source sources[] = {
+	{ "meminfo", parse_meminfo },
+	{ "vmstat", parse_vmstat },
+	{ "zoneinfo", parse_zoneinfo, .is_optional = true },
+	{ "net/sockstat", parse_sockstat, .is_optional = true },
+	{ "spl/kstat/zfs/abdstats", parse_zfs_buffers, .is_optional = true },
+	{ "stat", parse_stat },
+	{ "loadavg", parse_loadavg },
+};
+
 static int host_read(const struct host *host, void *state, struct sample *sample, struct error *err)
 {
-	static const struct {
-		const char *path;
-		bool (*parse)(const char *text, int64_t *slots);
-	} files[] = {
-		{ "meminfo", parse_meminfo },
-		{ "vmstat", parse_vmstat },
-		{ "stat", parse_stat },
-		{ "loadavg", parse_loadavg },
-	};
 	int64_t slots[SLOT_COUNT];
 	values_forget(slots, SLOT_COUNT);
 	SCOPED_BUFFER text = { 0 };
-	size_t failures = 0;
+	bool has_any = false;
 	int first_failure = 0;
-	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
-		int code = file_read(host->proc_fd, files[i].path, &text, 4 * MIB);
-		if (code == 0 && !files[i].parse(text.data, slots))
+	for (const struct source *source = sources; source < sources + ARRAY_SIZE(sources); source++) {
+		int code = file_read(host->proc_fd, source->path, &text, 4 * MIB);
+		if (code == 0 && !source->parse(text.data, slots))
 			code = -EBADMSG;
-		if (code < 0 && failures++ == 0)
+		if (source->is_optional)
+			continue;
+		has_any |= code == 0;
+		if (code < 0 && !first_failure)
 			first_failure = error_system(err, code, "reading %s/%s", host->config->proc_root,
-			                             files[i].path);
+			                             source->path);
 	}
+	if (slots[HOST_mem_total_bytes] != UNKNOWN)
+		account(host, slots);
 	for (size_t i = 0; i < HOST_FIELD_COUNT; i++)
 		if (slots[i] != UNKNOWN)
 			sample->host[i] = slots[i];
-	return failures == ARRAY_SIZE(files) ? first_failure : failures ? COLLECTOR_PARTIAL : 0;
+	return !has_any ? first_failure : first_failure ? COLLECTOR_PARTIAL : 0;
 }
 
 const struct collector host_collector = {

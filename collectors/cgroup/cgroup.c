@@ -1,4 +1,5 @@
 /* The memory of every cgroup. One that is idle or slow to read is read less often. */
+#include "collectors/cgroup/cgroup_kernel.h"
 #include "collectors/cgroup/cgroup_memory.h"
 #include "collectors/cgroup/cgroup_tree.h"
 #include "lib/base/clock.h"
@@ -87,6 +88,8 @@ static int cgroup_read(const struct host *host, void *state, struct sample *samp
 		if (code < 0)
 			result = COLLECTOR_PARTIAL;
 	}
+	if (host->memory_is_v1)
+		cgroup_kernel_estimate(sample);
 	if (sample->cgroups.count >= MAX_CGROUPS)
 		return error_set(err, COLLECTOR_PARTIAL, "only the first %d cgroups are read", MAX_CGROUPS);
 	return result;

@@ -8,8 +8,10 @@
 #include <fcntl.h>
 #include <libcgroup.h>
 #include <string.h>
+#include <sys/param.h>
 
-enum { ALL_FAULTS = CGROUP_FIELD_COUNT, SLOT_COUNT };
+/* Figures that are not recorded as they are. */
+enum { ALL_FAULTS = CGROUP_FIELD_COUNT, ALL_KERNEL, SOCKETS, GIVES_WAY, NOT_KERNEL, SLOT_COUNT };
 
 /* v1 writes "no limit" as the largest number of whole pages. */
 #define NO_LIMIT_FROM (INT64_C(1) << 59)
@@ -41,6 +43,7 @@ static const struct layout v1 = {
 			{ "memory.usage_in_bytes", CGROUP_usage_bytes },
 			{ "memory.limit_in_bytes", CGROUP_limit_bytes },
 			{ "memory.memsw.limit_in_bytes", CGROUP_swap_limit_bytes },
+			{ "memory.kmem.usage_in_bytes", ALL_KERNEL },
 			{ "memory.failcnt", CGROUP_limit_events },
 			{ NULL, 0 },
 		},
@@ -57,7 +60,15 @@ static const struct layout v2 = {
 			{ "pagetables", CGROUP_kernel_bytes },
 			{ "percpu", CGROUP_kernel_bytes },
 			{ "vmalloc", CGROUP_kernel_bytes },
-			{ "sock", CGROUP_kernel_bytes },
+			{ "kernel", ALL_KERNEL },
+			{ "sock", SOCKETS },
+			{ "slab_reclaimable", GIVES_WAY },
+			{ "zswap", GIVES_WAY },
+			{ "active_anon", NOT_KERNEL },
+			{ "inactive_anon", NOT_KERNEL },
+			{ "active_file", NOT_KERNEL },
+			{ "inactive_file", NOT_KERNEL },
+			{ "unevictable", NOT_KERNEL },
 			{ "pgfault", ALL_FAULTS },
 			{ "pgmajfault", CGROUP_major_faults },
 			{ "workingset_refault", CGROUP_refaults },
@@ -119,6 +130,16 @@ static int read_files(const struct host *host, const char *path, int64_t *slots)
 	return 0;
 }
 
+/* Pages such as a pipe's have no key of their own. They are in `kernel` since Linux 5.18, and before that
+ * only in the usage. */
+static int64_t v2_kernel_bytes(const int64_t *slots)
+{
+	int64_t named = plus_optional(slots[CGROUP_kernel_bytes], slots[SOCKETS]);
+	int64_t all = slots[ALL_KERNEL] != UNKNOWN ? plus_optional(slots[ALL_KERNEL], slots[SOCKETS])
+	                                           : difference(slots[CGROUP_usage_bytes], slots[NOT_KERNEL]);
+	return MAX(named, difference(all, or_zero(slots[GIVES_WAY])));
+}
+
 int cgroup_memory_read(const struct host *host, struct cgroup *cgroup)
 {
 	int64_t slots[SLOT_COUNT];
@@ -129,6 +150,8 @@ int cgroup_memory_read(const struct host *host, struct cgroup *cgroup)
 	if (host->memory_is_v1)
 		slots[CGROUP_swap_limit_bytes] =
 			difference(slots[CGROUP_swap_limit_bytes], slots[CGROUP_limit_bytes]);
+	cgroup->kmem.bytes = slots[ALL_KERNEL];
+	slots[CGROUP_kernel_bytes] = host->memory_is_v1 ? UNKNOWN : v2_kernel_bytes(slots);
 	memcpy(cgroup->value, slots, sizeof cgroup->value);
 	/* Cgroups vanish all the time, and on v2 one need not have the memory controller. */
 	return code == -ENOENT || code == -ENODEV ? 0 : code;

@@ -164,3 +164,13 @@ struct unit_text count_format(double count)
 	snprintf(out.text, sizeof out.text, "%.*f", count > 0 && count < 1, count);
 	return out;
 }
+
+struct unit_text share_format(double share)
+{
+	struct unit_text out = { "-" };
+	if (share > 0 && share < 0.005)
+		out = (struct unit_text){ "<1%" };
+	else if (isfinite(share))
+		snprintf(out.text, sizeof out.text, "%.0f%%", 100 * share);
+	return out;
+}

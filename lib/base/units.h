@@ -30,3 +30,5 @@ struct unit_text duration_format(int64_t ms);
 struct unit_text seconds_format(double seconds);
 /* Whole, unless that would make it 0. */
 struct unit_text count_format(double count);
+/* In whole percent: "42%", "<1%", or "-" if it is no number. */
+struct unit_text share_format(double share);

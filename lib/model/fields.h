@@ -29,7 +29,17 @@
 	X(page_tables_bytes,        GAUGE,   BYTES,   NULL,     "Page tables") \
 	X(kernel_stack_bytes,       GAUGE,   BYTES,   NULL,     "Kernel stacks") \
 	X(hugetlb_bytes,            GAUGE,   BYTES,   NULL,     "Reserved huge pages") \
-	X(unaccounted_bytes,        GAUGE,   BYTES,   NULL,     "Used memory that no line of meminfo explains") \
+	X(swap_cache_bytes,         GAUGE,   BYTES,   NULL,     "Swap cache that no process maps") \
+	X(zram_bytes,               GAUGE,   BYTES,   NULL,     "RAM that zram devices take") \
+	X(zswap_bytes,              GAUGE,   BYTES,   NULL,     "RAM that zswap's pool takes") \
+	X(socket_bytes,             GAUGE,   BYTES,   NULL,     "Buffers of TCP and UDP sockets") \
+	X(percpu_bytes,             GAUGE,   BYTES,   NULL,     "Kernel per-CPU variables") \
+	X(secondary_tables_bytes,   GAUGE,   BYTES,   NULL,     "Page tables of virtual machines and IOMMUs") \
+	X(free_per_cpu_bytes,       GAUGE,   BYTES,   NULL,     "Unused memory on per-CPU lists, which mem_free_bytes leaves out") \
+	X(balloon_bytes,            GAUGE,   BYTES,   NULL,     "Usable RAM that a hypervisor has taken back") \
+	X(gpu_bytes,                GAUGE,   BYTES,   NULL,     "RAM that GPU drivers report") \
+	X(zfs_bytes,                GAUGE,   BYTES,   NULL,     "ZFS's cache, outside slab and vmalloc") \
+	X(unaccounted_bytes,        GAUGE,   BYTES,   NULL,     "Used memory that none of the kernel's counters explains") \
 	X(committed_bytes,          GAUGE,   BYTES,   NULL,     "Address space promised to processes") \
 	X(swap_total_bytes,         GAUGE,   BYTES,   NULL,     "Swap space") \
 	X(swap_used_bytes,          GAUGE,   BYTES,   "SWAP",   "Swap space in use") \
@@ -80,7 +90,7 @@
 	X(anon_bytes,       GAUGE,   BYTES, "ANON",   "Anonymous memory") \
 	X(file_bytes,       GAUGE,   BYTES, "FILE",   "Page cache, shared memory included") \
 	X(shmem_bytes,      GAUGE,   BYTES, "SHMEM",  "Shared memory and tmpfs files") \
-	X(kernel_bytes,     GAUGE,   BYTES, NULL,     "Unreclaimable slab, stacks, page tables and socket buffers (v2)") \
+	X(kernel_bytes,     GAUGE,   BYTES, NULL,     "Kernel memory that cannot be reclaimed; on v1 an estimate") \
 	X(swap_bytes,       GAUGE,   BYTES, "SWAP",   "Swap space in use") \
 	X(swap_limit_bytes, GAUGE,   BYTES, NULL,     "The limit on swap space") \
 	X(minor_faults,     COUNTER, COUNT, NULL,     "Page faults served from memory") \

@@ -54,6 +54,16 @@ struct process {
 	bool was_oom_killed;
 };
 
+/* What v1 says of a cgroup's kernel memory, and the state of collectors/cgroup/cgroup_kernel.c. */
+struct cgroup_kmem {
+	int64_t bytes;                            /* reclaimable slab and children included; may be UNKNOWN */
+	int64_t below_bytes, below_unreclaimable; /* of its children */
+	bool has_mark;
+	struct kmem_mark {
+		int64_t own, own_unreclaimable, host_reclaimable, host_unreclaimable;
+	} mark;
+};
+
 struct cgroup {
 	struct subject subject;
 	char *path;
@@ -61,6 +71,7 @@ struct cgroup {
 
 	/* Not recorded. */
 	struct cgroup *parent;
+	struct cgroup_kmem kmem;
 	int64_t previous[CGROUP_FIELD_COUNT];
 	int64_t oom_clock_ms;      /* when its count of kills last rose, or 0 */
 	int64_t unexplained_kills; /* the recent ones that have no victim yet */

@@ -65,16 +65,6 @@ void heap_tell_notes(struct section *section, const struct heap_profile *profile
 		            text_or(cost.data, ""));
 }
 
-static struct unit_text share_format(double share)
-{
-	struct unit_text out = { "-" };
-	if (share > 0 && share < 0.005)
-		out = (struct unit_text){ "<1%" };
-	else if (isfinite(share))
-		snprintf(out.text, sizeof out.text, "%.0f%%", 100 * share);
-	return out;
-}
-
 /* The name comes last and is not cut, as a template or a path can be of any length. */
 static void print_cells(FILE *out, const char *size, const char *share, struct row row)
 {

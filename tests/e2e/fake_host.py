@@ -49,7 +49,7 @@ class FakeHost:
         with open(wait_for(open_pipe, pause=0.01), "w") as pipe:
             self.write(".", {name: text})
             yield
-            pipe.write(text)
+            pipe.write(path.read_text())
 
     def meminfo(self, **changes):
         self.write("proc", {"meminfo": "".join(f"{key}: {kib:8} kB\n" for key, kib in {**MEMINFO, **changes}.items())})

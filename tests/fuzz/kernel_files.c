@@ -23,6 +23,9 @@ enum { PID = 7 };
 static const char *const paths[] = {
 	"proc/meminfo",
 	"proc/vmstat",
+	"proc/zoneinfo",
+	"proc/net/sockstat",
+	"proc/spl/kstat/zfs/abdstats",
 	"proc/stat",
 	"proc/loadavg",
 	"proc/pressure/cpu",
@@ -40,6 +43,7 @@ static const char *const paths[] = {
 	"proc/7/smaps",
 	"sys/fs/cgroup/memory/a/memory.stat",
 	"sys/fs/cgroup/memory/a/memory.oom_control",
+	"sys/fs/cgroup/memory/a/memory.kmem.usage_in_bytes",
 	"sys/fs/cgroup/memory/a/memory.limit_in_bytes",
 	"sys/fs/cgroup/memory/a/memory.memsw.limit_in_bytes",
 	"sys/fs/cgroup/a/memory.stat",
