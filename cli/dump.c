@@ -13,6 +13,7 @@
 static struct replay_filter filter = { WHOLE_RECORDING };
 static int64_t pid;
 static const char *format_name;
+static enum device_kind device_kind = DEVICE_KIND_COUNT; /* if devices are dumped */
 
 struct dump {
 	enum table_format format;
@@ -45,6 +46,8 @@ static void print_sample(struct dump *dump, const struct sample *sample)
 		print_row(dump, sample, process_row(sample, sample->processes.items[i]));
 	for (size_t i = 0; i < sample->cgroups.count; i++)
 		print_row(dump, sample, cgroup_row(sample, sample->cgroups.items[i]));
+	for (size_t i = 0; device_kind < DEVICE_KIND_COUNT && i < sample->devices[device_kind].count; i++)
+		print_row(dump, sample, device_row(sample, sample->devices[device_kind].items[i]));
 	for (size_t i = 0; i < sample->events.count; i++)
 		print_row(dump, sample, event_row(sample, &sample->events.items[i]));
 }
@@ -71,6 +74,8 @@ static void explain_no_rows(const struct store *store, bool has_samples)
 		            !filter.pid    ? "--name"
 		            : !filter.name ? "--pid"
 		                           : "--pid and --name");
+	else if (device_kind < DEVICE_KIND_COUNT)
+		log_warning("no %s was recorded in that range", device_classes[device_kind].fields.subject);
 }
 
 static int run(const struct store *store, char **operands)
@@ -83,7 +88,8 @@ static int run(const struct store *store, char **operands)
 	dump.columns = filter.host        ? host_columns()
 	               : filter.processes ? process_columns()
 	               : filter.cgroups   ? cgroup_columns()
-	                                  : event_columns();
+	               : filter.events    ? event_columns()
+	                                  : device_columns(device_kind);
 	SCOPED struct pmc_key *keys = filter.host ? add_pmc_columns(&dump.columns, store) : NULL;
 	struct replay *replay = replay_open(store, &filter);
 	bool has_samples = false;
@@ -113,20 +119,27 @@ static int check(char **operands, struct error *err)
 	filter.processes = text_equal(subject, "process");
 	filter.cgroups = text_equal(subject, "cgroup");
 	filter.events = text_equal(subject, "event");
-	if (!filter.host && !filter.processes && !filter.cgroups && !filter.events)
+	for (enum device_kind kind = 0; kind < DEVICE_KIND_COUNT; kind++)
+		if ((filter.devices[kind] = text_equal(subject, device_classes[kind].fields.subject)))
+			device_kind = kind;
+	if (!filter.host && !filter.processes && !filter.cgroups && !filter.events &&
+	    device_kind == DEVICE_KIND_COUNT)
 		return error_set(err, -EINVAL,
-		                 "say what to dump, in one word: host, process, cgroup or event");
-	if (filter.pid && (filter.host || filter.cgroups))
+		                 "say what to dump, in one word: host, process, cgroup, disk, interface, "
+		                 "netns, filesystem or event");
+	if (filter.pid && !filter.processes && !filter.events)
 		return error_set(err, -EINVAL, "--pid goes with process or event");
 	if (filter.name && filter.host)
-		return error_set(err, -EINVAL, "--name goes with process, cgroup or event");
+		return error_set(err, -EINVAL, "--name goes with anything but host");
 	return source_check_range(filter.begin_ms, filter.end_ms, err);
 }
 
 static const struct usage_option options[] = {
 	RANGE_OPTIONS(&filter.begin_ms, &filter.end_ms),
 	{ "pid", "N", "only this process", .id = &pid, .completion = COMPLETE_PIDS },
-	{ "name", "GLOB", "only processes of this name, program or service, or cgroups of this path",
+	{ "name", "GLOB",
+	  "only processes of this name, program or service, cgroups of this path, or devices of this name or "
+	  "label",
 	  .text = &filter.name },
 	{ "format", "F", "how to print the rows", .text = &format_name,
 	  .words = WORDS("text", "csv", "json") },
@@ -137,15 +150,17 @@ static const struct usage_option options[] = {
 
 static const struct usage usage = {
 	.name = "memfloor dump",
-	.synopsis = "host|process|cgroup|event [OPTION]...",
+	.synopsis = "host|process|cgroup|disk|interface|netns|filesystem|event [OPTION]...",
 	.description = "Print a row for each subject in each sample. Counters are raw totals. Text has the "
 		       "main fields; CSV and JSON have all.",
 	.options = options,
 	.examples = WORDS("memfloor dump host -b '10m ago'",
 	                  "memfloor dump process --name 'postgres*' -b 03:00 -e 03:30 --format csv",
+	                  "memfloor dump disk --name 'nvme*' -b 03:00 -e 03:30",
 	                  "memfloor dump event --json | jq 'select(.kind == \"oom_kill\")'"),
 	.most_operands = ANY_OPERANDS,
-	.operand_words = WORDS("host", "process", "cgroup", "event"),
+	.operand_words =
+		WORDS("host", "process", "cgroup", "disk", "interface", "netns", "filesystem", "event"),
 	.check = check,
 };
 

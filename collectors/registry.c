@@ -5,11 +5,17 @@
 #define COLLECTORS(X) \
 	X(host) \
 	X(cgroup) \
+	X(cgroup_load) \
 	X(psi) \
+	X(disk) \
+	X(filesystem) \
+	X(interface) \
+	X(tcp) \
 	X(process) \
 	X(exits) \
 	X(oom) \
 	X(identity) \
+	X(netns) \
 	X(descriptors) \
 	X(jvm) \
 	X(pmc)

@@ -213,15 +213,33 @@ static void write_cgroups(const struct snapshot *snapshot, struct buffer *out)
 	}
 }
 
+static void write_devices(const struct device_list *devices, const struct field_table *fields,
+                          struct buffer *out)
+{
+	for (size_t field = 0; field < fields->count; field++) {
+		struct metric metric = metric_of_field(fields->subject, &fields->items[field]);
+		for (size_t i = 0; i < devices->count; i++) {
+			const struct device *device = devices->items[i];
+			metric_add(&metric, metric_value(device_values(device)[field]), "name", device->name,
+			           "type", device->type, "label", device->label, NULL);
+		}
+		metric_end(&metric, out);
+	}
+}
+
 static void write_omitted(const struct snapshot *snapshot, struct buffer *out)
 {
 	double programs = snapshot->status->processes->programs;
 	double cgroups = snapshot->status->cgroups;
-	struct metric metric = metric_begin("omitted_subjects", KIND_GAUGE,
-	                                    "Programs, cgroups and OOM victims too many to have series");
+	struct metric metric =
+		metric_begin("omitted_subjects", KIND_GAUGE,
+	                     "Programs, cgroups, devices and OOM victims too many to have series");
 	metric_add(&metric, programs - (double)snapshot->services.count, "kind", "program", NULL);
 	metric_add(&metric, cgroups - (double)snapshot->cgroups.count, "kind", "cgroup", NULL);
 	metric_add(&metric, snapshot->victims.omitted, "kind", "oom_victim", NULL);
+	for (enum device_kind kind = 0; kind < DEVICE_KIND_COUNT; kind++)
+		metric_add(&metric, (double)snapshot->omitted_devices[kind], "kind",
+		           device_classes[kind].fields.subject, NULL);
 	metric_end(&metric, out);
 }
 
@@ -234,5 +252,7 @@ void metrics_write(const struct snapshot *snapshot, struct buffer *out)
 	write_programs(snapshot, out);
 	write_services(snapshot, out);
 	write_cgroups(snapshot, out);
+	for (enum device_kind kind = 0; kind < DEVICE_KIND_COUNT; kind++)
+		write_devices(&snapshot->devices[kind], &device_classes[kind].fields, out);
 	write_omitted(snapshot, out);
 }

@@ -5,10 +5,10 @@
 
 /* A field that is not listed is kept back. */
 static const bool is_in_proc[PROCESS_FIELD_COUNT] = {
-	[PROCESS_anon_bytes] = true,   [PROCESS_swap_bytes] = true,  [PROCESS_file_bytes] = true,
-	[PROCESS_shmem_bytes] = true,  [PROCESS_vsize_bytes] = true, [PROCESS_minor_faults] = true,
-	[PROCESS_major_faults] = true, [PROCESS_threads] = true,     [PROCESS_cpu_seconds] = true,
-	[PROCESS_peak_bytes] = true,
+	[PROCESS_anon_bytes] = true,   [PROCESS_swap_bytes] = true,       [PROCESS_file_bytes] = true,
+	[PROCESS_shmem_bytes] = true,  [PROCESS_vsize_bytes] = true,      [PROCESS_minor_faults] = true,
+	[PROCESS_major_faults] = true, [PROCESS_threads] = true,          [PROCESS_cpu_seconds] = true,
+	[PROCESS_peak_bytes] = true,   [PROCESS_cpu_wait_seconds] = true,
 };
 
 static struct identity *redact_identity(const struct identity *identity, struct identity *draft)
@@ -50,5 +50,8 @@ unsigned answer_redacted(const struct route *route, const struct snapshot *snaps
 	redacted.status = status;
 	redacted.services.items = services;
 	redacted.victims.items = victims;
+	/* /proc tells others neither who shares a namespace, nor how full a mount in a private directory is.
+	 */
+	redacted.devices[DEVICE_NETNS].count = redacted.devices[DEVICE_FILESYSTEM].count = 0;
 	return route->answer(&redacted, body);
 }

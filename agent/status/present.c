@@ -33,6 +33,8 @@ void snapshot_release(struct snapshot **snapshot)
 		identity_release(own->services.items[i].identity);
 	for (size_t i = 0; i < own->cgroups.count; i++)
 		free(own->cgroups.items[i].path);
+	for (enum device_kind kind = 0; kind < DEVICE_KIND_COUNT; kind++)
+		devices_free(&own->devices[kind]);
 	victims_free(&own->victims);
 	record_release(own->status);
 	free(own->services.items);

@@ -41,6 +41,8 @@ struct snapshot {
 		struct listed_cgroup *items;
 		size_t count, capacity;
 	} cgroups;
+	struct device_list devices[DEVICE_KIND_COUNT];
+	size_t omitted_devices[DEVICE_KIND_COUNT];
 	struct victims victims;
 };
 

@@ -217,6 +217,15 @@ static void list_cgroups(struct snapshot *snapshot, const struct cgroup_list *cg
 	free(ranking.items);
 }
 
+static void list_devices(struct snapshot *snapshot, const struct sample *sample)
+{
+	for (enum device_kind kind = 0; kind < DEVICE_KIND_COUNT; kind++) {
+		for (size_t i = 0; i < sample->devices[kind].count; i++)
+			*ARRAY_PUSH(&snapshot->devices[kind]) = device_copy(sample->devices[kind].items[i]);
+		snapshot->omitted_devices[kind] = sample->omitted_devices[kind].count;
+	}
+}
+
 struct snapshot *summary_make(const struct agent *agent)
 {
 	const struct sample *sample = &agent->collection.sample;
@@ -229,6 +238,7 @@ struct snapshot *summary_make(const struct agent *agent)
 	snapshot->pmc_count = sample->pmc_count;
 	list_services(snapshot, &agent->tracker.families);
 	list_cgroups(snapshot, &sample->cgroups);
+	list_devices(snapshot, sample);
 	snapshot->victims = victims_copy(&agent->victims);
 	return snapshot;
 }

@@ -21,6 +21,7 @@ struct family *families_get(struct families *families, const char *key)
 	}
 	struct family *family = xcalloc(1, sizeof *family);
 	family->key = xstrdup(key);
+	values_forget(family->totals, PROCESS_FIELD_COUNT);
 	*ARRAY_PUSH(families) = NULL;
 	memmove(&families->items[low + 1], &families->items[low],
 	        (families->count - 1 - low) * sizeof(void *));

@@ -154,7 +154,9 @@ static void add_values(struct family *family, struct watch *watch)
 	for (size_t i = 0; i < PROCESS_FIELD_COUNT; i++) {
 		int64_t value = watch->process->value[i];
 		if (process_fields.items[i].kind == KIND_COUNTER) {
-			family->totals[i] += or_zero(difference(value, *counted));
+			if (value != UNKNOWN)
+				family->totals[i] =
+					or_zero(family->totals[i]) + or_zero(difference(value, *counted));
 			*counted = value == UNKNOWN ? *counted : value;
 			counted++;
 		} else {

@@ -96,6 +96,33 @@ static __always_inline int sum_threads(struct task_struct *task, struct task_rec
 	return !(sequence & 1) && sequence == sequence_of(signal);
 }
 
+/* Apart from sum_threads(), so that a sleeper does not pay for it. */
+static __always_inline int sum_usage(struct task_struct *task, struct task_record *out)
+{
+	struct signal_struct *signal = task->signal;
+	unsigned sequence = sequence_of(signal);
+	int has_io = bpf_core_field_exists(task->ioac.read_bytes),
+	    has_wait = bpf_core_field_exists(task->sched_info.run_delay);
+	out->child_faults = signal->cmin_flt;
+	out->gone_io[0] = has_io ? (__s64)signal->ioac.read_bytes : -1;
+	out->gone_io[1] = has_io ? (__s64)signal->ioac.write_bytes : -1;
+	out->wait_ns = has_wait ? 0 : -1;
+	struct list_head *node = signal->thread_head.next;
+	for (unsigned i = 0; i < ITERATOR_MAX_THREADS && i < out->threads; i++) {
+		struct task_struct *thread =
+			(void *)(untyped(node) - bpf_core_field_offset(task->thread_node));
+		if (has_io) {
+			out->live_io[0] += (__s64)BPF_CORE_READ(thread, ioac.read_bytes);
+			out->live_io[1] += (__s64)BPF_CORE_READ(thread, ioac.write_bytes);
+		}
+		if (has_wait)
+			out->wait_ns += (__s64)BPF_CORE_READ(thread, sched_info.run_delay);
+		node = BPF_CORE_READ(node, next);
+	}
+	return !(sequence & 1) && sequence == sequence_of(signal) &&
+	       out->threads == (__u32)signal->nr_threads;
+}
+
 static __always_inline int has_percpu_counts(struct mm_struct *mm)
 {
 	return bpf_core_field_exists(mm->rss_stat[0].count);
@@ -147,6 +174,9 @@ static __always_inline void describe(struct task_struct *task, struct mm_struct 
 {
 	out->start_ns = task->start_boottime;
 	out->ppid = parent_number(task, reader_level());
+	out->state = bpf_core_field_exists(task->__state)
+	                     ? task->__state
+	                     : (__u32)BPF_CORE_READ((struct task_struct___long_state *)task, state);
 	if (!mm)
 		return;
 	if (has_percpu_counts(mm))
@@ -173,6 +203,8 @@ static __always_inline enum task_record_kind fill_record(struct task_struct *tas
 	*mark = mark_of(task, out);
 	if (*mark == marks[(__u32)out->pid % MARK_SLOTS])
 		return TASK_UNCHANGED;
+	if (!sum_usage(task, out))
+		return TASK_PARTIAL;
 	describe(task, mm, out);
 	/* It may have begun to exit meanwhile, and given back its memory. */
 	return !mm || BPF_CORE_READ(task, mm) ? TASK_FULL : TASK_PARTIAL;

@@ -99,12 +99,37 @@ int iterator_next(struct iterator *iterator, struct task_record *out)
 	return 1;
 }
 
+/* As /proc names the bits of a task that has not exited. */
+static char state_letter(uint32_t state)
+{
+	enum { IDLE = 0x402, LOCK_WAIT = 0x1000, FROZEN = 0x8000, REPORTED = 0x7f };
+	if ((state & IDLE) == IDLE)
+		return 'I';
+	if (state & (LOCK_WAIT | FROZEN))
+		return 'D';
+	return "RSDTtXZP"[state & REPORTED ? 32 - __builtin_clz(state & REPORTED) : 0];
+}
+
+static struct proc_usage usage_of(const struct task_record *record)
+{
+	struct proc_usage usage = { .wait_ns = record->wait_ns < 0 ? UNKNOWN : record->wait_ns };
+	for (int i = 0; i < IO_DIRECTIONS; i++) {
+		usage.live_io[i] = record->gone_io[i] < 0 ? UNKNOWN : record->live_io[i];
+		usage.io[i] = plus_optional(usage.live_io[i], record->gone_io[i]);
+	}
+	return usage;
+}
+
 struct proc_reading iterator_reading(const struct task_record *record)
 {
 	int64_t page_bytes = getpagesize();
 	struct proc_reading reading = {
 		.pid = record->pid,
-		.stat = { .is_kernel_thread = record->is_kernel_thread,
+		.wants_usage = true,
+		.usage = usage_of(record),
+		.stat = { .state = state_letter(record->state),
+		          .child_faults = (int64_t)record->child_faults,
+		          .is_kernel_thread = record->is_kernel_thread,
 		          .ppid = record->ppid,
 		          .minor_faults = (int64_t)record->minor_faults,
 		          .major_faults = (int64_t)record->major_faults,

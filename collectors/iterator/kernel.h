@@ -52,6 +52,10 @@ struct mm_struct___atomic {
 	} rss_stat;
 };
 
+struct task_io_accounting {
+	__u64 read_bytes, write_bytes;
+};
+
 struct signal_struct {
 	int nr_threads;
 	struct list_head thread_head;
@@ -65,15 +69,29 @@ struct signal_struct {
 	/* Of the threads that have exited. */
 	unsigned long min_flt, maj_flt;
 	unsigned long long sum_sched_runtime;
+	struct task_io_accounting ioac; /* and of the reaped children */
+	unsigned long cmin_flt;
 };
 
 struct sched_entity {
 	__u64 sum_exec_runtime;
 };
 
+struct sched_info {
+	unsigned long long run_delay;
+};
+
+/* Before Linux 5.14. */
+struct task_struct___long_state {
+	long state;
+};
+
 struct task_struct {
+	unsigned __state; // NOLINT(bugprone-reserved-identifier): the kernel's name
 	unsigned flags;
 	struct sched_entity se;
+	struct sched_info sched_info;
+	struct task_io_accounting ioac;
 	struct mm_struct *mm;
 	int exit_state;
 	int pid, tgid;

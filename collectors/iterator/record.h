@@ -21,9 +21,14 @@ struct task_record {
 	__u64 start_ns, minor_faults, major_faults;
 	__u64 image[3]; /* the start and end of its code, and the start of its stack */
 	__s64 mapped_pages, pages[PAGE_KINDS];
+	__u64 child_faults;
+	/* Negative where the kernel does not count them. */
+	__s64 gone_io[2],
+		live_io[2]; /* read and written, by exited threads and reaped children, and by the rest */
+	__s64 wait_ns;
 	__s32 ppid;
 	__u32 uid, threads, descriptor_slots;
-	__u32 is_kernel_thread;
+	__u32 is_kernel_thread, state;
 	char name[TASK_NAME_SIZE];
 };
 

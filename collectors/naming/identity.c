@@ -17,6 +17,7 @@
 #include <limits.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -46,6 +47,7 @@ struct lookup {
 	bool records_arguments, knows_program, reads_build_id;
 	bool lacks_container_name;
 	uint64_t command_hash;
+	uint32_t netns;
 	struct identity *found; /* NULL if the process has gone */
 };
 
@@ -106,6 +108,8 @@ static void look_up(struct job *job)
 	file_read_link(dir_fd, "exe", executable, sizeof executable);
 	if (text_ends_with(executable, " (deleted)"))
 		*strrchr(executable, ' ') = '\0';
+	struct stat netns;
+	lookup->netns = fstatat(dir_fd, "ns/net", &netns, 0) == 0 ? (uint32_t)netns.st_ino : 0;
 	SCOPED_BUFFER cgroups = { 0 };
 	SCOPED_BUFFER arguments = { 0 };
 	file_read(dir_fd, "cgroup", &cgroups, ARGUMENTS_READ);
@@ -235,6 +239,7 @@ static void take_answers(struct identifier *identifier, struct sample *sample)
 			identifier->sees_relative_cgroups |= cgroup && text_after(cgroup, "/../");
 			if (!knows_program(process))
 				process->command_hash = lookup->command_hash;
+			process->netns = lookup->netns;
 			adopt(process, identity_draft(lookup->found));
 		}
 		process->awaits_identity = false;

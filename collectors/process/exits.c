@@ -16,6 +16,7 @@ enum {
 	/* Brief processes are recorded at this rate, or in a burst of that many. The largest go first. */
 	BRIEF_PER_SECOND = 5,
 	BRIEF_BURST = 200,
+	BYTES_PER_CPU_MICROSECOND = 100,
 	THREAD_SUMS = 128,
 };
 
@@ -54,6 +55,9 @@ static void add_siblings(struct exit_reader *reader, struct thread_exit *report)
 		report->minor_faults += sum->minor_faults;
 		report->major_faults += sum->major_faults;
 		report->cpu_microseconds += sum->cpu_microseconds;
+		report->wait_microseconds += sum->wait_microseconds;
+		report->read_bytes += sum->read_bytes;
+		report->written_bytes += sum->written_bytes;
 		if (sum->thread == sum->pid) {
 			report->thread = sum->thread;
 			memcpy(report->name, sum->name, sizeof report->name);
@@ -77,6 +81,19 @@ static void note_exit(struct process *process, const struct thread_exit *report)
 	value[EXIT_minor_faults] = MAX(report->minor_faults, process->value[PROCESS_minor_faults]);
 	value[EXIT_major_faults] = MAX(report->major_faults, process->value[PROCESS_major_faults]);
 	value[EXIT_cpu_seconds] = MAX(report->cpu_microseconds, process->value[PROCESS_cpu_seconds]);
+	value[EXIT_cpu_wait_seconds] =
+		report->wait_microseconds < 0
+			? UNKNOWN
+			: MAX(report->wait_microseconds, process->value[PROCESS_cpu_wait_seconds]);
+	value[EXIT_read_bytes] = MAX(report->read_bytes, process->value[PROCESS_read_bytes]);
+	value[EXIT_written_bytes] = MAX(report->written_bytes, process->value[PROCESS_written_bytes]);
+}
+
+/* So that a hog of any kind outranks a crowd of small processes. */
+static int64_t size_of(const struct thread_exit *report)
+{
+	return report->peak_bytes + report->read_bytes + report->written_bytes +
+	       report->cpu_microseconds * BYTES_PER_CPU_MICROSECOND;
 }
 
 static void keep_if_large(struct exit_reader *reader, const struct thread_exit *report)
@@ -88,9 +105,9 @@ static void keep_if_large(struct exit_reader *reader, const struct thread_exit *
 	reader->left_out++;
 	struct thread_exit *smallest = reader->brief;
 	for (size_t i = 1; i < reader->brief_count; i++)
-		if (reader->brief[i].peak_bytes < smallest->peak_bytes)
+		if (size_of(&reader->brief[i]) < size_of(smallest))
 			smallest = &reader->brief[i];
-	if (report->peak_bytes > smallest->peak_bytes)
+	if (size_of(report) > size_of(smallest))
 		*smallest = *report;
 }
 
@@ -125,7 +142,10 @@ static void add_brief(struct sample *sample, const struct thread_exit *report)
 	process->value[PROCESS_major_faults] = report->major_faults;
 	process->value[PROCESS_cpu_seconds] = report->cpu_microseconds;
 	process->value[PROCESS_peak_bytes] = report->peak_bytes;
+	process->value[PROCESS_read_bytes] = report->read_bytes;
+	process->value[PROCESS_written_bytes] = report->written_bytes;
 	note_exit(process, report);
+	process->value[PROCESS_cpu_wait_seconds] = process->exit_value[EXIT_cpu_wait_seconds];
 	*ARRAY_PUSH(&sample->departed_processes) = process;
 	sample_add_event(sample, EVENT_EXIT, process, NULL);
 }

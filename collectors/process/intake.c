@@ -7,9 +7,6 @@
 #include <errno.h>
 #include <string.h>
 
-/* Any finer, and every process that wakes would need a row. */
-enum { CPU_STEP_US = 10000 };
-
 static int64_t age_ms(struct intake *intake, int64_t start_ticks)
 {
 	if (!intake->uptime_ms) {
@@ -46,8 +43,10 @@ static struct process *arrive(struct intake *intake, pid_t pid, const struct pro
 	return process;
 }
 
-void intake_values(struct process *process, const struct proc_stat *stat, const struct proc_status *status)
+void intake_values(struct process *process, const struct proc_reading *reading)
 {
+	const struct proc_stat *stat = &reading->stat;
+	const struct proc_status *status = &reading->status;
 	uid_t uid = (uid_t)or_zero(status->line[STATUS_UID]);
 	if (process->ppid != stat->ppid || process->uid != uid || strcmp(process->name, stat->name) != 0) {
 		if (process->uid != uid && !process->awaits_identity)
@@ -59,6 +58,8 @@ void intake_values(struct process *process, const struct proc_stat *stat, const 
 	}
 	if (stat->image)
 		process->image = stat->image;
+	process->subject.changed |= process->state != stat->state;
+	process->state = stat->state;
 	process->live_thread = status->thread;
 	process->descriptor_slots = (int)or_zero(status->line[STATUS_DESCRIPTOR_SLOTS]);
 	process_set(process, PROCESS_anon_bytes, status->line[STATUS_ANON]);
@@ -71,9 +72,10 @@ void intake_values(struct process *process, const struct proc_stat *stat, const 
 	process_set(process, PROCESS_threads, stat->threads);
 	/* stat rounds user and system time apart. The clock is truer, and the same on both paths. */
 	process_set(process, PROCESS_cpu_seconds,
-	            process->cpu_clock_ns == UNKNOWN
-	                    ? stat->cpu_microseconds
-	                    : process->cpu_clock_ns / 1000 / CPU_STEP_US * CPU_STEP_US);
+	            process->cpu_clock_ns == UNKNOWN ? stat->cpu_microseconds
+	                                             : cpu_time_rounded(process->cpu_clock_ns / 1000));
+	if (reading->wants_usage)
+		proc_usage_enter(process, stat->child_faults, &reading->usage);
 }
 
 bool intake_is_same_program(const struct process *process, const struct proc_stat *stat)
@@ -94,8 +96,10 @@ struct process *intake_reading(struct intake *intake, const struct proc_reading 
 			intake->failure = reading->code;
 		for (int field = 0; known && field < PROCESS_FIELD_COUNT; field++)
 			process_set(known, field, UNKNOWN);
-		if (known)
+		if (known) {
 			known->cpu_clock_ns = UNKNOWN;
+			known->state = '\0';
+		}
 		return known;
 	}
 	struct process *process = known;
@@ -106,8 +110,12 @@ struct process *intake_reading(struct intake *intake, const struct proc_reading 
 		intake_departure(intake->sample, known);
 		process = arrive(intake, reading->pid, &reading->stat, by_exec);
 		process->ran = true;
+		if (by_exec) {
+			process->tally = known->tally;
+			known->tally = NULL;
+		}
 	}
 	process->cpu_clock_ns = cpu_clock_ns;
-	intake_values(process, &reading->stat, &reading->status);
+	intake_values(process, reading);
 	return process;
 }

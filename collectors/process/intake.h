@@ -21,4 +21,4 @@ void intake_departure(struct sample *sample, struct process *process);
 
 bool intake_is_same_program(const struct process *process, const struct proc_stat *stat);
 /* Of the same program. */
-void intake_values(struct process *process, const struct proc_stat *stat, const struct proc_status *status);
+void intake_values(struct process *process, const struct proc_reading *reading);

@@ -4,6 +4,7 @@
 #include "lib/base/keyed.h"
 #include "lib/base/units.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <limits.h>
 #include <string.h>
@@ -14,6 +15,7 @@ enum {
 	STAT_PPID = 4,
 	STAT_FLAGS = 9,
 	STAT_MINOR_FAULTS = 10,
+	STAT_CHILD_FAULTS = 11,
 	STAT_MAJOR_FAULTS = 12,
 	STAT_USER_TICKS = 14,
 	STAT_SYSTEM_TICKS = 15,
@@ -68,10 +70,12 @@ static int parse_stat(const char *text, struct proc_stat *out)
 		return -EBADMSG;
 	bool has_ticks = fields[STAT_USER_TICKS] != UNKNOWN && fields[STAT_SYSTEM_TICKS] != UNKNOWN;
 	*out = (struct proc_stat){
+		.state = isalpha((unsigned char)close[2]) ? close[2] : '\0',
 		.is_zombie = close[2] == 'Z' || close[2] == 'X',
 		.is_kernel_thread = or_zero(fields[STAT_FLAGS]) & FLAG_KERNEL_THREAD,
 		.ppid = (pid_t)or_zero(fields[STAT_PPID]),
 		.minor_faults = fields[STAT_MINOR_FAULTS],
+		.child_faults = or_zero(fields[STAT_CHILD_FAULTS]),
 		.major_faults = fields[STAT_MAJOR_FAULTS],
 		.cpu_microseconds = ticks_to_microseconds(
 			has_ticks ? fields[STAT_USER_TICKS] + fields[STAT_SYSTEM_TICKS] : -1),

@@ -5,11 +5,13 @@
 
 struct proc_stat {
 	char name[PROCESS_NAME_SIZE];
+	char state;
 	bool is_zombie; /* its main thread, at least, has exited */
 	bool is_kernel_thread;
 	pid_t ppid;
 	int64_t minor_faults, major_faults, cpu_microseconds, threads, start_ticks;
-	uint64_t image; /* changes with exec; 0 if unknown */
+	int64_t child_faults; /* the minor ones of its reaped children */
+	uint64_t image;       /* changes with exec; 0 if unknown */
 };
 
 enum status_line {

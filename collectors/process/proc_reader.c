@@ -32,6 +32,8 @@ struct proc_reader {
 static void read_files(int proc_fd, struct proc_reading *reading)
 {
 	struct proc_stat *stat = &reading->stat;
+	if (reading->wants_usage)
+		reading->usage = proc_usage_begin(proc_fd, reading->pid);
 	int code = proc_stat_read(proc_fd, reading->pid, stat);
 	if (code == 0 && stat->is_zombie && stat->threads <= 1)
 		code = -ESRCH;
@@ -39,6 +41,9 @@ static void read_files(int proc_fd, struct proc_reading *reading)
 	values_forget(reading->status.line, STATUS_LINE_COUNT);
 	if (code == 0 && !stat->is_kernel_thread)
 		code = proc_status_read(proc_fd, reading->pid, stat->is_zombie, &reading->status);
+	if (code == 0 && reading->wants_usage)
+		proc_usage_finish(proc_fd, reading->pid, stat->threads, stat->child_faults, &reading->tally,
+		                  &reading->usage);
 	reading->code = code == -ENOENT ? -ESRCH : code;
 }
 
@@ -65,7 +70,7 @@ static void *work(void *argument)
 			pthread_cond_wait(&lane->changed, &lane->lock);
 			continue;
 		}
-		struct proc_reading reading = { .pid = lane->readings[lane->done].pid };
+		struct proc_reading reading = lane->readings[lane->done];
 		lane->is_reading = true;
 		pthread_mutex_unlock(&lane->lock);
 		read_files(lane->proc_fd, &reading);
@@ -106,7 +111,7 @@ static size_t lane_read(struct lane *lane, struct proc_reading *const *wanted, s
 {
 	HOLD(&lane->lock);
 	for (size_t i = 0; i < count; i++)
-		lane->readings[i].pid = wanted[i]->pid;
+		lane->readings[i] = *wanted[i];
 	lane->count = count;
 	lane->done = 0;
 	pthread_cond_signal(&lane->changed);

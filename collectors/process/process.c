@@ -1,9 +1,10 @@
-/* Every process's memory, faults and CPU time. A process's files are dear, so they are read only for what the
- * task iterator cannot tell; without the iterator, when its CPU clock has moved, and for sleepers in
+/* Every process's memory, faults, CPU time and I/O. A process's files are dear, so they are read only for
+ * what the task iterator cannot tell; without the iterator, when its CPU clock has moved, and for sleepers in
  * rotation. */
 #include "collectors/iterator/iterator.h"
 #include "collectors/process/intake.h"
 #include "collectors/process/pid_scope.h"
+#include "collectors/process/taskstats.h"
 #include "lib/base/alloc.h"
 #include "lib/base/clock.h"
 
@@ -13,14 +14,16 @@
 /* A host that is short of memory takes it from sleepers, so then the rotation is this much faster. */
 enum { HASTE_UNDER_RECLAIM = 6 };
 /* The iterator visits every thread. Reading one process's files costs as much as this many visits. */
-enum { VISITS_PER_READING = 25, VISITS_PER_CLOCK = 2 };
+enum { VISITS_PER_READING = 35, VISITS_PER_THREAD_READING = 5, VISITS_PER_CLOCK = 2 };
+_Static_assert((int)ITERATOR_MAX_THREADS == MAX_THREADS_WAITING, "both ways must give the same waiting");
 
 struct sweeper {
 	struct pid_scope scope;
 	struct proc_reader *reader;
 	struct iterator *iterator;
-	int64_t iterator_saving;   /* in visits, had the last sweep used it */
-	struct process_list spare; /* the list that is not the sample's, kept for its memory */
+	struct taskstats_socket *taskstats; /* NULL where it cannot be had */
+	int64_t iterator_saving;            /* in visits, had the last sweep used it */
+	struct process_list spare;          /* the list that is not the sample's, kept for its memory */
 	int64_t pages_reclaimed;
 	int64_t last_clock_ms;
 	bool has_swept;
@@ -38,6 +41,7 @@ struct sweep {
 	const struct host *host;
 	struct sample *sample;
 	struct proc_reader *reader;
+	struct taskstats_socket *taskstats;
 	struct process_list before, now;
 	size_t passed; /* of `before` */
 	struct batch batch;
@@ -58,14 +62,26 @@ static bool has_run(const struct process *known, int64_t cpu_clock_ns)
 	return !known || cpu_clock_ns == UNKNOWN || cpu_clock_ns != known->cpu_clock_ns;
 }
 
+static void ask_for_wait(struct sweep *sweep, struct proc_reading *reading)
+{
+	if (!sweep->taskstats || reading->code < 0 || !reading->wants_usage ||
+	    reading->stat.threads <= MAX_THREADS_WAITING)
+		return;
+	int64_t wait_ns = taskstats_wait_ns(sweep->taskstats, reading->pid);
+	reading->usage.wait_ns = wait_ns < 0 ? UNKNOWN : wait_ns;
+	reading->usage.wait_is_from_taskstats = true;
+}
+
 static void read_batch(struct sweep *sweep)
 {
 	struct batch *batch = &sweep->batch;
 	struct process **list = sweep->now.items;
 	proc_reader_read(sweep->reader, batch->readings, batch->count);
-	for (size_t i = 0; i < batch->count; i++)
+	for (size_t i = 0; i < batch->count; i++) {
+		ask_for_wait(sweep, &batch->readings[i]);
 		list[batch->places[i]] = intake_reading(&sweep->intake, &batch->readings[i],
 		                                        list[batch->places[i]], batch->cpu_clocks_ns[i]);
+	}
 	batch->count = 0;
 }
 
@@ -95,7 +111,7 @@ static bool take_record(struct sweep *sweep, struct process *known, const struct
 	if (known->is_kernel_thread)
 		memcpy(reading.stat.name, known->name, sizeof known->name);
 	known->cpu_clock_ns = (int64_t)record->cpu_ns;
-	intake_values(known, &reading.stat, &reading.status);
+	intake_values(known, &reading);
 	return true;
 }
 
@@ -108,7 +124,7 @@ static void check_clock(struct sweep *sweep, pid_t pid, struct process *known)
 		known->ran = has_run(known, cpu_clock_ns);
 	if (known && !known->ran && !has_turn(sweep, known))
 		return;
-	batch->readings[batch->count].pid = pid;
+	batch->readings[batch->count] = (struct proc_reading){ pid, !known || known->ran, tally_of(known) };
 	batch->places[batch->count] = sweep->now.count - 1;
 	batch->cpu_clocks_ns[batch->count++] = cpu_clock_ns;
 }
@@ -128,9 +144,10 @@ static void visit(struct sweep *sweep, pid_t pid, const struct task_record *reco
 		check_clock(sweep, pid, known);
 	if (known) {
 		int64_t threads = or_zero(known->value[PROCESS_threads]);
-		sweep->iterator_saving +=
-			VISITS_PER_CLOCK - threads +
-			(known->ran && threads <= ITERATOR_MAX_THREADS ? VISITS_PER_READING : 0);
+		sweep->iterator_saving += VISITS_PER_CLOCK - threads +
+		                          (known->ran && threads <= ITERATOR_MAX_THREADS
+		                                   ? VISITS_PER_READING + threads * VISITS_PER_THREAD_READING
+		                                   : 0);
 	}
 	if (sweep->batch.count == MAX_READINGS)
 		read_batch(sweep);
@@ -207,6 +224,7 @@ static int process_read(const struct host *host, void *state, struct sample *sam
 		.host = host,
 		.sample = sample,
 		.reader = sweeper->reader,
+		.taskstats = sweeper->taskstats,
 		.intake = { host, sample, .reports_starts = sweeper->has_swept || sample->processes.count },
 		.rotation_ms = 1 + host->config->process_refresh_ms /
 		                           (reclaimed != sweeper->pages_reclaimed ? HASTE_UNDER_RECLAIM : 1),
@@ -245,7 +263,7 @@ static void process_read_suspects(const struct host *host, void *state, struct s
 		struct proc_reading reading = { .pid = process->pid };
 		proc_reader_read(((struct sweeper *)state)->reader, &reading, 1);
 		if (reading.code == 0 && intake_is_same_program(process, &reading.stat))
-			intake_values(process, &reading.stat, &reading.status);
+			intake_values(process, &reading);
 	}
 }
 
@@ -264,6 +282,7 @@ static void process_close(void *state)
 	pid_scope_close(&sweeper->scope);
 	proc_reader_free(sweeper->reader);
 	iterator_free(sweeper->iterator);
+	taskstats_close(sweeper->taskstats);
 	free(sweeper->spare.items);
 	free(sweeper);
 }
@@ -273,6 +292,8 @@ static int process_open(const struct host *host, void **state, struct error *err
 	struct sweeper *sweeper = xcalloc(1, sizeof *sweeper);
 	sweeper->reader = proc_reader_new(host->proc_fd);
 	sweeper->iterator = iterator_new(host);
+	if (host->has_own_pids)
+		taskstats_open(NULL, &sweeper->taskstats, &(struct error){ 0 });
 	int code = pid_scope_open(&sweeper->scope, host, err);
 	if (code < 0)
 		process_close(sweeper);

@@ -23,6 +23,7 @@ enum {
 
 struct taskstats_socket {
 	struct mnl_socket *netlink;
+	uint16_t family;
 	_Alignas(struct nlmsghdr) char message[MESSAGE_BYTES];
 };
 
@@ -66,14 +67,14 @@ static int receive(struct taskstats_socket *socket)
 
 /* The kernel has answered by the time that the call returns. */
 static int ask(struct taskstats_socket *socket, uint16_t family, uint8_t command, uint16_t key,
-               const char *text)
+               const void *value, size_t size)
 {
 	struct nlmsghdr *header = mnl_nlmsg_put_header(socket->message);
 	header->nlmsg_type = family;
 	header->nlmsg_flags = NLM_F_REQUEST;
 	*(struct genlmsghdr *)mnl_nlmsg_put_extra_header(header, GENL_HDRLEN) =
 		(struct genlmsghdr){ .cmd = command, .version = 1 };
-	mnl_attr_put_strz(header, key, text);
+	mnl_attr_put(header, key, size, value);
 	return mnl_socket_sendto(socket->netlink, header, header->nlmsg_len) < 0 ? -errno : receive(socket);
 }
 
@@ -81,14 +82,18 @@ static int subscribe(struct taskstats_socket *socket, const char *cpus, struct e
 {
 	if (!socket->netlink || mnl_socket_bind(socket->netlink, 0, MNL_SOCKET_AUTOPID) < 0)
 		return error_system(err, -errno, "opening a netlink socket");
-	int code = ask(socket, GENL_ID_CTRL, CTRL_CMD_GETFAMILY, CTRL_ATTR_FAMILY_NAME, TASKSTATS_GENL_NAME);
+	int code = ask(socket, GENL_ID_CTRL, CTRL_CMD_GETFAMILY, CTRL_ATTR_FAMILY_NAME, TASKSTATS_GENL_NAME,
+	               sizeof TASKSTATS_GENL_NAME);
 	const struct nlattr *family = code > 0 ? message_attribute(socket, CTRL_ATTR_FAMILY_ID) : NULL;
 	if (!family)
 		return error_set(err, -ENOENT, "this kernel or network namespace has no taskstats");
+	socket->family = mnl_attr_get_u16(family);
+	if (!cpus)
+		return 0;
 	setsockopt(mnl_socket_get_fd(socket->netlink), SOL_SOCKET, SO_RCVBUFFORCE, &(int){ BUFFER_BYTES },
 	           sizeof(int));
-	code = ask(socket, mnl_attr_get_u16(family), TASKSTATS_CMD_GET, TASKSTATS_CMD_ATTR_REGISTER_CPUMASK,
-	           cpus);
+	code = ask(socket, socket->family, TASKSTATS_CMD_GET, TASKSTATS_CMD_ATTR_REGISTER_CPUMASK, cpus,
+	           strlen(cpus) + 1);
 	return code < 0 ? error_system(err, code, "subscribing to taskstats") : 0;
 }
 
@@ -106,7 +111,7 @@ int taskstats_open(const char *cpus, struct taskstats_socket **out, struct error
 
 void taskstats_close(struct taskstats_socket *socket)
 {
-	if (socket->netlink)
+	if (socket && socket->netlink)
 		mnl_socket_close(socket->netlink);
 	free(socket);
 }
@@ -126,6 +131,9 @@ static struct thread_exit translate(const struct taskstats *stats)
 		.minor_faults = (int64_t)stats->ac_minflt,
 		.major_faults = (int64_t)stats->ac_majflt,
 		.cpu_microseconds = (int64_t)(stats->ac_utime + stats->ac_stime),
+		.wait_microseconds = stats->cpu_count ? (int64_t)(stats->cpu_delay_total / 1000) : -1,
+		.read_bytes = (int64_t)stats->read_bytes,
+		.written_bytes = (int64_t)stats->write_bytes,
 	};
 	snprintf(report.name, sizeof report.name, "%.31s", stats->ac_comm);
 #if TASKSTATS_VERSION >= 12
@@ -138,20 +146,36 @@ static struct thread_exit translate(const struct taskstats *stats)
 	return report;
 }
 
+/* Of the last message. `kind` says whether of a thread or of a process. */
+static bool find_stats(const struct taskstats_socket *socket, uint16_t kind, struct taskstats *out)
+{
+	const struct nlattr *task = message_attribute(socket, kind);
+	const struct nlattr *report =
+		task ? find_attribute(mnl_attr_get_payload(task), mnl_attr_get_payload_len(task),
+	                              TASKSTATS_TYPE_STATS)
+		     : NULL;
+	*out = (struct taskstats){ 0 };
+	if (report)
+		memcpy(out, mnl_attr_get_payload(report), MIN(mnl_attr_get_payload_len(report), sizeof *out));
+	return report;
+}
+
+int64_t taskstats_wait_ns(struct taskstats_socket *socket, pid_t pid)
+{
+	struct taskstats stats;
+	bool is_answered = ask(socket, socket->family, TASKSTATS_CMD_GET, TASKSTATS_CMD_ATTR_TGID, &pid,
+	                       sizeof pid) > 0 &&
+	                   find_stats(socket, TASKSTATS_TYPE_AGGR_TGID, &stats);
+	return is_answered && stats.cpu_count ? (int64_t)stats.cpu_delay_total : -1;
+}
+
 int taskstats_next(struct taskstats_socket *socket, struct thread_exit *out, struct error *err)
 {
 	int code;
 	while ((code = receive(socket)) > 0) {
-		const struct nlattr *thread = message_attribute(socket, TASKSTATS_TYPE_AGGR_PID);
-		const struct nlattr *report =
-			thread ? find_attribute(mnl_attr_get_payload(thread),
-		                                mnl_attr_get_payload_len(thread), TASKSTATS_TYPE_STATS)
-			       : NULL;
-		if (!report)
+		struct taskstats stats;
+		if (!find_stats(socket, TASKSTATS_TYPE_AGGR_PID, &stats))
 			continue;
-		struct taskstats stats = { 0 };
-		memcpy(&stats, mnl_attr_get_payload(report),
-		       MIN(mnl_attr_get_payload_len(report), sizeof stats));
 		if (stats.version == MISARRANGED_VERSION)
 			return error_set(err, -ENOENT,
 			                 "this kernel's taskstats (version 15) have another layout");

@@ -14,7 +14,7 @@ struct worker {
 	const char *name;
 	int64_t patience_ms;
 	pthread_mutex_t lock;
-	pthread_cond_t wake;
+	pthread_cond_t wake, finished;
 	struct job_queue waiting, done;
 	pthread_t current; /* the one thread that takes jobs; any others were abandoned */
 	bool has_current, busy, closed;
@@ -71,6 +71,7 @@ static void *work(void *argument)
 			job->release(job);
 		else
 			queue_push(&worker->done, job);
+		pthread_cond_signal(&worker->finished);
 	}
 	worker->threads--;
 	unlock_and_leave(worker);
@@ -96,7 +97,8 @@ struct worker *worker_new(const char *name, int64_t patience_ms)
 	*worker = (struct worker){ .name = name,
 		                   .patience_ms = patience_ms,
 		                   .lock = PTHREAD_MUTEX_INITIALIZER,
-		                   .wake = PTHREAD_COND_INITIALIZER };
+		                   .wake = PTHREAD_COND_INITIALIZER,
+		                   .finished = PTHREAD_COND_INITIALIZER };
 	return worker;
 }
 
@@ -119,6 +121,15 @@ void worker_submit(struct worker *worker, struct job *job)
 	queue_push(&worker->waiting, job);
 	keep_going(worker);
 	pthread_cond_signal(&worker->wake);
+}
+
+void worker_wait(struct worker *worker, int64_t most_ms)
+{
+	HOLD(&worker->lock);
+	struct timespec until = timespec_of_ms(clock_awake_ms() + most_ms);
+	while (!worker->done.first &&
+	       pthread_cond_clockwait(&worker->finished, &worker->lock, CLOCK_MONOTONIC, &until) == 0)
+		;
 }
 
 struct job *worker_take(struct worker *worker)

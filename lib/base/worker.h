@@ -1,4 +1,4 @@
-/* Runs reads that can block (cmdline, exe, smaps) away from the caller, who never waits for them.
+/* Runs reads that can block (cmdline, exe, smaps) away from the caller, who need not wait for them.
  * A job that takes too long is abandoned together with its thread, and the others go on in a new one. */
 #pragma once
 
@@ -19,6 +19,8 @@ void worker_free(struct worker *worker);
 
 /* Takes ownership of the job. */
 void worker_submit(struct worker *worker, struct job *job);
+/* Until a job has finished, or for this long. */
+void worker_wait(struct worker *worker, int64_t most_ms);
 /* A finished job, which the caller now owns, or NULL. An abandoned job comes back late, or never. */
 struct job *worker_take(struct worker *worker);
 /* Whether jobs are only waiting for their turn. */

@@ -20,7 +20,7 @@ struct field {
 };
 
 struct field_table {
-	const char *subject; /* host, process, cgroup or exit */
+	const char *subject; /* such as host or process */
 	const struct field *items;
 	size_t count;
 };
@@ -30,6 +30,12 @@ int64_t field_divisor(const struct field *field);
 /* From the clock ticks of /proc. UNKNOWN if they are negative or absurd. */
 int64_t ticks_to_microseconds(int64_t ticks);
 void values_forget(int64_t *values, size_t count);
+
+/* To 10 ms. Any finer, and everything that wakes would need a row. */
+static inline int64_t cpu_time_rounded(int64_t microseconds)
+{
+	return microseconds == UNKNOWN ? UNKNOWN : microseconds / 10000 * 10000;
+}
 
 /* For sums in which a missing part counts as nothing. */
 static inline int64_t or_zero(int64_t value)

@@ -63,6 +63,13 @@
 	X(load1,                    GAUGE,   DECIMAL, "LOAD",   "Load average over 1 minute") \
 	X(load5,                    GAUGE,   DECIMAL, NULL,     "Load average over 5 minutes") \
 	X(load15,                   GAUGE,   DECIMAL, NULL,     "Load average over 15 minutes") \
+	X(disk_read_bytes,          COUNTER, BYTES,   NULL,     "Read from all disks") \
+	X(disk_written_bytes,       COUNTER, BYTES,   NULL,     "Written to all disks") \
+	X(net_received_bytes,       COUNTER, BYTES,   NULL,     "Received on all physical interfaces") \
+	X(net_sent_bytes,           COUNTER, BYTES,   NULL,     "Sent on all physical interfaces") \
+	X(loopback_bytes,           COUNTER, BYTES,   NULL,     "Sent over the loopback interface") \
+	X(tcp_sent_segments,        COUNTER, COUNT,   NULL,     "TCP segments sent, retransmissions excluded") \
+	X(tcp_retransmits,          COUNTER, COUNT,   NULL,     "TCP segments sent again") \
 	PRESSURE_FIELDS(X)
 
 #define PROCESS_FIELDS(X) \
@@ -75,6 +82,10 @@
 	X(major_faults,     COUNTER, COUNT,   "MAJFLT", "Page faults that waited for I/O") \
 	X(threads,          GAUGE,   COUNT,   "THR",    "Threads") \
 	X(cpu_seconds,      COUNTER, SECONDS, "CPU",    "CPU time of all threads") \
+	X(cpu_wait_seconds,  COUNTER, SECONDS, "WAIT",  "Time that its threads waited for a CPU") \
+	X(read_bytes,        COUNTER, BYTES,   "READ",  "Read from storage") \
+	X(written_bytes,     COUNTER, BYTES,   "WRITE", "Written to storage, or to page cache that is bound for it") \
+	X(children_io_bytes, COUNTER, BYTES,   NULL,    "Read and written by its children that have exited") \
 	X(fds,              GAUGE,   COUNT,   NULL,     "Open descriptors, for suspects and for processes that have had over 64") \
 	X(peak_bytes,       GAUGE,   BYTES,   NULL,     "The most resident memory of a process that lived between two samples") \
 	X(lazy_free_bytes,  GAUGE,   BYTES,   NULL,     "Anonymous memory given up with MADV_FREE, once inspected") \
@@ -99,6 +110,11 @@
 	X(high_events,      COUNTER, COUNT, NULL,     "Times that it was throttled (v2)") \
 	X(limit_events,     COUNTER, COUNT, NULL,     "Times that it reached its limit") \
 	X(oom_kills,        COUNTER, COUNT, "OOM",    "Its processes that the OOM killer ended") \
+	X(cpu_seconds,       COUNTER, SECONDS, "CPU",      "CPU time") \
+	X(throttled_seconds, COUNTER, SECONDS, "THROTTLE", "Time for which its CPU limit stopped it, summed over the CPUs") \
+	X(throttled_periods, COUNTER, COUNT,   NULL,       "Periods in which it reached its CPU limit") \
+	X(read_bytes,        COUNTER, BYTES,   "READ",     "Read from disks") \
+	X(written_bytes,     COUNTER, BYTES,   "WRITE",    "Written to disks") \
 	PRESSURE_FIELDS(X)
 
 /* Of an `exit` event, where the kernel reported on it. */
@@ -108,19 +124,62 @@
 	X(peak_bytes,   GAUGE,   BYTES,   NULL, "The most resident memory that it had") \
 	X(minor_faults, COUNTER, COUNT,   NULL, "Page faults served from memory") \
 	X(major_faults, COUNTER, COUNT,   NULL, "Page faults that waited for I/O") \
-	X(cpu_seconds,  COUNTER, SECONDS, NULL, "CPU time of all threads")
+	X(cpu_seconds,  COUNTER, SECONDS, NULL, "CPU time of all threads") \
+	X(cpu_wait_seconds, COUNTER, SECONDS, NULL, "Time that its threads waited for a CPU") \
+	X(read_bytes,       COUNTER, BYTES,   NULL, "Read from storage") \
+	X(written_bytes,    COUNTER, BYTES,   NULL, "Written to storage, or to page cache that is bound for it")
+
+#define DISK_FIELDS(X) \
+	X(read_bytes,    COUNTER, BYTES,   "READ",   "Read") \
+	X(written_bytes, COUNTER, BYTES,   "WRITE",  "Written") \
+	X(reads,         COUNTER, COUNT,   "READS",  "Completed reads") \
+	X(writes,        COUNTER, COUNT,   "WRITES", "Completed writes") \
+	X(busy_seconds,  COUNTER, SECONDS, "BUSY",   "Time in which it had a request to serve") \
+	X(wait_seconds,  COUNTER, SECONDS, NULL,     "Time that its reads and writes took, the queue included")
+
+#define INTERFACE_FIELDS(X) \
+	X(received_bytes,   COUNTER, BYTES, "IN",      "Received") \
+	X(sent_bytes,       COUNTER, BYTES, "OUT",     "Sent") \
+	X(received_packets, COUNTER, COUNT, "PKTIN",   "Packets received") \
+	X(sent_packets,     COUNTER, COUNT, "PKTOUT",  "Packets sent") \
+	X(receive_errors,   COUNTER, COUNT, "ERRIN",   "Bad packets received") \
+	X(send_errors,      COUNTER, COUNT, "ERROUT",  "Packets that could not be sent") \
+	X(receive_drops,    COUNTER, COUNT, "DROPIN",  "Packets dropped on the way in") \
+	X(send_drops,       COUNTER, COUNT, "DROPOUT", "Packets dropped on the way out")
+
+#define FILESYSTEM_FIELDS(X) \
+	X(size_bytes,      GAUGE, BYTES, "SIZE",  "Space in all") \
+	X(used_bytes,      GAUGE, BYTES, "USED",  "Space in use") \
+	X(available_bytes, GAUGE, BYTES, "AVAIL", "Space left for users other than root") \
+	X(inodes,          GAUGE, COUNT, NULL,    "Inodes in all") \
+	X(used_inodes,     GAUGE, COUNT, NULL,    "Inodes in use")
+
+/* A device has those of its kind. */
+#define DEVICE_FIELDS(X) DISK_FIELDS(X) INTERFACE_FIELDS(X) FILESYSTEM_FIELDS(X)
 // clang-format on
 
 #define AS_HOST_ID(id, ...) HOST_##id,
 #define AS_PROCESS_ID(id, ...) PROCESS_##id,
 #define AS_CGROUP_ID(id, ...) CGROUP_##id,
 #define AS_EXIT_ID(id, ...) EXIT_##id,
+#define AS_DEVICE_ID(id, ...) DEVICE_##id,
 enum host_field { HOST_FIELDS(AS_HOST_ID) HOST_FIELD_COUNT };
 enum process_field { PROCESS_FIELDS(AS_PROCESS_ID) PROCESS_FIELD_COUNT };
 enum cgroup_field { CGROUP_FIELDS(AS_CGROUP_ID) CGROUP_FIELD_COUNT };
 enum exit_field { EXIT_FIELDS(AS_EXIT_ID) EXIT_FIELD_COUNT };
+enum device_field { DEVICE_FIELDS(AS_DEVICE_ID) DEVICE_FIELD_COUNT };
 
-extern const struct field_table host_fields, process_fields, cgroup_fields, exit_fields;
+extern const struct field_table host_fields, process_fields, cgroup_fields, exit_fields, device_fields;
+
+/* NETNS is a network namespace other than the agent's, such as a container's. */
+enum device_kind { DEVICE_DISK, DEVICE_INTERFACE, DEVICE_NETNS, DEVICE_FILESYSTEM, DEVICE_KIND_COUNT };
+
+/* The part of the device fields that one kind has. The table's subject is the kind's name. */
+struct device_class {
+	struct field_table fields;
+	enum device_field first;
+};
+extern const struct device_class device_classes[DEVICE_KIND_COUNT];
 
 #define AS_COUNTER(id, kind, ...) +(KIND_##kind == KIND_COUNTER) // NOLINT(bugprone-macro-parentheses): a term
 enum { PROCESS_COUNTER_COUNT = 0 PROCESS_FIELDS(AS_COUNTER) };

@@ -5,11 +5,6 @@
 
 #include <string.h>
 
-static struct subject new_subject(int64_t id)
-{
-	return (struct subject){ .id = id, .changed = true, .relabelled = true };
-}
-
 struct process *process_new(int64_t id)
 {
 	struct process *process = xcalloc(1, sizeof *process);
@@ -24,6 +19,7 @@ void process_free(struct process *process)
 		return;
 	identity_release(process->identity);
 	free(process->jvm);
+	free(process->tally);
 	free(process->exit_value);
 	free(process);
 }
@@ -146,23 +142,28 @@ void sample_forget_events(struct sample *sample)
 {
 	drop_processes(&sample->departed_processes);
 	drop_cgroups(&sample->departed_cgroups);
+	devices_clear(&sample->departed_devices);
 	while (sample->events.count)
 		record_clear(event_type(), &sample->events.items[--sample->events.count]);
 	while (sample->oom_kills.count)
 		oom_kill_free(&sample->oom_kills.items[--sample->oom_kills.count]);
 }
 
+static void settle(struct subject *subject)
+{
+	subject->changed = subject->relabelled = false;
+}
+
 void sample_settle(struct sample *sample)
 {
 	sample_forget_events(sample);
-	for (size_t i = 0; i < sample->processes.count; i++) {
-		struct subject *subject = &sample->processes.items[i]->subject;
-		subject->changed = subject->relabelled = false;
-	}
-	for (size_t i = 0; i < sample->cgroups.count; i++) {
-		struct subject *subject = &sample->cgroups.items[i]->subject;
-		subject->changed = subject->relabelled = false;
-	}
+	for (size_t i = 0; i < sample->processes.count; i++)
+		settle(&sample->processes.items[i]->subject);
+	for (size_t i = 0; i < sample->cgroups.count; i++)
+		settle(&sample->cgroups.items[i]->subject);
+	for (enum device_kind kind = 0; kind < DEVICE_KIND_COUNT; kind++)
+		for (size_t i = 0; i < sample->devices[kind].count; i++)
+			settle(&sample->devices[kind].items[i]->subject);
 }
 
 void sample_free(struct sample *sample)
@@ -170,6 +171,11 @@ void sample_free(struct sample *sample)
 	drop_processes(&sample->processes);
 	drop_cgroups(&sample->cgroups);
 	sample_forget_events(sample);
+	for (enum device_kind kind = 0; kind < DEVICE_KIND_COUNT; kind++) {
+		devices_free(&sample->devices[kind]);
+		devices_free(&sample->omitted_devices[kind]);
+	}
+	devices_free(&sample->departed_devices);
 	free(sample->processes.items);
 	free(sample->cgroups.items);
 	free(sample->departed_processes.items);

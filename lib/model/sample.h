@@ -1,6 +1,7 @@
 /* The host at one moment. The collectors update one sample in place, and a replay rebuilds the same thing. */
 #pragma once
 
+#include "lib/model/device.h"
 #include "lib/model/event.h"
 #include "lib/model/identity.h"
 #include "lib/model/signal.h"
@@ -9,15 +10,6 @@
 #include <sys/types.h>
 
 enum { PROCESS_NAME_SIZE = 48, PMC_NAME_SIZE = 96, MAX_PMCS = 16, MAX_MARK_BYTES = 1000 };
-
-/* What processes and cgroups share. */
-struct subject {
-	int64_t id;        /* unique within a run of the agent, and so within a segment */
-	bool changed;      /* a value, since the sample before */
-	bool relabelled;   /* new, or its names changed */
-	bool is_withdrawn; /* it departed because its collector stopped, and may well still exist */
-	void *user_data;   /* for whoever judges the sample, who also frees it */
-};
 
 /* One program in one process: exec ends it and starts another with the same pid. */
 struct process {
@@ -29,6 +21,7 @@ struct process {
 	struct identity *identity; /* NULL for kernel threads, and at first */
 	int64_t value[PROCESS_FIELD_COUNT];
 	char name[PROCESS_NAME_SIZE];
+	char state;          /* of its main thread, as ps shows it; 0 if unknown */
 	int64_t *exit_value; /* by enum exit_field; NULL unless the kernel has reported its exit */
 
 	/* Not recorded. */
@@ -41,6 +34,8 @@ struct process {
 	void *jvm;                    /* the JVM collector's notes, in one block */
 	const char *heap_hidden_by;   /* why this JVM's heap cannot be seen, or NULL */
 	int64_t heap_allocated_bytes; /* between ZGC's last two cycles, or 0 */
+	struct process_tally *tally;  /* the sweep's notes, in one block; may be NULL */
+	uint32_t netns;               /* the inode of its network namespace; 0 if unknown */
 	int descriptor_slots;
 	bool descriptors_are_counted; /* since it last ran */
 	bool heap_is_starting;        /* the JVM may be touching its heap, and has no counters yet */
@@ -76,8 +71,9 @@ struct cgroup {
 	int64_t oom_clock_ms;      /* when its count of kills last rose, or 0 */
 	int64_t unexplained_kills; /* the recent ones that have no victim yet */
 	int64_t cpu_microseconds;
-	int64_t due_clock_ms; /* when it is read again, if its CPU time stands still */
-	bool is_idle;         /* its files were not read for this sample */
+	int64_t due_clock_ms;  /* when it is read again, if its CPU time stands still */
+	int64_t busy_clock_ms; /* when it was last seen to use a CPU or a disk */
+	bool is_idle;          /* its files were not read for this sample */
 	bool was_slow;
 	int64_t resume_clock_ms; /* a cgroup that is slow to read rests until then */
 };
@@ -118,12 +114,14 @@ struct sample {
 	int64_t host[HOST_FIELD_COUNT];
 	struct pmc pmcs[MAX_PMCS];
 	size_t pmc_count;
-	struct process_list processes; /* by pid */
-	struct cgroup_list cgroups;    /* by path, so a parent precedes its children */
+	struct process_list processes;                 /* by pid */
+	struct cgroup_list cgroups;                    /* by path, so a parent precedes its children */
+	struct device_list devices[DEVICE_KIND_COUNT]; /* by name */
 
 	/* What happened since the sample before. */
 	struct process_list departed_processes;
 	struct cgroup_list departed_cgroups;
+	struct device_list departed_devices;
 	struct {
 		struct event *items;
 		size_t count, capacity;
@@ -133,6 +131,8 @@ struct sample {
 		size_t count, capacity;
 	} oom_kills; /* the agent turns them into events */
 
+	struct device_list omitted_devices[DEVICE_KIND_COUNT]; /* by name: too many and too quiet to record */
+	int64_t device_totals[DEVICE_FIELD_COUNT];             /* of the real disks and interfaces */
 	int64_t last_id;
 	const char *why_not_bpf; /* why the processes were read from /proc and not through BPF, or NULL */
 	const char *hidden_by;   /* why some of the host's processes are out of sight, or NULL */
@@ -172,7 +172,7 @@ void oom_kill_free(struct oom_kill *kill);
 /* Gives it, for its other fields, until the next one is added. */
 struct event *sample_add_event(struct sample *sample, enum event_kind kind, const struct process *process,
                                const char *detail);
-/* Drops the events, and the departed processes and cgroups. */
+/* Drops the events, and the departed processes, cgroups and devices. */
 void sample_forget_events(struct sample *sample);
 /* Call when a sample has been used: drops its events and change marks. */
 void sample_settle(struct sample *sample);

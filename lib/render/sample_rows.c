@@ -59,6 +59,7 @@ json_t *process_row(const struct sample *sample, const struct process *process)
 	set(row, "start_ticks", json_integer(process->start_ticks));
 #define SET_TEXT(name) set(row, #name, json_text(process->identity ? process->identity->name : NULL));
 	IDENTITY_TEXTS(SET_TEXT)
+	set(row, "state", json_text(process->state ? (char[]){ process->state, '\0' } : NULL));
 	return row;
 }
 
@@ -67,6 +68,16 @@ json_t *cgroup_row(const struct sample *sample, const struct cgroup *cgroup)
 	json_t *row = begin_row(sample);
 	set_fields(row, &cgroup_fields, cgroup->value);
 	set(row, "path", json_text(cgroup->path));
+	return row;
+}
+
+json_t *device_row(const struct sample *sample, const struct device *device)
+{
+	json_t *row = begin_row(sample);
+	set(row, "name", json_text(device->name));
+	set_fields(row, &device_classes[device->kind].fields, device_values(device));
+	set(row, "type", json_text(device->type));
+	set(row, "label", json_text(device->label));
 	return row;
 }
 
@@ -124,6 +135,7 @@ struct columns process_columns(void)
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(labels); i++)
 		add(&columns, labels[i], NULL, CELL_TEXT, 0);
+	add(&columns, "state", "S", CELL_TEXT, 0);
 	return columns;
 }
 
@@ -135,6 +147,16 @@ struct columns cgroup_columns(void)
 	return columns;
 }
 
+struct columns device_columns(enum device_kind kind)
+{
+	struct columns columns = begin_columns();
+	add(&columns, "name", "NAME", CELL_TEXT, kind == DEVICE_FILESYSTEM ? 2 * NAME_WIDTH : NAME_WIDTH);
+	add_fields(&columns, &device_classes[kind].fields);
+	add(&columns, "type", kind == DEVICE_NETNS ? NULL : "TYPE", CELL_TEXT, VALUE_WIDTH);
+	add(&columns, "label", kind == DEVICE_INTERFACE ? NULL : "LABEL", CELL_TEXT, 0);
+	return columns;
+}
+
 struct columns event_columns(void)
 {
 	struct columns columns = begin_columns();
@@ -143,11 +165,14 @@ struct columns event_columns(void)
 	add(&columns, "name", "NAME", CELL_TEXT, NAME_WIDTH);
 	add(&columns, "service", NULL, CELL_TEXT, 0);
 	add(&columns, "detail", "DETAIL", CELL_TEXT, 0);
-	add_fields(&columns, &exit_fields);
+	add_fields(&columns,
+	           &(struct field_table){ .items = exit_fields.items, .count = EXIT_cpu_wait_seconds });
 	/* Last, for those who read the CSV by position. */
 	add(&columns, "summary", NULL, CELL_TEXT, 0);
 	add(&columns, "incident", NULL, CELL_NUMBER, 0);
 	add(&columns, "state", NULL, CELL_TEXT, 0);
 	add(&columns, "severity", NULL, CELL_TEXT, 0);
+	for (size_t i = EXIT_cpu_wait_seconds; i < EXIT_FIELD_COUNT; i++)
+		add(&columns, exit_fields.items[i].id, NULL, CELL_NUMBER, 0);
 	return columns;
 }

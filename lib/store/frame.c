@@ -29,6 +29,17 @@ static void put_cgroup(struct buffer *rows, const struct cgroup *cgroup, int64_t
 	rows_number(rows, last_seq);
 }
 
+static void put_device(struct buffer *rows, const struct device *device, int64_t last_seq)
+{
+	rows_begin(rows, TABLE_DEVICE);
+	rows_number(rows, device->subject.id);
+	rows_text(rows, device_classes[device->kind].fields.subject);
+	rows_text(rows, device->name);
+	rows_text(rows, device->type);
+	rows_text(rows, device->label);
+	rows_number(rows, last_seq);
+}
+
 static void put_names(struct frame *frame, const struct sample *sample)
 {
 	bool all = frame->kind == FRAME_OPENING;
@@ -44,6 +55,8 @@ static void put_names(struct frame *frame, const struct sample *sample)
 	for (size_t i = 0; i < sample->cgroups.count; i++)
 		if (all || sample->cgroups.items[i]->subject.relabelled)
 			put_cgroup(&frame->rows, sample->cgroups.items[i], UNKNOWN);
+	for (size_t i = 0; i < sample->departed_devices.count; i++)
+		put_device(&frame->rows, sample->departed_devices.items[i], sample->seq - 1);
 }
 
 static void begin_row(struct frame *frame, enum table table)
@@ -60,8 +73,26 @@ static bool put_values(struct frame *frame, enum table table, const struct subje
 		return false;
 	begin_row(frame, table);
 	rows_number(&frame->rows, subject->id);
+	if (table == TABLE_PROCESS_SAMPLE) {
+		char state[] = { ((const struct process *)subject)->state, '\0' };
+		rows_text(&frame->rows, *state ? state : NULL);
+	}
 	rows_fields(&frame->rows, fields, values);
 	return true;
+}
+
+/* Gives the number of rows of values. */
+static int put_devices(struct frame *frame, const struct device_list *devices)
+{
+	int rows = 0;
+	for (size_t i = 0; i < devices->count; i++) {
+		const struct device *device = devices->items[i];
+		if (frame->kind == FRAME_OPENING || device->subject.relabelled)
+			put_device(&frame->rows, device, UNKNOWN);
+		rows += put_values(frame, TABLE_DEVICE_SAMPLE, &device->subject, &device_fields,
+		                   device->value);
+	}
+	return rows;
 }
 
 static void put_host(struct frame *frame, const struct sample *sample)
@@ -94,6 +125,8 @@ static void put_host(struct frame *frame, const struct sample *sample)
 struct frame frame_make(struct framer *framer, const struct sample *sample, bool opening)
 {
 	int64_t subjects = (int64_t)(sample->processes.count + sample->cgroups.count);
+	for (enum device_kind kind = 0; kind < DEVICE_KIND_COUNT; kind++)
+		subjects += (int64_t)sample->devices[kind].count;
 	bool key_is_due = ++framer->frames_since_key >= MAX_FRAMES_PER_KEY ||
 	                  framer->rows_since_key > MAX_ROWS_PER_KEY_ROW * subjects;
 	struct frame frame = {
@@ -121,6 +154,8 @@ struct frame frame_make(struct framer *framer, const struct sample *sample, bool
 		framer->rows_since_key += put_values(&frame, TABLE_CGROUP_SAMPLE, &cgroup->subject,
 		                                     &cgroup_fields, cgroup->value);
 	}
+	for (enum device_kind kind = 0; kind < DEVICE_KIND_COUNT; kind++)
+		framer->rows_since_key += put_devices(&frame, &sample->devices[kind]);
 	if (frame.kind != FRAME_CHANGES)
 		*framer = (struct framer){ 0 };
 	return frame;

@@ -5,7 +5,7 @@
 #include "lib/model/sample.h"
 
 enum frame_kind {
-	FRAME_CHANGES, /* only the processes and cgroups that changed */
+	FRAME_CHANGES, /* only the processes, cgroups and devices that changed */
 	FRAME_KEY,     /* the values of all */
 	FRAME_OPENING, /* their names too: it depends on no earlier frame, so a segment can begin with it */
 };

@@ -4,6 +4,7 @@
 #include "lib/base/log.h"
 #include "lib/store/event_rows.h"
 #include "lib/store/roster.h"
+#include "lib/store/schema.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -17,7 +18,8 @@ struct segment_reader {
 	int64_t first_seq, last_seq;
 	sqlite3_stmt *next, *host, *pmcs, *events;
 	struct column_map host_columns, exit_columns;
-	struct roster processes, cgroups;
+	struct roster processes, cgroups, devices[DEVICE_KIND_COUNT];
+	bool has_devices; /* some are wanted, and the segment has their tables */
 };
 
 struct replay {
@@ -27,7 +29,7 @@ struct replay {
 	size_t segments_begun;
 	int64_t least_seq;
 	struct segment_reader reader;
-	struct sample sample; /* its present processes and cgroups belong to the rosters */
+	struct sample sample; /* its present processes, cgroups and devices belong to the rosters */
 	int failure;
 };
 
@@ -37,6 +39,11 @@ static void reader_close(struct replay *replay)
 	replay->sample.processes.count = replay->sample.cgroups.count = 0;
 	roster_close(&reader->processes);
 	roster_close(&reader->cgroups);
+	for (enum device_kind kind = 0; kind < DEVICE_KIND_COUNT; kind++) {
+		replay->sample.devices[kind].count = 0;
+		roster_close(&reader->devices[kind]);
+	}
+	reader->has_devices = false;
 	statement_release(&reader->next);
 	statement_release(&reader->host);
 	statement_release(&reader->pmcs);
@@ -60,9 +67,14 @@ static int prepare_parts(struct segment_reader *reader, const struct replay_filt
 	if (code == 0 && filter->host)
 		column_map_init(&reader->host_columns, &host_fields, reader->host);
 	if (code == 0 && (filter->processes || filter->events))
-		code = roster_open(&reader->processes, db, false, filter->pid, filter->name, err);
+		code = roster_open(&reader->processes, db, ROSTER_OF_PROCESSES, filter->pid, filter->name,
+		                   err);
 	if (code == 0 && filter->cgroups)
-		code = roster_open(&reader->cgroups, db, true, 0, filter->name, err);
+		code = roster_open(&reader->cgroups, db, ROSTER_OF_CGROUPS, 0, filter->name, err);
+	for (enum device_kind kind = 0; code == 0 && kind < DEVICE_KIND_COUNT; kind++)
+		if (filter->devices[kind] && (reader->has_devices = schema_has_table(db, TABLE_DEVICE)))
+			code = roster_open(&reader->devices[kind], db, ROSTER_OF_DEVICES + kind, 0,
+			                   filter->name, err);
 	if (code == 0 && filter->events)
 		code = sql_prepare(db, &reader->events, err,
 		                   "SELECT process, * FROM event WHERE seq = ? %s ORDER BY number",
@@ -144,6 +156,17 @@ static int compare_cgroups(const void *a, const void *b)
 	return strcmp((*(struct cgroup *const *)a)->path, (*(struct cgroup *const *)b)->path);
 }
 
+static void list_devices(struct roster *roster, struct device_list *devices)
+{
+	if (!roster->membership_changed)
+		return;
+	devices->count = 0;
+	for (size_t i = 0; i < roster->present.count; i++)
+		*ARRAY_PUSH(devices) = (struct device *)roster->present.items[i].subject;
+	devices_sort(devices);
+	roster->membership_changed = false;
+}
+
 static void list_members(struct segment_reader *reader, struct sample *sample)
 {
 	if (reader->processes.membership_changed) {
@@ -164,6 +187,8 @@ static void list_members(struct segment_reader *reader, struct sample *sample)
 			qsort(sample->cgroups.items, sample->cgroups.count, sizeof(void *), compare_cgroups);
 	}
 	reader->processes.membership_changed = reader->cgroups.membership_changed = false;
+	for (enum device_kind kind = 0; kind < DEVICE_KIND_COUNT; kind++)
+		list_devices(&reader->devices[kind], &sample->devices[kind]);
 }
 
 /* Over the frames since the last that was read, or since a keyframe among them. */
@@ -172,7 +197,8 @@ static int advance_rosters(struct segment_reader *reader, const struct replay_fi
 {
 	int code = 0;
 	int64_t key_seq = is_keyframe ? seq : UNKNOWN;
-	if (!is_keyframe && seq > reader->seq + 1 && (filter->processes || filter->cgroups))
+	if (!is_keyframe && seq > reader->seq + 1 &&
+	    (filter->processes || filter->cgroups || reader->has_devices))
 		code = sql_numbers(reader->db, &key_seq, 1, err,
 		                   "SELECT max(seq) FROM sample WHERE keyframe AND seq > %" PRId64
 		                   " AND seq < %" PRId64,
@@ -182,6 +208,9 @@ static int advance_rosters(struct segment_reader *reader, const struct replay_fi
 		code = roster_leap(&reader->processes, first_seq, seq, key_seq != UNKNOWN, err);
 	if (code >= 0 && filter->cgroups)
 		code = roster_leap(&reader->cgroups, first_seq, seq, key_seq != UNKNOWN, err);
+	for (enum device_kind kind = 0; code >= 0 && reader->has_devices && kind < DEVICE_KIND_COUNT; kind++)
+		if (filter->devices[kind])
+			code = roster_leap(&reader->devices[kind], first_seq, seq, key_seq != UNKNOWN, err);
 	return code;
 }
 

@@ -7,8 +7,10 @@
 struct replay_filter {
 	int64_t begin_ms, end_ms;              /* wall time, both included */
 	bool host, processes, cgroups, events; /* the parts to read */
-	pid_t pid;                             /* 0 for all */
-	/* A glob for a process's name, program or service, or a cgroup's path; NULL for all. */
+	bool devices[DEVICE_KIND_COUNT];
+	pid_t pid; /* 0 for all */
+	/* A glob for a process's name, program or service, a cgroup's path, or a device's name or label; NULL
+	 * for all. */
 	const char *name;
 	bool only_memory; /* of all values, read only anonymous and swapped memory */
 };

@@ -2,29 +2,49 @@
 
 #include "lib/base/alloc.h"
 #include "lib/base/buffer.h"
+#include "lib/base/text.h"
+#include "lib/store/schema.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
 /* Up to this many chosen ids are looked up one by one; with more, each frame is scanned. */
 enum { FEW_CHOSEN = 32 };
 
+/* The table of names, and what the chosen ids are called after. */
+static const char *table_of(enum roster_kind kind)
+{
+	return kind == ROSTER_OF_PROCESSES ? "process" : kind == ROSTER_OF_CGROUPS ? "cgroup" : "device";
+}
+
+static const struct field_table *fields_of(enum roster_kind kind)
+{
+	return kind == ROSTER_OF_PROCESSES ? &process_fields
+	       : kind == ROSTER_OF_CGROUPS ? &cgroup_fields
+	                                   : &device_classes[kind - ROSTER_OF_DEVICES].fields;
+}
+
 /* Gives how many were chosen. */
-static int choose(sqlite3 *db, bool of_cgroups, pid_t pid, const char *name, struct error *err)
+static int choose(sqlite3 *db, enum roster_kind kind, pid_t pid, const char *name, struct error *err)
 {
 	SCOPED_STATEMENT *insert = NULL;
-	const char *table = of_cgroups ? "cgroup" : "process";
+	const char *subject = fields_of(kind)->subject;
 	const char *condition =
-		of_cgroups ? "path GLOB ?2"
-			   : "?1 IN (0, pid) AND (name GLOB ?2 OR program GLOB ?2 OR service GLOB ?2)";
-	int code = sql_run(db, err, "CREATE TEMP TABLE chosen_%s (id INTEGER PRIMARY KEY)", table);
+		kind == ROSTER_OF_PROCESSES
+			? "?1 IN (0, pid) AND (name GLOB ?2 OR program GLOB ?2 OR service GLOB ?2)"
+		: kind == ROSTER_OF_CGROUPS ? "path GLOB ?2"
+					    : "kind = ?3 AND (name GLOB ?2 OR label GLOB ?2)";
+	int code = sql_run(db, err, "CREATE TEMP TABLE chosen_%s (id INTEGER PRIMARY KEY)", subject);
 	if (code == 0)
 		code = sql_prepare(db, &insert, err, "INSERT INTO chosen_%s SELECT id FROM %s WHERE %s",
-		                   table, table, condition);
+		                   subject, table_of(kind), condition);
 	if (code < 0)
 		return code;
 	sqlite3_bind_int(insert, 1, pid);
 	sqlite3_bind_text(insert, 2, name ? name : "*", -1, SQLITE_STATIC);
+	if (kind >= ROSTER_OF_DEVICES)
+		sqlite3_bind_text(insert, 3, subject, -1, SQLITE_STATIC);
 	code = sql_step(insert, err);
 	return code < 0 ? code : sqlite3_changes(db);
 }
@@ -44,20 +64,25 @@ static char *process_labels(sqlite3 *db)
 	return buffer_take(&labels);
 }
 
-int roster_open(struct roster *roster, sqlite3 *db, bool of_cgroups, pid_t pid, const char *name,
+int roster_open(struct roster *roster, sqlite3 *db, enum roster_kind kind, pid_t pid, const char *name,
                 struct error *err)
 {
-	const char *table = of_cgroups ? "cgroup" : "process";
-	roster->of_cgroups = of_cgroups;
+	const char *table = table_of(kind), *subject = fields_of(kind)->subject;
+	if (kind >= ROSTER_OF_DEVICES && !schema_has_table(db, TABLE_DEVICE))
+		return error_set(err, -ENODATA, "it has no devices");
+	roster->kind = kind;
 	roster->membership_changed = true;
-	char condition[64] = "";
+	char condition[128] = "";
 	if (pid || name) {
-		int chosen = choose(db, of_cgroups, pid, name, err);
+		int chosen = choose(db, kind, pid, name, err);
 		if (chosen < 0)
 			return chosen;
 		/* The plus keeps SQLite from using the index. */
 		snprintf(condition, sizeof condition, "AND %sid IN chosen_%s", chosen > FEW_CHOSEN ? "+" : "",
-		         table);
+		         subject);
+	} else if (kind >= ROSTER_OF_DEVICES) {
+		snprintf(condition, sizeof condition,
+		         "AND (SELECT kind FROM device WHERE id = device_sample.id) = '%s'", subject);
 	}
 	const char *columns = roster->only_memory ? "anon_bytes, swap_bytes" : "*";
 	int code = sql_prepare(db, &roster->values, err,
@@ -73,8 +98,13 @@ int roster_open(struct roster *roster, sqlite3 *db, bool of_cgroups, pid_t pid, 
 		                   "SELECT id, %s FROM %s_sample WHERE seq = ? AND id = ?", columns, table);
 	if (code < 0)
 		return code;
-	column_map_init(&roster->columns, of_cgroups ? &cgroup_fields : &process_fields, roster->values);
-	SCOPED char *labels = of_cgroups ? xstrdup("path") : process_labels(db);
+	column_map_init(&roster->columns, fields_of(kind), roster->values);
+	for (int column = 0; kind == ROSTER_OF_PROCESSES && column < roster->columns.count; column++)
+		if (text_equal(sqlite3_column_name(roster->values, column), "state"))
+			roster->state_column = column;
+	SCOPED char *labels = kind == ROSTER_OF_PROCESSES
+	                              ? process_labels(db)
+	                              : xstrdup(kind == ROSTER_OF_CGROUPS ? "path" : "name, type, label");
 	return sql_prepare(db, &roster->labels, err, "SELECT last_seq, %s FROM %s WHERE id = ?", labels,
 	                   table);
 }
@@ -104,7 +134,13 @@ int roster_load(struct roster *roster, int64_t id, struct roster_member *out, st
 	if (code <= 0)
 		return code;
 	const char *name = sql_column_text(row, 1) ? sql_column_text(row, 1) : "";
-	if (roster->of_cgroups) {
+	if (roster->kind >= ROSTER_OF_DEVICES) {
+		struct device *device =
+			device_new(id, (enum device_kind)(roster->kind - ROSTER_OF_DEVICES), name);
+		device_describe(device, sql_column_text(row, 2), sql_column_text(row, 3));
+		*out = (struct roster_member){ &device->subject,
+			                       &device->value[device_classes[device->kind].first] };
+	} else if (roster->kind == ROSTER_OF_CGROUPS) {
 		struct cgroup *cgroup = cgroup_new(id, name);
 		*out = (struct roster_member){ &cgroup->subject, cgroup->value };
 	} else {
@@ -118,7 +154,9 @@ int roster_load(struct roster *roster, int64_t id, struct roster_member *out, st
 
 static void dismiss(struct roster *roster, struct roster_member member)
 {
-	if (roster->of_cgroups)
+	if (roster->kind >= ROSTER_OF_DEVICES)
+		device_free((struct device *)member.subject);
+	else if (roster->kind == ROSTER_OF_CGROUPS)
 		cgroup_release((struct cgroup *)member.subject);
 	else
 		process_free((struct process *)member.subject);
@@ -166,6 +204,9 @@ static int merge_row(struct roster *roster, struct roster_merge *merge, sqlite3_
 		roster->membership_changed = true;
 	}
 	column_map_read(&roster->columns, row, member.values);
+	if (roster->state_column)
+		((struct process *)member.subject)->state =
+			*text_or(sql_column_text(row, roster->state_column), "");
 	carry_over(roster, member, merge->seq, false);
 	return 0;
 }

@@ -29,9 +29,14 @@ static const struct definition {
 	                    "name TEXT, ppid INTEGER, uid INTEGER, " IDENTITY_TEXTS(
 				    AS_COLUMN) "last_seq INTEGER" },
 	/* Time first: a key of (id, seq) rewrites a page for every process in every sample. */
-	[TABLE_PROCESS_SAMPLE] = { "process_sample", "seq INTEGER, id INTEGER", &process_fields, "seq, id" },
+	[TABLE_PROCESS_SAMPLE] = { "process_sample", "seq INTEGER, id INTEGER, state TEXT", &process_fields,
+	                           "seq, id" },
 	[TABLE_CGROUP] = { "cgroup", "id INTEGER PRIMARY KEY, path TEXT, last_seq INTEGER" },
 	[TABLE_CGROUP_SAMPLE] = { "cgroup_sample", "seq INTEGER, id INTEGER", &cgroup_fields, "seq, id" },
+	/* All kinds share them, because each table that a sample touches adds a page to the log. */
+	[TABLE_DEVICE] = { "device", "id INTEGER PRIMARY KEY, kind TEXT, name TEXT, type TEXT, label TEXT, "
+	                             "last_seq INTEGER" },
+	[TABLE_DEVICE_SAMPLE] = { "device_sample", "seq INTEGER, id INTEGER", &device_fields, "seq, id" },
 	[TABLE_EVENT] = { "event",
 	                  "seq INTEGER, number INTEGER, process INTEGER" EVENT_FIELDS(AS_EVENT_COLUMN),
 	                  &exit_fields, "seq, number" },
@@ -47,6 +52,12 @@ static const struct definition {
 const char *schema_table_name(enum table table)
 {
 	return tables[table].name;
+}
+
+bool schema_has_table(sqlite3 *db, enum table table)
+{
+	return sqlite3_table_column_metadata(db, "main", tables[table].name, NULL, NULL, NULL, NULL, NULL,
+	                                     NULL) != SQLITE_ERROR;
 }
 
 static int create_table(sqlite3 *db, const struct definition *table, struct error *err)

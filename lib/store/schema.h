@@ -14,6 +14,8 @@ enum table {
 	TABLE_PROCESS_SAMPLE,
 	TABLE_CGROUP,
 	TABLE_CGROUP_SAMPLE,
+	TABLE_DEVICE,
+	TABLE_DEVICE_SAMPLE,
 	TABLE_EVENT,
 	/* In the ledger. */
 	TABLE_INCIDENT,
@@ -27,6 +29,8 @@ enum table {
 enum file_kind { FILE_SEGMENT, FILE_LEDGER };
 
 const char *schema_table_name(enum table table);
+/* An older recording lacks the tables of the devices. */
+bool schema_has_table(sqlite3 *db, enum table table);
 /* Leaves the tables that the file already has. */
 int schema_create(sqlite3 *db, enum file_kind kind, struct error *err);
 /* A statement that adds or replaces one row, with a parameter for each column. */

@@ -134,6 +134,8 @@ static int copy_samples(const struct copy *copy, struct error *err)
 		code = copy_rows(copy, TABLE_ORIGIN, "1", 0, 0, err);
 	if (code == 0)
 		code = copy_subjects(copy, TABLE_PROCESS, TABLE_PROCESS_SAMPLE, keyframe, err);
+	if (code == 0 && schema_has_table(copy->from, TABLE_DEVICE))
+		code = copy_subjects(copy, TABLE_DEVICE, TABLE_DEVICE_SAMPLE, keyframe, err);
 	return code < 0 ? code : copy_subjects(copy, TABLE_CGROUP, TABLE_CGROUP_SAMPLE, keyframe, err);
 }
 
@@ -149,7 +151,7 @@ static int copy_segment(sqlite3 *from, sqlite3 *to, const struct slice *slice, s
 	code = sql_numbers(
 		to, used, 2, err,
 		"SELECT (SELECT max(seq) FROM sample), max(ifnull((SELECT max(id) FROM process), 0), "
-		"ifnull((SELECT max(id) FROM cgroup), 0))");
+		"ifnull((SELECT max(id) FROM cgroup), 0), ifnull((SELECT max(id) FROM device), 0))");
 	struct copy copy = { from, to, range[0], range[1], MAX(0, or_zero(used[0]) + 1 - range[0]), used[1] };
 	return code < 0 ? code : copy_samples(&copy, err);
 }

@@ -187,7 +187,7 @@ def test_status_and_doctor_with_and_without_an_agent(agents, tmp_path):
 def test_an_empty_store_gives_no_rows_and_wrong_usage_is_named(tmp_path):
     for command in ("dump", "host"), ("dump", "process"), ("dump", "cgroup"), ("dump", "event"), ("leaks", "--all"):
         assert memfloor(*command, "--json", "--store", tmp_path).stdout == ""
-    for args, complaint in ((("disk",), "host, process"), (("host", "--format", "xml"), "text, csv or json"),
+    for args, complaint in ((("memory",), "host, process"), (("host", "--format", "xml"), "text, csv or json"),
                             (("host", "-b", "teatime"), "teatime"), (("host", "--pid", "1"), "--pid goes with"),
                             (("host", "-b", "1h ago", "-e", "2h ago"), "after the end")):
         assert complaint in memfloor("dump", *args, "--store", tmp_path, status=2).stderr

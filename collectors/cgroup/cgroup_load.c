@@ -1,0 +1,175 @@
+/* Each cgroup's CPU time, throttling and disk I/O. On v1 they come from the cgroup of the same path in the
+ * other hierarchies, where there is one. */
+#include "collectors/collector.h"
+#include "collectors/devices/disk_type.h"
+#include "lib/base/alloc.h"
+#include "lib/base/clock.h"
+#include "lib/base/file.h"
+#include "lib/base/keyed.h"
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <string.h>
+
+enum { FIRST_FIELD = CGROUP_cpu_seconds, FIELD_COUNT = CGROUP_written_bytes - FIRST_FIELD + 1 };
+enum { NUMBER_SIZE = 24, MAX_KNOWN_DISKS = 1024 };
+
+/* Dirty pages are written out for this long after a cgroup's processes have stopped. */
+#define WRITEBACK_MS MINUTE_MS
+
+struct known_disk {
+	char number[NUMBER_SIZE]; /* as 254:0 */
+	bool is_real;
+};
+
+struct load_reader {
+	int cpuacct_fd, cpu_fd, blkio_fd; /* the v1 hierarchies; negative where there is none */
+	struct buffer text;
+	struct {
+		struct known_disk *items;
+		size_t count, capacity;
+	} disks;
+};
+
+/* The file's text, good until the next is read, or NULL. */
+static const char *read_text(struct load_reader *reader, int root_fd, const struct cgroup *cgroup,
+                             const char *file)
+{
+	char path[PATH_MAX];
+	snprintf(path, sizeof path, ".%s/%s", cgroup->path, file);
+	if (root_fd < 0 || file_read(root_fd, path, &reader->text, MIB) < 0)
+		return NULL;
+	return reader->text.length ? reader->text.data : "";
+}
+
+static void read_cpu(const struct host *host, struct load_reader *reader, struct cgroup *cgroup)
+{
+	enum { USED_US, THROTTLED_US, THROTTLED_NS, PERIODS, SLOT_COUNT };
+	static const struct key keys[] = {
+		{ "usage_usec", USED_US },
+		{ "throttled_usec", THROTTLED_US },
+		{ "throttled_time", THROTTLED_NS },
+		{ "nr_throttled", PERIODS },
+		{ NULL, 0 },
+	};
+	int64_t slots[SLOT_COUNT];
+	values_forget(slots, SLOT_COUNT);
+	const char *text = text_or(read_text(reader, reader->cpuacct_fd, cgroup, "cpuacct.usage"), "");
+	int64_t used_ns = strtoll(text, NULL, 10);
+	if (*text && used_ns >= 0)
+		slots[USED_US] = used_ns / 1000;
+	else
+		keyed_parse(keys, text_or(read_text(reader, host->unified_cgroup_fd, cgroup, "cpu.stat"), ""),
+		            slots);
+	keyed_parse(keys, text_or(read_text(reader, reader->cpu_fd, cgroup, "cpu.stat"), ""), slots);
+	cgroup->value[CGROUP_cpu_seconds] = cpu_time_rounded(slots[USED_US]);
+	cgroup->value[CGROUP_throttled_seconds] =
+		slots[THROTTLED_NS] == UNKNOWN ? slots[THROTTLED_US] : slots[THROTTLED_NS] / 1000;
+	cgroup->value[CGROUP_throttled_periods] = slots[PERIODS];
+}
+
+/* I/O to a volume is listed again under the disks below it. */
+static bool is_of_real_disk(const struct host *host, struct load_reader *reader, const char *line)
+{
+	struct known_disk disk = { 0 };
+	size_t length = strspn(line, "0123456789:");
+	if (!length || length >= NUMBER_SIZE)
+		return false;
+	memcpy(disk.number, line, length);
+	for (size_t i = 0; i < reader->disks.count; i++)
+		if (strcmp(reader->disks.items[i].number, disk.number) == 0)
+			return reader->disks.items[i].is_real;
+	char place[PATH_MAX];
+	SCOPED char *link = xasprintf("dev/block/%s", disk.number);
+	file_read_link(host->sys_fd, link, place, sizeof place);
+	const char *name = path_base(place);
+	/* A multipath NVMe disk has the only number: its paths have none. */
+	disk.is_real = !*name || text_after(name, "nvme") ||
+	               text_equal(disk_type(host->sys_fd, name), DISK_TYPE_REAL);
+	if (reader->disks.count == MAX_KNOWN_DISKS)
+		reader->disks.count = 0;
+	*ARRAY_PUSH(&reader->disks) = disk;
+	return disk.is_real;
+}
+
+static void add_labelled(int64_t *sum, const char *line, const char *label)
+{
+	const char *cursor = memmem(line, (size_t)(next_line(line) - line), label, strlen(label));
+	if (cursor && *sum < INT64_MAX / 16)
+		*sum += or_zero(difference(number_labelled(cursor, label), 0));
+}
+
+static void read_io(const struct host *host, struct load_reader *reader, struct cgroup *cgroup)
+{
+	bool is_v1 = reader->blkio_fd >= 0;
+	const char *text = is_v1 ? read_text(reader, reader->blkio_fd, cgroup,
+	                                     "blkio.throttle.io_service_bytes_recursive")
+	                         : read_text(reader, host->unified_cgroup_fd, cgroup, "io.stat");
+	int64_t *read = &cgroup->value[CGROUP_read_bytes], *written = &cgroup->value[CGROUP_written_bytes];
+	*read = *written = text ? 0 : UNKNOWN;
+	for (; text && *text; text = next_line(text)) {
+		if (!is_of_real_disk(host, reader, text))
+			continue;
+		add_labelled(read, text, is_v1 ? " Read" : " rbytes=");
+		add_labelled(written, text, is_v1 ? " Write" : " wbytes=");
+	}
+}
+
+static int load_read(const struct host *host, void *state, struct sample *sample, struct error *err)
+{
+	for (size_t i = 0; i < sample->cgroups.count; i++) {
+		struct cgroup *cgroup = sample->cgroups.items[i];
+		if (!cgroup->is_idle)
+			read_cpu(host, state, cgroup);
+		if (!cgroup->is_idle || sample->clock_ms - cgroup->busy_clock_ms < WRITEBACK_MS)
+			read_io(host, state, cgroup);
+		/* That it has just been found is no sign of work. */
+		if (!cgroup->subject.relabelled &&
+		    memcmp(&cgroup->value[FIRST_FIELD], &cgroup->previous[FIRST_FIELD],
+		           FIELD_COUNT * sizeof(int64_t)) != 0)
+			cgroup->busy_clock_ms = sample->clock_ms;
+	}
+	return 0;
+}
+
+static int load_open(const struct host *host, void **state, struct error *err)
+{
+	if (host->memory_cgroup_fd < 0)
+		return error_set(err, -ENOENT, "no cgroup hierarchy under %s/fs/cgroup",
+		                 host->config->sys_root);
+	struct load_reader *reader = *state = xcalloc(1, sizeof *reader);
+	/* On v2 a cgroup could have one of these names. */
+	reader->cpuacct_fd = host->memory_is_v1 ? directory_open(host->sys_fd, "fs/cgroup/cpuacct") : -1;
+	reader->cpu_fd = host->memory_is_v1 ? directory_open(host->sys_fd, "fs/cgroup/cpu") : -1;
+	reader->blkio_fd = host->memory_is_v1 ? directory_open(host->sys_fd, "fs/cgroup/blkio") : -1;
+	return 0;
+}
+
+static void load_close(void *state)
+{
+	struct load_reader *reader = state;
+	fd_release(&reader->cpuacct_fd);
+	fd_release(&reader->cpu_fd);
+	fd_release(&reader->blkio_fd);
+	buffer_free(&reader->text);
+	free(reader->disks.items);
+	free(reader);
+}
+
+static void load_withdraw(struct sample *sample)
+{
+	for (size_t i = 0; i < sample->cgroups.count; i++)
+		values_forget(&sample->cgroups.items[i]->value[FIRST_FIELD], FIELD_COUNT);
+}
+
+const struct collector cgroup_load_collector = {
+	.name = "cgroup_load",
+	.remedy = "Mount cgroups, or point host.sys_root at the host's /sys.",
+	.is_only_context = true,
+	.open = load_open,
+	.read = load_read,
+	.withdraw = load_withdraw,
+	.close = load_close,
+};

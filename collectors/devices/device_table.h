@@ -1,0 +1,22 @@
+/* Keeps the sample's devices of one kind up to date, and few. A collector notes each device that it finds,
+ * and then finishes. Where there are too many, the busiest are recorded and the rest are only followed. */
+#pragma once
+
+#include "lib/model/sample.h"
+
+enum { MAX_REAL_DEVICES = 256, MAX_VIRTUAL_DEVICES = 64, MAX_FOLLOWED_DEVICES = 10000 };
+
+/* For one sample. Start with the first two members. */
+struct device_table {
+	struct sample *sample;
+	enum device_kind kind;
+	struct device_list arrivals;
+};
+
+/* `values` goes by enum device_field. Gives the device, for the caller to describe if it `is_new`, or NULL
+ * if there is no room. */
+struct device *device_table_note(struct device_table *table, const char *name, const int64_t *values);
+/* Those that were not noted depart. Gives whether any that is left counts toward the sample's totals. */
+bool device_table_finish(struct device_table *table);
+/* All depart. */
+void device_table_clear(struct sample *sample, enum device_kind kind);
