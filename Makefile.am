@@ -29,12 +29,13 @@ include lib/render/Makemodule.am
 include lib/series/Makemodule.am
 include lib/store/Makemodule.am
 include lib/history/Makemodule.am
-include lib/hotspot/Makemodule.am
+include lib/gauges/Makemodule.am
 include collectors/Makemodule.am
 include detectors/Makemodule.am
 include lib/helper/Makemodule.am
 include samplers/Makemodule.am
 include samplers/advice/Makemodule.am
+include samplers/gauges/Makemodule.am
 include agent/web/Makemodule.am
 include agent/Makemodule.am
 include agent/http/Makemodule.am

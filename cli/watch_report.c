@@ -44,14 +44,35 @@ static bool trim(const struct watched_run *run, struct series *series, int64_t m
 	return true;
 }
 
-/* A heap's floor moves only with a collection. After a few, a leak looks like a few harmless steps. */
-static bool rose_in_few_collections(const struct series *heap, double min_growth)
+static size_t collections(const struct series *heap)
 {
 	size_t changes = 0;
 	for (size_t i = 1; i < heap->count; i++)
 		changes += heap->items[i].value != heap->items[i - 1].value;
-	return changes > 0 && changes < FEWEST_COLLECTIONS &&
-	       heap->items[heap->count - 1].value - heap->items[0].value >= min_growth;
+	return changes;
+}
+
+static double rise(const struct series *series)
+{
+	return series->items[series->count - 1].value - series->items[0].value;
+}
+
+/* A heap's floor moves only with a collection. After a few, a leak looks like a few harmless steps. */
+static bool rose_in_few_collections(const struct series *heap, double min_growth)
+{
+	return collections(heap) < FEWEST_COLLECTIONS && rise(heap) >= min_growth;
+}
+
+/* A Go program that hardly collects makes little garbage, so its whole memory is the better witness. */
+static void choose_for_go(struct tree_member *member)
+{
+	struct series *memory = &member->series[SIGNAL_MEMORY], *heap = &member->series[SIGNAL_HEAP];
+	if (!member->whole.count || collections(heap) >= 2 * (size_t)FEWEST_COLLECTIONS)
+		return;
+	memory->count = heap->count = 0;
+	for (size_t i = 0; i < member->whole.count; i++)
+		*ARRAY_PUSH(memory) = member->whole.items[i];
+	member->heap_was_seen = false;
 }
 
 static void add_if(struct report *report, struct judgement judgement, bool is_wanted)
@@ -75,7 +96,8 @@ static bool judge_heap(struct report *report, struct tree_member *member, struct
 	for (size_t i = 0; i < allocated->count; i++)
 		floors_add(&allocation, allocated->items[i].time_ms, (float)allocated->items[i].value);
 	struct evidence evidence = { .is_java_heap = true,
-		                     .heap_is_presumed = member->heap_is_presumed,
+		                     .heap_is_presumed =
+		                             heap_rise_is_presumed(member->heap_presumed_bytes, rise(heap)),
 		                     .allocation = allocated->count ? &allocation : NULL };
 	struct judgement judgement = judgement_make(heap, options, evidence);
 	bool is_sure =
@@ -94,6 +116,7 @@ static void end_at_limit(struct series *series, int64_t limit_ms, struct trend_o
 static void judge_member(struct report *report, struct tree_member *member, struct trend_options options,
                          bool stopped)
 {
+	choose_for_go(member);
 	for (enum signal signal = 0; signal < SIGNAL_COUNT; signal++) {
 		struct series *series = &member->series[signal];
 		struct trend_options own = signal_options(signal, options);
@@ -213,7 +236,7 @@ static char *explain(const struct report *report)
 			report->judged, report->processes, duration_format(run_min_duration_ms(run)).text);
 	if (report->jvm_without_heap)
 		buffer_printf(&text,
-		              " The Java heap of %s was not judged: it was collected too seldom, or its "
+		              " The heap of %s was not judged: it was collected too seldom, or its "
 		              "counters cannot be read.",
 		              report->jvm_without_heap);
 	if (run->left_behind)

@@ -51,6 +51,7 @@ static void member_free(struct tree_member *member)
 	for (enum signal signal = 0; signal < SIGNAL_COUNT; signal++)
 		series_free(&member->series[signal]);
 	series_free(&member->allocation);
+	series_free(&member->whole);
 }
 
 static void members_release(struct tree_members *members)
@@ -183,7 +184,17 @@ static bool is_out_of_fds(const struct process *process)
 	       (rlim_t)open + FDS_IN_USE >= files.rlim_cur;
 }
 
-/* Gives the bytes that count toward the total. A Java heap's size says little: it fills up with garbage. */
+/* Until its heap was found, its memory was the whole. */
+static void measure_whole(struct tree_member *member, const struct process *process, int64_t elapsed_ms)
+{
+	const struct series *memory = &member->series[SIGNAL_MEMORY];
+	for (size_t i = 0, count = member->whole.count ? 0 : memory->count; i < count; i++)
+		*ARRAY_PUSH(&member->whole) = memory->items[i];
+	add_point(&member->whole, elapsed_ms, process_memory(process->value, MEMORY_HELD));
+}
+
+/* Gives the bytes that count toward the total. A Java or Go heap's size says little: it fills up with
+ * garbage. */
 static int64_t measure(struct tree_member *member, const struct process *process, int64_t elapsed_ms)
 {
 	bool sees_heap = process->value[PROCESS_heap_resident_bytes] != UNKNOWN;
@@ -191,15 +202,19 @@ static int64_t measure(struct tree_member *member, const struct process *process
 	if (process_private_bytes(process) == UNKNOWN || (member->heap_was_seen && !sees_heap))
 		return 0;
 	member->heap_was_seen = sees_heap;
-	member->heap_is_presumed = process->heap_is_presumed;
+	member->heap_presumed_bytes = process->heap.presumed_bytes;
+	if (process->heap.runtime == RUNTIME_GO)
+		measure_whole(member, process, elapsed_ms);
 	for (enum signal signal = 0; signal < SIGNAL_COUNT; signal++)
 		add_point(&member->series[signal], elapsed_ms, process_signal(process, signal));
 	if (!is_out_of_fds(process))
 		member->out_of_fds_ms = 0;
 	else if (!member->out_of_fds_ms)
 		member->out_of_fds_ms = elapsed_ms;
-	if (process->heap_allocated_bytes > 0)
-		add_point(&member->allocation, elapsed_ms, process->heap_allocated_bytes);
+	if (process->heap.allocated_bytes > 0)
+		add_point(&member->allocation, elapsed_ms, process->heap.allocated_bytes);
+	else if (process->value[PROCESS_heap_floor_bytes] != UNKNOWN)
+		member->allocation.count = 0;
 	return or_zero(process_signal(process, SIGNAL_MEMORY));
 }
 

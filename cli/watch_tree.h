@@ -10,10 +10,12 @@
 struct tree_member {
 	struct series series[SIGNAL_COUNT]; /* in milliseconds since the run began */
 	struct series allocation;           /* of a JVM on ZGC, between its cycles */
+	struct series whole;                /* of a Go program: its memory with its heap */
 	pid_t pid;
 	int64_t process_id;
 	struct policy policy;
-	bool is_jvm, heap_was_seen, heap_is_presumed;
+	bool is_jvm, heap_was_seen;
+	int64_t heap_presumed_bytes;
 	int64_t counted_bytes; /* its size when its lazily freed memory was counted */
 	int64_t recount_ms;    /* when that may be again */
 	bool was_estimated;    /* the last count was only a bound */

@@ -8,19 +8,17 @@
 #include "lib/base/units.h"
 #include "lib/helper/fd_passing.h"
 #include "lib/render/record_json.h"
+#include "samplers/confine.h"
 #include "samplers/core/profile.h"
 #include "samplers/core/report.h"
 #include "samplers/core/scheduler.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <math.h>
 #include <string.h>
-#include <sys/resource.h>
 
-enum { MILLION = 1000000, SPARE_CPU_S = 60, MAX_HISTORY_BYTES = 512 << 10 };
-#define MAX_DATA_BYTES GIB
+enum { MILLION = 1000000, MAX_HISTORY_BYTES = 512 << 10 };
 
 static volatile sig_atomic_t interrupted;
 
@@ -39,28 +37,6 @@ static void send_message(json_t *message)
 static void send_progress(double share, double left_s)
 {
 	send_message(json_pack("{sf sf}", "progress", share, "seconds_left", left_s));
-}
-
-static void lower_limit(int resource, rlim_t value)
-{
-	struct rlimit limit;
-	if (getrlimit(resource, &limit) == 0 && value < limit.rlim_cur)
-		setrlimit(resource, &(struct rlimit){ value, limit.rlim_max });
-}
-
-static void confine(const struct session_request *request)
-{
-	struct rlimit files;
-	lower_limit(RLIMIT_CORE, 0); /* a core file would hold bytes of the target */
-	lower_limit(RLIMIT_CPU, (rlim_t)fmax(request->duration_s, request->limit_s) + SPARE_CPU_S);
-#ifndef __SANITIZE_ADDRESS__
-	lower_limit(RLIMIT_DATA, MAX_DATA_BYTES);
-#endif
-	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
-	/* The agent is shielded from the OOM killer, and its helper should be the first to go. */
-	SCOPED_FD adjustment = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
-	file_write_all(adjustment, "1000", 4);
 }
 
 static bool parse_option(const char *word, struct session_request *out, bool *has_history)
@@ -147,7 +123,7 @@ int main(int argc, char **argv)
 	sigaction(SIGTERM, &(struct sigaction){ .sa_handler = note_interruption, .sa_flags = SA_RESTART },
 	          NULL);
 	srand48(clock_wall_ms());
-	confine(&request);
+	confine(fmax(request.duration_s, request.limit_s));
 	if (has_history)
 		receive_history(&history);
 	request.history = history.data;

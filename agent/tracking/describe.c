@@ -15,7 +15,9 @@ char *describe_reason(const struct assessment *assessment)
 {
 	const struct signal_info *signal = &signals[assessment->signal];
 	SCOPED_BUFFER text = { 0 };
-	buffer_printf(&text, "%s%s: ", signal->title,
+	const struct process *process = assessment->watch->process;
+	buffer_printf(&text, "%s%s: ",
+	              signal_title(assessment->signal, process ? process->heap.runtime : RUNTIME_UNKNOWN),
 	              assessment->watch->kind == WATCH_CGROUP && assessment->signal == SIGNAL_MEMORY
 	                      ? " that no one process accounts for"
 	                      : "");
@@ -23,7 +25,8 @@ char *describe_reason(const struct assessment *assessment)
 	verdict_explain(&assessment->verdict, signal->format, &text);
 	text.data[start] = (char)tolower((unsigned char)text.data[start]);
 	const struct inspection *inspection = assessment->watch->inspected->report;
-	if (inspection && inspection->growing.count && assessment->verdict.state >= STATE_SUSPECT)
+	if (inspection && inspection->growing.count && assessment->verdict.state >= STATE_SUSPECT &&
+	    assessment->signal != SIGNAL_HEAP)
 		buffer_printf(&text, " What grew most was %s.", inspection->growing.items[0]->name);
 	return buffer_take(&text);
 }

@@ -5,14 +5,16 @@
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 
+#include <signal.h>
 #include <sys/param.h>
 
 enum { WAIT_SAMPLES = 3, WAIT_SHARE_OF_MIN_DURATION = 20, LEAST_WAIT_MS = 3000, JUDGED_MIN_DURATIONS = 3 };
+enum { BY_SIGNAL = 128 }; /* a JVM that is told to end adds this to the signal, as its status */
 
 /* A process that held this share of a limit ended at it. */
 #define NEAR_LIMIT 0.9
 
-/* A JVM dies of its heap. */
+/* A JVM dies of its heap, and a Go program grows with it. */
 static struct judged_series *telling_series(const struct watch *watch)
 {
 	struct judged_series *heap = watch_find_series(watch, SIGNAL_HEAP);
@@ -25,13 +27,30 @@ static void release(struct ending *ending)
 	watch_free(ending->watch);
 }
 
-static enum outcome outcome_of(const struct process *process)
+/* Without a report of its exit, a heap that was full of garbage must not pass for the cause. */
+static bool died_of_its_heap(const struct tracker *tracker, const struct watch *watch)
 {
+	const struct tracked_incident *incident = watch->incident;
+	const int64_t *exit = watch->process->exit_value;
+	int64_t status = exit ? or_zero(exit[EXIT_exit_status]) : 0;
+	int64_t signal = status > BY_SIGNAL ? status - BY_SIGNAL : exit ? or_zero(exit[EXIT_exit_signal]) : 0;
+	bool has_crashed = signal ? signal == SIGABRT : status != 0;
+	/* -XX:OnOutOfMemoryError often sends SIGKILL, but so do people. */
+	bool is_unclear = !exit || signal == SIGKILL;
+	return incident->record && (has_crashed || (is_unclear && incident->state == STATE_LEAKING)) &&
+	       limits_heap_is_full(tracker, watch, incident->record->rate_per_hour);
+}
+
+static enum outcome outcome_of(const struct tracker *tracker, const struct watch *watch)
+{
+	const struct process *process = watch->process;
 	if (process->was_oom_killed)
 		return OUTCOME_OOM_KILLED;
 	if (process->subject.is_withdrawn)
 		return OUTCOME_LOST;
-	return process->replaced ? OUTCOME_REPLACED : OUTCOME_EXITED;
+	if (process->replaced)
+		return OUTCOME_REPLACED;
+	return died_of_its_heap(tracker, watch) ? OUTCOME_HEAP_EXHAUSTED : OUTCOME_EXITED;
 }
 
 void endings_add(struct tracker *tracker, struct watch *watch)
@@ -42,7 +61,7 @@ void endings_add(struct tracker *tracker, struct watch *watch)
 		                 .clock_ms = sample->clock_ms,
 		                 .end.oom_killed = process->was_oom_killed };
 	if (watch->incident)
-		incident_close(watch->incident, sample, outcome_of(process));
+		incident_close(watch->incident, sample, outcome_of(tracker, watch));
 	const struct judged_series *series = telling_series(watch);
 	ending.end.near_limit = series && limits_share_used(tracker, watch, series->signal) >= NEAR_LIMIT;
 	inspector_forget(tracker->inspector, watch);

@@ -1,14 +1,20 @@
 #include "agent/tracking/limits.h"
 
+#include "detectors/past.h"
 #include "lib/base/alloc.h"
 
 #include <math.h>
 #include <sys/param.h>
 
+/* V8 gives up when collections stop freeing much of a heap that is this full. A JVM holds out longer. */
+#define FULL_HEAP 0.8
+enum { FEWEST_POINTS = 4, SAMPLES_BEHIND = 2 };
+
 struct limits {
 	struct subject_limit *items;
 	size_t count, capacity;
 	double own_rate; /* 0 when only the headroom is wanted */
+	int64_t onset_ms;
 	bool is_counted; /* the rate is part of the sums in struct owned */
 };
 
@@ -89,24 +95,78 @@ static void add_address_space(struct limits *limits, const struct watch *watch, 
 		limit->units_per_unit = fmax(1, (double)(vsize - watch->origin.vsize_bytes) / (double)growth);
 }
 
-/* V8 gives the old generation a quarter of the RAM, up to 2 GiB, or 4 GiB on a host of 15 GiB or more. */
-static int64_t default_node_heap_bytes(const struct sample *sample)
+/* V8 gives the old generation half of the RAM or of its own cgroup's limit, from 256 MiB up to 2 GiB, or to 4
+ * GiB where that memory is 15 GiB or more. */
+static int64_t default_node_heap_bytes(const struct sample *sample, const struct cgroup *cgroup)
 {
-	int64_t ram = sample->host[HOST_mem_total_bytes];
-	return ram == UNKNOWN ? UNKNOWN : MIN(ram / 4, ram >= 15 * GIB ? 4 * GIB : 2 * GIB);
+	int64_t memory = sample->host[HOST_mem_total_bytes];
+	if (memory == UNKNOWN)
+		return 0;
+	if (cgroup && cgroup->value[CGROUP_limit_bytes] != UNKNOWN)
+		memory = MIN(memory, cgroup->value[CGROUP_limit_bytes]);
+	return MAX(256 * MIB, MIN(memory / 2, memory >= 15 * GIB ? 4 * GIB : 2 * GIB));
+}
+
+static double least_of(const struct floor_point *points, size_t count)
+{
+	double least = INFINITY;
+	for (size_t i = 0; i < count; i++)
+		least = fmin(least, points[i].value);
+	return least;
+}
+
+/* The cap is on the old generation alone, and garbage gives way. So the limit goes by that generation's own
+ * floor, from the first quarter of the rise to the last. Buffers and native memory never reach it. */
+static void add_node_heap(struct limits *limits, const struct process *process, int64_t now_ms)
+{
+	const struct watch *watch = process_watch(process);
+	struct past past;
+	past.count = watch && watch->old_generation ? floors_points(watch->old_generation, past.points) : 0;
+	size_t first = 0;
+	while (first < past.count && past.points[first].time_ms < limits->onset_ms)
+		first++;
+	size_t quarter = (past.count - first) / FEWEST_POINTS;
+	double used = (double)process->heap.old_bytes, share = 1;
+	if (quarter && limits->own_rate > 0) {
+		const struct floor_point *early = &past.points[first],
+					 *late = &past.points[past.count - quarter];
+		double per_ms = (least_of(late, quarter) - least_of(early, quarter)) /
+		                (double)(late->time_ms - early->time_ms);
+		used = fmin(used, least_of(late, quarter) + per_ms * (double)(now_ms - late->time_ms));
+		share = per_ms * HOUR_MS / limits->own_rate;
+	}
+	struct subject_limit *limit =
+		share > 0 ? add(limits, LIMIT_HEAP, process->value[PROCESS_heap_limit_bytes], (int64_t)used)
+			  : NULL;
+	if (limit)
+		limit->units_per_unit = share;
 }
 
 /* Seen from outside, all of its memory has to be taken for heap. A process that has outgrown the cap
  * is growing elsewhere. */
-static void add_unseen_heap(struct limits *limits, const struct sample *sample, const struct process *process)
+static void add_unseen_heap(struct limits *limits, const struct sample *sample, const struct watch *watch)
 {
-	const struct identity *identity = process->identity;
-	int64_t cap = identity->heap_limit_bytes;
-	if (!cap && identity->runtime == RUNTIME_NODE)
-		cap = default_node_heap_bytes(sample);
+	const struct process *process = watch->process;
+	int64_t cap = process->heap.runtime == RUNTIME_NODE ? process->value[PROCESS_heap_limit_bytes]
+	                                                    : process->identity->heap_limit_bytes;
+	if (!cap && process->identity->runtime == RUNTIME_NODE)
+		cap = default_node_heap_bytes(sample, watch->cgroup);
 	int64_t used = process_private_bytes(process);
-	if (cap > 0 && process->value[PROCESS_heap_limit_bytes] == UNKNOWN && used < cap + cap / 4 + 64 * MIB)
+	if (cap > 0 && used < cap + cap / 4 + 64 * MIB)
 		add(limits, LIMIT_HEAP, cap, used);
+}
+
+/* Go keeps room for garbage in proportion to what is live. Under a GOMEMLIMIT that is low enough, it gives
+ * that room up instead. */
+static void allow_for_go(struct limits *limits, const struct process *process)
+{
+	int64_t spare = or_zero(difference(process->value[PROCESS_heap_resident_bytes],
+	                                   process->value[PROCESS_heap_floor_bytes]));
+	for (struct subject_limit *limit = limits->items; limit < limits->items + limits->count; limit++)
+		if (process->heap.soft_limit_bytes && (double)process->heap.soft_limit_bytes <= limit->size)
+			limit->headroom += (double)spare;
+		else
+			limit->units_per_unit += process->heap.growth - 1;
 }
 
 static void gather(struct limits *limits, const struct tracker *tracker, const struct watch *watch,
@@ -115,18 +175,23 @@ static void gather(struct limits *limits, const struct tracker *tracker, const s
 	const struct process *process = watch->process;
 	struct rlimits rlimits = watch->inspected->rlimits;
 	/* A heap that is already resident takes no more of the host as it fills. */
-	bool takes_memory = signal_is_bytes(signal) && (signal != SIGNAL_HEAP || !process ||
-	                                                process->value[PROCESS_heap_resident_bytes] <
-	                                                        process->value[PROCESS_heap_limit_bytes]);
+	bool takes_memory =
+		signal_is_bytes(signal) &&
+		(signal != SIGNAL_HEAP || !process || process->heap.runtime == RUNTIME_GO ||
+	         process->value[PROCESS_heap_resident_bytes] < process->value[PROCESS_heap_limit_bytes]);
 	if (takes_memory)
 		add_physical(limits, tracker, watch);
 	if (!process)
 		return;
+	if (signal == SIGNAL_HEAP && process->heap.runtime == RUNTIME_GO)
+		allow_for_go(limits, process);
 	if (signal == SIGNAL_HEAP)
 		add(limits, LIMIT_HEAP, process->value[PROCESS_heap_limit_bytes],
 		    process->value[PROCESS_heap_floor_bytes]);
-	if (signal == SIGNAL_MEMORY)
-		add_unseen_heap(limits, tracker->sample, process);
+	if (signal == SIGNAL_MEMORY && process->heap.old_bytes)
+		add_node_heap(limits, process, tracker->sample->clock_ms);
+	else if (signal == SIGNAL_MEMORY && process->value[PROCESS_heap_resident_bytes] == UNKNOWN)
+		add_unseen_heap(limits, tracker->sample, watch);
 	if (signal == SIGNAL_MEMORY || signal == SIGNAL_SHARED)
 		add_address_space(limits, watch, rlimits.address_space_bytes);
 	if (signal == SIGNAL_DESCRIPTORS)
@@ -140,6 +205,7 @@ struct limit_forecast limits_forecast(const struct tracker *tracker, const struc
                                       enum signal signal, const struct trend_verdict *verdict)
 {
 	struct limits limits = { .own_rate = verdict->rate_per_hour,
+		                 .onset_ms = verdict->onset_ms,
 		                 .is_counted = verdict->state == STATE_LEAKING };
 	gather(&limits, tracker, watch, signal);
 	const struct watch *strained = watch->cgroup ? cgroup_watch(watch->cgroup) : tracker->whole_host;
@@ -177,4 +243,15 @@ double limits_share_used(const struct tracker *tracker, const struct watch *watc
 	}
 	free(limits.items);
 	return most;
+}
+
+bool limits_heap_is_full(const struct tracker *tracker, const struct watch *watch, double bytes_per_hour)
+{
+	const struct process *process = watch->process;
+	int64_t cap = process->value[PROCESS_heap_limit_bytes];
+	int64_t used =
+		process->heap.old_bytes ? process->heap.old_bytes : process->value[PROCESS_heap_floor_bytes];
+	double unseen =
+		fmax(bytes_per_hour, 0) * (double)(SAMPLES_BEHIND * tracker->sample->interval_ms) / HOUR_MS;
+	return cap != UNKNOWN && used != UNKNOWN && (double)used + unseen >= FULL_HEAP * (double)cap;
 }

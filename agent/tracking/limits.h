@@ -23,3 +23,6 @@ struct limit_forecast limits_forecast(const struct tracker *tracker, const struc
                                       enum signal signal, const struct trend_verdict *verdict);
 /* For a process that has just ended: the share of its tightest limit that it had used. */
 double limits_share_used(const struct tracker *tracker, const struct watch *watch, enum signal signal);
+/* Whether the heap of a process that grew at this rate was at its cap, or would have been since it was read.
+ */
+bool limits_heap_is_full(const struct tracker *tracker, const struct watch *watch, double bytes_per_hour);

@@ -58,16 +58,32 @@ static void feed(struct tracker *tracker, struct watch *watch, enum signal signa
 	trend_add(&series->trend, &options, &watch->family->baselines[signal], now_ms, (double)MAX(value, 0));
 }
 
-static void note_allocation(struct watch *watch, int64_t now_ms)
+static void note_floor(struct floors **floors, const struct watch *watch, int64_t now_ms, int64_t bytes)
 {
-	if (watch->process->heap_allocated_bytes <= 0)
+	if (bytes <= 0)
 		return;
-	if (!watch->allocation) {
-		watch->allocation = xcalloc(1, sizeof *watch->allocation);
+	if (!*floors) {
+		*floors = xcalloc(1, sizeof **floors);
 		struct trend_options options = watch_options(watch, SIGNAL_HEAP);
-		floors_init(watch->allocation, now_ms, trend_window_ms(&options));
+		floors_init(*floors, now_ms, trend_window_ms(&options));
 	}
-	floors_add(watch->allocation, now_ms, (float)watch->process->heap_allocated_bytes);
+	floors_add(*floors, now_ms, (float)bytes);
+}
+
+static void note_heap(struct watch *watch, int64_t now_ms)
+{
+	struct process *process = watch->process;
+	note_floor(&watch->old_generation, watch, now_ms, process->heap.old_bytes);
+	note_floor(&watch->allocation, watch, now_ms, process->heap.allocated_bytes);
+	/* Once ZGC's own figure has been found, the floor has no garbage in it. */
+	if (!process->heap.allocated_bytes && process->value[PROCESS_heap_floor_bytes] != UNKNOWN) {
+		free(watch->allocation);
+		watch->allocation = NULL;
+	}
+	const struct judged_series *series = watch_find_series(watch, SIGNAL_HEAP);
+	struct trend_verdict verdict = series ? trend_verdict(&series->trend) : (struct trend_verdict){ 0 };
+	process->heap_is_presumed =
+		heap_rise_is_presumed(process->heap.presumed_bytes, verdict.latest - verdict.onset_floor);
 }
 
 /* Touching more of a segment that it mapped at the start, as a database worker does, is no leak of a process.
@@ -76,7 +92,7 @@ static int64_t newly_mapped_bytes(const struct watch *watch)
 {
 	const int64_t *value = watch->process->value;
 	if (value[PROCESS_shmem_bytes] == UNKNOWN || value[PROCESS_vsize_bytes] == UNKNOWN ||
-	    value[PROCESS_heap_limit_bytes] != UNKNOWN)
+	    watch->process->heap.runtime == RUNTIME_JVM)
 		return UNKNOWN;
 	return MIN(value[PROCESS_shmem_bytes] - watch->origin.shared_bytes,
 	           value[PROCESS_vsize_bytes] - watch->origin.vsize_bytes);
@@ -132,11 +148,11 @@ void measure_process(struct tracker *tracker, struct watch *watch)
 	}
 	watch->last_private_bytes = private_bytes;
 	note_lazy_free(tracker, watch);
-	note_allocation(watch, tracker->sample->clock_ms);
 	for (enum signal signal = 0; signal < SIGNAL_COUNT; signal++)
 		feed(tracker, watch, signal,
 		     plus_optional(process_signal(process, signal),
 		                   signal == SIGNAL_MEMORY ? watch->origin.lazy_offset_bytes : 0));
+	note_heap(watch, tracker->sample->clock_ms);
 	if (watch->origin.private_bytes != UNKNOWN)
 		feed(tracker, watch, SIGNAL_SHARED, newly_mapped_bytes(watch));
 }

@@ -34,8 +34,10 @@ void watch_free(struct watch *watch)
 		return;
 	for (int i = 0; i < watch->series_count; i++)
 		trend_free(&watch->series[i].trend);
-	if (watch->kind == WATCH_PROCESS)
+	if (watch->kind == WATCH_PROCESS) {
 		free(watch->allocation);
+		free(watch->old_generation);
+	}
 	free(watch->series);
 	free(watch);
 }

@@ -69,6 +69,7 @@ struct watch {
 			int64_t last_private_bytes;
 			int64_t counted[PROCESS_COUNTER_COUNT]; /* the counters, as its family has them */
 			struct floors *allocation;              /* of a JVM on ZGC, between its cycles */
+			struct floors *old_generation;          /* of Node.js */
 		};
 		struct {
 			struct owned owned;

@@ -26,7 +26,7 @@ RECORD_TYPE(incident_words, INCIDENT_WORDS_FIELDS)
 
 static const char *const signal_words[SIGNAL_COUNT] = {
 	[SIGNAL_THREADS] = "threads",        [SIGNAL_METASPACE] = "Java metaspace",
-	[SIGNAL_HEAP] = "Java heap",         [SIGNAL_MEMORY] = "memory",
+	[SIGNAL_HEAP] = "live heap",         [SIGNAL_MEMORY] = "memory",
 	[SIGNAL_SHARED] = "shared memory",   [SIGNAL_DESCRIPTORS] = "descriptors",
 	[SIGNAL_KERNEL] = "kernel memory",   [SIGNAL_SLAB] = "kernel slab",
 	[SIGNAL_VMALLOC] = "vmalloc memory", [SIGNAL_UNACCOUNTED] = "unaccounted memory",
@@ -41,6 +41,7 @@ static const char *const outcome_words[] = {
 	[OUTCOME_EXPLAINED] = "was explained by another incident",
 	[OUTCOME_EXITED] = "exited",
 	[OUTCOME_OOM_KILLED] = "was OOM-killed",
+	[OUTCOME_HEAP_EXHAUSTED] = "died at its heap's limit",
 	[OUTCOME_REPLACED] = "ran another program",
 	[OUTCOME_REMOVED] = "was removed",
 	[OUTCOME_LOST] = "went out of the agent's sight",

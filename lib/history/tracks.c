@@ -24,7 +24,7 @@ static int64_t process_private(const int64_t *values)
 /* Lazily freed memory stays in: it is counted so seldom that each count would show as a fall. */
 static int64_t process_native(const int64_t *values)
 {
-	return process_memory(values, MEMORY_OUTSIDE_JVM);
+	return process_memory(values, MEMORY_OUTSIDE_HEAP);
 }
 
 static int64_t one(const int64_t *values)
@@ -42,7 +42,7 @@ static const struct derived of_host[] = {
 };
 static const struct derived of_processes[] = {
 	{ GAUGE(private_bytes, BYTES, "Anonymous and swapped memory"), process_private },
-	{ GAUGE(native_bytes, BYTES, "Anonymous and swapped memory, less a JVM's heap and metaspace"),
+	{ GAUGE(native_bytes, BYTES, "Anonymous and swapped memory, less a Java or Go heap and a metaspace"),
 	  process_native },
 	{ GAUGE(largest_bytes, BYTES, "Anonymous and swapped memory of the largest process"), process_private,
 	  true },

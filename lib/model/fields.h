@@ -89,9 +89,9 @@
 	X(fds,              GAUGE,   COUNT,   NULL,     "Open descriptors, for suspects and for processes that have had over 64") \
 	X(peak_bytes,       GAUGE,   BYTES,   NULL,     "The most resident memory of a process that lived between two samples") \
 	X(lazy_free_bytes,  GAUGE,   BYTES,   NULL,     "Anonymous memory given up with MADV_FREE, once inspected") \
-	X(heap_floor_bytes,    GAUGE, BYTES,  NULL,     "Java heap that is live after collection") \
-	X(heap_limit_bytes,    GAUGE, BYTES,  NULL,     "The most that the Java heap's floor can reach") \
-	X(heap_resident_bytes, GAUGE, BYTES,  NULL,     "The part of anonymous and swapped memory that is Java heap") \
+	X(heap_floor_bytes,    GAUGE, BYTES,  NULL,     "Java or Go heap that is live after collection") \
+	X(heap_limit_bytes,    GAUGE, BYTES,  NULL,     "The size of its heap at which a JVM or Node.js dies") \
+	X(heap_resident_bytes, GAUGE, BYTES,  NULL,     "The part of anonymous and swapped memory that is Java or Go heap") \
 	X(metaspace_bytes,     GAUGE, BYTES,  NULL,     "Memory committed to a JVM's classes")
 
 #define CGROUP_FIELDS(X) \

@@ -8,9 +8,9 @@
 const char *const subject_kind_names[] = { "process", "cgroup", "host", NULL };
 const char *const limit_kind_names[] = { "host",       "cgroup", "cgroup_high", "heap", "address_space",
 	                                 "open_files", "tasks",  "nodes",       NULL };
-const char *const outcome_names[] = { "levelled", "recovered", "expected", "withdrawn",
-	                              "ignored",  "explained", "exited",   "oom_killed",
-	                              "replaced", "removed",   "lost",     NULL };
+const char *const outcome_names[] = { "levelled",  "recovered",      "expected",   "withdrawn", "ignored",
+	                              "explained", "exited",         "oom_killed", "replaced",  "removed",
+	                              "lost",      "heap_exhausted", NULL };
 
 const char *const follow_up_result_names[] = { "waiting", "fixed", "recurred", NULL };
 
@@ -39,7 +39,8 @@ bool incident_is_valid(const struct incident *incident)
 
 bool incident_did_harm(const struct incident *incident)
 {
-	return incident->confirmed_ms != NEVER || incident->outcome == OUTCOME_OOM_KILLED;
+	return incident->confirmed_ms != NEVER || incident->outcome == OUTCOME_OOM_KILLED ||
+	       incident->outcome == OUTCOME_HEAP_EXHAUSTED;
 }
 
 bool incident_has_pid(const struct incident *incident, int64_t pid)

@@ -18,7 +18,7 @@ void process_free(struct process *process)
 	if (!process)
 		return;
 	identity_release(process->identity);
-	free(process->jvm);
+	free(process->heap_notes);
 	free(process->tally);
 	free(process->exit_value);
 	free(process);

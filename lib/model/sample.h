@@ -11,6 +11,16 @@
 
 enum { PROCESS_NAME_SIZE = 48, PMC_NAME_SIZE = 96, MAX_PMCS = 16, MAX_MARK_BYTES = 1000 };
 
+/* What a runtime tells of its heap, beside the fields. All is 0 where the heap is not seen. */
+struct heap_facts {
+	enum runtime runtime;
+	float growth;             /* of Go's resident size, for each byte that stays live */
+	int64_t presumed_bytes;   /* the part of the floor that no major collection has confirmed */
+	int64_t allocated_bytes;  /* between ZGC's last two cycles, if its floor includes garbage */
+	int64_t old_bytes;        /* Node's old generation, garbage included */
+	int64_t soft_limit_bytes; /* GOMEMLIMIT */
+};
+
 /* One program in one process: exec ends it and starts another with the same pid. */
 struct process {
 	struct subject subject;
@@ -28,18 +38,18 @@ struct process {
 	int64_t born_clock_ms;
 	int64_t identify_clock_ms; /* when its identity is due to be read again */
 	int64_t cpu_clock_ns;
-	uint64_t command_hash;        /* tells a restart from another job of the same program */
-	uint64_t image;               /* changes with exec; 0 if unknown */
-	pid_t live_thread;            /* the pid, unless the main thread has exited */
-	void *jvm;                    /* the JVM collector's notes, in one block */
-	const char *heap_hidden_by;   /* why this JVM's heap cannot be seen, or NULL */
-	int64_t heap_allocated_bytes; /* between ZGC's last two cycles, or 0 */
-	struct process_tally *tally;  /* the sweep's notes, in one block; may be NULL */
-	uint32_t netns;               /* the inode of its network namespace; 0 if unknown */
+	uint64_t command_hash;       /* tells a restart from another job of the same program */
+	uint64_t image;              /* changes with exec; 0 if unknown */
+	pid_t live_thread;           /* the pid, unless the main thread has exited */
+	void *heap_notes;            /* of the collector, in one block */
+	const char *heap_hidden_by;  /* why this JVM's heap cannot be seen, or NULL */
+	struct process_tally *tally; /* the sweep's notes, in one block; may be NULL */
+	uint32_t netns;              /* the inode of its network namespace; 0 if unknown */
+	struct heap_facts heap;
 	int descriptor_slots;
 	bool descriptors_are_counted; /* since it last ran */
 	bool heap_is_starting;        /* the JVM may be touching its heap, and has no counters yet */
-	bool heap_is_presumed;        /* no major collection has confirmed most of the heap's floor */
+	bool heap_is_presumed;        /* no major collection has confirmed most of the heap's rise */
 	bool awaits_identity;
 	bool is_kernel_thread;
 	bool ran;      /* it used CPU since the sample before */

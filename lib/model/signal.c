@@ -16,7 +16,7 @@ const char *const signal_unit_names[] = { "bytes", "count", NULL };
 const struct signal_info signals[SIGNAL_COUNT] = {
 	[SIGNAL_THREADS] = { "Threads", 16, 48 * KIB, count_format },
 	[SIGNAL_METASPACE] = { "Java metaspace", 0, TABLES, size_format },
-	[SIGNAL_HEAP] = { "Java heap after collection", 0, TABLES, size_format },
+	[SIGNAL_HEAP] = { "Heap after collection", 0, TABLES, size_format },
 	[SIGNAL_MEMORY] = { "Anonymous and swapped memory", 0, TABLES, size_format },
 	[SIGNAL_SHARED] = { "Shared memory and tmpfs", 0, TABLES, size_format },
 	[SIGNAL_DESCRIPTORS] = { "Open descriptors", 48, 8 * KIB, count_format },
@@ -26,12 +26,19 @@ const struct signal_info signals[SIGNAL_COUNT] = {
 	[SIGNAL_UNACCOUNTED] = { "Memory that nothing accounts for", 0, 0, size_format },
 };
 
+const char *signal_title(enum signal signal, enum runtime runtime)
+{
+	if (signal == SIGNAL_HEAP && (runtime == RUNTIME_JVM || runtime == RUNTIME_GO))
+		return runtime == RUNTIME_GO ? "Go heap after collection" : "Java heap after collection";
+	return signals[signal].title;
+}
+
 const struct memory_term memory_terms[MEMORY_TERM_COUNT] = {
 	{ PROCESS_anon_bytes },
 	{ PROCESS_swap_bytes },
 	{ PROCESS_lazy_free_bytes, MEMORY_HELD },
-	{ PROCESS_heap_resident_bytes, MEMORY_OUTSIDE_JVM },
-	{ PROCESS_metaspace_bytes, MEMORY_OUTSIDE_JVM },
+	{ PROCESS_heap_resident_bytes, MEMORY_OUTSIDE_HEAP },
+	{ PROCESS_metaspace_bytes, MEMORY_OUTSIDE_HEAP },
 };
 
 int64_t process_memory(const int64_t *values, enum memory_measure measure)

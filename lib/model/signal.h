@@ -3,6 +3,7 @@
 
 #include "lib/base/units.h"
 #include "lib/model/fields.h"
+#include "lib/model/runtime.h"
 
 #include <stdbool.h>
 
@@ -33,6 +34,9 @@ struct signal_info {
 
 extern const struct signal_info signals[SIGNAL_COUNT];
 
+/* Its title, which for a heap says whose it is. */
+const char *signal_title(enum signal signal, enum runtime runtime);
+
 static inline bool signal_is_bytes(enum signal signal)
 {
 	return signals[signal].min_count == 0;
@@ -40,10 +44,10 @@ static inline bool signal_is_bytes(enum signal signal)
 
 /* A process's memory is a sum of its fields. A measure says which of them it takes off. */
 enum memory_measure {
-	MEMORY_PRIVATE = 0,     /* anonymous plus swapped: what a leak adds to */
-	MEMORY_HELD = 1,        /* less what it has freed with MADV_FREE */
-	MEMORY_OUTSIDE_JVM = 2, /* less a JVM's heap and metaspace, which are judged apart */
-	MEMORY_NATIVE = MEMORY_HELD | MEMORY_OUTSIDE_JVM, /* SIGNAL_MEMORY */
+	MEMORY_PRIVATE = 0,      /* anonymous plus swapped: what a leak adds to */
+	MEMORY_HELD = 1,         /* less what it has freed with MADV_FREE */
+	MEMORY_OUTSIDE_HEAP = 2, /* less a Java or Go heap and a metaspace, which are judged apart */
+	MEMORY_NATIVE = MEMORY_HELD | MEMORY_OUTSIDE_HEAP, /* SIGNAL_MEMORY */
 };
 enum { MEMORY_TERM_COUNT = 5 };
 extern const struct memory_term {
@@ -64,9 +68,15 @@ int64_t process_lazy_free(const int64_t *values, int64_t counted_bytes, int64_t 
 /* Of the values of a cgroup: anonymous plus swapped. */
 int64_t cgroup_memory(const int64_t *values);
 
-/* How far garbage alone can lift ZGC's floor, while what is allocated between two cycles goes from `before`
- * to `after`. The floor holds about that amount, and up to as much again from during the last cycle: a
- * collector that is short of CPU takes as long as the gap between them. */
+/* Whether a rise of a heap's floor rests mostly on what no major collection has confirmed. */
+static inline bool heap_rise_is_presumed(int64_t presumed_bytes, double rise)
+{
+	return presumed_bytes > 0 && (double)presumed_bytes > rise / 2;
+}
+
+/* How far garbage alone can lift the floor that ZGC's counters give, while what is allocated between two
+ * cycles goes from `before` to `after`. The floor holds about that amount, and up to as much again from
+ * during the last cycle: a collector that is short of CPU takes as long as the gap between them. */
 static inline double heap_garbage_rise(double before, double after)
 {
 	return 2 * after - before;

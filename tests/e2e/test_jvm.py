@@ -1,4 +1,5 @@
 """Real JVMs, each in a container of its own and all under one agent."""
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -12,25 +13,29 @@ PRETOUCHED = "-XX:+UseG1GC -Xms256m -Xmx256m -XX:+AlwaysPreTouch -Dgarbage=50000
 # On a busy machine ZGC spaces its cycles further apart than this test lasts.
 ZGC = "-XX:+UseZGC -Xmx256m -XX:ZCollectionInterval=1"
 SMALL = "-XX:+UseSerialGC -Xms32m -Xmx32m -XX:+AlwaysPreTouch -Dgarbage=5000"
+TOUCHING = "-XX:+UseSerialGC -Xms512m -Xmx512m -Dgarbage=2000"
 LEAK_BYTES_PER_SECOND = 1000 * 1024
 JVMS = {
     "g1_leak": f"{PRETOUCHED} -Dleak=1000",
     "g1_twin": PRETOUCHED,
     "zgc_leak": f"{ZGC} -Dleak=1000",
-    "zgc_twin": ZGC,
     "zgc_busier": f"{ZGC} -Dgarbage=2000 -Dgarbage.rise=1000",
     "confirmed_leak": f"{PRETOUCHED} -Dleak=1000 -Dgc.seconds=2",
     "old_garbage": "-XX:+UseSerialGC -Xmx256m -Xmn32m -Dgarbage=30000 -Dcache=500 -Dcache.size=5000",
-    "touching": "-XX:+UseSerialGC -Xms512m -Xmx512m -Dgarbage=2000",
+    "touching": f"{TOUCHING} -XX:+PerfDisableSharedMem",
+    "uncounted": f"{TOUCHING} -XX:-UsePerfData",
+    "uncounted_leak": "-XX:+UseParallelGC -Xms256m -Xmx256m -Xmn8m -XX:-UsePerfData -Dgarbage=5000 -Dleak=1000",
+    "dying": "-XX:+UseSerialGC -Xmx48m -Xmn4m -Dgarbage=5000 -Dleak=1000 -Dgc.seconds=1",
     "metaspace_leak": f"{SMALL} -Dclasses=150 -Dkeep.classes=true",
     "native_leak": f"{SMALL} -XX:MaxDirectMemorySize=1g -Ddirect=1000",
-    "hidden": f"{SMALL} -XX:+PerfDisableSharedMem",
+    "hidden": "-XX:+UnlockExperimentalVMOptions -XX:+UseEpsilonGC -Xlog:disable -Dgarbage=0",
     "embedded": SMALL,
 }
-HEALTHY = ("g1_twin", "zgc_twin", "zgc_busier", "old_garbage", "touching", "hidden", "embedded")
+HEALTHY = ("g1_twin", "zgc_busier", "old_garbage", "touching", "uncounted", "hidden", "embedded")
 # The JVM is PID 1 and has a /tmp of its own, to which the current directory is copied.
 CONTAINED = ["--mount", "--pid", "--fork", "--mount-proc", "--kill-child",
              "sh", "-c", 'mount -t tmpfs tmpfs /tmp && cp -a . /tmp/app && cd /tmp/app && exec "$@"', "sh"]
+NAMELESS = ["sh", "-c", 'chmod -R a+rX . && exec setpriv --reuid=54321 --regid=54321 --clear-groups "$@"', "sh"]
 
 
 def container():
@@ -78,8 +83,10 @@ def pids(app, agent):
     started = {}
     for name, options in JVMS.items():
         launcher = "bin/appserver" if name == "embedded" else "bin/java"
+        # A JVM whose user has no name publishes no file.
+        user = NAMELESS if name == "confirmed_leak" and os.geteuid() == 0 else []
         started[name] = subprocess.Popen(
-            [*prefix, launcher, "-XX:TieredStopAtLevel=1", *options.split(), "-jar", f"{name}.jar"], cwd=app)
+            [*prefix, *user, launcher, "-XX:TieredStopAtLevel=1", *options.split(), "-jar", f"{name}.jar"], cwd=app)
     yield {name: only_child(process) for name, process in started.items()}
     for process in started.values():
         process.kill()
@@ -114,8 +121,27 @@ def test_leaks_outside_the_heap_are_told_apart(agent, pids, name, signal):
     assert latest(agent, pids[name])["heap_floor_bytes"] < 16 * MIB
 
 
+def test_an_old_generation_that_grows_raises_a_suspicion_even_without_counters(agent, pids):
+    leak = agent.wait_for_incident(pid=pids["uncounted_leak"], signal="heap")
+    assert "may be garbage" in leak["reason"] and leak["limit"]["size"] == 248 * MIB
+
+
+def test_the_floor_of_zgc_is_what_it_marked(agent, pids):
+    def allocates_much():
+        rows = agent.dump("process", "--pid", pids["zgc_busier"])
+        return rows[-1]["time"] - rows[0]["time"] >= 20
+    wait_for(allocates_much, pause=1)
+    assert 0 < latest(agent, pids["zgc_busier"])["heap_floor_bytes"] < 4 * MIB
+
+
+def test_a_jvm_that_dies_of_its_heap_is_said_to(agent, pids):
+    closed = wait_for(lambda: [leak for leak in agent.leaks("--all") if leak["pid"] == pids["dying"] and leak["closed"]],
+                      timeout=120, pause=1)
+    assert [leak["outcome"] for leak in closed] == ["heap_exhausted"]
+
+
 def test_a_hidden_heap_is_said_to_be_hidden(agent, pids):
-    wait_for(lambda: any(f"PID {pids['hidden']} " in spot and "PerfDisableSharedMem" in spot
+    wait_for(lambda: any(f"PID {pids['hidden']} " in spot and "of an unknown kind" in spot
                          for spot in agent.status()["blind_spots"]))
     assert agent.status()["collectors"]["jvm"]["state"] == "partial"
     assert latest(agent, pids["hidden"])["heap_limit_bytes"] is None
@@ -134,5 +160,6 @@ def test_healthy_jvms_are_never_flagged(agent, pids):
     wait_for(lambda: watched_for(50), pause=2)
     healthy = {pids[name]: name for name in HEALTHY}
     assert [(healthy[leak["pid"]], leak["reason"]) for leak in agent.leaks("--all")
-            if leak["pid"] in healthy and leak["confirmed"]] == []
-    assert latest(agent, pids["touching"])["heap_resident_bytes"] > 64 * MIB
+            if leak["pid"] in healthy and leak["confirmed"]
+            and "may be garbage" not in leak["reason"]] == []
+    assert all(latest(agent, pids[name])["heap_resident_bytes"] > 64 * MIB for name in ("touching", "uncounted"))

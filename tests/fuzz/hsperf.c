@@ -1,6 +1,6 @@
 /* Successive readings of a JVM's hsperfdata file. Each starts with the format's magic number. */
 #include "lib/base/units.h"
-#include "lib/hotspot/jvm_heap.h"
+#include "lib/gauges/jvm_heap.h"
 #include "tests/fuzz/fuzz.h"
 
 static void take_reading(struct jvm_heap *heap, const uint8_t *data, size_t size)

@@ -9,7 +9,7 @@
 #include "lib/base/residency.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
-#include "lib/hotspot/jvm_file.h"
+#include "lib/gauges/jvm_file.h"
 #include "samplers/target/pressure.h"
 #include "samplers/target/regions.h"
 #include "tests/fuzz/fuzz.h"

@@ -8,7 +8,7 @@ from harness import BUILD, SOURCE, json_lines, wait_for
 # From the prefix. The unit and the completion for zsh lie where each system looks for them.
 FILES = ("bin/memfloor sbin/memfloord libexec/memfloor/memfloor-sampler libexec/memfloor/memfloor-webhook "
          "libexec/memfloor/memfloor-cap libexec/memfloor/memfloor-loader libexec/memfloor/memfloor-build-id "
-         "lib/sysusers.d/memfloor.conf "
+         "libexec/memfloor/memfloor-gauges lib/sysusers.d/memfloor.conf "
          "share/man/man1/memfloor.1 share/man/man5/memfloor.yaml.5 share/man/man8/memfloord.8 "
          "share/bash-completion/completions/memfloor share/bash-completion/completions/memfloord "
          "share/doc/memfloor/install.md share/memfloor/prometheus/host.rules.yml "

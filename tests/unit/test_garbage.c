@@ -3,7 +3,7 @@
 #include "tests/unit/unit.h"
 
 #define FLOOR(process) (&(process)->value[PROCESS_heap_floor_bytes])
-#define ALLOCATED(process) (&(process)->heap_allocated_bytes)
+#define ALLOCATED(process) (&(process)->heap.allocated_bytes)
 
 static struct process *jvm_on_zgc(struct made_host *made)
 {

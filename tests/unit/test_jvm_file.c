@@ -1,6 +1,6 @@
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
-#include "lib/hotspot/jvm_file.h"
+#include "lib/gauges/jvm_file.h"
 #include "tests/unit/scratch.h"
 
 #include <errno.h>
@@ -55,7 +55,6 @@ static void build_counters(struct buffer *file)
 	add_number(file, "sun.gc.collector.0.invocations", 12);
 	add_number(file, "sun.gc.generation.0.space.1.used", 100);
 	add_number(file, "sun.gc.generation.0.space.2.used", 20);
-	add_number(file, "sun.gc.generation.0.agetable.bytes.03", 33);
 	add_number(file, "sun.gc.generation.1.space.0.used", 5000);
 }
 
@@ -125,7 +124,6 @@ static void the_mapped_file_is_read_through_the_root(void **state)
 	assert_false(counters.is_in_pause);
 	assert_int_equal(counters.young_pauses, 12);
 	assert_int_equal(counters.survivors_used, 120);
-	assert_int_equal(counters.survivors_by_age[3], 33);
 	assert_int_equal(counters.old_used, 5000);
 }
 
@@ -198,7 +196,6 @@ static void absurd_numbers_and_indexes_are_dropped(void **state)
 	assert_int_equal(parse(file, file->length, &before), 0);
 	add_number(file, "sun.gc.generation.1.capacity", INT64_MAX);
 	add_number(file, "sun.gc.metaspace.capacity", -1);
-	add_number(file, "sun.gc.generation.0.agetable.bytes.16", 1);
 	add_number(file, "sun.gc.generation.0.space.3.used", 1);
 	add_number(file, "sun.gc.collector.3.lastEntryTime", 1);
 	assert_int_equal(parse(file, file->length, &after), 0);

@@ -1,5 +1,5 @@
 #include "lib/base/units.h"
-#include "lib/hotspot/jvm_heap.h"
+#include "lib/gauges/jvm_heap.h"
 #include "lib/model/field.h"
 #include "tests/unit/unit.h"
 
@@ -75,22 +75,55 @@ static void promotions_are_presumed_live_until_a_major_collection(void **state)
 	struct jvm_run run = start(GC_STOP_THE_WORLD);
 	assert_int_equal(after_young(&run, 30), 30);
 	assert_int_equal(after_young(&run, 90), 90);
-	assert_true(jvm_heap_is_presumed(&run.heap));
-	assert_int_equal(after_full(&run, 20), 20);
-	assert_int_equal(after_young(&run, 90), 20);
-	assert_int_equal(after_full(&run, 45), 45);
-	assert_false(jvm_heap_is_presumed(&run.heap));
+	assert_int_equal(jvm_heap_presumed(&run.heap), 90 * MIB);
+	assert_int_equal(after_full(&run, 90), 90);
+	assert_int_equal(jvm_heap_presumed(&run.heap), 0);
+	assert_int_equal(after_young(&run, 100), 100);
+	assert_int_equal(jvm_heap_presumed(&run.heap), 10 * MIB);
 }
 
-static void a_requested_collection_that_finds_no_garbage_changes_nothing(void **state)
+static void a_collection_before_the_first_reading_confirms_nothing(void **state)
 {
-	struct jvm_run run = start(GC_G1);
-	after_young(&run, 60);
-	run.counters.was_requested = true;
-	assert_int_equal(after_full(&run, 59), 59);
-	run.counters.was_requested = false;
-	assert_int_equal(after_young(&run, 70), 70);
-	assert_false(jvm_heap_is_presumed(&run.heap));
+	struct jvm_run run = start(GC_STOP_THE_WORLD);
+	assert_int_equal(after_full(&run, 300), 300);
+	assert_int_equal(jvm_heap_presumed(&run.heap), 300 * MIB);
+}
+
+/* Gives the floor after so many young collections, each of which promotes `mib`. */
+static int64_t promote(struct jvm_run *run, int collections, int64_t mib)
+{
+	for (int i = 0; i < collections; i++)
+		after_young(run, run->counters.old_used / MIB + mib);
+	return jvm_heap_floor(&run->heap) / MIB;
+}
+
+static void garbage_at_its_known_pace_is_presumed_only_once(void **state)
+{
+	struct jvm_run run = start(GC_STOP_THE_WORLD);
+	assert_int_equal(promote(&run, 100, 5), 500);
+	for (int tooth = 0; tooth < 3; tooth++) {
+		after_full(&run, 20);
+		assert_int_equal(promote(&run, 80, 6), 20);
+	}
+	after_full(&run, 20);
+	assert_int_equal(promote(&run, 20, 19), 220);
+}
+
+static void garbage_at_start_up_does_not_hide_a_later_leak(void **state)
+{
+	struct jvm_run run = start(GC_STOP_THE_WORLD);
+	promote(&run, 2, 30);
+	after_full(&run, 40);
+	assert_int_equal(promote(&run, 600, 1), 610);
+}
+
+static void without_counters_a_fall_stands_for_a_full_collection(void **state)
+{
+	struct jvm_run run = start(GC_STOP_THE_WORLD);
+	run.counters.is_inferred = true;
+	assert_int_equal(promote(&run, 10, 10), 100);
+	assert_int_equal(after_young(&run, 60), 60);
+	assert_int_equal(jvm_heap_presumed(&run.heap), 0);
 }
 
 static void g1_is_given_time_for_its_mixed_collections(void **state)
@@ -98,11 +131,12 @@ static void g1_is_given_time_for_its_mixed_collections(void **state)
 	struct jvm_run run = start(GC_G1);
 	after_young(&run, 40);
 	after_full(&run, 30);
-	assert_int_equal(after_young(&run, 200), 30);
-	assert_int_equal(after_cycle(&run, 190), 30);
-	assert_int_equal(after_young(&run, 195), 30);
-	assert_int_equal(after_young(&run, 100), 30);
-	assert_int_equal(after_young(&run, 50), 30);
+	after_young(&run, 200);
+	after_cycle(&run, 190);
+	after_young(&run, 195);
+	after_young(&run, 100);
+	assert_int_equal(after_young(&run, 50), 50);
+	assert_int_equal(jvm_heap_presumed(&run.heap), 20 * MIB);
 	assert_int_equal(after_young(&run, 55), 50);
 	assert_int_equal(after_young(&run, 45), 45);
 }
@@ -110,6 +144,7 @@ static void g1_is_given_time_for_its_mixed_collections(void **state)
 static void cycles_back_to_back_still_raise_the_floor(void **state)
 {
 	struct jvm_run run = start(GC_G1);
+	after_young(&run, 490);
 	after_cycle(&run, 500);
 	after_cycle(&run, 510);
 	assert_int_equal(after_cycle(&run, 520), 510);
@@ -124,25 +159,6 @@ static void on_java_8_a_fall_stands_for_the_cycle(void **state)
 	assert_int_equal(after_young(&run, 40), 40);
 	for (int old = 50; old < 200; old += 10)
 		assert_int_equal(after_young(&run, old), 40);
-}
-
-/* Each collection promotes the oldest of six cohorts, which keep `percent` of their bytes at each. */
-static int64_t floor_gain_mib(int percent)
-{
-	struct jvm_run run = start(GC_G1);
-	int64_t cohort = 4 * MIB;
-	for (int age = 1; age <= 6; age++, cohort = cohort * percent / 100)
-		run.counters.survivors_by_age[age] = cohort;
-	int64_t first = after_young(&run, 10), last = first;
-	for (int i = 1; i <= 20; i++)
-		last = after_young(&run, 10 + i * cohort / MIB);
-	return last - first;
-}
-
-static void promotions_from_dying_cohorts_do_not_count(void **state)
-{
-	assert_int_equal(floor_gain_mib(100), 80);
-	assert_int_equal(floor_gain_mib(90), 0);
 }
 
 static void whole_heap_collectors_give_the_least_since_a_cycle(void **state)
@@ -172,6 +188,17 @@ static void only_the_floor_of_zgc_depends_on_what_was_allocated(void **state)
 	after_cycle(&shenandoah, 60);
 	assert_int_equal(jvm_heap_allocated(&zgc.heap), 8 * MIB);
 	assert_int_equal(jvm_heap_allocated(&shenandoah.heap), 0);
+}
+
+static void what_zgc_has_marked_goes_before_its_counters(void **state)
+{
+	struct jvm_run run = start(GC_Z);
+	run.counters.allocated_words = MIB;
+	run.counters.marked = 25 * MIB;
+	assert_int_equal(after_cycle(&run, 200), 25);
+	run.counters.marked = 0;
+	assert_int_equal(after_cycle(&run, 200), 25);
+	assert_int_equal(jvm_heap_allocated(&run.heap), 0);
 }
 
 static void touching_the_heap_is_no_native_growth(void **state)
@@ -211,14 +238,17 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(only_a_finished_collection_raises_the_floor),
 		cmocka_unit_test(promotions_are_presumed_live_until_a_major_collection),
-		cmocka_unit_test(a_requested_collection_that_finds_no_garbage_changes_nothing),
+		cmocka_unit_test(a_collection_before_the_first_reading_confirms_nothing),
+		cmocka_unit_test(garbage_at_its_known_pace_is_presumed_only_once),
+		cmocka_unit_test(garbage_at_start_up_does_not_hide_a_later_leak),
+		cmocka_unit_test(without_counters_a_fall_stands_for_a_full_collection),
 		cmocka_unit_test(g1_is_given_time_for_its_mixed_collections),
 		cmocka_unit_test(cycles_back_to_back_still_raise_the_floor),
 		cmocka_unit_test(on_java_8_a_fall_stands_for_the_cycle),
-		cmocka_unit_test(promotions_from_dying_cohorts_do_not_count),
 		cmocka_unit_test(whole_heap_collectors_give_the_least_since_a_cycle),
 		cmocka_unit_test(the_warm_up_cycles_of_zgc_give_no_floor),
 		cmocka_unit_test(only_the_floor_of_zgc_depends_on_what_was_allocated),
+		cmocka_unit_test(what_zgc_has_marked_goes_before_its_counters),
 		cmocka_unit_test(touching_the_heap_is_no_native_growth),
 		cmocka_unit_test(native_growth_shows_beside_an_untouched_old_generation),
 		cmocka_unit_test(zgc_has_only_its_tables_in_private_memory),

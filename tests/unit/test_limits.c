@@ -79,6 +79,46 @@ static void a_runtimes_heap_cap_is_a_limit(void **state)
 	expect_forecast(made_only_incident(made), "heap", 1.5, "warning");
 }
 
+static void node_takes_half_of_its_cgroups_limit_by_default(void **state)
+{
+	struct made_host *made = *state;
+	struct cgroup *unit = made_cgroup(made, "/a", NULL);
+	unit->value[CGROUP_limit_bytes] = GIB;
+	struct process *process = made_process(made, "node", unit, 0);
+	process->identity->runtime = RUNTIME_NODE;
+	leak_for_an_hour(made, process, 128 * MIB);
+	expect_forecast(made_only_incident(made), "heap", 3, "info");
+}
+
+static void the_cap_of_node_is_reached_at_the_pace_of_its_old_generation(void **state)
+{
+	struct made_host *made = *state;
+	struct process *process = made_process(made, "node", NULL, 400 * MIB);
+	process->heap = (struct heap_facts){ RUNTIME_NODE, .old_bytes = 64 * MIB };
+	process->value[PROCESS_heap_limit_bytes] = 320 * MIB;
+	made_run(made, HOUR_MS, RAMPS({ ANON(process), 256 * MIB }, { &process->heap.old_bytes, 64 * MIB }));
+	expect_forecast(made_only_incident(made), "heap", 3, "info");
+}
+
+static void go_takes_twice_what_is_live_unless_gomemlimit_holds_it(void **state)
+{
+	struct made_host *made = *state;
+	struct cgroup *unit = made_cgroup(made, "/a", NULL);
+	unit->value[CGROUP_limit_bytes] = GIB;
+	struct process *process = made_process(made, "app", unit, 0);
+	int64_t *floor = &process->value[PROCESS_heap_floor_bytes],
+		*resident = &process->value[PROCESS_heap_resident_bytes];
+	*floor = *resident = 0;
+	process->heap = (struct heap_facts){ RUNTIME_GO, .growth = 2 };
+	const struct ramp *ramps =
+		RAMPS({ floor, 64 * MIB }, { resident, 128 * MIB }, { ANON(process), 128 * MIB });
+	made_run(made, HOUR_MS, ramps);
+	expect_forecast(made_only_incident(made), "cgroup", 7, "info");
+	process->heap.soft_limit_bytes = 900 * MIB;
+	made_run(made, HOUR_MS, ramps);
+	expect_forecast(made_only_incident(made), "cgroup", 14, "info");
+}
+
 static void pressure_makes_a_near_leak_urgent(void **state)
 {
 	struct made_host *made = *state;
@@ -100,6 +140,9 @@ int main(void)
 		host_test(swap_stretches_a_limit_as_far_as_the_cgroup_may_use_it),
 		host_test(workers_that_each_leak_share_the_headroom),
 		host_test(a_runtimes_heap_cap_is_a_limit),
+		host_test(node_takes_half_of_its_cgroups_limit_by_default),
+		host_test(the_cap_of_node_is_reached_at_the_pace_of_its_old_generation),
+		host_test(go_takes_twice_what_is_live_unless_gomemlimit_holds_it),
 		host_test(pressure_makes_a_near_leak_urgent),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -40,7 +40,7 @@ const PROCESS_PANELS = [
 		],
 	},
 	{
-		title: "Java",
+		title: "Heap",
 		unit: "bytes",
 		isOptional: true,
 		lines: [

@@ -1,14 +1,16 @@
 #include "samplers/methods/jvm/attach.h"
 
+#include "lib/base/alloc.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
-#include "samplers/methods/jvm/flags.h"
+#include "samplers/gauges/jvm_flags.h"
 #include "samplers/methods/jvm/socket.h"
 
 #include <errno.h>
 #include <signal.h>
 
 enum { EARLY_THREADS = 2048 }; /* the JVM's own come first */
+enum { DISABLES_ATTACH, REDUCES_SIGNALS };
 
 /* A program that embeds a JVM may have taken the signal for itself, to shut down by. */
 static bool has_java_launcher(const struct modules *modules)
@@ -39,15 +41,18 @@ static int check_signal_is_safe(const struct attach_socket *attach, const struct
                                 const struct modules *modules, const struct module *library,
                                 struct error *err)
 {
-	struct jvm_flags flags;
-	int code = jvm_flags_read(attach->target, layout, library, &flags);
-	if (code < 0)
-		return error_set(err, code,
-		                 code == -ENOTSUP ? "this JVM is not HotSpot"
-		                                  : "the JVM's flags cannot be read, so it is not signalled");
-	if (flags.disables_attach)
+	struct jvm_flag flags[] = {
+		[DISABLES_ATTACH] = { "DisableAttachMechanism" }, [REDUCES_SIGNALS] = { "ReduceSignalUsage" }
+	};
+	__attribute__((cleanup(vmstructs_free))) struct vmstructs vm = { 0 };
+	if (vmstructs_read(&vm, attach->target, layout, library, err) == -ENOTSUP)
+		return error_set(err, -ENOTSUP, "this JVM is not HotSpot");
+	jvm_flags_find(&vm, attach->target, layout, flags, ARRAY_SIZE(flags));
+	if (!flags[DISABLES_ATTACH].address || !flags[REDUCES_SIGNALS].address)
+		return error_set(err, -EAGAIN, "the JVM's flags cannot be read, so it is not signalled");
+	if (flags[DISABLES_ATTACH].is_on)
 		return error_set(err, -ENOTSUP, "the JVM runs with -XX:+DisableAttachMechanism");
-	if (flags.reduces_signals)
+	if (flags[REDUCES_SIGNALS].is_on)
 		return error_set(err, -EAGAIN,
 		                 "the JVM has no attach socket, and with -Xrs it cannot be asked for one");
 	if (!has_java_launcher(modules))

@@ -153,12 +153,11 @@ static const char *add_from_counters(struct finding_list *findings, const struct
 		bool may_be_garbage =
 			heap > 0 && rise_judge(&jvm->floor).amount <=
 					    heap_garbage_rise(jvm->least_allocated, jvm->most_allocated);
-		add_counted(findings, AREA_HEAP,
-		            jvm_heap_is_presumed(&jvm->heap) || may_be_garbage ? 0 : heap);
+		add_counted(findings, AREA_HEAP, may_be_garbage ? 0 : heap);
 		add_counted(findings, AREA_METASPACE, metaspace);
 		return may_be_garbage ? heap_in_doubt : NULL;
 	}
-	return heap > 0 ? heap_in_doubt
+	return rising_rate(&jvm->presumed_floor) > 0 ? heap_in_doubt
 	       : metaspace > 0
 	               ? "the metaspace fills, but only a full collection would tell whether with garbage"
 	               : "the Java heap cannot be judged so soon without a full collection";

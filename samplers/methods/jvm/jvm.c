@@ -3,6 +3,7 @@
 #include "lib/base/file.h"
 #include "samplers/advice/collection.h"
 #include "samplers/core/method.h"
+#include "samplers/gauges/locate.h"
 #include "samplers/methods/jvm/attach.h"
 #include "samplers/methods/jvm/socket.h"
 #include "samplers/methods/jvm/state.h"
@@ -27,28 +28,42 @@ static int64_t major_pauses(const struct hsperf *counters)
 	return counters->full_pauses + counters->cycle_pauses;
 }
 
+static void locate(struct session *session, double now_s)
+{
+	struct jvm_state *jvm = session->runtime.jvm;
+	struct gauge_target target = { &session->target, &session->layout,
+		                       modules_find_path(&session->modules, session->runtime.path) };
+	jvm->has_located = gauges_locate(&target, RUNTIME_JVM, &jvm->map) != -EAGAIN || jvm->map.count ||
+	                   !may_be_starting(session, now_s);
+}
+
 static int read_counters(struct session *session, double now_s)
 {
 	struct jvm_state *jvm = session->runtime.jvm;
 	struct hsperf counters;
-	if (!jvm->file.inode)
+	if (!jvm->file.inode && !jvm->map.count)
 		jvm_file_find(session->target.thread_fd, &jvm->file);
-	int code =
-		jvm->file.inode ? jvm_file_read(session->target.thread_fd, &jvm->file, &counters) : -ENODATA;
-	if (code < 0 || counters.gc == GC_UNKNOWN)
-		return code < 0 ? code : -ENOTSUP;
+	int code = jvm_counters_read(session->target.thread_fd, &jvm->file, &jvm->map, &counters);
+	if (!jvm->has_located && jvm_counters_need_gauges(&jvm->file, &counters)) {
+		locate(session, now_s);
+		code = jvm_counters_read(session->target.thread_fd, &jvm->file, &jvm->map, &counters);
+	}
+	if (code < 0)
+		return code;
 	if (counters.is_in_pause)
 		return 0;
 	if (!jvm->heap.has_reading)
 		jvm->first_major_pauses = major_pauses(&counters);
 	jvm_heap_update(&jvm->heap, &counters, (int64_t)session->status.private_bytes);
 	jvm->major_pauses = major_pauses(&counters) - jvm->first_major_pauses;
-	if (jvm->heap.has_floor) {
+	if (jvm->heap.confirmed) {
 		double allocated = (double)jvm_heap_allocated(&jvm->heap);
 		jvm->least_allocated = jvm->floor.count ? fmin(jvm->least_allocated, allocated) : allocated;
 		jvm->most_allocated = fmax(jvm->most_allocated, allocated);
-		readings_add(&jvm->floor, now_s, (double)jvm->heap.floor);
+		readings_add(&jvm->floor, now_s, (double)jvm->heap.confirmed);
 	}
+	if (jvm->heap.has_floor)
+		readings_add(&jvm->presumed_floor, now_s, (double)jvm->heap.floor);
 	readings_add(&jvm->metaspace, now_s, (double)counters.metaspace_committed);
 	readings_add(&jvm->native, now_s, (double)jvm->heap.native);
 	return 0;
@@ -64,11 +79,10 @@ static void step_counters(struct session *session, double now_s)
 	int code = read_counters(session, now_s);
 	route->due_s = now_s + (code < 0 ? RETRY_S : session->request.duration_s / COUNTER_READINGS);
 	if (code < 0 && !may_be_starting(session, now_s) && !session->runtime.jvm->heap.has_reading)
-		route->code =
-			error_set(&route->why, code,
-		                  code == -ENODATA ? "it publishes none (-XX:-UsePerfData, "
-		                                     "-XX:+PerfDisableSharedMem, or no writable /tmp)"
-		                                   : "its hsperfdata file cannot be read or understood");
+		route->code = error_set(&route->why, code,
+		                        code == -ENODATA
+		                                ? "it publishes none, and they were not found in its memory"
+		                                : "they cannot be read or understood");
 }
 
 static int take_histogram(struct session *session, struct error *why)
@@ -145,6 +159,7 @@ static void jvm_close(struct session *session)
 	if (!jvm)
 		return;
 	free(jvm->floor.items);
+	free(jvm->presumed_floor.items);
 	free(jvm->metaspace.items);
 	free(jvm->native.items);
 	histograms_free(&jvm->histograms);

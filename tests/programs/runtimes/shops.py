@@ -14,6 +14,7 @@ suite.RECIPES.update({
     "shop-go": ["go", "build", SHOP, PROFILED],
     "shop-go-stripped": ["go", "build", "-ldflags=-s -w", "-buildmode=pie", SHOP, PROFILED],
     "shop-go-unprofiled": ["go", "build", SHOP],
+    "service-go": ["go", "build", "-ldflags=-s -w", "../runtimes/service.go"],
     EXTENSION: ["cc", "-O2", "-g", "-shared", "-fPIC", "../runtimes/extension.c"],
 })
 SCRIPTS = {"cpython": ("python3", "shop.py"), "node": ("node", "shop.js"), "ruby": ("ruby", "shop.rb"),

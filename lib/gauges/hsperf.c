@@ -1,4 +1,4 @@
-#include "lib/hotspot/hsperf.h"
+#include "lib/gauges/hsperf.h"
 
 #include "lib/base/alloc.h"
 #include "lib/base/keyed.h"
@@ -77,8 +77,6 @@ static void take_number(struct parse *parse, const char *name, int64_t value)
 		parse->left[index] = value;
 	else if (value < 0 || value > MAX_NUMBER)
 		return;
-	else if ((index = index_in(name, "generation.0.agetable.bytes.", "", HSPERF_AGES)) >= 0)
-		parse->out->survivors_by_age[index] = value;
 	else if ((index = index_in(name, "generation.0.space.", ".used", 3)) >= 1)
 		parse->survivors[index - 1] = value;
 	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
@@ -95,9 +93,6 @@ static void take_text(struct hsperf *out, const char *name, const char *text)
 		out->counts_cycles = true;
 	else if (strncmp(name, "sun.gc.", 7) == 0 && strcmp(text, "Warmup") == 0)
 		out->is_warming_up = true;
-	else if (strcmp(name, "sun.gc.lastCause") == 0)
-		out->was_requested = strcmp(text, "System.gc()") == 0 ||
-		                     text_after(text, "Heap Inspection") || text_after(text, "Heap Dump");
 	else if (strcmp(name, "java.rt.vmArgs") == 0 || strcmp(name, "java.rt.vmFlags") == 0)
 		out->is_pretouched |= strstr(text, "+AlwaysPreTouch") != NULL;
 }

@@ -1,20 +1,16 @@
-#include "lib/hotspot/jvm_heap.h"
+#include "lib/gauges/jvm_heap.h"
 
 #include "lib/base/units.h"
 #include "lib/model/field.h"
 
 #include <sys/param.h>
 
-/* A major collection of a smaller heap, as at start-up, says nothing about the program. */
-#define TELLING_BYTES (16 * MIB)
-/* Promotion leaves gaps, which count as used. */
-#define OLD_PADDING_BYTES (MIB / 2)
+/* The garbage that a JVM promotes varies with its load. */
+static const double GARBAGE_MARGIN = 1.5;
 
 enum {
-	PAUSES_PER_CYCLE = 2, /* of G1 and of CMS */
-	YOUNG_TO_SETTLE = 4,  /* G1 frees old regions in the young collections that follow a cycle */
-	DYING_ONE_IN = 50,    /* of a cohort, in each collection */
-	REMEMBERED_COHORTS = 4,
+	PAUSES_PER_CYCLE = 2,     /* of G1 and of CMS */
+	YOUNG_TO_SETTLE = 4,      /* G1 frees old regions in the young collections that follow a cycle */
 	HEAP_PER_TABLE_BYTE = 32, /* card tables and mark bitmaps are touched along with the heap */
 };
 
@@ -44,48 +40,38 @@ static int64_t major_pauses(const struct hsperf *counters)
 	return counters->full_pauses + counters->cycle_pauses;
 }
 
-static void presume_floor(struct jvm_heap *heap, int64_t bytes)
+static void set_floor(struct jvm_heap *heap, int64_t bytes)
 {
-	heap->floor = bytes;
+	heap->floor = heap->confirmed = bytes;
 	heap->has_floor = true;
 }
 
-static void set_floor(struct jvm_heap *heap, int64_t bytes)
-{
-	presume_floor(heap, bytes);
-	heap->confirmed = bytes;
-}
-
-/* ZGC and Shenandoah mark the whole heap in every cycle, so the floor is the least use since the last. */
+/* ZGC and Shenandoah mark the whole heap in every cycle. Without that figure, the floor is the least use
+ * since the last. */
 static void follow_whole_heap(struct jvm_heap *heap, const struct hsperf *now)
 {
+	if (now->marked) {
+		set_floor(heap, now->marked);
+		heap->knows_marked = true;
+		return;
+	}
+	if (heap->knows_marked)
+		return;
 	/* ZGC's first cycles come at fixed shares of the heap, and their figures are mostly garbage. */
 	if (major_pauses(now) != major_pauses(&heap->last) && !now->is_warming_up)
 		set_floor(heap, used(now));
-	heap->floor = MIN(heap->floor, used(now));
+	heap->floor = heap->confirmed = MIN(heap->floor, used(now));
 }
 
-/* Follows the oldest cohort that is in the survivor spaces at both readings. If it still shrinks at the age
- * of promotion, the old generation is receiving objects that will die. */
-static bool oldest_cohort_shrank(const struct hsperf *before, const struct hsperf *now)
+static bool old_generation_fell(const struct hsperf *before, const struct hsperf *now)
 {
-	int64_t steps = now->young_pauses - before->young_pauses;
-	int age = HSPERF_AGES - 1;
-	while (age > 0 && !now->survivors_by_age[age])
-		age--;
-	/* Those of age 1 include whatever was in use at the moment of the collection. */
-	if (steps <= 0 || age - steps < 2)
-		return false;
-	int64_t cohort = before->survivors_by_age[age - steps], due = 0;
-	for (int64_t older = age - steps + 1; older < HSPERF_AGES; older++)
-		due += before->survivors_by_age[older];
-	/* A survivor space that overflows promotes part of a cohort early, which is no death. */
-	int64_t early = MAX(0, now->old_used - before->old_used - due - OLD_PADDING_BYTES);
-	return (cohort - now->survivors_by_age[age] - early) / steps > cohort / DYING_ONE_IN;
+	return now->old_used < before->old_used - before->old_used / 16;
 }
 
 static bool had_full_collection(const struct hsperf *before, const struct hsperf *now)
 {
+	if (now->is_inferred)
+		return now->gc == GC_STOP_THE_WORLD && old_generation_fell(before, now);
 	return now->gc != GC_CMS && now->full_pauses != before->full_pauses;
 }
 
@@ -94,48 +80,64 @@ static bool had_concurrent_cycle(const struct hsperf *before, const struct hsper
 	if (now->gc == GC_CMS)
 		return now->full_pauses / PAUSES_PER_CYCLE != before->full_pauses / PAUSES_PER_CYCLE;
 	if (now->gc == GC_G1 && !now->counts_cycles)
-		return now->old_used < before->old_used - before->old_used / 16;
+		return old_generation_fell(before, now);
 	return now->cycle_pauses / PAUSES_PER_CYCLE != before->cycle_pauses / PAUSES_PER_CYCLE;
 }
 
-/* A JVM that starts major collections by itself will start the next, so the floor can wait for it. One that
- * was asked for counts only if it found garbage. */
-static bool major_is_telling(const struct jvm_heap *heap, const struct hsperf *now)
+static void confirm(struct jvm_heap *heap, int64_t bytes, int64_t young_pauses)
 {
-	int64_t before = retained(&heap->last), after = retained(now);
-	return MAX(before, after) >= TELLING_BYTES && (!now->was_requested || before - after > before / 8);
+	set_floor(heap, bytes);
+	heap->garbage = MAX(0, heap->peak_retained - bytes);
+	heap->garbage_young_pauses = MAX(1, young_pauses - heap->confirmed_at_young_pause);
+	heap->confirmed_at_young_pause = young_pauses;
+	heap->peak_retained = bytes;
+}
+
+/* What outlives a young collection is presumed live, but for as much garbage as the JVM promoted before its
+ * last major collection, and as fast. A leak that hides in that is small beside the garbage, which brings
+ * several major collections before the heap is full. */
+static void presume(struct jvm_heap *heap, const struct hsperf *now)
+{
+	double young = (double)MAX(0, now->young_pauses - heap->confirmed_at_young_pause);
+	double share = heap->garbage ? MIN(1, young / (double)heap->garbage_young_pauses) : 0;
+	int64_t garbage = (int64_t)(GARBAGE_MARGIN * share * (double)heap->garbage);
+	heap->floor = MAX(heap->confirmed, retained(now) - garbage);
+	heap->has_floor = true;
+}
+
+static void note_low(struct jvm_heap *heap, const struct hsperf *now)
+{
+	heap->low = retained(now);
+	heap->low_at_young_pause = now->young_pauses;
 }
 
 static void follow_generations(struct jvm_heap *heap, const struct hsperf *now)
 {
-	bool full = had_full_collection(&heap->last, now), cycle = had_concurrent_cycle(&heap->last, now);
+	/* The collections before the first reading may be long past, and confirm nothing. */
+	bool full = heap->has_reading && had_full_collection(&heap->last, now);
+	bool cycle = heap->has_reading && had_concurrent_cycle(&heap->last, now);
 	int64_t young = now->young_pauses - heap->last.young_pauses;
-	if (full || cycle)
-		heap->promotes_garbage |= major_is_telling(heap, now);
-	else if (young && oldest_cohort_shrank(&heap->last, now))
-		heap->dying_cohorts += heap->dying_cohorts < REMEMBERED_COHORTS;
-	else if (young)
-		heap->dying_cohorts -= heap->dying_cohorts > 0;
-
-	bool trusts_young = !heap->has_floor || (!heap->promotes_garbage && !heap->dying_cohorts);
-	if (full || (cycle && !heap->has_floor)) {
-		set_floor(heap, retained(now));
+	if (full) {
+		confirm(heap, retained(now), now->young_pauses);
 		heap->young_to_settle = 0;
-	} else if (young && trusts_young) {
-		presume_floor(heap, retained(now));
 	} else if (cycle) {
 		/* Cycles that come back to back leave no time to settle. */
 		if (heap->young_to_settle)
-			set_floor(heap, heap->low);
-		heap->low = retained(now);
+			confirm(heap, heap->low, heap->low_at_young_pause);
+		note_low(heap, now);
 		heap->young_to_settle = YOUNG_TO_SETTLE;
 	} else if (heap->young_to_settle) {
-		heap->low = MIN(heap->low, retained(now));
+		if (retained(now) < heap->low)
+			note_low(heap, now);
 		heap->young_to_settle -= (int)MIN(MAX(young, 0), heap->young_to_settle);
 		if (!heap->young_to_settle)
-			set_floor(heap, heap->low);
+			confirm(heap, heap->low, heap->low_at_young_pause);
+	} else if (young || (!heap->has_floor && major_pauses(now))) {
+		presume(heap, now);
 	}
+	heap->peak_retained = MAX(heap->peak_retained, retained(now));
 	heap->floor = MIN(heap->floor, retained(now));
+	heap->confirmed = MIN(heap->confirmed, heap->floor);
 }
 
 static void note_peaks(struct jvm_heap *heap, const struct hsperf *now)
@@ -149,8 +151,8 @@ static void note_peaks(struct jvm_heap *heap, const struct hsperf *now)
 		heap->peak_young += MAX(0, committed(now) - committed(&heap->last));
 	heap->peak_young = MIN(heap->peak_young, committed(now));
 	/* The peak before a major collection may have been missed. */
-	heap->may_be_all_touched |=
-		major_pauses(now) || !has_young_collections(now->gc) || now->old_used < heap->peak_old / 2;
+	heap->may_be_all_touched |= now->is_inferred || major_pauses(now) ||
+	                            !has_young_collections(now->gc) || now->old_used < heap->peak_old / 2;
 }
 
 /* The counters do not say which pages of the heap have been touched, but they bound it from both sides. The
@@ -192,15 +194,17 @@ int64_t jvm_heap_floor(const struct jvm_heap *heap)
 	return heap->has_floor ? heap->floor : UNKNOWN;
 }
 
-bool jvm_heap_is_presumed(const struct jvm_heap *heap)
+int64_t jvm_heap_presumed(const struct jvm_heap *heap)
 {
-	return heap->floor - heap->confirmed > heap->floor / 2;
+	return heap->floor - heap->confirmed;
 }
 
 int64_t jvm_heap_allocated(const struct jvm_heap *heap)
 {
 	const int64_t word_bytes = 8; /* ZGC has no 32-bit build */
-	return heap->last.gc == GC_Z && heap->has_floor ? heap->last.allocated_words * word_bytes : 0;
+	return heap->last.gc == GC_Z && heap->has_floor && !heap->knows_marked
+	               ? heap->last.allocated_words * word_bytes
+	               : 0;
 }
 
 int64_t jvm_heap_limit(const struct jvm_heap *heap)

@@ -2,20 +2,21 @@
  * memory is not heap. docs/jvm.md explains the method. */
 #pragma once
 
-#include "lib/hotspot/hsperf.h"
+#include "lib/gauges/hsperf.h"
 
 /* Start from { 0 }. */
 struct jvm_heap {
 	struct hsperf last;
 	bool has_reading;
 
-	bool has_floor;
+	bool has_floor, knows_marked;
 	int64_t floor;
-	int64_t confirmed;     /* by the last major collection */
-	bool promotes_garbage; /* so only a major collection can raise the floor */
-	int64_t low;           /* the least retained since the last major collection */
-	int young_to_settle;   /* collections until that one has freed what it will */
-	int dying_cohorts;     /* of late, less those that were not */
+	int64_t confirmed;   /* by the last major collection; the rest of the floor is presumed */
+	int64_t low;         /* the least retained since the last major collection */
+	int young_to_settle; /* collections until that one has freed what it will */
+	/* What it freed, and how many young collections had promoted that. */
+	int64_t garbage, garbage_young_pauses;
+	int64_t peak_retained, low_at_young_pause, confirmed_at_young_pause;
 
 	int64_t native;
 	int64_t peak_used, peak_old, peak_young;
@@ -27,8 +28,8 @@ void jvm_heap_update(struct jvm_heap *heap, const struct hsperf *now, int64_t pr
 
 /* UNKNOWN before the first collection. */
 int64_t jvm_heap_floor(const struct jvm_heap *heap);
-/* Whether most of the floor has only outlived young collections, and so may be garbage. */
-bool jvm_heap_is_presumed(const struct jvm_heap *heap);
+/* The part of the floor that has only outlived young collections, and so may be garbage. */
+int64_t jvm_heap_presumed(const struct jvm_heap *heap);
 /* What was allocated between the last two cycles, if the floor includes some of that. Otherwise 0. */
 int64_t jvm_heap_allocated(const struct jvm_heap *heap);
 int64_t jvm_heap_limit(const struct jvm_heap *heap);

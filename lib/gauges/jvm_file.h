@@ -1,7 +1,7 @@
 /* Finds and reads a process's hsperfdata file. Both can block. `process_fd` is its directory in /proc. */
 #pragma once
 
-#include "lib/hotspot/hsperf.h"
+#include "lib/gauges/hsperf.h"
 
 /* What a process's memory map shows. */
 struct jvm_file {

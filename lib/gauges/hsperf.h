@@ -8,7 +8,6 @@
 enum {
 	HSPERF_MAX_BYTES = 2 * 1024 * 1024, /* the most that -XX:PerfDataMemorySize allows */
 	HSPERF_COLLECTORS = 3,
-	HSPERF_AGES = 16,
 };
 
 enum gc_kind {
@@ -18,6 +17,7 @@ enum gc_kind {
 	GC_G1,
 	GC_Z,
 	GC_SHENANDOAH,
+	GC_KIND_COUNT
 };
 
 /* A number that is absent or absurd is 0. Sizes are in bytes. */
@@ -25,7 +25,7 @@ struct hsperf {
 	enum gc_kind gc;
 	bool is_pretouched;
 	bool is_in_pause;   /* the counts have moved on and the sizes not yet */
-	bool was_requested; /* the last collection was for System.gc(), a histogram or a dump */
+	bool is_inferred;   /* from the variables of a JVM that keeps no counters, which say less */
 	bool is_warming_up; /* this cycle or the last is one of the three with which ZGC starts */
 	bool counts_cycles; /* G1 before Java 11 does not */
 	int64_t young_pauses, full_pauses, cycle_pauses;
@@ -33,7 +33,7 @@ struct hsperf {
 	int64_t old_used, old_committed, old_limit;
 	int64_t metaspace_committed;
 	int64_t allocated_words; /* between the last two collections */
-	int64_t survivors_by_age[HSPERF_AGES];
+	int64_t marked;          /* by ZGC, in its last cycle. It is no counter */
 };
 
 /* -EAGAIN while the JVM is starting, -EBADMSG for anything but version 2 in this machine's byte order. */

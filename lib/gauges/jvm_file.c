@@ -1,4 +1,4 @@
-#include "lib/hotspot/jvm_file.h"
+#include "lib/gauges/jvm_file.h"
 
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
