@@ -133,7 +133,10 @@ bool story_print_chart(FILE *out, const struct story *story, struct story_frame 
 		add_forecast(&chart, incident, fit);
 	SCOPED struct chart_note *notes =
 		has_samples ? make_notes(&story->history, &chart, frame.cursor_ms) : NULL;
-	const char *caption = has_samples ? track->field->help : "Its floor; the samples have expired";
+	SCOPED char *caption = !has_samples
+	                               ? xstrdup("Its floor; the samples have expired")
+	                               : xasprintf("%s%s", track->field->help,
+	                                           track->field->kind == KIND_COUNTER ? ", per second" : "");
 	text_paragraph(out, MAX(MIN(CHART_MARGIN, frame.columns - 1 - (int)strlen(caption)), 0), "%s",
 	               caption);
 	chart_print(&chart, out);

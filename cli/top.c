@@ -86,7 +86,8 @@ static const struct usage_option options[] = {
 	{ "begin", "TIME", "begin there: " TIME_FORMS, .letter = 'b', .text = &start_time,
 	  .time_ms = &(int64_t){ 0 } },
 	{ "view", "VIEW", "what to list", .text = &view_name,
-	  .words = WORDS("processes", "services", "cgroups", "incidents", "events") },
+	  .words = WORDS("processes", "services", "cgroups", "incidents", "events", "disk", "network",
+	                 "filesystems") },
 	SOURCE_OPTIONS,
 	{ 0 },
 };

@@ -16,6 +16,9 @@ enum {
 	PRINTED_COLUMNS = 120,
 	MOST_PRINTED_COLUMNS = 500,
 	MOST_HEADER_ROWS = 32,
+	LEAST_COLUMNS_FOR_NAMES = 110, /* of the views, in full */
+	TRAIL_SPAN_COLUMNS = sizeof "growth over 22m",
+	PANEL_SHARE = 3, /* it takes at most this part of the rows */
 };
 
 static void put_pace(struct pen *pen, const struct screen *screen)
@@ -148,9 +151,23 @@ static void put_trail_span(const struct screen *screen, struct pen *pen)
 static void draw_tabs(const struct screen *screen, struct canvas *canvas, int row)
 {
 	struct pen pen = pen_at(canvas, row, 0);
+	pen.end -= views[screen->view].has_trails ? TRAIL_SPAN_COLUMNS : 0;
 	for (size_t i = 0; i < VIEW_COUNT; i++)
-		put_hint(&pen, (char[]){ views[i].key, 0 }, views[i].name, i == screen->view);
+		put_hint(&pen, (char[]){ views[i].key, 0 },
+		         canvas->columns < LEAST_COLUMNS_FOR_NAMES ? views[i].short_name : views[i].name,
+		         i == screen->view);
+	pen.end = canvas->columns;
 	put_trail_span(screen, &pen);
+}
+
+/* Gives the row after it. */
+static int draw_panel(const struct list *panel, struct canvas *canvas, int row, int most_rows)
+{
+	int rows = MIN((int)panel->rows.count + 1, most_rows);
+	if (rows < 2)
+		return row;
+	list_draw(panel, &(struct viewpoint){ 0 }, canvas, row, row + rows);
+	return row + rows + 1;
 }
 
 static void draw_hints(const struct screen *screen, struct pen *pen)
@@ -224,6 +241,7 @@ void screen_draw(struct screen *screen, struct canvas *canvas)
 		put_list_state(screen, &title);
 		row = draw_overview(screen, canvas);
 		draw_tabs(screen, canvas, row++);
+		row = draw_panel(&screen->panel, canvas, row, (end_row - row) / PANEL_SHARE);
 		list_draw(&screen->list, &screen->viewpoints[screen->view], canvas, row, end_row);
 	} else {
 		if (canvas->rows >= LEAST_ROWS_FOR_STRIP_ON_PAGE) {
@@ -246,9 +264,10 @@ void screen_print(struct screen *screen, FILE *out)
 	put_trail_span(screen, &title);
 	draw_overview(screen, &top);
 	canvas_print(&top, out);
-	int rows = (int)screen->list.rows.count + 3;
+	int rows = (int)(screen->list.rows.count + screen->panel.rows.count) + 6;
 	SCOPED_CANVAS body =
 		canvas_make(MIN(MAX(list_width(&screen->list), PRINTED_COLUMNS), MOST_PRINTED_COLUMNS), rows);
-	list_draw(&screen->list, &screen->viewpoints[screen->view], &body, 1, rows);
+	list_draw(&screen->list, &screen->viewpoints[screen->view], &body,
+	          draw_panel(&screen->panel, &body, 1, rows), rows);
 	canvas_print(&body, out);
 }

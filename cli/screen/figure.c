@@ -10,7 +10,9 @@
 enum form figure_form(const struct field *field)
 {
 	if (field->kind == KIND_COUNTER)
-		return field->unit == UNIT_SECONDS ? FORM_PERCENT : FORM_RATE;
+		return field->unit == UNIT_SECONDS ? FORM_PERCENT
+		       : field->unit == UNIT_BYTES ? FORM_BYTE_RATE
+		                                   : FORM_RATE;
 	static const enum form of_gauges[] = { [UNIT_BYTES] = FORM_BYTES,
 		                               [UNIT_COUNT] = FORM_COUNT,
 		                               [UNIT_SECONDS] = FORM_SECONDS,
@@ -34,6 +36,11 @@ double figure_of(const struct field *field, int64_t value, int64_t before, doubl
 double figure_sum(double a, double b)
 {
 	return isnan(a) ? b : isnan(b) ? a : a + b;
+}
+
+enum style style_of_share(double share)
+{
+	return share >= 0.95 ? STYLE_CRITICAL : share >= 0.8 ? STYLE_WARNING : STYLE_PLAIN;
 }
 
 /* At most four digits and a letter. */
@@ -66,6 +73,8 @@ struct unit_text figure_format(enum form form, double figure)
 		return scaled("", figure, 1000, "");
 	case FORM_RATE:
 		return scaled("", fmax(figure, 0.1), 1000, "/s");
+	case FORM_BYTE_RATE:
+		return scaled("", ceil(figure), 1024, "/s");
 	case FORM_SECONDS:
 		return figure < 100.0 * DAY_MS / SECOND_MS ? duration_format(llround(figure) * SECOND_MS)
 		                                           : (struct unit_text){ ">99d" };

@@ -1,6 +1,7 @@
 /* Numbers as the screen shows them: counters as rates, and all in few columns. NaN is unknown. */
 #pragma once
 
+#include "cli/screen/canvas.h"
 #include "lib/base/units.h"
 #include "lib/model/field.h"
 
@@ -12,6 +13,7 @@ enum form {
 	FORM_BYTES,
 	FORM_GROWTH,
 	FORM_RATE,
+	FORM_BYTE_RATE,
 	FORM_PERCENT,
 	FORM_SECONDS,
 	FORM_TRAIL
@@ -23,6 +25,9 @@ double figure_of(const struct field *field, int64_t value, int64_t before, doubl
 double figure_known(int64_t value);
 /* Unknown only if both are. */
 double figure_sum(double a, double b);
+
+/* For how busy or how full something is. */
+enum style style_of_share(double share);
 
 struct unit_text figure_format(enum form form, double figure);
 /* With the date, unless it is the day of `now_ms`. */

@@ -8,6 +8,7 @@
 #include <string.h>
 
 enum { LABEL_COLUMNS = 4, GAP = 2 };
+#define LEAST_IO_SHARE 0.25
 
 enum line { LINE_MEMORY, LINE_PAGING, LINE_CPU };
 
@@ -57,10 +58,10 @@ static const struct alarm {
 	{ HOST_pages_swapped_in, ALONE, 100, 2500 },
 	{ HOST_pages_swapped_out, ALONE, 100, 2500 },
 	{ HOST_oom_kills, ALONE, 1e-9, 2e-9 },
+	{ HOST_tcp_retransmits, HOST_tcp_sent_segments, 0.02, 0.1 },
 	{ HOST_load1, HOST_cpus, 2, 4 },
 	{ HOST_cpu_steal_seconds, HOST_cpus, 0.05, 0.2 },
 };
-static const struct alarm busy_alarm = { .warning = 0.8, .critical = 0.95 };
 
 static enum style alarm_style(const struct alarm *alarm, double level)
 {
@@ -131,6 +132,76 @@ static int finish_line(struct pen *pen, const struct scene *scene, enum line lin
 	return pen->row + 1;
 }
 
+/* NULL if none has a load above 0. */
+static const struct device *most_loaded(const struct scene *scene, enum device_kind kind, double *load)
+{
+	const struct device *found = NULL;
+	*load = 0;
+	for (size_t i = 0; i < scene->now.devices[kind].count; i++) {
+		const struct device *device = scene->now.devices[kind].items[i];
+		if (scene_device_load(scene, device) > *load)
+			*load = scene_device_load(scene, found = device);
+	}
+	return found;
+}
+
+static void put_named(struct pen *pen, const char *label, const char *name, enum form form, double figure,
+                      enum style style)
+{
+	SCOPED char *value = xasprintf("%s %s", name, figure_format(form, figure).text);
+	put_item(pen, label, value, style, style == STYLE_CRITICAL);
+}
+
+static void put_most_io(struct pen *pen, const struct scene *scene)
+{
+	const struct process *found = NULL;
+	double most = 0;
+	for (size_t i = 0; i < scene->listed.count; i++)
+		if (scene_process_io(scene, scene->listed.items[i]) > most)
+			most = scene_process_io(scene, found = scene->listed.items[i]);
+	/* If the rest went unseen, the largest that was seen is no culprit. */
+	double of_disks = scene_host_figure(scene, HOST_disk_read_bytes) +
+	                  scene_host_figure(scene, HOST_disk_written_bytes);
+	if (found && most >= LEAST_IO_SHARE * of_disks)
+		put_named(pen, "most", found->name, FORM_BYTE_RATE, most, STYLE_PLAIN);
+}
+
+/* This and the next give the row after their last. */
+static int draw_disks(const struct scene *scene, struct canvas *canvas, int row)
+{
+	if (!scene->now.devices[DEVICE_DISK].count && !scene->now.devices[DEVICE_FILESYSTEM].count)
+		return row;
+	struct pen pen = begin_line(canvas, row, "DSK");
+	put_field(&pen, scene, HOST_disk_read_bytes, "read", true);
+	put_field(&pen, scene, HOST_disk_written_bytes, "write", true);
+	double share;
+	const struct device *disk = most_loaded(scene, DEVICE_DISK, &share);
+	if (disk)
+		put_named(&pen, "busy", disk->name, FORM_PERCENT, share, style_of_share(share));
+	put_most_io(&pen, scene);
+	const struct device *filesystem = most_loaded(scene, DEVICE_FILESYSTEM, &share);
+	if (filesystem)
+		put_named(&pen, "fullest", filesystem->name, FORM_PERCENT, share, style_of_share(share));
+	return pen.row + 1;
+}
+
+static int draw_network(const struct scene *scene, struct canvas *canvas, int row)
+{
+	if (!scene->now.devices[DEVICE_INTERFACE].count)
+		return row;
+	struct pen pen = begin_line(canvas, row, "NET");
+	put_field(&pen, scene, HOST_net_received_bytes, "in", true);
+	put_field(&pen, scene, HOST_net_sent_bytes, "out", true);
+	put_field(&pen, scene, HOST_loopback_bytes, "loopback", true);
+	put_field(&pen, scene, HOST_tcp_retransmits, "retrans", false);
+	double traffic;
+	const struct device *netns = most_loaded(scene, DEVICE_NETNS, &traffic);
+	if (netns && netns->label)
+		put_named(&pen, "container", netns->label, FORM_BYTE_RATE, traffic, STYLE_PLAIN);
+	put_field(&pen, scene, HOST_socket_bytes, "sockets", false);
+	return pen.row + 1;
+}
+
 static double pmc_rate(const struct scene *scene, const struct pmc *pmc)
 {
 	for (size_t i = 0; i < scene->before.pmc_count && scene->seconds > 0; i++)
@@ -152,8 +223,8 @@ int header_draw(const struct scene *scene, struct canvas *canvas, int row)
 	              scene_host_figure(scene, HOST_cpu_system_seconds);
 	SCOPED char *load = xasprintf("%s of %s", figure_format(FORM_PERCENT, busy).text,
 	                              figure_format(FORM_PERCENT, cpus).text);
-	put_item(&pen, "busy", load, alarm_style(&busy_alarm, busy / cpus), true);
-	row = finish_line(&pen, scene, LINE_CPU);
+	put_item(&pen, "busy", load, style_of_share(busy / cpus), true);
+	row = draw_network(scene, canvas, draw_disks(scene, canvas, finish_line(&pen, scene, LINE_CPU)));
 	if (!scene->now.pmc_count)
 		return row;
 	pen = begin_line(canvas, row, "PMC");

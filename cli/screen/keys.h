@@ -9,11 +9,10 @@
 	"  < >    back, on by 2% of it all     r Z    the start; the end, which is live\n" \
 	"  [ ]    previous, next event         Space  pause, or play on\n" \
 	"Views\n" \
-	"  m      processes                    i      incidents\n" \
-	"  p      services                     e      events\n" \
-	"  G      cgroups                      Tab    the next view\n" \
-	"  Enter  a row's chart and diagnosis  Esc    back, or clear the filter\n" \
-	"  + -    shorter, longer chart or trend\n" \
+	"  m p G  process, service, cgroup     i e    incidents, events\n" \
+	"  d n    disk I/O, network            f      file systems\n" \
+	"  Tab    the next view                Enter  a row's chart and diagnosis\n" \
+	"  + -    zoom a chart or the trend    Esc    back, or clear the filter\n" \
 	"Lists\n" \
 	"  Up Down, Ctrl-B Ctrl-F, Home End    Left Right  more columns\n" \
 	"  M C D  sort by memory, CPU, growth  A      by urgency, as at first\n" \
@@ -24,7 +23,8 @@
 	"  + start  x exit        ~ clock step ' reload * other  ^ the moment shown\n" \
 	"Columns\n" \
 	"  MEMORY is anonymous plus swapped memory; GROWTH and TREND show its past.\n" \
-	"  LIMIT IN has a ~ where it comes from the forecast of another moment.\n"
+	"  LIMIT IN has a ~ where it comes from the forecast of another moment.\n" \
+	"  WAIT is for a CPU. S is the state: R runs, S sleeps, D is blocked, E exited.\n"
 
 /* Gives false to quit. */
 bool keys_press(struct screen *screen, int key);

@@ -13,6 +13,7 @@ enum {
 	WIDEST_TEXT = 60,
 	TEXT_SHARE = 5, /* a text takes at most this part of the screen, unless it comes last */
 	LEAST_TEXT = 15,
+	LEAST_ROWS_FOR_NOTE = 2,
 	LEVEL_PARTS = 50, /* a sparkline spans at least this part of its level, so that steady looks steady */
 };
 
@@ -38,10 +39,9 @@ struct row *list_add_row(struct list *list, uint64_t key, struct target target)
 void list_add_cell(struct list *list, const char *title, enum form form, struct cell cell)
 {
 	/* Numbers get the most that they usually take, so that columns stand still from sample to sample. */
-	static const int widths[] = {
-		[FORM_COUNT] = 3, [FORM_DECIMAL] = 5, [FORM_BYTES] = 5,   [FORM_GROWTH] = 5,
-		[FORM_RATE] = 6,  [FORM_PERCENT] = 4, [FORM_SECONDS] = 6, [FORM_TRAIL] = TRAIL_POINTS
-	};
+	static const int widths[] = { [FORM_COUNT] = 3,   [FORM_DECIMAL] = 5, [FORM_BYTES] = 5,
+		                      [FORM_GROWTH] = 5,  [FORM_RATE] = 6,    [FORM_BYTE_RATE] = 6,
+		                      [FORM_PERCENT] = 4, [FORM_SECONDS] = 6, [FORM_TRAIL] = TRAIL_POINTS };
 	if (list->rows.count == 1)
 		*ARRAY_PUSH(&list->columns) =
 			(struct list_column){ title, form, MAX(widths[form], (int)strlen(title)) };
@@ -267,6 +267,10 @@ void list_draw(const struct list *list, struct viewpoint *viewpoint, struct canv
 		pen_put(&pen, STYLE_PLAIN, list->if_empty);
 		return;
 	}
+	if (list->note && end_row - first_row > LEAST_ROWS_FOR_NOTE) {
+		struct pen pen = pen_at(canvas, first_row++, 0);
+		pen_put(&pen, STYLE_FAINT, list->note);
+	}
 	size_t room = (size_t)MAX(end_row - first_row - 1, 1), sorted = sorted_column(list, viewpoint);
 	viewpoint->top =
 		MIN(viewpoint->top, MIN(viewpoint->selected, list->rows.count - MIN(room, list->rows.count)));
@@ -284,6 +288,8 @@ void list_draw(const struct list *list, struct viewpoint *viewpoint, struct canv
 			draw_cell(pen, column->form, cell_at(list, &list->rows.items[row], i),
 			          &list->rows.items[row]);
 	}
+	if (list->is_passive)
+		return;
 	/* Only its name: an inverted sparkline would read upside down. */
 	canvas_invert(canvas, first_row + 1 + (int)(viewpoint->selected - viewpoint->top), 0,
 	              places[list->fixed_columns - 1][1]);

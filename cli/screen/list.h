@@ -12,6 +12,7 @@ struct target {
 	struct history_query
 		query; /* without an incident; HISTORY_HOST for nothing. Its name is always set. */
 	int64_t seq;   /* a sample to go to, or 0 */
+	const struct field *charted; /* in place of its memory; may be NULL */
 };
 
 struct cell {
@@ -55,6 +56,8 @@ struct list {
 	} texts;
 	size_t fixed_columns; /* these stay when the others scroll */
 	const char *if_empty;
+	const char *note; /* a line above it; may be NULL */
+	bool is_passive;  /* no row is selected */
 };
 
 /* How the user has left a list. It outlives the rows. Start from { 0 }. */

@@ -69,6 +69,8 @@ static void load(struct page *page, const struct page_input *input, const struct
 	struct error err;
 	if (story_read(&page->story, input->store, incident, query, &err) < 0)
 		log_warning("%s", err.message);
+	if (page->target.charted && !incident)
+		page->story.track = page->target.charted->id;
 	page->loaded = query;
 	page->loaded_seq = last_seq;
 }

@@ -5,6 +5,7 @@
 #include "lib/base/clock.h"
 #include "lib/store/replay.h"
 
+#include <math.h>
 #include <string.h>
 
 static struct process *copy_process(const struct process *process)
@@ -30,6 +31,9 @@ static void copy_sample(struct sample *copy, const struct sample *sample)
 			cgroup_new(cgroup->subject.id, cgroup->path);
 		memcpy(own->value, cgroup->value, sizeof own->value);
 	}
+	for (enum device_kind kind = 0; kind < DEVICE_KIND_COUNT; kind++)
+		for (size_t i = 0; i < sample->devices[kind].count; i++)
+			*ARRAY_PUSH(&copy->devices[kind]) = device_copy(sample->devices[kind].items[i]);
 	for (size_t i = 0; i < sample->events.count; i++) {
 		const struct event *event = &sample->events.items[i];
 		struct process *process = event->process ? copy_process(event->process) : NULL;
@@ -43,9 +47,26 @@ void scene_free(struct scene *scene)
 {
 	sample_free(&scene->now);
 	sample_free(&scene->before);
+	free(scene->listed.items);
 	*scene = (struct scene){ 0 };
 	values_forget(scene->now.host, HOST_FIELD_COUNT);
 	values_forget(scene->before.host, HOST_FIELD_COUNT);
+}
+
+bool scene_is_brief(const struct process *process)
+{
+	return process->value[PROCESS_peak_bytes] != UNKNOWN;
+}
+
+static void list_processes(struct scene *scene)
+{
+	for (size_t i = 0; i < scene->now.processes.count; i++)
+		*ARRAY_PUSH(&scene->listed) = scene->now.processes.items[i];
+	for (size_t i = 0; i < scene->before.processes.count; i++) {
+		struct process *process = scene->before.processes.items[i];
+		if (!scene_is_brief(process) && !scene_counterpart(&scene->now, process))
+			*ARRAY_PUSH(&scene->listed) = process;
+	}
 }
 
 bool scene_load(struct scene *scene, const struct store *store, const struct catalog *catalog, size_t index)
@@ -53,9 +74,10 @@ bool scene_load(struct scene *scene, const struct store *store, const struct cat
 	scene_free(scene);
 	const struct catalog_entry *entry = &catalog->items[index];
 	bool has_before = index && !catalog_is_overdue(entry - 1, entry->time_ms);
-	struct replay *replay =
-		replay_open(store, &(struct replay_filter){ WHOLE_RECORDING, .host = true, .processes = true,
-	                                                    .cgroups = true, .events = true });
+	struct replay_filter all = { WHOLE_RECORDING, .host = true, .processes = true, .cgroups = true,
+		                     .events = true };
+	memset(all.devices, true, sizeof all.devices);
+	struct replay *replay = replay_open(store, &all);
 	replay_skip_to(replay, has_before ? entry[-1].seq : entry->seq);
 	const struct sample *sample = replay_next(replay);
 	if (sample && sample->seq < entry->seq) {
@@ -71,6 +93,7 @@ bool scene_load(struct scene *scene, const struct store *store, const struct cat
 	if (scene->before.seq)
 		scene->seconds = (double)(scene->now.clock_ms - scene->before.clock_ms) / SECOND_MS;
 	scene->now.time_ms = entry->time_ms;
+	list_processes(scene);
 	return is_found;
 }
 
@@ -84,4 +107,55 @@ double scene_host_figure(const struct scene *scene, enum host_field field)
 {
 	return figure_of(&host_fields.items[field], scene->now.host[field], scene->before.host[field],
 	                 scene->seconds);
+}
+
+double scene_device_figure(const struct scene *scene, const struct device *device, enum device_field field)
+{
+	const struct device *before = devices_find(&scene->before.devices[device->kind], device->name);
+	return figure_of(&device_fields.items[field], device->value[field],
+	                 before ? before->value[field] : UNKNOWN, scene->seconds);
+}
+
+double scene_device_load(const struct scene *scene, const struct device *device)
+{
+	if (device->kind == DEVICE_DISK)
+		return scene_device_figure(scene, device, DEVICE_busy_seconds);
+	if (device->kind == DEVICE_FILESYSTEM)
+		return fmax(filesystem_fullness(device), filesystem_inode_share(device));
+	return scene_device_figure(scene, device, DEVICE_received_bytes) +
+	       scene_device_figure(scene, device, DEVICE_sent_bytes);
+}
+
+/* A counter as the kernel reported it at the exit. */
+static int64_t final_value(const struct scene *scene, const struct process *process,
+                           const struct field *field)
+{
+	const struct process *departed = sample_find_departed(&scene->now, process->pid);
+	for (size_t i = 0; departed && departed->exit_value &&
+	                   departed->start_ticks == process->start_ticks && i < EXIT_FIELD_COUNT;
+	     i++)
+		if (strcmp(exit_fields.items[i].id, field->id) == 0)
+			return departed->exit_value[i];
+	return UNKNOWN;
+}
+
+double scene_process_figure(const struct scene *scene, const struct process *process, enum process_field id)
+{
+	const struct field *field = &process_fields.items[id];
+	if (field->kind == KIND_GAUGE)
+		return figure_of(field, process->value[id], UNKNOWN, 0);
+	const struct process *before =
+		scene_is_brief(process) ? NULL : scene_counterpart(&scene->before, process);
+	if (before == process)
+		return figure_of(field, final_value(scene, process, field), process->value[id],
+		                 scene->seconds);
+	/* A process that started in the interval counted from nothing. */
+	int64_t unseen = process->started_ms >= scene->before.time_ms ? 0 : UNKNOWN;
+	return figure_of(field, process->value[id], before ? before->value[id] : unseen, scene->seconds);
+}
+
+double scene_process_io(const struct scene *scene, const struct process *process)
+{
+	return scene_process_figure(scene, process, PROCESS_read_bytes) +
+	       scene_process_figure(scene, process, PROCESS_written_bytes);
 }

@@ -22,11 +22,14 @@ enum {
 };
 
 const struct view views[VIEW_COUNT] = {
-	{ "processes", view_processes, 'm', true },
-	{ "services", view_services, 'p', true },
-	{ "cgroups", view_cgroups, 'G', true },
-	{ "incidents", view_incidents, 'i' },
-	{ "events", view_events, 'e' },
+	{ "processes", "procs", view_processes, 'm', true },
+	{ "services", "svcs", view_services, 'p', true },
+	{ "cgroups", "cgrps", view_cgroups, 'G', true },
+	{ "incidents", "incidents", view_incidents, 'i' },
+	{ "events", "events", view_events, 'e' },
+	{ "disk", "disk", view_io, 'd', .fill_panel = view_disks },
+	{ "network", "net", view_network, 'n' },
+	{ "filesystems", "filesystems", view_filesystems, 'f' },
 };
 
 /* Gives whether it had changed. */
@@ -83,6 +86,7 @@ void screen_close(struct screen *screen)
 {
 	page_close(&screen->page);
 	list_free(&screen->list);
+	list_free(&screen->panel);
 	free(screen->verdicts.items);
 	trails_free(&screen->trails);
 	scene_free(&screen->scene);
@@ -111,6 +115,11 @@ void screen_fill_list(struct screen *screen)
 	list_free(&screen->list);
 	views[screen->view].fill(&screen->list, &input);
 	list_arrange(&screen->list, viewpoint, screen->filter.data);
+	list_free(&screen->panel);
+	screen->panel.is_passive = true;
+	if (views[screen->view].fill_panel)
+		views[screen->view].fill_panel(&screen->panel, &input);
+	list_arrange(&screen->panel, &(struct viewpoint){ 0 }, "");
 }
 
 static int64_t span_at(const struct catalog_entry *entry, int zoom)

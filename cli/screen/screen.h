@@ -9,12 +9,14 @@
 #include <time.h>
 
 struct view {
-	const char *name;
+	const char *name, *short_name;
 	void (*fill)(struct list *list, const struct view_input *input);
 	char key;
 	bool has_trails;
+	void (*fill_panel)(struct list *list,
+	                   const struct view_input *input); /* optional: a few rows above it */
 };
-enum { VIEW_COUNT = 5 };
+enum { VIEW_COUNT = 8 };
 extern const struct view views[VIEW_COUNT];
 
 enum pace {
@@ -45,7 +47,7 @@ struct screen {
 
 	size_t view;
 	struct viewpoint viewpoints[VIEW_COUNT];
-	struct list list;
+	struct list list, panel;
 	struct page page;
 	int body_rows; /* as last drawn */
 

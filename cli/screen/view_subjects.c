@@ -85,26 +85,26 @@ static void add_process_figures(struct list *list, struct row *row, const struct
 	                    : 0;
 	row->weight = subject->private_bytes;
 	add_trend(list, row, input, subject);
-	add_fields(list, &process_fields, subject, KIND_COUNTER);
+	/* A process's I/O has a view of its own. */
+	size_t shown = subject->query.kind == HISTORY_PROCESS ? PROCESS_read_bytes : PROCESS_FIELD_COUNT;
+	add_fields(list, &(struct field_table){ .items = process_fields.items, .count = shown }, subject,
+	           KIND_COUNTER);
 	view_add_rate(list, subject->verdict);
 	add_fields(list, &process_fields, subject, KIND_GAUGE);
 }
 
 static struct subject_row measure_process(const struct scene *scene, const struct process *process)
 {
-	const struct process *before = scene_counterpart(&scene->before, process);
-	/* A process that started in the interval counted from nothing. */
-	int64_t unseen = process->started_ms >= scene->before.time_ms ? 0 : UNKNOWN;
+	bool is_brief = scene_is_brief(process);
 	struct subject_row subject = {
 		.key = trail_key_of_process(process),
 		.query = { HISTORY_PROCESS, process->pid, process->start_ticks, process->name },
-		.has_exited = process == before,
-		.private_bytes = figure_known(process_private_bytes(process)),
+		.has_exited = is_brief || process == scene_counterpart(&scene->before, process),
+		.private_bytes = figure_known(is_brief ? process->value[PROCESS_peak_bytes]
+		                                       : process_private_bytes(process)),
 	};
-	for (size_t i = 0; i < PROCESS_FIELD_COUNT; i++)
-		subject.figures[i] = figure_of(&process_fields.items[i], process->value[i],
-		                               before ? before->value[i] : unseen,
-		                               subject.has_exited ? 0 : scene->seconds);
+	for (enum process_field i = 0; i < PROCESS_FIELD_COUNT; i++)
+		subject.figures[i] = scene_process_figure(scene, process, i);
 	return subject;
 }
 
@@ -116,6 +116,18 @@ static bool is_named_as_killed(const struct sample *sample, const struct process
 			return true;
 	}
 	return false;
+}
+
+static void add_state(struct list *list, const struct subject_row *subject, const struct process *process)
+{
+	add_text(list, "S", subject->has_exited ? "E" : list_text(list, "%c", process->state),
+	         process->state == 'D' && !subject->has_exited ? STYLE_WARNING : STYLE_PLAIN);
+}
+
+static void add_owner(struct list *list, const struct process *process)
+{
+	add_text(list, "USER", process->identity ? process->identity->user : NULL, STYLE_PLAIN);
+	add_text(list, "SERVICE", process->identity ? process->identity->service : NULL, STYLE_PLAIN);
 }
 
 static void add_process(struct list *list, const struct view_input *input, const struct process *process)
@@ -136,8 +148,8 @@ static void add_process(struct list *list, const struct view_input *input, const
 	/* A leak that has just ended is what the user came for. */
 	if (last || subject.was_killed)
 		row->rank = subject.was_killed ? INT16_MAX : 1;
-	add_text(list, "USER", process->identity ? process->identity->user : NULL, STYLE_PLAIN);
-	add_text(list, "SERVICE", process->identity ? process->identity->service : NULL, STYLE_PLAIN);
+	add_state(list, &subject, process);
+	add_owner(list, process);
 }
 
 void view_processes(struct list *list, const struct view_input *input)
@@ -145,11 +157,42 @@ void view_processes(struct list *list, const struct view_input *input)
 	const struct scene *scene = input->scene;
 	list->fixed_columns = 2;
 	list->if_empty = "No process was recorded. 'memfloor doctor' says why.";
-	for (size_t i = 0; i < scene->now.processes.count; i++)
-		add_process(list, input, scene->now.processes.items[i]);
-	for (size_t i = 0; i < scene->before.processes.count; i++)
-		if (!scene_counterpart(&scene->now, scene->before.processes.items[i]))
-			add_process(list, input, scene->before.processes.items[i]);
+	for (size_t i = 0; i < scene->listed.count; i++)
+		add_process(list, input, scene->listed.items[i]);
+}
+
+static void add_figure(struct list *list, const char *title, const struct subject_row *subject,
+                       enum process_field id)
+{
+	list_add_cell(list, title, figure_form(&process_fields.items[id]),
+	              (struct cell){ subject->figures[id] });
+}
+
+void view_io(struct list *list, const struct view_input *input)
+{
+	const struct scene *scene = input->scene;
+	list->fixed_columns = 2;
+	list->if_empty = "No process was recorded. 'memfloor doctor' says why.";
+	for (size_t i = 0; i < scene->listed.count; i++) {
+		const struct process *process = scene->listed.items[i];
+		struct subject_row subject = measure_process(scene, process);
+		struct row *row = begin_row(list, &subject);
+		bool reads = subject.figures[PROCESS_read_bytes] > subject.figures[PROCESS_written_bytes];
+		row->target.charted =
+			&process_fields.items[reads ? PROCESS_read_bytes : PROCESS_written_bytes];
+		row->weight = scene_process_io(scene, process);
+		list_add_cell(list, "PID", FORM_ID,
+		              (struct cell){ process->pid, .style = style_of(&subject) });
+		add_text(list, "NAME", process->name, style_of(&subject));
+		add_figure(list, "READ", &subject, PROCESS_read_bytes);
+		add_figure(list, "WRITE", &subject, PROCESS_written_bytes);
+		add_figure(list, "CHILDREN", &subject, PROCESS_children_io_bytes);
+		add_state(list, &subject, process);
+		add_figure(list, "CPU", &subject, PROCESS_cpu_seconds);
+		add_figure(list, "WAIT", &subject, PROCESS_cpu_wait_seconds);
+		add_figure(list, "MAJFLT", &subject, PROCESS_major_faults);
+		add_owner(list, process);
+	}
 }
 
 static int compare_services(const void *a, const void *b)

@@ -17,6 +17,11 @@ struct view_input {
 void view_processes(struct list *list, const struct view_input *input);
 void view_services(struct list *list, const struct view_input *input);
 void view_cgroups(struct list *list, const struct view_input *input);
+/* The processes, by their storage I/O. */
+void view_io(struct list *list, const struct view_input *input);
+void view_disks(struct list *list, const struct view_input *input);
+void view_network(struct list *list, const struct view_input *input);
+void view_filesystems(struct list *list, const struct view_input *input);
 void view_incidents(struct list *list, const struct view_input *input);
 void view_events(struct list *list, const struct view_input *input);
 

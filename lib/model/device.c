@@ -49,6 +49,12 @@ double filesystem_fullness(const struct device *device)
 	return (double)used / ((double)used + (double)available);
 }
 
+double filesystem_inode_share(const struct device *device)
+{
+	int64_t used = device->value[DEVICE_used_inodes], all = device->value[DEVICE_inodes];
+	return used == UNKNOWN || all <= 0 ? NAN : (double)used / (double)all;
+}
+
 static int compare_with_name(const void *name, const void *item)
 {
 	return strcmp(name, (*(struct device *const *)item)->name);

@@ -42,8 +42,9 @@ static inline const int64_t *device_values(const struct device *device)
 	return &device->value[device_classes[device->kind].first];
 }
 
-/* The share of a file system's space that is used, as df gives it. NaN if unknown. */
+/* The share of a file system's space or inodes that is used, as df gives it. NaN if unknown. */
 double filesystem_fullness(const struct device *device);
+double filesystem_inode_share(const struct device *device);
 
 void devices_sort(struct device_list *list);
 /* In a list that is sorted by name. NULL if there is none. */

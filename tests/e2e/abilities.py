@@ -77,7 +77,15 @@ def why_no_page_flags():
         return str(error)
 
 
+def why_no_taskstats():
+    net_admin = 1 << 12
+    if not int(re.search(r"CapEff:\s*(\w+)", Path("/proc/self/status").read_text())[1], 16) & net_admin:
+        return "asking needs CAP_NET_ADMIN"
+    return why_no_file("/proc/sys/kernel/task_delayacct")
+
+
 OBSTACLES = {
+    "taskstats": why_no_taskstats,
     **dict.fromkeys(["mappings", "heap census", "reachability"], why_no_memory),
     "allocation stacks": lambda: (why_no_memory() or why_no_stacks() or why_no_bpf((5, 15)) or why_no_perf_events() or
                                   why_no_file("/sys/bus/event_source/devices/uprobe")),

@@ -1,5 +1,6 @@
 """Both ways of reading processes, the BPF task iterator and /proc, record the same, and neither goes stale."""
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -15,7 +16,16 @@ from harness import MIB, wait_for
 PAGE = os.sysconf("SC_PAGE_SIZE")
 # Runs each line that it is given, and otherwise sleeps.
 OBEDIENT = """
-import ctypes, mmap, os, sys, threading, time
+import ctypes, mmap, os, sys, tempfile, threading, time
+def write(mib):
+    with tempfile.TemporaryFile(dir=sys.argv[1]) as file:
+        file.write(b"x" * (mib << 20))
+def in_thread(*call):
+    thread = threading.Thread(target=call[0], args=call[1:])
+    thread.start()
+    thread.join()
+def in_child(work, *arguments):
+    os.waitpid(os.fork() or os._exit(work(*arguments) or 0), 0)
 untouched = mmap.mmap(-1, 64 << 20, mmap.MAP_PRIVATE)
 untouched.madvise(mmap.MADV_NOHUGEPAGE)
 print(ctypes.addressof(ctypes.c_char.from_buffer(untouched)), flush=True)
@@ -30,7 +40,8 @@ CHANGES = [
     "sum(range(3000000))",
     "ctypes.CDLL(None).prctl(15, b'renamed')",
     "files = [open('/dev/null') for _ in range(100)]",
-    "brief = threading.Thread(target=lambda: b'x' * 5000000); brief.start(); brief.join()",
+    "write(1); in_child(write, 2)",
+    "in_thread(write, 5)",
     SLEEPERS.format(5),
     SLEEPERS.format(70),
 ]
@@ -55,9 +66,10 @@ def start(agents, tmp_path):
 
 
 @pytest.fixture
-def obedient(spawn):
-    def start_process():
-        process = spawn(sys.executable, "-c", OBEDIENT, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+def obedient(spawn, tmp_path):
+    def start_process(*prefix):
+        process = spawn(*prefix, sys.executable, "-c", OBEDIENT, tmp_path, stdin=subprocess.PIPE,
+                        stdout=subprocess.PIPE, text=True)
         process.address = int(process.stdout.readline())
         return process
     return start_process
@@ -102,7 +114,51 @@ def test_both_record_the_same_values(start, obedient):
         rounded = (6, 2) <= tuple(map(int, os.uname().release.split(".")[:2])) < (6, 16)
         slack = {key: pytest.approx(value, abs=MIB * os.cpu_count()) for key, value in theirs.items()
                  if rounded and key.endswith("_bytes") and value}
-        assert before != ours == {**theirs, **slack}
+        # How much of that interval's waiting is missed depends on when the sample falls.
+        if change.startswith("in_thread") or ours["threads"] > 64:
+            slack["cpu_wait_seconds"] = ours["cpu_wait_seconds"]
+        assert before != ours == {**theirs, **slack} and ours["state"] == "T"
+
+
+def kernel_count(process, file, pattern):
+    return sum(int(re.search(pattern, path.read_text())[1]) for path in Path(f"/proc/{process.pid}").glob(file))
+
+
+@pytest.mark.parametrize("bpf", ["on", "off"])
+def test_io_is_that_of_all_threads_and_of_no_child(start, obedient, bpf):
+    def after(change):
+        order(process, change)
+        agent.wait_for_samples(3)
+        agent.wait_for_store()
+        row = wait_for(lambda: latest(agent, process))
+        return round(row["written_bytes"] / MIB), round(row["children_io_bytes"] / MIB)
+
+    process = obedient()
+    order(process, "write(1); in_child(write, 2)")
+    if not kernel_count(process, "io", r"\nwrite_bytes: (\d+)"):
+        pytest.skip("the tests' folder is on no disk")
+    agent = start(bpf)
+    assert after("") == (1, 2)
+    assert after("in_child(write, 8); write(2)") == (3, 10)
+    assert after("sum(range(1000))") == (3, 10)
+    assert after("in_thread(write, 4)") == (7, 10)
+
+
+@pytest.mark.parametrize("bpf, sleepers", [("on", 0), ("off", 0), ("off", 70)])
+def test_the_waiting_of_every_thread_is_counted(start, obedient, bpf, sleepers):
+    if sleepers:
+        need("taskstats")
+    process = obedient("taskset", "-c", min(os.sched_getaffinity(0)))
+    order(process, SLEEPERS.format(sleepers))
+    agent = start(bpf)
+    # Hashing releases the interpreter's lock, so the three wait for each other's CPU.
+    order(process, "import hashlib; worked = threading.Barrier(4); [threading.Thread(target=lambda: (hashlib.pbkdf2_hmac("
+          "'sha1', b'', b'', 150000), worked.wait(), time.sleep(600))).start() for _ in range(3)]; worked.wait()")
+    freeze(process)
+    agent.wait_for_samples(3)
+    agent.wait_for_store()
+    waited = kernel_count(process, "task/*/schedstat", r" (\d+)") / 1e9
+    assert waited > 0.03 and latest(agent, process)["cpu_wait_seconds"] == pytest.approx(waited, abs=0.02)
 
 
 def test_the_iterator_needs_no_file_for_a_busy_process(start, subject):
