@@ -49,7 +49,7 @@ def test_every_key_is_in_the_manual_and_is_completed():
     ("memfloor ", COMMANDS),
     ("memfloor help rep", ["replay", "report"]),
     ("memfloor --v", ["--version"]),
-    ("memfloor dump ", ["host", "process", "cgroup", "event"]),
+    ("memfloor dump ", ["host", "process", "cgroup", "disk", "interface", "netns", "filesystem", "event"]),
     ("memfloor dump -b 10m --json h", ["host"]),
     ("memfloor dump host ", []),
     ("memfloor dump host --format ", ["text", "csv", "json"]),

@@ -3,9 +3,11 @@
 #include "agent/escalation/regions.h"
 #include "agent/escalation/rlimits.h"
 #include "collectors/collection.h"
+#include "collectors/devices/mounts.h"
 #include "collectors/naming/naming.h"
 #include "collectors/naming/program.h"
 #include "collectors/process/proc_pid.h"
+#include "collectors/process/proc_usage.h"
 #include "lib/base/residency.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
@@ -27,6 +29,12 @@ static const char *const paths[] = {
 	"proc/net/sockstat",
 	"proc/spl/kstat/zfs/abdstats",
 	"proc/stat",
+	"proc/diskstats",
+	"proc/net/dev",
+	"proc/net/snmp",
+	"proc/7/mountinfo",
+	"proc/7/io",
+	"proc/7/schedstat",
 	"proc/loadavg",
 	"proc/pressure/cpu",
 	"proc/pressure/memory",
@@ -51,6 +59,8 @@ static const char *const paths[] = {
 	"sys/fs/cgroup/a/memory.current",
 	"sys/fs/cgroup/a/memory.max",
 	"sys/fs/cgroup/a/memory.pressure",
+	"sys/fs/cgroup/a/cpu.stat",
+	"sys/fs/cgroup/a/io.stat",
 	"sys/fs/cgroup/a/pids.max",
 	"sys/fs/cgroup/a/pids.current",
 	"sys/fs/cgroup/cgroup.controllers",
@@ -87,7 +97,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv) // NOLINT(readability-non-cons
 	set("host.sys_root", sys);
 	/* The others use threads or the real kernel, so their parsers are called directly. */
 	for (size_t i = 0; collector_names[i]; i++)
-		if (!strstr("host cgroup psi", collector_names[i]))
+		if (!strstr("host cgroup_load psi disk interface tcp", collector_names[i]))
 			config.collectors[i] = TOGGLE_OFF;
 	return 0;
 }
@@ -120,6 +130,19 @@ static void read_names(int process_fd)
 		free(program_name(&invocation, &identity));
 		assert(identity.heap_limit_bytes >= 0);
 	}
+}
+
+static void read_usage(int proc_fd, int process_fd)
+{
+	struct process *process = process_new(1);
+	struct process_tally tally = tally_of(process);
+	struct proc_usage usage = proc_usage_begin(proc_fd, PID);
+	proc_usage_finish(proc_fd, PID, 1, 1, &tally, &usage);
+	proc_usage_enter(process, 1, &usage);
+	process_free(process);
+	SCOPED_BUFFER mounts = { 0 };
+	if (file_read(process_fd, "mountinfo", &mounts, MIB) == 0 && mounts.length)
+		free(mounts_parse(mounts.data).items);
 }
 
 static void inspect(const struct host *host, int process_fd)
@@ -160,6 +183,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	proc_status_read(host->proc_fd, PID, false, &(struct proc_status){ 0 });
 	jvm_file_find(process_fd, &(struct jvm_file){ 0 });
 	read_names(process_fd);
+	read_usage(host->proc_fd, process_fd);
 	inspect(host, process_fd);
 	read_as_the_sampler(process_fd);
 	collection_close(&collection);
