@@ -29,9 +29,11 @@ static bool takes_looks(const struct tracked_incident *incident)
 /* Stacks and a runtime's statistics take a window. */
 static bool needs_window(const struct tracked_incident *incident)
 {
-	if (!takes_looks(incident) || incident->runtime == RUNTIME_JVM || incident->runtime == RUNTIME_GO)
+	if (!takes_looks(incident) || incident->runtime == RUNTIME_GO)
 		return true;
-	return incident->watch->policy.escalation == ESCALATION_PROBES &&
+	bool may_force_gc = incident->runtime == RUNTIME_JVM && incident->watch->policy.force_gc &&
+	                    !diagnosis_first_finding(incident->record->diagnosis);
+	return (incident->watch->policy.escalation == ESCALATION_PROBES || may_force_gc) &&
 	       (incident->looks.is_concluded || incident->looks.count >= LOOKS_BEFORE_STACKS);
 }
 

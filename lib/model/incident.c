@@ -96,7 +96,8 @@ const struct incident *incidents_find(const struct incident_list *incidents, int
 
 double incident_heap_rate(const struct incident *incident)
 {
-	bool is_counted = incident->signal == SIGNAL_MEMORY || incident->signal == SIGNAL_SHARED;
+	bool is_counted = incident->signal == SIGNAL_MEMORY || incident->signal == SIGNAL_SHARED ||
+	                  incident->signal == SIGNAL_HEAP || incident->signal == SIGNAL_METASPACE;
 	return is_counted && incident->rate_bytes_per_hour > 0 ? incident->rate_bytes_per_hour : 0;
 }
 

@@ -39,7 +39,8 @@ static bool traces_answer(const struct session *session, double rate)
 {
 	struct growing_places places = traces_growing(session);
 	free(places.items);
-	return places.bytes_per_second >= HINTING_SHARE * rate ||
+	return places.bytes_per_second + traces_unreleased(session).bytes_per_second >=
+	               HINTING_SHARE * rate ||
 	       (session->request.until_answer && traces_show_garbage(session));
 }
 

@@ -178,7 +178,10 @@ static struct finding_list find(struct session *session, struct memory_growth *g
 		                                   : NULL);
 	struct growing_places places = traces_growing(session);
 	trace_add_findings(&findings, &session->places, &places, session->request.strings);
-	if (!places.count && traces_show_garbage(session))
+	struct unreleased unreleased = traces_unreleased(session);
+	if (unreleased.bytes_per_second > places.bytes_per_second)
+		trace_add_unreleased(&findings, &session->places, &unreleased);
+	else if (!places.count && traces_show_garbage(session))
 		trace_add_garbage(&findings, &evidence->history.traces);
 	free(places.items);
 	drop_if_slight(&findings, evidence->known_bytes_per_second);

@@ -9,6 +9,7 @@
 #define WALKERS(X) \
 	X(cpython) \
 	X(v8) \
+	X(hotspot) \
 	X(glibc) \
 	X(jemalloc) \
 	X(conservative)

@@ -14,6 +14,9 @@ enum reference_kind {
 	REFERENCE_VARIABLE, /* of a closure or a suspended frame: a → name */
 	REFERENCE_ENTRY,    /* a key or a value of a collection: a[*] */
 	REFERENCE_ANCHOR,   /* a variable that exists once, such as a module's. A path starts again at it */
+	/* Optional, before entries that are only a sample, and no reference: `entry` is how many there are in
+	 * all. The sample's entries may then be numbered with gaps. */
+	REFERENCE_TOTAL,
 };
 
 struct managed_reference {
@@ -24,35 +27,64 @@ struct managed_reference {
 	uint16_t role;  /* passed on to the object, for what only its referrer can tell */
 	uint8_t kind;
 	bool is_last_resort; /* it holds only what nothing better does, as a frame's local or a C handle */
+	uint64_t key;        /* if not 0, it holds only if that object is reached without it */
 };
 
 struct managed_object {
 	uint64_t address;
 	uint16_t role;
-	/* `inspect` sets the rest. */
+	/* `inspect` sets these. */
 	uint32_t type;  /* for `describe`. Objects that a user would call by one name have one type */
 	uint32_t shape; /* the same for the members of one linked list or tree; 0 if it cannot be such a
 	                   member */
 	uint64_t bytes; /* with the tables and buffers that it alone owns */
 	bool is_collection;
+	bool may_be_singleton; /* if no other has its type, it is known by that, whichever way leads to it */
+	uint64_t hidden_bytes; /* of a probed collection: the table behind its hidden reference */
+	/* These are the trace's. */
+	bool is_probed; /* only its size matters */
+	/* For a walker that samples a collection itself: how many entries the trace will take, and up to what
+	 * count it would rather see all. */
+	uint32_t wanted_entries, all_entries_up_to;
 };
 
-/* The caller frees the texts. */
+enum type_role {
+	TYPE_UNKNOWN,
+	TYPE_OWN,
+	TYPE_LIBRARY, /* a headline prefers a type of the program's own that comes with it */
+	TYPE_THREAD,
+	TYPE_LOADER,       /* of classes */
+	TYPE_NATIVE_OWNER, /* most of its bytes are outside the heap */
+};
+
+/* The caller frees the texts that are not constant. */
 struct managed_type {
 	char *name;       /* "Order", "dict", or a closure's function */
 	char *defined_at; /* "shop.py:12", or NULL */
 	bool is_closure;
+	enum type_role role;
+	const char *entry_name; /* the step to an entry, if not [*]. An empty one is no step */
 };
 
 struct managed_name {
-	char *text; /* NULL unless it is known to be the program's code and not its data */
-	char *file; /* of an anchor whose text does not say where it is, or NULL */
+	char *text;        /* NULL unless it is known to be the program's code and not its data */
+	char *file;        /* of an anchor whose text does not say where it is, or NULL */
+	uint64_t identity; /* if not 0, what it is known by from trace to trace, since its text may change */
+};
+
+/* All the objects of one type that have native memory to release, whether or not they are reachable. */
+struct native_owners {
+	uint32_t type;
+	const char *remedy;
+	double count, bytes;
 };
 
 typedef void managed_visitor(void *context, const struct managed_reference *reference);
 
 struct object_model {
-	bool keeps_garbage; /* it frees nothing before a collection */
+	bool keeps_garbage;  /* it frees nothing before a collection */
+	bool fills_its_heap; /* so garbage may be any multiple of what is live */
+	bool has_singletons; /* `inspect` sets `may_be_singleton` */
 
 	/* Before each trace: checks the layouts against the process, or says why it declines. Types and names
 	 * last until the next. The cache is empty, and is the walker's to read through until then. */
@@ -75,4 +107,6 @@ struct object_model {
 	/* Optional: the pages of the heap, with garbage and free room, if they are not among the walker's
 	 * spans. */
 	uint64_t (*resident_bytes)(void *heap);
+	/* Optional, after a trace. They last until the next. */
+	const struct native_owners *(*native_owners)(void *heap, size_t *count);
 };

@@ -36,8 +36,15 @@ struct growing_places traces_growing(const struct session *session)
 bool traces_show_garbage(const struct session *session)
 {
 	return session->places.trace && session->trace.model->keeps_garbage && !session->trace.is_cut &&
-	       growing_is_garbage(&session->evidence.history.traces,
-	                          session->evidence.known_bytes_per_second);
+	       growing_is_garbage(&session->evidence.history.traces, session->evidence.known_bytes_per_second,
+	                          session->trace.model->fills_its_heap);
+}
+
+struct unreleased traces_unreleased(const struct session *session)
+{
+	return session->places.trace ? unreleased_find(&session->trace, &session->evidence.history.traces,
+	                                               session->evidence.known_bytes_per_second)
+	                             : (struct unreleased){ 0 };
 }
 
 /* With as much detail as there is room for. Gives the detail. */
@@ -68,6 +75,7 @@ static int take_trace(struct session *session, const struct heap *heap, double t
 	if (detail < 0)
 		return detail;
 	struct census census = places_count(&session->places, trace);
+	unreleased_count(&census, trace);
 	target_status(&session->target, &session->status);
 	census_at(&census, KEY_DETAIL)->bytes = detail;
 	census_at(&census, KEY_PRIVATE)->bytes = session->status.private_bytes;

@@ -31,17 +31,23 @@ void window_free(struct window *window)
 	free(window->bytes);
 }
 
+static size_t slot_of(const struct page_cache *cache, uint64_t address)
+{
+	return address >> __builtin_ctzll(PAGE_BYTES) & (cache->size - 1);
+}
+
 static const char *cached_page(struct page_cache *cache, uint64_t page)
 {
 	if (!cache->bytes) {
 		cache->size = cache->size ? cache->size : USUAL_CACHE_PAGES;
 		cache->pages = xcalloc(cache->size, sizeof *cache->pages);
+		cache->stamps = xcalloc(cache->size, sizeof *cache->stamps);
 		cache->bytes = xreallocarray(NULL, cache->size, PAGE_BYTES);
 	}
-	size_t slot = page >> __builtin_ctzll(PAGE_BYTES) & (cache->size - 1);
+	size_t slot = slot_of(cache, page);
 	char *bytes = cache->bytes + slot * PAGE_BYTES;
 	if (cache->pages[slot] != page) {
-		cache->misses++;
+		cache->stamps[slot] = (uint32_t)++cache->misses;
 		cache->pages[slot] =
 			memory_read(cache->target, page, bytes, PAGE_BYTES) == PAGE_BYTES ? page : 0;
 	}
@@ -71,7 +77,18 @@ const void *page_cache_peek(struct page_cache *cache, uint64_t address, size_t l
 void page_cache_forget(struct page_cache *cache, uint64_t address)
 {
 	if (cache->pages)
-		cache->pages[address >> __builtin_ctzll(PAGE_BYTES) & (cache->size - 1)] = 0;
+		cache->pages[slot_of(cache, address)] = 0;
+}
+
+uint32_t page_cache_stamp(const struct page_cache *cache, uint64_t address)
+{
+	return cache->stamps ? cache->stamps[slot_of(cache, address)] : 0;
+}
+
+void page_cache_forget_before(struct page_cache *cache, uint64_t address, uint32_t stamp)
+{
+	if ((int32_t)(page_cache_stamp(cache, address) - stamp) < 0)
+		page_cache_forget(cache, address);
 }
 
 void page_cache_clear(struct page_cache *cache)
@@ -83,5 +100,6 @@ void page_cache_clear(struct page_cache *cache)
 void page_cache_free(struct page_cache *cache)
 {
 	free(cache->pages);
+	free(cache->stamps);
 	free(cache->bytes);
 }

@@ -39,6 +39,7 @@ struct page_cache {
 	const struct target_process *target;
 	size_t size; /* in pages, a power of two. It may be set before the first read */
 	uint64_t *pages;
+	uint32_t *stamps; /* of each page, the count of misses when it was read */
 	char *bytes;
 	size_t misses;
 };
@@ -49,5 +50,9 @@ bool page_cache_read(struct page_cache *cache, uint64_t address, void *out, size
 const void *page_cache_peek(struct page_cache *cache, uint64_t address, size_t length);
 /* Its page is read again when it is next asked for. */
 void page_cache_forget(struct page_cache *cache, uint64_t address);
+/* When its page was read, for page_cache_forget_before. */
+uint32_t page_cache_stamp(const struct page_cache *cache, uint64_t address);
+/* Forgets its page if that was read earlier. */
+void page_cache_forget_before(struct page_cache *cache, uint64_t address, uint32_t stamp);
 void page_cache_clear(struct page_cache *cache);
 void page_cache_free(struct page_cache *cache);

@@ -38,8 +38,14 @@ static void take(void *context, const struct managed_reference *reference)
 {
 	struct references *references = context;
 	bool is_entry = reference->kind == REFERENCE_ENTRY;
+	if (reference->kind == REFERENCE_TOTAL) {
+		references->entries = reference->entry;
+		references->shift = references->is_sample = true;
+		return;
+	}
 	if (is_entry) {
-		references->entries = MAX(references->entries, reference->entry + 1);
+		if (!references->is_sample)
+			references->entries = MAX(references->entries, reference->entry + 1);
 		while (references->count == MAX_HELD && references->shift < MAX_SHIFT)
 			halve(references);
 	}
@@ -52,12 +58,15 @@ void references_gather(struct references *references, const struct object_model 
 {
 	references->count = references->entries = references->shift = 0;
 	references->lane = lane;
+	references->is_sample = false;
 	model->references(heap, object, take, references);
 }
 
 void references_thin(struct references *references, size_t most)
 {
-	while (references->entries >> references->shift > most && references->shift < MAX_SHIFT)
+	while ((references->is_sample ? references_taken(references) / 2
+	                              : references->entries >> references->shift) > most &&
+	       references->shift < MAX_SHIFT)
 		halve(references);
 }
 

@@ -11,6 +11,7 @@ struct references {
 	uint32_t entries; /* that the object has */
 	unsigned shift;   /* one of each 2^shift is kept */
 	uint32_t lane;
+	bool is_sample; /* the walker has left entries out */
 };
 
 /* Reads them, and thins only a collection that is too large to hold. */

@@ -10,6 +10,7 @@
 #include <math.h>
 
 enum { MAX_EXAMPLES = 1024, TEXT_BYTES = 256 };
+static const double TELLING_SHARE = 0.4;
 static const double EXPLAINING_SHARE = 0.25; /* pages hold garbage and the allocator's slack too */
 
 static struct common_string_list common_strings(const struct places *places, uint32_t holder)
@@ -67,6 +68,80 @@ static void summarise(struct finding *finding, const struct managed_type *type, 
 		                  count.text, finding->retained_by);
 }
 
+/* The first place below the holder with a type of that role that gains an object for most new entries. */
+static uint32_t find_by_role(struct places *places, const struct proof *proof, uint32_t holder,
+                             enum type_role role)
+{
+	double entries = proof_gain(proof, places->items[holder].key).size;
+	for (uint32_t i = holder + 1; i < places->count; i++)
+		if (places_is_within(places, i, holder) &&
+		    places_type(places, places->items[i].type)->role == role &&
+		    proof_gain(proof, places->items[i].key).blocks >= TELLING_SHARE * entries)
+			return i;
+	return NO_INDEX;
+}
+
+/* What is too small for a place of its own, such as a thread's task. */
+static const char *first_own_type(struct places *places, uint32_t holder)
+{
+	const struct trace *trace = places->trace;
+	for (size_t i = 0; i < trace->count; i++)
+		if (trace->items[i].is_object && places_is_within(places, places->of_object[i], holder) &&
+		    places_type(places, trace->items[i].type)->role == TYPE_OWN)
+			return places_type(places, trace->items[i].type)->name;
+	return NULL;
+}
+
+static void summarise_threads(struct finding *finding, struct places *places, uint32_t holder)
+{
+	const char *task = first_own_type(places, holder);
+	finding->area = AREA_NATIVE;
+	text_replace(&finding->remedy,
+	             "End each thread, shut down its executor or cancel its Timer when it is done with.");
+	finding_summarise(finding, "Threads pile up (+%s) and grow by %s/h with their stacks, each a %s%s%s",
+	                  count_with_commas(finding->retention->retained_growth_blocks).text,
+	                  finding_rate_text(finding).text, finding->retained_by, task ? " with a " : "",
+	                  text_or(task, ""));
+}
+
+static void summarise_loaders(struct finding *finding)
+{
+	finding->area = AREA_METASPACE;
+	text_replace(&finding->remedy, "Reuse the loader, or remove its objects from the holder when it is "
+	                               "done with: any one keeps all its classes.");
+	finding_summarise(finding, "Class loaders (%s) and their classes grow by %s/h, held by %s",
+	                  finding->type, finding_rate_text(finding).text, finding->retained_by);
+}
+
+/* Of the types that come with each new entry, the one that tells a user most. */
+static uint32_t headline_place(struct places *places, const struct proof *proof,
+                               const struct growing_place *growing)
+{
+	enum type_role role = places_type(places, places->items[growing->objects].type)->role;
+	if (!growing->gains_entries || role == TYPE_UNKNOWN || role == TYPE_THREAD)
+		return growing->objects;
+	uint32_t found = find_by_role(places, proof, growing->holder, TYPE_LOADER);
+	if (found == NO_INDEX && role != TYPE_OWN)
+		found = find_by_role(places, proof, growing->holder, TYPE_OWN);
+	return found == NO_INDEX ? growing->objects : found;
+}
+
+static void add_native_owner(struct finding *finding, struct places *places, const struct proof *proof,
+                             uint32_t holder)
+{
+	uint32_t owner = find_by_role(places, proof, holder, TYPE_NATIVE_OWNER);
+	if (owner == NO_INDEX || proof_gain(proof, places->items[owner].key).bytes <
+	                                 proof_gain(proof, places->items[holder].key).bytes / 2)
+		return;
+	finding->area = AREA_NATIVE;
+	const char *type = places_type(places, places->items[owner].type)->name;
+	if (text_equal(type, finding->type))
+		finding_summarise(finding, "%s. Most of that is their native memory", finding->summary);
+	else
+		finding_summarise(finding, "%s. Most of that is native memory behind %s objects",
+		                  finding->summary, type);
+}
+
 static void add_finding(struct finding_list *findings, struct places *places, const struct proof *proof,
                         const struct growing_place *growing, bool with_strings)
 {
@@ -82,12 +157,20 @@ static void add_finding(struct finding_list *findings, struct places *places, co
 	                                  : "Empty it when its content is done with, or give it a limit.");
 	if (with_strings)
 		finding->strings = common_strings(places, growing->holder);
-	const struct managed_type *type = places_type(places, places->items[growing->objects].type);
+	uint32_t headline = headline_place(places, proof, growing);
+	const struct managed_type *type = places_type(places, places->items[headline].type);
 	finding->type = xstrdup(type->name);
 	finding->defined_at = text_copy(type->defined_at);
-	summarise(finding, type,
-	          growing->objects != growing->holder ||
-	                  (growing->gains_entries && places->items[growing->holder].is_list));
+	bool are_entries = growing->objects != growing->holder ||
+	                   (growing->gains_entries && places->items[growing->holder].is_list);
+	if (are_entries && type->role == TYPE_THREAD &&
+	    text_equal(places->items[growing->holder].name.text, finding->retained_by))
+		summarise_threads(finding, places, growing->holder);
+	else if (are_entries && type->role == TYPE_LOADER)
+		summarise_loaders(finding);
+	else
+		summarise(finding, type, are_entries);
+	add_native_owner(finding, places, proof, growing->holder);
 }
 
 /* The buffers behind objects come from malloc, where nothing says whose they are. */
@@ -161,4 +244,30 @@ void trace_add_garbage(struct finding_list *findings, const struct censuses *tra
 	                  "for a collection or are free",
 	                  size_format(live_bytes).text,
 	                  size_format(fmax(census_bytes(last, KEY_HEAP) - live_bytes, 0)).text);
+}
+
+void trace_add_unreleased(struct finding_list *findings, struct places *places,
+                          const struct unreleased *unreleased)
+{
+	for (size_t i = findings->count; i--;)
+		if (findings->items[i]->cause != CAUSE_RETAINED && is_vague(findings->items[i]) &&
+		    EXPLAINING_SHARE * finding_rate(findings->items[i]) <=
+		            unreleased->bytes_per_second * SECONDS_PER_HOUR)
+			records_remove(findings, i, 1);
+	struct finding *finding = finding_add(findings, AREA_NATIVE, unreleased->bytes_per_second);
+	finding->cause = CAUSE_LOST;
+	finding->reachability = REACHABILITY_LOST;
+	finding->type = xstrdup(places_type(places, unreleased->owners->type)->name);
+	finding->block_bytes = round(unreleased->owners->bytes / unreleased->owners->count);
+	finding->blocks_per_hour = finding_rate(finding) / finding->block_bytes;
+	finding->remedy = xstrdup(unreleased->owners->remedy);
+	finding_summarise(
+		finding,
+		"Native memory behind %s objects grows by %s/h, and is now %s: nothing holds them, but they "
+		"were never released and wait for a collection that does not come",
+		finding->type, finding_rate_text(finding).text, size_format(unreleased->bytes).text);
+	if (goes_before(finding, findings->items[0])) {
+		findings->items[findings->count - 1] = findings->items[0];
+		findings->items[0] = finding;
+	}
 }

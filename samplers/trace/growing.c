@@ -182,7 +182,7 @@ struct growing_places growing_find(const struct places *places, const struct cen
 	return found;
 }
 
-bool growing_is_garbage(const struct censuses *traces, double known_bytes_per_second)
+bool growing_is_garbage(const struct censuses *traces, double known_bytes_per_second, bool fills_its_heap)
 {
 	if (traces->count < FEWEST_TRACES || known_bytes_per_second <= 0)
 		return false;
@@ -199,5 +199,6 @@ bool growing_is_garbage(const struct censuses *traces, double known_bytes_per_se
 	       live.bytes + 2 * tally_error(&live) < FLAT_SHARE * expected_bytes &&
 	       proof_gain(&proof, KEY_PRIVATE).bytes - proof_gain(&proof, KEY_HEAP).bytes <
 	               OTHER_SHARE * expected_bytes &&
-	       heap_bytes <= MAX_GARBAGE_FACTOR * census_bytes(proof.after, KEY_USED) + MAX_GARBAGE_BYTES;
+	       (fills_its_heap ||
+	        heap_bytes <= MAX_GARBAGE_FACTOR * census_bytes(proof.after, KEY_USED) + MAX_GARBAGE_BYTES);
 }

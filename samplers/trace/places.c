@@ -12,13 +12,16 @@ struct path {
 	uint32_t parent, example;
 	float bytes;
 	uint32_t place; /* its own, or the nearest above */
+	uint32_t above; /* as a place's */
 	uint8_t depth;
+	bool is_on_the_way; /* to a place */
 };
 
 struct paths {
 	struct path *items;
 	size_t count, capacity;
 	struct hash_table by_step;
+	struct hash_table singletons; /* by type, the only object of it or else the count of objects */
 };
 
 const struct managed_type *places_type(struct places *places, uint32_t type)
@@ -50,13 +53,20 @@ static uint32_t path_of(struct paths *paths, const struct trace *trace, const ui
 	if (parent != NO_INDEX &&
 	    (object->kind == REFERENCE_HIDDEN || paths->items[parent].depth == MAX_DEPTH))
 		return parent;
+	/* The shortest way to a service may be through a task that is queued just now. */
+	if (parent != NO_INDEX && object->top == NO_INDEX && object->may_be_singleton &&
+	    hash_table_get(&paths->singletons, object->type + UINT64_C(1)) == index) {
+		*ARRAY_PUSH(paths) = (struct path){ NO_INDEX, index, .above = parent,
+			                            .depth = paths->items[parent].depth + 1 };
+		return (uint32_t)paths->count - 1;
+	}
 	uint64_t step = hash_word(hash_word(hash_mix(parent), object->is_list ? UINT8_MAX : object->kind),
 	                          goes_by_type(object) ? object->type : object->name);
 	uint32_t *path = hash_table_at(&paths->by_step, step);
 	if (*path == NO_INDEX) {
 		*path = (uint32_t)paths->count;
 		*ARRAY_PUSH(paths) =
-			(struct path){ parent, index,
+			(struct path){ parent, index, .above = parent,
 			               .depth = parent == NO_INDEX ? 0 : paths->items[parent].depth + 1 };
 	}
 	return *path;
@@ -65,12 +75,21 @@ static uint32_t path_of(struct paths *paths, const struct trace *trace, const ui
 static void find_paths(struct paths *paths, const struct trace *trace, uint32_t *of_object)
 {
 	for (uint32_t i = 0; i < trace->count; i++) {
+		uint32_t *only =
+			trace->items[i].may_be_singleton
+				? hash_table_at(&paths->singletons, trace->items[i].type + UINT64_C(1))
+				: NULL;
+		if (only)
+			*only = *only == NO_INDEX ? i : (uint32_t)trace->count;
+	}
+	for (uint32_t i = 0; i < trace->count; i++) {
 		const struct traced *object = &trace->items[i];
 		of_object[i] = object->is_object ? path_of(paths, trace, of_object, i) : NO_INDEX;
 		if (object->is_object)
 			paths->items[of_object[i]].bytes += object->weight * object->bytes;
 	}
 	hash_table_free(&paths->by_step);
+	hash_table_free(&paths->singletons);
 	for (size_t i = paths->count; i--;)
 		if (paths->items[i].parent != NO_INDEX)
 			paths->items[paths->items[i].parent].bytes += paths->items[i].bytes;
@@ -88,11 +107,12 @@ static double cutoff_bytes(const struct paths *paths)
 }
 
 /* Names that are data are all one, so nothing of them reaches the history. */
-static uint32_t add_place(struct places *places, struct hash_table *by_key, uint32_t parent,
+static uint32_t add_place(struct places *places, struct hash_table *by_key, uint32_t parent, uint32_t above,
                           const struct traced *object)
 {
 	const struct trace *trace = places->trace;
 	struct place place = { .parent = parent,
+		               .above = above,
 		               .type = object->type,
 		               .kind = object->kind,
 		               .is_list = object->is_list,
@@ -101,9 +121,11 @@ static uint32_t add_place(struct places *places, struct hash_table *by_key, uint
 		place.name = trace->model->name(trace->heap, object->name);
 	uint64_t hash = hash_word(parent == NO_INDEX ? 0 : places->items[parent].key,
 	                          object->is_list && parent != NO_INDEX);
-	if (goes_by_type(object) || !place.name.text) {
+	if (goes_by_type(object) || !place.name.text || above != parent) {
 		const struct managed_type *type = places_type(places, object->type);
 		hash = hash_text(hash_text(hash + 1, type->name), text_or(type->defined_at, ""));
+	} else if (place.name.identity) {
+		hash = hash_word(hash, place.name.identity);
 	} else {
 		hash = hash_text(hash_text(hash, place.name.text), text_or(place.name.file, ""));
 	}
@@ -142,10 +164,19 @@ struct census places_count(struct places *places, struct trace *trace)
 	*places = (struct places){ trace, .of_object = xcalloc(trace->count + 1, sizeof *places->of_object) };
 	find_paths(&paths, trace, places->of_object);
 	struct census census = { .cutoff_bytes = cutoff_bytes(&paths) };
+	for (size_t i = paths.count; i--;) {
+		const struct path *path = &paths.items[i];
+		if (path->above != NO_INDEX)
+			paths.items[path->above].is_on_the_way |=
+				path->is_on_the_way || path->bytes > census.cutoff_bytes;
+	}
 	for (struct path *path = paths.items; path != paths.items + paths.count; path++) {
 		path->place = path->parent == NO_INDEX ? NO_INDEX : paths.items[path->parent].place;
-		if (path->bytes > census.cutoff_bytes)
-			path->place = add_place(places, &by_key, path->place, &trace->items[path->example]);
+		if (path->bytes > census.cutoff_bytes || path->is_on_the_way)
+			path->place =
+				add_place(places, &by_key, path->place,
+			                  path->above == NO_INDEX ? NO_INDEX : paths.items[path->above].place,
+			                  &trace->items[path->example]);
 	}
 	/* The last is for what lies in no place. */
 	SCOPED struct tally *tallies = xcalloc(places->count + 1, sizeof *tallies);

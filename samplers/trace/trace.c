@@ -17,6 +17,9 @@ enum {
 	PLAIN_MEMBERS = 256, /* beyond these, what the members of a list hold is sampled */
 	LONG_LIST_MEMBERS = 4096,
 	MAX_PROBES = 100000,
+	MAX_PROBED_ENTRIES = 16384,  /* of a walker that samples */
+	MAX_REGISTRY_ENTRIES = 4096, /* and these are probed for singletons for longer */
+	MAX_REGISTRY_PROBES = 3 * MAX_PROBES,
 	MAX_LARGE_ENTRIES = 64,
 	LARGE_ENTRY_BYTES = 1024,
 	OUTLIER_FACTOR = 8, /* times the mean */
@@ -25,7 +28,7 @@ enum {
 };
 
 /* The most exact way to an object goes first. A long list comes last, as it may use up all the room. */
-enum stage { STAGE_EXACT, STAGE_LAST_RESORT, STAGE_SAMPLED, STAGE_LONG_LIST, STAGES };
+enum stage { STAGE_EXACT, STAGE_LAST_RESORT, STAGE_SAMPLED, STAGE_KEYED, STAGE_LONG_LIST, STAGES };
 
 /* A reference that has not yet claimed its object. */
 struct lead {
@@ -81,6 +84,8 @@ static void claim(struct walk *walk, const struct lead *lead)
 	struct trace *trace = walk->trace;
 	const struct managed_reference *reference = &lead->reference;
 	uint32_t index = hash_table_get(&walk->seen, reference->address);
+	if (reference->key && hash_table_get(&walk->seen, reference->key) == NO_INDEX)
+		return;
 	if (index != NO_INDEX) {
 		meet_again(trace, &trace->items[index], lead);
 		return;
@@ -149,52 +154,94 @@ static bool is_sibling(const struct trace *trace, const struct traced *traced,
 	       object->shape == trace->items[traced->top].shape;
 }
 
-/* Its own size, or that of the largest object that only it refers to. */
-static double probe_entry(struct walk *walk, const struct managed_reference *entry, bool looks_within)
+/* Its own size, or that of the largest object that only it refers to. Notes its type if it may be a
+ * singleton. */
+static double probe_entry(struct walk *walk, const struct managed_reference *entry, bool looks_within,
+                          uint32_t *type)
 {
 	const struct trace *trace = walk->trace;
-	struct managed_object object = { entry->address, entry->role };
+	struct managed_object object = { entry->address, entry->role, .is_probed = true };
+	*type = NO_INDEX;
 	walk->probes++;
 	if (entry->kind != REFERENCE_ENTRY || !entry->address || !trace->model->inspect(trace->heap, &object))
 		return 0;
-	uint64_t most = object.bytes;
+	uint64_t most = object.bytes + object.hidden_bytes;
+	*type = object.may_be_singleton ? object.type : NO_INDEX;
 	walk->within.count = 0;
 	if (looks_within && !object.is_collection)
 		references_gather(&walk->within, trace->model, trace->heap, &object, 0);
 	for (size_t i = 0; i < MIN(walk->within.count, MAX_PROBED_FIELDS); i++) {
 		const struct managed_reference *field = &walk->within.items[i];
-		object = (struct managed_object){ field->address, field->role };
+		object = (struct managed_object){ field->address, field->role, .is_probed = true };
 		walk->probes++;
 		if (field->address && !field->is_last_resort &&
 		    hash_table_get(&walk->seen, field->address) == NO_INDEX &&
 		    trace->model->inspect(trace->heap, &object))
-			most = MAX(most, object.bytes);
+			most = MAX(most, object.bytes + object.hidden_bytes);
 	}
 	return (double)most;
+}
+
+static void claim_entry(struct walk *walk, uint32_t from, size_t index)
+{
+	claim(walk, &(struct lead){ walk->references.items[index], from, 1, walk->trace->items[from].fan });
+}
+
+/* No sample stands for an entry that is the only one of its type, as a service in a registry is. */
+static void take_singletons(struct walk *walk, uint32_t from, const uint32_t *types)
+{
+	struct hash_table only = { 0 };
+	size_t count = walk->references.count;
+	for (size_t i = 0; i < count; i++) {
+		uint32_t *index = hash_table_at(&only, types[i] + UINT64_C(1));
+		*index = (uint32_t)(*index == NO_INDEX ? i : count);
+	}
+	for (size_t i = 0; i < count && only.count <= MAX_REGISTRY_ENTRIES; i++)
+		if (types[i] != NO_INDEX && hash_table_get(&only, types[i] + UINT64_C(1)) == i)
+			claim_entry(walk, from, i);
+	hash_table_free(&only);
+}
+
+/* How many entries a collection may have for each to be probed. */
+static uint32_t probed_entries(const struct walk *walk, uint32_t from)
+{
+	const struct trace *trace = walk->trace;
+	size_t left = MAX_PROBES - MIN(walk->probes, MAX_PROBES);
+	bool seeks_singletons = trace->model->has_singletons && walk->probes < MAX_REGISTRY_PROBES;
+	return trace->items[from].top != NO_INDEX
+	               ? 0
+	               : (uint32_t)MAX(left, seeks_singletons ? 2 * MAX_REGISTRY_ENTRIES : 0);
 }
 
 /* One entry among thousands may be what grows, and a sample would miss it or take it for thousands. */
 static void take_large_entries(struct walk *walk, uint32_t from)
 {
-	struct trace *trace = walk->trace;
 	const struct references *references = &walk->references;
 	size_t large = 0;
-	if (references->shift || trace->items[from].top != NO_INDEX ||
-	    walk->probes + references->count > MAX_PROBES)
+	if (references->shift || references->count > probed_entries(walk, from))
 		return;
 	bool looks_within = walk->probes + references->count * MAX_PROBED_FIELDS / 4 <= MAX_PROBES;
 	SCOPED double *bytes = xcalloc(references->count + 1, sizeof *bytes);
+	SCOPED uint32_t *types = xcalloc(references->count + 1, sizeof *types);
 	double least = 0;
 	for (size_t i = 0; i < references->count; i++)
 		least += OUTLIER_FACTOR *
-		         (bytes[i] = probe_entry(walk, &references->items[i], looks_within)) /
+		         (bytes[i] = probe_entry(walk, &references->items[i], looks_within, &types[i])) /
 		         references->entries;
 	least = MAX(least, LARGE_ENTRY_BYTES);
 	for (size_t i = 0; i < references->count; i++)
 		large += bytes[i] >= least;
 	for (size_t i = 0; i < references->count && large <= MAX_LARGE_ENTRIES; i++)
 		if (bytes[i] >= least)
-			claim(walk, &(struct lead){ references->items[i], from, 1, trace->items[from].fan });
+			claim_entry(walk, from, i);
+	if (walk->trace->model->has_singletons)
+		take_singletons(walk, from, types);
+}
+
+static size_t wanted_entries(const struct walk *walk, uint32_t from)
+{
+	return MAX(MIN(walk->detail / walk->trace->items[from].fan, walk->detail / DETAIL_PER_ENTRY),
+	           FEWEST_ENTRIES);
 }
 
 /* Gives the lead for the entries that are left. */
@@ -202,7 +249,7 @@ static struct lead sample_entries(struct walk *walk, uint32_t from)
 {
 	struct references *references = &walk->references;
 	unsigned fan = walk->trace->items[from].fan;
-	size_t most = MAX(MIN(walk->detail / fan, walk->detail / DETAIL_PER_ENTRY), FEWEST_ENTRIES);
+	size_t most = wanted_entries(walk, from);
 	if (references->entries > most)
 		take_large_entries(walk, from);
 	references_thin(references, most);
@@ -258,7 +305,8 @@ static void follow(struct walk *walk, uint32_t from)
 			lead.fan = (uint16_t)MIN(lead.fan * PLAIN_MEMBERS, UINT16_MAX);
 		}
 		walk->trace->is_estimate |= lead.weight > 1;
-		enum stage stage = object.top != NO_INDEX               ? STAGE_EXACT
+		enum stage stage = reference->key                       ? STAGE_KEYED
+		                   : object.top != NO_INDEX             ? STAGE_EXACT
 		                   : is_long && !walk->is_in_long_lists ? STAGE_LONG_LIST
 		                   : lead.weight != 1 && stride == 1    ? STAGE_SAMPLED
 		                   : reference->is_last_resort          ? STAGE_LAST_RESORT
@@ -271,17 +319,22 @@ static void visit(struct walk *walk, uint32_t index)
 {
 	struct trace *trace = walk->trace;
 	struct traced *traced = &trace->items[index];
-	struct managed_object object = { traced->address, traced->role };
+	struct managed_object object = { traced->address, traced->role,
+		                         .wanted_entries = (uint32_t)wanted_entries(walk, index),
+		                         .all_entries_up_to =
+		                                 MIN(probed_entries(walk, index) / 2, MAX_PROBED_ENTRIES) };
 	if (!trace->model->inspect(trace->heap, &object) || is_sibling(trace, traced, &object))
 		return;
 	traced->is_object = true;
 	traced->type = object.type;
 	traced->shape = object.shape;
+	traced->may_be_singleton = object.may_be_singleton;
 	traced->bytes = (float)object.bytes;
 	join_run(trace, traced);
 	references_gather(&walk->references, trace->model, trace->heap, &object, traced->lane);
 	traced->entries = walk->references.entries;
-	walk->all_entries += walk->references.entries + walk->references.count;
+	walk->all_entries +=
+		(walk->references.is_sample ? 0 : walk->references.entries) + walk->references.count;
 	follow(walk, index);
 }
 

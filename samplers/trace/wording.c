@@ -4,26 +4,41 @@
 #include "lib/base/buffer.h"
 #include "lib/base/text.h"
 
-/* The last step is still being written. Gives whether it is the variable, from which an attribute is set
- * apart. */
+static void end_step(struct text_list *steps, struct buffer *last)
+{
+	*ARRAY_PUSH(steps) = last->data;
+	*last = (struct buffer){ 0 };
+}
+
+static void add_type(struct buffer *last, struct places *places, const struct place *place)
+{
+	const struct managed_type *type = places_type(places, place->type);
+	if (*type->name && !text_equal(type->entry_name, ""))
+		buffer_printf(last, " (%s%s)", place->is_list ? "linked " : "", type->name);
+}
+
+/* The last step is still being written. Gives whether it is a variable or a singleton, from which an
+ * attribute is set apart. */
 static bool add_steps(struct text_list *steps, struct buffer *last, struct places *places, uint32_t index)
 {
 	const struct place *place = &places->items[index];
-	const char *name = place->kind == REFERENCE_ENTRY ? NULL : place->name.text;
-	if (place->parent == NO_INDEX) {
-		if (name)
-			buffer_puts(last, name);
+	if (place->above == NO_INDEX) {
+		if (place->name.text)
+			buffer_puts(last, place->name.text);
 		else
 			buffer_printf(last, "the runtime's own %s", places_type(places, place->type)->name);
 		return true;
 	}
-	bool is_variable = add_steps(steps, last, places, place->parent);
-	if (name && (is_variable || place->kind == REFERENCE_VARIABLE)) {
-		*ARRAY_PUSH(steps) = last->data;
-		*last = (struct buffer){ 0 };
-	}
-	buffer_printf(last, "%s%s", name && last->length ? "." : "", text_or(name, "[*]"));
-	return false;
+	bool is_variable = add_steps(steps, last, places, place->above),
+	     is_entry = place->kind == REFERENCE_ENTRY;
+	const char *name = is_entry ? places_type(places, places->items[place->above].type)->entry_name
+	                            : place->name.text;
+	if (name && *name && (is_variable || is_entry || place->kind == REFERENCE_VARIABLE))
+		end_step(steps, last);
+	buffer_printf(last, "%s%s", name && *name && last->length ? "." : "", text_or(name, "[*]"));
+	if (place->parent == NO_INDEX)
+		add_type(last, places, place);
+	return place->parent == NO_INDEX || (is_entry && name);
 }
 
 struct text_list place_steps(struct places *places, uint32_t index)
@@ -32,10 +47,9 @@ struct text_list place_steps(struct places *places, uint32_t index)
 	struct text_list steps = { 0 };
 	struct buffer last = { 0 };
 	add_steps(&steps, &last, places, index);
-	if (place->parent != NO_INDEX || place->name.text)
-		buffer_printf(&last, " (%s%s)", place->is_list ? "linked " : "",
-		              places_type(places, place->type)->name);
-	*ARRAY_PUSH(&steps) = last.data;
+	if (place->parent != NO_INDEX || (place->above == NO_INDEX && place->name.text))
+		add_type(&last, places, place);
+	end_step(&steps, &last);
 	return steps;
 }
 

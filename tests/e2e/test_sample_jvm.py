@@ -64,8 +64,8 @@ CASES = {
                   {"namespaces": CONTAINER, "inside": STRANGER}),
     "rootless": ("sessions", ["-Xrs", "-XX:+UseZGC"], {"outside": STRANGER, "namespaces": ["--user", "--map-root-user", *CONTAINER]}),
     "classes": ("classes", [], {}),
-    "buffers": ("buffers", [], {}),
-    "inflaters": ("inflaters", [], {}),
+    "buffers": ("buffers", ["-XX:+UseShenandoahGC"], {}),
+    "inflaters": ("inflaters", ["-XX:+UseShenandoahGC"], {}),
 }
 
 

@@ -101,7 +101,8 @@ static struct managed_name name(void *state, uint64_t handle)
 	return (struct managed_name){ xstrdup((const char *)(uintptr_t)handle) };
 }
 
-static const struct object_model MODEL = { true, begin, roots, inspect, references, NULL, describe, name };
+static const struct object_model MODEL = { true,       .begin = begin, roots,    inspect,
+	                                   references, NULL,           describe, name };
 
 static int set_up(void **state)
 {
@@ -310,16 +311,16 @@ static void a_rise_is_garbage_only_while_nothing_else_grows_and_it_is_bounded(vo
 	add_orders(catalogue, 100000);
 	heap.resident_bytes = 120e6;
 	for (int i = 0; i < FEWEST_TRACES; i++) {
-		assert_false(growing_is_garbage(&heap.traces, 1e5));
+		assert_false(growing_is_garbage(&heap.traces, 1e5, false));
 		heap.resident_bytes += 1e7, take_trace();
 	}
-	assert_true(growing_is_garbage(&heap.traces, 1e5));
+	assert_true(growing_is_garbage(&heap.traces, 1e5, false));
 	heap.other_bytes = 3e7, take_trace();
-	assert_false(growing_is_garbage(&heap.traces, 1e5));
+	assert_false(growing_is_garbage(&heap.traces, 1e5, false));
 	heap.other_bytes = 0, heap.resident_bytes = 1e9, take_trace();
-	assert_false(growing_is_garbage(&heap.traces, 1e5));
+	assert_false(growing_is_garbage(&heap.traces, 1e5, false));
 	heap.resident_bytes = 2e8, add_orders(catalogue, 30000), take_trace();
-	assert_false(growing_is_garbage(&heap.traces, 1e5));
+	assert_false(growing_is_garbage(&heap.traces, 1e5, false));
 }
 
 static void live_objects_that_creep_up_leave_no_excuse(void **state)
@@ -327,7 +328,7 @@ static void live_objects_that_creep_up_leave_no_excuse(void **state)
 	uint64_t modules = variable("modules", LIST);
 	for (int i = 0; i < FEWEST_TRACES; i++)
 		heap.resident_bytes += 1e7, add_orders(modules, 150), take_trace();
-	assert_false(growing_is_garbage(&heap.traces, 1e5));
+	assert_false(growing_is_garbage(&heap.traces, 1e5, false));
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)

@@ -1,0 +1,221 @@
+#include "samplers/heaps/hotspot/collections.h"
+
+#include "lib/base/alloc.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+enum { CHUNK_BYTES = 2048, MAX_BUCKET_NODES = 4096, MAX_TRIES = 3 };
+enum { NODE_KEY, NODE_VALUE, NODE_NEXT, NODE_RIGHT };
+
+struct position {
+	const struct entry_walk *walk;
+	uint64_t visited;
+};
+
+/* Reads the elements from `index` on, and gives their number. A page that was never written holds nulls. */
+static size_t read_chunk(struct hotspot_heap *heap, struct hotspot_object array, uint64_t index,
+                         char chunk[CHUNK_BYTES])
+{
+	size_t width = array.class->element_bytes, count = MIN(array.length - index, CHUNK_BYTES / width);
+	if (!hotspot_read(heap, array.id, array.class->bytes + index * width, chunk, count * width))
+		memset(chunk, 0, CHUNK_BYTES);
+	return count;
+}
+
+static bool is_null(const char *chunk, size_t index, size_t width)
+{
+	uint32_t halves[2] = { 0 };
+	memcpy(&halves[0], chunk + index * width, sizeof *halves);
+	if (width == WORD)
+		memcpy(&halves[1], chunk + index * width + sizeof *halves, sizeof *halves);
+	return !(halves[0] | halves[1]);
+}
+
+static uint64_t count_elements(struct hotspot_heap *heap, struct hotspot_object array)
+{
+	char chunk[CHUNK_BYTES];
+	uint64_t count = 0;
+	for (uint64_t index = 0, read; index < array.length && heap->work_left > 0; index += read) {
+		read = read_chunk(heap, array, index, chunk);
+		for (size_t i = 0; i < read; i++)
+			count += !is_null(chunk, i, array.class->element_bytes);
+	}
+	return count;
+}
+
+/* The head of a skip list is an index, which leads to the first node. */
+static struct hotspot_object first_node(struct hotspot_heap *heap, struct hotspot_object chain)
+{
+	struct hotspot_object node = hotspot_field_object(heap, chain, 0);
+	if (hotspot_is(node, KNOWN_NODE) && !node.class->fields[NODE_VALUE].offset)
+		node = hotspot_field_object(heap, node, NODE_NEXT);
+	return node;
+}
+
+/* A queue's consumer unlinks the nodes at its head, so an older copy of the head leads nowhere. */
+static uint64_t count_chain(struct hotspot_heap *heap, struct hotspot_object chain)
+{
+	for (int tries = 0; tries < MAX_TRIES; tries++) {
+		struct hotspot_object node = first_node(heap, chain);
+		int64_t count =
+			hotspot_is(node, KNOWN_NODE)
+				? hotspot_count_links(heap, node.id, node.class->fields[NODE_NEXT].offset)
+				: 0;
+		if (count >= 0)
+			return (uint64_t)count;
+		page_cache_clear(heap->cache);
+	}
+	return 0;
+}
+
+uint64_t hotspot_count_entries(struct hotspot_heap *heap, struct hotspot_object object)
+{
+	if (object.class->has_objects)
+		return count_elements(heap, object);
+	if (!object.class->fields[1].offset)
+		return count_chain(heap, object);
+	uint64_t count = (uint64_t)hotspot_field_number(heap, object, 1) +
+	                 (uint64_t)hotspot_field_number(heap, object, 2);
+	return count <= MIN(heap->layout->heap_bytes / (2 * (uint64_t)WORD), INT32_MAX) ? count : 0;
+}
+
+uint64_t hotspot_structure_bytes(struct hotspot_heap *heap, struct hotspot_object object, uint64_t count)
+{
+	const struct known_class *known = object.class->known;
+	uint64_t node =
+		roundup(heap->layout->header_bytes + known->node_fields * heap->layout->oop_bytes, WORD);
+	return count * node +
+	       (known->kind == KNOWN_HASH ? hotspot_own_bytes(hotspot_field_object(heap, object, 0)) : 0);
+}
+
+static unsigned next_field_of(struct hotspot_object node)
+{
+	return hotspot_is(node, KNOWN_WEAK_NODE) ? 1 : NODE_NEXT;
+}
+
+/* Of a sample, `entry` is that of the slot. */
+static void visit_slot(struct hotspot_heap *heap, struct position *at, uint64_t id, bool is_bucket,
+                       int64_t entry)
+{
+	for (uint32_t i = 0; id && i < MAX_BUCKET_NODES && at->visited < 4 * at->walk->wanted; i++) {
+		struct hotspot_object node =
+			is_bucket ? hotspot_object(heap, id) : (struct hotspot_object){ 0 };
+		at->walk->visit(heap, at->walk->context, id,
+		                entry < 0 ? (uint32_t)at->visited : (uint32_t)entry + i);
+		at->visited++;
+		id = hotspot_field_id(heap, node, next_field_of(node));
+	}
+}
+
+static void visit_table(struct hotspot_heap *heap, struct hotspot_object table, bool has_buckets,
+                        struct position *at)
+{
+	char chunk[CHUNK_BYTES];
+	uint64_t stride = 1;
+	if (!table.class || !table.class->has_objects)
+		return;
+	while (at->walk->count / stride > at->walk->wanted)
+		stride *= 2;
+	for (uint64_t run = 0; stride > 1 && run * stride < table.length && heap->work_left > 0; run++) {
+		/* Chosen by halving, so that a denser sample holds all of a sparser one. */
+		uint64_t index = run;
+		for (uint64_t size = stride; size > 1; size /= 2)
+			index = 2 * index + (hash_mix(index * size + size / 2) & 1);
+		visit_slot(heap, at, hotspot_element_id(heap, table, index), has_buckets,
+		           (int64_t)(has_buckets ? 2 * run : run));
+	}
+	for (uint64_t index = 0, read; stride == 1 && index < table.length && heap->work_left > 0;
+	     index += read) {
+		read = read_chunk(heap, table, index, chunk);
+		for (size_t i = 0; i < read; i++)
+			if (!is_null(chunk, i, table.class->element_bytes))
+				visit_slot(heap, at, hotspot_element_id(heap, table, index + i), has_buckets,
+				           -1);
+	}
+}
+
+/* The upper levels of a balanced tree are spread evenly over its keys. */
+static void visit_tree(struct hotspot_heap *heap, struct hotspot_object tree, const struct entry_walk *walk)
+{
+	SCOPED uint64_t *queue = xcalloc(walk->wanted + 2, sizeof *queue);
+	size_t count = (queue[0] = hotspot_field_id(heap, tree, 0)) != 0;
+	for (size_t i = 0; i < count; i++) {
+		struct hotspot_object node = hotspot_object(heap, queue[i]);
+		walk->visit(heap, walk->context, node.id, (uint32_t)i);
+		for (unsigned field = NODE_NEXT; field <= NODE_RIGHT && count < walk->wanted; field++)
+			count += (queue[count] = hotspot_field_id(heap, node, field)) != 0;
+	}
+}
+
+/* The nodes at its head stand for all. */
+static void visit_chain(struct hotspot_heap *heap, struct hotspot_object chain, const struct entry_walk *walk)
+{
+	SCOPED uint64_t *nodes = xcalloc(walk->wanted + 2, sizeof *nodes);
+	size_t count = 0;
+	for (int tries = 0;
+	     tries < MAX_TRIES && 2 * count + 2 < MIN(walk->count, walk->wanted) + (tries ? 0 : 2); tries++) {
+		if (tries)
+			page_cache_clear(heap->cache);
+		count = 0;
+		for (struct hotspot_object node = first_node(heap, chain);
+		     hotspot_is(node, KNOWN_NODE) && count <= walk->wanted &&
+		     !(count && node.id == nodes[count - 1]);
+		     node = hotspot_field_object(heap, node, NODE_NEXT))
+			nodes[count++] = node.id;
+	}
+	for (size_t i = 0; i < count; i++)
+		walk->visit(heap, walk->context, nodes[i], (uint32_t)i);
+}
+
+void hotspot_visit_entries(struct hotspot_heap *heap, struct hotspot_object object,
+                           const struct entry_walk *walk)
+{
+	struct position at = { walk };
+	if (!walk->count)
+		return;
+	if (object.class->has_objects)
+		visit_table(heap, object, false, &at);
+	else if (hotspot_is(object, KNOWN_TREE))
+		visit_tree(heap, object, walk);
+	else if (hotspot_is(object, KNOWN_CHAIN))
+		visit_chain(heap, object, walk);
+	else
+		visit_table(heap, hotspot_field_object(heap, object, 0), true, &at);
+}
+
+static void emit_element(struct hotspot_heap *heap, void *context, uint64_t id, uint32_t entry)
+{
+	hotspot_emit(heap, (struct managed_reference){ id, .entry = entry, .kind = REFERENCE_ENTRY });
+}
+
+/* A queue's first node and the head of a treeified bucket are empty. */
+static void emit_node(struct hotspot_heap *heap, void *context, uint64_t id, uint32_t entry)
+{
+	struct hotspot_object node = hotspot_object(heap, id);
+	uint32_t *empty = context;
+	uint64_t key = hotspot_is(node, KNOWN_NODE) ? hotspot_field_id(heap, node, NODE_KEY) : 0,
+		 value = hotspot_is(node, KNOWN_NODE) ? hotspot_field_id(heap, node, NODE_VALUE) : 0;
+	if (empty && !key && !value)
+		++*empty;
+	if (value)
+		emit_element(heap, NULL, value, entry - (empty ? *empty : 0));
+	if (key)
+		emit_element(heap, NULL, key, entry - (empty ? *empty : 0));
+}
+
+void hotspot_emit_entries(struct hotspot_heap *heap, struct hotspot_object object, uint64_t count,
+                          const struct managed_object *asked)
+{
+	uint32_t empty = 0;
+	/* Half of a sample only takes what the other half would share. */
+	uint64_t sample = 2 * (uint64_t)MAX(asked->wanted_entries, 1);
+	bool is_whole = count <= MAX(asked->all_entries_up_to, sample);
+	if (!is_whole)
+		hotspot_emit(heap,
+		             (struct managed_reference){ .entry = (uint32_t)count, .kind = REFERENCE_TOTAL });
+	hotspot_visit_entries(heap, object,
+	                      &(struct entry_walk){ count, is_whole ? count : sample,
+	                                            object.class->has_objects ? emit_element : emit_node,
+	                                            is_whole ? &empty : NULL });
+}

@@ -1,0 +1,151 @@
+/* The heap of a HotSpot JVM under G1, Parallel or Serial, as objects that are followed from their roots. */
+#include "samplers/heaps/hotspot/hotspot.h"
+
+#include "lib/base/alloc.h"
+#include "samplers/heaps/hotspot/loaders.h"
+#include "samplers/heaps/hotspot/names.h"
+#include "samplers/heaps/hotspot/objects.h"
+#include "samplers/heaps/hotspot/threads.h"
+
+#include <errno.h>
+#include <sys/param.h>
+
+struct hotspot {
+	struct hotspot_heap heap; /* first, as the model's functions take it */
+	const struct heap_target *target;
+	struct hotspot_layout layout;
+	bool has_layout;
+};
+
+void *hotspot_open_with_layout(const struct heap_target *target, const struct hotspot_layout *layout)
+{
+	struct hotspot *hotspot = xcalloc(1, sizeof *hotspot);
+	hotspot->target = target;
+	if ((hotspot->has_layout = layout))
+		hotspot->layout = *layout;
+	return hotspot;
+}
+
+static void *hotspot_open(const struct heap_target *target, const struct spans *others)
+{
+	return target->runtime == RUNTIME_JVM && target->runtime_path ? hotspot_open_with_layout(target, NULL)
+	                                                              : NULL;
+}
+
+static bool hotspot_refresh(void *heap, struct spans *spans)
+{
+	return true;
+}
+
+static void hotspot_close(void *heap)
+{
+	hotspot_heap_free(heap);
+	free(heap);
+}
+
+static int begin(void *state, struct page_cache *cache, struct error *why)
+{
+	struct hotspot *hotspot = state;
+	struct hotspot_heap *heap = &hotspot->heap;
+	int code = hotspot->has_layout ? 0 : hotspot_layout_read(&hotspot->layout, hotspot->target, why);
+	if (code < 0)
+		return code;
+	hotspot->has_layout = true;
+	hotspot_heap_free(heap);
+	*heap = (struct hotspot_heap){ hotspot->target, &hotspot->layout, cache };
+	if ((code = hotspot_moves_begin(heap, why)) < 0 || (code = hotspot_loaders_read(heap, why)) < 0)
+		return code;
+	hotspot_threads_read(heap);
+	return 0;
+}
+
+static void roots(void *state, managed_visitor *visit, void *context)
+{
+	struct hotspot_heap *heap = state;
+	heap->visit = visit, heap->context = context;
+	hotspot_emit_roots(heap);
+}
+
+static bool inspect(void *heap, struct managed_object *object)
+{
+	return hotspot_inspect(heap, object);
+}
+
+static void references(void *state, const struct managed_object *object, managed_visitor *visit,
+                       void *context)
+{
+	struct hotspot_heap *heap = state;
+	heap->visit = visit, heap->context = context;
+	hotspot_emit_references(heap, object);
+}
+
+static int end(void *state, struct error *why)
+{
+	struct hotspot_heap *heap = state;
+	int code = hotspot_moves_end(heap, why);
+	return code == 0 && heap->unknown_class
+	               ? error_set(why, -ENOTSUP, "the fields of this JDK's %s are not known",
+	                           heap->unknown_class)
+	               : code;
+}
+
+static struct managed_type describe(void *state, uint32_t type)
+{
+	const struct hotspot_heap *heap = state;
+	struct managed_type described = heap->types.items[type];
+	described.name = xstrdup(described.name);
+	return described;
+}
+
+static struct managed_name name(void *heap, uint64_t handle)
+{
+	return hotspot_name_text(heap, handle);
+}
+
+static size_t text(void *heap, const struct managed_object *object, char *out, size_t size)
+{
+	return hotspot_string(heap, hotspot_object(heap, object->address), out, size);
+}
+
+/* Most of what is reserved for the heap may not be committed. */
+static uint64_t resident_bytes(void *state)
+{
+	const struct hotspot *hotspot = state;
+	const struct target_layout *mappings = hotspot->target->layout;
+	uint64_t start = hotspot->layout.heap_start, end = start + hotspot->layout.heap_bytes, bytes = 0;
+	for (const struct mapping *mapping = mappings->items; mapping != mappings->items + mappings->count;
+	     mapping++)
+		if (mapping->writable && mapping->start < end && mapping->end > start)
+			bytes += memory_backed_bytes(hotspot->target->process, MAX(mapping->start, start),
+			                             MIN(mapping->end, end) - MAX(mapping->start, start));
+	return bytes;
+}
+
+static const struct native_owners *native_owners(void *state, size_t *count)
+{
+	const struct hotspot_heap *heap = state;
+	*count = heap->owners.count;
+	return heap->owners.items;
+}
+
+static const struct object_model model = {
+	.keeps_garbage = true,
+	.fills_its_heap = true,
+	.has_singletons = true,
+	.begin = begin,
+	.roots = roots,
+	.inspect = inspect,
+	.references = references,
+	.end = end,
+	.describe = describe,
+	.name = name,
+	.text = text,
+	.resident_bytes = resident_bytes,
+	.native_owners = native_owners,
+};
+
+const struct heap_walker hotspot_walker = { .name = "hotspot",
+	                                    .model = &model,
+	                                    .open = hotspot_open,
+	                                    .refresh = hotspot_refresh,
+	                                    .close = hotspot_close };
