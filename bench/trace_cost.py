@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""What a trace of a CPython or Node.js heap costs, beside tracemalloc and a V8 heap snapshot of the same program.
+"""What a trace of a heap costs, beside the runtime's own tools on the same program.
 
 Run it in a PID namespace of its own:
     unshare --pid --fork --mount-proc bench/trace_cost.py
@@ -10,6 +10,7 @@ import os
 import re
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -19,15 +20,16 @@ from tests.programs.investigation import Investigation  # noqa: E402
 
 GIB, MIB = 1 << 30, 1 << 20
 PROGRAMS = SOURCE / "bench/traced"
-OBJECT_BYTES = {"cpython": 330, "node": 110}
+OBJECT_BYTES = {"cpython": 330, "node": 110, "jvm": 150}
 
 
 class Program:
     """It answers each line with the longest gap between its ticks since the last."""
 
     def __init__(self, runtime: str, size: float, traces_itself: bool = False) -> None:
-        command = ([sys.executable, *["-X", "tracemalloc"] * traces_itself, str(PROGRAMS / "catalogue.py")]
-                   if runtime == "cpython" else ["node", "--max-old-space-size=8192", str(PROGRAMS / "catalogue.js")])
+        command = {"cpython": [sys.executable, *["-X", "tracemalloc"] * traces_itself, str(PROGRAMS / "catalogue.py")],
+                   "node": ["node", "--max-old-space-size=8192", str(PROGRAMS / "catalogue.js")],
+                   "jvm": ["java", "-XX:+UseG1GC", "-Xmx4g", "-Xmn32m", str(PROGRAMS / "Catalogue.java")]}[runtime]
         self.process = subprocess.Popen([*command, str(int(size / OBJECT_BYTES[runtime]))], stdin=subprocess.PIPE,
                                         stdout=subprocess.PIPE, text=True, bufsize=1)
         self.ask("ready")
@@ -54,6 +56,17 @@ def row(runtime: str, size: int, tool: str, cpu_seconds: float, memory_bytes: fl
           f"{memory_bytes / MIB:,.0f} | {pause_seconds * 1000:,.0f} |", flush=True)
 
 
+def measure_jmap(program: Program, size: int) -> None:
+    """The CPU time is the JVM's own, without that of jmap."""
+    with tempfile.TemporaryDirectory() as scratch:
+        for tool, option in (("`jmap -histo:live`", "-histo:live"), ("Heap dump", f"-dump:live,file={scratch}/dump")):
+            Path(f"/proc/{program.process.pid}/clear_refs").write_text("5")  # the peak starts again
+            seconds, before = program.cpu_seconds(), program.status_bytes("VmRSS")
+            subprocess.run(["jmap", option, str(program.process.pid)], check=True, stdout=subprocess.DEVNULL)
+            row("jvm", size, tool, program.cpu_seconds() - seconds, program.status_bytes("VmHWM") - before,
+                program.ask("pause"))
+
+
 def measure(args: argparse.Namespace, runtime: str, wanted: float) -> None:
     program = Program(runtime, wanted)
     time.sleep(args.settle)
@@ -66,7 +79,9 @@ def measure(args: argparse.Namespace, runtime: str, wanted: float) -> None:
         declined = [entry for entry in investigation.look(1)["missing"] if entry["route"] == "objects of the runtime"]
         assert not declined, declined
     row(runtime, size, "A look", investigation.cpu_seconds / 3, investigation.peak_bytes, program.ask("pause"))
-    if wanted <= args.largest_compared:
+    if runtime == "jvm":
+        measure_jmap(program, size)
+    elif wanted <= args.largest_compared:
         if runtime == "cpython":
             program.close()
             program = Program(runtime, wanted, traces_itself=True)

@@ -1,13 +1,12 @@
 #include "samplers/heaps/hotspot/layout.h"
 
 #include "lib/base/alloc.h"
-#include "lib/base/text.h"
-#include "samplers/heaps/hotspot/vmstructs.h"
+#include "samplers/gauges/jvm_flags.h"
 
 #include <errno.h>
 #include <string.h>
 
-enum { MAX_FLAGS = 4096, FLAG_NAME_BYTES = 32, MAX_SHIFT = 16 };
+enum { MAX_SHIFT = 16 };
 
 struct entry {
 	const char *names;
@@ -15,9 +14,13 @@ struct entry {
 };
 
 #define ENTRY(member, names) { names, offsetof(struct hotspot_layout, at.member) },
-#define OLD(member, names) { names, offsetof(struct hotspot_layout, old.member) }
+#define OLD(member, names) \
+	{ \
+		names, offsetof(struct hotspot_layout, old.member) \
+	}
 static const struct entry NEEDED[] = { HOTSPOT_NEEDED(ENTRY){ 0 } };
-static const struct entry OPTIONAL[] = { HOTSPOT_OPTIONAL(ENTRY) OLD(archive_mask, "HeapRegionType::ArchiveMask") };
+static const struct entry OPTIONAL[] = { HOTSPOT_OPTIONAL(ENTRY)
+	                                         OLD(archive_mask, "HeapRegionType::ArchiveMask") };
 
 static const struct collector {
 	const char *flag, *name;
@@ -49,22 +52,14 @@ static const struct collector {
 	{ "UseEpsilonGC", "Epsilon" },
 };
 
-struct reader {
-	const struct heap_target *target;
-	struct page_cache cache;
-};
-
-static bool read_bytes(struct reader *reader, uint64_t address, void *out, size_t length)
-{
-	return page_cache_read(&reader->cache, address, out, length) ||
-	       memory_read_constant(reader->target->process, reader->target->layout, address, out, length) ==
-	               length;
-}
-
-static uint64_t number(struct reader *reader, uint64_t address, size_t bytes)
+static uint64_t number(const struct heap_target *target, uint64_t address, size_t bytes)
 {
 	uint64_t value = 0;
-	return read_bytes(reader, address, &value, bytes) ? value : 0;
+	return memory_read(target->process, address, &value, bytes) == bytes ||
+	                       memory_read_constant(target->process, target->layout, address, &value,
+	                                            bytes) == bytes
+	               ? value
+	               : 0;
 }
 
 static bool find_entry(struct hotspot_layout *layout, const struct vmstructs *vm, const struct entry *entry)
@@ -85,45 +80,40 @@ static int need_entries(struct hotspot_layout *layout, const struct vmstructs *v
 }
 
 /* Gives the collector, or NULL. */
-static const struct collector *read_flags(struct hotspot_layout *layout, struct reader *reader)
+static const struct collector *read_flags(struct hotspot_layout *layout, const struct vmstructs *vm,
+                                          const struct heap_target *target)
 {
-	const struct hotspot_entries *at = &layout->at;
-	const struct collector *collector = NULL;
-	uint64_t flag = number(reader, at->flags, 8), count = number(reader, at->flag_count, 8);
-	bool is_compact = false;
-	layout->oop_bytes = 8, layout->header_bytes = 12;
-	for (uint64_t i = 0; i < count && i < MAX_FLAGS; i++, flag += at->flag_bytes) {
-		char name[FLAG_NAME_BYTES] = "";
-		if (!read_bytes(reader, number(reader, flag + at->flag_name, 8), name, sizeof name - 1) ||
-		    !text_after(name, "Use"))
-			continue;
-		bool is_on = number(reader, number(reader, flag + at->flag_value, 8), 1);
-		for (size_t k = 0; k < ARRAY_SIZE(COLLECTORS); k++)
-			collector = is_on && text_equal(name, COLLECTORS[k].flag) ? &COLLECTORS[k] : collector;
-		if (is_on && text_equal(name, "UseCompressedOops"))
-			layout->oop_bytes = 4;
-		if (!is_on && text_equal(name, "UseCompressedClassPointers"))
-			layout->header_bytes = 16;
-		is_compact |= is_on && text_equal(name, "UseCompactObjectHeaders");
-	}
-	layout->header_bytes = is_compact ? 8 : layout->header_bytes;
-	return collector;
+	enum { OOPS = ARRAY_SIZE(COLLECTORS), CLASSES, COMPACT, FLAGS };
+	struct jvm_flag flags[FLAGS] = { [OOPS] = { "UseCompressedOops" },
+		                         [CLASSES] = { "UseCompressedClassPointers" },
+		                         [COMPACT] = { "UseCompactObjectHeaders" } };
+	for (size_t i = 0; i < ARRAY_SIZE(COLLECTORS); i++)
+		flags[i].name = COLLECTORS[i].flag;
+	jvm_flags_find(vm, target->process, target->layout, flags, FLAGS);
+	layout->oop_bytes = flags[OOPS].is_on ? 4 : 8;
+	layout->header_bytes = flags[COMPACT].is_on                              ? 8
+	                       : flags[CLASSES].address && !flags[CLASSES].is_on ? 16
+	                                                                         : 12;
+	for (size_t i = 0; i < ARRAY_SIZE(COLLECTORS); i++)
+		if (flags[i].is_on)
+			return &COLLECTORS[i];
+	return NULL;
 }
 
-static int read_settings(struct hotspot_layout *layout, const struct vmstructs *vm, struct reader *reader,
-                         struct error *why)
+static int read_settings(struct hotspot_layout *layout, const struct vmstructs *vm,
+                         const struct heap_target *target, struct error *why)
 {
 	const struct hotspot_entries *at = &layout->at;
-	const struct collector *collector = read_flags(layout, reader);
-	layout->heap = number(reader, at->heap, 8);
-	layout->heap_start = number(reader, layout->heap + at->heap_reserved, 8);
-	layout->heap_bytes = number(reader, layout->heap + at->heap_reserved + 8, 8) * 8;
-	layout->oop_base = number(reader, at->oop_base, 8);
-	layout->klass_base = number(reader, at->klass_base, 8);
-	layout->oop_shift = (unsigned)number(reader, at->oop_shift, 4);
-	layout->klass_shift = (unsigned)number(reader, at->klass_shift, 4);
-	layout->mirror_class = (unsigned)number(reader, at->mirror_class, 4);
-	layout->mirror_words = (unsigned)number(reader, at->mirror_words, 4);
+	const struct collector *collector = read_flags(layout, vm, target);
+	layout->heap = number(target, at->heap, 8);
+	layout->heap_start = number(target, layout->heap + at->heap_reserved, 8);
+	layout->heap_bytes = number(target, layout->heap + at->heap_reserved + 8, 8) * 8;
+	layout->oop_base = number(target, at->oop_base, 8);
+	layout->klass_base = number(target, at->klass_base, 8);
+	layout->oop_shift = (unsigned)number(target, at->oop_shift, 4);
+	layout->klass_shift = (unsigned)number(target, at->klass_shift, 4);
+	layout->mirror_class = (unsigned)number(target, at->mirror_class, 4);
+	layout->mirror_words = (unsigned)number(target, at->mirror_words, 4);
 	if (!layout->heap || !layout->mirror_class)
 		return error_set(why, -EAGAIN, "the JVM is still starting");
 	if (!collector || !collector->entries->names)
@@ -133,8 +123,9 @@ static int read_settings(struct hotspot_layout *layout, const struct vmstructs *
 		                 collector ? collector->name : "this collector");
 	layout->collector = (enum hotspot_collector)(collector - COLLECTORS);
 	layout->klass_shift = layout->header_bytes == 16 ? 0 : layout->klass_shift;
-	if (layout->oop_shift > MAX_SHIFT || layout->klass_shift > MAX_SHIFT || at->compact_class_shift >= 64 ||
-	    (layout->header_bytes == 8 && !at->compact_class_shift) || !(at->threads || at->first_thread))
+	if (layout->oop_shift > MAX_SHIFT || layout->klass_shift > MAX_SHIFT ||
+	    at->compact_class_shift >= 64 || (layout->header_bytes == 8 && !at->compact_class_shift) ||
+	    !(at->threads || at->first_thread))
 		return error_set(why, -ENOTSUP, "the layout of this JVM's objects or threads is not known");
 	return need_entries(layout, vm, collector->entries, why);
 }
@@ -142,15 +133,13 @@ static int read_settings(struct hotspot_layout *layout, const struct vmstructs *
 int hotspot_layout_read(struct hotspot_layout *layout, const struct heap_target *target, struct error *why)
 {
 	struct vmstructs vm = { 0 };
-	struct reader reader = { target, { target->process } };
 	*layout = (struct hotspot_layout){ 0 };
 	int code = vmstructs_read(&vm, target->process, target->layout,
 	                          modules_find_path(target->modules, target->runtime_path), why);
 	code = code < 0 ? code : need_entries(layout, &vm, NEEDED, why);
 	for (size_t i = 0; i < ARRAY_SIZE(OPTIONAL); i++)
 		find_entry(layout, &vm, &OPTIONAL[i]);
-	code = code < 0 ? code : read_settings(layout, &vm, &reader, why);
-	page_cache_free(&reader.cache);
+	code = code < 0 ? code : read_settings(layout, &vm, target, why);
 	vmstructs_free(&vm);
 	return code;
 }

@@ -5,13 +5,9 @@
 
 /* Each is an offset, or the address of a static field. The names are those of JDK 25, then of older ones. */
 #define HOTSPOT_NEEDED(X) \
-	X(flags, "JVMFlag::flags") \
-	X(flag_count, "JVMFlag::numFlags") \
-	X(flag_name, "JVMFlag::_name") \
-	X(flag_value, "JVMFlag::_addr") \
-	X(flag_bytes, "sizeof JVMFlag") \
 	X(oop_base, "CompressedOops::_base|CompressedOops::_narrow_oop._base|Universe::_narrow_oop._base") \
-	X(oop_shift, "CompressedOops::_shift|CompressedOops::_narrow_oop._shift|Universe::_narrow_oop._shift") \
+	X(oop_shift, \
+	  "CompressedOops::_shift|CompressedOops::_narrow_oop._shift|Universe::_narrow_oop._shift") \
 	X(klass_base, "CompressedKlassPointers::_base|CompressedKlassPointers::_narrow_klass._base|" \
 	              "Universe::_narrow_klass._base") \
 	X(klass_shift, "CompressedKlassPointers::_shift|CompressedKlassPointers::_narrow_klass._shift|" \
