@@ -36,6 +36,7 @@ include lib/helper/Makemodule.am
 include samplers/Makemodule.am
 include samplers/advice/Makemodule.am
 include samplers/gauges/Makemodule.am
+include samplers/methods/kernel/Makemodule.am
 include agent/web/Makemodule.am
 include agent/Makemodule.am
 include agent/http/Makemodule.am

@@ -133,7 +133,7 @@ static const struct usage_option options[] = {
 	{ "begin", "TIME", "at this time, or from it with -e: " TIME_FORMS, .letter = 'b',
 	  .time_ms = &begin_ms },
 	{ "end", "TIME", "at this time, with what has changed since -b or the start of the recording",
-	  .letter = 'e', .time_ms = &end_ms },
+	  .letter = 'e', .time_ms = &end_ms, .ends_range = true },
 	{ "all", NULL, "list the small parts too", .flag = &lists_all },
 	{ "json", NULL, "one JSON object a part, for all parts", .flag = &as_json },
 	SOURCE_OPTIONS,

@@ -28,7 +28,7 @@ struct profile_file {
 
 static struct helper_request asked;
 static struct profile_file folded = { profile_folded, .fd = -1 }, pprof = { profile_pprof, .fd = -1 };
-static bool passive, as_json;
+static bool of_kernel, passive, as_json;
 
 /* Before sampling, so that a bad path costs no sample. */
 static int profile_open(struct profile_file *file, struct error *err)
@@ -56,7 +56,7 @@ static void print_diagnosis(const struct diagnosis *diagnosis)
 	section_print_lines(stdout, section, 0);
 }
 
-static int sample(const struct sample_incident *incident, struct error *err)
+static int sample(struct sample_incident *incident, struct error *err)
 {
 	SCOPED_RECORD struct diagnosis *diagnosis = NULL;
 	struct helper *helper;
@@ -70,6 +70,8 @@ static int sample(const struct sample_incident *incident, struct error *err)
 		else
 			print_diagnosis(diagnosis);
 		fflush(stdout);
+		if (of_kernel)
+			sample_incident_match_kernel(incident, diagnosis);
 		sample_incident_file(incident, diagnosis, helper_history(helper));
 		code = profile_write(&folded, diagnosis, err);
 	}
@@ -84,7 +86,8 @@ static int run(char **operands)
 	int status = sample_incident_join(&incident, &asked);
 	asked.probes = asked.all_sites = !passive;
 	/* A script that names no duration can count on the default one. */
-	asked.until_answer = !asked.duration_ms && isatty(STDERR_FILENO) && isatty(STDIN_FILENO);
+	asked.until_answer =
+		!of_kernel && !asked.duration_ms && isatty(STDERR_FILENO) && isatty(STDIN_FILENO);
 	asked.limit_ms = asked.until_answer ? LONGEST_WAIT_MS : 0;
 	asked.duration_ms = asked.duration_ms ? asked.duration_ms : DEFAULT_DURATION_MS;
 	if (status == EXIT_SUCCESS && sample(&incident, &err) < 0)
@@ -115,8 +118,12 @@ static int check(char **operands, struct error *err)
 		return error_set(err, -EINVAL, "--strings is for the terminal, and does not go with --json");
 	if (asked.force_gc && passive)
 		return error_set(err, -EINVAL, "--force-gc pauses a JVM, and does not go with --passive");
+	if (of_kernel && (operands[0] || asked.strings || asked.staleness || asked.force_gc))
+		return error_set(err, -EINVAL, "--kernel takes no PID, --strings, --staleness or --force-gc");
+	if (of_kernel)
+		return 0;
 	if (!operands[0] || operands[1])
-		return error_set(err, -EINVAL, "give the PID of one process");
+		return error_set(err, -EINVAL, "give the PID of one process, or --kernel");
 	if (number_parse(operands[0], 1, INT_MAX, &pid, err) < 0)
 		return error_prefix(err, -EINVAL, "PID");
 	asked.pid = (pid_t)pid;
@@ -124,6 +131,8 @@ static int check(char **operands, struct error *err)
 }
 
 static const struct usage_option options[] = {
+	{ "kernel", NULL, "instead of a process: the stack and the process behind a growing slab cache",
+	  .flag = &of_kernel },
 	{ "duration", "D",
 	  "how long to watch (30s, and on a terminal until there is an answer); Ctrl-C ends early with what "
 	  "is known",
@@ -155,7 +164,7 @@ static const struct usage_option options[] = {
 
 static const struct usage usage = {
 	.name = "memfloor sample",
-	.synopsis = "PID [OPTION]...",
+	.synopsis = "PID|--kernel [OPTION]...",
 	.description =
 		"Watch a running process, and say what grows, how fast, where it is allocated and "
 		"what holds it. No agent is needed; if one has an incident for the process, the sample "
@@ -164,7 +173,7 @@ static const struct usage usage = {
 	.options = options,
 	.examples = WORDS("sudo memfloor sample 4242",
 	                  "sudo memfloor sample 4242 --duration 5m --budget 1% --pprof leak.pb",
-	                  "memfloor sample 4242 --passive --json"),
+	                  "memfloor sample 4242 --passive --json", "sudo memfloor sample --kernel"),
 	.most_operands = ANY_OPERANDS,
 	.operand_completion = COMPLETE_PIDS,
 	.check = check,

@@ -4,6 +4,7 @@
 #include "cli/source.h"
 #include "collectors/process/proc_pid.h"
 #include "lib/base/alloc.h"
+#include "lib/base/cgroup_file.h"
 #include "lib/base/file.h"
 #include "lib/base/log.h"
 #include "lib/render/record_json.h"
@@ -51,6 +52,28 @@ int sample_incident_join(struct sample_incident *incident, struct helper_request
 		request->history = incident->history =
 			ledger_read_investigation(&incident->store, incident->id);
 	return EXIT_SUCCESS;
+}
+
+struct kernel_search {
+	struct sample_incident *found;
+	const struct finding *finding;
+};
+
+static void match_kernel_incident(void *context, const char *subject, struct incident *incident)
+{
+	const struct kernel_search *search = context;
+	const char *scope = incident->subject.cgroup, *cgroup = search->finding->cgroup;
+	if (incident_is_open(incident) && signal_has_slab(incident->signal) &&
+	    (scope ? cgroup && cgroup_is_within(cgroup, scope) : !search->found->id) &&
+	    search->finding->rate_bytes_per_hour >= incident->rate_bytes_per_hour / 4)
+		search->found->id = incident->id;
+}
+
+void sample_incident_match_kernel(struct sample_incident *incident, const struct diagnosis *diagnosis)
+{
+	struct kernel_search search = { incident, diagnosis_first_finding(diagnosis) };
+	if (search.finding && incident->store.path)
+		ledger_read_incidents(&incident->store, match_kernel_incident, &search, &(struct error){ 0 });
 }
 
 /* The texts in the blocks may be secret, and are never stored. */

@@ -15,6 +15,8 @@ struct sample_incident {
 /* Completes the request with what the agent knows. Only a store that was named has to be there. Reports a
  * failure, and gives the exit status. */
 int sample_incident_join(struct sample_incident *incident, struct helper_request *request);
+/* For a sample of the kernel, which has no incident until it is known what it has found. */
+void sample_incident_match_kernel(struct sample_incident *incident, const struct diagnosis *diagnosis);
 /* Hands the result to the agent, and says on standard error whether it took it. */
 void sample_incident_file(const struct sample_incident *incident, const struct diagnosis *diagnosis,
                           const char *history);

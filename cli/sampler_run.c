@@ -18,7 +18,8 @@ static void draw_progress(const struct helper_request *request, struct helper_pr
                           bool finishing)
 {
 	int filled = (int)lround(progress.share * BAR_WIDTH);
-	fprintf(stderr, "\r\033[K%s %d [", request->heap_profile ? "Reading" : "Sampling", request->pid);
+	SCOPED char *target = request->pid ? xasprintf("%d", request->pid) : xstrdup("the kernel");
+	fprintf(stderr, "\r\033[K%s %s [", request->heap_profile ? "Reading" : "Sampling", target);
 	for (int i = 0; i < BAR_WIDTH; i++)
 		fputc(i < filled ? '#' : '.', stderr);
 	if (finishing)

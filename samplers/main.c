@@ -12,6 +12,7 @@
 #include "samplers/core/profile.h"
 #include "samplers/core/report.h"
 #include "samplers/core/scheduler.h"
+#include "samplers/methods/kernel/kernel.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -53,6 +54,8 @@ static bool parse_option(const char *word, struct session_request *out, bool *ha
 	for (size_t i = 0; i < ARRAY_SIZE(flags); i++)
 		if (text_equal(word, flags[i].name))
 			return *flags[i].flag = true;
+	if (text_after(word, "cgroup="))
+		return (out->cgroup = text_after(word, "cgroup="));
 	if (!(limit || rate) ||
 	    number_parse(limit ? limit : rate, 0, INT64_MAX, &number, &(struct error){ 0 }) < 0)
 		return false;
@@ -67,7 +70,7 @@ static bool parse_request(int argc, char **argv, struct session_request *out, bo
 {
 	int64_t pid, duration_ms, budget_ppm;
 	struct error ignored;
-	if (argc < 6 || number_parse(argv[2], 1, INT_MAX, &pid, &ignored) < 0 ||
+	if (argc < 6 || number_parse(argv[2], 0, INT_MAX, &pid, &ignored) < 0 ||
 	    number_parse(argv[3], 0, INT64_MAX, &out->start_ticks, &ignored) < 0 ||
 	    number_parse(argv[4], 0, INT_MAX, &duration_ms, &ignored) < 0 ||
 	    number_parse(argv[5], 1, MILLION, &budget_ppm, &ignored) < 0)
@@ -106,6 +109,23 @@ static json_t *answer(struct session *session)
 	                 strlen(history) < MAX_HISTORY_BYTES ? history : NULL);
 }
 
+static json_t *failure(int code, const struct error *err)
+{
+	return json_pack("{so si}", "error", json_text(err->message), "errno", -code);
+}
+
+static int answer_for_kernel(const struct session_request *request)
+{
+	SCOPED_RECORD struct diagnosis *diagnosis = NULL;
+	struct error err;
+	double cpu_s;
+	int code = kernel_sample(request, &diagnosis, &cpu_s, &err);
+	send_message(code < 0 ? failure(code, &err)
+	                      : json_pack("{so sf}", "diagnosis", json_of_record(diagnosis), "cpu_seconds",
+	                                  cpu_s));
+	return code < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
 int main(int argc, char **argv)
 {
 	struct session_request request = { .interrupted = &interrupted, .report_progress = send_progress };
@@ -115,7 +135,8 @@ int main(int argc, char **argv)
 		fputs("Usage: memfloor-sampler passive|probes|heap PID START_TICKS DURATION_MS BUDGET_PPM\n"
 		      "       [limit=MS] [rate=BYTES_PER_HOUR] [known-leak] [history] [until-answer] "
 		      "[all-sites] [staleness] "
-		      "[strings] [force-gc]\n"
+		      "[strings] [force-gc] [cgroup=PATH]\n"
+		      "PID 0 is the kernel. "
 		      "memfloor and memfloord start this program. Use 'memfloor sample'.\n",
 		      stderr);
 		return EXIT_USAGE;
@@ -124,6 +145,8 @@ int main(int argc, char **argv)
 	          NULL);
 	srand48(clock_wall_ms());
 	confine(fmax(request.duration_s, request.limit_s));
+	if (!request.pid)
+		return answer_for_kernel(&request);
 	if (has_history)
 		receive_history(&history);
 	request.history = history.data;
@@ -135,8 +158,7 @@ int main(int argc, char **argv)
 		scheduler_run(session);
 	if (code == 0 && request.heap_profile && session->ending == ENDING_TARGET_GONE)
 		code = error_set(&err, -ESRCH, "process %d has exited", request.pid);
-	json_t *message = code == 0 ? answer(session)
-	                            : json_pack("{so si}", "error", json_text(err.message), "errno", -code);
+	json_t *message = code == 0 ? answer(session) : failure(code, &err);
 	scheduler_close(session);
 	send_message(message);
 	return code == 0 ? EXIT_SUCCESS : EXIT_FAILURE;

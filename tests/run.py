@@ -35,9 +35,10 @@ LONGEST = ("test_sample_runtimes.py test_sample_targets.py test_sample_jvm.py te
 # These start hundreds of processes, and the kernel visits each for every probe. So they wait for the sampler's tests.
 CROWDED, PROBING = ("test_alerts", "test_crowd"), ("test_sample", "test_retention", "test_investigation")
 # Starting a guest costs as much as a file's tests, so these files share one, in this order. Any other has its own.
-SHARED_GUESTS = [["test_oom_v1", "test_actions_v1", "test_load_v1"], ["test_daemonset", "test_oom"],
+SHARED_GUESTS = [["test_oom_v1", "test_actions_v1", "test_load_v1", "test_kernel_memory_v1"],
+                 ["test_daemonset", "test_oom"],
                  ["test_sweep_on_debian", "test_actions", "test_brief_processes", "test_attribution", "test_load",
-                  "test_clock_step"]]
+                  "test_kernel_memory", "test_clock_step"]]
 
 
 @dataclass

@@ -2,6 +2,7 @@
  * cgroup. */
 #include "collectors/naming/naming.h"
 #include "lib/base/alloc.h"
+#include "lib/base/cgroup_file.h"
 #include "lib/base/exit.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
@@ -30,7 +31,7 @@ static int holds(const char *path, int64_t pid)
 	SCOPED char *own = code < 0 ? NULL : naming_memory_cgroup(text.data);
 	if (!own)
 		return code < 0 ? code : -ENODATA;
-	return naming_is_within(own, path);
+	return cgroup_is_within(own, path);
 }
 
 /* -ECANCELED for a cgroup that is never capped. */

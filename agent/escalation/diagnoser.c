@@ -11,9 +11,18 @@
 
 enum { LOOKS_BEFORE_STACKS = 4 }; /* by then the holder is known, and tells the true stack from a cache's */
 
+/* Without probes, the inspection already names the slab cache that grows. */
+static bool is_kernels(const struct tracked_incident *incident)
+{
+	return incident->watch && incident->watch->policy.escalation == ESCALATION_PROBES &&
+	       signal_has_slab(incident->signal);
+}
+
 /* The sampler finds memory, and the stacks of threads are memory. It would only misname the others. */
 static bool can_be_sampled(const struct tracked_incident *incident)
 {
+	if (is_kernels(incident))
+		return true;
 	return incident->watch && incident->watch->process &&
 	       (incident->signal == SIGNAL_MEMORY || incident->signal == SIGNAL_SHARED ||
 	        incident->signal == SIGNAL_THREADS || incident->signal == SIGNAL_HEAP ||
@@ -131,10 +140,13 @@ static void finish(struct diagnoser *diagnoser, struct sample *sample, const str
 static void start(struct diagnoser *diagnoser, struct tracker *tracker, struct tracked_incident *incident,
                   struct helper_request request)
 {
-	request.pid = incident->watch->process->pid;
-	request.start_ticks = incident->watch->process->start_ticks;
+	const struct process *process = incident->watch->process;
+	request.pid = process ? process->pid : 0;
+	request.start_ticks = process ? process->start_ticks : 0;
+	request.cgroup = process ? NULL : incident->record->subject.cgroup;
 	request.budget = tracker->host->config->escalation_budget;
-	request.bytes_per_hour = incident_heap_rate(incident->record);
+	request.bytes_per_hour =
+		process ? incident_heap_rate(incident->record) : incident->record->rate_bytes_per_hour;
 	request.is_known_leak = true;
 	request.history = incident->history;
 	if (diagnoser->incident && diagnoser->incident != incident)
@@ -152,9 +164,11 @@ static void start(struct diagnoser *diagnoser, struct tracker *tracker, struct t
 	incident->holds++;
 	struct error err;
 	int code =
-		tracker->host->has_own_pids
-			? helper_start(&request, &diagnoser->helper, &err)
-			: error_set(&err, -ESRCH, "the agent is not in the PID namespace of host.proc_root");
+		!tracker->host->has_own_pids
+			? error_set(&err, -ESRCH, "the agent is not in the PID namespace of host.proc_root")
+		: !process && !tracker->host->has_initial_pids
+			? error_set(&err, -ESRCH, "the kernel is traced only from the host's PID namespace")
+			: helper_start(&request, &diagnoser->helper, &err);
 	if (code < 0)
 		finish(diagnoser, tracker->sample, NULL, err.message);
 }

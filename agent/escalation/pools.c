@@ -3,6 +3,7 @@
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
 #include "lib/base/keyed.h"
+#include "lib/base/slabinfo.h"
 #include "lib/base/text.h"
 
 #include <mntent.h>
@@ -13,49 +14,36 @@
 
 enum { NAME_SIZE = 128 };
 
-static void read_lines(int dir_fd, const char *path,
-                       void (*take)(const char *line, int sys_fd, struct size_tally *), int sys_fd,
+static void read_lines(int dir_fd, const char *path, void (*take)(const char *line, struct size_tally *),
                        struct size_tally *tally)
 {
 	SCOPED_FILE *file = file_open(dir_fd, path);
 	SCOPED char *line = NULL;
 	for (size_t capacity = 0; file && getline(&line, &capacity, file) > 0;)
-		take(line, sys_fd, tally);
+		take(line, tally);
 }
 
-/* SLUB says which caches are reclaimable. Without its files, the names of the large ones do. */
-static bool is_reclaimable(int sys_fd, const char *cache)
-{
-	SCOPED char *path = xasprintf("kernel/slab/%s/reclaim_account", cache);
-	int64_t flag;
-	if (file_read_number(sys_fd, path, &flag) == 0)
-		return flag;
-	return strstr(cache, "dentry") || strstr(cache, "inode") || strstr(cache, "-rcl-") ||
-	       text_equal(cache, "buffer_head") || text_equal(cache, "radix_tree_node");
-}
+struct slab_tally {
+	int sys_fd;
+	struct size_tally *tally;
+};
 
-/* NAME ACTIVE_OBJECTS OBJECTS OBJECT_SIZE ... */
-static void take_slab(const char *line, int sys_fd, struct size_tally *tally)
+static void take_slab(void *context, const struct slab_cache *cache)
 {
-	char cache[NAME_SIZE];
-	const char *numbers = line + strcspn(line, " ");
-	snprintf(cache, sizeof cache, "%.*s", (int)(numbers - line), line);
-	scan_number(&numbers);
-	int64_t objects = scan_number(&numbers), size = scan_number(&numbers), bytes;
-	if (objects <= 0 || size <= 0 || __builtin_mul_overflow(objects, size, &bytes) ||
-	    is_reclaimable(sys_fd, cache))
+	const struct slab_tally *slabs = context;
+	if (!cache->held_bytes || slab_is_reclaimable(slabs->sys_fd, cache->name))
 		return;
-	SCOPED char *name = xasprintf("the cache %s", cache);
-	tally_add(tally, name, bytes);
+	SCOPED char *name = xasprintf("the cache %.*s", NAME_SIZE, cache->name);
+	tally_add(slabs->tally, name, cache->held_bytes);
 }
 
 void pools_read_slab(int proc_fd, int sys_fd, struct size_tally *tally)
 {
-	read_lines(proc_fd, "slabinfo", take_slab, sys_fd, tally);
+	slabinfo_read(proc_fd, take_slab, &(struct slab_tally){ sys_fd, tally });
 }
 
 /* START-END SIZE CALLER+OFFSET ... pages=N ... */
-static void take_vmalloc(const char *line, int sys_fd, struct size_tally *tally)
+static void take_vmalloc(const char *line, struct size_tally *tally)
 {
 	const char *caller = line + strcspn(line, " "), *pages = strstr(line, " pages=");
 	if (!pages || scan_number(&caller) < 0)
@@ -70,11 +58,11 @@ static void take_vmalloc(const char *line, int sys_fd, struct size_tally *tally)
 
 void pools_read_vmalloc(int proc_fd, struct size_tally *tally)
 {
-	read_lines(proc_fd, "vmallocinfo", take_vmalloc, -1, tally);
+	read_lines(proc_fd, "vmallocinfo", take_vmalloc, tally);
 }
 
 /* The last two columns are the resident and the swapped bytes. */
-static void take_segment(const char *line, int sys_fd, struct size_tally *tally)
+static void take_segment(const char *line, struct size_tally *tally)
 {
 	int64_t resident = -1, last = -1;
 	for (line += strspn(line, " "); *line; line += strspn(line, " \n")) {
@@ -88,7 +76,7 @@ static void take_segment(const char *line, int sys_fd, struct size_tally *tally)
 
 void pools_read_shared(int proc_fd, struct size_tally *tally)
 {
-	read_lines(proc_fd, "sysvipc/shm", take_segment, -1, tally);
+	read_lines(proc_fd, "sysvipc/shm", take_segment, tally);
 	SCOPED_FILE *mounts = file_open(proc_fd, "mounts");
 	SCOPED dev_t *seen = NULL;
 	size_t count = 0, capacity = 0;

@@ -1,7 +1,7 @@
 #include "agent/tracking/growers.h"
 
-#include "collectors/naming/naming.h"
 #include "lib/base/alloc.h"
+#include "lib/base/cgroup_file.h"
 
 #include <sys/param.h>
 
@@ -65,7 +65,7 @@ static struct rising_subject trace_rise(const struct tracker *tracker, const str
 
 static bool lies_within(const char *path, const char *scope)
 {
-	return !scope || naming_is_within(path ? path : "/", scope);
+	return !scope || cgroup_is_within(path ? path : "/", scope);
 }
 
 /* Memory that processes or cgroups hold shows in the wider series too, until a verdict says whose it is. */

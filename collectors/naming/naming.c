@@ -15,12 +15,6 @@ char *naming_memory_cgroup(const char *cgroup_file)
 	return v1 ? v1 : cgroup_file_path(cgroup_file, "");
 }
 
-bool naming_is_within(const char *path, const char *ancestor)
-{
-	const char *rest = text_after(path, ancestor);
-	return rest && (!*rest || *rest == '/' || text_equal(ancestor, "/"));
-}
-
 static bool has_generated_id(const char *name)
 {
 	for (; *name; name++)

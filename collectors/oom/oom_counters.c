@@ -1,7 +1,7 @@
 #include "collectors/oom/oom_counters.h"
 
-#include "collectors/naming/naming.h"
 #include "lib/base/alloc.h"
+#include "lib/base/cgroup_file.h"
 #include "lib/base/text.h"
 
 #include <signal.h>
@@ -53,7 +53,7 @@ static bool leaves_a_larger_sibling(const struct sample *sample, const struct pr
 
 static bool lies_in(const struct process *process, const struct cgroup *cgroup)
 {
-	return process->identity->cgroup && naming_is_within(process->identity->cgroup, cgroup->path);
+	return process->identity->cgroup && cgroup_is_within(process->identity->cgroup, cgroup->path);
 }
 
 static bool kill_was_elsewhere(const struct sample *sample, const struct process *process)

@@ -17,3 +17,9 @@ char *cgroup_file_path(const char *cgroup_file, const char *controller)
 	}
 	return NULL;
 }
+
+bool cgroup_is_within(const char *path, const char *ancestor)
+{
+	const char *rest = text_after(path, ancestor);
+	return rest && (!*rest || *rest == '/' || text_equal(ancestor, "/"));
+}

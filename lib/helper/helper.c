@@ -43,13 +43,14 @@ static struct subprocess *start_sampler(const struct helper_request *request, in
 	SCOPED char *budget_ppm = xasprintf("%.0f", ceil(budget * 1e6));
 	SCOPED char *limit = xasprintf("limit=%" PRId64, request->limit_ms);
 	SCOPED char *rate = xasprintf("rate=%.0f", request->bytes_per_hour);
+	SCOPED char *cgroup = request->cgroup ? xasprintf("cgroup=%s", request->cgroup) : NULL;
 	char *mode = request->heap_profile ? "heap" : request->probes ? "probes" : "passive";
 	char *options[] = {
 		request->limit_ms ? limit : NULL,        request->bytes_per_hour > 0 ? rate : NULL,
 		request->all_sites ? "all-sites" : NULL, request->is_known_leak ? "known-leak" : NULL,
 		request->history ? "history" : NULL,     request->until_answer ? "until-answer" : NULL,
 		request->staleness ? "staleness" : NULL, request->strings ? "strings" : NULL,
-		request->force_gc ? "force-gc" : NULL
+		request->force_gc ? "force-gc" : NULL,   cgroup
 	};
 	char *argv[OPERANDS + ARRAY_SIZE(options) + 1] = { program,     mode,        target,
 		                                           start_ticks, duration_ms, budget_ppm };

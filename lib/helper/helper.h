@@ -17,7 +17,8 @@
 enum { HELPER_LONGEST_PAUSE_S = 120 };
 
 struct helper_request {
-	pid_t pid;
+	pid_t pid;             /* 0 for the kernel */
+	const char *cgroup;    /* with the kernel: only what its processes allocate, or NULL */
 	int64_t start_ticks;   /* a process that started at another time is refused; 0 accepts any */
 	int64_t duration_ms;   /* of the window for stacks and a runtime's statistics; 0 for none */
 	int64_t limit_ms;      /* it may go on for so long, to finish reading the heap */

@@ -1,6 +1,6 @@
 #include "lib/model/diagnosis.h"
 
-const char *const area_names[] = { "native", "heap", "metaspace", "goroutines", NULL };
+const char *const area_names[] = { "native", "heap", "metaspace", "goroutines", "kernel", NULL };
 const char *const basis_names[] = { "allocated", "first touched", "growth only", NULL };
 const char *const reachability_names[] = { "lost", "retained", NULL };
 const char *const cause_names[] = { "lost", "retained", "fragmentation", "garbage", NULL };

@@ -5,7 +5,7 @@
 #include "lib/model/runtime.h"
 
 /* Whose memory it is. The heap is that of a managed runtime. */
-enum area { AREA_UNKNOWN = NO_CHOICE, AREA_NATIVE, AREA_HEAP, AREA_METASPACE, AREA_GOROUTINES };
+enum area { AREA_UNKNOWN = NO_CHOICE, AREA_NATIVE, AREA_HEAP, AREA_METASPACE, AREA_GOROUTINES, AREA_KERNEL };
 enum basis {
 	BASIS_ALLOCATED,     /* the stack allocated the blocks that survive */
 	BASIS_FIRST_TOUCHED, /* it touched the pages first */
@@ -77,6 +77,9 @@ RECORD(common_string, COMMON_STRING_FIELDS);
 	X(TEXT,           type) \
 	X(TEXT,           defined_at) \
 	X(TEXT,           region) \
+	X(TEXT,           process) \
+	X(INTEGER,        pid) \
+	X(TEXT,           cgroup) \
 	X(WHOLE,          samples) \
 	X(INTEGER,        own_frame) \
 	X(LIST,           stack, stack_frame) \

@@ -42,6 +42,12 @@ static inline bool signal_is_bytes(enum signal signal)
 	return signals[signal].min_count == 0;
 }
 
+/* Whether tracing the kernel's slab allocations can explain it. */
+static inline bool signal_has_slab(enum signal signal)
+{
+	return signal == SIGNAL_SLAB || signal == SIGNAL_KERNEL;
+}
+
 /* A process's memory is a sum of its fields. A measure says which of them it takes off. */
 enum memory_measure {
 	MEMORY_PRIVATE = 0,      /* anonymous plus swapped: what a leak adds to */

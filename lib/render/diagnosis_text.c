@@ -91,8 +91,8 @@ static void tell_share(struct section *section, const struct finding *finding)
 			100 * finding->share,
 			finding->cause == CAUSE_LOST ? "all that is lost" : "its holder", 100 * of_holder);
 	else if (!isnan(finding->share))
-		section_add(section, LINE_DETAIL, "This explains %.0f%% of the process's growth.",
-		            100 * finding->share);
+		section_add(section, LINE_DETAIL, "This explains %.0f%% of the %s growth.",
+		            100 * finding->share, finding->area == AREA_KERNEL ? "kernel's" : "process's");
 }
 
 /* Several stacks can fill one holder. */
@@ -179,7 +179,7 @@ static void tell_missing(struct section *section, const struct missing_route_lis
 }
 
 const char diagnosis_sample_cost[] = "A sample keeps to its CPU budget, 5% by default, and takes memory only "
-                                     "where there is some to spare.";
+				     "where there is some to spare.";
 
 /* The command comes last, so that its cost is read first. */
 static void tell_advice(struct section *section, const struct diagnosis *diagnosis, bool may_have_gone)

@@ -95,7 +95,11 @@ static void suggest_a_look(struct section *section, const struct incident *incid
 		return;
 	}
 	section_add(section, LINE_TEXT, "%s", diagnosis_sample_cost);
-	section_add_command(section, "To name the code", "memfloor sample %" PRId64, pid);
+	if (signal_has_slab(incident->signal))
+		section_add_command(section, "To name the code and the process",
+		                    "sudo memfloor sample --kernel");
+	else
+		section_add_command(section, "To name the code", "memfloor sample %" PRId64, pid);
 }
 
 void incident_tell_diagnosis(struct section *section, const struct incident *incident)
@@ -108,7 +112,8 @@ void incident_tell_diagnosis(struct section *section, const struct incident *inc
 		diagnosis_tell(section, diagnosis, !incident_is_open(incident));
 	else if (incident->diagnosis_error)
 		section_add(section, LINE_TEXT, "It could not be diagnosed: %s.", incident->diagnosis_error);
-	if (!diagnosis && incident->subject.kind == SUBJECT_PROCESS && incident_is_open(incident))
+	if (!diagnosis && incident_is_open(incident) &&
+	    (incident->subject.kind == SUBJECT_PROCESS || signal_has_slab(incident->signal)))
 		suggest_a_look(section, incident);
 }
 

@@ -10,7 +10,7 @@ struct finding *finding_add(struct finding_list *findings, enum area area, doubl
 {
 	struct finding *finding = LIST_ADD(findings, finding);
 	finding->area = area;
-	finding->by_runtime = area > AREA_NATIVE;
+	finding->by_runtime = area > AREA_NATIVE && area != AREA_KERNEL;
 	finding->basis = BASIS_GROWTH_ONLY;
 	finding->rate_bytes_per_hour = round(bytes_per_second * SECONDS_PER_HOUR);
 	finding->samples = 0;

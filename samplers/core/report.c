@@ -83,20 +83,25 @@ const char *report_allocator(const struct session *session)
 	                                                                      : walker->name;
 }
 
+struct sampling_cost *report_governed_cost(const struct governor *governor)
+{
+	struct sampling_cost *cost = RECORD_NEW(sampling_cost);
+	cost->share = round_share(governor_share(governor));
+	cost->budget = round_share(governor->budget);
+	cost->sampler_cpu_seconds = round_to_millisecond(governor->sampler_s);
+	cost->target_cpu_seconds = round_to_millisecond(governor->imposed_s);
+	return cost;
+}
+
 struct sampling_cost *report_cost(struct session *session)
 {
-	const struct governor *governor = &session->governor;
 	const struct blocks *blocks = &session->evidence.blocks;
 	const struct jvm_state *jvm = session->runtime.jvm ? session->runtime.jvm : &(struct jvm_state){ 0 };
 	double probed_s = 0;
 	for (size_t i = 0; i < blocks->bursts.count; i++)
 		probed_s += blocks->bursts.items[i].end_s - blocks->bursts.items[i].start_s;
 	session_account(session);
-	struct sampling_cost *cost = RECORD_NEW(sampling_cost);
-	cost->share = round_share(governor_share(governor));
-	cost->budget = round_share(governor->budget);
-	cost->sampler_cpu_seconds = round_to_millisecond(governor->sampler_s);
-	cost->target_cpu_seconds = round_to_millisecond(governor->imposed_s);
+	struct sampling_cost *cost = report_governed_cost(&session->governor);
 	cost->bursts = (double)blocks->bursts.count;
 	cost->probed_seconds = round_to_millisecond(probed_s);
 	cost->forced_collections = (double)jvm->forced_collections;

@@ -12,3 +12,5 @@ const char *report_allocator(const struct session *session);
 struct missing_route_list report_missing(const struct session *session, bool native_matters);
 void report_add_missing(struct missing_route_list *missing, const char *route, const char *reason);
 struct sampling_cost *report_cost(struct session *session);
+/* The part of it that the governor knows. */
+struct sampling_cost *report_governed_cost(const struct governor *governor);

@@ -16,7 +16,8 @@
 #include <signal.h>
 
 struct session_request {
-	pid_t pid;
+	pid_t pid;          /* 0 for the kernel */
+	const char *cgroup; /* of a sample of the kernel: whose allocations count, or NULL for all */
 	int64_t start_ticks;
 	double duration_s, limit_s, budget;
 	double known_bytes_per_second;

@@ -44,9 +44,9 @@ def test_forked_workers_count_once_now_and_in_the_past(agents, spawn, subject, t
     present = read_tree()
     agent.wait_for_samples(2)
     agent.wait_for_store()
-    wait_for(lambda: len(workers(read_tree("--store", agent.store))) == 5)
+    last = wait_for(lambda: len(workers(tree := read_tree("--store", agent.store))) == 5 and tree)["free"]["time"]
     master.stdin.close()
-    span = "-b", f"{began:.3f}", "-e", f"{read_tree('--store', agent.store)['free']['time']:.3f}", "--store", agent.store
+    span = "-b", f"{began:.3f}", "-e", f"{last:.3f}", "--store", agent.store
     recorded = read_tree(*span)
     for tree in present, recorded:
         assert 96 * MIB < tree[tree[name]["parent"]]["bytes"] < 108 * MIB

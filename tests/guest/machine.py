@@ -8,7 +8,7 @@ from pathlib import Path
 
 # In the order in which they load.
 MODULES = ("virtio_ring virtio virtio_pci_modern_dev virtio_pci_legacy_dev virtio_pci virtio_blk netfs fscache 9pnet "
-           "9pnet_virtio 9p crc16 crc32c_generic mbcache jbd2 ext4 fuse").split()
+           "9pnet_virtio 9p crc16 crc32c_generic mbcache jbd2 ext4 fuse zsmalloc lz4_compress lz4hc_compress zram").split()
 MEMORY_MIB = 512
 DISK_MIB = 512
 
@@ -23,8 +23,9 @@ def decompress(image):
 
 def fetch_kernel(folder):
     """Unpacks Debian's kernel into the folder, without installing it."""
-    if folder.exists():
+    if (folder / "wanted").exists() and (folder / "wanted").read_text().split() == MODULES:
         return
+    shutil.rmtree(folder, ignore_errors=True)
     depends = subprocess.run(["apt-cache", "depends", "linux-image-amd64"], capture_output=True, text=True).stdout
     package = re.search(r"linux-image-\d\S+", depends)
     if not package:
@@ -40,6 +41,7 @@ def fetch_kernel(folder):
             # One that is missing is built in.
             for module in work.glob(f"all/**/{name}.ko*"):
                 shutil.copy(module, work / f"kept/modules/{number:02}-{module.name}")
+        (work / "kept/wanted").write_text(" ".join(MODULES))
         (work / "kept").rename(folder)
 
 

@@ -3,11 +3,16 @@
  * counts a second, and limits are MiB, unless a behaviour says otherwise. */
 #include <fcntl.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/msg.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/timerfd.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -266,6 +271,92 @@ static void retitle(void)
 	}
 }
 
+/* The kernel keeps each message in a kmalloc cache, of 256 bytes. */
+static struct {
+	long type;
+	char text[200];
+} message = { 1 };
+static int queue;
+
+/* It outlives the process, so this is for the guest. */
+static void open_queue(void)
+{
+	struct msqid_ds limits;
+	queue = msgget(IPC_PRIVATE, 0600);
+	msgctl(queue, IPC_STAT, &limits);
+	limits.msg_qbytes = 1 << 30;
+	if (msgctl(queue, IPC_SET, &limits) < 0)
+		exit(1);
+}
+
+static void send_message(size_t number)
+{
+	msgsnd(queue, &message, sizeof message.text, 0);
+	if (limit_bytes && number >= (limit_bytes >> 20) * amount)
+		msgrcv(queue, &message, sizeof message.text, 0, 0);
+}
+
+/* Each is taken from the queue after LIMIT seconds, or without that never. */
+static void send_messages(void)
+{
+	open_queue();
+	repeat(send_message, amount);
+}
+
+static void send_from_child(size_t number)
+{
+	if (fork() == 0) {
+		for (size_t i = 0; i < amount / TICKS_PER_SECOND; i++)
+			send_message(i);
+		_exit(0);
+	}
+	wait(NULL);
+}
+
+static void send_from_children(void)
+{
+	open_queue();
+	repeat(send_from_child, TICKS_PER_SECOND);
+}
+
+/* Its object is of a message's size, and is freed by RCU, which fires no tracepoint. */
+static void use_timer_descriptor(size_t number)
+{
+	close(timerfd_create(CLOCK_MONOTONIC, 0));
+}
+
+static void churn_kernel(void)
+{
+	repeat(use_timer_descriptor, amount);
+}
+
+static void lose_timer(size_t number)
+{
+	timer_create(CLOCK_MONOTONIC, &(struct sigevent){ .sigev_notify = SIGEV_NONE }, &(timer_t){ 0 });
+}
+
+static void leak_timers(void)
+{
+	setrlimit(RLIMIT_SIGPENDING, &(struct rlimit){ RLIM_INFINITY, RLIM_INFINITY });
+	repeat(lose_timer, amount);
+}
+
+static int pipe_ends[2];
+
+static void fill_page(size_t number)
+{
+	static const char page[PAGE_BYTES];
+	if (number * PAGE_BYTES < limit_bytes && write(pipe_ends[1], page, sizeof page) < 0)
+		exit(1);
+}
+
+static void fill_pipe(void)
+{
+	if (pipe(pipe_ends) < 0 || fcntl(pipe_ends[1], F_SETPIPE_SZ, (int)limit_bytes) < 0)
+		exit(1);
+	repeat(fill_page, amount / 4);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
@@ -288,6 +379,11 @@ int main(int argc, char **argv)
 		{ "hold", hold },
 		{ "hold-without-main", hold_without_main },
 		{ "retitle", retitle },
+		{ "send-messages", send_messages },
+		{ "send-from-children", send_from_children },
+		{ "churn-kernel", churn_kernel },
+		{ "leak-timers", leak_timers },
+		{ "fill-pipe", fill_pipe },
 	};
 	arguments = argv;
 	amount = argc > 2 ? strtoul(argv[2], NULL, 10) : 0;

@@ -1,6 +1,7 @@
 #include "collectors/naming/naming.h"
 #include "collectors/naming/program.h"
 #include "lib/base/alloc.h"
+#include "lib/base/cgroup_file.h"
 #include "lib/base/units.h"
 #include "tests/unit/unit.h"
 
@@ -23,9 +24,9 @@ static void the_hierarchy_that_owns_memory_is_found(void **state)
 
 static void a_cgroup_lies_within_itself_and_its_ancestors(void **state)
 {
-	assert_true(naming_is_within("/a/b", "/a/b") && naming_is_within("/a/b", "/a") &&
-	            naming_is_within("/a/b", "/"));
-	assert_false(naming_is_within("/ab", "/a") || naming_is_within("/a", "/a/b"));
+	assert_true(cgroup_is_within("/a/b", "/a/b") && cgroup_is_within("/a/b", "/a") &&
+	            cgroup_is_within("/a/b", "/"));
+	assert_false(cgroup_is_within("/ab", "/a") || cgroup_is_within("/a", "/a/b"));
 }
 
 static void a_unit_is_what_survives_a_restart(void **state)
