@@ -15,9 +15,10 @@ char *describe_reason(const struct assessment *assessment)
 {
 	const struct signal_info *signal = &signals[assessment->signal];
 	SCOPED_BUFFER text = { 0 };
-	const struct process *process = assessment->watch->process;
+	const struct watch *owner =
+		assessment->watch->process ? process_watch(assessment->watch->process) : NULL;
 	buffer_printf(&text, "%s%s: ",
-	              signal_title(assessment->signal, process ? process->heap.runtime : RUNTIME_UNKNOWN),
+	              signal_title(assessment->signal, owner ? owner->last_heap.runtime : RUNTIME_UNKNOWN),
 	              assessment->watch->kind == WATCH_CGROUP && assessment->signal == SIGNAL_MEMORY
 	                      ? " that no one process accounts for"
 	                      : "");

@@ -14,10 +14,12 @@ enum { BY_SIGNAL = 128 }; /* a JVM that is told to end adds this to the signal, 
 /* A process that held this share of a limit ended at it. */
 #define NEAR_LIMIT 0.9
 
-/* A JVM dies of its heap, and a Go program grows with it. */
+/* A JVM dies of its heap, and a Go program of whichever is the larger. */
 static struct judged_series *telling_series(const struct watch *watch)
 {
 	struct judged_series *heap = watch_find_series(watch, SIGNAL_HEAP);
+	if (heap && watch->last_heap.is_lesser)
+		heap = NULL;
 	return heap ? heap : watch_find_series(watch, SIGNAL_MEMORY);
 }
 

@@ -247,11 +247,9 @@ double limits_share_used(const struct tracker *tracker, const struct watch *watc
 
 bool limits_heap_is_full(const struct tracker *tracker, const struct watch *watch, double bytes_per_hour)
 {
-	const struct process *process = watch->process;
-	int64_t cap = process->value[PROCESS_heap_limit_bytes];
-	int64_t used =
-		process->heap.old_bytes ? process->heap.old_bytes : process->value[PROCESS_heap_floor_bytes];
+	const struct last_heap *heap = &watch->last_heap;
 	double unseen =
 		fmax(bytes_per_hour, 0) * (double)(SAMPLES_BEHIND * tracker->sample->interval_ms) / HOUR_MS;
-	return cap != UNKNOWN && used != UNKNOWN && (double)used + unseen >= FULL_HEAP * (double)cap;
+	return heap->limit_bytes && heap->used_bytes &&
+	       (double)heap->used_bytes + unseen >= FULL_HEAP * (double)heap->limit_bytes;
 }

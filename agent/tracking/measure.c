@@ -80,6 +80,13 @@ static void note_heap(struct watch *watch, int64_t now_ms)
 		free(watch->allocation);
 		watch->allocation = NULL;
 	}
+	if (process->heap.runtime)
+		watch->last_heap = (struct last_heap){
+			MAX(process->heap.old_bytes, process->value[PROCESS_heap_floor_bytes]),
+			or_zero(process->value[PROCESS_heap_limit_bytes]), process->heap.runtime,
+			process->heap.runtime == RUNTIME_GO && process->value[PROCESS_heap_resident_bytes] <
+								       process_signal(process, SIGNAL_MEMORY)
+		};
 	const struct judged_series *series = watch_find_series(watch, SIGNAL_HEAP);
 	struct trend_verdict verdict = series ? trend_verdict(&series->trend) : (struct trend_verdict){ 0 };
 	process->heap_is_presumed =

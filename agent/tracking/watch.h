@@ -52,6 +52,13 @@ struct origin {
 	int64_t lazy_offset_bytes; /* lazily freed memory that the history counts as used */
 };
 
+/* As it was last seen: a process that is exiting has no heap to read. */
+struct last_heap {
+	int64_t used_bytes, limit_bytes; /* 0 if unknown */
+	enum runtime runtime;
+	bool is_lesser; /* of a Go program, than the rest of its memory */
+};
+
 struct watch {
 	enum watch_kind kind;
 	struct family *family;
@@ -70,6 +77,7 @@ struct watch {
 			int64_t counted[PROCESS_COUNTER_COUNT]; /* the counters, as its family has them */
 			struct floors *allocation;              /* of a JVM on ZGC, between its cycles */
 			struct floors *old_generation;          /* of Node.js */
+			struct last_heap last_heap;
 		};
 		struct {
 			struct owned owned;

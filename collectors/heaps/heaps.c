@@ -10,6 +10,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <unistd.h>
 
 enum {
 	FEWEST_JVM_THREADS = 8,
@@ -122,8 +123,9 @@ static void explain_jvm(struct process *process, const struct heap_reading *read
 {
 	struct heap_notes *notes = process->heap_notes;
 	process->heap_is_starting = reading->code == -EAGAIN && age_ms < LONGEST_START_MS;
-	if (reading->code == 0 && reading->counters.is_inferred && reading->counters.gc == GC_SHENANDOAH)
-		process->heap_hidden_by = "it runs Shenandoah with -XX:-UsePerfData";
+	if (reading->code == 0 && reading->counters.has_no_floor)
+		process->heap_hidden_by =
+			"it runs with -XX:-UsePerfData, and its collector tells only how large it is";
 	else if (reading->code < 0 && !process->heap_is_starting && age_ms >= START_UP_MS)
 		process->heap_hidden_by = cause_of(reading->code, notes);
 	else if (reading->code < 0 && is_named(process, RUNTIME_JVM))
@@ -268,6 +270,9 @@ static int heaps_read(const struct host *host, void *state, struct sample *sampl
 			named = process;
 	}
 	locator_run(&heaps->locator, sample->clock_ms);
+	/* `memfloor watch` would take the helper for one of its command's processes. */
+	if (host->config->only_under_pid == getpid())
+		locator_wait(&heaps->locator);
 	heaps->has_asked = true;
 	if (!named)
 		return 0;

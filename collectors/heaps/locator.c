@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
+#include <poll.h>
 #include <string.h>
 
 enum { MAX_REQUESTS = 512, TIMEOUT_MS = 30000 };
@@ -47,6 +48,19 @@ void locator_run(struct locator *locator, int64_t clock_ms)
 		free(argv[i]);
 }
 
+/* Takes all that it has written. */
+static void check(struct subprocess *helper)
+{
+	for (size_t length = SIZE_MAX; length != helper->output.length; subprocess_check(helper))
+		length = helper->output.length;
+}
+
+void locator_wait(struct locator *locator)
+{
+	while (locator->helper && subprocess_check(locator->helper) == SUBPROCESS_RUNNING)
+		poll(&(struct pollfd){ locator->helper->poll_fd, POLLIN }, 1, -1);
+}
+
 static void end_run(struct locator *locator)
 {
 	subprocess_free(locator->helper);
@@ -82,7 +96,7 @@ struct process *locator_take(struct locator *locator, const struct sample *sampl
 {
 	if (!locator->helper)
 		return NULL;
-	subprocess_check(locator->helper);
+	check(locator->helper);
 	while (locator->answered < locator->requests.count && next_answer(locator, answer)) {
 		const struct locator_request *request = &locator->requests.items[locator->answered++];
 		struct process *process = sample_find_process(sample, request->pid);

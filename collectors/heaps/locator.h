@@ -1,4 +1,4 @@
-/* Runs memfloor-gauges for the processes that wait for it, one run at a time. No call blocks. */
+/* Runs memfloor-gauges for the processes that wait for it, one run at a time. Only locator_wait blocks. */
 #pragma once
 
 #include "lib/gauges/gauges.h"
@@ -30,6 +30,8 @@ struct locator {
 bool locator_ask(struct locator *locator, const struct process *process, int64_t clock_ms);
 /* Starts a run, if anything was asked. */
 void locator_run(struct locator *locator, int64_t clock_ms);
+/* Until the run is over. */
+void locator_wait(struct locator *locator);
 /* A process that has been answered for, or NULL. Every request is answered while its process lives. */
 struct process *locator_take(struct locator *locator, const struct sample *sample,
                              struct gauge_answer *answer);

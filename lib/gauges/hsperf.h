@@ -26,6 +26,7 @@ struct hsperf {
 	bool is_pretouched;
 	bool is_in_pause;   /* the counts have moved on and the sizes not yet */
 	bool is_inferred;   /* from the variables of a JVM that keeps no counters, which say less */
+	bool has_no_floor;  /* and in this case nothing of what is in use */
 	bool is_warming_up; /* this cycle or the last is one of the three with which ZGC starts */
 	bool counts_cycles; /* G1 before Java 11 does not */
 	int64_t young_pauses, full_pauses, cycle_pauses;

@@ -22,6 +22,7 @@ static struct hsperf infer(const struct gauge_map *map, const int64_t *values)
 	return (struct hsperf){
 		.gc = (enum gc_kind)map->gc,
 		.is_inferred = true,
+		.has_no_floor = values[GAUGE_USED] == UNKNOWN && values[GAUGE_LIVE] == UNKNOWN,
 		.is_pretouched = map->is_pretouched,
 		.young_pauses = values[GAUGE_USED] == UNKNOWN ? 0 : or_zero(values[GAUGE_COLLECTIONS]),
 		.old_used = or_zero(values[GAUGE_USED]),
@@ -42,13 +43,15 @@ static int read_from_memory(int process_fd, const struct jvm_file *file, const s
 		code = read_unshared(&reader, values, out);
 	else if (!file->inode)
 		*out = infer(map, values);
+	/* The counters of ZGC in Java 11 do not say whose they are. */
+	out->gc = out->gc == GC_UNKNOWN ? (enum gc_kind)map->gc : out->gc;
 	out->marked = or_zero(values[GAUGE_LIVE]);
 	return code;
 }
 
 bool jvm_counters_need_gauges(const struct jvm_file *file, const struct hsperf *counters)
 {
-	return !file->inode || counters->gc == GC_Z;
+	return !file->inode || counters->gc == GC_Z || counters->gc == GC_UNKNOWN;
 }
 
 int jvm_counters_read(int process_fd, const struct jvm_file *file, const struct gauge_map *map,

@@ -15,8 +15,8 @@ static const enum gc_kind KINDS[COLLECTORS] = { GC_G1, GC_STOP_THE_WORLD, GC_STO
 #define HEAP "Universe::_collectedHeap"
 #define G1_SIZES HEAP, "G1CollectedHeap::_monitoring_support|G1CollectedHeap::_g1mm"
 #define G1_SIZE(name, before_17) "G1MonitoringSupport::" name "|G1MonitoringSupport::" before_17
-#define PARALLEL_OLD "ParallelScavengeHeap::_old_gen"
-#define PARALLEL_YOUNG "ParallelScavengeHeap::_young_gen"
+#define PARALLEL_OLD HEAP, "ParallelScavengeHeap::_old_gen"
+#define PARALLEL_YOUNG HEAP, "ParallelScavengeHeap::_young_gen"
 #define SERIAL_OLD HEAP, "SerialHeap::_old_gen|GenCollectedHeap::_old_gen"
 #define SERIAL_YOUNG HEAP, "SerialHeap::_young_gen|GenCollectedHeap::_young_gen"
 
@@ -70,8 +70,10 @@ static uint64_t follow(const struct jvm *jvm, const char *const path[MAX_STEPS],
 	for (size_t i = 1; address && i < MAX_STEPS && path[i]; i++) {
 		bool is_within = *path[i] == '.';
 		*object = is_within ? address : word_at(jvm, address);
-		address = *object && vmstructs_find(&jvm->vm, path[i] + is_within, &offset) ? *object + offset
-		                                                                            : 0;
+		if (!*object || !vmstructs_find(&jvm->vm, path[i] + is_within, &offset))
+			return 0;
+		/* A field that is static in this version gives an address. */
+		address = offset > UINT16_MAX ? offset : *object + offset;
 	}
 	return address;
 }

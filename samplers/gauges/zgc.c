@@ -7,10 +7,10 @@
 #include <errno.h>
 
 enum { WORD_BYTES = 8, SEARCHED_WORDS = 2048 };
-/* ZStatHeap of a generation, in words. It has a pair of the free and the used bytes for each of three
- * moments.
- */
-enum { AT_START = 2, AT_MARK_START = 7, AT_MARK_END = 12, LIVE = 15, STATISTICS_WORDS };
+/* ZStatHeap of a generation, in words. It has the same sizes for three moments of a cycle, and the first two
+ * follow the soft limit. */
+enum { AT_START = 1, AT_MARK_START = 6, AT_MARK_END = 11, LIVE = 15, STATISTICS_WORDS };
+enum { CAPACITY, FREE, USED, USED_BY_GENERATION };
 
 /* Without generations, the statistics are a variable. Its size tells its layout. */
 static const struct {
@@ -47,11 +47,17 @@ static uint64_t word_at(const struct gauge_target *target, uint64_t address)
 	return word;
 }
 
+static bool add_up(const uint64_t *sizes, uint64_t max_bytes)
+{
+	return sizes[FREE] + sizes[USED] == max_bytes && sizes[CAPACITY] <= max_bytes &&
+	       sizes[USED_BY_GENERATION] <= sizes[USED] && sizes[USED] <= sizes[CAPACITY];
+}
+
+/* While all of the capacity is used, the sums also hold one word earlier. The soft limit does not. */
 static bool are_statistics(const uint64_t *words, uint64_t max_bytes)
 {
-	return words[AT_START] + words[AT_START + 1] == max_bytes &&
-	       words[AT_MARK_START] + words[AT_MARK_START + 1] == max_bytes &&
-	       words[AT_MARK_END] + words[AT_MARK_END + 1] == max_bytes && words[LIVE] &&
+	return words[0] && words[0] == words[AT_MARK_START - 1] && add_up(&words[AT_START], max_bytes) &&
+	       add_up(&words[AT_MARK_START], max_bytes) && add_up(&words[AT_MARK_END], max_bytes) &&
 	       words[LIVE] <= max_bytes;
 }
 

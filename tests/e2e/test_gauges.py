@@ -1,4 +1,5 @@
 """What the agent reads of the heaps of real Go and Node.js programs, all under one agent."""
+import json
 import os
 import shutil
 import subprocess
@@ -7,7 +8,7 @@ import pytest
 
 from abilities import need
 from agent import FAST, Agent
-from harness import MIB, wait_for
+from harness import BUILD, MIB, wait_for
 from sampling import or_skip, suite
 from tests.programs.runtimes import shops
 
@@ -35,11 +36,17 @@ def agent(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def pids(agent, tmp_path_factory):
-    """Each has a name of its own, so that none learns a baseline from another."""
-    directory = tmp_path_factory.mktemp("programs")
+def service(tmp_path_factory):
     with or_skip():
-        service, node = suite.build("service-go", directory), shops.installed("node")
+        return suite.build("service-go", tmp_path_factory.mktemp("programs"))
+
+
+@pytest.fixture(scope="module")
+def pids(agent, service):
+    """Each has a name of its own, so that none learns a baseline from another."""
+    directory = service.parent
+    with or_skip():
+        node = shops.installed("node")
     commands = {name: [shutil.copy(service, directory / name), *flags.split()] for name, flags in GO.items()}
     for name, statement in NODE.items():
         (directory / f"{name}.js").write_text(
@@ -70,6 +77,15 @@ def test_a_go_leak_is_judged_by_its_live_heap(agent, pids):
 @pytest.mark.parametrize("name, signal", [("go_goroutines", "heap"), ("go_mapped", "memory")])
 def test_the_rest_of_a_go_program_is_judged_too(agent, pids, name, signal):
     agent.wait_for_incident(pid=pids[name], state="leaking", signal=signal)
+
+
+def test_watch_judges_go_by_its_heap_if_it_collects_often_and_else_by_its_size(service, spawn):
+    need("mappings")
+    runs = [spawn(BUILD / "memfloor", "watch", "--json", "--duration", "16s", service, "-leak", 2000, "-garbage", garbage,
+                  stdout=subprocess.PIPE) for garbage in (60000, 0)]
+    reports = [json.load(run.stdout) for run in runs]
+    assert [run.wait() for run in runs] == [3, 3]
+    assert [[one["series"].endswith(" heap") for one in report["series"]] for report in reports] == [[True, False], [False]]
 
 
 def test_node_that_dies_at_its_cap_is_said_to(agent, pids):
