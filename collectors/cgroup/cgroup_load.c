@@ -115,6 +115,9 @@ static void read_io(const struct host *host, struct load_reader *reader, struct 
 		add_labelled(read, text, is_v1 ? " Read" : " rbytes=");
 		add_labelled(written, text, is_v1 ? " Write" : " wbytes=");
 	}
+	/* On v1 some kernels count only what they throttle. */
+	if (is_v1 && !*read && !*written)
+		*read = *written = UNKNOWN;
 }
 
 static int load_read(const struct host *host, void *state, struct sample *sample, struct error *err)

@@ -4,10 +4,12 @@ from pathlib import Path
 
 import pytest
 
+from agent import settings
 from cgroups import IS_V1, ROOT
 from harness import MIB, wait_for
 
 V1_CONTROLLERS = "cpu", "cpuacct", "blkio"
+CHEAP = settings(process__bpf="off", collectors__identity="off")
 
 
 def dd(*words):
@@ -28,7 +30,8 @@ def limited(cgroup):
         (ROOT.parent / "cpu/busy/cpu.cfs_quota_us").write_text("10000")
         # Without a rule for it, some kernels count nothing on a disk.
         disk = Path("/sys/block/vda/dev").read_text().strip()
-        (ROOT.parent / "blkio/busy/blkio.throttle.write_bps_device").write_text(f"{disk} {1 << 40}")
+        for direction in "read", "write":
+            (ROOT.parent / f"blkio/busy/blkio.throttle.{direction}_bps_device").write_text(f"{disk} {1 << 40}")
     else:
         (ROOT / "cgroup.subtree_control").write_text("+cpu +io")
         (folders[0] / "cpu.max").write_text("10000")
@@ -36,7 +39,7 @@ def limited(cgroup):
 
 
 def test_a_cgroups_load_is_recorded(limited, agents, tmp_path):
-    agent = agents("--interval", "250ms")
+    agent = agents("--interval", "500ms", *CHEAP)
     work = [dd("if=/dev/zero count=8 oflag=direct", f"of={tmp_path}/data"),
             dd("of=/dev/null count=4 iflag=direct", f"if={tmp_path}/data"),
             "i=0; while [ $((i += 1)) -le 20000 ]; do :; done"]
@@ -55,7 +58,7 @@ def test_a_writer_that_lives_between_two_samples_is_named_and_not_its_parent(age
     (tmp_path / "dd").symlink_to("/busybox")
     shell = spawn("/busybox", "sh", "-c", f"read _; {tmp_path}/dd if=/dev/zero of={tmp_path}/data bs=1M count=8; "
                   "echo; read _", stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
-    agent = agents("--interval", "1h")
+    agent = agents("--interval", "1h", *CHEAP)
     wait_for(lambda: agent.dump("host"))
     shell.stdin.write(b"\n")
     shell.stdout.readline()
