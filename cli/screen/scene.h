@@ -24,8 +24,7 @@ double scene_device_figure(const struct scene *scene, const struct device *devic
 /* What devices of one kind are ranked by: how busy a disk is, the traffic, or how full a file system is. */
 double scene_device_load(const struct scene *scene, const struct device *device);
 /* A gauge or a rate. The process is of `now`, or else of `before` and has exited. */
-double scene_process_figure(const struct scene *scene, const struct process *process,
-                            enum process_field field);
+double scene_process_figure(const struct scene *scene, const struct process *process, enum process_field id);
 /* What it reads and writes in a second. */
 double scene_process_io(const struct scene *scene, const struct process *process);
 /* It lived between two samples, and is in this one alone. */

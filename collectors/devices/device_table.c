@@ -59,6 +59,16 @@ struct device *device_table_note(struct device_table *table, const char *name, c
 	return device;
 }
 
+void device_table_describe(struct device_table *table, struct device *device, const char *type,
+                           const char *label)
+{
+	if (device->is_recorded && !(text_equal(device->type, type) && text_equal(device->label, label))) {
+		*ARRAY_PUSH(&table->sample->departed_devices) = device_copy(device);
+		device->subject = new_subject(++table->sample->last_id);
+	}
+	device_describe(device, type, label);
+}
+
 /* Empties the list: those that were noted go to `present`. */
 static void gather(struct sample *sample, struct device_list *list, struct device_list *present)
 {

@@ -16,6 +16,10 @@ struct device_table {
 /* `values` goes by enum device_field. Gives the device, for the caller to describe if it `is_new`, or NULL
  * if there is no room. */
 struct device *device_table_note(struct device_table *table, const char *name, const int64_t *values);
+/* A segment keeps one set of names for an id. So a device that gets others also gets a new id, and its past
+ * is not put down to its new owner. */
+void device_table_describe(struct device_table *table, struct device *device, const char *type,
+                           const char *label);
 /* Those that were not noted depart. Gives whether any that is left counts toward the sample's totals. */
 bool device_table_finish(struct device_table *table);
 /* All depart. */

@@ -60,13 +60,13 @@ static bool is_partition_of(const char *name, const char *disk)
 	return rest && *rest && !rest[strspn(rest, "0123456789")];
 }
 
-static void describe(const struct host *host, struct device *disk)
+static void describe(const struct host *host, struct device_table *table, struct device *disk)
 {
 	char volume[256];
 	SCOPED char *path = xasprintf("block/%s/dm/name", disk->name);
 	file_read_head(host->sys_fd, path, volume, sizeof volume);
 	volume[strcspn(volume, "\n")] = '\0';
-	device_describe(disk, disk_type(host->sys_fd, disk->name), *volume ? volume : NULL);
+	device_table_describe(table, disk, disk_type(host->sys_fd, disk->name), *volume ? volume : NULL);
 	disk->is_virtual = !text_equal(disk->type, DISK_TYPE_REAL);
 }
 
@@ -89,7 +89,7 @@ static int disk_read(const struct host *host, void *state, struct sample *sample
 			continue;
 		struct device *disk = device_table_note(&table, name, values);
 		if (disk && disk->is_new)
-			describe(host, disk);
+			describe(host, &table, disk);
 	}
 	if (device_table_finish(&table)) {
 		sample->host[HOST_disk_read_bytes] = sample->device_totals[DEVICE_read_bytes];

@@ -128,7 +128,7 @@ static void note(struct device_table *table, const struct mount *mount, const st
 	struct device *filesystem = device_table_note(table, mount->point, values);
 	if (!filesystem)
 		return;
-	device_describe(filesystem, mount->type, mount->source);
+	device_table_describe(table, filesystem, mount->type, mount->source);
 	filesystem->is_virtual = text_equal(mount->type, "tmpfs");
 }
 

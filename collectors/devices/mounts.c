@@ -39,7 +39,7 @@ static bool parse_line(char *line, struct mount *out)
 {
 	const char *cursor = line;
 	out->id = small_number(&cursor);
-	out->parent_id = small_number(&cursor);
+	scan_number(&cursor);
 	int major = small_number(&cursor);
 	cursor += *cursor == ':';
 	int minor = small_number(&cursor);
@@ -69,23 +69,21 @@ static bool is_local(const struct mount *mount)
 	return major(mount->device) ? !is_among(mount, SERVED_TYPES) : is_among(mount, LOCAL_TYPES);
 }
 
-static int compare_ids(const void *a, const void *b)
+static int compare_points(const void *a, const void *b)
 {
-	return ((const struct mount *)a)->id - ((const struct mount *)b)->id;
+	return strcmp(((const struct mount *)a)->point, ((const struct mount *)b)->point);
 }
 
-/* Even a look at what an automounter has mounted keeps it from expiring. The root is passed in any case. */
-static bool is_safe_to_reach(const struct mount_list *all, const struct mount *mount)
+/* By path, so that it also holds for a mount that another has covered. Even a look at what an automounter has
+ * mounted keeps it from expiring. The root is passed in any case. */
+static bool is_safe_to_reach(const struct mount_list *hazards, const struct mount *mount)
 {
-	for (size_t depth = 0; depth < all->count; depth++) {
-		mount = bsearch(&(struct mount){ .id = mount->parent_id }, all->items, all->count,
-		                sizeof *mount, compare_ids);
-		if (!mount || text_equal(mount->point, "/"))
-			return true;
-		if (!is_local(mount) && !is_among(mount, HARMLESS_TYPES))
+	SCOPED char *path = xstrdup(mount->point);
+	for (char *slash; hazards->count && (slash = strrchr(path, '/')) && path[1]; *slash = '\0')
+		if (bsearch(&(struct mount){ .point = path }, hazards->items, hazards->count, sizeof *mount,
+		            compare_points))
 			return false;
-	}
-	return false;
+	return true;
 }
 
 static bool is_wanted(const struct mount *mount)
@@ -110,19 +108,25 @@ static int compare_names(const void *a, const void *b)
 
 struct mount_list mounts_parse(char *text)
 {
-	struct mount_list all = { 0 }, chosen = { 0 };
+	struct mount_list chosen = { 0 }, hazards = { 0 };
 	for (char *line; (line = strsep(&text, "\n"));) {
 		struct mount mount;
-		if (parse_line(line, &mount))
-			*ARRAY_PUSH(&all) = mount;
+		if (!parse_line(line, &mount))
+			continue;
+		if (is_wanted(&mount))
+			*ARRAY_PUSH(&chosen) = mount;
+		else if (!is_local(&mount) && !is_among(&mount, HARMLESS_TYPES))
+			*ARRAY_PUSH(&hazards) = mount;
 	}
-	if (all.count)
-		qsort(all.items, all.count, sizeof *all.items, compare_ids);
-	for (size_t i = 0; i < all.count; i++)
-		if (is_wanted(&all.items[i]) && is_safe_to_reach(&all, &all.items[i]))
-			*ARRAY_PUSH(&chosen) = all.items[i];
-	if (chosen.count)
-		qsort(chosen.items, chosen.count, sizeof *chosen.items, compare_names);
-	free(all.items);
+	if (hazards.count)
+		qsort(hazards.items, hazards.count, sizeof *hazards.items, compare_points);
+	size_t kept = 0;
+	for (size_t i = 0; i < chosen.count; i++)
+		if (is_safe_to_reach(&hazards, &chosen.items[i]))
+			chosen.items[kept++] = chosen.items[i];
+	chosen.count = kept;
+	if (kept)
+		qsort(chosen.items, kept, sizeof *chosen.items, compare_names);
+	free(hazards.items);
 	return chosen;
 }

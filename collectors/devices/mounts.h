@@ -1,14 +1,15 @@
 /* The file systems whose fullness can be asked without waiting for a server or waking an automounter. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>
 
 struct mount {
-	int id, parent_id;
+	int id;
 	dev_t device;
 	char *point, *type, *source; /* in the text that was parsed */
-	int is_part;                 /* it shows only a directory or a file of its file system */
+	bool is_part;                /* it shows only a directory or a file of its file system */
 };
 
 struct mount_list {

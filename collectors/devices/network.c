@@ -73,16 +73,16 @@ static bool has_link(const struct host *host, const struct device *interface, co
 }
 
 /* On Azure, eth0 also counts the traffic of the virtual function that it is the master of. */
-static void describe(const struct host *host, struct device *interface)
+static void describe(const struct host *host, struct device_table *table, struct device *interface)
 {
 	bool is_loopback = text_equal(interface->name, "lo");
 	interface->is_virtual = !is_loopback && (!has_link(host, interface, "device") ||
 	                                         has_link(host, interface, "master/device"));
-	device_describe(interface,
-	                is_loopback             ? "loopback"
-	                : interface->is_virtual ? "virtual"
-	                                        : INTERFACE_TYPE_REAL,
-	                NULL);
+	device_table_describe(table, interface,
+	                      is_loopback             ? "loopback"
+	                      : interface->is_virtual ? "virtual"
+	                                              : INTERFACE_TYPE_REAL,
+	                      NULL);
 }
 
 static int interface_read(const struct host *host, void *state, struct sample *sample, struct error *err)
@@ -103,7 +103,7 @@ static int interface_read(const struct host *host, void *state, struct sample *s
 		struct device *interface = device_table_note(&table, name, values);
 		if (interface && (interface->is_new ||
 		                  (interface->is_recorded && sample->seq % SAMPLES_PER_DESCRIPTION == 0)))
-			describe(host, interface);
+			describe(host, &table, interface);
 	}
 	if (device_table_finish(&table)) {
 		sample->host[HOST_net_received_bytes] = sample->device_totals[DEVICE_received_bytes];
@@ -189,7 +189,7 @@ static void note_namespace(const struct host *host, struct device_table *table,
 	if (!netns)
 		return;
 	SCOPED char *owner = owner_of(members + reader, count - reader);
-	device_describe(netns, NULL, owner);
+	device_table_describe(table, netns, NULL, owner);
 	netns->is_virtual = true;
 }
 

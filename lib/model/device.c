@@ -38,7 +38,6 @@ void device_describe(struct device *device, const char *type, const char *label)
 		return;
 	text_replace(&device->type, type);
 	text_replace(&device->label, label);
-	device->subject.relabelled = true;
 }
 
 double filesystem_fullness(const struct device *device)

@@ -27,8 +27,9 @@ for line in sys.stdin:
 
 
 def diskstats(**sectors):
-    return "".join(f"   8 {minor} {name.replace('_', '-')} {count // 8} 0 {count} {count // 100} {count // 4} 0 {2 * count} "
-                   f"{count // 50} 0 {count // 40} 9 0 0 0 0\n" for minor, (name, count) in enumerate(sectors.items()))
+    return "".join(f"   8 {minor} {name.replace('_', '-')} {count // 8} 0 {count} {count // 100} "
+                   f"{count // 4} 0 {2 * count} {count // 50} 0 {count // 40} 9 0 0 0 0\n"
+                   for minor, (name, count) in enumerate(sectors.items()))
 
 
 def net_dev(**counts):
@@ -80,6 +81,8 @@ def test_a_total_counts_each_byte_once_and_never_jumps(host, agents):
 
     # One begins again, one goes, one comes with a past, and one works.
     del disks["nvme0n1"], disks["nvme0n1p1"]
+    disks["dm_0"] = 8
+    host.write("sys", {"block/dm-0/dm/name": "vg-next\n"})
     host.write("proc", {"diskstats": diskstats(**{**disks, "sda": 8, "sdaa": 16, "sdb": 1 << 30}),
                         "net/dev": net_dev(lo=50, eth0=10, eth1=1 << 40)})
     assert totals(agent, *keys[:2]) == [8896 * 512, 1000]
@@ -93,8 +96,10 @@ def test_a_total_counts_each_byte_once_and_never_jumps(host, agents):
 
     snapshot = host.root / "slice.db"
     agent.cli("snapshot", "-b", moment, "-o", snapshot)
-    assert json_lines(memfloor("dump", "disk", "--json", "--store", snapshot).stdout) == agent.dump("disk", "-b", moment)
-    assert len({row["name"] for row in agent.dump("disk", "--name", "vg-*")}) == 1
+    copied = json_lines(memfloor("dump", "disk", "--json", "--store", snapshot).stdout)
+    assert copied == agent.dump("disk", "-b", moment)
+    assert {(row["label"], row["reads"]) for row in agent.dump("disk", "--name", "vg-*")} == {("vg-<root>", 875),
+                                                                                              ("vg-next", 1)}
 
 
 def test_thousands_of_interfaces_stay_bounded_and_the_busy_one_is_recorded(host, agents):
@@ -151,8 +156,8 @@ def test_a_containers_traffic_is_under_its_name(agents, spawn, tmp_path):
         if subprocess.run([*outside, *f"ip link add out type veth peer in netns {sender.pid}".split()]).returncode:
             pytest.skip("this kernel has no veth")
         for place, name, number in (outside, "out", 1), (inside, "in", 2):
-            subprocess.run([*place, "sh", "-ec", f"ip address add 10.9.9.{number}/24 dev {name}; ip link set {name} up"],
-                           check=True)
+            script = f"ip address add 10.9.9.{number}/24 dev {name}; ip link set {name} up"
+            subprocess.run([*place, "sh", "-ec", script], check=True)
         agent = agents("--interval", "100ms", listen="off", prefix=outside)
         recorded(agent, "netns", "chatty.py@*", bool)
         send(100)
@@ -163,7 +168,7 @@ def test_a_containers_traffic_is_under_its_name(agents, spawn, tmp_path):
 
 
 @needs_root
-def test_a_full_tmpfs_is_recorded_once_beside_a_mount_that_hangs(agents, tmp_path):
+def test_a_full_tmpfs_is_recorded_once_beside_a_mount_that_hangs(agents, host, tmp_path):
     if not os.path.exists("/dev/fuse"):
         pytest.skip("this kernel has no FUSE")
     # Nobody serves the descriptor, so whoever asks that mount anything waits until it is closed.
@@ -171,7 +176,8 @@ def test_a_full_tmpfs_is_recorded_once_beside_a_mount_that_hangs(agents, tmp_pat
         agent = agents("--interval", "100ms", *settings(escalation__auto="off"), prefix=inside)
         hang = f"mount -ci -t fuse -o fd={fuse.fileno()},rootmode=40000,user_id=0,group_id=0 stuck covered"
         subprocess.run([*inside, "sh", "-ec", f"""cd {tmp_path}; mkdir 'a b' 'a b again' covered
-            mount -t tmpfs -o size=2m small 'a b'; mount --bind 'a b' 'a b again'; mount -t tmpfs under covered; {hang}
+            mount -t tmpfs -o size=2m small 'a b'; mount --bind 'a b' 'a b again'; mount -t tmpfs under covered
+            mkdir covered/deep; mount -t tmpfs under covered/deep; {hang}
             head -c {2 * MIB} /dev/zero >'a b/file'"""], check=True, pass_fds=[fuse.fileno()])
         row = recorded(agent, "filesystem", "small", lambda row: not row["available_bytes"])
         assert row.items() >= dict(name=f"{tmp_path}/a b", type="tmpfs", size_bytes=2 * MIB, used_bytes=2 * MIB,
@@ -182,3 +188,11 @@ def test_a_full_tmpfs_is_recorded_once_beside_a_mount_that_hangs(agents, tmp_pat
         assert re.search(r"fullest .* 100%", agent.cli("top").stdout)
         subprocess.run([*inside, "umount", "-l", f"{tmp_path}/a b"], check=True)
         recorded(agent, "filesystem", f"{tmp_path}/a b again", bool)
+
+        # This one is told that the mount is a local one.
+        host.write("proc/1", {"mountinfo": f"9 1 8:1 / {tmp_path}/covered/deep rw - ext4 /dev/sda1 rw\n"})
+        (host.root / "proc/1/root").symlink_to("/")
+        misled = agents(*host.options, "--interval", "250ms", store=tmp_path / "other", prefix=inside)
+        misled.wait_for_log("a file system does not answer")
+        misled.wait_for_samples(2)
+        misled.stop()

@@ -1,5 +1,6 @@
 """What a local user learns from the port: no more than /proc would tell them, unless they may read the store."""
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -227,3 +228,6 @@ def test_the_open_metrics_lack_what_only_a_process_owner_may_read(host):
     lines = series(user())
     assert has(lines, "leak_incidents") and has(lines, "program_info") and has(lines, "service_anon_bytes")
     assert not has(lines, "service_fds") and "build_id" not in "".join(lines)
+    assert has(lines, "service_cpu_seconds_total") and has(series(user(READERS)), "service_written_bytes_total")
+    assert not re.search(r"^memfloor_(service_(read|written|children_io)_|filesystem_|netns_)",
+                         host.curl(user(), paths=["/metrics"]), re.M)

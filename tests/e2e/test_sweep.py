@@ -152,8 +152,9 @@ def test_the_waiting_of_every_thread_is_counted(start, obedient, bpf, sleepers):
     order(process, SLEEPERS.format(sleepers))
     agent = start(bpf)
     # Hashing releases the interpreter's lock, so the three wait for each other's CPU.
-    order(process, "import hashlib; worked = threading.Barrier(4); [threading.Thread(target=lambda: (hashlib.pbkdf2_hmac("
-          "'sha1', b'', b'', 150000), worked.wait(), time.sleep(600))).start() for _ in range(3)]; worked.wait()")
+    order(process, "import hashlib; worked = threading.Barrier(4); "
+          "work = lambda: (hashlib.pbkdf2_hmac('sha1', b'', b'', 150000), worked.wait(), time.sleep(600)); "
+          "[threading.Thread(target=work).start() for _ in range(3)]; worked.wait()")
     freeze(process)
     agent.wait_for_samples(3)
     agent.wait_for_store()

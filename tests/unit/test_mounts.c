@@ -24,12 +24,14 @@ static void nothing_that_can_hang_or_be_automounted_is_chosen(void **state)
 		       "24 23 0:32 / /home/cache rw - tmpfs tmpfs rw\n"
 		       "25 24 0:33 / /home/cache/deep rw - tmpfs tmpfs rw\n"
 		       "26 20 0:34 / /ssh rw - fuse.sshfs me@there: rw\n"
+		       "19 20 0:29 / /ssh/covered rw - tmpfs tmpfs rw\n"
+		       "18 20 0:28 / /sshd rw - tmpfs tmpfs rw\n"
 		       "27 20 8:3 / /windows rw - fuseblk.ntfs /dev/sda3 rw\n"
 		       "28 20 7:0 / /snap/core ro - squashfs /dev/loop0 ro\n"
 		       "29 20 0:35 / /merged rw - overlay overlay rw\n"
 		       "30 20 0:36 / /sys rw - sysfs sysfs rw\n"
 		       "31 30 0:37 / /sys/fs/cgroup rw - tmpfs tmpfs rw\n";
-	assert_chosen(table, "/sys/fs/cgroup,/,");
+	assert_chosen(table, "/sshd,/sys/fs/cgroup,/,");
 }
 
 static void the_plainest_name_of_a_file_system_comes_first(void **state)
@@ -41,10 +43,9 @@ static void the_plainest_name_of_a_file_system_comes_first(void **state)
 	assert_chosen(table, "/,/h,/mnt/my - data,/x,");
 }
 
-static void odd_lines_and_loops_are_passed_over(void **state)
+static void odd_lines_are_passed_over(void **state)
 {
 	char table[] = "\n1\n1 2 3:4\n1 2 3:4 - \n1 2 3:4 / - ext4 x\n1 2 3:4 / /a - ext4\n"
-		       "8 9 8:1 / /a rw - ext4 x rw\n9 8 8:2 / /b rw - ext4 x rw\n"
 		       "10 1 8:3 / /c\\0 rw - ext4  rw";
 	assert_chosen(table, "/c\\0,");
 }
@@ -54,7 +55,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(nothing_that_can_hang_or_be_automounted_is_chosen),
 		cmocka_unit_test(the_plainest_name_of_a_file_system_comes_first),
-		cmocka_unit_test(odd_lines_and_loops_are_passed_over),
+		cmocka_unit_test(odd_lines_are_passed_over),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
