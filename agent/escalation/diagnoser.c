@@ -38,11 +38,13 @@ static bool takes_looks(const struct tracked_incident *incident)
 /* Stacks and a runtime's statistics take a window. */
 static bool needs_window(const struct tracked_incident *incident)
 {
-	if (!takes_looks(incident) || incident->runtime == RUNTIME_GO)
+	if (!takes_looks(incident))
 		return true;
 	bool may_force_gc = incident->runtime == RUNTIME_JVM && incident->watch->policy.force_gc &&
 	                    !diagnosis_first_finding(incident->record->diagnosis);
-	return (incident->watch->policy.escalation == ESCALATION_PROBES || may_force_gc) &&
+	/* The heap profile of Go gives stacks with no probes. */
+	return (incident->watch->policy.escalation == ESCALATION_PROBES || may_force_gc ||
+	        incident->runtime == RUNTIME_GO) &&
 	       (incident->looks.is_concluded || incident->looks.count >= LOOKS_BEFORE_STACKS);
 }
 

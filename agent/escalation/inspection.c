@@ -61,7 +61,7 @@ static void read_process(struct inspection_job *inspection, struct size_tally *t
 	struct residency residency;
 	if (residency_measure(inspection->proc_fd, thread_fd, &residency) < 0)
 		return;
-	regions_tally(&residency.smaps, tally);
+	regions_tally(&residency.smaps, inspection->is_go, tally);
 	inspection->lazy = lazy_reading_of(&residency);
 	struct inspection *report = inspection->report;
 	report->estimated = residency.is_estimate;

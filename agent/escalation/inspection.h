@@ -26,6 +26,7 @@ struct inspection_job {
 	int proc_fd, sys_fd; /* open only during a round */
 	pid_t pid, thread;   /* 0 for a cgroup or the host */
 	enum signal signal;
+	bool is_go;
 	struct task_counts tasks;
 	struct inspected_event *events; /* NULL for none */
 	int event_count;

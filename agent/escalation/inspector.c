@@ -147,6 +147,7 @@ static void begin(struct tracker *tracker, struct watch *watch)
 		.result = not_inspected,
 	};
 	subject->idle->ticket = subject->ticket;
+	subject->idle->is_go = watch->process && watch->process->heap.runtime == RUNTIME_GO;
 	watch->inspected = &subject->result;
 }
 

@@ -9,7 +9,7 @@ static const char *const names[MAPPING_KIND_COUNT] = {
 	[MAPPING_FILE] = "private file mappings",
 };
 
-void regions_tally(const struct smaps *smaps, struct size_tally *tally)
+void regions_tally(const struct smaps *smaps, bool is_go, struct size_tally *tally)
 {
 	for (int kind = 0; kind < MAPPING_KIND_COUNT; kind++) {
 		const int64_t *bytes = smaps->bytes[kind];
@@ -17,6 +17,7 @@ void regions_tally(const struct smaps *smaps, struct size_tally *tally)
 		                       ? bytes[SMAPS_RESIDENT]
 		                       : bytes[SMAPS_ANONYMOUS] + bytes[SMAPS_SWAP] - bytes[SMAPS_LAZY_FREE];
 		if (names[kind] && bytes[SMAPS_MAPPED])
-			tally_add(tally, names[kind], used);
+			tally_add(tally, names[is_go && kind == MAPPING_ARENA ? MAPPING_ANONYMOUS : kind],
+			          used);
 	}
 }

@@ -70,6 +70,9 @@ enum mapping_kind mapping_classify(const struct mapping *mapping, const struct m
 		return MAPPING_RESERVED;
 	if (text_equal(mapping->path, "[heap]"))
 		return MAPPING_HEAP;
+	/* Go asks for its heap at 0xc000000000, until 1.26, and names it where the kernel lets it. */
+	if (mapping->start >> 36 == 0xc || text_after(text_or(mapping->path, ""), "[anon: Go:"))
+		return MAPPING_ANONYMOUS;
 	/* The used part of an arena is followed by the reserved rest of its block, unless it fills the block.
 	 * What is left of the block before it can look like a stack's guard. */
 	bool starts_block = mapping->start % ARENA_HEAP_BYTES == 0;

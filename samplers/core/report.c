@@ -11,6 +11,7 @@
 #include "samplers/core/scheduler.h"
 #include "samplers/judge/findings.h"
 #include "samplers/judge/sites.h"
+#include "samplers/methods/go/go.h"
 #include "samplers/methods/jvm/state.h"
 #include "samplers/methods/staleness.h"
 #include "samplers/methods/traces.h"
@@ -18,6 +19,7 @@
 #include "samplers/timing.h"
 #include "samplers/trace/findings.h"
 
+#include <errno.h>
 #include <math.h>
 
 static const double MIN_EXPLAINED_SHARE = 0.15; /* of an incident's rate, by all findings together */
@@ -43,6 +45,9 @@ static const char *why_missing(const struct session *session, enum route_kind ro
 	bool is_optional = session->runtime.kind &&
 	                   (route == ROUTE_REACH || (session->runtime.kind == RUNTIME_GO &&
 	                                             (route == ROUTE_ALLOCATIONS || route == ROUTE_CENSUS)));
+	if (route == ROUTE_CENSUS && session->runtime.kind == RUNTIME_GO && !session->allocators.name &&
+	    session->routes[route].code == -ENODATA)
+		return NULL;
 	if (!methods[route]->name || !scheduler_uses(session, route) || (is_optional && !native_matters))
 		return NULL;
 	if (session->routes[route].code < 0 || (route == ROUTE_OBJECTS && session->routes[route].failures))
@@ -66,6 +71,10 @@ struct missing_route_list report_missing(const struct session *session, bool nat
 	for (enum route_kind route = 0; route < ROUTE_COUNT; route++)
 		report_add_missing(&missing, methods[route]->name,
 		                   why_missing(session, route, native_matters));
+	const struct trace *trace = session->places.trace;
+	if (trace && trace->model->missing_names)
+		report_add_missing(&missing, "names of variables and types",
+		                   trace->model->missing_names(trace->heap));
 	SCOPED char *reason = blocks->unprobed_sites
 	                              ? xasprintf("%u of the %u places that allocate could not be probed",
 	                                          blocks->unprobed_sites, blocks->return_sites)
@@ -189,6 +198,7 @@ static struct finding_list find(struct session *session, struct memory_growth *g
 	else if (!places.count && traces_show_garbage(session))
 		trace_add_garbage(&findings, &evidence->history.traces);
 	free(places.items);
+	go_join_findings(session, &findings);
 	drop_if_slight(&findings, evidence->known_bytes_per_second);
 	for (size_t i = 0; i < findings.count; i++)
 		finding_conclude(findings.items[i],

@@ -238,7 +238,7 @@ static bool plan_follow_up(struct session *session, double *end_s)
 	bool owes_snapshot = !(session->snapshot && session->snapshot_has_blocks) &&
 	                     ((request->heap_profile && !session->places.trace) ||
 	                      (session->evidence.blocks.count && session->evidence.history.snapshots.count));
-	bool may_search = session->routes[ROUTE_REACH].code == 0 &&
+	bool may_search = session->routes[ROUTE_REACH].code == 0 && runtime_has_route(session, ROUTE_REACH) &&
 	                  (request->until_answer || !session->snapshot_has_blocks);
 	*end_s = outlook.answer_s - session->origin_s;
 	if (may_search && (owes_snapshot || outlook.snapshot_s <= monotonic_s()))

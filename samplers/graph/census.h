@@ -21,7 +21,7 @@ struct tally {
 /* The keys below these are size classes. */
 enum census_key {
 	KEY_USED = SIZE_CLASSES,
-	KEY_HEAP, /* the pages of the heaps that can be counted */
+	KEY_HEAP, /* the pages of the heaps that can be counted. A trace's has the marked bytes as its size */
 	KEY_PRIVATE,
 	KEY_SHARED,
 	KEY_SHARED_MAPPED,

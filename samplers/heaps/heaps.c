@@ -10,6 +10,7 @@
 	X(cpython) \
 	X(v8) \
 	X(hotspot) \
+	X(go) \
 	X(glibc) \
 	X(jemalloc) \
 	X(conservative)

@@ -6,7 +6,10 @@
 #pragma once
 
 #include "lib/base/error.h"
+#include "lib/model/diagnosis.h"
 #include "samplers/target/window.h"
+
+#include <stdlib.h>
 
 enum reference_kind {
 	REFERENCE_HIDDEN,   /* to the runtime's own structure, which is no step of a path */
@@ -28,6 +31,7 @@ struct managed_reference {
 	uint8_t kind;
 	bool is_last_resort; /* it holds only what nothing better does, as a frame's local or a C handle */
 	uint64_t key;        /* if not 0, it holds only if that object is reached without it */
+	uint64_t note;       /* for `resolve` */
 };
 
 struct managed_object {
@@ -57,19 +61,28 @@ enum type_role {
 	TYPE_NATIVE_OWNER, /* most of its bytes are outside the heap */
 };
 
-/* The caller frees the texts that are not constant. */
 struct managed_type {
 	char *name;       /* "Order", "dict", or a closure's function */
 	char *defined_at; /* "shop.py:12", or NULL */
 	bool is_closure;
 	enum type_role role;
-	const char *entry_name; /* the step to an entry, if not [*]. An empty one is no step */
+	const char *entry_name;         /* the step to an entry, if not [*]. An empty one is no step */
+	char *plural;                   /* what starts a sentence in place of "Order objects", or NULL */
+	const char *remedy;             /* where there is a better one than a limit. It is a constant */
+	struct stack_frame *started_at; /* of a goroutine */
 };
+
+static inline void managed_type_free(struct managed_type *type)
+{
+	free(type->name), free(type->defined_at), free(type->plural);
+	record_replace(&type->started_at, NULL);
+}
 
 struct managed_name {
 	char *text;        /* NULL unless it is known to be the program's code and not its data */
 	char *file;        /* of an anchor whose text does not say where it is, or NULL */
 	uint64_t identity; /* if not 0, what it is known by from trace to trace, since its text may change */
+	bool is_vague;     /* others have the same text, so the type of its object tells it apart */
 };
 
 /* All the objects of one type that have native memory to release, whether or not they are reachable. */
@@ -109,4 +122,11 @@ struct object_model {
 	uint64_t (*resident_bytes)(void *heap);
 	/* Optional, after a trace. They last until the next. */
 	const struct native_owners *(*native_owners)(void *heap, size_t *count);
+	/* Optional, for each reference that is kept: makes it point to the start of its object, or to
+	 * nothing. */
+	void (*resolve)(void *heap, struct managed_reference *reference);
+	/* Optional: what its collector last found live, which shows growth that a trace cannot reach. */
+	uint64_t (*marked_bytes)(void *heap);
+	/* Optional, after a trace: why the program's names are not all known, or NULL. */
+	const char *(*missing_names)(void *heap);
 };

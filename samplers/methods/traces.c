@@ -81,6 +81,8 @@ static int take_trace(struct session *session, const struct heap *heap, double t
 	census_at(&census, KEY_PRIVATE)->bytes = session->status.private_bytes;
 	census_at(&census, KEY_HEAP)->bytes =
 		trace->model->resident_bytes ? (double)trace->model->resident_bytes(trace->heap) : 0;
+	census_at(&census, KEY_HEAP)->size =
+		trace->model->marked_bytes ? (double)trace->model->marked_bytes(trace->heap) : 0;
 	census.time_s = time_s;
 	census.cpu_s = clock_thread_cpu_s() - began_s;
 	censuses_add(traces, census, MAX_TRACES);

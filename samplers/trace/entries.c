@@ -59,7 +59,16 @@ void references_gather(struct references *references, const struct object_model 
 	references->count = references->entries = references->shift = 0;
 	references->lane = lane;
 	references->is_sample = false;
+	references->is_resolved = !model->resolve;
 	model->references(heap, object, take, references);
+}
+
+void references_resolve(struct references *references, const struct object_model *model, void *heap)
+{
+	for (size_t i = 0; !references->is_resolved && i < references->count; i++)
+		if (references->items[i].address)
+			model->resolve(heap, &references->items[i]);
+	references->is_resolved = true;
 }
 
 void references_thin(struct references *references, size_t most)

@@ -12,11 +12,14 @@ struct references {
 	unsigned shift;   /* one of each 2^shift is kept */
 	uint32_t lane;
 	bool is_sample; /* the walker has left entries out */
+	bool is_resolved;
 };
 
 /* Reads them, and thins only a collection that is too large to hold. */
 void references_gather(struct references *references, const struct object_model *model, void *heap,
                        const struct managed_object *object, uint32_t lane);
+/* Before they are followed. It is dear, so it comes after the thinning where it can. */
+void references_resolve(struct references *references, const struct object_model *model, void *heap);
 /* Leaves about `most` entries at most. */
 void references_thin(struct references *references, size_t most);
 /* The entry before each chosen one is left too. What it holds, such as a buffer that many share, is not the

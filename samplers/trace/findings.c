@@ -59,6 +59,9 @@ static void summarise(struct finding *finding, const struct managed_type *type, 
 			 count = count_with_commas(finding->retention->retained_growth_blocks);
 	if (!are_entries)
 		finding_summarise(finding, "%s grows by %s/h", finding->retained_by, rate.text);
+	else if (type->plural)
+		finding_summarise(finding, "%s grow by %s/h (+%s), %s by %s", type->plural, rate.text,
+		                  count.text, type->started_at ? "started" : "held", finding->retained_by);
 	else if (type->is_closure)
 		finding_summarise(finding, "Closures of %s%s grow by %s/h (+%s), held by %s", type->name,
 		                  text_or(place, ""), rate.text, count.text, finding->retained_by);
@@ -161,6 +164,14 @@ static void add_finding(struct finding_list *findings, struct places *places, co
 	const struct managed_type *type = places_type(places, places->items[headline].type);
 	finding->type = xstrdup(type->name);
 	finding->defined_at = text_copy(type->defined_at);
+	if (type->remedy && growing->gains_entries)
+		text_replace(&finding->remedy, type->remedy);
+	if (type->started_at && growing->objects != growing->holder) {
+		struct stack_frame_list stack = { 0 };
+		*ARRAY_PUSH(&stack) = record_retain(type->started_at);
+		finding_set_stack(finding, BASIS_ALLOCATED, stack, 0);
+		finding->area = AREA_GOROUTINES;
+	}
 	bool are_entries = growing->objects != growing->holder ||
 	                   (growing->gains_entries && places->items[growing->holder].is_list);
 	if (are_entries && type->role == TYPE_THREAD &&

@@ -196,6 +196,7 @@ bool growing_is_garbage(const struct censuses *traces, double known_bytes_per_se
 	              census_gain(proof.before, proof.between, KEY_USED).bytes > live.bytes / 8 &&
 	              census_gain(proof.between, proof.after, KEY_USED).bytes > live.bytes / 8;
 	return heap_bytes > 0 && !creeps &&
+	       proof_gain(&proof, KEY_HEAP).size < OTHER_SHARE * expected_bytes &&
 	       live.bytes + 2 * tally_error(&live) < FLAT_SHARE * expected_bytes &&
 	       proof_gain(&proof, KEY_PRIVATE).bytes - proof_gain(&proof, KEY_HEAP).bytes <
 	               OTHER_SHARE * expected_bytes &&

@@ -121,7 +121,9 @@ static uint32_t add_place(struct places *places, struct hash_table *by_key, uint
 		place.name = trace->model->name(trace->heap, object->name);
 	uint64_t hash = hash_word(parent == NO_INDEX ? 0 : places->items[parent].key,
 	                          object->is_list && parent != NO_INDEX);
-	if (goes_by_type(object) || !place.name.text || above != parent) {
+	if (place.name.is_vague && above == parent && !goes_by_type(object))
+		hash = hash_text(hash, place.name.text);
+	if (goes_by_type(object) || !place.name.text || place.name.is_vague || above != parent) {
 		const struct managed_type *type = places_type(places, object->type);
 		hash = hash_text(hash_text(hash + 1, type->name), text_or(type->defined_at, ""));
 	} else if (place.name.identity) {
@@ -213,7 +215,7 @@ void places_free(struct places *places)
 	for (size_t i = 0; i < places->count; i++)
 		free(places->items[i].name.text), free(places->items[i].name.file);
 	for (size_t i = 0; i < places->types.count; i++)
-		free(places->types.items[i].name), free(places->types.items[i].defined_at);
+		managed_type_free(&places->types.items[i]);
 	free(places->items);
 	free(places->of_object);
 	free(places->types.items);

@@ -128,8 +128,12 @@ static void offer(struct walk *walk, enum stage stage, struct lead lead)
 
 static void take_root(void *context, const struct managed_reference *reference)
 {
-	offer(context, reference->is_last_resort ? STAGE_LAST_RESORT : STAGE_EXACT,
-	      (struct lead){ *reference, NO_INDEX, 1, 1 });
+	const struct trace *trace = ((struct walk *)context)->trace;
+	struct lead lead = { *reference, NO_INDEX, 1, 1 };
+	if (trace->model->resolve)
+		trace->model->resolve(trace->heap, &lead.reference);
+	if (lead.reference.address)
+		offer(context, reference->is_last_resort ? STAGE_LAST_RESORT : STAGE_EXACT, lead);
 }
 
 static void join_run(struct trace *trace, struct traced *object)
@@ -170,6 +174,7 @@ static double probe_entry(struct walk *walk, const struct managed_reference *ent
 	walk->within.count = 0;
 	if (looks_within && !object.is_collection)
 		references_gather(&walk->within, trace->model, trace->heap, &object, 0);
+	references_resolve(&walk->within, trace->model, trace->heap);
 	for (size_t i = 0; i < MIN(walk->within.count, MAX_PROBED_FIELDS); i++) {
 		const struct managed_reference *field = &walk->within.items[i];
 		object = (struct managed_object){ field->address, field->role, .is_probed = true };
@@ -220,6 +225,7 @@ static void take_large_entries(struct walk *walk, uint32_t from)
 	size_t large = 0;
 	if (references->shift || references->count > probed_entries(walk, from))
 		return;
+	references_resolve(&walk->references, walk->trace->model, walk->trace->heap);
 	bool looks_within = walk->probes + references->count * MAX_PROBED_FIELDS / 4 <= MAX_PROBES;
 	SCOPED double *bytes = xcalloc(references->count + 1, sizeof *bytes);
 	SCOPED uint32_t *types = xcalloc(references->count + 1, sizeof *types);
@@ -253,6 +259,7 @@ static struct lead sample_entries(struct walk *walk, uint32_t from)
 	if (references->entries > most)
 		take_large_entries(walk, from);
 	references_thin(references, most);
+	references_resolve(references, walk->trace->model, walk->trace->heap);
 	size_t taken = MAX(references_taken(references), 1);
 	return (struct lead){ .from = from,
 		              .weight = references->shift ? (float)references->entries / (float)taken : 1,

@@ -60,6 +60,7 @@ def test_go_names_the_function_and_the_line_without_probes(diagnosis_of, case):
     assert (diagnosis["runtime"], diagnosis["mode"], finding["area"]) == ("go", "passive", "heap")
     assert (frame["function"], frame["line"]) == ("main.newBasket", shops.go_line("main.newBasket"))
     assert os.path.basename(frame["file"]) == "shop.go" and functions(finding)[-2:] == ["main.serve", "main.main"]
+    assert re.fullmatch(r"global (main\.sessions|0x.* used in main\..*) \(map.*\)", finding["retained_by"] or ""), whole(diagnosis)
     assert finding["rate_bytes_per_hour"] == pytest.approx(8192 * 1000 * 3600, rel=0.6)
 
 
@@ -68,10 +69,11 @@ def test_goroutines_that_pile_up_name_their_go_statement(diagnosis_of):
     assert (finding["stack"][0]["function"], finding["stack"][0]["line"]) == ("main.serve", shops.go_line("main.serve"))
 
 
-def test_go_without_a_profile_says_why_and_blames_no_stack(diagnosis_of):
+def test_go_without_a_profile_names_the_holder_and_no_stack(diagnosis_of):
     diagnosis = diagnosis_of("shop-go-unprofiled", "sessions")
-    assert "pprof.WriteHeapProfile" in missing(diagnosis)["Go heap profile"]
-    assert [(finding["area"], finding["stack"]) for finding in diagnosis["findings"]] == [("heap", [])]
+    assert "runtime/pprof" in missing(diagnosis)["Go heap profile"]
+    assert [(finding["retained_by"], finding["stack"]) for finding in diagnosis["findings"]] == [
+        ("global main.sessions (map[int][]uint8)", [])], whole(diagnosis)
 
 
 def test_garbage_between_two_collections_is_no_finding(diagnosis_of):

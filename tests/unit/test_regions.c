@@ -26,7 +26,7 @@ static void memory_is_counted_by_kind_of_region(void **state)
 	struct smaps sums;
 	SCOPED_FILE *file = fmemopen((char *)smaps, strlen(smaps), "r");
 	assert_int_equal(smaps_parse(file, &sums), 0);
-	regions_tally(&sums, &tally);
+	regions_tally(&sums, false, &tally);
 	assert_int_equal(smaps_total(&sums, SMAPS_LAZY_FREE), 1000 * KIB);
 	assert_int_equal(smaps_total(&sums, SMAPS_HUGE_PAGES), 2 * MIB);
 	assert_int_equal(tally.count, 6);
@@ -35,6 +35,25 @@ static void memory_is_counted_by_kind_of_region(void **state)
 		assert_int_equal(tally.items[i].bytes, expected[i].bytes);
 	}
 	tally_free(&tally);
+}
+
+static void the_heap_of_go_is_no_arena_of_malloc(void **state)
+{
+	static const char usual[] = "c000000000-c000400000 rw-p 00000000 00:00 0\nAnonymous: 4096 kB\n"
+				    "c000400000-c004000000 ---p 00000000 00:00 0\n",
+			  randomised[] =
+				  "2b5c4c000000-2b5c50000000 rw-p 00000000 00:00 0\nAnonymous: 4096 kB\n";
+	for (int is_known = 0; is_known < 2; is_known++) {
+		const char *text = is_known ? randomised : usual;
+		struct size_tally tally = { 0 };
+		struct smaps sums;
+		SCOPED_FILE *file = fmemopen((char *)text, strlen(text), "r");
+		assert_int_equal(smaps_parse(file, &sums), 0);
+		regions_tally(&sums, is_known, &tally);
+		assert_int_equal(tally.count, 1);
+		assert_string_equal(tally.items[0].name, "anonymous mappings");
+		tally_free(&tally);
+	}
 }
 
 static void what_shrinks_or_barely_grows_is_not_named(void **state)
@@ -57,6 +76,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(memory_is_counted_by_kind_of_region),
+		cmocka_unit_test(the_heap_of_go_is_no_arena_of_malloc),
 		cmocka_unit_test(what_shrinks_or_barely_grows_is_not_named),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -6,11 +6,13 @@
 #include "samplers/target/symbols.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #define ABSENT UINT32_MAX
 
-enum { INLINE_PROGRAM = 2, INLINE_TREE = 3 }; /* among a function's programs, and among its data */
-enum { MAX_NAME_BYTES = 400, MAX_PROGRAM_BYTES = 32 << 10 };
+enum { STACK_MAP_PROGRAM = 1, INLINE_PROGRAM };
+enum { ARGUMENT_MAPS, LOCAL_MAPS, STACK_OBJECTS, INLINE_TREE }; /* among a function's data */
+enum { MAX_NAME_BYTES = 400, MAX_PROGRAM_BYTES = 32 << 10, MAX_FRAME_WORDS = 1 << 20 };
 
 /* The start of runtime._func. */
 struct function {
@@ -115,20 +117,31 @@ static uint32_t value_at(const struct go_image *image, uint32_t program, uint64_
 	return ABSENT;
 }
 
+/* A function's record ends with the offsets of its further programs, and then those of its data. */
+static uint32_t program_value(const struct go_image *image, const struct position *at, uint32_t kind)
+{
+	uint64_t offset = at->record + image->version.tables.programs + kind * sizeof kind;
+	return kind < at->function.program_count ? value_at(image, read_number(image, offset), at->steps)
+	                                         : ABSENT;
+}
+
+/* 0 if it has none of that kind. */
+static uint64_t data_of(const struct go_image *image, const struct position *at, uint32_t kind)
+{
+	uint64_t programs = at->record + image->version.tables.programs;
+	uint8_t count = 0;
+	go_image_read(image, programs - 1, &count, 1);
+	uint32_t offset =
+		read_number(image, programs + ((uint64_t)at->function.program_count + kind) * sizeof kind);
+	return kind < count && offset != ABSENT ? image->function_data + offset : 0;
+}
+
 /* The record of the call that is inlined there, or 0. */
 static uint64_t inlined_call(const struct go_image *image, const struct position *at)
 {
-	const uint64_t number = sizeof(uint32_t), programs = at->record + image->version.tables.programs;
-	uint8_t data_count = 0;
-	go_image_read(image, programs - 1, &data_count, 1);
-	if (at->function.program_count <= INLINE_PROGRAM || data_count <= INLINE_TREE)
-		return 0;
-	uint32_t call = value_at(image, read_number(image, programs + INLINE_PROGRAM * number), at->steps);
-	uint32_t tree =
-		read_number(image, programs + ((uint64_t)at->function.program_count + INLINE_TREE) * number);
-	if (call == ABSENT || tree == ABSENT)
-		return 0;
-	return image->function_data + tree + (uint64_t)call * image->version.tables.call_bytes;
+	uint32_t call = program_value(image, at, INLINE_PROGRAM);
+	uint64_t tree = data_of(image, at, INLINE_TREE);
+	return call == ABSENT || !tree ? 0 : tree + (uint64_t)call * image->version.tables.call_bytes;
 }
 
 /* A function numbers its files within its compilation unit. The caller frees it. */
@@ -161,11 +174,27 @@ uint64_t go_inlined_caller(const struct go_image *image, uint64_t return_address
 	return parent == ABSENT ? 0 : image->text + at.function.entry + parent + 1;
 }
 
-int64_t go_frame_bytes(const struct go_image *image, uint64_t address)
+/* The maps of all its calls follow their number and their length. */
+static struct go_words live_words(const struct go_image *image, const struct position *at, uint32_t kind)
+{
+	uint64_t maps = data_of(image, at, kind);
+	uint32_t index = program_value(image, at, STACK_MAP_PROGRAM),
+		 count = read_number(image, maps + sizeof count);
+	index = index == ABSENT ? 0 : index;
+	if (!maps || index >= read_number(image, maps) || count > MAX_FRAME_WORDS)
+		return (struct go_words){ 0 };
+	return (struct go_words){ maps + 2 * sizeof count + (uint64_t)index * howmany(count, NBBY), count };
+}
+
+struct go_call go_call_at(const struct go_image *image, uint64_t return_address)
 {
 	struct position at;
-	return locate(image, address, &at) ? (int32_t)value_at(image, at.function.stack_program, at.steps)
-	                                   : -1;
+	if (!locate(image, return_address - 1, &at))
+		return (struct go_call){ .frame_bytes = -1 };
+	return (struct go_call){ image->text + at.function.entry,
+		                 (int32_t)value_at(image, at.function.stack_program, at.steps),
+		                 live_words(image, &at, ARGUMENT_MAPS), live_words(image, &at, LOCAL_MAPS),
+		                 data_of(image, &at, STACK_OBJECTS) };
 }
 
 /* The path of any other package starts with a host name, unless it is of the main module. */

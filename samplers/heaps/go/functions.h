@@ -14,8 +14,19 @@ bool go_is_entry_of(const struct go_image *image, uint64_t address, const char *
 struct stack_frame *go_frame(const struct go_image *image, uint64_t return_address);
 /* If that frame is inlined, an address that stands for its caller; and else 0. */
 uint64_t go_inlined_caller(const struct go_image *image, uint64_t return_address);
-/* How far the stack pointer is below its value at the function's entry, or -1. */
-int64_t go_frame_bytes(const struct go_image *image, uint64_t address);
 
 /* The innermost frame outside the standard library, or else outside the runtime. */
 size_t go_own_frame(const struct go_image *image, const struct stack_frame_list *stack);
+
+/* What the collector knows of a frame that waits for a call to return. */
+struct go_call {
+	uint64_t entry;
+	int64_t frame_bytes; /* without the return address; -1 if it is not known */
+	struct go_words {
+		uint64_t bits; /* the address of one for each word that holds a live pointer, or 0 */
+		uint32_t count;
+	} arguments, locals;
+	uint64_t objects; /* the table of its variables whose address is taken, or 0 */
+};
+
+struct go_call go_call_at(const struct go_image *image, uint64_t return_address);

@@ -16,17 +16,17 @@
 #define SPAN_1_22 { GO_BITMAP_HEADERS, 0, 50, 64, 98, 104, 152 }
 
 static const struct go_layout LAYOUTS[] = {
-	/*    tables       span       goroutine     timer         channel, cycle, Swiss, inline marks */
+	/*    tables       span       goroutine         timer         channel, cycle, Swiss, inline marks */
 	{ 18, TABLES_1_18, .cycle_bytes = 32 },
-	{ 19, TABLES_1_18, SPAN_1_19, { 112, 144 }, { 8, 16, 0 },   32, 32 },
-	{ 20, TABLES_1_20, SPAN_1_20, { 112, 144 }, { 8, 16, 0 },   32, 32 },
-	{ 21, TABLES_1_20, SPAN_1_21, { 112, 144 }, { 8, 16, 0 },   32, 32 },
-	{ 22, TABLES_1_20, SPAN_1_22, { 112, 144 }, { 8, 16, 0 },   32, 32 },
-	{ 23, TABLES_1_20, SPAN_1_22, { 112, 152 }, { 16, 24, 64 }, 40, 32 },
-	{ 24, TABLES_1_20, SPAN_1_22, { 112, 152 }, { 16, 24, 64 }, 40, 32, true },
-	{ 25, TABLES_1_20, SPAN_1_22, { 104, 144 }, { 16, 32, 72 }, 40, 32, true },
-	{ 26, TABLES_1_20, SPAN_1_22, { 104, 144 }, { 16, 32, 72 }, 40, 32, true, true },
-	{ 27, TABLES_1_27, SPAN_1_22, { 104, 144 }, { 16, 32, 72 }, 40, 16, true, true },
+	{ 19, TABLES_1_18, SPAN_1_19, { 112, 144, 40 }, { 8, 16, 0 },   32, 32 },
+	{ 20, TABLES_1_20, SPAN_1_20, { 112, 144, 40 }, { 8, 16, 0 },   32, 32 },
+	{ 21, TABLES_1_20, SPAN_1_21, { 112, 144, 40 }, { 8, 16, 0 },   32, 32 },
+	{ 22, TABLES_1_20, SPAN_1_22, { 112, 144, 32 }, { 8, 16, 0 },   32, 32 },
+	{ 23, TABLES_1_20, SPAN_1_22, { 112, 152, 32 }, { 16, 24, 64 }, 40, 32 },
+	{ 24, TABLES_1_20, SPAN_1_22, { 112, 152, 32 }, { 16, 24, 64 }, 40, 32, true },
+	{ 25, TABLES_1_20, SPAN_1_22, { 104, 144, 32 }, { 16, 32, 72 }, 40, 32, true },
+	{ 26, TABLES_1_20, SPAN_1_22, { 104, 144, 32 }, { 16, 32, 72 }, 40, 32, true, true },
+	{ 27, TABLES_1_27, SPAN_1_22, { 104, 144, 32 }, { 16, 32, 72 }, 40, 16, true, true },
 };
 // clang-format on
 

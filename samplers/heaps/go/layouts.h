@@ -30,6 +30,7 @@ struct go_layout {
 	} span;
 	struct go_goroutine_layout {
 		uint8_t system_call, status;
+		uint8_t next_deferred; /* in runtime._defer */
 	} goroutine;
 	struct go_timer_layout {
 		uint8_t stride;        /* of the heap of timers */

@@ -13,7 +13,7 @@
 #include <string.h>
 
 enum { MIN_READINGS = 4, MAX_CANDIDATES = 16 };
-static const double BUDGET_SHARE = 0.5;
+static const double BUDGET_SHARE = 0.3, SAME_LEAK_SHARE = 0.4;
 
 static void go_open(struct session *session)
 {
@@ -26,7 +26,6 @@ static void go_open(struct session *session)
 		return;
 	}
 	session->runtime.go = go;
-	goroutines_find(&go->goroutines, &go->image);
 	route->code = go_profile_open(&go->profile, &go->image, &route->why);
 }
 
@@ -35,16 +34,14 @@ static void go_step(struct session *session, double now_s)
 	struct route_state *route = &session->routes[ROUTE_GO_PROFILE];
 	double duration_s = session->request.duration_s,
 	       allowance_s = BUDGET_SHARE * session_budget_s(session);
-	if (route->code == 0 && !session->runtime.go)
+	if (!session->runtime.go)
 		go_open(session);
 	struct go *go = session->runtime.go;
-	if (!go || !session_is_due(session, ROUTE_GO_PROFILE, now_s))
+	if (route->code < 0 || !session_is_due(session, ROUTE_GO_PROFILE, now_s))
 		return;
 	double began_s = clock_thread_cpu_s();
-	goroutines_count(&go->goroutines, &go->image, now_s);
-	if (route->code == 0)
-		route->code = go_profile_read(&go->profile, &go->image, now_s, session->status.private_bytes,
-		                              allowance_s / MIN_READINGS, &route->why);
+	route->code = go_profile_read(&go->profile, &go->image, now_s, session->status.private_bytes,
+	                              allowance_s / MIN_READINGS, &route->why);
 	if (route->code == 0 && session_has_ended(session))
 		route->code = go_profile_check_in_use(&go->profile, &route->why);
 	double cost_s = clock_thread_cpu_s() - began_s;
@@ -120,32 +117,45 @@ static void add_sites(struct finding_list *findings, const struct go *go)
 		add_site(findings, go, &candidates[i]);
 }
 
-static void add_goroutines(struct finding_list *findings, const struct go *go)
-{
-	struct goroutine_growth growth = goroutines_judge(&go->goroutines, &go->image);
-	if (growth.per_second <= 0)
-		return;
-	struct stack_frame_list stack =
-		describe_stack(&go->image, &(struct call_stack){ { growth.started_at }, 1 });
-	SCOPED char *place = stack.count ? frame_text(stack.items[0]) : NULL;
-	struct finding *finding =
-		finding_add(findings, AREA_GOROUTINES, growth.per_second * growth.stack_bytes);
-	finding_set_stack(finding, BASIS_ALLOCATED, stack, 0);
-	finding->block_bytes = growth.stack_bytes;
-	finding->blocks_per_hour = growth.per_second * SECONDS_PER_HOUR;
-	finding_summarise(finding, "Goroutines pile up, and their stacks grow by %s/h%s%s",
-	                  finding_rate_text(finding).text, place ? ", started in " : "", text_or(place, ""));
-}
-
 const char *go_add_findings(const struct session *session, struct finding_list *findings)
 {
 	const struct go *go = session->runtime.go;
-	if (go)
-		add_goroutines(findings, go);
 	if (!go_sees_heap(session))
 		return NULL;
 	add_sites(findings, go);
 	return go_collections(&go->profile) < 2 ? "Go collected too seldom to tell what survives" : NULL;
+}
+
+static bool is_same_leak(const struct finding *held, const struct finding *made)
+{
+	return made->stack.count && finding_rate(made) >= SAME_LEAK_SHARE * finding_rate(held) &&
+	       finding_rate(held) >= SAME_LEAK_SHARE * finding_rate(made);
+}
+
+/* The profile says where objects were made, and a trace what holds them. Only one holder can be told its
+ * stack, so beside several the stacks are findings of their own. */
+void go_join_findings(const struct session *session, struct finding_list *findings)
+{
+	struct finding *held = NULL;
+	size_t holders = 0, first = findings->count;
+	for (size_t i = 0; i < findings->count; i++)
+		if (findings->items[i]->retention && findings->items[i]->area != AREA_NATIVE)
+			held = findings->items[i], holders++;
+	if (!held || !go_sees_heap(session))
+		return;
+	add_sites(findings, session->runtime.go);
+	while (findings->count > first &&
+	       finding_rate(findings->items[findings->count - 1]) < SAME_LEAK_SHARE * finding_rate(held))
+		records_remove(findings, findings->count - 1, 1);
+	if (holders > 1 || findings->count == first || held->stack.count ||
+	    !is_same_leak(held, findings->items[first]))
+		return;
+	struct finding *made = findings->items[first];
+	SCOPED char *place = frame_text(finding_own_frame(made));
+	finding_set_stack(held, BASIS_ALLOCATED, made->stack, (size_t)made->own_frame);
+	made->stack = (struct stack_frame_list){ 0 };
+	finding_summarise(held, "%s, allocated in %s", held->summary, place);
+	records_remove(findings, first, 1);
 }
 
 static void go_close(struct session *session)
@@ -155,10 +165,8 @@ static void go_close(struct session *session)
 		return;
 	go_profile_free(&go->profile);
 	go_image_close(&go->image);
-	free(go->goroutines.counts.items);
 	free(go);
 }
 
-/* It goes on counting goroutines where there is no profile. */
-const struct method go_profile_method = { "Go heap profile", .needs_window = true, .outlives_failure = true,
-	                                  .step = go_step, .close = go_close };
+const struct method go_profile_method = { "Go heap profile", .needs_window = true, .step = go_step,
+	                                  .close = go_close };

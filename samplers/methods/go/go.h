@@ -1,14 +1,12 @@
-/* The route for a Go program: it reads the runtime's own statistics, and so needs no probes. */
+/* The heap profile of a Go program, which gives the stacks that allocate with no probes. */
 #pragma once
 
 #include "samplers/core/session.h"
-#include "samplers/methods/go/goroutines.h"
 #include "samplers/methods/go/profile.h"
 
 struct go {
 	struct go_image image;
 	struct go_profile profile;
-	struct goroutines goroutines;
 	double spent_s;
 };
 
@@ -16,3 +14,5 @@ struct go {
 bool go_sees_heap(const struct session *session);
 /* Appends to the findings. Gives a remark on what could not be judged, or NULL. */
 const char *go_add_findings(const struct session *session, struct finding_list *findings);
+/* Once the holders that traces have found have taken the place of the profile's findings. */
+void go_join_findings(const struct session *session, struct finding_list *findings);

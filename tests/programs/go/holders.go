@@ -214,9 +214,9 @@ func main() {
 	}
 	routes.Store(&Routes{})
 	asked, seen := make(chan bool), map[int]*Record{}
-	go collect()
+	go collect() // worker
 	go answer(asked)
-	for id, start, isAsked := 0, time.Now(), false; ; {
+	for id, start, isAsked := 0, time.Now(), true; ; {
 		due := int(time.Since(start).Seconds() * perSecond)
 		if os.Args[1] == "fill" {
 			due = filled
@@ -227,6 +227,9 @@ func main() {
 					if seen[id] = newRecord(id); heals {
 						delete(seen, id-kept)
 					}
+				} else if holder == "defer" && !heals {
+					record := newRecord(id)
+					defer func() { sink = record.payload }()
 				}
 			}
 			if os.Args[1] == "fill" && id == filled-1 {
