@@ -88,7 +88,8 @@ def measure(args: argparse.Namespace, scratch: Path) -> None:
             return show_cost(args, service)
     for node in args.node:
         # A worker has a heap and a cap of its own.
-        cases[node] = [node, f"--max-old-space-size={LIMIT_MIB}", "-e", "v8.setFlagsFromString('--max-old-space-size=0');"
+        cases[node] = [node, f"--max-old-space-size={LIMIT_MIB}", "-e",
+                       "v8.setFlagsFromString('--max-old-space-size=0');"
                        "new worker_threads.Worker('setInterval(() => {}, 100)',"
                        "{eval: true, resourceLimits: {maxOldGenerationSizeMb: 500}})"]
     if cases:

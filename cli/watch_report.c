@@ -91,13 +91,15 @@ static bool judge_heap(struct report *report, struct tree_member *member, struct
 	const struct series *allocated = &member->allocation;
 	if (!trim(report->run, heap, options.min_duration_ms, stopped))
 		return false;
+	bool is_presumed = heap_rise_is_presumed(member->heap_presumed_bytes, rise(heap));
+	if (is_presumed && member->trace.is_garbage)
+		return true;
 	struct floors allocation;
 	floors_init(&allocation, heap->items[0].time_ms, trend_window_ms(&options));
 	for (size_t i = 0; i < allocated->count; i++)
 		floors_add(&allocation, allocated->items[i].time_ms, (float)allocated->items[i].value);
 	struct evidence evidence = { .is_java_heap = true,
-		                     .heap_is_presumed =
-		                             heap_rise_is_presumed(member->heap_presumed_bytes, rise(heap)),
+		                     .heap_is_presumed = is_presumed && !member->trace.has_holder,
 		                     .allocation = allocated->count ? &allocation : NULL };
 	struct judgement judgement = judgement_make(heap, options, evidence);
 	bool is_sure =

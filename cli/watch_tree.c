@@ -52,6 +52,7 @@ static void member_free(struct tree_member *member)
 		series_free(&member->series[signal]);
 	series_free(&member->allocation);
 	series_free(&member->whole);
+	free(member->trace.history);
 }
 
 static void members_release(struct tree_members *members)
@@ -237,6 +238,8 @@ void tree_sample(struct tree *tree, int64_t elapsed_ms, int64_t shortest_life_ms
 		process->suspect = !member->policy.ignore;
 		count_lazy_free(tree, member, process, elapsed_ms);
 		int64_t bytes = measure(member, process, elapsed_ms);
+		if (!member->policy.ignore && member->policy.escalation != ESCALATION_OFF)
+			heap_trace_step(&member->trace, process, elapsed_ms);
 		total_bytes += member->policy.ignore || member->policy.expected_bytes ? 0 : bytes;
 	}
 	while (next < tree->living.count)

@@ -1,6 +1,7 @@
 /* The signals of every descendant of this process over a run whose length is not known in advance. */
 #pragma once
 
+#include "cli/watch_trace.h"
 #include "collectors/collection.h"
 #include "detectors/lazy_free.h"
 #include "lib/config/rules.h"
@@ -16,6 +17,7 @@ struct tree_member {
 	struct policy policy;
 	bool is_jvm, heap_was_seen;
 	int64_t heap_presumed_bytes;
+	struct heap_trace trace;
 	int64_t counted_bytes; /* its size when its lazily freed memory was counted */
 	int64_t recount_ms;    /* when that may be again */
 	bool was_estimated;    /* the last count was only a bound */

@@ -125,7 +125,7 @@ static int locate(const struct jvm *jvm, struct gauge_map *map)
 	/* Until there is a heap, the flags are not settled. */
 	if (!vmstructs_find(&jvm->vm, HEAP, &heap) || !word_at(jvm, heap) || !jvm->flags[PERF_DATA].address)
 		return -EAGAIN;
-	map->gc = collector < COLLECTORS ? KINDS[collector] : GC_UNKNOWN;
+	map->gc = (int32_t)(collector < COLLECTORS ? KINDS[collector] : GC_UNKNOWN);
 	map->is_pretouched = jvm->flags[PRETOUCH].is_on;
 	if (jvm->flags[PERF_DATA].is_on)
 		code = add_counters(jvm, map);

@@ -100,6 +100,12 @@ class Agent:
         except AssertionError:
             raise AssertionError(f"no incident with {wanted} in {self.status()['leaks']}\n{self.log}") from None
 
+    def wait_for_outcome(self, pid):
+        """That of the incident that the process had when it ended."""
+        wait_for(lambda: not Path(f"/proc/{pid}/exe").exists(), timeout=120, pause=0.5)
+        return wait_for(lambda: (ours := [leak for leak in self.leaks("--all") if leak["pid"] == pid])
+                        and max(ours, key=lambda leak: leak["id"])["outcome"], pause=0.5)
+
     def cli(self, *args, **options):
         return memfloor(*args, "--store", self.store, **options)
 

@@ -81,17 +81,16 @@ def test_the_rest_of_a_go_program_is_judged_too(agent, pids, name, signal):
 
 def test_watch_judges_go_by_its_heap_if_it_collects_often_and_else_by_its_size(service, spawn):
     need("mappings")
-    runs = [spawn(BUILD / "memfloor", "watch", "--json", "--duration", "16s", service, "-leak", 2000, "-garbage", garbage,
-                  stdout=subprocess.PIPE) for garbage in (60000, 0)]
+    runs = [spawn(BUILD / "memfloor", "watch", "--json", "--duration", "16s", service, "-leak", 2000,
+                  "-garbage", garbage, stdout=subprocess.PIPE) for garbage in (60000, 0)]
     reports = [json.load(run.stdout) for run in runs]
     assert [run.wait() for run in runs] == [3, 3]
-    assert [[one["series"].endswith(" heap") for one in report["series"]] for report in reports] == [[True, False], [False]]
+    are_heaps = [[one["series"].endswith(" heap") for one in report["series"]] for report in reports]
+    assert are_heaps == [[True, False], [False]]
 
 
 def test_node_that_dies_at_its_cap_is_said_to(agent, pids):
-    closed = wait_for(lambda: [leak for leak in agent.leaks("--all") if leak["pid"] == pids["objects"] and leak["closed"]],
-                      timeout=120, pause=1)
-    assert [leak["outcome"] for leak in closed] == ["heap_exhausted"]
+    assert agent.wait_for_outcome(pids["objects"]) == "heap_exhausted"
 
 
 def test_go_that_fills_with_garbage_is_no_leak(agent, pids):

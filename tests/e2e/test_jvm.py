@@ -135,9 +135,7 @@ def test_the_floor_of_zgc_is_what_it_marked(agent, pids):
 
 
 def test_a_jvm_that_dies_of_its_heap_is_said_to(agent, pids):
-    closed = wait_for(lambda: [leak for leak in agent.leaks("--all") if leak["pid"] == pids["dying"] and leak["closed"]],
-                      timeout=120, pause=1)
-    assert [leak["outcome"] for leak in closed] == ["heap_exhausted"]
+    assert agent.wait_for_outcome(pids["dying"]) == "heap_exhausted"
 
 
 def test_a_hidden_heap_is_said_to_be_hidden(agent, pids):

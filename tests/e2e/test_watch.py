@@ -223,10 +223,11 @@ public class Soak {
 def test_a_leak_inside_a_pretouched_java_heap(spawn, tmp_path):
     (tmp_path / "Soak.java").write_text(JAVA)
     subprocess.run(["javac", tmp_path / "Soak.java"], check=True)
-    leaking, healthy = (spawn(BUILD / "memfloor", "watch", "--json", "--duration", f"{SECONDS}s", "java", "-Xint",
-                              "-XX:+UseSerialGC", "-Xms96m", "-Xmx96m", "-Xmn4m", "-XX:+AlwaysPreTouch",
+    leaking, healthy = (spawn(BUILD / "memfloor", "watch", "--json", "--duration", f"{2 * SECONDS}s", "java",
+                              "-Xint", "-XX:+UseSerialGC", "-Xms96m", "-Xmx96m", "-Xmn4m", "-XX:+AlwaysPreTouch",
                               "-cp", tmp_path, "Soak", *args, stdout=subprocess.PIPE) for args in (["leak"], []))
-    assert json.load(leaking.stdout)["series"][0]["series"].endswith(" heap") and leaking.wait() == 3
+    heap = json.load(leaking.stdout)["series"][0]
+    assert heap["series"].endswith(" heap") and "garbage" not in heap["reason"] and leaking.wait() == 3
     assert len(json.load(healthy.stdout)["series"]) == 2 and healthy.wait() == 0
 
 

@@ -22,7 +22,7 @@ static void a_gauge_is_the_sum_of_its_terms_unless_that_is_absurd(void **state)
 	static volatile int64_t top = 900, bottom = 200, no_limit = INT64_MAX;
 	static volatile int32_t off = -1;
 	top += 100;
-	int64_t values[GAUGE_COUNT];
+	int64_t values[GAUGE_COUNT] = { 0 };
 	struct gauge_map map = { .owner = geteuid() };
 	gauge_map_add(&map, (struct gauge_term){ (uintptr_t)&bottom, GAUGE_USED, .is_subtracted = true });
 	gauge_map_add(&map, (struct gauge_term){ (uintptr_t)&top, GAUGE_USED });
@@ -41,7 +41,7 @@ static void a_gauge_is_the_sum_of_its_terms_unless_that_is_absurd(void **state)
 
 static void a_page_that_is_not_resident_stays_so(void **state)
 {
-	int64_t values[GAUGE_COUNT];
+	int64_t values[GAUGE_COUNT] = { 0 };
 	unsigned char is_resident = 1;
 	void *page = mmap(NULL, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	struct gauge_map map = { .owner = geteuid() };

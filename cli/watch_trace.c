@@ -1,0 +1,61 @@
+#include "cli/watch_trace.h"
+
+#include "lib/base/clock.h"
+#include "lib/base/text.h"
+#include "lib/helper/helper.h"
+
+#include <poll.h>
+#include <sys/param.h>
+
+/* The run's length is not known, so traces thin out as it goes on. */
+enum { TRACES_PER_DOUBLING = 6, REST_PER_TRACE = 4, LIMIT_MS = 10000 };
+#define SMALLEST_RISE_BYTES MIB
+
+/* Gives the CPU time that it took, or a negative errno. */
+static double run_sampler(struct heap_trace *trace, const struct helper_request *request)
+{
+	SCOPED_RECORD struct diagnosis *diagnosis = NULL;
+	struct helper *helper;
+	struct error err;
+	int code = helper_start(request, &helper, &err);
+	while (code == HELPER_RUNNING) {
+		poll(&(struct pollfd){ helper_fd(helper), POLLIN }, 1, -1);
+		code = helper_read(helper, &diagnosis, &err);
+	}
+	double cpu_s = code < 0 ? code : helper_cpu_s(helper);
+	if (diagnosis) {
+		const struct finding *finding = diagnosis_first_finding(diagnosis);
+		trace->has_holder = finding && finding->area == AREA_HEAP && finding->cause == CAUSE_RETAINED;
+		trace->is_garbage = finding && finding->cause == CAUSE_GARBAGE;
+		text_replace(&trace->history, helper_history(helper));
+	}
+	helper_free(helper);
+	return cpu_s;
+}
+
+void heap_trace_step(struct heap_trace *trace, const struct process *process, int64_t elapsed_ms)
+{
+	int64_t floor = process->value[PROCESS_heap_floor_bytes];
+	if (floor == UNKNOWN)
+		return;
+	if (!trace->first_ms || floor < trace->first_floor_bytes) {
+		trace->first_ms = elapsed_ms;
+		trace->first_floor_bytes = floor;
+	}
+	double rise = (double)(floor - trace->first_floor_bytes);
+	if (elapsed_ms < trace->due_ms || elapsed_ms == trace->first_ms || rise < SMALLEST_RISE_BYTES ||
+	    !heap_rise_is_presumed(process->heap.presumed_bytes, rise))
+		return;
+	double cpu_s = run_sampler(
+		trace, &(struct helper_request){ .pid = process->pid,
+	                                         .start_ticks = process->start_ticks,
+	                                         .limit_ms = LIMIT_MS,
+	                                         .bytes_per_hour = rise * HOUR_MS /
+	                                                           (double)(elapsed_ms - trace->first_ms),
+	                                         .is_known_leak = true,
+	                                         .history = trace->history,
+	                                         .budget = 1 });
+	trace->due_ms = elapsed_ms + (cpu_s < 0 ? elapsed_ms
+	                                        : MAX(elapsed_ms / TRACES_PER_DOUBLING,
+	                                              seconds_to_ms(REST_PER_TRACE * cpu_s)));
+}
