@@ -32,7 +32,7 @@ LONGEST = ("test_sample_runtimes.py test_sample_targets.py test_sample_jvm.py te
            "test_investigation.py test_python_objects.py test_node_objects.py test_jvm_objects.py "
            "test_go_objects.py "
            "test_alerts.py test_store_loss.py test_crowd.py test_traces.py test_watch.py test_store.py test_ring "
-           "test_fleet test_sweep.py").split()
+           "test_web_past.py test_fleet test_sweep.py").split()
 # These start hundreds of processes, and the kernel visits each for every probe. So they wait for the sampler's tests.
 CROWDED, PROBING = ("test_alerts", "test_crowd"), ("test_sample", "test_retention", "test_investigation")
 # Starting a guest costs as much as a file's tests, so these files share one, in this order. Any other has its own.

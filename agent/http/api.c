@@ -6,6 +6,8 @@
 #include "lib/base/moment.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
+#include "lib/base/usage.h"
+#include "lib/history/tally.h"
 #include "lib/render/record_json.h"
 
 #include <errno.h>
@@ -33,11 +35,12 @@ static void refuse(struct question *question, const char *key, const char *reaso
 		question->code = error_set(question->err, -EINVAL, "%s: %s", key, reason);
 }
 
+/* Only an offset may be 0. */
 static int64_t take_number(struct question *question, const char *key, int64_t most, int64_t otherwise)
 {
 	const char *text = take_text(question, key);
 	struct error err;
-	if (text && number_parse(text, 1, most, &otherwise, &err) < 0)
+	if (text && number_parse(text, !text_equal(key, "offset"), most, &otherwise, &err) < 0)
 		refuse(question, key, err.message);
 	return otherwise;
 }
@@ -70,8 +73,9 @@ static enum history_kind take_kind(struct question *question, enum history_kind 
 		if (!name || text_equal(name, history_kind_names[kind]))
 			return kind;
 	refuse(question, "kind",
-	       first == HISTORY_HOST ? "expected host, process, service or cgroup"
-	                             : "expected process, service or cgroup");
+	       first == HISTORY_HOST
+	               ? "expected host, process, service, cgroup, disk, interface, netns or filesystem"
+	               : "expected process, service, cgroup, disk, interface, netns or filesystem");
 	return first;
 }
 
@@ -97,24 +101,58 @@ static int ask_series(const struct store *store, struct question *question, json
 		query.name = take_text(question, "name");
 		query.program = query.kind == HISTORY_SERVICE ? take_text(question, "program") : NULL;
 		if (!query.name)
-			refuse(question, "name", "a service or a cgroup needs one");
+			refuse(question, "name", "a service, a cgroup or a device needs one");
 	}
 	const char *fields = take_text(question, "fields");
 	return finish(question) < 0 ? question->code
 	                            : answer_series(store, &query, fields, out, question->err);
 }
 
+/* Without a name, the first that the kind has. */
+static enum ranking_order take_order(struct question *question, enum history_kind kind)
+{
+	const char *name = take_text(question, "order");
+	const char *choices[RANK_ORDER_COUNT + 1] = { 0 };
+	size_t count = 0;
+	for (enum ranking_order order = 0; order < RANK_ORDER_COUNT; order++) {
+		if (!ranking_order_applies(kind, order))
+			continue;
+		if (!name || text_equal(name, ranking_order_names[order]))
+			return order;
+		choices[count++] = ranking_order_names[order];
+	}
+	SCOPED char *words = usage_list_words(choices);
+	SCOPED char *reason = xasprintf("expected %s", words);
+	refuse(question, "order", reason);
+	return RANK_BY_SIZE;
+}
+
 static int ask_subjects(const struct store *store, struct question *question, json_t **out)
 {
-	struct subjects_query query = { .kind = take_kind(question, HISTORY_PROCESS) };
+	struct tally_query query = { .kind = take_kind(question, HISTORY_PROCESS) };
 	take_range(question, &query.begin_ms, &query.end_ms);
 	query.match = take_text(question, "match");
-	query.limit = (size_t)take_number(question, "limit", MAX_SUBJECTS, USUAL_LIMIT);
-	const char *order = take_text(question, "order");
-	query.by_growth = text_equal(order, "growth");
-	if (order && !query.by_growth && !text_equal(order, "size"))
-		refuse(question, "order", "expected size or growth");
-	return finish(question) < 0 ? question->code : answer_subjects(store, &query, out, question->err);
+	query.service = history_is_of_processes(query.kind) ? take_text(question, "service") : NULL;
+	size_t offset = (size_t)take_number(question, "offset", MAX_OFFSET, 0);
+	query.limit = offset + (size_t)take_number(question, "limit", MAX_SUBJECTS, USUAL_LIMIT);
+	enum ranking_order order = take_order(question, query.kind);
+	if (finish(question) < 0)
+		return question->code;
+	SCOPED_RANKING ranking;
+	int code = tally_read(store, &query, &ranking, question->err);
+	if (code == 0)
+		*out = answer_of_ranking(&ranking, order, offset);
+	return code;
+}
+
+static int ask_memory(const struct store *store, struct question *question, json_t **out)
+{
+	int64_t begin_ms, end_ms;
+	take_range(question, &begin_ms, &end_ms);
+	size_t limit = (size_t)take_number(question, "limit", MAX_SUBJECTS, USUAL_LIMIT);
+	if (finish(question) == 0)
+		*out = answer_memory(store, begin_ms, end_ms, limit);
+	return question->code;
 }
 
 static int ask_incidents(const struct store *store, struct question *question, json_t **out)
@@ -122,6 +160,10 @@ static int ask_incidents(const struct store *store, struct question *question, j
 	struct incidents_query query = { .limit = (size_t)take_number(question, "limit", MAX_INCIDENTS,
 		                                                      USUAL_LIMIT) };
 	take_range(question, &query.begin_ms, &query.end_ms);
+	const char *order = take_text(question, "order");
+	query.latest_first = text_equal(order, "latest");
+	if (order && !query.latest_first && !text_equal(order, "urgency"))
+		refuse(question, "order", "expected urgency or latest");
 	SCOPED_LIST struct incident_list listed = { 0 };
 	if (finish(question) == 0)
 		*out = answer_incidents(store, question->request->status, &query, &listed);
@@ -179,7 +221,8 @@ static int ask(const struct store *store, struct question *question, json_t **ou
 		int (*ask)(const struct store *, struct question *, json_t **);
 	} paths[] = {
 		{ "recording", ask_recording }, { "incidents", ask_incidents }, { "series", ask_series },
-		{ "subjects", ask_subjects },   { "verdict", ask_verdict }, { "range", ask_range },
+		{ "subjects", ask_subjects },   { "verdict", ask_verdict },     { "range", ask_range },
+		{ "memory", ask_memory },
 	};
 	const char *path = question->request->path, *id = text_after(path, "incidents/");
 	for (size_t i = 0; i < ARRAY_SIZE(paths); i++)
@@ -187,7 +230,8 @@ static int ask(const struct store *store, struct question *question, json_t **ou
 			return paths[i].ask(store, question, out);
 	return id ? ask_incident(store, question, id, out)
 	          : error_set(question->err, -ENOENT,
-	                      "no such path; try status, recording, range, incidents, series, subjects or verdict");
+	                      "no such path; try status, recording, range, incidents, series, subjects, "
+	                      "memory or verdict");
 }
 
 void api_write(struct buffer *body, const json_t *value)

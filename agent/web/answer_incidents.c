@@ -32,14 +32,28 @@ static json_t *abridged(const struct incident *incident)
 	json_object_foreach(record, key, value)
 		if (json_is_object(value))
 			json_object_set_new(brief, key, plain_members(value));
+	json_object_set(brief, "pids", json_object_get(record, "pids"));
 	display_add(brief, incident);
 	return brief;
+}
+
+static int latest_first(const void *a, const void *b)
+{
+	const struct incident *first = *(struct incident *const *)a, *second = *(struct incident *const *)b;
+	if (first->closed_ms != second->closed_ms)
+		return first->closed_ms < second->closed_ms ? 1 : -1;
+	return first->id < second->id ? 1 : -1;
 }
 
 static void keep_most_urgent(struct listing *listing)
 {
 	size_t count = listing->incidents.count, limit = listing->query->limit;
 	incidents_sort(&listing->incidents);
+	size_t open = 0;
+	while (open < count && incident_is_open(listing->incidents.items[open]))
+		open++;
+	if (listing->query->latest_first && open < count)
+		qsort(listing->incidents.items + open, count - open, sizeof(void *), latest_first);
 	if (count > limit)
 		records_remove(&listing->incidents, limit, count - limit);
 }

@@ -1,23 +1,32 @@
 #include "agent/web/answers.h"
 #include "lib/base/alloc.h"
+#include "lib/base/text.h"
 #include "lib/render/record_json.h"
 
 #include <errno.h>
 #include <math.h>
 #include <string.h>
 
+#define STORAGE "read_bytes,written_bytes"
 #define OF_PROCESSES \
 	"private_bytes,native_bytes,largest_bytes,swap_bytes,file_bytes,shmem_bytes,heap_floor_bytes," \
-	"heap_limit_bytes,metaspace_bytes,minor_faults,major_faults,cpu_seconds,threads,fds,processes"
-#define PRESSURE "psi_memory_some_seconds,psi_memory_full_seconds,major_faults"
+	"heap_limit_bytes,metaspace_bytes,minor_faults,major_faults,cpu_seconds,cpu_wait_seconds,threads," \
+	"fds,processes," STORAGE
+#define PRESSURE \
+	"psi_memory_some_seconds,psi_memory_full_seconds,psi_cpu_some_seconds,psi_io_some_seconds,major_" \
+	"faults"
 
+/* A device gets all that it has. */
 static const char *const usual_fields[HISTORY_KIND_COUNT] = {
-	[HISTORY_HOST] = "used_bytes,mem_total_bytes,anon_bytes,cached_bytes,shmem_bytes,swap_used_bytes,"
-			 "slab_unreclaimable_bytes,vmalloc_bytes,unaccounted_bytes,refaults," PRESSURE,
+	[HISTORY_HOST] =
+		"used_bytes,mem_total_bytes,anon_bytes,cached_bytes,shmem_bytes,swap_used_bytes,"
+		"slab_unreclaimable_bytes,vmalloc_bytes,socket_bytes,unaccounted_bytes,refaults,cpus,"
+		"cpu_busy_seconds,cpu_system_seconds,cpu_steal_seconds,disk_read_bytes,disk_written_bytes,"
+		"net_received_bytes,net_sent_bytes,loopback_bytes,tcp_retransmits," PRESSURE,
 	[HISTORY_PROCESS] = OF_PROCESSES,
 	[HISTORY_SERVICE] = OF_PROCESSES,
 	[HISTORY_CGROUP] = "private_bytes,usage_bytes,limit_bytes,high_bytes,file_bytes,shmem_bytes,"
-			   "kernel_bytes,refaults," PRESSURE,
+			   "kernel_bytes,refaults,cpu_seconds,throttled_seconds," STORAGE "," PRESSURE,
 };
 
 json_t *subject_parameters(const struct history_query *query)
@@ -26,8 +35,8 @@ json_t *subject_parameters(const struct history_query *query)
 	return json_pack("{ss so so so so}", "kind", history_kind_names[query->kind], "pid",
 	                 json_known(is_process ? query->pid : UNKNOWN), "start_ticks",
 	                 json_known(is_process && query->start_ticks ? query->start_ticks : UNKNOWN), "name",
-	                 json_text(is_service || query->kind == HISTORY_CGROUP ? query->name : NULL),
-	                 "program", json_text(is_service ? query->program : NULL));
+	                 json_text(is_process || query->kind == HISTORY_HOST ? NULL : query->name), "program",
+	                 json_text(is_service ? query->program : NULL));
 }
 
 /* More digits than these would only lengthen the answer. */
@@ -57,15 +66,19 @@ static json_t *describe_track(const struct track *track, size_t count)
 	                 track->field->kind == KIND_COUNTER, "min", low, "mean", mean, "max", high);
 }
 
-static int add_tracks(json_t *answer, const struct history *history, const char *fields, struct error *err)
+static int add_tracks(json_t *answer, const struct history *history, const char *fields, const char *usual,
+                      struct error *err)
 {
 	json_t *tracks = json_object(), *available = json_object();
 	json_object_set_new(answer, "fields", tracks);
 	json_object_set_new(answer, "available", available);
-	for (size_t i = 0; i < history->track_count; i++)
-		json_object_set_new(available, history->tracks[i].field->id,
-		                    json_string(history->tracks[i].field->help));
-	SCOPED char *list = xstrdup(fields);
+	for (const struct track *track = history->tracks; track < history->tracks + history->track_count;
+	     track++) {
+		json_object_set_new(available, track->field->id, json_string(track->field->help));
+		if (!fields && (!usual || text_lists(usual, ',', '\0', track->field->id)))
+			json_object_set_new(tracks, track->field->id, describe_track(track, history->count));
+	}
+	SCOPED char *list = text_copy(fields);
 	char *rest = list;
 	for (int count = 1; rest; count++) {
 		const char *id = strsep(&rest, ",");
@@ -116,6 +129,13 @@ static json_t *describe_process(const struct process *process)
 	                 "user", json_text(identity->user), "executable", json_text(identity->executable));
 }
 
+static json_t *describe_device(const struct device *device)
+{
+	return device ? json_pack("{so so}", "type", json_text(device->type), "label",
+	                          json_text(device->label))
+	              : json_null();
+}
+
 int answer_series(const struct store *store, const struct history_query *query, const char *fields,
                   json_t **out, struct error *err)
 {
@@ -127,9 +147,10 @@ int answer_series(const struct store *store, const struct history_query *query, 
 	                 describe_process(history.process), "begin", json_seconds(history.begin_ms), "end",
 	                 json_seconds(history.end_ms), "step_seconds", json_seconds(history.step_ms),
 	                 "samples", (json_int_t)history.samples, "thinned", history.is_thinned);
+	json_object_set_new(*out, "device", describe_device(history.device));
 	json_object_set_new(*out, "last_seen", json_seconds(history.last_seen_ms));
 	add_points(*out, &history);
 	json_object_set_new(*out, "events", describe_events(&history.events));
 	json_object_set_new(*out, "events_cut", json_boolean(history.lacks_events));
-	return add_tracks(*out, &history, fields ? fields : usual_fields[query->kind], err);
+	return add_tracks(*out, &history, fields, usual_fields[query->kind], err);
 }

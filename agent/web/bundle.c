@@ -5,11 +5,27 @@
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
 #include "lib/history/incident.h"
+#include "lib/history/tally.h"
 #include "lib/render/record_json.h"
 
 #include <sys/param.h>
 
-enum { INCIDENTS = 20, SUBJECTS_PER_ORDER = 10, FINE_POINTS = 800, COARSE_POINTS = 200 };
+enum {
+	INCIDENTS = 20,
+	SUBJECTS_PER_ORDER = 10,
+	PARTS_PER_PARENT = 50,
+	FINE_POINTS = 800,
+	COARSE_POINTS = 200
+};
+
+/* So many of the first in each order get their charts too. */
+static const size_t charted[RANK_ORDER_COUNT] = { [RANK_BY_SIZE] = SUBJECTS_PER_ORDER,
+	                                          [RANK_BY_GROWTH] = SUBJECTS_PER_ORDER,
+	                                          [RANK_BY_RISE] = 3,
+	                                          [RANK_BY_CPU] = 3,
+	                                          [RANK_BY_WAIT] = 1,
+	                                          [RANK_BY_IO] = 3,
+	                                          [RANK_BY_BUSY] = 3 };
 
 struct series_set {
 	const struct bundle_scope *scope;
@@ -49,9 +65,8 @@ static int add_incidents(const struct bundle_scope *scope, json_t *bundle, struc
 	return code;
 }
 
-static int add_series(void *context, const struct history_query *subject, struct error *err)
+static int add_series(struct series_set *set, const struct history_query *subject, struct error *err)
 {
-	struct series_set *set = context;
 	for (size_t i = 0; i < set->names.count; i++)
 		if (text_equal(set->names.items[i], subject->name))
 			return 0;
@@ -67,29 +82,51 @@ static int add_series(void *context, const struct history_query *subject, struct
 	return code;
 }
 
+static int add_order(struct series_set *set, struct ranking *ranking, enum ranking_order order,
+                     json_t *rankings, struct error *err)
+{
+	const char *name = ranking_order_names[order];
+	if (!json_object_get(rankings, name))
+		json_object_set_new(rankings, name, json_object());
+	json_t *answer = answer_of_ranking(ranking, order, 0);
+	json_object_set_new(json_object_get(rankings, name), history_kind_names[ranking->kind], answer);
+	size_t count = MIN(json_array_size(json_object_get(answer, "subjects")), charted[order]);
+	int code = 0;
+	for (size_t i = 0; code == 0 && i < count; i++) {
+		struct history_query subject = ranked_subject(ranking, ranking->items[i]);
+		if (subject.kind != HISTORY_PROCESS || subject.start_ticks)
+			code = add_series(set, &subject, err);
+	}
+	return code;
+}
+
+static int add_rankings(struct series_set *set, enum history_kind kind, json_t *rankings, struct error *err)
+{
+	const struct bundle_scope *scope = set->scope;
+	struct tally_query query = { kind, scope->begin_ms, scope->end_ms, .limit = SUBJECTS_PER_ORDER };
+	SCOPED_RANKING ranking;
+	int code = tally_read(scope->store, &query, &ranking, err);
+	for (enum ranking_order order = 0; code == 0 && order < RANK_ORDER_COUNT; order++)
+		if (ranking_order_applies(kind, order))
+			code = add_order(set, &ranking, order, rankings, err);
+	texts_free(&set->names);
+	return code;
+}
+
 int bundle_make(const struct bundle_scope *scope, json_t **out, struct error *err)
 {
 	struct series_set series = { scope, json_array() };
-	json_t *rankings[] = { json_object(), json_object() };
-	*out = json_pack("{so so so so so s{so so}}", "made", json_seconds(clock_wall_ms()), "incident",
+	json_t *rankings = json_object();
+	*out = json_pack("{so so so so so so so}", "made", json_seconds(clock_wall_ms()), "incident",
 	                 json_known(scope->incident ? scope->incident : UNKNOWN), "recording",
 	                 answer_recording(scope->store), "blind_spots",
 	                 scope->status ? json_of_texts(&scope->status->blind_spots) : json_null(), "series",
-	                 series.answers, "subjects", "size", rankings[false], "growth", rankings[true]);
+	                 series.answers, "subjects", rankings, "memory",
+	                 answer_memory(scope->store, scope->begin_ms, scope->end_ms, PARTS_PER_PARENT));
 	int code = add_incidents(scope, *out, err);
 	if (code == 0)
 		code = add_series(&series, &(struct history_query){ HISTORY_HOST }, err);
-	for (enum history_kind kind = HISTORY_PROCESS; kind < HISTORY_KIND_COUNT; kind++) {
-		for (int by_growth = 0; code == 0 && by_growth <= 1; by_growth++) {
-			struct subjects_query query = {
-				kind,      scope->begin_ms,    scope->end_ms, NULL,
-				by_growth, SUBJECTS_PER_ORDER, add_series,    &series
-			};
-			json_t *ranking = NULL;
-			code = answer_subjects(scope->store, &query, &ranking, err);
-			json_object_set_new(rankings[by_growth], history_kind_names[kind], ranking);
-		}
-		texts_free(&series.names);
-	}
+	for (enum history_kind kind = HISTORY_PROCESS; code == 0 && kind < HISTORY_KIND_COUNT; kind++)
+		code = add_rankings(&series, kind, rankings, err);
 	return code;
 }

@@ -11,6 +11,7 @@
 
 // clang-format off
 #define INCIDENT_WORDS_FIELDS(X) \
+	X(TEXT, state) \
 	X(TEXT, signal) \
 	X(TEXT, outcome) \
 	X(TEXT, rate) \
@@ -67,6 +68,7 @@ static json_t *describe_words(const struct incident *incident, double slowest, d
 {
 	int64_t end_ms = incident_is_open(incident) ? incident->updated_ms : incident->closed_ms;
 	SCOPED_RECORD struct incident_words *words = RECORD_NEW(incident_words);
+	words->state = xstrdup(incident_state_word(incident));
 	words->signal = text_copy(signal_words[incident->signal]);
 	words->outcome = text_copy(choice_name(outcome_words, incident->outcome));
 	if (!isnan(incident->rate_per_hour))

@@ -3,11 +3,15 @@
 #include "lib/base/alloc.h"
 #include "lib/base/buffer.h"
 
+#include <ctype.h>
+#include <locale.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdint.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <wchar.h>
+#include <wctype.h>
 
 /* The length of the character at `text`, or 0 if it is not valid UTF-8. mbrtowc would depend on the locale.
  */
@@ -166,6 +170,43 @@ const char *path_base(const char *path)
 {
 	const char *slash = strrchr(path, '/');
 	return slash ? slash + 1 : path;
+}
+
+static locale_t unicode;
+
+static void load_unicode(void)
+{
+	unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+}
+
+/* The locale is loaded only for a letter beyond ASCII. The caller frees the text. */
+static wchar_t *lower_case(const char *text)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	wchar_t *lower = xcalloc(strlen(text) + 1, sizeof *lower);
+	for (wchar_t *at = lower; *text; at++) {
+		uint32_t code;
+		size_t length = decode(text, &code);
+		text += length ? length : 1;
+		code = length ? code : 0xfffd;
+		if (code >= 0x80)
+			pthread_once(&once, load_unicode);
+		*at = (wchar_t)(code < 0x80 ? (wint_t)tolower((int)code)
+		                : unicode   ? towlower_l(code, unicode)
+		                            : code);
+	}
+	return lower;
+}
+
+bool text_has_words(const char *text, const char *words)
+{
+	SCOPED wchar_t *within = lower_case(text);
+	SCOPED wchar_t *wanted = lower_case(words);
+	wchar_t *rest;
+	for (wchar_t *start = wanted, *word; (word = wcstok(start, L" \t\n\u00a0", &rest)); start = NULL)
+		if (!wcsstr(within, word))
+			return false;
+	return true;
 }
 
 bool text_lists(const char *list, char separator, char end, const char *word)

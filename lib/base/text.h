@@ -25,6 +25,8 @@ const char *text_after(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 /* Whether `word` is among those that `list` holds, up to the first of `end`. */
 bool text_lists(const char *list, char separator, char end, const char *word);
+/* Whether each of the words, which blanks separate, is somewhere in the text, in any case. */
+bool text_has_words(const char *text, const char *words);
 /* As strcmp() == 0, but either may be NULL. */
 bool text_equal(const char *a, const char *b);
 /* NULL gives NULL. The caller frees it. */

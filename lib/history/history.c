@@ -9,7 +9,8 @@
 
 #include <sys/param.h>
 
-const char *const history_kind_names[HISTORY_KIND_COUNT] = { "host", "process", "service", "cgroup" };
+const char *const history_kind_names[HISTORY_KIND_COUNT] = { "host", "process",   "service", "cgroup",
+	                                                     "disk", "interface", "netns",   "filesystem" };
 
 struct history_reader {
 	struct walk walk;
@@ -23,7 +24,7 @@ static int read_names(sqlite3 *db, struct history *history, struct error *err)
 	int64_t id;
 	int code = sql_numbers(db, &id, 1, err, "SELECT max(id) FROM own");
 	if (code == 0)
-		code = roster_open(&roster, db, false, 0, NULL, err);
+		code = roster_open(&roster, db, ROSTER_OF_PROCESSES, 0, NULL, err);
 	if (code == 0)
 		code = roster_load(&roster, id, &member, err);
 	roster_close(&roster);
@@ -43,8 +44,9 @@ static int read_stretch(void *context, sqlite3 *db, const struct stretch *stretc
 		code = stretch_choose_processes(db, query, err);
 	if (code == 0)
 		code = timeline_read(&reader->timeline, db, stretch, err);
-	bool has_names = query->kind == HISTORY_PROCESS || query->kind == HISTORY_SERVICE;
-	return code == 0 && has_names ? read_names(db, reader->timeline.history, err) : code;
+	return code == 0 && history_is_of_processes(query->kind)
+	               ? read_names(db, reader->timeline.history, err)
+	               : code;
 }
 
 int history_read(const struct store *store, const struct history_query *query, struct history *out,
@@ -79,6 +81,8 @@ void history_free(struct history *history)
 	free(history->points);
 	records_free(&history->events);
 	process_free(history->process);
+	if (history->device)
+		device_free(history->device);
 	*history = (struct history){ 0 };
 }
 

@@ -1,6 +1,7 @@
 #include "lib/history/stretch.h"
 
 #include "lib/base/clock.h"
+#include "lib/base/text.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -13,7 +14,6 @@
 int stretch_choose_processes(sqlite3 *db, const struct history_query *query, struct error *err)
 {
 	static const char *const conditions[HISTORY_KIND_COUNT] = {
-		[HISTORY_HOST] = "0",
 		[HISTORY_PROCESS] = "pid = ?1 AND start_ticks = ?2",
 		[HISTORY_SERVICE] = "service = ?3 AND (?4 IS NULL OR program = ?4)",
 		/* '0' follows '/'. */
@@ -21,12 +21,12 @@ int stretch_choose_processes(sqlite3 *db, const struct history_query *query, str
 			"cgroup = ?3 OR cgroup > rtrim(?3, '/') || '/' AND cgroup < rtrim(?3, '/') || '0'",
 	};
 	SCOPED_STATEMENT *insert = NULL;
-	int code = sql_run(
-		db, err,
-		"CREATE TEMP TABLE own (id INTEGER PRIMARY KEY, pid); CREATE INDEX own_pid ON own (pid)");
+	int code = sql_run(db, err,
+	                   "CREATE TEMP TABLE own (id INTEGER PRIMARY KEY, pid INTEGER); CREATE INDEX "
+	                   "own_pid ON own (pid)");
 	if (code == 0)
 		code = sql_prepare(db, &insert, err, "INSERT INTO own SELECT id, pid FROM process WHERE %s",
-		                   conditions[query->kind]);
+		                   text_or(conditions[query->kind], "0"));
 	if (code < 0)
 		return code;
 	sqlite3_bind_int(insert, 1, query->pid);

@@ -12,9 +12,10 @@
 /* A worker that comes or goes is no restart of its service, but what a launcher starts is. A worker's parent
  * ran the same program when it forked; the launcher may exec that program later. */
 #define IS_WORKER \
-	"EXISTS (SELECT * FROM own CROSS JOIN process AS parent USING (id) WHERE own.pid = process.ppid " \
-	"AND parent.service IS process.service AND parent.program IS process.program " \
-	"AND (parent.id < process.id OR parent.started_ms <= process.started_ms))"
+	"(SELECT parent.service IS process.service AND parent.program IS process.program " \
+	"FROM own CROSS JOIN process AS parent USING (id) WHERE own.pid = process.ppid " \
+	"AND (parent.id < process.id OR parent.started_ms <= process.started_ms) ORDER BY own.id DESC " \
+	"LIMIT 1) IS 1"
 #define OF_ITS_PROCESSES "event.process IN (SELECT id FROM own) AND NOT (" COMES_OR_GOES " AND " IS_WORKER ")"
 
 static void take_incident(void *context, const char *subject, struct incident *incident)

@@ -4,6 +4,7 @@
 #include "lib/model/signal.h"
 
 #include <math.h>
+#include <string.h>
 
 struct derived {
 	struct field field;
@@ -14,6 +15,16 @@ struct derived {
 static int64_t host_used(const int64_t *values)
 {
 	return difference(values[HOST_mem_total_bytes], values[HOST_mem_available_bytes]);
+}
+
+static int64_t host_busy(const int64_t *values)
+{
+	return plus_optional(values[HOST_cpu_user_seconds], values[HOST_cpu_system_seconds]);
+}
+
+static int64_t space_used(const int64_t *values)
+{
+	return values[DEVICE_used_bytes - device_classes[DEVICE_FILESYSTEM].first];
 }
 
 static int64_t process_private(const int64_t *values)
@@ -39,6 +50,8 @@ static int64_t one(const int64_t *values)
 
 static const struct derived of_host[] = {
 	{ GAUGE(used_bytes, BYTES, "Memory that is not available"), host_used },
+	{ { "cpu_busy_seconds", KIND_COUNTER, UNIT_SECONDS, NULL, "CPU time in user mode and in the kernel" },
+	  host_busy },
 };
 static const struct derived of_processes[] = {
 	{ GAUGE(private_bytes, BYTES, "Anonymous and swapped memory"), process_private },
@@ -52,16 +65,25 @@ static const struct derived of_cgroup[] = {
 	{ GAUGE(private_bytes, BYTES, "Anonymous and swapped memory"), cgroup_memory },
 };
 _Static_assert(HOST_FIELD_COUNT + ARRAY_SIZE(of_host) <= MAX_TRACKS, "the host has the most tracks");
+_Static_assert((int)PROCESS_FIELD_COUNT <= MAX_MEMBER_FIELDS &&
+                       (int)CGROUP_FIELD_COUNT <= MAX_MEMBER_FIELDS &&
+                       (int)DEVICE_FIELD_COUNT <= MAX_MEMBER_FIELDS,
+               "raise it");
 
 static const struct {
 	const struct field_table *stored;
 	const struct derived *derived;
 	size_t derived_count;
+	int64_t (*level)(const int64_t *values);
 } kinds[HISTORY_KIND_COUNT] = {
 	[HISTORY_HOST] = { &host_fields, of_host, ARRAY_SIZE(of_host) },
-	[HISTORY_PROCESS] = { &process_fields, of_processes, ARRAY_SIZE(of_processes) },
-	[HISTORY_SERVICE] = { &process_fields, of_processes, ARRAY_SIZE(of_processes) },
-	[HISTORY_CGROUP] = { &cgroup_fields, of_cgroup, ARRAY_SIZE(of_cgroup) },
+	[HISTORY_PROCESS] = { &process_fields, of_processes, ARRAY_SIZE(of_processes), process_private },
+	[HISTORY_SERVICE] = { &process_fields, of_processes, ARRAY_SIZE(of_processes), process_private },
+	[HISTORY_CGROUP] = { &cgroup_fields, of_cgroup, ARRAY_SIZE(of_cgroup), cgroup_memory },
+	[HISTORY_DISK] = { &device_classes[DEVICE_DISK].fields },
+	[HISTORY_INTERFACE] = { &device_classes[DEVICE_INTERFACE].fields },
+	[HISTORY_NETNS] = { &device_classes[DEVICE_NETNS].fields },
+	[HISTORY_FILESYSTEM] = { &device_classes[DEVICE_FILESYSTEM].fields, .level = space_used },
 };
 
 const struct field_table *tracks_stored(enum history_kind kind)
@@ -81,6 +103,24 @@ const struct field *tracks_field(enum history_kind kind, size_t index)
 	                             : &kinds[kind].derived[index - stored->count].field;
 }
 
+bool tracks_have_level(enum history_kind kind)
+{
+	return kinds[kind].level;
+}
+
+int64_t tracks_level(enum history_kind kind, const int64_t *values)
+{
+	return kinds[kind].level ? kinds[kind].level(values) : UNKNOWN;
+}
+
+double tracks_fullness(const int64_t *values)
+{
+	const struct device_class *class = &device_classes[DEVICE_FILESYSTEM];
+	struct device device = { .kind = DEVICE_FILESYSTEM };
+	memcpy(&device.value[class->first], values, class->fields.count * sizeof *values);
+	return filesystem_fullness(&device);
+}
+
 static void add(double *total, int64_t value, double divisor)
 {
 	if (value != UNKNOWN)
@@ -90,21 +130,18 @@ static void add(double *total, int64_t value, double divisor)
 void tracks_add(enum history_kind kind, const int64_t *values, const int64_t *before, double seconds,
                 double *totals)
 {
-	const struct field_table *stored = kinds[kind].stored;
-	for (size_t i = 0; i < stored->count; i++) {
-		double divisor = (double)field_divisor(&stored->items[i]);
-		if (stored->items[i].kind == KIND_GAUGE)
-			add(&totals[i], values[i], divisor);
+	size_t stored = kinds[kind].stored->count;
+	for (size_t i = 0; i < tracks_count(kind); i++) {
+		const struct derived *derived = i < stored ? NULL : &kinds[kind].derived[i - stored];
+		const struct field *field = tracks_field(kind, i);
+		int64_t value = derived ? derived->compute(values) : values[i];
+		double divisor = (double)field_divisor(field);
+		if (derived && derived->takes_largest)
+			totals[i] = value == UNKNOWN ? totals[i] : fmax(totals[i], (double)value);
+		else if (field->kind == KIND_GAUGE)
+			add(&totals[i], value, divisor);
 		else if (before && seconds > 0)
-			add(&totals[i], difference(values[i], before[i]), divisor * seconds);
-	}
-	for (size_t i = 0; i < kinds[kind].derived_count; i++) {
-		const struct derived *derived = &kinds[kind].derived[i];
-		double *total = &totals[stored->count + i];
-		int64_t value = derived->compute(values);
-		if (!derived->takes_largest)
-			add(total, value, 1);
-		else if (value != UNKNOWN)
-			*total = fmax(*total, (double)value);
+			add(&totals[i], difference(value, derived ? derived->compute(before) : before[i]),
+			    divisor * seconds);
 	}
 }

@@ -5,13 +5,30 @@
 
 enum { HISTORY_MAX_POINTS = 2000, HISTORY_MAX_EVENTS = 200 };
 
-enum history_kind { HISTORY_HOST, HISTORY_PROCESS, HISTORY_SERVICE, HISTORY_CGROUP, HISTORY_KIND_COUNT };
+enum history_kind {
+	HISTORY_HOST,
+	HISTORY_PROCESS,
+	HISTORY_SERVICE,
+	HISTORY_CGROUP,
+	/* The devices, in the order of enum device_kind. */
+	HISTORY_DISK,
+	HISTORY_INTERFACE,
+	HISTORY_NETNS,
+	HISTORY_FILESYSTEM,
+	HISTORY_KIND_COUNT
+};
+_Static_assert(HISTORY_KIND_COUNT - HISTORY_DISK == DEVICE_KIND_COUNT, "each kind of device has a history");
+
+static inline bool history_is_of_processes(enum history_kind kind)
+{
+	return kind == HISTORY_PROCESS || kind == HISTORY_SERVICE;
+}
 
 struct history_query {
 	enum history_kind kind;
 	pid_t pid;
 	int64_t start_ticks;      /* 0 for the last process that had the pid within the range */
-	const char *name;         /* of the service, or the cgroup's path; no glob */
+	const char *name;         /* of the service or the device, or the cgroup's path; no glob */
 	const char *program;      /* narrows a service to one of its programs; may be NULL */
 	int64_t begin_ms, end_ms; /* wall time, both included */
 	size_t points;            /* at most; from 1 to HISTORY_MAX_POINTS */
@@ -48,4 +65,5 @@ struct history {
 	struct recorded_event_list events;
 	bool lacks_events;       /* only the newest HISTORY_MAX_EVENTS of each kind are kept */
 	struct process *process; /* the names of the process, or of a service's newest; may be NULL */
+	struct device *device;   /* likewise of a device */
 };

@@ -63,8 +63,11 @@ static int reader_open(struct reader *reader, sqlite3 *db, const struct history_
 	if (query->kind != HISTORY_HOST) {
 		bool by_pid = query->kind == HISTORY_PROCESS;
 		SCOPED char *glob = by_pid ? NULL : glob_for(query->name);
-		return roster_open(&reader->roster, db, query->kind == HISTORY_CGROUP,
-		                   by_pid ? query->pid : 0, glob, err);
+		enum roster_kind kind = query->kind >= HISTORY_DISK
+		                                ? ROSTER_OF_DEVICES + (query->kind - HISTORY_DISK)
+		                        : query->kind == HISTORY_CGROUP ? ROSTER_OF_CGROUPS
+		                                                        : ROSTER_OF_PROCESSES;
+		return roster_open(&reader->roster, db, kind, by_pid ? query->pid : 0, glob, err);
 	}
 	code = sql_prepare(db, &reader->host, err, "SELECT * FROM host WHERE seq = ?");
 	if (code == 0)
@@ -85,6 +88,8 @@ static void reader_close(struct reader *reader)
 static bool belongs(const struct history_query *query, const struct roster_member *member)
 {
 	const struct process *process = (const struct process *)member->subject;
+	if (query->kind >= HISTORY_DISK)
+		return text_equal(((const struct device *)member->subject)->name, query->name);
 	if (query->kind == HISTORY_CGROUP)
 		return true;
 	if (query->kind == HISTORY_PROCESS)
@@ -115,16 +120,27 @@ static int read_host(struct reader *reader, int64_t seq, struct error *err)
 	return code;
 }
 
-static int read_members(struct reader *reader, const struct history_query *query,
-                        const struct frame_head *head, struct error *err)
+static void note_device(struct history *history, const struct device *device)
 {
+	if (!history->device)
+		history->device = device_copy(device);
+	device_describe(history->device, device->type, device->label);
+}
+
+static int read_members(struct reader *reader, const struct walk *walk, const struct frame_head *head,
+                        struct error *err)
+{
+	const struct history_query *query = walk->query;
 	size_t fields = tracks_stored(query->kind)->count;
 	int code = roster_advance(&reader->roster, head->seq, head->is_keyframe, err);
 	for (size_t i = 0; i < reader->roster.present.count; i++) {
 		const struct roster_member *member = &reader->roster.present.items[i];
-		if (belongs(query, member))
-			memcpy(add_row(&reader->now, member->subject->id, fields), member->values,
-			       fields * sizeof(int64_t));
+		if (!belongs(query, member))
+			continue;
+		memcpy(add_row(&reader->now, member->subject->id, fields), member->values,
+		       fields * sizeof(int64_t));
+		if (query->kind >= HISTORY_DISK)
+			note_device(walk->bins->history, (const struct device *)member->subject);
 	}
 	return code;
 }
@@ -160,8 +176,7 @@ static int take_frame(struct walk *walk, struct reader *reader, const struct fra
 	struct rows spare = reader->before;
 	reader->before = reader->now;
 	reader->now = (struct rows){ spare.items, 0, spare.capacity };
-	int code = reader->host ? read_host(reader, head->seq, err)
-	                        : read_members(reader, walk->query, head, err);
+	int code = reader->host ? read_host(reader, head->seq, err) : read_members(reader, walk, head, err);
 	if (code >= 0 && reader->now.count) {
 		double totals[MAX_TRACKS];
 		sum_up(reader, walk->query->kind, head->clock_ms, totals);

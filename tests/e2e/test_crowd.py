@@ -5,18 +5,14 @@ import shutil
 from importlib.util import find_spec
 
 from agent import settings
+from browser import Page, chromium
 from harness import MIB, wait_for
 
 WORKERS = 270
 
 
 def check_page(agent):
-    from test_web import FLAGS, Page, webdriver
-    options = webdriver.ChromeOptions()
-    for flag in *FLAGS, "--no-sandbox":
-        options.add_argument(flag)
-    with webdriver.Chrome(service=webdriver.chrome.service.Service(shutil.which("chromedriver")),
-                          options=options) as driver:
+    with chromium() as driver:
         page = Page(driver)
         page.open(agent.url, "more are listed by")
         assert int(page.texts("h1")[0].split()[0]) > 200

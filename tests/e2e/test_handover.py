@@ -85,7 +85,8 @@ def test_every_key_of_the_api_is_documented(agents, subject):
     story = api(agent, f"incidents/{leak['id']}")
     answers = [api(agent, "recording"), api(agent, "incidents"), story, story["incident"]["words"],
                story["incident"]["lines"], story["sections"][0], story["sections"][0]["lines"][0], subjects,
-               subjects["subjects"][0], series, series["process"], series["fields"]["threads"], series["events"][0]]
+               subjects["subjects"][0], series, series["process"], series["fields"]["threads"], series["events"][0],
+               api(agent, "memory"), api(agent, "range", text="1h")]
     documented = set(re.findall(r"`(\w+)`", (SOURCE / "docs/api.md").read_text()))
     assert {key for answer in answers for key in answer} <= documented
 
@@ -98,6 +99,7 @@ def test_the_api_names_what_is_wrong_with_a_question(agents):
         ("series", {"begin": "soon"}, "begin"), ("series", {"begin": "now", "end": "1h"}, "after the end"),
         ("series", {"fields": "used_bytes,nope"}, "nope"), ("series", {"fields": "cpus," * 30}, "at most"),
         ("subjects", {"kind": "host"}, "kind"), ("subjects", {"order": "age"}, "order"),
+        ("subjects", {"kind": "disk", "order": "cpu"}, "expected io or busy"), ("range", {"text": "1h to x"}, "end"),
         ("recording", {"\udcff": 1}, "no such parameter"), ("incidents/x", {}, "id"), ("verdict", {}, "pid"),
     ]:
         assert cause in api(agent, path, 400, **parameters)["error"]

@@ -1,9 +1,11 @@
 """What happened at 03:12? Each hog is found after it has exited, with the figures that atop has."""
 import os
 import re
+import shutil
 
 import pytest
 
+from browser import checked_page, chromium
 from harness import BUILD, MIB, memfloor
 from hogs import AMOUNTS, ATOP, hogs  # noqa: F401
 
@@ -98,3 +100,44 @@ def test_the_replay_puts_each_first(recording, terminals):
                               rf"PID NAME +READ +WRITE .*\n *{recording.pids['disk']} disk-hog +\S+ +[\d.]+[KM]/s")
     terminal.press("Enter").shows("^disk-hog", "per second", "[KM]iB ┤")
     terminal.press("f").shows("^MOUNT +FULL", r"^/\S* +[\d.]+% ")
+
+
+def test_the_page_and_the_report_put_each_first_with_the_same_figures(recording, agents, tmp_path):
+    def mib(text):
+        return float(text.removesuffix(" MiB"))
+
+    def check(page, span):
+        def first(order, title):
+            page.go(f"#/list?order={order}{span}", title)
+            # The test itself may have used more CPU than the hog.
+            return next(row for row in page.rows(title) if order != "cpu" or row["State"].startswith("exited"))
+
+        tiles = page.texts(".resources div")
+        assert re.search(r"memory-hog \+12\d MiB, exited", tiles[0]) and re.search("over loopback.*\nlo ", tiles[3])
+        rows = {"memory": first("growth", "Who gained memory"), "cpu": first("cpu", "Who used the CPU")}
+        memory = rows_of(recording, "memory")
+        assert mib(rows["memory"]["Peak"]) == pytest.approx(max(row["anon_bytes"] or 0 for row in memory) / MIB, abs=1)
+        assert float(rows["cpu"]["CPU time"].removesuffix("s")) == pytest.approx(
+            rise(rows_of(recording, "cpu"), "cpu_seconds"), abs=0.1)
+        if os.major(BUILD.stat().st_dev):
+            rows["disk"] = first("io", "Who used the disks")
+            assert mib(rows["disk"]["Written"]) == pytest.approx(
+                rise(rows_of(recording, "disk"), "written_bytes") / MIB, abs=0.1)
+            assert "disk-hog" in tiles[2] and page.rows("Disks")
+        for kind, row in rows.items():
+            assert (row["Name"], int(row["Pid"])) == (f"{kind}-hog", recording.pids[kind])
+            assert row["State"].startswith("exited")
+        page.go(f"#/list?order=network{span}", "Interfaces")
+        busiest = page.rows("Interfaces")[0]
+        assert busiest["Name"] == "lo"
+        assert mib(busiest["Sent"]) == pytest.approx(rise(loopback(recording), "sent_bytes") / MIB, abs=0.1)
+        page.click("td a", "lo", "Packets a second")
+
+    begin, end = f"{recording.begin:.3f}", f"{recording.agent.dump('host')[-1]['time']:.3f}"
+    memfloor("report", "--store", recording.store, "-b", begin, "-o", tmp_path / "report.html")
+    agent = agents(store=shutil.copytree(recording.store, tmp_path / "store"))
+    with chromium() as driver, checked_page(driver) as page:
+        page.open(f"{agent.url}/#/?begin={begin}&end={end}", "Who gained")
+        check(page, f"&begin={begin}&end={end}")
+        page.open((tmp_path / "report.html").as_uri(), "Who gained")
+        check(page, "")

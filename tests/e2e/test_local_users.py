@@ -105,7 +105,8 @@ def test_root_and_the_stores_group_get_everything_and_others_the_metrics(host, l
 def test_a_refusal_says_how_to_get_access(host):
     host.start()
     assert f"usermod -aG {READERS} USER" in host.curl(user(), paths=["/"])
-    assert host.curl(user(), paths=["/api/v1/series"]).startswith('{"error":"only root')
+    for route in "series", "subjects?order=io", "subjects?kind=netns", "memory":
+        assert host.curl(user(), paths=[f"/api/v1/{route}"]).startswith('{"error":"only root')
 
 
 def test_access_follows_the_store_and_the_process_that_asks(host, spawn):

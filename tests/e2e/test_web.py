@@ -13,6 +13,7 @@ from types import SimpleNamespace
 import pytest
 
 from agent import DIRECT, Agent, judging_only, settings
+from browser import checked_page, chromium, need_browser
 from fake_host import FakeHost
 from harness import MIB, PROGRAMS, memfloor, wait_for
 from heap_profiles import HOSTILE_PROFILE, PROFILE, heap, holder
@@ -20,74 +21,11 @@ from heap_profiles import HOSTILE_PROFILE, PROFILE, heap, holder
 webdriver = pytest.importorskip("selenium.webdriver", reason="python3-selenium is not installed")
 
 MARKUP = "</script><img src=x onerror=alert(1)><!--"
-FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
-         "--disable-component-update", "--disable-sync", "--no-proxy-server", "--window-size=1200,1000"]
-
-
-class Page:
-    def __init__(self, driver):
-        self.driver = driver
-
-    def open(self, url, text):
-        self.driver.get("about:blank")
-        self.driver.get(url)
-        self.wait_for(text)
-
-    def texts(self, selector):
-        """Of a finished view: one that is being refreshed may lack its tables."""
-        return wait_for(lambda: self.driver.execute_script(
-            "return !document.querySelector('main:not([aria-busy=false])') && "
-            "[[...document.querySelectorAll(arguments[0])].map(found => found.innerText)]", selector), pause=0.03)[0]
-
-    def wait_for(self, text, timeout=60):
-        try:
-            wait_for(lambda: text in self.texts("body")[0], timeout)
-        except AssertionError:
-            raise AssertionError(f"no {text!r} in {self.texts('body')}: {self.problems()}") from None
-
-    def click(self, selector, text, expected):
-        """Found and clicked in one step, as the page may refresh in between."""
-        wait_for(lambda: self.driver.execute_script(
-            "const found = [...document.querySelectorAll(arguments[0])].find(e => e.innerText.includes(arguments[1]));"
-            "found?.click(); return !!found", selector, text), timeout=30)
-        self.wait_for(expected)
-
-    def plotted(self):
-        """The time range of the first chart."""
-        return self.driver.execute_script("const { min, max } = [...charts.values()][0].scales.x; return [min, max]")
-
-    def drag_over_chart(self):
-        """The next refresh is put off, so that the chart is not replaced under the pointer."""
-        before = self.driver.current_url
-        left, top, width = wait_for(lambda: self.driver.execute_script(
-            "if (document.querySelector('main:not([aria-busy=false])')) return null;"
-            "shown.dueMs = Infinity;"
-            "const box = document.querySelector('.u-over').getBoundingClientRect();"
-            "return [box.x, box.y, box.width]"))
-        for kind, share in ("mouseMoved", .2), ("mousePressed", .2), ("mouseMoved", .4), ("mouseReleased", .4):
-            self.driver.execute_cdp_cmd("Input.dispatchMouseEvent", {
-                "type": kind, "x": left + share * width, "y": top + 30, "button": "left", "clickCount": 1})
-        wait_for(lambda: self.driver.current_url != before, timeout=30)
-
-    def enter(self, label, text):
-        self.driver.execute_script(
-            "const box = document.querySelector(`input[aria-label='${arguments[0]}']`);"
-            "box.value = arguments[1]; box.dispatchEvent(new Event('change'))", label, text)
-
-    def problems(self):
-        return [entry["message"] for entry in self.driver.get_log("browser") if entry["level"] == "SEVERE"]
 
 
 @pytest.fixture(scope="module")
-def programs():
-    found = [shutil.which("chromium") or shutil.which("chromium-browser"), shutil.which("chromedriver")]
-    if not all(found):
-        pytest.skip("chromium or chromedriver is not installed")
-    return found
-
-
-@pytest.fixture(scope="module")
-def scene(programs, tmp_path_factory):
+def scene(tmp_path_factory):
+    need_browser()
     folder = tmp_path_factory.mktemp("web")
     with ExitStack() as stack:
         for name, *args in ("<script>", "leak", "1024"), ("\x1b[31mred", "hold", "0", "4"):
@@ -104,24 +42,16 @@ def scene(programs, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def driver(programs, scene):
-    options = webdriver.ChromeOptions()
-    options.binary_location = programs[0]
-    for flag in FLAGS + ["--no-sandbox"] * (os.geteuid() == 0):
-        options.add_argument(flag)
-    with webdriver.Chrome(service=webdriver.chrome.service.Service(programs[1]), options=options) as browser:
+def driver(scene):
+    with chromium() as browser:
         yield browser
 
 
 @pytest.fixture
 def page(driver, agents):
-    """No test may leave an error, a breach of the policy or an element that came from a name. The page is left before
-    the test's agents stop, as it would report that."""
-    page = Page(driver)
-    yield page
-    assert not page.texts("body script, img")
-    driver.get("about:blank")
-    assert page.problems() == []
+    """The page is left before the test's agents stop, as it would report that."""
+    with checked_page(driver) as page:
+        yield page
 
 
 @pytest.fixture
@@ -163,7 +93,7 @@ def test_one_click_leads_from_the_overview_to_the_leak_and_its_diagnosis(page, s
     assert {"floor", "forecast", "anonymous and swapped"} <= set(page.texts(".legend span"))
 
 
-def test_with_the_token_as_its_password_the_browser_needs_nothing_else(page, agents, tmp_path):
+def test_the_token_is_the_password_and_its_refusal_is_told_from_a_hang(page, agents, tmp_path):
     token = "correct-horse-battery-staple"
     (tmp_path / "token").write_text(token)
     agent = agents(*settings(http__token_file=tmp_path / "token"))
@@ -171,8 +101,26 @@ def test_with_the_token_as_its_password_the_browser_needs_nothing_else(page, age
     page.driver.get(agent.url.replace("//", f"//me:{token}@") + "/")
     page.driver.get("about:blank")
     page.problems()
-    page.open(agent.url + "/", "Not seen")
+    page.open(f"{agent.url}/#/?end=now", "Not seen")
     assert agent.get("/")[0] == 401 and token not in page.driver.page_source
+
+    def header_says(text):
+        wait_for(lambda: text in page.driver.execute_script("return document.body.innerText.split('Not seen')[0]"))
+
+    # With a patience that no test outlasts, only the prompt notice can say it.
+    page.driver.execute_script("AbortController.prototype.abort = () => {}")
+    agent.process.send_signal(signal.SIGSTOP)
+    try:
+        header_says("The agent hangs")
+        header_says("not live")
+    finally:
+        agent.process.send_signal(signal.SIGCONT)
+    header_says("live, ")
+    (tmp_path / "token").write_text(token[::-1])
+    agent.reload()
+    header_says("The token is refused")
+    page.driver.get("about:blank")
+    assert all("401" in problem for problem in page.problems())
 
 
 def test_a_drag_zooms_the_url_keeps_it_and_back_undoes_it(page, scene):

@@ -2,6 +2,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/units.h"
 #include "lib/history/history.h"
+#include "lib/history/tally.h"
 #include "lib/store/ring.h"
 #include "tests/unit/scratch.h"
 
@@ -18,6 +19,8 @@ struct rig {
 	struct framer framer;
 	struct sample sample;
 	struct history history;
+	struct ranking ranking;
+	size_t total;
 };
 
 static int set_up(void **state)
@@ -39,6 +42,7 @@ static int tear_down(void **state)
 	store_close(&rig->store);
 	sample_free(&rig->sample);
 	history_free(&rig->history);
+	ranking_free(&rig->ranking);
 	return scratch_remove(&rig->folder);
 }
 
@@ -63,6 +67,8 @@ static struct process *start(struct rig *rig, pid_t pid, pid_t ppid, const char 
 	process->pid = pid;
 	process->ppid = ppid;
 	process->start_ticks = process->subject.id;
+	process->started_ms = rig->sample.time_ms;
+	process->subject.changed = process->subject.relabelled = true;
 	process->identity = identity_copy(&(struct identity){ .service = service, .program = "program" });
 	process->value[PROCESS_anon_bytes] = bytes;
 	sample_add_event(&rig->sample, EVENT_START, process, NULL);
@@ -203,6 +209,170 @@ static void too_much_work_is_thinned_evenly_and_makes_no_gaps(void **state)
 		assert_true(values[i].low == WORKERS && !rig->history.points[i].after_gap);
 }
 
+static struct process *exec_newest(struct rig *rig, const char *service, const char *program)
+{
+	struct process *before = rig->sample.processes.items[--rig->sample.processes.count];
+	*ARRAY_PUSH(&rig->sample.departed_processes) = before;
+	struct process *process = start(rig, before->pid, before->ppid, service, 0);
+	rig->sample.events.items[rig->sample.events.count - 1].kind = EVENT_EXEC;
+	identity_release(process->identity);
+	process->identity = identity_copy(&(struct identity){ .service = service, .program = program });
+	process->start_ticks = before->start_ticks;
+	memcpy(process->value, before->value, sizeof process->value);
+	return process;
+}
+
+static void what_a_launcher_in_the_same_unit_starts_is_no_worker(void **state)
+{
+	struct rig *rig = *state;
+	start(rig, 7, 1, "unit", 1);
+	record(rig, 1);
+	exec_newest(rig, "unit", "launcher");
+	record(rig, 1);
+	start(rig, 8, 7, "unit", 1);
+	record(rig, 1);
+	start(rig, 9, 8, "unit", 1);
+	record(rig, 1);
+	end_newest(rig);
+	end_newest(rig);
+	exec_newest(rig, "unit", "program");
+	record(rig, 1);
+	read_track(rig, (struct history_query){ HISTORY_SERVICE, .name = "unit", ALWAYS, .points = 9 },
+	           "anon_bytes");
+	static const pid_t pids[] = { 7, 7, 8, 8, 7 };
+	assert_int_equal(rig->history.events.count, ARRAY_SIZE(pids));
+	for (size_t i = 0; i < ARRAY_SIZE(pids); i++)
+		assert_int_equal(rig->history.events.items[i]->pid, pids[i]);
+}
+
+static struct ranked **rank(struct rig *rig, struct tally_query query, enum ranking_order order)
+{
+	struct error err;
+	ranking_free(&rig->ranking);
+	query.limit = query.limit ? query.limit : 10;
+	assert_int_equal(tally_read(&rig->store, &query, &rig->ranking, &err), 0);
+	ranking_sort(&rig->ranking, order, &rig->total);
+	return rig->ranking.items;
+}
+
+static void add_to(struct process *process, enum process_field field, int64_t amount)
+{
+	process_set(process, field, or_zero(process->value[field]) + amount);
+}
+
+static void report_exit(struct process *process, int64_t written_bytes, int64_t peak_bytes)
+{
+	process->exit_value = xcalloc(EXIT_FIELD_COUNT, sizeof *process->exit_value);
+	process->exit_value[EXIT_written_bytes] = written_bytes;
+	process->exit_value[EXIT_peak_bytes] = peak_bytes;
+}
+
+static void each_order_has_its_own_culprit(void **state)
+{
+	struct rig *rig = *state;
+	struct process *large = start(rig, 2, 1, "large", 9000), *slow = start(rig, 3, 1, "slow", 100);
+	struct process *spiky = start(rig, 4, 1, "spiky", 100), *gone = start(rig, 5, 1, "gone", 100);
+	for (int i = 0; i < 4; i++) {
+		process_set(slow, PROCESS_anon_bytes, 100 + 10 * i);
+		process_set(spiky, PROCESS_anon_bytes, i == 1 ? 900 : 100);
+		if (i < 3)
+			process_set(gone, PROCESS_anon_bytes, i == 1 ? 500 : 100);
+		else
+			end_newest(rig);
+		add_to(large, PROCESS_cpu_seconds, 1000000);
+		record(rig, 1);
+	}
+	struct tally_query query = { HISTORY_PROCESS, ALWAYS };
+	struct ranked **first = rank(rig, query, RANK_BY_GROWTH);
+	assert_true(first[0]->pid == 5 && first[0]->is_gone && first[1]->pid == 3 && !first[1]->is_gone);
+	assert_true(ranking_amount(&rig->ranking, first[0], RANK_BY_GROWTH) == 400);
+	assert_int_equal(first[0]->last_ms, START_MS + 2 * INTERVAL_MS);
+	assert_int_equal(rank(rig, query, RANK_BY_RISE)[0]->pid, 4);
+	first = rank(rig, query, RANK_BY_SIZE);
+	assert_true(first[0]->pid == 2 && first[3]->pid == 5 && rig->total == 4);
+	assert_true(ranking_amount(&rig->ranking, rank(rig, query, RANK_BY_CPU)[0], RANK_BY_CPU) == 3);
+	/* A range that holds one sample has what that sample's rates cover. */
+	query.begin_ms = START_MS + INTERVAL_MS / 2;
+	query.end_ms = query.begin_ms + INTERVAL_MS;
+	assert_true(ranking_amount(&rig->ranking, rank(rig, query, RANK_BY_CPU)[0], RANK_BY_CPU) == 1);
+	query = (struct tally_query){ HISTORY_PROCESS, START_MS + 3 * INTERVAL_MS, INT64_MAX };
+	rank(rig, query, RANK_BY_SIZE);
+	assert_int_equal(rig->total, 3);
+}
+
+static void a_counter_counts_once_across_an_exec_a_restart_of_the_agent_and_an_exit(void **state)
+{
+	struct rig *rig = *state;
+	struct error err;
+	struct process *process = start(rig, 7, 1, "shell", 1);
+	process->value[PROCESS_written_bytes] = 1000;
+	record(rig, 2);
+	process = exec_newest(rig, "writer", "writer");
+	add_to(process, PROCESS_written_bytes, 1);
+	record(rig, 2);
+	ring_close(rig->ring);
+	assert_int_equal(ring_open(&rig->store, &(struct boot){ "boot" }, &rig->ring,
+	                           &(struct ring_position){ 0 }, &err),
+	                 0);
+	process->subject.id = 1;
+	add_to(process, PROCESS_written_bytes, 20);
+	record(rig, 2);
+	report_exit(process, 1321, 5000);
+	end_newest(rig);
+	record(rig, 1);
+	const struct ranked *first =
+		rank(rig, (struct tally_query){ HISTORY_PROCESS, ALWAYS }, RANK_BY_IO)[0];
+	assert_true(rig->total == 1 && first->values[PROCESS_written_bytes] == 321 && first->peak_bytes == 1);
+	first = rank(rig, (struct tally_query){ HISTORY_SERVICE, ALWAYS }, RANK_BY_IO)[0];
+	assert_string_equal(first->name, "writer");
+	assert_int_equal(first->values[PROCESS_written_bytes], 321);
+}
+
+static void a_process_that_no_sample_saw_has_the_figures_of_its_exit(void **state)
+{
+	struct rig *rig = *state;
+	record(rig, 2);
+	struct process *brief = *ARRAY_PUSH(&rig->sample.departed_processes) =
+		process_new(++rig->sample.last_id);
+	brief->pid = 7;
+	brief->is_brief = true;
+	brief->started_ms = rig->sample.time_ms - SECOND_MS;
+	brief->value[PROCESS_peak_bytes] = 400;
+	brief->value[PROCESS_written_bytes] = 50;
+	report_exit(brief, 50, 400);
+	sample_add_event(&rig->sample, EVENT_EXIT, brief, NULL);
+	record(rig, 1);
+	const struct ranked *first =
+		rank(rig, (struct tally_query){ HISTORY_PROCESS, ALWAYS }, RANK_BY_GROWTH)[0];
+	assert_true(rig->total == 1 && first->is_gone && first->peak_bytes == 400);
+	assert_int_equal(first->values[PROCESS_written_bytes], 50);
+}
+
+static void thinning_and_thousands_of_exits_lose_no_byte_and_no_culprit(void **state)
+{
+	struct rig *rig = *state;
+	enum { BUSY = 150, SAMPLES = 2600, CULPRIT = 1000 + 1777 };
+	for (int i = 0; i < BUSY; i++)
+		start(rig, 2 + i, 1, "pool", 1)->value[PROCESS_written_bytes] = 0;
+	record(rig, 1);
+	for (int i = 0; i < SAMPLES; i++) {
+		for (int j = 0; j < BUSY; j++)
+			add_to(rig->sample.processes.items[j], PROCESS_written_bytes, 1);
+		if (i)
+			end_newest(rig);
+		start(rig, 1000 + i, 1, "jobs", 1000 + i == CULPRIT ? 900 : 5)->value[PROCESS_written_bytes] =
+			7;
+		record(rig, 1);
+	}
+	struct ranked **first = rank(rig, (struct tally_query){ HISTORY_PROCESS, ALWAYS }, RANK_BY_GROWTH);
+	assert_true(rig->ranking.is_thinned && rig->ranking.count < SAMPLES / 2);
+	assert_true(first[0]->pid == CULPRIT && rig->total == BUSY + SAMPLES);
+	assert_int_equal(first[0]->last_ms, START_MS + (CULPRIT - 1000 + 1) * INTERVAL_MS);
+	first = rank(rig, (struct tally_query){ HISTORY_SERVICE, ALWAYS }, RANK_BY_IO);
+	assert_int_equal(first[0]->values[PROCESS_written_bytes], BUSY * SAMPLES);
+	assert_int_equal(first[1]->values[PROCESS_written_bytes], 7 * SAMPLES);
+}
+
 #define WITH_STORE(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -215,6 +385,11 @@ int main(void)
 		WITH_STORE(a_service_sums_its_processes_and_shows_restarts_and_gaps),
 		WITH_STORE(a_flood_of_events_spares_those_of_other_kinds),
 		WITH_STORE(too_much_work_is_thinned_evenly_and_makes_no_gaps),
+		WITH_STORE(what_a_launcher_in_the_same_unit_starts_is_no_worker),
+		WITH_STORE(each_order_has_its_own_culprit),
+		WITH_STORE(a_counter_counts_once_across_an_exec_a_restart_of_the_agent_and_an_exit),
+		WITH_STORE(a_process_that_no_sample_saw_has_the_figures_of_its_exit),
+		WITH_STORE(thinning_and_thousands_of_exits_lose_no_byte_and_no_culprit),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

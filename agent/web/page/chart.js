@@ -16,7 +16,7 @@
 /**
  * @typedef {object} ChartSpec
  * @property {Line[]} lines
- * @property {string} unit "bytes", "percent" or any other
+ * @property {string} unit "bytes", "rate" for bytes a second, "percent" or any other
  * @property {[number, number]} range of time
  * @property {number} height
  * @property {Happening[]} events
@@ -37,6 +37,7 @@ const EVENT_COLOURS = {
 	agent_stop: "grey",
 };
 const CHART_FONT = "12px system-ui, sans-serif";
+const LEAST_DRAG = 6;
 const BYTE_STEPS = Array.from({ length: 56 }, (_, power) => 2 ** power);
 
 /** @type {Map<HTMLElement, (() => uPlot)|uPlot>} each chart's holder, with its plot or the way to make it */
@@ -49,9 +50,9 @@ function colour(name) {
 
 /** @param {string} unit @param {number} value */
 function formatValue(unit, value) {
-	if (unit === "bytes") {
+	if (unit === "bytes" || unit === "rate") {
 		const [number, name] = scaledBytes(value);
-		return `${Number(number.toPrecision(4))} ${name}`;
+		return `${Number(number.toPrecision(unit === "rate" ? 3 : 4))} ${name}${unit === "rate" ? "/s" : ""}`;
 	}
 	return unit === "percent" ? `${formatNumber(value * 100)}%` : formatNumber(value);
 }
@@ -165,7 +166,7 @@ function chartAxes(spec) {
 		{
 			...axis,
 			size: 76,
-			...(spec.unit === "bytes" && { incrs: BYTE_STEPS }),
+			...(["bytes", "rate"].includes(spec.unit) && { incrs: BYTE_STEPS }),
 			values: (_plot, values) => values.map((value) => (value ? formatValue(spec.unit, value) : "0")),
 		},
 	];
@@ -176,6 +177,34 @@ function valueRange(spec, low, high) {
 	const spread = Math.max(high - low, high / 100);
 	if (spec.fitsData && low > 2 * spread) return [low - spread / 4, high + spread / 10];
 	return [0, Math.max(spec.unit === "percent" ? 0.01 : 1, high * 1.08)];
+}
+
+/** @param {uPlot} plot */
+function zoomToSelection(plot) {
+	const { left, width } = plot.select;
+	if (width > 0) go(zoomed(plot.posToVal(left, "x"), plot.posToVal(left + width, "x")));
+}
+
+/**
+ * uPlot follows only a mouse. A finger that moves up or down scrolls the page, and is cancelled here.
+ * @param {uPlot} plot
+ */
+function followTouch(plot) {
+	const { over } = plot;
+	let start = NaN;
+	/** @param {PointerEvent} event */
+	const place = (event) => Math.min(Math.max(event.clientX - over.getBoundingClientRect().x, 0), over.clientWidth);
+	/** @param {number} end @param {boolean} zooms */
+	function select(end, zooms) {
+		const width = Math.abs(end - start) >= 2 * LEAST_DRAG ? Math.abs(end - start) : 0;
+		plot.setSelect({ left: Math.min(start, end), width, top: 0, height: over.clientHeight }, zooms);
+	}
+	over.onpointerdown = (event) => (start = event.pointerType === "mouse" ? NaN : place(event));
+	over.onpointermove = (event) => start >= 0 && select(place(event), false);
+	over.onpointerup = over.onpointercancel = (event) => {
+		if (start >= 0) select(event.type === "pointerup" ? place(event) : start, true);
+		start = NaN;
+	};
 }
 
 /** @param {ChartSpec} spec @param {HTMLElement} holder @param {HTMLElement} legend */
@@ -214,7 +243,7 @@ function makePlot(spec, holder, legend) {
 		cursor: {
 			y: false,
 			points: { show: false },
-			drag: { setScale: false, dist: 6 },
+			drag: { setScale: false, dist: LEAST_DRAG },
 			bind: { dblclick: () => null },
 			sync: { key: "page", filters: { pub: (type) => type === "mousemove" } },
 		},
@@ -223,12 +252,8 @@ function makePlot(spec, holder, legend) {
 			draw: [(plot) => drawEvents(plot, spec)],
 			setCursor: [(plot) => showLegend(plot, spec, legend)],
 			ready: [(plot) => showLegend(plot, spec, legend)],
-			setSelect: [
-				(plot) => {
-					const { left, width } = plot.select;
-					if (width > 0) go(zoomed(plot.posToVal(left, "x"), plot.posToVal(left + width, "x")));
-				},
-			],
+			init: [followTouch],
+			setSelect: [zoomToSelection],
 		},
 	};
 	return new uPlot(options, uPlot.join(curves), holder);

@@ -1,6 +1,7 @@
 // Building elements. A string always becomes a text node: nothing on this page is parsed as HTML.
 
 /** @typedef {Node|string|null|undefined|false} Child */
+/** @typedef {[label: string, place: () => Place, isCurrent: boolean]} Choice */
 
 /**
  * @param {string} kind a tag with its classes, as in "p.note"
@@ -41,9 +42,16 @@ function byId(id) {
 	return /** @type {HTMLElement} */ (document.getElementById(id));
 }
 
-/** @param {Place} place @param {...Child} children */
+/**
+ * @param {Place|(() => Place)} place a function is asked again at a click, for what has been typed meanwhile
+ * @param {...Child} children
+ */
 function link(place, ...children) {
-	return Object.assign(el("a", ...children), { href: placeHash(place) });
+	const anchor = el("a", ...children);
+	const aim = () => anchor.setAttribute("href", placeHash(typeof place === "function" ? place() : place));
+	aim();
+	anchor.addEventListener("click", aim);
+	return anchor;
 }
 
 /** @param {string} label @param {() => void} onclick */
@@ -51,21 +59,14 @@ function button(label, onclick) {
 	return Object.assign(el("button", label), { type: "button", onclick });
 }
 
-/** @param {string} label @param {string} placeholder @param {string} value @param {(text: string) => void} take */
-function entryBox(label, placeholder, value, take) {
-	const box = Object.assign(document.createElement("input"), {
-		type: "search",
-		placeholder,
-		value,
-		ariaLabel: label,
-	});
-	box.onchange = () => take(box.value);
-	return box;
+/** @param {string} text as it was typed or pasted */
+function tidied(text) {
+	return text.replace(/[\s\u200b]+/g, " ").trim();
 }
 
 /**
  * Links of which one is in force.
- * @param {[string, Place, boolean][]} options each with its label, and whether it is the current one
+ * @param {Choice[]} options
  */
 function choices(options) {
 	return el(
@@ -83,6 +84,11 @@ function section(title, tools, ...children) {
 	return el("section", el("div.heading", el("h2", title), tools), ...children);
 }
 
+/** @param {Error} error */
+function failure(error) {
+	return el("p.failure", `This cannot be shown: ${error.message}.`);
+}
+
 /** @param {...Child} children */
 function note(...children) {
 	return el("p.note", ...children);
@@ -91,23 +97,23 @@ function note(...children) {
 /**
  * @param {string[]} columns each a title, then the classes of its cells, as in "Size.number"
  * @param {Child[][]} rows
+ * @param {string} [kind] "table.stacked" has too many columns for a phone, where each row becomes a paragraph
  */
-function table(columns, rows) {
+function table(columns, rows, kind = "table") {
+	const titles = columns.map((column) => column.split(".")[0]);
 	/** @param {string} tag @param {Child[]} cells */
 	const row = (tag, cells) =>
 		el(
 			"tr",
-			cells.map((cell, i) => el(columns[i].replace(/^[^.]*/, tag), cell)),
+			cells.map((content, i) => {
+				const cell = el(columns[i].replace(/^[^.]*/, tag), content);
+				cell.dataset.title = titles[i];
+				return cell;
+			}),
 		);
 	return el(
-		"table",
-		el(
-			"thead",
-			row(
-				"th",
-				columns.map((column) => column.split(".")[0]),
-			),
-		),
+		kind,
+		el("thead", row("th", titles)),
 		el(
 			"tbody",
 			rows.map((cells) => row("td", cells)),

@@ -1,8 +1,8 @@
 // One incident: this process, since then, this code.
 
 /** @param {Incident} incident @returns {[string, Child, Child?]} */
-function outlookFigure({ closed, words }) {
-	if (closed) return ["Ended", formatRecentTime(closed), `after ${words.duration}`];
+function outlookFigure({ closed, outcome, words }) {
+	if (closed) return [outcome === "lost" ? "Last seen" : "Ended", formatTime(closed), `after ${words.duration}`];
 	if (!words.time_left) return ["Limit", "none in sight"];
 	return ["Reaches its limit in", words.time_left, words.time_left_range];
 }
@@ -12,7 +12,7 @@ function incidentFigures(incident) {
 	const { closed, onset, words } = incident;
 	return figures([
 		[closed ? "Grew by" : "Grows by", words.rate, words.rate_range],
-		["Since", formatRecentTime(onset), !closed && `for ${words.duration}`],
+		["Since", closed ? formatTime(onset) : formatRecentTime(onset), !closed && `for ${words.duration}`],
 		["Floor", words.floor ?? "unknown", words.onset_floor && `from ${words.onset_floor}`],
 		outlookFigure(incident),
 	]);
@@ -25,6 +25,7 @@ function incidentLabels({ incident, subject }) {
 		"p.labels",
 		el("span", `incident ${incident.id}`),
 		subject.kind === "process" && el("span", "pid ", subjectLink(subject, String(pid))),
+		incidentRemarks(incident),
 		subject.kind === "host" && el("span", subjectLink(subject, "the host")),
 		incident.kind === "process" &&
 			service !== null &&
@@ -37,11 +38,11 @@ function incidentLabels({ incident, subject }) {
 
 /** @param {Story} story @param {Series|Error} series @param {Section} told */
 function evidenceSection(story, series, told) {
-	if (series instanceof Error) return section(told.title, rangeTools("incident"), failure(series), accountText(told));
+	if (series instanceof Error) return section(told.title, null, failure(series), accountText(told));
 	const isPartial = story.incident.kind === "cgroup" || story.incident.signal === "shmem";
 	return section(
 		told.title,
-		rangeTools("incident", series),
+		null,
 		incidentChart(series, story),
 		isPartial &&
 			note("The floor leaves out what is accounted for elsewhere, so it may lie below what was measured."),
@@ -54,10 +55,10 @@ function evidenceSection(story, series, told) {
 async function incidentView(show) {
 	const story = await getStory(here().parameters.id ?? "0");
 	const { incident, sections, stacks } = story;
-	const span = chosenSpan({ begin: String(story.begin), end: story.end ? String(story.end) : undefined });
-	const series = story.series ?? (await getSeries(story.subject, span).catch((/** @type {Error} */ error) => error));
+	const own = { begin: String(story.begin), end: story.end ? String(story.end) : undefined };
+	const series = story.series ?? (await orError(getSeries(story.subject, chosenSpan(own))));
 	const hasSeries = !(series instanceof Error);
-	show(incident.name, [
+	const parts = [
 		el("div.title", el("h1", incident.name, el("span", ` ${verdictWords(incident)}`)), incidentBadge(incident)),
 		incidentLabels(story),
 		incident.words.rate && incidentFigures(incident),
@@ -73,5 +74,6 @@ async function incidentView(show) {
 		hasSeries && eventSection(series),
 		!bundle &&
 			note("To hand this on: ", el("code.command", `memfloor report --incident ${incident.id} -o leak.html`)),
-	]);
+	];
+	await show(incident.name, parts, { own, series: hasSeries ? series : undefined });
 }

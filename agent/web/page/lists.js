@@ -1,4 +1,4 @@
-// Tables of incidents, subjects and events.
+// Cards and tables of incidents, and the table of events.
 
 const FIRST_ROWS = 8;
 const LEAD_UP_SECONDS = 15 * 60;
@@ -12,9 +12,19 @@ const LEAD_UP_SECONDS = 15 * 60;
 function foldedTable(columns, rows, name) {
 	const isOpen = here().parameters.all === name || rows.length <= FIRST_ROWS;
 	return [
-		table(columns, isOpen ? rows : rows.slice(0, FIRST_ROWS)),
+		table(columns, isOpen ? rows : rows.slice(0, FIRST_ROWS), "table.stacked"),
 		!isOpen && note(link(hereWith({ all: name }), `Show ${rows.length - FIRST_ROWS} more`)),
 	];
+}
+
+/** @param {Incident} incident @returns {HTMLElement[]} */
+function incidentRemarks(incident) {
+	const { closed, pids, restart } = incident;
+	return [
+		pids.length > 1 && el("span", `${pids.length} processes`),
+		!closed && restart?.order === 1 && restart.leaks > 1 && el("b", "restart first"),
+		followUpWords(incident) && el("span", followUpWords(incident)),
+	].flatMap((remark) => remark || []);
 }
 
 /** @param {Incident} incident */
@@ -34,6 +44,7 @@ function incidentCard(incident) {
 				"span",
 				incident.pid ? [`pid ${incident.pid}`, incident.service].filter(Boolean).join(", ") : incident.kind,
 			),
+			incidentRemarks(incident),
 			!!incident.silenced_until &&
 				!incident.closed &&
 				el("span", `silenced until ${formatRecentTime(incident.silenced_until)}`),
@@ -46,54 +57,31 @@ function incidentCard(incident) {
 }
 
 /** @param {Incident} incident */
-function formerState({ confirmed, words }) {
-	if (confirmed) return "was leaking";
+function stateCell(incident) {
+	const { closed, confirmed, words } = incident;
+	if (!closed || ["fixed", "recurred"].includes(words.state)) return incidentBadge(incident);
+	if (confirmed) return followUpWords(incident) ?? "was leaking";
 	return words.rate === null ? "no leak" : "was suspect";
 }
 
-/** @param {Incident[]} incidents */
+/** @param {Incident[]} incidents the open ones keep their order, and the closed follow, latest first */
 function incidentTable(incidents) {
+	const closed = incidents.filter((incident) => incident.closed);
+	closed.sort((first, second) => Number(second.closed) - Number(first.closed) || second.id - first.id);
 	return foldedTable(
-		["Name", "State.words", "What.wide", "Rate.wide.number", "Since.wide.time", "Ended.wide.time", "Outcome.words"],
-		incidents.map((incident) => [
+		["Name.name", "Id.number", "Pid.number", "State", "What", "Rate.number", "Since.time", "Ended.time", "Outcome"],
+		[...incidents.filter((incident) => !incident.closed), ...closed].map((incident) => [
 			link(incidentPlace(incident.id), incident.name),
-			incident.closed ? formerState(incident) : incidentBadge(incident),
+			String(incident.id),
+			!!incident.pid && `${incident.pid}${incident.pids.length > 1 ? ` +${incident.pids.length - 1}` : ""}`,
+			stateCell(incident),
 			incident.words.signal,
 			incident.words.rate,
 			formatRecentTime(incident.onset),
-			incident.closed ? formatRecentTime(incident.closed) : "",
-			incident.closed
-				? el(incident.outcome === "oom_killed" ? "b.alarming" : "span", verdictWords(incident))
-				: "",
+			!!incident.closed && formatRecentTime(incident.closed),
+			!!incident.closed && el(incident.outcome === "oom_killed" ? "b.alarming" : "span", verdictWords(incident)),
 		]),
 		"incidents",
-	);
-}
-
-/** @param {SubjectList["subjects"][0]} row */
-function growthCell({ growth_bytes: bytes, words }) {
-	return bytes !== null && bytes > 0 ? `+${words.growth}` : el("span.quiet", words.growth ?? "new");
-}
-
-/** @param {string} kind @param {SubjectList} list @param {Span} span */
-function subjectTable(kind, list, span) {
-	/** @type {Record<string, string[]>} */
-	const columns = {
-		process: ["Pid.number", "Service.wide"],
-		service: ["Processes.number"],
-		cgroup: ["Limit.number"],
-	};
-	return table(
-		["Name", ...columns[kind], "Memory.number", "Growth.number"],
-		list.subjects.map((row) => {
-			/** @type {Record<string, Child[]>} */
-			const cells = {
-				process: [String(row.subject.pid), row.service],
-				service: [String(row.processes)],
-				cgroup: [row.words.limit],
-			};
-			return [subjectLink(row.subject, row.name, span), ...cells[kind], row.words.size, growthCell(row)];
-		}),
 	);
 }
 
@@ -126,7 +114,7 @@ function eventSection(series) {
 		"Events",
 		null,
 		rows.length
-			? foldedTable(["Time.time", "Kind.time", "Detail.rest"], rows, "events")
+			? foldedTable(["Time.time.plain", "Kind.time.plain", "Detail.rest.name"], rows, "events")
 			: note("None in this range. ", el("code", "memfloor mark TEXT"), " puts a note on the timeline."),
 		series.events_cut && note("Only the newest of each kind are listed. Zoom in for the others."),
 	);

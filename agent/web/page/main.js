@@ -1,9 +1,12 @@
 // Chooses the view, keeps it fresh, and says how old it is.
 
-/** @typedef {(title: string, parts: Child[], options?: {isProvisional?: boolean}) => void} Show */
+/** @typedef {(title: string, parts: Child[], options?: ViewRange & {isProvisional?: boolean}) => Promise<void>} Show */
 /** @typedef {(show: Show) => Promise<void>} View */
 
 const STATUS_EVERY_MS = 2000;
+/** The status comes from memory, so an agent that takes this long for it hangs. */
+const HANG_MS = 3000;
+const LONGEST_CLICK_MS = 1000;
 /** History is read again no sooner than this, nor than so many times what the last reading took. */
 const LEAST_REFRESH_MS = 5000;
 const REFRESH_PER_READING = 50;
@@ -14,14 +17,13 @@ let latestStatus = null;
 let latestRecording = null;
 /** @type {Promise<unknown>|null} */
 let recordingRead = null;
+/** @type {Refusal|null} why there is no status */
+let statusRefusal = null;
+/** @type {Promise<unknown>|null} */
+let pointerReleased = null;
 let lastAnswerMs = 0;
 let renders = 0;
 const shown = { subject: "", verdicts: "", dueMs: 0 };
-
-/** @param {Error} error */
-function failure(error) {
-	return el("p.failure", `This cannot be shown: ${error.message}.`);
-}
 
 /** What must reach the reader at once when it changes. */
 function verdictsKey() {
@@ -33,8 +35,8 @@ function verdictsKey() {
 function currentView() {
 	const { view } = here();
 	if (Object.keys(PANELS).includes(view)) return subjectView;
-	if (view === "" || view === "incident") return view ? incidentView : overview;
-	return () => Promise.reject(new Error("there is no such view"));
+	const views = new Map(Object.entries({ "": overview, incident: incidentView, list: listView, memory: memoryView }));
+	return views.get(view) ?? (() => Promise.reject(new Error("there is no such view")));
 }
 
 async function render() {
@@ -44,21 +46,29 @@ async function render() {
 	const subject = [view, parameters.id, parameters.pid, parameters.name].join();
 	const main = byId("view");
 	/** @type {Show} */
-	function show(title, parts, { isProvisional = false } = {}) {
+	async function show(title, parts, { isProvisional = false, ...range } = {}) {
+		// A click on what is replaced between press and release would be lost.
+		await pointerReleased;
 		if (turn !== renders || (isProvisional && shown.subject === subject && shown.verdicts === verdictsKey()))
 			return;
 		const top = shown.subject === subject ? scrollY : 0;
+		const wasSearching = document.activeElement?.id === "search";
 		document.title = printable([title, latestRecording?.hostname, "memfloor"].filter(Boolean).join(" · "));
-		fill(main, view !== "" && el("nav.back", link({ view: "", parameters: {} }, "← Overview")), parts);
+		showRange(range);
+		fill(main, view !== "" && el("nav.back", link(overviewPlace(), "← Overview")), parts);
 		drawCharts();
+		drawTreemap();
 		scrollFlame();
 		scrollTo(0, top);
+		if (wasSearching) document.getElementById("search")?.focus({ preventScroll: true });
 		Object.assign(shown, { subject, verdicts: verdictsKey() });
 	}
 	shown.dueMs = Infinity;
 	main.setAttribute("aria-busy", "true");
 	recordingRead = getRecording().then(showRecording, () => null);
-	await currentView()(show).catch((error) => show("", [failure(error)]));
+	await pinRange()
+		.then(() => currentView()(show))
+		.catch((error) => show("", [failure(error)]));
 	await recordingRead;
 	if (turn !== renders) return;
 	main.setAttribute("aria-busy", "false");
@@ -77,11 +87,25 @@ function showRecording(recording) {
 	if (latestStatus) showFreshness(latestStatus, false);
 }
 
+/** @param {Refusal|null} refusal */
+function refusalWords(refusal) {
+	switch (refusal?.status) {
+		case "gone":
+			return "The agent does not answer.";
+		case "hangs":
+			return "The agent hangs: it takes requests, and leaves them unanswered.";
+		case 401:
+			return "The token is refused, or the agent now wants one. Reload the page to enter it.";
+		default:
+			return `The agent refuses to answer: ${refusal?.message}.`;
+	}
+}
+
 /** @param {Status|null} status @returns {string[]} */
 function warningsOf(status) {
 	if (!status) {
 		const age = lastAnswerMs ? ` What is shown is ${formatDuration((Date.now() - lastAnswerMs) / 1000)} old.` : "";
-		return [`The agent does not answer.${age}`];
+		return [refusalWords(statusRefusal) + age];
 	}
 	const end = latestRecording?.end ? ` The charts end at ${formatRecentTime(latestRecording.end)}.` : "";
 	return [
@@ -97,7 +121,7 @@ function isInUse() {
 	return (
 		!getSelection()?.isCollapsed ||
 		!!document.querySelector(
-			"main :is(input, select):focus, main :focus-visible, main details[open], .plot:hover, .flame:hover",
+			"main :is(input, select):focus, main :focus-visible, main details[open], :is(.plot, .flame, #map):hover",
 		)
 	);
 }
@@ -114,10 +138,28 @@ function showFreshness(status, isHeld) {
 	document.body.classList.toggle("outdated", !isLive);
 }
 
+/** @param {Refusal} refusal */
+function loseStatus(refusal) {
+	[latestStatus, statusRefusal] = [null, refusal];
+	showFreshness(null, false);
+}
+
+async function readStatus() {
+	const watch = setInterval(loseStatus, HANG_MS, new Refusal("", "hangs"));
+	await ask("status").then((status) => ([latestStatus, lastAnswerMs] = [status, Date.now()]), loseStatus);
+	clearInterval(watch);
+}
+
+function notePress() {
+	pointerReleased = new Promise((resolve) => {
+		addEventListener("pointerup", () => setTimeout(resolve), { once: true });
+		setTimeout(resolve, LONGEST_CLICK_MS);
+	});
+}
+
 async function poll() {
 	if (!document.hidden || !renders) {
-		latestStatus = await ask("status").catch(() => null);
-		lastAnswerMs = latestStatus ? Date.now() : lastAnswerMs;
+		await readStatus();
 		const isMidway = shown.dueMs === Infinity || !!document.querySelector("main input:focus, .plot:active");
 		const hasNews = shown.verdicts !== verdictsKey() && !isMidway;
 		const isDue = Date.now() >= shown.dueMs && !here().parameters.end;
@@ -129,7 +171,13 @@ async function poll() {
 
 addEventListener("DOMContentLoaded", () => {
 	followTheme(() => renders && render());
-	addEventListener("hashchange", render);
+	followRangeBox();
+	followTreemap();
+	addEventListener("hashchange", () => {
+		resetRangeBox();
+		render();
+	});
+	addEventListener("pointerdown", notePress);
 	addEventListener("resize", drawCharts);
 	if (!bundle) {
 		poll();

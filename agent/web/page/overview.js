@@ -1,6 +1,5 @@
-// The first view: what leaks, how the host is doing, and who holds the memory.
+// The first view: what leaks, how the host is doing, who used what, and where the memory is.
 
-const USUAL_RANGE = "1d";
 const MOST_CARDS = 4;
 const SAME_KILL_SECONDS = 60;
 
@@ -12,7 +11,7 @@ function newsAmong(incidents) {
 	const now = bundle?.made ?? latestStatus?.time ?? 0;
 	const open = incidents.filter((incident) => !incident.closed);
 	const killed = incidents.filter(
-		({ outcome, closed }) => outcome === "oom_killed" && (bundle || now - (closed ?? 0) < DAY),
+		({ outcome, closed }) => outcome === "oom_killed" && (bundle || isRangePinned() || now - (closed ?? 0) < DAY),
 	);
 	const pressing = open.filter((incident) => incident.severity !== "info");
 	return [...new Set([...pressing, ...killed.slice(0, MOST_CARDS / 2), ...open])].slice(0, MOST_CARDS);
@@ -101,9 +100,10 @@ function otherIncidents({ incidents, total, error }) {
 	return (
 		(others.length > 0 || !!error) &&
 		section(
-			shown.length ? "Other incidents" : "Past incidents",
+			others.every((incident) => incident.closed) ? "Past incidents" : "Other incidents",
 			null,
 			others.length > 0 && incidentTable(others),
+			!bundle && isRangePinned() && note("Of the closed ones, only those of this range are listed."),
 			!!error && note(`Closed incidents are missing: ${error}`),
 			total > incidents.length &&
 				note(`${total - incidents.length} more are listed by `, el("code", "memfloor leaks --all"), "."),
@@ -111,55 +111,20 @@ function otherIncidents({ incidents, total, error }) {
 	);
 }
 
-/** @param {Series} series @param {Span} span */
-function hostSection(series, span) {
-	const [memory, pressure] = PANELS.host;
-	return section(
-		"Host",
-		[
-			link(subjectPlace({ kind: "host" }, span), "More charts"),
-			...rangeTools(bundle ? "whole report" : USUAL_RANGE, series),
-		],
-		series.time.length
-			? [
-					el("div.charts", panelChart(series, memory, 210, true), panelChart(series, pressure, 210, true)),
-					chartHint(series),
-				]
-			: nothingRecorded(latestRecording),
-	);
-}
-
-/** @param {{kind: string, order: string, match?: string}} query @param {SubjectList} list @param {Span} span */
-function subjectSection({ kind, order, match }, list, span) {
-	const kinds = choices(
-		[
-			["Processes", "process"],
-			["Services", "service"],
-			["Cgroups", "cgroup"],
-		].map(([label, value]) => [label, hereWith({ list: value }), kind === value]),
-	);
-	const orders = choices(
-		[
-			["Most grown", "growth"],
-			["Largest", "size"],
-		].map(([label, value]) => [label, hereWith({ order: value }), order === value]),
-	);
-	const search = entryBox("Search", "Name or pid", match ?? "", (text) => go(hereWith({ match: text })));
-	const none = match
-		? `Nothing matches "${match}" at the end of this range.`
-		: "None was recorded at the end of this range.";
-	return section(
-		"Who holds memory",
-		[!bundle && search, kinds, orders],
-		list.subjects.length
-			? [
-					subjectTable(kind, list, span),
-					note(
-						`${list.subjects.length} of ${list.total}. Anonymous and swapped memory at ${formatRecentTime(list.time ?? 0)}, and its growth since ${formatRecentTime(list.since ?? 0)}.`,
-					),
-				]
-			: note(none),
-	);
+/**
+ * What is open now counts whatever the range, and the status has all of it.
+ * @param {IncidentList|Error} listed
+ * @returns {IncidentList}
+ */
+function withOpenIncidents(listed) {
+	const list =
+		listed instanceof Error ? { incidents: [], total: 0, leaking: 0, suspect: 0, error: listed.message } : listed;
+	if (!latestStatus || !(listed instanceof Error || isRangePinned())) return list;
+	const open = latestStatus.leaks;
+	const leaking = open.filter((incident) => incident.state === "leaking").length;
+	const closed = list.incidents.filter((incident) => incident.closed);
+	const total = list.total - list.leaking - list.suspect + open.length;
+	return { incidents: [...open, ...closed], total, leaking, suspect: open.length - leaking, error: list.error };
 }
 
 /**
@@ -167,27 +132,29 @@ function subjectSection({ kind, order, match }, list, span) {
  * @type {View}
  */
 async function overview(show) {
-	const span = chosenSpan(bundle ? {} : { begin: USUAL_RANGE });
-	const { list: kind = "process", order = "growth", match } = here().parameters;
-	const open = latestStatus?.leaks ?? [];
-	const leaking = open.filter((incident) => incident.state === "leaking").length;
-	const live = { incidents: open, total: open.length, leaking, suspect: open.length - leaking, error: null };
-	if (!bundle) show("", [verdictSection(live, []), note("Reading the history…")], { isProvisional: true });
-	const [incidents, series, subjects] = await Promise.allSettled([
-		getIncidents(),
-		getSeries({ kind: "host" }, span),
-		getSubjects({ kind, order, match }, span),
+	const span = chosenSpan();
+	const query = listQuery(OVERVIEW_ROWS);
+	const provisional = [verdictSection(withOpenIncidents(new Error()), []), note("Reading the history…")];
+	if (!bundle) await show("", provisional, { isProvisional: true });
+	const listing = orError(getSubjects(query, span));
+	const isOfAll = query.kind === "process" && !query.match && !query.service;
+	const [incidents, series, subjects, processes, devices, memory] = await Promise.all([
+		orError(getIncidents()),
+		orError(getSeries({ kind: "host" }, span)),
+		listing,
+		isOfAll ? listing : orError(getSubjects({ kind: "process", order: "growth", limit: 1 }, span)),
+		getDevices(span),
+		orError(getMemory(span)),
 	]);
-	const list = incidents.status === "fulfilled" ? incidents.value : { ...live, error: incidents.reason.message };
-	show("", [
-		verdictSection(list, series.status === "fulfilled" ? series.value.events : []),
-		series.status === "fulfilled"
-			? hostSection(series.value, span)
-			: section("Host", rangeTools(USUAL_RANGE), failure(series.reason)),
+	const list = withOpenIncidents(incidents);
+	const hasSeries = !(series instanceof Error);
+	const parts = [
+		verdictSection(list, hasSeries ? series.events : []),
+		hasSeries ? hostSection(series, processes, devices) : section("Host", null, failure(series)),
+		rankingSection(query, subjects, devices),
 		otherIncidents(list),
-		subjects.status === "fulfilled"
-			? subjectSection({ kind, order, match }, subjects.value, span)
-			: section("Who holds memory", null, failure(subjects.reason)),
-		series.status === "fulfilled" && eventSection(series.value),
-	]);
+		memorySection(memory),
+		hasSeries && eventSection(series),
+	];
+	await show("", parts, { series: hasSeries ? series : undefined });
 }

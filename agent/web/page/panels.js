@@ -27,6 +27,109 @@ const THRASHING_PANEL = {
 	],
 };
 
+/** @type {Panel} */
+const STALL_PANEL = {
+	title: "Time in which tasks were stalled (PSI)",
+	unit: "percent",
+	lines: [
+		["psi_memory_some_seconds", "on memory", "orange"],
+		["psi_cpu_some_seconds", "on a CPU", "blue"],
+		["psi_io_some_seconds", "on I/O", "purple"],
+	],
+};
+
+/** @param {string} prefix of the fields @returns {Panel} */
+function storagePanel(prefix = "") {
+	return {
+		title: "Disk",
+		unit: "rate",
+		isOptional: true,
+		lines: [
+			[`${prefix}written_bytes`, "written", "purple"],
+			[`${prefix}read_bytes`, "read", "blue"],
+		],
+	};
+}
+
+/** @type {Panel} */
+const CPU_PANEL = {
+	title: "CPU, as a share of one core",
+	unit: "percent",
+	isOptional: true,
+	lines: [
+		["cpu_seconds", "running", "blue"],
+		["cpu_wait_seconds", "waiting for one", "orange"],
+		["throttled_seconds", "throttled", "red"],
+	],
+};
+
+/** @type {Panel[]} */
+const INTERFACE_PANELS = [
+	{
+		title: "Traffic",
+		unit: "rate",
+		lines: [
+			["received_bytes", "received", "blue"],
+			["sent_bytes", "sent", "green"],
+		],
+	},
+	{
+		title: "Packets a second",
+		unit: "count",
+		lines: [
+			["received_packets", "received", "blue"],
+			["sent_packets", "sent", "green"],
+		],
+	},
+	{
+		title: "Drops and errors a second",
+		unit: "count",
+		lines: [
+			["receive_drops", "dropped coming in", "orange"],
+			["send_drops", "dropped going out", "purple"],
+			["receive_errors", "errors coming in", "red"],
+			["send_errors", "errors going out", "grey"],
+		],
+	},
+];
+
+/** @type {Panel[]} those of the overview */
+const RESOURCE_PANELS = [
+	{
+		title: "Memory",
+		unit: "bytes",
+		lines: [
+			["used_bytes", "in use", "blue"],
+			["anon_bytes", "anonymous", "green"],
+			["cached_bytes", "page cache", "grey"],
+			["swap_used_bytes", "swapped", "orange"],
+			["mem_total_bytes", "RAM", "red", DASHED],
+		],
+	},
+	{
+		title: "CPU, in cores",
+		unit: "count",
+		lines: [
+			["cpu_busy_seconds", "busy", "blue"],
+			["cpu_system_seconds", "in the kernel", "purple"],
+			["cpu_steal_seconds", "stolen", "orange"],
+			["cpus", "cores", "red", DASHED],
+		],
+	},
+	storagePanel("disk_"),
+	{
+		title: "Network",
+		unit: "rate",
+		isOptional: true,
+		lines: [
+			["net_received_bytes", "received", "blue"],
+			["net_sent_bytes", "sent", "green"],
+			["loopback_bytes", "loopback", "grey"],
+		],
+	},
+	STALL_PANEL,
+];
+
 /** @type {Panel[]} */
 const PROCESS_PANELS = [
 	{
@@ -49,6 +152,8 @@ const PROCESS_PANELS = [
 			["heap_limit_bytes", "heap limit", "red", DASHED],
 		],
 	},
+	CPU_PANEL,
+	storagePanel(),
 	{
 		title: "Page faults a second",
 		unit: "count",
@@ -57,7 +162,6 @@ const PROCESS_PANELS = [
 			["major_faults", "major", "red"],
 		],
 	},
-	{ title: "CPU", unit: "percent", lines: [["cpu_seconds", "of one core", "blue"]] },
 	{
 		title: "Threads and descriptors",
 		unit: "count",
@@ -71,17 +175,7 @@ const PROCESS_PANELS = [
 /** @type {Record<string, Panel[]>} the first of each is the main one */
 const PANELS = {
 	host: [
-		{
-			title: "Memory",
-			unit: "bytes",
-			lines: [
-				["used_bytes", "in use", "blue"],
-				["anon_bytes", "anonymous", "green"],
-				["cached_bytes", "page cache", "grey"],
-				["swap_used_bytes", "swapped", "orange"],
-				["mem_total_bytes", "RAM", "red", DASHED],
-			],
-		},
+		...RESOURCE_PANELS,
 		PRESSURE_PANEL,
 		THRASHING_PANEL,
 		{
@@ -91,8 +185,15 @@ const PANELS = {
 				["shmem_bytes", "shared and tmpfs", "green"],
 				["slab_unreclaimable_bytes", "slab", "blue"],
 				["vmalloc_bytes", "vmalloc", "purple"],
+				["socket_bytes", "sockets", "orange"],
 				["unaccounted_bytes", "unaccounted", "grey"],
 			],
+		},
+		{
+			title: "TCP segments sent again, a second",
+			unit: "count",
+			isOptional: true,
+			lines: [["tcp_retransmits", "retransmits", "red"]],
 		},
 	],
 	process: PROCESS_PANELS,
@@ -110,8 +211,45 @@ const PANELS = {
 				["limit_bytes", "limit", "red", DASHED],
 			],
 		},
-		PRESSURE_PANEL,
+		CPU_PANEL,
+		storagePanel(),
+		STALL_PANEL,
 		THRASHING_PANEL,
+	],
+	disk: [
+		storagePanel(),
+		{ title: "Time with a request to serve", unit: "percent", lines: [["busy_seconds", "busy", "orange"]] },
+		{
+			title: "Requests a second",
+			unit: "count",
+			lines: [
+				["writes", "writes", "purple"],
+				["reads", "reads", "blue"],
+			],
+		},
+		{ title: "Requests under way or queued", unit: "count", lines: [["wait_seconds", "on average", "blue"]] },
+	],
+	interface: INTERFACE_PANELS,
+	netns: INTERFACE_PANELS,
+	filesystem: [
+		{
+			title: "Space",
+			unit: "bytes",
+			lines: [
+				["used_bytes", "used", "blue"],
+				["available_bytes", "available", "green"],
+				["size_bytes", "size", "red", DASHED],
+			],
+		},
+		{
+			title: "Inodes",
+			unit: "count",
+			isOptional: true,
+			lines: [
+				["used_inodes", "used", "blue"],
+				["inodes", "in all", "red", DASHED],
+			],
+		},
 	],
 };
 
@@ -128,9 +266,10 @@ function highest(values) {
  */
 function linesOf(series, wanted, until = 0) {
 	const peak = highest(wanted.map(([field, , , dash]) => (dash ? 0 : highest(series.fields[field]?.max ?? []))));
+	const first = wanted.findIndex(([field]) => series.fields[field]);
 	return wanted.flatMap(([field, label, tone, dash], i) => {
 		const track = series.fields[field];
-		if (!track || (i > 0 && !highest(track.max))) return [];
+		if (!track || (i > first && !highest(track.max))) return [];
 		/** @type {Line} */
 		const line = { label, colour: tone, dash, curve: curveOf(series, track.mean) };
 		if (!dash && track.min.some((low, at) => low !== track.max[at]))

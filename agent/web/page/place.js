@@ -2,7 +2,7 @@
 
 /**
  * @typedef {object} Place
- * @property {string} view "" for the overview, "incident", "host", "process", "service" or "cgroup"
+ * @property {string} view "" for the overview, "incident", "list", "memory", or a kind of subject
  * @property {Record<string, string|number|null|undefined>} parameters
  */
 
@@ -22,7 +22,7 @@ function placeHash(place) {
 
 /** @returns {{view: string, parameters: Record<string, string|undefined>}} */
 function here() {
-	if (!location.hash && bundle?.incident) return incidentPlace(bundle.incident);
+	if (!location.hash && bundle?.incident) return { view: "incident", parameters: { id: String(bundle.incident) } };
 	const [, view, query] = location.hash.match(/^#?\/?([^?]*)(.*)$/s) ?? [];
 	return { view, parameters: Object.fromEntries(new URLSearchParams(query)) };
 }
@@ -37,12 +37,27 @@ function go(place) {
 	location.hash = placeHash(place);
 }
 
-/** @param {number} id */
-function incidentPlace(id) {
-	return { view: "incident", parameters: { id: String(id) } };
+/** @param {string} view @param {Place["parameters"]} [parameters] @returns {Place} with the range in force */
+function placeOf(view, parameters) {
+	return { view, parameters: { ...parameters, ...rangeInForce() } };
 }
 
-/** @param {Subject} subject @param {Span} [span] @returns {Place} */
-function subjectPlace({ kind, ...parameters }, span = {}) {
-	return { view: kind, parameters: { ...parameters, ...span } };
+function overviewPlace() {
+	const { begin, end } = here().parameters;
+	return { view: "", parameters: { begin, end } };
+}
+
+/**
+ * An incident has a range of its own, which gives way only to one that the reader chose.
+ * @param {number} id
+ * @returns {Place}
+ */
+function incidentPlace(id) {
+	const { begin = USUAL_RANGE } = here().parameters;
+	return begin === USUAL_RANGE ? { view: "incident", parameters: { id } } : placeOf("incident", { id });
+}
+
+/** @param {Subject} subject */
+function subjectPlace({ kind, ...parameters }) {
+	return placeOf(kind, parameters);
 }

@@ -1,81 +1,218 @@
-// The time range of a view, and the ways to change it.
+// The time range of a view, and the bar that shows and changes it. The bar is outside the view, so that neither a
+// refresh nor a failure takes it away.
 
 /** @typedef {{begin?: string, end?: string}} Span as the API takes it */
+/** @typedef {{own?: Span, series?: Series}} ViewRange the range that a view has by itself, and what it charts */
 
 const RANGES = ["15m", "1h", "6h", "1d", "7d", "all"];
+const USUAL_RANGE = "1d";
+/** A chart shows only the part of the range that has samples, if that is less than this. */
+const LEAST_FILLED = { pinned: 0.25, open: 0.9 };
 
-/**
- * The range that the URL asks for.
- * @param {Span} otherwise
- * @returns {Span}
- */
-function chosenSpan(otherwise) {
-	const { begin, end } = here().parameters;
-	if (begin === "all") return {};
-	return begin || end ? { begin, end } : otherwise;
+/** What the box was last given, so that anything else in it is the reader's. */
+let rangeWords = "";
+
+/** @param {string|undefined} time @returns {number} NaN unless it is in epoch seconds */
+function pinned(time) {
+	return /^\d{9,10}(\.\d+)?$/.test(time ?? "") ? Number(time) : NaN;
+}
+
+/** @param {string|undefined} begin @returns {number} the length of a range such as "6h", which ends now; else NaN */
+function slidingSeconds(begin) {
+	const [, count, unit] = begin?.match(/^(\d+)([a-z])$/) ?? [];
+	return Number(count) * (DURATIONS.find(([name]) => name === unit)?.[1] ?? NaN);
+}
+
+/** @returns {Span} without an incident's, which only its view knows */
+function ownSpan() {
+	return bundle || ["process", "incident"].includes(here().view) ? {} : { begin: USUAL_RANGE };
 }
 
 /**
- * A report cannot ask again, so it zooms into what it has.
+ * As a link to another view carries it.
+ * @param {Span} [own]
+ * @returns {Span}
+ */
+function rangeInForce(own = ownSpan()) {
+	const { begin, end } = here().parameters;
+	return begin || end ? { begin, end } : own;
+}
+
+/** @param {Span} [own] @returns {Span} */
+function chosenSpan(own) {
+	const { begin, end } = rangeInForce(own);
+	return { begin: begin === "all" ? undefined : begin, end };
+}
+
+/** Whether the reader has asked about a particular time. */
+function isRangePinned() {
+	const { begin, end } = here().parameters;
+	return !!end || pinned(begin) > 0;
+}
+
+/**
+ * The agent reads the times, so they are spelled as on the command line.
+ * @param {string} text
+ * @returns {Promise<Place["parameters"]>}
+ */
+async function readRange(text) {
+	const short = text.toLowerCase().replace(/^last /, "");
+	if (!text || short === "all" || slidingSeconds(short) > 0) return { begin: short, end: null };
+	/** @type {Record<"begin"|"end", number|null>} */
+	const { begin, end } = await ask("range", { text });
+	return { begin: begin ? begin.toFixed(3) : "all", end: end?.toFixed(3) };
+}
+
+/** @param {string} [problem] */
+function showRangeProblem(problem) {
+	byId("range-box").setAttribute("aria-invalid", String(!!problem));
+	fill(byId("range-problem"), problem && `${problem[0].toUpperCase()}${problem.slice(1)}.`);
+}
+
+/** A link must mean the same tomorrow, so times such as "10m ago" or "23:50" in the URL become absolute. */
+async function pinRange() {
+	const { begin = "all", end } = here().parameters;
+	const isOpen = !end && (begin === "all" || slidingSeconds(begin) > 0 || pinned(begin) > 0);
+	if (bundle || isOpen || (begin === "all" ? 0 : pinned(begin)) <= pinned(end)) return;
+	const text = begin === "all" ? `until ${end}` : [begin, end].filter(Boolean).join(" to ");
+	const asked = location.hash;
+	const range = await readRange(text).catch((/** @type {Refusal} */ refusal) => {
+		if (refusal.status !== 400) throw refusal;
+		rangeBox().value = text;
+		showRangeProblem(refusal.message);
+		return { begin: null, end: null };
+	});
+	if (location.hash === asked) history.replaceState(null, "", placeHash(hereWith(range)));
+}
+
+/**
+ * The time axis of a chart. A report cannot ask again, so it zooms into what it has.
  * @param {Series} series
  * @returns {[number, number]}
  */
 function timeRange(series) {
 	const { begin, end } = here().parameters;
-	if (bundle && Number(begin) < Number(end)) return [Number(begin), Number(end)];
+	const first = series.begin ?? 0;
 	// An exit or a kill comes just after the last sample.
-	return [series.begin ?? 0, Math.max(series.end ?? 0, series.events.at(-1)?.time ?? 0, (series.begin ?? 0) + 1)];
+	const last = Math.max(series.end ?? 0, series.events.at(-1)?.time ?? 0, first + 1);
+	const to = pinned(end) || last;
+	const from = pinned(begin) || to - slidingSeconds(begin);
+	const isFilled = last - first >= (to - from) * (end ? LEAST_FILLED.pinned : LEAST_FILLED.open);
+	return from < to && (bundle || isFilled || (end && series.time.length < 3)) ? [from, to] : [first, last];
 }
 
 /** @param {number} begin @param {number} end in epoch seconds */
 function zoomed(begin, end) {
-	return hereWith({ begin: begin.toFixed(1), end: Math.max(end, begin + 1).toFixed(1) });
+	return hereWith({ begin: begin.toFixed(3), end: Math.max(end, begin + 1).toFixed(3) });
+}
+
+/** @returns {[number, number]} */
+function recordedRange() {
+	const { begin, end } = bundle?.series[0] ?? latestRecording ?? {};
+	return [begin ?? NaN, Math.max(end ?? NaN, latestStatus?.store.error ? 0 : (latestStatus?.time ?? 0))];
+}
+
+/**
+ * Moves each end by a share of the range's length. Neither leaves the recording, and a step keeps the length.
+ * @param {Series|undefined} series
+ * @param {number} early
+ * @param {number} late
+ * @returns {Place}
+ */
+function moved(series, early, late) {
+	const asked = [here().parameters.begin, here().parameters.end].map(pinned);
+	const isInward = early > 0 && late < 0;
+	const [begin, end] = series?.time.length && (isInward || !(asked[0] < asked[1])) ? timeRange(series) : asked;
+	const [first, last] = recordedRange();
+	const back = Math.max(early * (end - begin), Math.min(first - begin, 0));
+	const on = Math.min(late * (end - begin), here().parameters.end ? Math.max(last - end, 0) : 0);
+	const step = early < 0 ? back : on;
+	const [from, to] = early === late ? [step, step] : [back, on];
+	return from || to ? zoomed(begin + from, end + to) : here();
 }
 
 /**
  * For those who cannot drag, and for the way back out.
- * @param {Series} series
+ * @param {Series|undefined} series
  */
 function zoomChoices(series) {
-	const [begin, end] = timeRange(series);
-	const half = (end - begin) / 2;
 	/** @type {[string, string, number, number][]} */
 	const moves = [
-		["←", "Earlier", -1, -1],
-		["−", "Zoom out", -1, 1],
-		["+", "Zoom in", 0.5, -0.5],
-		["→", "Later", 1, 1],
+		["←", "Earlier", -0.5, -0.5],
+		["−", "Zoom out", -0.5, 0.5],
+		["+", "Zoom in", 0.25, -0.25],
+		["→", "Later", 0.5, 0.5],
 	];
 	return el(
 		"nav.choices",
-		moves.map(([sign, title, from, to]) =>
-			Object.assign(link(zoomed(begin + from * half, end + to * half), sign), { title, ariaLabel: title }),
+		moves.map(([sign, title, early, late]) =>
+			Object.assign(
+				link(() => moved(series, early, late), sign),
+				{ title, ariaLabel: title },
+			),
 		),
 	);
 }
 
-/** The agent reads the times, so they are spelled as on the command line. */
-function rangeBox() {
-	return entryBox("Time range", "02:30 to 03:15", "", (text) => {
-		const [begin, end] = text.trim().split(/\s+to\s+/);
-		go(hereWith({ begin, end }));
-	});
+/** @param {number} begin @param {number} end */
+function timesWords(begin, end) {
+	const [date, clock] = dateAndClock(end);
+	return `${formatTime(begin)} to ${date === dateAndClock(begin)[0] ? clock : formatTime(end)}`;
 }
 
-/** @param {string} usual the label of the range that the view has by itself @param {Series} [series] */
-function rangeTools(usual, series) {
+/**
+ * As the box would take it back.
+ * @param {Span} span
+ */
+function spanWords({ begin, end }) {
+	if (pinned(begin) > 0) return end ? timesWords(Number(begin), Number(end)) : `since ${formatTime(Number(begin))}`;
+	if (end) return `until ${formatTime(Number(end))}`;
+	return slidingSeconds(begin) > 0 ? `last ${begin}` : "all";
+}
+
+function rangeBox() {
+	return /** @type {HTMLInputElement} */ (byId("range-box"));
+}
+
+/** @param {ViewRange} range */
+function showRange({ own = ownSpan(), series }) {
+	const span = rangeInForce(own);
+	const box = rangeBox();
+	const words = bundle && series?.time.length ? timesWords(...timeRange(series)) : spanWords(span);
+	if (box.value === rangeWords) box.value = words;
+	rangeWords = words;
+	const isPlain = bundle || (pinned(span.begin) > 0 && span.end);
+	fill(byId("range-times"), !isPlain && !!series?.begin && !!series.end && timesWords(series.begin, series.end));
 	const { begin, end } = here().parameters;
-	const ranges = bundle ? [] : RANGES;
-	const labels = ranges.includes(usual) ? ranges : [usual, ...ranges];
-	return [
-		!bundle && rangeBox(),
-		!!series?.time.length && zoomChoices(series),
-		choices(
-			labels.map((label) => [
-				label,
-				hereWith({ begin: label === usual ? null : label, end: null }),
-				!end && label === (begin ?? usual),
-			]),
-		),
-	];
+	const ownLabel = bundle ? "whole report" : here().view === "incident" && "incident";
+	/** @type {Choice[]} */
+	const presets = (bundle ? [] : RANGES).map((label) => [
+		label,
+		() => hereWith({ begin: label, end: null }),
+		!span.end && label === (span.begin ?? "all"),
+	]);
+	if (ownLabel) presets.unshift([ownLabel, () => hereWith({ begin: null, end: null }), !begin && !end]);
+	fill(byId("range-tools"), zoomChoices(series), choices(presets));
+	byId("range").hidden = false;
+	Object.assign(byId("home"), { href: placeHash(overviewPlace()) });
+}
+
+/** Lets the next view fill the box. */
+function resetRangeBox() {
+	rangeBox().value = rangeWords;
+	showRangeProblem();
+}
+
+function followRangeBox() {
+	const box = rangeBox();
+	box.readOnly = !!bundle;
+	box.onchange = async () => {
+		try {
+			const range = await readRange(tidied(box.value));
+			resetRangeBox();
+			go(hereWith(range));
+		} catch (error) {
+			showRangeProblem(/** @type {Error} */ (error).message);
+		}
+	};
 }

@@ -4,16 +4,44 @@
 const bundle = JSON.parse(document.getElementById("bundle")?.textContent ?? "null");
 
 const PATIENCE_MS = 30000;
+/**
+ * Questions about history wait in these, so that the browser keeps a connection free for the status.
+ * @type {Promise<unknown>[]}
+ */
+const lanes = Array(3).fill(Promise.resolve());
+
+class Refusal extends Error {
+	/** @param {string} message @param {number|"gone"|"hangs"} status HTTP's, if there was an answer */
+	constructor(message, status) {
+		super(message);
+		this.status = status;
+	}
+}
 
 /** @param {string} path @param {Place["parameters"]} [parameters] */
 async function ask(path, parameters = {}) {
 	const patience = new AbortController();
 	setTimeout(() => patience.abort(), PATIENCE_MS);
-	const reply = await fetch(`api/v1/${path}${queryString(parameters)}`, { signal: patience.signal }).catch(() =>
-		Promise.reject(new Error("the agent does not answer")),
+	// With this header a refused token comes back as an answer, and not as the browser's dialogue.
+	const options = { signal: patience.signal, headers: { "X-Requested-With": "fetch" } };
+	const reply = await fetch(`api/v1/${path}${queryString(parameters)}`, options).catch(() =>
+		Promise.reject(new Refusal("the agent does not answer", patience.signal.aborted ? "hangs" : "gone")),
 	);
 	const answer = await reply.json().catch(() => ({ error: `the answer is not JSON (HTTP ${reply.status})` }));
-	if (!reply.ok) throw new Error(answer.error);
+	if (!reply.ok) throw new Refusal(answer.error, reply.status);
+	return answer;
+}
+
+/**
+ * It is not asked if the reader has moved on by its turn.
+ * @param {string} path
+ * @param {Place["parameters"]} [parameters]
+ */
+function askInTurn(path, parameters) {
+	const turn = renders;
+	const answer = lanes[0].then(() => (turn === renders ? ask(path, parameters) : Promise.reject(new Error("left"))));
+	lanes.push(answer.catch(() => null));
+	lanes.shift();
 	return answer;
 }
 
@@ -34,9 +62,9 @@ function bundledSeries(subject) {
 	return all.find((series) => subjectKey(series.subject) === subjectKey(subject));
 }
 
-/** @param {Subject} subject @param {Child} label @param {Span} [span] */
-function subjectLink(subject, label, span) {
-	return !bundle || bundledSeries(subject) ? link(subjectPlace(subject, span), label) : label;
+/** @param {Subject} subject @param {Child} label */
+function subjectLink(subject, label) {
+	return !bundle || bundledSeries(subject) ? link(subjectPlace(subject), label) : label;
 }
 
 /** @returns {Promise<Recording>} */
@@ -44,15 +72,16 @@ async function getRecording() {
 	return bundle ? bundle.recording : ask("recording");
 }
 
-/** @returns {Promise<IncidentList>} */
+/** @returns {Promise<IncidentList>} of the range if the reader has asked about a particular time, and else all */
 async function getIncidents() {
-	return bundle ? bundle.incidents : ask("incidents", { limit: 200 });
+	const span = isRangePinned() ? chosenSpan() : {};
+	return bundle ? bundle.incidents : askInTurn("incidents", { ...span, order: "latest", limit: 200 });
 }
 
 /** @param {string} id @returns {Promise<Story & {series?: Series}>} */
 async function getStory(id) {
 	if (bundle) return included(bundle.stories.find((story) => String(story.incident.id) === id));
-	return ask(`incidents/${encodeURIComponent(id)}`);
+	return askInTurn(`incidents/${encodeURIComponent(id)}`);
 }
 
 /** @param {Subject} subject @param {Span} span @param {string} [fields] @returns {Promise<Series>} */
@@ -61,16 +90,25 @@ async function getSeries(subject, span, fields) {
 	// Times cannot be spelled before the host's zone is known.
 	await recordingRead;
 	const points = Math.max(100, Math.min(800, Math.round(byId("view").clientWidth / 2)));
-	return ask("series", { ...subject, ...span, fields, points });
+	return askInTurn("series", { ...subject, ...span, fields, points });
+}
+
+/** @param {SubjectQuery} query @param {Span} span @returns {Promise<SubjectList>} */
+async function getSubjects(query, span) {
+	return bundle ? included(bundle.subjects[query.order]?.[query.kind]) : askInTurn("subjects", { ...query, ...span });
+}
+
+/** @param {Span} span @returns {Promise<MemoryTree>} */
+async function getMemory(span) {
+	return bundle ? bundle.memory : askInTurn("memory", span);
 }
 
 /**
- * @param {{kind: string, order: string, match?: string}} query
- * @param {Span} span
- * @returns {Promise<SubjectList>}
+ * For a part of a view, whose failure leaves the others standing.
+ * @template T
+ * @param {Promise<T>} answer
+ * @returns {Promise<T|Error>}
  */
-async function getSubjects(query, span) {
-	return bundle
-		? included(bundle.subjects[query.order]?.[query.kind])
-		: ask("subjects", { ...query, ...span, limit: 15 });
+function orError(answer) {
+	return answer.catch((/** @type {Error} */ error) => error);
 }

@@ -1,33 +1,40 @@
-// The history of the host, a process, a service or a cgroup.
+// The history of the host, a process, a service, a cgroup or a device.
 
 /** @param {Incident} incident @param {Series} series */
 function concerns(incident, { subject, process }) {
 	if (subject.kind === "process")
-		return incident.pid === process?.pid && incident.start_ticks === process?.start_ticks;
+		return incident.pid === process?.pid
+			? incident.start_ticks === process?.start_ticks
+			: incident.pids.includes(process?.pid ?? 0) && incident.service === process?.service;
 	if (subject.kind === "service") return incident.service === subject.name;
-	return subject.kind === "host" || `${incident.cgroup}/`.startsWith(`${subject.name}/`);
+	if (subject.kind !== "cgroup") return subject.kind === "host";
+	return incident.cgroup !== null && (subject.name === "/" || `${incident.cgroup}/`.startsWith(`${subject.name}/`));
 }
 
-/** @param {Series} series @param {Span} span */
-function subjectLabels({ subject, process }, span) {
-	if (!process) return el("p.labels", subject.kind === "cgroup" && "A cgroup, with all that is below it");
+/** @param {Series} series */
+function subjectLabels({ subject, process, device, last_seen: lastSeen }) {
+	const gone = lastSeen !== null && el("b", `${goneWord(subject.kind)}, last seen ${formatRecentTime(lastSeen)}`);
+	if (!process)
+		return el(
+			"p.labels",
+			subject.kind === "cgroup" && el("span", "A cgroup, with all that is below it"),
+			[DEVICE_TITLES[subject.kind]?.[0], device?.type, device?.label].map((words) => words && el("span", words)),
+			gone,
+		);
 	const isService = subject.kind === "service";
-	const members = { view: "", parameters: { match: subject.name, ...span } };
-	const { service, cgroup, user, executable } = process;
+	/** @param {string} kind @param {string|null} name */
+	const within = (kind, name) => !!name && name !== "/" && el("span", `${kind} `, subjectLink({ kind, name }, name));
 	return el(
 		"p.labels",
 		isService && el("span", "All processes of the service, added up"),
-		isService && !bundle && link(members, "List them"),
+		isService && !bundle && link(placeOf("list", { service: subject.name, order: "size" }), "List them"),
 		!isService && el("span", `pid ${process.pid}`),
 		!isService && el("span", `started ${formatRecentTime(process.started)}`),
-		!isService &&
-			service !== null &&
-			el("span", "service ", subjectLink({ kind: "service", name: service }, service, span)),
-		cgroup !== null &&
-			cgroup !== "/" &&
-			el("span", "cgroup ", subjectLink({ kind: "cgroup", name: cgroup }, cgroup, span)),
-		user !== null && el("span", `user ${user}`),
-		executable !== null && el("span", executable),
+		gone,
+		!isService && within("service", process.service),
+		within("cgroup", process.cgroup),
+		process.user !== null && el("span", `user ${process.user}`),
+		process.executable !== null && el("span", process.executable),
 	);
 }
 
@@ -51,7 +58,7 @@ function fieldSection(series, chosen) {
 	/** @type {Panel} */
 	const panel = {
 		title: series.available[field] + (track?.per_second ? ", a second" : ""),
-		unit: track?.unit ?? "",
+		unit: track?.unit === "bytes" && track.per_second ? "rate" : (track?.unit ?? ""),
 		lines: [[field, field, "blue"]],
 	};
 	return section("Another field", picker, chosen && panelChart(chosen, panel, 200));
@@ -78,12 +85,12 @@ async function subjectView(show) {
 		parameters: { pid, start_ticks, name, program, field },
 	} = here();
 	const subject = { kind, pid, start_ticks, name, program };
-	const usual = bundle || kind === "process" ? "all" : USUAL_RANGE;
-	const span = chosenSpan(usual === "all" ? {} : { begin: usual });
-	const [series, list, chosen] = await Promise.all([
+	const span = chosenSpan();
+	const [series, list, chosen, devices] = await Promise.all([
 		getSeries(subject, span),
 		getIncidents(),
 		field ? getSeries(subject, span, field) : null,
+		kind === "host" ? getDevices(span) : null,
 	]);
 	// The list may have been cut, but the status has all that are open.
 	const isCut = list.total > list.incidents.length;
@@ -104,30 +111,34 @@ async function subjectView(show) {
 	const title = name ?? series.process?.name ?? (pid ? `Process ${pid}` : "The host");
 	const unlisted = incidents.slice(Math.min(open.length, MOST_CARDS));
 	const [main, ...others] = PANELS[kind];
-	show(title, [
+	const mainChart = () =>
+		DEVICE_TITLES[kind] ? panelChart(series, main, MAIN_HEIGHT, true) : subjectChart(series, main, open, limit);
+	const parts = [
 		el("h1", title),
-		subjectLabels(series, span),
+		subjectLabels(series),
 		el("div.cards", open.slice(0, MOST_CARDS).map(incidentCard)),
 		section(
 			"History",
-			rangeTools(usual, series),
+			null,
 			series.time.length
 				? [
-						story ? incidentChart(series, story) : subjectChart(series, main, open, limit),
+						story ? incidentChart(series, story) : mainChart(),
 						chartHint(series),
 						smallCharts(series, story ? PANELS[kind] : others),
 					]
 				: nothingRecorded(latestRecording),
 		),
+		devices && section("Devices", null, deviceTables(devices, Object.keys(DEVICE_TITLES))),
 		unlisted.length > 0 && section("Other incidents", null, incidentTable(unlisted)),
 		isCut &&
 			list.total > known.length &&
 			note(
-				`${list.total - known.length} less urgent incidents of the host are left out. They are listed by `,
+				`${list.total - known.length} earlier incidents of the host are left out. They are listed by `,
 				el("code", "memfloor leaks --all"),
 				".",
 			),
 		!bundle && series.time.length > 0 && fieldSection(series, chosen),
 		eventSection(series),
-	]);
+	];
+	await show(title, parts, { series });
 }

@@ -1,26 +1,38 @@
-// The page of `memfloor heap`: resident memory as nested tiles, each with an area to match its size.
+// Memory as nested tiles, each with an area to match its size. It fills #map, #trail, #details and any #parts.
 
 /** In pixels. A tile shows its parts only if they get this much room, and one too small to point at is left out. */
 const TILE = { heading: 22, line: 18, inset: 3, leastInside: { width: 140, height: 44 }, leastLabelled: 60, least: 4 };
 /** @type {Partial<Record<Part["role"], string>>} */
 const ROLE_WORDS = { holder: "Held by ", type: "Type " };
 
-/** @type {HeapBundle} */
-const heapBundle = JSON.parse(byId("bundle").textContent ?? "");
-/** From the process down to the part that fills the map. */
-let zoomPath = [heapBundle.root];
+/** @type {Part[]} from the whole down to the part that fills the map */
+let zoomPath = [];
+/** What shares are of. */
+let wholeWords = "";
+
+/**
+ * A zoom outlasts a new tree, as far as that has the same parts.
+ * @param {Part} root
+ * @param {string} words
+ */
+function setTreemap(root, words) {
+	const path = [root];
+	for (const { name } of zoomPath.slice(1)) {
+		const part = path[path.length - 1].parts.find((each) => each.name === name && each.parts.length);
+		if (!part) break;
+		path.push(part);
+	}
+	[zoomPath, wholeWords] = [path, words];
+}
 
 /** @param {number|null} bytes */
 function sizeWords(bytes) {
 	return bytes === null ? "unknown" : formatBytes(bytes);
 }
 
-/**
- * Of the resident memory.
- * @param {number|null} bytes
- */
+/** @param {number|null} bytes */
 function shareWords(bytes) {
-	const percent = (100 * (bytes ?? NaN)) / (heapBundle.root.bytes ?? NaN);
+	const percent = (100 * (bytes ?? NaN)) / (zoomPath[0].bytes ?? NaN);
 	if (!Number.isFinite(percent)) return "unknown";
 	return percent > 0 && percent < 0.1 ? "<0.1%" : `${percent.toFixed(1)}%`;
 }
@@ -54,9 +66,11 @@ function showDetails(path) {
 		ROLE_WORDS[part.role],
 		el("b", part.name),
 		`: ${sizeWords(part.bytes)}`,
-		!!heapBundle.root.bytes && `, ${shareWords(part.bytes)} of the resident memory`,
+		!!zoomPath[0].bytes && `, ${shareWords(part.bytes)} of ${wholeWords}`,
 		part.count !== null && `, ${countWords(part.count)} of them`,
+		!!part.change && `, ${formatChange(part.change)} over the range`,
 		".",
+		part.history && link(part.history, " Its history."),
 		within.length > 0 && el("span.quiet", ` Within ${within.join(" › ")}.`),
 	);
 }
@@ -69,17 +83,22 @@ function zoomTo(path) {
 	const part = path[path.length - 1];
 	const left = zoomPath[zoomPath.length - 1];
 	zoomPath = part.parts.length || path.length === 1 ? path : path.slice(0, -1);
-	const labels = drawHeap();
+	const labels = drawTreemap();
 	// The element that had the focus is gone. On the way out, it goes to the tile that was left.
 	(labels.get(part) ?? labels.get(left) ?? labels.values().next().value)?.focus({ preventScroll: true });
-	byId("trail").scrollIntoView({ block: "nearest" });
+	document.getElementById("trail")?.scrollIntoView({ block: "nearest" });
+}
+
+/** @param {Part} part @returns {Child} nothing for a change that is slight beside its size */
+function changeMark({ bytes, change }) {
+	return !!change && Math.abs(change) > Number(bytes) / 100 && el("em", ` ${formatChange(change)}`);
 }
 
 /** @param {Part[]} path @param {boolean} hasText */
 function tileLabel(path, hasText) {
 	const part = path[path.length - 1];
 	const label = button("", () => zoomTo(path));
-	if (hasText) fill(label, el("span", part.name), el("small", sizeWords(part.bytes)));
+	if (hasText) fill(label, el("span", part.name), el("small", sizeWords(part.bytes), changeMark(part)));
 	label.ariaLabel = printable(`${part.name}, ${sizeWords(part.bytes)}`);
 	label.onfocus = label.onmouseenter = () => showDetails(path);
 	return label;
@@ -92,7 +111,7 @@ function tileLabel(path, hasText) {
  */
 function drawTiles(path, room, labels) {
 	const whole = path[path.length - 1];
-	const children = largestFirst(whole).map((part) => ({ part, value: Number(part.bytes), ...room }));
+	const children = largestFirst(whole).flatMap((part) => (part.bytes ? { part, value: part.bytes, ...room } : []));
 	d3.treemapSquarify({ value: sumOfParts(whole), children }, room.x0, room.y0, room.x1, room.y1);
 	return children.flatMap(({ part, x0, y0, x1, y1 }) => {
 		const [width, height] = [x1 - x0, y1 - y0];
@@ -120,26 +139,32 @@ function drawTiles(path, room, labels) {
  */
 function partsSection(whole) {
 	const hasCounts = whole.parts.some((part) => part.count !== null);
+	const hasChanges = whole.parts.some((part) => typeof part.change === "number");
+	/** @param {Part} part */
+	const name = (part) => (part.history ? link(part.history, part.name) : part.name);
 	const rows = largestFirst(whole).map((part) => [
 		sizeWords(part.bytes),
 		shareWords(part.bytes),
 		...(hasCounts ? [countWords(part.count)] : []),
-		part.parts.length ? button(part.name, () => zoomTo([...zoomPath, part])) : part.name,
+		...(hasChanges ? [!!part.change && formatChange(part.change)] : []),
+		part.parts.length ? button(part.name, () => zoomTo([...zoomPath, part])) : name(part),
 	]);
+	const optional = [...(hasCounts ? ["Count.number.wide"] : []), ...(hasChanges ? ["Change.number"] : [])];
 	return section(
 		`In ${whole.name}`,
 		null,
-		table(["Size.number", "Share.number", ...(hasCounts ? ["Count.number.wide"] : []), "Part.rest"], rows),
+		table(["Size.number", hasChanges ? "Share.number.wide" : "Share.number", ...optional, "Part.rest.name"], rows),
 		sumOfParts(whole) > (whole.bytes ?? Infinity) &&
 			note(`These are estimates, and add up to more than its ${sizeWords(whole.bytes)}.`),
 	);
 }
 
 /** @returns {Map<Part, HTMLElement>} the label of each tile */
-function drawHeap() {
+function drawTreemap() {
 	const whole = zoomPath[zoomPath.length - 1];
-	const map = byId("map");
+	const [map, parts] = ["map", "parts"].map((id) => document.getElementById(id));
 	const labels = new Map();
+	if (!map) return labels;
 	fill(
 		byId("trail"),
 		zoomPath.map((part, i) =>
@@ -153,32 +178,15 @@ function drawHeap() {
 		drawTiles(zoomPath, { x0: 0, y0: 0, x1: map.clientWidth, y1: map.clientHeight }, labels),
 		!whole.parts.length && note("How this memory divides is not known."),
 	);
-	fill(byId("parts"), whole.parts.length > 0 && partsSection(whole));
+	if (parts) fill(parts, whole.parts.length > 0 && partsSection(whole));
 	showDetails();
 	return labels;
 }
 
-addEventListener("DOMContentLoaded", () => {
-	const { headline, notes, types } = heapBundle;
-	followTheme();
-	document.title = printable(`${heapBundle.root.name} · memfloor heap`);
-	fill(byId("headline"), headline);
-	fill(
-		byId("notes"),
-		notes.map(({ text }) => el("p", text)),
-	);
-	const rows = types.map(({ type, count, bytes }) => [
-		sizeWords(bytes),
-		shareWords(bytes),
-		countWords(count),
-		type ?? "?",
-	]);
-	const columns = ["Size.number", "Share.number", "Count.number.wide", "Type.rest"];
-	fill(byId("types"), rows.length > 0 && section("Largest types in the whole heap", null, table(columns, rows)));
-	drawHeap();
-	byId("view").setAttribute("aria-busy", "false");
-	addEventListener("resize", drawHeap);
-	addEventListener("keydown", ({ key }) => {
-		if (key === "Escape" && zoomPath.length > 1) zoomTo(zoomPath.slice(0, -1));
+function followTreemap() {
+	addEventListener("resize", drawTreemap);
+	addEventListener("keydown", ({ key, target }) => {
+		if (key === "Escape" && zoomPath.length > 1 && !(target instanceof HTMLInputElement))
+			zoomTo(zoomPath.slice(0, -1));
 	});
-});
+}

@@ -143,6 +143,7 @@ function incidentChart(series, story) {
  * @param {number|null} limit of the cgroup that it is in
  */
 function subjectChart(series, panel, incidents, limit) {
+	if (!series.fields[panel.lines[0][0]]) return null;
 	const range = timeRange(series);
 	const floor = windowFloor(series, panel.lines[0][0]);
 	const [times, levels] = floor[0]?.curve ?? [[], []];

@@ -39,8 +39,10 @@ interface Series {
 		user: string | null;
 		executable: string | null;
 	} | null;
+	device: { type: string | null; label: string | null } | null;
 	begin: number | null;
 	end: number | null;
+	last_seen: number | null;
 	step_seconds: number;
 	thinned: boolean;
 	time: number[];
@@ -82,6 +84,7 @@ interface Incident {
 	id: number;
 	kind: string;
 	pid: number | null;
+	pids: number[];
 	start_ticks: number | null;
 	name: string;
 	service: string | null;
@@ -98,9 +101,11 @@ interface Incident {
 	closed: number | null;
 	outcome: string | null;
 	diagnosis: { summary: string; time: number | null } | null;
+	restart?: { order: number; leaks: number } | null;
+	follow_up?: { result: string; pid: number | null } | null;
 	silenced_until?: number | null;
 	post_mortem?: { time: number; summary: string } | null;
-	words: Record<"signal" | "duration", string> &
+	words: Record<"state" | "signal" | "duration", string> &
 		Record<"outcome" | "rate" | "rate_range" | "floor" | "onset_floor" | "time_left" | "time_left_range", string | null>;
 	lines: {
 		fitted: [number, number][] | null;
@@ -128,17 +133,54 @@ interface Story {
 	end: number | null;
 }
 
+interface SubjectQuery {
+	kind: string;
+	order: string;
+	match?: string;
+	service?: string;
+	offset?: number;
+	limit?: number;
+}
+
+interface Ranked {
+	subject: Subject;
+	name: string;
+	service: string | null;
+	type: string | null;
+	label: string | null;
+	amount: number;
+	new: boolean;
+	last_seen: number | null;
+	seconds: number;
+	growth_bytes: number | null;
+	peak_bytes: number | null;
+	processes: number | null;
+	values: Record<string, number | undefined>;
+	words: Record<"size" | "growth" | "limit", string | null>;
+}
+
 interface SubjectList {
 	time: number | null;
 	since: number | null;
 	total: number;
-	subjects: {
-		subject: Subject;
+	thinned: boolean;
+	subjects: Ranked[];
+	leaders: Record<string, Ranked | undefined>;
+}
+
+interface MemoryTree {
+	time: number | null;
+	since: number | null;
+	total_bytes: number | null;
+	available_bytes: number | null;
+	swap_used_bytes: number | null;
+	parts: {
+		part: string;
+		parent: string | null;
 		name: string;
-		service: string | null;
-		growth_bytes: number | null;
-		processes: number | null;
-		words: { size: string; growth: string | null; limit: string | null };
+		bytes: number;
+		change_bytes: number | null;
+		pid: number | null;
 	}[];
 }
 
@@ -170,16 +212,19 @@ interface Bundle {
 	incidents: IncidentList;
 	stories: (Story & { series: Series })[];
 	series: Series[];
+	memory: MemoryTree;
 	subjects: Record<string, Record<string, SubjectList | undefined> | undefined>;
 }
 
-/** A part of a process's resident memory, from treemap.c. */
+/** A tile of a treemap: from treemap.c, or made of the host's memory tree. */
 interface Part {
 	name: string;
-	role: "process" | "kind" | "holder" | "lost" | "free" | "type" | "rest";
+	role: "process" | "kind" | "holder" | "lost" | "free" | "type" | "rest" | "service" | "cache";
 	/** Only the process's may be unknown. */
 	bytes: number | null;
 	count: number | null;
+	change?: number | null;
+	history?: Place;
 	parts: Part[];
 }
 

@@ -40,6 +40,21 @@ function formatDuration(seconds) {
 	return first < 0 ? "0s" : words.slice(first, first + 2).join("");
 }
 
+/** @param {number} seconds of CPU time, or of waiting */
+function formatSeconds(seconds) {
+	return seconds < 60 ? `${seconds.toFixed(seconds && seconds < 1 ? 2 : 1)}s` : formatDuration(seconds);
+}
+
+/** @param {number} bytes */
+function formatChange(bytes) {
+	return `${bytes > 0 ? "+" : ""}${formatBytes(bytes)}`;
+}
+
+/** @param {number} share */
+function formatShare(share) {
+	return share > 0 && share < 0.01 ? "<1%" : `${Math.round(100 * share)}%`;
+}
+
 /** @param {number} time */
 function browserOffset(time) {
 	return -60 * new Date(time * 1000).getTimezoneOffset();
@@ -97,12 +112,21 @@ function verdictWords({ state, words }) {
 }
 
 /** @param {Incident} incident */
-function incidentBadge(incident) {
-	if (incident.closed)
-		return incident.outcome === "oom_killed" ? el("span.badge.critical", "OOM-killed") : el("span.badge", "closed");
-	const tone = incident.severity === "info" && incident.state === "leaking" ? "notice" : incident.severity;
-	return el(
-		`span.badge.${tone}`,
-		incident.severity === "info" ? incident.state : `${incident.state}, ${incident.severity}`,
-	);
+function incidentBadge({ closed, state, severity, words }) {
+	/** @type {Record<string, string|undefined>} */
+	const tones = { killed: ".critical", recurred: ".warning", fixed: ".good" };
+	if (closed)
+		return el(`span.badge${tones[words.state] ?? ""}`, words.state === "killed" ? "OOM-killed" : words.state);
+	const tone = severity === "info" && state === "leaking" ? "notice" : severity;
+	return el(`span.badge.${tone}`, severity === "info" ? words.state : `${words.state}, ${severity}`);
+}
+
+/** @param {Incident} incident */
+function followUpWords({ follow_up: followUp }) {
+	return followUp?.result === "waiting" && followUp.pid ? "checking the fix" : null;
+}
+
+/** @param {string} kind of a subject that has gone */
+function goneWord(kind) {
+	return { process: "exited", service: "stopped" }[kind] ?? "removed";
 }

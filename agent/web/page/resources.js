@@ -1,0 +1,141 @@
+// The host's four resources over the range: how busy each got, when, and who used most of it.
+
+/** @typedef {{value: number, time: number, field: string}} Peak */
+
+const NEARLY_FULL = 0.9;
+/** Tasks that stall for this share of a point's time are worth a badge. */
+const NOTABLE_STALL = 0.2;
+
+/**
+ * @param {Series} series
+ * @param {string[]} fields
+ * @param {"mean"|"max"} [of]
+ * @returns {Peak|null} the highest among them
+ */
+function peakOf(series, fields, of = "max") {
+	const peaks = fields.flatMap((field) => {
+		const values = series.fields[field]?.[of] ?? [];
+		const at = values.indexOf(highest(values));
+		return at < 0 ? [] : { value: Number(values[at]), time: series.time[at], field };
+	});
+	return peaks.sort((first, second) => second.value - first.value)[0] ?? null;
+}
+
+/** @param {Series} series @param {string} resource @param {boolean} isFull */
+function strainBadge(series, resource, isFull) {
+	const stall = peakOf(series, [`psi_${resource}_some_seconds`], "mean")?.value ?? 0;
+	if (stall >= NOTABLE_STALL) return el("span.badge.notice", `stalled ${formatShare(stall)}`);
+	return isFull && el("span.badge.notice", "busy");
+}
+
+/** @param {Ranked|undefined} row @param {Child} name @param {(amount: number) => string} format */
+function culpritLine(row, name, format) {
+	return (
+		!!row &&
+		row.amount > 0 &&
+		el("dd.remark.culprit", name, ` ${format(row.amount)}`, row.last_seen !== null && `, ${goneWord(row.subject.kind)}`)
+	);
+}
+
+/**
+ * @param {string} order
+ * @param {string} title
+ * @param {Child} badge
+ * @param {Peak|null} peak
+ * @param {(peak: Peak) => [figure: string, what: string]} words
+ * @param {...Child} remarks
+ */
+function resourceTile(order, title, badge, peak, words, ...remarks) {
+	const [figure, what] = peak ? words(peak) : [];
+	return el(
+		"div",
+		el("dt", link(placeOf("list", { order }), title), badge),
+		peak
+			? [el("dd", figure), el("dd.remark", `${what} at its peak, ${formatRecentTime(peak.time)}`)]
+			: el("dd.remark", "not recorded"),
+		...remarks,
+	);
+}
+
+/** @param {Series} series @param {SubjectList["leaders"]} leaders @param {Devices} devices */
+function resourceTiles(series, leaders, devices) {
+	/** @param {string} order @param {(amount: number) => string} format */
+	function culprit(order, format) {
+		const row = leaders[order];
+		return culpritLine(row, row && rankedLink(row), format);
+	}
+	/** @param {Peak|null} peak @param {string} whole */
+	const share = (peak, whole) => (peak?.value ?? NaN) / (peakOf(series, [whole])?.value ?? NaN);
+	/** @type {Record<string, string>} */
+	const ways = {
+		disk_written_bytes: "written",
+		disk_read_bytes: "read",
+		net_received_bytes: "received",
+		net_sent_bytes: "sent",
+		loopback_bytes: "over loopback",
+	};
+	/** @param {Peak} peak @returns {[string, string]} */
+	const rateWords = ({ value, field }) => [formatRate(value), ways[field]];
+	const [disk, full] = [devicesOf(devices, "disk")[0], devicesOf(devices, "filesystem")[0]];
+	const links = [...devicesOf(devices, "netns"), ...devicesOf(devices, "interface")];
+	// A container's traffic also passes an interface of the host, and the container says more.
+	const talker = links.find((row) => row.amount >= highest(links.map(({ amount }) => amount)) / 2);
+	return el(
+		"dl.figures.resources",
+		resourceTile(
+			"rise",
+			"Memory",
+			strainBadge(series, "memory", share(peakOf(series, ["used_bytes"]), "mem_total_bytes") >= NEARLY_FULL),
+			peakOf(series, ["used_bytes"]),
+			(peak) => [formatShare(share(peak, "mem_total_bytes")), `${formatBytes(peak.value)} in use`],
+			culprit("rise", formatChange),
+		),
+		resourceTile(
+			"cpu",
+			"CPU",
+			strainBadge(series, "cpu", share(peakOf(series, ["cpu_busy_seconds"], "mean"), "cpus") >= NEARLY_FULL),
+			peakOf(series, ["cpu_busy_seconds"]),
+			(peak) => [
+				formatShare(Math.min(share(peak, "cpus"), 1)),
+				`of ${counted(peakOf(series, ["cpus"])?.value ?? 0, "core")}`,
+			],
+			culprit("cpu", formatSeconds),
+		),
+		resourceTile(
+			"io",
+			"Disk",
+			strainBadge(series, "io", disk?.amount / disk?.seconds >= NEARLY_FULL),
+			peakOf(series, ["disk_written_bytes", "disk_read_bytes"]),
+			rateWords,
+			culprit("io", formatBytes),
+			full?.amount >= NEARLY_FULL &&
+				el("dd.remark.culprit", deviceLink(full), el("b.alarming", ` is ${formatShare(full.amount)} full`)),
+		),
+		resourceTile(
+			"network",
+			"Network",
+			null,
+			peakOf(series, ["net_received_bytes", "net_sent_bytes", "loopback_bytes"]),
+			rateWords,
+			culpritLine(talker, talker && deviceLink(talker), formatBytes),
+		),
+	);
+}
+
+/** @param {Series} series @param {SubjectList|Error} processes @param {Devices} devices */
+function hostSection(series, processes, devices) {
+	return section(
+		"Host",
+		link(subjectPlace({ kind: "host" }), "More charts"),
+		series.time.length
+			? [
+					resourceTiles(series, processes instanceof Error ? {} : processes.leaders, devices),
+					el(
+						"div.charts",
+						RESOURCE_PANELS.map((panel, i) => panelChart(series, panel, 140, i < 2)),
+					),
+					chartHint(series),
+				]
+			: nothingRecorded(latestRecording),
+	);
+}

@@ -1,0 +1,194 @@
+#include "lib/history/members.h"
+
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+#include "lib/history/tracks.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/param.h>
+
+/* A start time is worked out from the uptime, which is read somewhat after the sample's time. */
+enum { START_SLACK_MS = 2000 };
+
+static bool is_wanted(const struct tally_query *query, const struct member_names *names)
+{
+	if (names->is_other_kind || (query->kind == HISTORY_SERVICE && !names->service) ||
+	    (query->service && !text_equal(query->service, names->service)))
+		return false;
+	if (!query->match)
+		return true;
+	SCOPED char *all = query->kind == HISTORY_SERVICE ? xstrdup(names->service)
+	                   : query->kind == HISTORY_PROCESS
+	                           ? xasprintf("%d %s %s %s", names->pid, names->name,
+	                                       text_or(names->program, ""), text_or(names->service, ""))
+	                           : xasprintf("%s %s", names->name, text_or(names->label, ""));
+	return text_has_words(all, query->match);
+}
+
+static struct ranked *subject_of(struct members *members, const char *key, const struct member_names *names)
+{
+	bool is_service = members->query->kind == HISTORY_SERVICE;
+	struct ranked *subject = ranking_at(members->ranking, is_service ? names->service : key);
+	subject->holders++;
+	subject->pid = names->pid;
+	subject->start_ticks = names->start_ticks;
+	text_replace(&subject->name, is_service ? names->service : names->name);
+	text_replace(&subject->service, names->service);
+	text_replace(&subject->type, names->type);
+	text_replace(&subject->label, names->label);
+	return subject;
+}
+
+/* By its key, or if that is NULL by its id. */
+static struct member *claim(struct members *members, int64_t id, const char *key)
+{
+	struct member_list *list = &members->departed;
+	for (size_t i = 0; i < list->count; i++) {
+		size_t at = (members->next_departed + i) % list->count;
+		struct member *member = list->items[at];
+		if (key ? !text_equal(member->key, key) : member->id != id)
+			continue;
+		list->items[at] = list->items[--list->count];
+		members->next_departed = at + 1;
+		return member;
+	}
+	return NULL;
+}
+
+struct member *members_claim(struct members *members, int64_t id)
+{
+	return claim(members, id, NULL);
+}
+
+struct member *member_new(struct members *members, int64_t id, const struct member_names *names,
+                          bool is_arrival)
+{
+	const struct field_table *fields = tracks_stored(members->query->kind);
+	struct member *member = xcalloc(1, sizeof *member + fields->count * sizeof *member->values);
+	/* A brief process has no ticks. */
+	int64_t start = names->start_ticks ? names->start_ticks : -or_zero(names->started_ms);
+	*member = (struct member){ id, .bytes = UNKNOWN, .born_ms = names->started_ms,
+		                   .key = names->pid ? xasprintf("%d %" PRId64, names->pid, start)
+		                                     : xstrdup(names->name) };
+	if (is_wanted(members->query, names))
+		member->subject = subject_of(members, member->key, names);
+	struct member *before = claim(members, 0, member->key);
+	if (before) {
+		member->is_born = before->is_born;
+		memcpy(member->values, before->values, fields->count * sizeof *member->values);
+		member_free(before);
+		return member;
+	}
+	member->is_born = members->phase > PHASE_BASE &&
+	                  (names->pid ? names->started_ms > members->base_ms - START_SLACK_MS : is_arrival);
+	for (size_t i = 0; i < fields->count; i++)
+		member->values[i] = member->is_born && fields->items[i].kind == KIND_COUNTER ? 0 : UNKNOWN;
+	return member;
+}
+
+void member_free(struct member *member)
+{
+	if (member->subject)
+		member->subject->holders--;
+	free(member->key);
+	free(member);
+}
+
+void member_list_clear(struct member_list *list)
+{
+	while (list->count)
+		member_free(list->items[--list->count]);
+}
+
+static void take_values(const struct members *members, struct member *member, const int64_t *values)
+{
+	const struct field_table *fields = tracks_stored(members->query->kind);
+	for (size_t i = 0; i < fields->count; i++) {
+		if (values[i] == UNKNOWN)
+			continue;
+		int64_t rise =
+			members->phase > PHASE_BASE ? or_zero(difference(values[i], member->values[i])) : 0;
+		member->values[i] = values[i];
+		if (member->subject && fields->items[i].kind == KIND_COUNTER)
+			member->subject->values[i] = or_zero(member->subject->values[i]) + rise;
+	}
+}
+
+void member_take_row(struct members *members, struct member *member, const int64_t *values)
+{
+	enum history_kind kind = members->query->kind;
+	const struct field_table *fields = tracks_stored(kind);
+	take_values(members, member, values);
+	int64_t bytes = tracks_level(kind, values);
+	member->bytes = bytes == UNKNOWN ? member->bytes : bytes;
+	if (history_is_of_processes(kind))
+		member->mapped_bytes =
+			MAX(member->mapped_bytes,
+		            or_zero(values[PROCESS_file_bytes]) + or_zero(values[PROCESS_shmem_bytes]));
+	else
+		for (size_t i = 0; member->subject && i < fields->count; i++)
+			if (fields->items[i].kind == KIND_GAUGE)
+				member->subject->values[i] = values[i];
+}
+
+static void note_seen(const struct members *members, const struct member *member, int64_t time_ms)
+{
+	struct ranked *subject = member->subject;
+	if (subject->first_ms == UNKNOWN)
+		subject->first_ms = member->is_born && member->born_ms != UNKNOWN
+		                            ? MIN(MAX(member->born_ms, members->base_ms), time_ms)
+		                            : time_ms;
+	subject->last_ms = MAX(subject->last_ms, time_ms);
+}
+
+void member_take_last(struct members *members, struct member *member, int64_t time_ms)
+{
+	struct ranked *subject = member->subject;
+	if (!subject || members->phase <= PHASE_BASE)
+		return;
+	note_seen(members, member, time_ms);
+	subject->peak_bytes = MAX(subject->peak_bytes, member->bytes);
+	if (!subject->frame || (subject->members == 1 && subject->holders == 1)) {
+		subject->last_bytes = member->bytes;
+		subject->members = 1;
+	}
+}
+
+void member_take_exit(struct members *members, struct member *member, const int64_t *values,
+                      int64_t peak_bytes)
+{
+	take_values(members, member, values);
+	/* The kernel's peak is of its whole life, and of all that was resident. */
+	if (member->subject && member->is_born)
+		member->subject->peak_bytes =
+			MAX(member->subject->peak_bytes, difference(peak_bytes, member->mapped_bytes));
+}
+
+static void count(const struct members *members, const struct member *member, int64_t time_ms)
+{
+	struct ranked *subject = member->subject;
+	if (subject->frame != members->frame) {
+		subject->frame = members->frame;
+		subject->members = 0;
+		subject->last_bytes = UNKNOWN;
+		subject->is_new &= members->phase != PHASE_BASE;
+		note_seen(members, member, time_ms);
+	}
+	subject->members++;
+	if (member->bytes != UNKNOWN)
+		subject->last_bytes = or_zero(subject->last_bytes) + member->bytes;
+	if (members->phase == PHASE_BASE)
+		subject->first_bytes = subject->last_bytes;
+	subject->peak_bytes = MAX(subject->peak_bytes, subject->last_bytes);
+}
+
+void members_count(struct members *members, int64_t time_ms)
+{
+	members->frame++;
+	if (members->phase == PHASE_BASE)
+		members->base_ms = time_ms;
+	for (size_t i = 0; members->phase != PHASE_BEFORE && i < members->present.count; i++)
+		if (members->present.items[i]->subject)
+			count(members, members->present.items[i], time_ms);
+}

@@ -1,0 +1,56 @@
+/* The processes, cgroups or devices of a tally, each with the subject that it counts toward. No I/O. */
+#pragma once
+
+#include "lib/history/tally.h"
+
+/* From the store's table of names. Any text but the name may be NULL. */
+struct member_names {
+	const char *name, *program, *service, *type, *label;
+	pid_t pid;
+	int64_t start_ticks, started_ms;
+	bool is_other_kind; /* all devices share a table */
+};
+
+struct member {
+	int64_t id, last_seq, row_seq; /* within the segment */
+	char *key;                     /* the same after an exec, and in the next segment */
+	struct ranked *subject;        /* NULL if the query leaves it out */
+	bool is_born;                  /* within the range, so that its counters began at 0 */
+	int64_t born_ms, bytes, mapped_bytes;
+	int64_t values[];
+};
+
+struct member_list {
+	struct member **items;
+	size_t count, capacity;
+};
+
+/* Values from before the base sample are only noted. Growth and counters count from it. */
+enum tally_phase { PHASE_BEFORE, PHASE_BASE, PHASE_WITHIN };
+
+struct members {
+	const struct tally_query *query;
+	struct ranking *ranking;
+	enum tally_phase phase;
+	int64_t frame, base_ms;
+	struct member_list present;  /* by id */
+	struct member_list departed; /* each may yet get an exit, or a successor with its key */
+	size_t next_departed;        /* where a search begins, as they are wanted in order */
+};
+
+/* It is in neither list. `is_arrival` says that it was not there a sample ago, where its names cannot. */
+struct member *member_new(struct members *members, int64_t id, const struct member_names *names,
+                          bool is_arrival);
+void member_free(struct member *member);
+void member_take_row(struct members *members, struct member *member, const int64_t *values);
+/* Counts it as last seen then. */
+void member_take_last(struct members *members, struct member *member, int64_t time_ms);
+/* `values` has only the counters. */
+void member_take_exit(struct members *members, struct member *member, const int64_t *values,
+                      int64_t peak_bytes);
+
+/* Removes it from the departed. NULL if it is not there. */
+struct member *members_claim(struct members *members, int64_t id);
+/* Counts those that are present toward their subjects. */
+void members_count(struct members *members, int64_t time_ms);
+void member_list_clear(struct member_list *list);

@@ -1,0 +1,64 @@
+/* Subjects with what they used in a range, in the order of who used most. It keeps only those that can be
+ * among the first, however many came and went. No I/O. */
+#pragma once
+
+#include "lib/history/types.h"
+
+// clang-format off
+#define RANKING_ORDERS(X) \
+	X(SIZE,   "size")   /* at the end; those that have gone follow, by their peak */ \
+	X(GROWTH, "growth") /* up to the end, or for those that have gone up to their peak */ \
+	X(RISE,   "rise")   /* up to the peak */ \
+	X(CPU,    "cpu") \
+	X(WAIT,   "wait")   /* for a CPU, or at a limit on it */ \
+	X(IO,     "io")     /* bytes in both directions */ \
+	X(BUSY,   "busy")   /* a disk's time, or the share of a file system's space */
+// clang-format on
+#define AS_RANKING_ORDER(constant, name) RANK_BY_##constant,
+enum ranking_order { RANKING_ORDERS(AS_RANKING_ORDER) RANK_ORDER_COUNT };
+extern const char *const ranking_order_names[RANK_ORDER_COUNT];
+
+/* A process, the processes of a service, a cgroup or a device. Its bytes are those of tracks_level(). */
+struct ranked {
+	char *key; /* unique within the kind: the name, or a process's pid and start */
+	char *name, *service, *type, *label;
+	pid_t pid;
+	int64_t start_ticks;
+	int64_t first_bytes, last_bytes, peak_bytes;
+	int64_t first_ms, last_ms; /* between which it was counted; UNKNOWN if it had gone before the range */
+	int members;               /* as it was last seen */
+	bool is_new, is_gone;
+
+	int64_t frame; /* the last that counted it */
+	int holders;   /* it stays while it has any */
+	double rank;
+	bool is_kept;
+
+	int64_t values[]; /* by the kind's stored fields: what a counter rose by, and a gauge's last value */
+};
+
+struct ranking {
+	enum history_kind kind;
+	size_t limit; /* so many are kept in each order */
+	struct ranked **items;
+	size_t count, capacity;
+	int64_t first_ms, last_ms; /* of the range's samples; UNKNOWN if there is none */
+	bool is_thinned;           /* samples were passed over, so a peak may be missing */
+
+	void *by_key;
+	size_t prune_at, dropped[RANK_ORDER_COUNT];
+	uint64_t counters[RANK_ORDER_COUNT]; /* a bit for each field that counts in it */
+};
+
+void ranking_init(struct ranking *ranking, enum history_kind kind, size_t limit);
+void ranking_free(struct ranking *ranking);
+#define SCOPED_RANKING __attribute__((cleanup(ranking_free))) struct ranking
+
+/* Finds or adds it. Others that have no holder may be dropped. */
+struct ranked *ranking_at(struct ranking *ranking, const char *key);
+
+bool ranking_order_applies(enum history_kind kind, enum ranking_order order);
+/* In bytes, seconds or a share. NaN if it has no such figure. */
+double ranking_amount(const struct ranking *ranking, const struct ranked *ranked, enum ranking_order order);
+/* Puts those with a figure first, and gives their number. `*total` includes those that were dropped. */
+size_t ranking_sort(struct ranking *ranking, enum ranking_order order, size_t *total);
