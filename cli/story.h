@@ -1,6 +1,7 @@
 /* A subject's past as a chart and words, with its incident if it has one. `show` and the screen share it. */
 #pragma once
 
+#include "lib/history/history.h"
 #include "lib/history/incident.h"
 #include "lib/render/account.h"
 

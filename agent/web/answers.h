@@ -1,6 +1,7 @@
 /* The API's answers, as docs/api.md describes them. The agent serves them, and a report holds them. */
 #pragma once
 
+#include "lib/history/history.h"
 #include "lib/history/incident.h"
 #include "lib/history/ranking.h"
 #include "lib/model/status.h"

@@ -20,7 +20,6 @@ struct usage_option {
 	bool *flag;
 	const char **text; /* one of `words`, if there are any */
 	int64_t *time_ms;
-	bool ends_range; /* that the command's other time begins */
 	int64_t *id; /* from 1 to INT32_MAX */
 	/* For any other kind. Gives 0, a negative errno, or OPTION_ANSWERED. */
 	int (*parse)(const char *text, struct error *err);
@@ -28,7 +27,8 @@ struct usage_option {
 
 	const char *const *words; /* the choices for `text`; otherwise only offered */
 	enum completion completion;
-	char letter; /* 0 for none */
+	char letter;     /* 0 for none */
+	bool ends_range; /* its time ends the range that the command's other time begins */
 };
 
 /* The option has done all there is to do, and the program exits. */

@@ -1,9 +1,10 @@
 /* One incident with what it takes to draw it. */
 #pragma once
 
-#include "lib/history/history.h"
+#include "lib/history/types.h"
 #include "lib/model/incident.h"
 #include "lib/model/point.h"
+#include "lib/store/directory.h"
 
 struct incident_story {
 	struct incident *record;
