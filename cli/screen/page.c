@@ -98,7 +98,11 @@ static int draw_headline(const struct page *page, const struct page_input *input
 		           figure_time(process->started_ms, input->time_ms).text, command ? command : "?");
 	} else {
 		pen_printf(&title, STYLE_STRONG, "%s %s", history_kind_names[query->kind], query->name);
-		pen_put(&status, STYLE_PLAIN, "no open incident");
+		const struct device *device = page->story.history.device;
+		pen_put(&status, STYLE_PLAIN,
+		        query->kind < HISTORY_DISK ? "no open incident"
+		        : device                   ? text_or(device->label, text_or(device->type, ""))
+		                                   : "");
 	}
 	return status.row + 1;
 }
@@ -219,6 +223,8 @@ static const struct verdict *find_verdict(const struct page *page, const struct 
 	const struct history_query *query = &page->target.query;
 	if (page->target.incident)
 		return verdict_by_id(verdicts, page->target.incident);
+	if (query->kind >= HISTORY_DISK)
+		return NULL;
 	if (query->kind != HISTORY_PROCESS)
 		return verdict_of_group(verdicts, query->kind, query->name);
 	return verdict_of_process(verdicts,

@@ -12,11 +12,12 @@ static void add_text(struct list *list, const char *title, const char *text)
 	list_add_cell(list, title, FORM_TEXT, (struct cell){ .text = text_or(text, "") });
 }
 
-static void begin_row(struct list *list, const struct device *device, double weight)
+static void begin_row(struct list *list, const struct device *device, double weight,
+                      enum device_field charted)
 {
-	struct row *row = list_add_row(list, trail_key_of_name(device->name, false) + device->kind,
-	                               (struct target){ 0 });
-	row->weight = weight;
+	struct target target = { .query = { HISTORY_DISK + device->kind, .name = device->name },
+		                 .charted = &device_fields.items[charted] };
+	list_add_row(list, trail_key_of_name(device->name, false) + device->kind, target)->weight = weight;
 }
 
 static void add_figure(struct list *list, const struct scene *scene, const struct device *device,
@@ -43,7 +44,7 @@ void view_disks(struct list *list, const struct view_input *input)
 		const struct device *disk = disks->items[i];
 		double requests = scene_device_figure(scene, disk, DEVICE_reads) +
 		                  scene_device_figure(scene, disk, DEVICE_writes);
-		begin_row(list, disk, scene_device_load(scene, disk));
+		begin_row(list, disk, scene_device_load(scene, disk), DEVICE_written_bytes);
 		add_text(list, "DISK", disk->name);
 		add_share(list, "BUSY", scene_device_figure(scene, disk, DEVICE_busy_seconds));
 		for (enum device_field id = DEVICE_read_bytes; id <= DEVICE_writes; id++)
@@ -66,8 +67,11 @@ void view_network(struct list *list, const struct view_input *input)
 		for (size_t i = 0; i < scene->now.devices[kind].count; i++) {
 			const struct device *device = scene->now.devices[kind].items[i];
 			bool is_namespace = kind == DEVICE_NETNS;
+			bool sends = scene_device_figure(scene, device, DEVICE_sent_bytes) >
+			             scene_device_figure(scene, device, DEVICE_received_bytes);
 			begin_row(list, device,
-			          scene_device_load(scene, device) * (is_namespace ? NAMESPACE_LEAD : 1));
+			          scene_device_load(scene, device) * (is_namespace ? NAMESPACE_LEAD : 1),
+			          sends ? DEVICE_sent_bytes : DEVICE_received_bytes);
 			add_text(list, "NAME", text_or(device->label, device->name));
 			add_text(list, "TYPE", is_namespace ? "netns" : device->type);
 			for (enum device_field id = DEVICE_received_bytes; id <= DEVICE_send_drops; id++)
@@ -87,7 +91,7 @@ void view_filesystems(struct list *list, const struct view_input *input)
 		const struct device *before =
 			devices_find(&scene->before.devices[DEVICE_FILESYSTEM], filesystem->name);
 		double used = scene_device_figure(scene, filesystem, DEVICE_used_bytes);
-		begin_row(list, filesystem, scene_device_load(scene, filesystem));
+		begin_row(list, filesystem, scene_device_load(scene, filesystem), DEVICE_used_bytes);
 		add_text(list, "MOUNT", filesystem->name);
 		add_share(list, "FULL", filesystem_fullness(filesystem));
 		for (enum device_field id = DEVICE_size_bytes; id <= DEVICE_available_bytes; id++)

@@ -91,6 +91,7 @@ def test_the_replay_puts_each_first(recording, terminals):
     terminal = replay(loopback(recording), "sent_bytes")
     terminal.shows(r"^NET .* loopback [\d.]+M/s")
     terminal.press("n").shows("no traffic by process", r"^NAME .*\nlo +loopback +[\d.]+M/s +[\d.]+M/s")
+    terminal.press("Enter").shows("^interface lo", "Received, per second", "MiB ┤")
     printed = memfloor("replay", "--store", recording.store, "-b", rows_of(recording, "memory")[-1]["time"]).stdout
     assert re.search(rf"PID +NAME .*\n *{recording.pids['memory']} +memory-hog +12\dM", printed)
     need_storage(recording)
@@ -100,6 +101,7 @@ def test_the_replay_puts_each_first(recording, terminals):
                               rf"PID NAME +READ +WRITE .*\n *{recording.pids['disk']} disk-hog +\S+ +[\d.]+[KM]/s")
     terminal.press("Enter").shows("^disk-hog", "per second", "[KM]iB ┤")
     terminal.press("f").shows("^MOUNT +FULL", r"^/\S* +[\d.]+% ")
+    terminal.press("Enter").shows("^filesystem /", "Space in use", "B ┤")
 
 
 def test_the_page_and_the_report_put_each_first_with_the_same_figures(recording, agents, tmp_path):
