@@ -5,7 +5,7 @@
 #include "agent/orders/orders.h"
 #include "agent/status/summary.h"
 #include "agent/tracking/checkpoint.h"
-#include "agent/tracking/review.h"
+#include "agent/tracking/judge.h"
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
 #include "lib/base/log.h"
@@ -100,14 +100,14 @@ void agent_sample_suspects(struct agent *agent)
 	tracker_update_suspects(&agent->tracker);
 }
 
-static struct process_verdict *judge_process(const void *tracker, pid_t pid)
+static struct process_verdict *answer_for_process(const void *tracker, pid_t pid)
 {
-	return review_process(tracker, pid);
+	return judge_process(tracker, pid);
 }
 
 void agent_answer_inquiry(struct agent *agent)
 {
-	inquiry_answer(&agent->present.inquiry, judge_process, &agent->tracker);
+	inquiry_answer(&agent->present.inquiry, answer_for_process, &agent->tracker);
 }
 
 bool agent_needs_restart(const struct agent *agent)

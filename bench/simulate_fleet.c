@@ -14,11 +14,19 @@ int main(int argc, char **argv)
 		return 2;
 	}
 	int services = (int)weeks / FLEET_WEEKS_PER_SERVICE, simulated = services * FLEET_WEEKS_PER_SERVICE;
-	struct fleet_result healthy = fleet_run(seed, services, false);
-	printf("%d healthy process-weeks: %d warnings, %d flags, leaking %.2f%% of the time\n", simulated,
-	       healthy.warnings, healthy.flags, 100 * healthy.leaking_weeks / simulated);
-	struct fleet_result leaking = fleet_run(seed, services, true);
-	printf("the same %d services with a slow leak: %d found, after %.1f days on average\n", services,
-	       leaking.found, leaking.days_to_find / leaking.found);
+	for (int finds_holders = 0; finds_holders <= 1; finds_holders++) {
+		struct fleet_result healthy = fleet_run(seed, services, false, finds_holders);
+		struct fleet_result leaking = fleet_run(seed, services, true, finds_holders);
+		puts(finds_holders ? "If diagnoses find each cache, batch job and leak that gains:"
+		                   : "If diagnoses find nothing:");
+		printf("  %d healthy process-weeks: %d warnings, %d flags, leaking %.2f%% of the time
+		       ", simulated,
+		       healthy.warnings,
+		       healthy.flags, 100 * healthy.leaking_weeks / simulated);
+		printf("  the same %d services with a slow leak: %d found, after %.1f days on average
+		       ", services,
+		       leaking.found,
+		       leaking.days_to_find / leaking.found);
+	}
 	return 0;
 }

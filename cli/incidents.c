@@ -52,14 +52,17 @@ static json_t *table_row(const struct incident *incident)
 		isnan(incident->rate_per_hour)
 			? json_null()
 			: json_sprintf("%s/h", incident_amount(incident, incident->rate_per_hour).text);
-	return json_pack("{so ss so so so ss so so so}", "id", json_known(incident->id), "state",
+	SCOPED char *workers = xasprintf("%s (x%zu)", incident->subject.name, incident->pids.count);
+	json_t *name = json_text(incident->pids.count > 1 ? workers : incident->subject.name);
+	return json_pack("{so ss so so so ss so so so so}", "id", json_known(incident->id), "state",
 	                 incident_state_word(incident), "severity",
 	                 json_sprintf("%s%s", severity_names[incident->severity],
 	                              incident_is_silenced(incident) ? " (silenced)" : ""),
-	                 "pid", json_known(incident->subject.pid), "name", json_text(incident->subject.name),
-	                 "signal", signal_names[incident->signal], "rate", rate, "seconds_to_limit",
+	                 "pid", json_known(incident->subject.pid), "name", name, "signal",
+	                 signal_names[incident->signal], "rate", rate, "seconds_to_limit",
 	                 json_whole(is_open ? incident->seconds_to_limit : NAN), "service",
-	                 json_text(incident->subject.service));
+	                 json_text(incident->subject.service), "restart",
+	                 incident->restart ? json_known(incident->restart->order) : json_null());
 }
 
 void incidents_print_table(const struct incident_list *incidents)
@@ -69,9 +72,12 @@ void incidents_print_table(const struct incident_list *incidents)
 		{ "severity", "SEVERITY", CELL_TEXT }, { "pid", "PID", CELL_NUMBER },
 		{ "name", "NAME", CELL_TEXT },         { "signal", "WHAT", CELL_TEXT },
 		{ "rate", "RATE", CELL_NUMBER },       { "seconds_to_limit", "LIMIT IN", CELL_DURATION },
-		{ "service", "SERVICE", CELL_TEXT },
+		{ "service", "SERVICE", CELL_TEXT },   { "restart", "RESTART", CELL_NUMBER },
 	};
-	struct columns columns = { layout, ARRAY_SIZE(layout) };
+	bool has_order = false;
+	for (size_t i = 0; i < incidents->count; i++)
+		has_order |= incidents->items[i]->restart != NULL;
+	struct columns columns = { layout, ARRAY_SIZE(layout) - !has_order };
 	SCOPED_JSON *rows = json_array();
 	for (size_t i = 0; i < incidents->count; i++)
 		json_array_append_new(rows, table_row(incidents->items[i]));

@@ -28,6 +28,8 @@ static void print_details(const struct incident *incident)
 	if (incident->post_mortem)
 		section_add(section, LINE_TEXT, "%s", text_or(incident->post_mortem->summary, ""));
 	incident_tell_diagnosis(section, incident);
+	if (incident->follow_up)
+		incident_tell_follow_up(section, incident);
 	account_print(stdout, &account);
 }
 

@@ -22,8 +22,8 @@ struct incident_search {
 static void match_incident(void *context, const char *subject, struct incident *incident)
 {
 	struct incident_search *search = context;
-	if (!incident_is_open(incident) || incident->subject.pid != search->request->pid ||
-	    incident->subject.start_ticks != search->start_ticks)
+	if (!incident_is_open(incident) ||
+	    !incident_is_about(incident, search->request->pid, search->start_ticks))
 		return;
 	search->found->id = incident->id;
 	search->request->start_ticks = search->start_ticks;
@@ -48,9 +48,10 @@ int sample_incident_join(struct sample_incident *incident, struct helper_request
 	struct incident_search search = { incident, request, stat.start_ticks };
 	if (ledger_read_incidents(&incident->store, match_incident, &search, &err) < 0 && source_store_path)
 		log_warning("%s", err.message);
+	int64_t sampled_pid = 0;
 	if (incident->id)
-		request->history = incident->history =
-			ledger_read_investigation(&incident->store, incident->id);
+		incident->history = ledger_read_investigation(&incident->store, incident->id, &sampled_pid);
+	request->history = sampled_pid == request->pid ? incident->history : NULL;
 	return EXIT_SUCCESS;
 }
 

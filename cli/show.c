@@ -36,7 +36,7 @@ static struct incident_list choose(const struct incident_list *incidents, struct
 		          : !wanted.name ||
 		                    names_match(wanted.name, subject->name, subject->program,
 		                                subject->service) ||
-		                    (wanted.pid && subject->pid == wanted.pid))
+		                    (wanted.pid && incident_has_pid(incident, wanted.pid)))
 			*ARRAY_PUSH(&chosen) = record_retain(incident);
 	}
 	incidents_sort(&chosen);
@@ -45,7 +45,7 @@ static struct incident_list choose(const struct incident_list *incidents, struct
 
 static bool is_about(const struct incident *incident, const struct found_process *process)
 {
-	return incident->subject.pid == process->pid && incident->subject.start_ticks == process->start_ticks;
+	return incident_is_about(incident, process->pid, process->start_ticks);
 }
 
 static struct story_frame choose_frame(void)
@@ -68,8 +68,11 @@ static void print_headline(const struct incident *incident)
 	                            is_bytes ? "" : " ", is_bytes ? "" : signal_names[incident->signal]);
 	SCOPED char *culprit = incident_culprit(incident);
 	text_paragraph(stdout, 0, "%s", title);
-	if (incident_is_open(incident))
-		text_paragraph(stdout, 2, "It is %s (%s), rising%s since %s.", state_names[incident->state],
+	if (incident_is_paused(incident))
+		text_paragraph(stdout, 2, "It rose%s from %s, and has paused.", rate,
+		               time_format(incident->onset_ms).text);
+	else if (incident_is_open(incident))
+		text_paragraph(stdout, 2, "It is %s (%s), rising%s since %s.", incident_state_word(incident),
 		               severity_names[incident->severity], rate,
 		               time_format(incident->onset_ms).text);
 	else if (isnan(per_hour))

@@ -2,79 +2,136 @@
 
 #include "detectors/codec.h"
 #include "detectors/past.h"
+#include "lib/base/clock.h"
 
 #include <math.h>
+#include <string.h>
 
-#define FORMAT CODEC_FORMAT('B', 2)
+#define FORMAT CODEC_FORMAT('B', 3)
+#define FORMAT_OF_FALLS CODEC_FORMAT('B', 2)
 
 /* No two runs are alike. Load decides how fast a cache fills, so time gets more room than size. */
 #define SIZE_MARGIN 0.25
 #define TIME_MARGIN 3
-/* With a lesson every two hours, a fall that does not recur is half forgotten in a month. */
-#define FADE 0.998F
+#define WANDER 0.05
+/* Against the mean pace of the precedent. A curve that flattens begins above its mean, the more so the
+ * earlier. */
+#define SLOWEST_PACE 0.4
+#define FASTEST_PACE 2
 
-bool baseline_is_warmup(const struct baseline *baseline, struct climb climb)
+static double gain_of(struct climb climb)
 {
-	struct climb known = baseline->warmup;
-	double gain = known.to - known.from;
-	double margin = SIZE_MARGIN * gain + baseline_fall(baseline, climb.duration_ms / SPAN_PER_HELD);
+	return climb.to - climb.from;
+}
+
+/* Comparisons with an unknown age or floor are false, and so rule out nothing. */
+static bool is_on_the_way(struct climb climb, struct climb known)
+{
+	double gain = gain_of(known), margin = SIZE_MARGIN * fmax(gain, fabsf(known.from));
+	bool is_of_another_age = climb.age_hours > 2 * known.age_hours + known.hours ||
+	                         climb.age_hours < known.age_hours / 2 - known.hours;
 	/* A rise that starts at the plateau is not on its way there. */
-	return known.duration_ms > 0 && climb.duration_ms <= TIME_MARGIN * known.duration_ms &&
-	       climb.from < known.to - gain / 2 && climb.to <= known.to + margin;
+	return !is_of_another_age && climb.from >= known.from - margin && climb.from < known.to - gain / 4 &&
+	       climb.to <= known.to + SIZE_MARGIN * gain + WANDER * known.to;
 }
 
-static int octave_of(int64_t ms)
+/* Work that comes and goes does so at any age, and on whatever the process holds by then. */
+static bool comes_again(struct climb climb, struct climb known)
 {
-	long octave = ms > 1 ? lround(log2((double)ms)) : 0;
-	return octave < BASELINE_OCTAVES ? (int)octave : BASELINE_OCTAVES - 1;
+	double gain = gain_of(known), margin = SIZE_MARGIN * gain;
+	return gain_of(climb) <= FALL_MARGIN * gain &&
+	       (known.from == 0 ||
+	        (climb.from >= known.from / 2 - margin && climb.from <= 2 * known.from + margin));
 }
 
-double baseline_fall(const struct baseline *baseline, int64_t held_ms)
+static bool resembles(struct climb climb, const struct precedent *precedent)
 {
-	return baseline->falls[octave_of(held_ms)];
+	struct climb known = precedent->climb;
+	double pace = gain_of(climb) / climb.hours / (gain_of(known) / known.hours);
+	if (climb.role && known.role && climb.role != known.role)
+		return false;
+	return (pace >= SLOWEST_PACE || climb.has_matched) &&
+	       pace <= FASTEST_PACE * fmax(1, sqrt((double)known.hours / climb.hours)) &&
+	       climb.hours <= TIME_MARGIN * known.hours &&
+	       (precedent->was_given_back ? comes_again(climb, known) : is_on_the_way(climb, known));
 }
 
-void baseline_learn_plateau(struct baseline *baseline, struct climb climb)
+bool precedent_is_of_build(const struct precedent *precedent, uint32_t build)
 {
-	struct climb known = baseline->warmup;
-	if (climb.duration_ms <= 0 || climb.to <= climb.from)
-		return;
-	if (known.duration_ms > 0)
-		climb = (struct climb){ fmin(known.from, climb.from), fmax(known.to, climb.to),
-			                known.duration_ms > climb.duration_ms ? known.duration_ms
-			                                                      : climb.duration_ms };
-	baseline->warmup = climb;
+	return !build || !precedent->climb.build || precedent->climb.build == build;
+}
+
+const struct precedent *baseline_find(const struct baseline *baseline, struct climb climb)
+{
+	const struct precedent *found = NULL;
+	for (int i = 0; baseline && i < baseline->count; i++)
+		if (baseline->items[i].learned_ms <= climb.onset_ms &&
+		    resembles(climb, &baseline->items[i]) &&
+		    (!found || precedent_is_of_build(&baseline->items[i], climb.build)))
+			found = &baseline->items[i];
+	return found;
+}
+
+static void drop(struct baseline *baseline, int index)
+{
+	baseline->count--;
+	memmove(&baseline->items[index], &baseline->items[index + 1],
+	        (size_t)(baseline->count - index) * sizeof *baseline->items);
 	baseline->changed = true;
 }
 
-void baseline_forget_plateau(struct baseline *baseline)
+/* The many small rises that were only suspects must not push out a warm-up. */
+static int least_useful(const struct baseline *baseline)
 {
-	baseline->changed |= baseline->warmup.duration_ms > 0;
-	baseline->warmup = (struct climb){ 0 };
+	for (int i = baseline->count; i-- > 0;)
+		if (!baseline->items[i].was_flagged)
+			return i;
+	return baseline->count - 1;
 }
 
-void baseline_learn_falls(struct baseline *baseline, const struct floors *floors)
+void baseline_learn(struct baseline *baseline, struct precedent lesson)
 {
-	struct past past;
-	past.count = floors_points(floors, past.points);
-	/* The newest points wait: a process that frees its memory as it exits has not recovered. */
-	const size_t unproven = WINDOWS_PER_MIN_DURATION / 4 - 2;
-	past.count -= past.count < unproven ? past.count : unproven;
-	float fall = INFINITY;
-	for (int i = octave_of(floors->window_ms); i < BASELINE_OCTAVES; i++) {
-		/* What was held for longer cannot have fallen by more. */
-		fall = fall > 0 ? (float)past_largest_fall(&past, INT64_C(1) << i) : 0;
-		baseline->changed |= fall > 1.01F * baseline->falls[i];
-		baseline->falls[i] = fmaxf(fall, FADE * baseline->falls[i]);
+	if (!(lesson.climb.hours > 0 && gain_of(lesson.climb) > 0))
+		return;
+	lesson.climb.onset_ms = lesson.learned_ms;
+	const struct precedent *known = baseline_find(baseline, lesson.climb);
+	/* A precedent that is met again does not grow, or a slow leak would raise it step by step. */
+	if (known && known->was_given_back >= lesson.was_given_back) {
+		uint32_t build = lesson.climb.build;
+		lesson = *known;
+		lesson.climb.build = build;
+		drop(baseline, (int)(known - baseline->items));
+	} else if (baseline->count == MAX_PRECEDENTS) {
+		drop(baseline, least_useful(baseline));
 	}
+	memmove(baseline->items + 1, baseline->items, baseline->count++ * sizeof lesson);
+	baseline->items[0] = lesson;
+	baseline->changed = true;
+}
+
+void baseline_forget_plateau(struct baseline *baseline, float from)
+{
+	for (int i = baseline->count; i-- > 0;)
+		if (!baseline->items[i].was_given_back &&
+		    (isnan(from) || baseline->items[i].climb.from == from))
+			drop(baseline, i);
 }
 
 static void code(struct codec *codec, struct baseline *baseline)
 {
-	codec_double(codec, &baseline->warmup.from);
-	codec_double(codec, &baseline->warmup.to);
-	codec_duration(codec, &baseline->warmup.duration_ms);
-	codec_floats(codec, baseline->falls, BASELINE_OCTAVES);
+	baseline->count = (uint8_t)codec_small(codec, baseline->count, MAX_PRECEDENTS + 1);
+	for (struct precedent *one = baseline->items; one < baseline->items + baseline->count; one++) {
+		int64_t build = one->climb.build;
+		codec_floats(codec, &one->climb.from, 1);
+		codec_floats(codec, &one->climb.to, 1);
+		codec_floats(codec, &one->climb.hours, 1);
+		codec_floats(codec, &one->climb.age_hours, 1);
+		codec_size(codec, &build);
+		one->climb.build = (uint32_t)build;
+		one->climb.role = (uint8_t)codec_small(codec, one->climb.role, UINT8_MAX + 1);
+		one->was_given_back = codec_small(codec, one->was_given_back, 2);
+		one->was_flagged = codec_small(codec, one->was_flagged, 2);
+	}
 }
 
 void baseline_encode(const struct baseline *baseline, struct buffer *out)
@@ -85,11 +142,38 @@ void baseline_encode(const struct baseline *baseline, struct buffer *out)
 	codec_seal(&codec);
 }
 
+/* Version 2 had one warm-up, and the largest fall from a height that was held for 2^i ms. */
+static void migrate_falls(struct codec *codec, struct baseline *baseline)
+{
+	enum { OCTAVES = 32 };
+	const double rise_per_held =
+		2.5; /* a wave or a ramp rises for so much longer than it stays near its top */
+	double from = 0, to = 0;
+	int64_t duration_ms = 0;
+	float falls[OCTAVES + 1] = { 0 };
+	codec_double(codec, &from);
+	codec_double(codec, &to);
+	codec_duration(codec, &duration_ms);
+	codec_floats(codec, falls, OCTAVES);
+	for (int i = 0; i < OCTAVES; i++)
+		if (falls[i] > FALL_MARGIN * falls[i + 1]) {
+			float hours = (float)(rise_per_held * hours_of_ms(INT64_C(1) << i));
+			baseline_learn(baseline, (struct precedent){ { 0, falls[i], hours, NAN }, true });
+		}
+	struct climb warmup = { (float)from, (float)to, (float)hours_of_ms(duration_ms), NAN };
+	baseline_learn(baseline, (struct precedent){ warmup, .was_flagged = true });
+}
+
 int baseline_decode(struct baseline *baseline, const void *bytes, size_t length, struct error *err)
 {
 	struct baseline read = { 0 };
-	struct codec codec = codec_reader(bytes, length, FORMAT);
-	code(&codec, &read);
+	struct codec codec = codec_reader(bytes, length, FORMAT_OF_FALLS);
+	if (codec.problem) {
+		codec = codec_reader(bytes, length, FORMAT);
+		code(&codec, &read);
+	} else {
+		migrate_falls(&codec, &read);
+	}
 	int result = codec_check(&codec, "baseline", err);
 	if (result == 0)
 		*baseline = read;

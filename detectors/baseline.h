@@ -1,4 +1,5 @@
-/* What one program of one service has shown to be normal. Its processes share it, and it outlives them. */
+/* The rises of one program of one service that turned out to be no leak. Its processes share them, and they
+ * outlive those. */
 #pragma once
 
 #include "lib/base/buffer.h"
@@ -6,38 +7,42 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* A rise has a precedent in a fall from a height that was held for an eighth as long as the rise has lasted,
- * and is usual until it is half as large again. */
-#define SPAN_PER_HELD 8
-#define FALL_MARGIN 1.5
-
-#define BASELINE_OCTAVES 32
-
-struct floors;
+#define MAX_PRECEDENTS 8
 
 /* A rise of the floor. */
 struct climb {
-	double from, to;
-	int64_t duration_ms; /* 0 where there is none */
+	float from, to;
+	float hours;
+	float age_hours; /* of the process at the onset; NAN if that is unknown */
+	uint32_t build;  /* as in struct trend_options */
+	uint8_t role;    /* likewise */
+	int64_t onset_ms;
+	bool has_matched; /* a precedent's pace, so it may be slowing as that did */
 };
 
-/* Start from { 0 }. It holds no pointer and no time of any clock, so it is good across boots. */
+struct precedent {
+	struct climb climb;
+	bool was_given_back; /* or else it levelled off */
+	bool was_flagged;
+	int64_t learned_ms; /* 0 if that was before the agent started */
+};
+
+/* Start from { 0 }. What is saved of it holds no time of any clock, so it is good across boots. */
 struct baseline {
-	struct climb warmup;           /* spans every rise that ended in a plateau */
-	float falls[BASELINE_OCTAVES]; /* the most given back by a living process that had held it for 2^i ms
-	                                */
-	bool changed;                  /* set by every lesson; the owner clears it after saving */
+	struct precedent items[MAX_PRECEDENTS]; /* the last to be met first */
+	uint8_t count;
+	bool changed; /* set by every lesson; the owner clears it after saving */
 };
 
-/* Whether `climb` is on the way to the known plateau, and not for much longer than that took. */
-bool baseline_is_warmup(const struct baseline *baseline, struct climb climb);
-/* The largest known fall from a height that was held for about `held_ms`. */
-double baseline_fall(const struct baseline *baseline, int64_t held_ms);
+/* One that was known when `climb` began, is like it in size, pace and age, and that `climb` has not outgrown.
+ * One of the same build is preferred. NULL if there is none, or no baseline. */
+const struct precedent *baseline_find(const struct baseline *baseline, struct climb climb);
+/* Unknown builds pass for the same. */
+bool precedent_is_of_build(const struct precedent *precedent, uint32_t build);
 
-void baseline_learn_plateau(struct baseline *baseline, struct climb climb);
-void baseline_forget_plateau(struct baseline *baseline);
-/* Learns the falls in a living process's history. Each call fades the older lessons a little. */
-void baseline_learn_falls(struct baseline *baseline, const struct floors *floors);
+void baseline_learn(struct baseline *baseline, struct precedent lesson);
+/* Forgets that a rise from this floor levelled off, or with NAN that any did. */
+void baseline_forget_plateau(struct baseline *baseline, float from);
 
 void baseline_encode(const struct baseline *baseline, struct buffer *out);
 /* On damaged or foreign bytes it gives -EBADMSG and leaves the baseline alone. */

@@ -23,7 +23,7 @@ struct context {
 	const struct floors *floors;
 	const struct trend_options *options;
 	struct baseline *baseline;
-	int64_t now_ms;
+	int64_t now_ms, born_ms;
 };
 
 static bool is_rising(const struct episode *episode)
@@ -58,20 +58,54 @@ static int64_t patience_ms(const struct episode *episode, const struct context *
 	return MIN(MAX(unit_ms * 3 / 5, wanted_ms), LONGEST_PATIENCE * unit_ms);
 }
 
+static struct climb climb_of(double from, double to, int64_t onset_ms, int64_t until_ms,
+                             const struct context *context)
+{
+	return (struct climb){ (float)from,
+		               (float)to,
+		               (float)hours_of_ms(MAX(1, until_ms - onset_ms)),
+		               (float)hours_of_ms(onset_ms - context->born_ms),
+		               context->options->build,
+		               context->options->role,
+		               onset_ms };
+}
+
+static enum state state_with(enum trend_reason excuse, enum state evidence)
+{
+	return excuse == TREND_RISING ? evidence : excuse == TREND_OTHER_BUILD ? STATE_SUSPECT : STATE_OK;
+}
+
 static enum trend_reason find_excuse(struct climb climb, const struct context *context)
 {
 	if (context->options->expected_size > 0 && climb.to <= context->options->expected_size)
 		return TREND_EXPECTED;
-	if (context->baseline && baseline_is_warmup(context->baseline, climb))
-		return TREND_KNOWN_WARMUP;
-	return TREND_RISING;
+	const struct precedent *known = baseline_find(context->baseline, climb);
+	if (!known)
+		return TREND_RISING;
+	if (!precedent_is_of_build(known, climb.build))
+		return TREND_OTHER_BUILD;
+	return known->was_given_back ? TREND_KNOWN_RISE : TREND_KNOWN_WARMUP;
 }
 
 /* Once a rise has gone too far, a dip does not excuse it again. */
 static void renew_excuse(struct episode *episode, const struct context *context)
 {
-	double to = episode->excuse == TREND_RISING ? episode->top : episode->floor;
-	episode->excuse = find_excuse((struct climb){ episode->from, to, duration_ms(episode) }, context);
+	bool is_excused = episode->excuse > TREND_TOO_SHORT && episode->excuse != TREND_RISING;
+	struct climb climb = climb_of(episode->from, is_excused ? episode->floor : episode->top,
+	                              episode->onset_ms, episode->until_ms, context);
+	climb.has_matched = is_excused;
+	episode->excuse = find_excuse(climb, context);
+}
+
+static void teach(const struct episode *episode, double to, bool was_given_back,
+                  const struct context *context)
+{
+	struct climb climb = climb_of(episode->from, to, episode->onset_ms, episode->until_ms, context);
+	climb.has_matched = episode->excuse != TREND_RISING;
+	if (context->baseline && episode->excuse != TREND_EXPECTED)
+		baseline_learn(context->baseline,
+		               (struct precedent){ climb, was_given_back, episode->evidence == STATE_LEAKING,
+		                                   context->now_ms });
 }
 
 /* Fits the lowest point of each stretch of `scale_ms` since the onset. Returns whether that gave a rise. */
@@ -120,8 +154,8 @@ static void adopt(struct episode *episode, const struct rise *rise, const struct
 /* Whether a new finding describes the present better than the running episode does. */
 static bool supersedes(const struct rise *rise, const struct episode *episode, const struct context *context)
 {
-	struct climb climb = { rise->from, rise->to, context->now_ms - rise->onset_ms };
-	enum state state = find_excuse(climb, context) == TREND_RISING ? rise->state : STATE_OK;
+	struct climb climb = climb_of(rise->from, rise->to, rise->onset_ms, context->now_ms, context);
+	enum state state = state_with(find_excuse(climb, context), rise->state);
 	if (state != episode_state(episode))
 		return state > episode_state(episode);
 	if (rise->state != episode->evidence)
@@ -135,7 +169,7 @@ static bool supersedes(const struct rise *rise, const struct episode *episode, c
 		return false;
 	if (rise->rate_per_hour < rate / SAME_RATE)
 		return rise->onset_ms > episode->onset_ms &&
-		       climb.duration_ms >= patience_ms(episode, context);
+		       context->now_ms - rise->onset_ms >= patience_ms(episode, context);
 	return rise->onset_ms + 2 * rise->scale_ms < episode->onset_ms;
 }
 
@@ -179,8 +213,8 @@ static void take_finding(struct episode *episode, struct rise *rise, const struc
 		/* The plateau was a pause: it is no lesson, and the next must be longer to be believed. */
 		episode->pause_ms = MAX(patience_ms(episode, context), rise->onset_ms - episode->until_ms);
 		episode->floor = episode->top = rise->to;
-		if (context->baseline && episode->excuse == TREND_RISING)
-			baseline_forget_plateau(context->baseline);
+		if (context->baseline)
+			baseline_forget_plateau(context->baseline, (float)episode->from);
 	} else {
 		*episode = (struct episode){ 0 };
 		adopt(episode, rise, view, context->now_ms);
@@ -188,6 +222,7 @@ static void take_finding(struct episode *episode, struct rise *rise, const struc
 	episode->phase = TREND_RISING;
 	episode->pause_ms = MAX(episode->pause_ms, rise->pause_ms);
 	episode->found_ms = episode->until_ms = context->now_ms;
+	episode->is_steady = rise->is_steady;
 	renew_excuse(episode, context);
 }
 
@@ -248,9 +283,7 @@ static void follow(struct episode *episode, const struct floor_view *view, const
 	int64_t flat_ms = (int64_t)((1 - HEADWAY) * (double)patience_ms(episode, context));
 	episode->phase = TREND_LEVELLED;
 	episode->until_ms = MAX(episode->onset_ms, context->now_ms - flat_ms);
-	if (context->baseline && episode->excuse == TREND_RISING)
-		baseline_learn_plateau(context->baseline,
-		                       (struct climb){ episode->from, episode->floor, duration_ms(episode) });
+	teach(episode, episode->floor, false, context);
 }
 
 /* It has to stay down for a while: a process that frees its memory as it exits has not recovered. */
@@ -278,10 +311,9 @@ static void review(struct episode *episode, int closed, const struct context *co
 	struct floor_view view;
 	floors_view(floors, 0, &view);
 	if (has_fallen(episode, &view)) {
+		teach(episode, episode->top, true, context);
 		episode->phase = TREND_RECOVERED;
 		episode->until_ms = context->now_ms;
-		if (context->baseline)
-			baseline_learn_falls(context->baseline, floors);
 	}
 	if (!is_rising(episode))
 		return;
@@ -314,9 +346,9 @@ static bool is_due(const struct episode *episode, const struct floors *floors)
 }
 
 void episode_update(struct episode *episode, const struct floors *floors, int closed,
-                    const struct trend_options *options, struct baseline *baseline)
+                    const struct trend_options *options, struct baseline *baseline, int64_t born_ms)
 {
-	const struct context context = { floors, options, baseline, floors->open_ms };
+	const struct context context = { floors, options, baseline, floors->open_ms, born_ms };
 	bool was_rising = is_rising(episode), due = is_due(episode, floors);
 	if (was_rising || (episode->phase == TREND_LEVELLED && due))
 		review(episode, closed, &context);
@@ -326,7 +358,7 @@ void episode_update(struct episode *episode, const struct floors *floors, int cl
 		struct floor_view view;
 		floors_view(floors, level, &view);
 		bool is_leaking = is_rising(episode) && episode->evidence == STATE_LEAKING;
-		struct rise rise = rise_find(floors, &view, options, baseline, is_leaking);
+		struct rise rise = rise_find(floors, &view, options, is_leaking);
 		if (rise.state != STATE_OK)
 			take_finding(episode, &rise, &view, &context);
 		else if (rise.usual)
@@ -337,7 +369,7 @@ void episode_update(struct episode *episode, const struct floors *floors, int cl
 
 enum state episode_state(const struct episode *episode)
 {
-	return is_rising(episode) && episode->excuse == TREND_RISING ? episode->evidence : STATE_OK;
+	return is_rising(episode) ? state_with(episode->excuse, episode->evidence) : STATE_OK;
 }
 
 void episode_describe(const struct episode *episode, struct trend_verdict *verdict)
@@ -352,6 +384,10 @@ void episode_describe(const struct episode *episode, struct trend_verdict *verdi
 		return;
 	const struct fit *fit = &episode->fit;
 	verdict->reason = episode->excuse;
+	/* A curve that has begun to bend is no longer found. */
+	bool is_still_found = verdict->time_ms - episode->found_ms <= (CALM_STRIDE + 1) * episode->scale_ms;
+	verdict->is_steady = episode->excuse == TREND_RISING && !is_on_trial(episode) &&
+	                     (episode->evidence == STATE_LEAKING || (episode->is_steady && is_still_found));
 	verdict->onset_ms = episode->onset_ms;
 	verdict->scale_ms = episode->scale_ms;
 	verdict->rate_per_hour = fit->rate_per_hour;

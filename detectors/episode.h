@@ -2,6 +2,7 @@
  * rather than proving it anew at every window, is what keeps it from flapping. */
 #pragma once
 
+#include "detectors/baseline.h"
 #include "detectors/fit.h"
 #include "detectors/rise.h"
 #include "detectors/verdict.h"
@@ -11,7 +12,8 @@ struct episode {
 	/* Once a rise was found: */
 	enum trend_reason phase;  /* rising, levelled or recovered */
 	enum state evidence;      /* suspect or leaking */
-	enum trend_reason excuse; /* why the rise is ok all the same, or TREND_RISING */
+	enum trend_reason excuse; /* why the rise is no leak all the same, or TREND_RISING */
+	bool is_steady;           /* as the search last found it; not saved */
 	int level;                /* of the minima that it is followed on */
 	int64_t onset_ms, scale_ms, pause_ms;
 	int64_t until_ms;       /* up to when the floor rose, or when it was found fallen */
@@ -25,7 +27,7 @@ struct episode {
 
 /* Call when `closed` levels have closed a window. `baseline` may be NULL. */
 void episode_update(struct episode *episode, const struct floors *floors, int closed,
-                    const struct trend_options *options, struct baseline *baseline);
+                    const struct trend_options *options, struct baseline *baseline, int64_t born_ms);
 
 /* Ok, suspect or leaking. */
 enum state episode_state(const struct episode *episode);

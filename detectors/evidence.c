@@ -7,6 +7,20 @@
 
 /* More specific subjects explain a rise if they account for this share of its rate. */
 #define EXPLAINED 0.5
+/* Pages hold slack and garbage beside what a diagnosis counts, and workers get unequal shares of the load. */
+#define DIAGNOSED_RATE_FACTOR 4
+#define KNOWN_RATE_FACTOR 2
+/* In min_durations: two hours, at the default. */
+#define TRUSTED_HOLDER 6
+/* What warming up may add to a floor, if it begins within so many min_durations of the start. */
+#define WARM_UP_SHARE 0.75
+#define START_UP 0.25
+/* What load may add: in all, and in one min_duration. */
+#define LOAD_SHARE 0.5
+#define LOAD_PACE 0.15
+/* In min_durations. Load rises for up to a day and a half, and repeats within eight days, at the default. */
+#define LONGEST_LOAD_RISE 108
+#define LONGEST_LOAD_CYCLE 576
 
 /* A time before the history, as after a restart of the agent, gets its first point. */
 static double least_within(const struct past *past, int64_t from_ms, int64_t width_ms)
@@ -35,24 +49,117 @@ static bool garbage_explains(const struct floors *allocation, const struct trend
 	return verdict->floor - verdict->onset_floor <= heap_garbage_rise(at_onset, lately);
 }
 
+static int64_t lasted_ms(const struct trend_verdict *verdict)
+{
+	return verdict->time_ms - verdict->onset_ms;
+}
+
+static bool is_within(double value, double known, double factor)
+{
+	return value >= known / factor && value <= known * factor;
+}
+
+/* A holder alone proves little, as a cache that fills has one too. So the rise must go on, and not slow. */
+static bool keeps_gaining(const struct trend_verdict *verdict, const struct evidence *evidence)
+{
+	return verdict->is_steady && lasted_ms(verdict) >= evidence->min_duration_ms &&
+	       verdict->time_ms - evidence->diagnosed.since_ms >= evidence->min_duration_ms / 2;
+}
+
+static enum proof find_proof(const struct trend_verdict *verdict, const struct evidence *evidence)
+{
+	const struct diagnosed *diagnosed = &evidence->diagnosed;
+	if (!evidence->min_duration_ms)
+		return PROOF_NONE;
+	/* The rate of a presumed rise holds garbage too. */
+	bool explains_it = evidence->heap_is_presumed ||
+	                   is_within(diagnosed->rate_per_hour, verdict->rate_per_hour, DIAGNOSED_RATE_FACTOR);
+	if (diagnosed->found == FOUND_LOST && explains_it)
+		return PROOF_LOST;
+	if (diagnosed->found == FOUND_HOLDER && explains_it && keeps_gaining(verdict, evidence))
+		return PROOF_HOLDER;
+	if (verdict->is_steady && lasted_ms(verdict) >= evidence->min_duration_ms / 2 &&
+	    (evidence->has_known_signature ||
+	     is_within(verdict->rate_per_hour, evidence->known_per_hour, KNOWN_RATE_FACTOR)))
+		return evidence->has_known_signature ? PROOF_HOLDER : PROOF_KNOWN_LEAK;
+	if (evidence->siblings_are_flat && verdict->is_steady &&
+	    (verdict->state == STATE_LEAKING || lasted_ms(verdict) >= 2 * evidence->min_duration_ms))
+		return PROOF_SIBLINGS;
+	return PROOF_NONE;
+}
+
+/* A holder may be a cache that is about to be full, which grows less likely as it goes on. */
+static double trust_in(const struct trend_verdict *verdict, const struct evidence *evidence)
+{
+	if (verdict->proof == PROOF_HOLDER && !evidence->has_known_signature)
+		return fmin(1, (double)lasted_ms(verdict) /
+		                       (double)(TRUSTED_HOLDER * evidence->min_duration_ms));
+	return verdict->proof > PROOF_SIBLINGS;
+}
+
+/* Until a process is a week old, a modest rise looks like any start or any morning. Waiting for
+ * more evidence costs nothing while no limit is near. */
+static bool load_explains(const struct trend *trend, const struct trend_verdict *verdict,
+                          const struct evidence *evidence)
+{
+	if (!evidence->can_be_diagnosed || evidence->is_near_limit || verdict->is_fragmentation)
+		return false;
+	double unit_ms = (double)evidence->min_duration_ms, span = (double)lasted_ms(verdict) / unit_ms;
+	bool began_at_start = (double)(verdict->onset_ms - trend_born_ms(trend)) < START_UP * unit_ms;
+	double share = began_at_start ? WARM_UP_SHARE : fmin(LOAD_SHARE, LOAD_PACE * span);
+	/* The line leaves out a batch job that rides on the rise. */
+	double gain = fmin(verdict->floor - verdict->onset_floor,
+	                   verdict->rate_per_hour * hours_of_ms(lasted_ms(verdict)));
+	return span < LONGEST_LOAD_RISE &&
+	       (double)(verdict->time_ms - trend_born_ms(trend)) < LONGEST_LOAD_CYCLE * unit_ms &&
+	       gain < share * verdict->onset_floor;
+}
+
+/* The first doubts hold against any proof, and the next against one that rests on the curve. */
+static enum doubt find_doubt(const struct trend *trend, const struct trend_verdict *verdict,
+                             const struct evidence *evidence)
+{
+	if (evidence->diagnosed.found == FOUND_GARBAGE)
+		return DOUBT_GARBAGE;
+	if (evidence->is_java_heap && verdict->latest < (verdict->onset_floor + verdict->line_now) / 2 &&
+	    !evidence->was_confirmed)
+		return DOUBT_COLLECTED;
+	if (evidence->was_confirmed || verdict->proof >= PROOF_HOLDER)
+		return DOUBT_NONE;
+	if (evidence->heap_is_presumed)
+		return DOUBT_PRESUMED;
+	if (garbage_explains(evidence->allocation, verdict))
+		return DOUBT_ALLOCATION;
+	if (evidence->may_be_lazy_free)
+		return DOUBT_LAZY_FREE;
+	if (evidence->awaits_lazy_free || evidence->awaits_traces)
+		return DOUBT_UNINSPECTED;
+	return !verdict->proof && verdict->state == STATE_LEAKING && load_explains(trend, verdict, evidence)
+	               ? DOUBT_LOAD
+	               : DOUBT_NONE;
+}
+
 struct trend_verdict verdict_decide(const struct trend *trend, const struct evidence *evidence)
 {
 	struct trend_verdict verdict = trend_verdict(trend);
-	if (verdict.state < STATE_SUSPECT)
+	/* No precedent takes back a leak. */
+	if (evidence->was_confirmed && verdict.rate_per_hour > 0 && verdict.reason != TREND_EXPECTED)
+		verdict.reason = TREND_RISING;
+	else if (verdict.state < STATE_SUSPECT)
 		return verdict;
 	verdict.is_explained = evidence->explained_per_hour > 0 &&
 	                       evidence->explained_per_hour >= EXPLAINED * verdict.rate_per_hour;
-	if (evidence->is_java_heap) {
-		verdict.is_presumed = evidence->heap_is_presumed;
-		verdict.was_collected = verdict.latest < (verdict.onset_floor + verdict.line_now) / 2;
-		verdict.may_be_garbage =
-			!evidence->was_confirmed && garbage_explains(evidence->allocation, &verdict);
-	}
-	verdict.is_garbage = evidence->is_garbage && !evidence->was_confirmed;
-	verdict.may_be_lazy_free = evidence->may_be_lazy_free && !evidence->was_confirmed;
-	if (verdict.may_be_garbage || verdict.is_garbage || verdict.may_be_lazy_free ||
-	    ((evidence->awaits_lazy_free || evidence->awaits_traces) && !evidence->was_confirmed))
+	verdict.is_fragmentation = evidence->diagnosed.found == FOUND_FRAGMENTATION;
+	verdict.proof = find_proof(&verdict, evidence);
+	verdict.trust = trust_in(&verdict, evidence);
+	verdict.doubt = find_doubt(trend, &verdict, evidence);
+	if (verdict.doubt) {
+		verdict.proof = PROOF_NONE;
+		verdict.trust = 0;
 		verdict.state = STATE_SUSPECT;
+	} else if (verdict.proof || evidence->was_confirmed) {
+		verdict.state = STATE_LEAKING;
+	}
 	return verdict;
 }
 
@@ -60,5 +167,6 @@ struct trend_options signal_options(enum signal signal, struct trend_options for
 {
 	if (signal_is_bytes(signal))
 		return for_bytes;
-	return (struct trend_options){ for_bytes.min_duration_ms, signals[signal].min_count };
+	return (struct trend_options){ for_bytes.min_duration_ms, signals[signal].min_count,
+		                       .build = for_bytes.build, .role = for_bytes.role };
 }

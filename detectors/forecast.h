@@ -18,6 +18,7 @@ struct forecast {
 	/* INFINITY where the limit is never reached. */
 	double seconds_to_limit, soonest_seconds, latest_seconds;
 	enum severity severity;
+	bool is_near; /* it is a warning or worse, or would be as a leak */
 };
 
 struct forecast forecast_make(const struct trend_verdict *verdict, const struct forecast_input *input);

@@ -4,6 +4,7 @@
 #include "detectors/fit.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define FORMAT CODEC_FORMAT('L', 1)
@@ -15,32 +16,61 @@
 #define SUSPECT_WEIGHT 7
 #define LEAKING_WEIGHT 12
 
-void lives_add(struct lives *lives, const struct life *life)
+/* Workers that start together would else fill the list with one generation. */
+#define MOST_OF_A_GENERATION 3
+/* Recycling that hides a leak is set to strike early. */
+#define LEAST_GAIN_SHARE 0.1
+
+static bool met_a_limit(const struct life *life)
+{
+	return life->end.oom_killed || life->end.near_limit;
+}
+
+/* The life that must make room, or -1. */
+static int surplus(const struct lives *lives, const struct life *life)
+{
+	int peers = 0, least = -1;
+	for (int i = 0; i < lives->count; i++) {
+		const struct life *other = &lives->recent[i];
+		if (llabs(other->start_ms - life->start_ms) >= (life->end_ms - life->start_ms) / 2)
+			continue;
+		peers++;
+		/* The first stays, to mark when the generation began. */
+		if (peers > 1 && (least < 0 || !met_a_limit(other)))
+			least = i;
+	}
+	return peers >= MOST_OF_A_GENERATION ? least : lives->count == LIVES_KEPT ? 0 : -1;
+}
+
+bool lives_add(struct lives *lives, const struct life *life)
 {
 	/* Helpers and probes that run the same program must not push the service's own lives out. */
-	if (!life->end.oom_killed && !life->end.near_limit && !life->end.restarted)
-		return;
-	if (lives->count == LIVES_KEPT)
-		memmove(lives->recent, lives->recent + 1, --lives->count * sizeof(*life));
+	if (!met_a_limit(life) && !life->end.restarted)
+		return false;
+	int index = surplus(lives, life);
+	if (index >= 0)
+		memmove(lives->recent + index, lives->recent + index + 1,
+		        (size_t)(--lives->count - index) * sizeof(*life));
 	lives->recent[lives->count++] = *life;
+	return true;
 }
 
 static int weight(const struct life *life, const struct trend_options *options,
                   const struct baseline *baseline)
 {
-	struct climb climb = { life->from, life->to, life->end_ms - life->start_ms };
+	struct climb climb = { (float)life->from, (float)life->to,
+		               (float)hours_of_ms(life->end_ms - life->start_ms), .role = options->role,
+		               .onset_ms = life->start_ms };
 	double gain = life->to - life->from;
 	if (life->rate_per_hour <= 0 || gain < options->min_growth || life->to <= options->expected_size)
 		return 0;
-	if (life->end.oom_killed || life->end.near_limit)
+	if (met_a_limit(life))
 		return LIMIT_WEIGHT + (life->end.restarted ? RESTART_WEIGHT : 0);
 	/* A life cut short while it starts up grows to its end too. */
-	if (climb.duration_ms < options->min_duration_ms / 4 || gain < life->from / 4)
+	if (life->end_ms - life->start_ms < options->min_duration_ms / 4 ||
+	    gain < LEAST_GAIN_SHARE * life->from)
 		return 0;
-	if (baseline && (baseline_is_warmup(baseline, climb) ||
-	                 gain < FALL_MARGIN * baseline_fall(baseline, climb.duration_ms / SPAN_PER_HELD)))
-		return 0;
-	return RESTART_WEIGHT;
+	return baseline_find(baseline, climb) ? 0 : RESTART_WEIGHT;
 }
 
 /* Once three more such lives could have ended and none has, the service is taken to be mended. */
@@ -56,10 +86,12 @@ static void describe(struct trend_verdict *verdict, const struct life *const *gr
 	verdict->reason = TREND_EVERY_LIFE;
 	verdict->lives = count;
 	verdict->rate_low_per_hour = INFINITY;
+	verdict->is_contained = true;
 	for (int i = 0; i < count; i++) {
 		rates[i] = grown[i]->rate_per_hour;
 		verdict->rate_low_per_hour = fmin(verdict->rate_low_per_hour, rates[i]);
 		verdict->rate_high_per_hour = fmax(verdict->rate_high_per_hour, rates[i]);
+		verdict->is_contained &= !met_a_limit(grown[i]);
 		verdict->kills += grown[i]->end.oom_killed;
 	}
 	verdict->rate_per_hour = median(rates, count);

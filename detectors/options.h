@@ -13,6 +13,11 @@ struct trend_options {
 	double min_growth;
 	/* A floor up to this size may grow. 0 for none. */
 	double expected_size;
+	/* A hash of the program's build, or 0 if that is unknown. */
+	uint32_t build;
+	/* Tells instances with other arguments apart, or is 0. It is saved, so it is too short to give any
+	 * away. */
+	uint8_t role;
 };
 
 /* For a series in bytes. */

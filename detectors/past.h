@@ -3,6 +3,11 @@
 
 #include "detectors/floors.h"
 
+/* A rise has a precedent in a fall from a height that was held for an eighth as long as the rise has lasted,
+ * and is usual until it is half as large again. */
+#define SPAN_PER_HELD 8
+#define FALL_MARGIN 1.5
+
 struct past {
 	size_t count;
 	struct floor_point points[FLOOR_MAX_POINTS];

@@ -15,7 +15,6 @@ struct search {
 	const struct floors *floors;
 	const struct floor_view *view;
 	const struct trend_options *options;
-	const struct baseline *baseline;
 	bool is_leaking;
 	struct floor_curve curve;
 	struct past past; /* fetched once a shape calls for it */
@@ -50,13 +49,10 @@ static int64_t precedent_ms(const struct rise *rise, int64_t span_ms)
 	return span_ms / SPAN_PER_HELD > rise->scale_ms ? span_ms / SPAN_PER_HELD : rise->scale_ms;
 }
 
-/* Whether this process or its service has given back about as much before. */
-static bool is_usual(const struct search *search, const struct rise *rise, int64_t span_ms)
+/* Whether this process has given back about as much before. */
+static bool is_usual(const struct past *past, const struct rise *rise, int64_t span_ms)
 {
-	int64_t held_ms = precedent_ms(rise, span_ms);
-	double gain = rise->to - rise->from;
-	return (search->baseline && gain < FALL_MARGIN * baseline_fall(search->baseline, held_ms)) ||
-	       gain < FALL_MARGIN * past_largest_fall(&search->past, held_ms);
+	return rise->to - rise->from < FALL_MARGIN * past_largest_fall(past, precedent_ms(rise, span_ms));
 }
 
 /* The end of a curve that flattens looks straight by itself. A leak that follows a warm-up differs only in
@@ -135,26 +131,26 @@ static struct rise judge_span(struct search *search, int first)
 	};
 	if (search->past.count == 0)
 		search->past.count = floors_points(search->floors, search->past.points);
-	if (is_usual(search, &rise, span_ms) ||
+	if (is_usual(&search->past, &rise, span_ms) ||
 	    (!search->is_leaking && is_rebound(&search->past, &rise, span_ms)))
 		return (struct rise){ .state = STATE_OK, .usual = true };
 	int64_t settled_ms = view->time_ms[last] + view->window_ms - rise.scale_ms;
-	bool proven = count >= RISE_MIN_POINTS && span >= 1 && !is_tail(&search->past, &rise, span_ms) &&
-	              rise.to - rise.from >= load_allowance(search->options, rise.from, span) &&
-	              (search->is_leaking || !is_dying_down(&search->past, &rise, shape.rough, settled_ms));
+	rise.is_steady = !is_tail(&search->past, &rise, span_ms) &&
+	                 (search->is_leaking || !is_dying_down(&search->past, &rise, shape.rough, settled_ms));
+	bool proven = count >= RISE_MIN_POINTS && span >= 1 && rise.is_steady &&
+	              rise.to - rise.from >= load_allowance(search->options, rise.from, span);
 	rise.state = proven ? STATE_LEAKING : STATE_SUSPECT;
 	rise.needs_trial = proven && !search->is_leaking && shape.rough && span <= LONGEST_TRIAL_SPAN;
 	return rise;
 }
 
 struct rise rise_find(const struct floors *floors, const struct floor_view *view,
-                      const struct trend_options *options, const struct baseline *baseline, bool is_leaking)
+                      const struct trend_options *options, bool is_leaking)
 {
 	struct search search;
 	search.floors = floors;
 	search.view = view;
 	search.options = options;
-	search.baseline = baseline;
 	search.is_leaking = is_leaking;
 	search.past.count = 0;
 	curve_init(&search.curve, view);

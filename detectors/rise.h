@@ -1,7 +1,6 @@
 /* Looks for a rise of the floor that lasts to the present, at one level of window minima. */
 #pragma once
 
-#include "detectors/baseline.h"
 #include "detectors/floors.h"
 #include "detectors/options.h"
 
@@ -12,6 +11,7 @@ struct rise {
 	enum state state; /* ok where there is none */
 	bool usual;       /* ok only because as much has been given back before */
 	bool needs_trial; /* leaking, but too rough to be believed until it has gone on as predicted */
+	bool is_steady;   /* neither slowing nor the tail of a warm-up */
 	int64_t onset_ms;
 	int64_t scale_ms; /* minima over this long no longer swing */
 	int64_t pause_ms; /* the longest time in which it made no headway */
@@ -20,7 +20,7 @@ struct rise {
 };
 
 /* Gives the longest rise that is a leak, or else the longest that is suspect. `view` is one level of
- * `floors`. `baseline` may be NULL. It takes less to bear out a leak that was found before than to find one.
+ * `floors`. It takes less to bear out a leak that was found before than to find one.
  */
 struct rise rise_find(const struct floors *floors, const struct floor_view *view,
-                      const struct trend_options *options, const struct baseline *baseline, bool is_leaking);
+                      const struct trend_options *options, bool is_leaking);

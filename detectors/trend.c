@@ -12,8 +12,6 @@
 #define MAX_VALUE 1e30
 /* The share of min_growth by which a series must rise to get a history. */
 #define STIR 0.125
-/* The baseline gets a lesson with each window of this level: every two hours, at the default. */
-#define TEACHING_LEVEL 3
 
 struct trend_history {
 	struct floors floors;
@@ -79,9 +77,7 @@ static bool record(struct trend *trend, const struct trend_options *options, str
 	int closed = floors_add(&history->floors, time_ms, value);
 	if (closed == 0)
 		return false;
-	episode_update(&history->episode, &history->floors, closed, options, baseline);
-	if (baseline && closed > TEACHING_LEVEL)
-		baseline_learn_falls(baseline, &history->floors);
+	episode_update(&history->episode, &history->floors, closed, options, baseline, trend->born_ms);
 	return true;
 }
 
@@ -142,6 +138,11 @@ struct trend_verdict trend_verdict(const struct trend *trend)
 	return verdict;
 }
 
+int64_t trend_born_ms(const struct trend *trend)
+{
+	return trend->born_ms;
+}
+
 bool trend_has_history(const struct trend *trend)
 {
 	return trend->history;
@@ -163,7 +164,7 @@ struct life trend_end(const struct trend *trend, struct baseline *baseline, stru
 	struct outline outline =
 		trend->history ? sketch_outline(&trend->history->sketch) : (struct outline){ 0 };
 	if (baseline && (end.oom_killed || end.near_limit))
-		baseline_forget_plateau(baseline);
+		baseline_forget_plateau(baseline, NAN);
 	return (struct life){ trend->born_ms, trend->last_ms,        outline.from,
 		              outline.to,     outline.rate_per_hour, end };
 }

@@ -32,6 +32,7 @@ enum state trend_state(const struct trend *trend);
 /* By the statistics alone; see verdict_decide(). */
 struct trend_verdict trend_verdict(const struct trend *trend);
 
+int64_t trend_born_ms(const struct trend *trend);
 /* Whether there is history, and so anything worth saving. */
 bool trend_has_history(const struct trend *trend);
 /* The floor for a chart, oldest first, coarser with age. Returns the number of points. */

@@ -22,6 +22,30 @@ static void explain_rate(const struct trend_verdict *verdict, value_format *form
 		buffer_printf(out, " (%s to %s)", low.text, high.text);
 }
 
+static const char *const doubt_sentences[] = {
+	[DOUBT_LOAD] =
+		"Warming up or a day's load can do as much, so it waits for a diagnosis or for more history.",
+	[DOUBT_LAZY_FREE] = "It may be memory freed with MADV_FREE, which cannot be counted without pausing "
+			    "so large a process.",
+	[DOUBT_ALLOCATION] = "The JVM allocates so much between collections that it may be garbage.",
+	[DOUBT_PRESUMED] = "No major collection has confirmed it yet, so it may be garbage.",
+	[DOUBT_COLLECTED] = "A major collection has just freed most of it.",
+	[DOUBT_GARBAGE] = "Its live objects hold steady, so the rise is garbage.",
+};
+
+static const char *const proof_sentences[] = {
+	[PROOF_SIBLINGS] = "The other processes of this program stayed flat.",
+	[PROOF_KNOWN_LEAK] = "The process that it replaced leaked in the same way.",
+	[PROOF_HOLDER] = "What holds the growth has been found, and keeps gaining.",
+	[PROOF_LOST] = "It loses blocks that nothing points to.",
+};
+
+static void add_sentence(struct buffer *out, const char *sentence)
+{
+	if (sentence)
+		buffer_printf(out, " %s", sentence);
+}
+
 /* An incident keeps this sentence after it is closed, so it says nothing of the present. */
 static void explain_rise(const struct trend_verdict *verdict, value_format *format, struct buffer *out)
 {
@@ -36,17 +60,14 @@ static void explain_rise(const struct trend_verdict *verdict, value_format *form
 		buffer_puts(out, ", toward a size at which this service has levelled off before.");
 	else if (verdict->state == STATE_LEAKING)
 		buffer_puts(out, ".");
+	else if (verdict->reason == TREND_OTHER_BUILD)
+		buffer_puts(out, ". An earlier build rose like this without leaking, but this one is new.");
 	else
 		buffer_puts(out, ", but not yet enough to call it a leak.");
-	if (verdict->is_presumed)
-		buffer_puts(out, " No major collection has confirmed it yet, so it may be garbage.");
-	if (verdict->may_be_garbage)
-		buffer_puts(out, " The JVM allocates so much between collections that it may be garbage.");
-	if (verdict->is_garbage)
-		buffer_puts(out, " Its live objects hold steady, so the rise is garbage.");
-	if (verdict->may_be_lazy_free)
-		buffer_puts(out, " It may be memory freed with MADV_FREE, which cannot be counted without "
-		                 "pausing so large a process.");
+	add_sentence(out, doubt_sentences[verdict->doubt]);
+	add_sentence(out, proof_sentences[verdict->proof]);
+	if (verdict->is_fragmentation)
+		buffer_puts(out, " It is fragmentation: the memory is freed, but stays resident.");
 }
 
 static void explain_lives(const struct trend_verdict *verdict, value_format *format, struct buffer *out)
@@ -73,8 +94,10 @@ void verdict_explain(const struct trend_verdict *verdict, value_format *format, 
 		              lasted.text);
 		break;
 	case TREND_LEVELLED:
-		buffer_printf(out, "The floor levelled off at %s and stayed there for %s.", floor.text,
-		              lasted.text);
+		buffer_printf(out, "The floor levelled off at %s", floor.text);
+		if (verdict->time_ms - verdict->onset_ms > verdict->scale_ms)
+			buffer_printf(out, " and stayed there for %s", lasted.text);
+		buffer_puts(out, ".");
 		break;
 	case TREND_RECOVERED:
 		buffer_printf(out, "The floor fell back to %s.", floor.text);

@@ -124,7 +124,7 @@ static void consider_all(struct actor_round *round, const struct silence_list *s
 	size_t count = 0;
 	for (struct tracked_incident **one = open; *one; one++) {
 		const char *service = incident_service((*one)->record);
-		if (!(*one)->watch || (*one)->state != STATE_LEAKING ||
+		if (!(*one)->watch || (*one)->state != STATE_LEAKING || (*one)->record->contained ||
 		    silences_find(silences, service, true))
 			continue;
 		if (!json_object_get(ranks, service))

@@ -6,10 +6,11 @@
 /* A suspect far from any limit is not worth a message at any threshold. */
 static bool is_serious(const struct alert_source *source)
 {
-	return !source->is_closed && (source->state == STATE_LEAKING || source->severity > SEVERITY_INFO);
+	return !source->is_closed && !source->is_contained &&
+	       (source->state == STATE_LEAKING || source->severity > SEVERITY_INFO);
 }
 
-static bool pages(const struct alert_source *source, enum severity threshold)
+bool alert_source_pages(const struct alert_source *source, enum severity threshold)
 {
 	return !source->is_muted &&
 	       (source->was_oom_killed || (is_serious(source) && source->severity >= threshold));
@@ -17,7 +18,8 @@ static bool pages(const struct alert_source *source, enum severity threshold)
 
 static bool sustains(const struct alert_source *source, const struct alert *alert)
 {
-	return is_serious(source) || source->was_oom_killed || source->incident_id == alert->incident_id;
+	return is_serious(source) || source->was_oom_killed ||
+	       (source->incident_id == alert->incident_id && !source->is_contained);
 }
 
 /* A kill that is news comes first, then what is open, by severity. */
@@ -63,7 +65,7 @@ static void notify_of_changes(struct alert_table *table, struct alert *alert,
 {
 	bool is_new = !alert->first_incident_id;
 	enum severity severity = primary->was_oom_killed ? SEVERITY_CRITICAL : primary->severity;
-	if (!pages(primary, rules->threshold) ||
+	if (!alert_source_pages(primary, rules->threshold) ||
 	    (primary->was_oom_killed ? alert->has_reported_kill : !is_new && severity <= alert->severity))
 		return;
 	if (is_new)
@@ -88,7 +90,7 @@ static struct primary_selection *select_primaries(struct alert_table *table,
 	for (size_t i = 0; i < table->count; i++)
 		json_object_set_new_nocheck(places, table->items[i].service, json_integer((json_int_t)i));
 	for (const struct alert_source *one = sources; one < sources + count; one++) {
-		if (!pages(one, threshold) || json_object_get(places, one->service))
+		if (!alert_source_pages(one, threshold) || json_object_get(places, one->service))
 			continue;
 		json_object_set_new_nocheck(places, one->service, json_integer((json_int_t)table->count));
 		*ARRAY_PUSH(table) = (struct alert){ .service = xstrdup(one->service) };

@@ -14,6 +14,7 @@ struct alert_source {
 	enum severity severity;
 	double seconds_to_kill;
 	bool is_closed, was_oom_killed;
+	bool is_contained;
 	bool is_muted; /* it can keep an alert open, but neither opens nor raises one */
 	struct incident *record;
 };
@@ -46,6 +47,7 @@ struct alert_rules {
 	void *context;
 };
 
+bool alert_source_pages(const struct alert_source *source, enum severity threshold);
 /* Gives whether the table needs saving. */
 bool alert_table_review(struct alert_table *table, const struct alert_source *sources, size_t count,
                         const struct alert_rules *rules, int64_t now_ms);

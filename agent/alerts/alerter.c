@@ -4,6 +4,7 @@
 #include "agent/alerts/silences.h"
 #include "lib/base/alloc.h"
 #include "lib/base/log.h"
+#include "lib/base/text.h"
 #include "lib/render/record_json.h"
 
 #include <inttypes.h>
@@ -79,10 +80,31 @@ static struct alert_source source_of(const struct tracked_incident *incident,
 		.severity = incident->severity,
 		.seconds_to_kill = incident->seconds_to_kill,
 		.is_closed = incident->is_closed,
-		.was_oom_killed = incident->record->outcome == OUTCOME_OOM_KILLED,
+		.was_oom_killed =
+			incident->record->outcome == OUTCOME_OOM_KILLED || incident->has_lost_member_to_oom,
+		.is_contained = incident->record->contained,
 		.is_muted = is_unconfirmed || silences_find(silences, service, false),
 		.record = incident->record,
 	};
+}
+
+/* Whoever has heard of a leak hears whether the fix worked, under the key of the alert that is still open. */
+static void tell_follow_up(struct alerter_round *round, const struct tracked_incident *incident,
+                           const struct silence_list *silences)
+{
+	struct incident *record = incident->record;
+	const struct alert_table *table = &round->alerter->table;
+	struct alert alert = { (char *)incident_service(record), record->id, record->severity,
+		               .record = record };
+	bool is_fixed = record->follow_up->result == FOLLOW_UP_FIXED;
+	if (!record->alerted || silences_find(silences, alert.service, false))
+		return;
+	for (size_t i = 0; i < table->count; i++)
+		if (text_equal(table->items[i].service, alert.service))
+			alert.first_incident_id = table->items[i].first_incident_id;
+	alert.severity = is_fixed ? SEVERITY_INFO : alert.severity;
+	notify(round, is_fixed ? ALERT_FIXED : ALERT_RECURRED, &alert);
+	round->alerter->is_unsaved = true;
 }
 
 /* Gives whether any channel is on. */
@@ -114,10 +136,17 @@ void alerter_review(struct alerter *alerter, const struct tracker *tracker,
 	SCOPED struct alert_source *sources = xcalloc(incidents->count, sizeof *sources);
 	for (size_t i = 0; i < incidents->count; i++)
 		sources[i] = source_of(incidents->items[i], silences);
+	struct alerter_round round = { alerter, tracker, now_ms };
 	struct alert_rules rules = { config->alerts.severity,
-		                     config->min_duration_ms / LINGER_SHARE_OF_MIN_DURATION, notify,
-		                     &(struct alerter_round){ alerter, tracker, now_ms } };
+		                     config->min_duration_ms / LINGER_SHARE_OF_MIN_DURATION, notify, &round };
 	alerter->is_unsaved |= alert_table_review(&alerter->table, sources, incidents->count, &rules, now_ms);
+	for (size_t i = 0; i < incidents->count; i++)
+		if (!incidents->items[i]->record->alerted &&
+		    alert_source_pages(&sources[i], config->alerts.severity))
+			incident_amend(incidents->items[i])->alerted = true;
+	for (size_t i = 0; i < incidents->followed.count; i++)
+		if (incidents->followed.items[i]->has_follow_up_news)
+			tell_follow_up(&round, incidents->followed.items[i], silences);
 }
 
 bool alerter_work(struct alerter *alerter, const struct tracker *tracker, int64_t now_ms)

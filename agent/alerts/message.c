@@ -12,15 +12,18 @@
 /* Beyond this, milliseconds could overflow. An unknown forecast is NaN, and is not below it either. */
 #define LONGEST_FORECAST_S 1e12
 
-const char *const alert_event_names[] = { "opened", "escalated", "oom_killed", "closed",
-	                                  "action", "test",      NULL };
+const char *const alert_event_names[] = { "opened", "escalated", "oom_killed", "closed", "action",
+	                                  "test",   "recurred",  "fixed",      NULL };
 
 RECORD_TYPE(message, MESSAGE_FIELDS)
 
 static void describe_growth(struct buffer *text, const struct incident *incident)
 {
+	const struct finding *finding = diagnosis_first_finding(incident->diagnosis);
 	buffer_printf(text, "%s (%s): its %s%s grows by %s/h",
-	              incident->state == STATE_LEAKING ? "is leaking" : "may be leaking",
+	              finding && finding->cause == CAUSE_FRAGMENTATION ? "has a fragmenting heap"
+	              : incident->state == STATE_LEAKING               ? "is leaking"
+	                                                               : "may be leaking",
 	              severity_names[incident->severity],
 	              incident->unit == SIGNAL_IN_COUNT ? "number of " : "", signal_names[incident->signal],
 	              incident_amount(incident, incident->rate_per_hour).text);
@@ -37,10 +40,19 @@ static void describe_alert(struct buffer *text, const struct incident *incident,
 		              outcome_names[incident_is_open(incident) ? OUTCOME_LOST : incident->outcome]);
 	else if (event == ALERT_OOM_KILLED)
 		buffer_puts(text, "grew until the OOM killer ended it");
+	else if (event == ALERT_RECURRED)
+		buffer_printf(text, "leaks again after its restart, as incident %" PRId64,
+		              incident->follow_up->incident);
+	else if (event == ALERT_FIXED)
+		buffer_printf(text, "is fixed: its successor has run for %s without leaking",
+		              seconds_format(incident->follow_up->watched_seconds).text);
 	else
 		describe_growth(text, incident);
-	if (culprit)
+	const struct finding *finding = diagnosis_first_finding(incident->diagnosis);
+	if (culprit && event != ALERT_FIXED)
 		buffer_printf(text, "; allocated in %s", culprit);
+	else if (finding && finding->retained_by && event != ALERT_FIXED)
+		buffer_printf(text, "; held by %s", finding->retained_by);
 	buffer_printf(text, ". See: memfloor show %" PRId64, incident->id);
 }
 

@@ -3,7 +3,16 @@
 
 #include "lib/model/incident.h"
 
-enum alert_event { ALERT_OPENED, ALERT_ESCALATED, ALERT_OOM_KILLED, ALERT_CLOSED, ALERT_ACTION, ALERT_TEST };
+enum alert_event {
+	ALERT_OPENED,
+	ALERT_ESCALATED,
+	ALERT_OOM_KILLED,
+	ALERT_CLOSED,
+	ALERT_ACTION,
+	ALERT_TEST,
+	ALERT_RECURRED,
+	ALERT_FIXED
+};
 extern const char *const alert_event_names[];
 
 // clang-format off

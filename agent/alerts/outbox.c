@@ -12,7 +12,7 @@
  * for all else. */
 static struct urgency urgency_of(const struct message *message)
 {
-	if (message->event == ALERT_CLOSED)
+	if (message->event == ALERT_CLOSED || message->event == ALERT_FIXED)
 		return (struct urgency){ 0 };
 	struct urgency urgency = message->event == ALERT_OOM_KILLED
 	                                 ? (struct urgency){ STATE_LEAKING, SEVERITY_CRITICAL, 0, true }

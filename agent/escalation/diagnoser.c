@@ -1,6 +1,7 @@
 #include "agent/escalation/diagnoser.h"
 
 #include "agent/escalation/results.h"
+#include "agent/escalation/target.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 #include "lib/helper/helper.h"
@@ -21,6 +22,8 @@ static bool is_kernels(const struct tracked_incident *incident)
 /* The sampler finds memory, and the stacks of threads are memory. It would only misname the others. */
 static bool can_be_sampled(const struct tracked_incident *incident)
 {
+	if (incident->watch && incident_is_paused(incident->record))
+		return false;
 	if (is_kernels(incident))
 		return true;
 	return incident->watch && incident->watch->process &&
@@ -55,6 +58,14 @@ static enum attempt attempt_of(const struct diagnosis *diagnosis)
 	return diagnosis->next_duration_seconds > 0 ? ATTEMPT_FOUND_IN_PART : ATTEMPT_FOUND;
 }
 
+/* A suspect that waits for its diagnosis gets all that a leak would. */
+static struct urgency urgency_of(const struct tracked_incident *incident)
+{
+	struct urgency urgency = tracked_urgency(incident);
+	urgency.state = incident->awaits_diagnosis ? STATE_LEAKING : urgency.state;
+	return urgency;
+}
+
 /* What was found before the agent's restart still stands. */
 static void resume(struct tracked_incident *incident, int64_t now_ms)
 {
@@ -66,7 +77,7 @@ static void resume(struct tracked_incident *incident, int64_t now_ms)
 	incident->has_sample = diagnosis->mode == MODE_PROBES;
 	incident->escalation.mode = diagnosis->mode == MODE_PROBES ? ESCALATION_PROBES : ESCALATION_PASSIVE;
 	plan_record(&incident->escalation, attempt_of(diagnosis), min_duration_ms, now_ms);
-	incident->looks.was_confirmed = incident->state == STATE_LEAKING;
+	incident->looks.was_confirmed = urgency_of(incident).state == STATE_LEAKING;
 	if (diagnosis->next_look_ms == NEVER && attempt_of(diagnosis) == ATTEMPT_FOUND)
 		looks_finish(&incident->looks, NEVER, true, min_duration_ms, now_ms);
 }
@@ -74,15 +85,13 @@ static void resume(struct tracked_incident *incident, int64_t now_ms)
 static struct plan_candidate window_candidate(struct tracked_incident *incident)
 {
 	const struct policy *policy = &incident->watch->policy;
-	return (struct plan_candidate){ tracked_urgency(incident), policy->escalation,
-		                        policy->min_duration_ms, &incident->escalation,
-		                        !needs_window(incident) };
+	return (struct plan_candidate){ urgency_of(incident), policy->escalation, policy->min_duration_ms,
+		                        &incident->escalation, !needs_window(incident) };
 }
 
 static struct look_candidate look_candidate(struct tracked_incident *incident)
 {
-	return (struct look_candidate){ tracked_urgency(incident), incident->watch->policy.min_duration_ms,
-		                        &incident->looks };
+	return (struct look_candidate){ urgency_of(incident), target_pace_ms(incident), &incident->looks };
 }
 
 void diagnoser_stop(struct diagnoser *diagnoser)
@@ -125,7 +134,7 @@ static void finish(struct diagnoser *diagnoser, struct sample *sample, const str
 	struct tracked_incident *incident = diagnoser->incident;
 	const struct finding *finding = diagnosis_first_finding(diagnosis);
 	bool is_news = diagnosis && results_take(incident, diagnosis, helper_history(diagnoser->helper),
-	                                         !diagnoser->is_look);
+	                                         !diagnoser->is_look, sample->clock_ms);
 	if (failure || incident->record->diagnosis_error)
 		text_replace(&incident_amend(incident)->diagnosis_error, failure);
 	if (!diagnosis)
@@ -142,7 +151,7 @@ static void finish(struct diagnoser *diagnoser, struct sample *sample, const str
 static void start(struct diagnoser *diagnoser, struct tracker *tracker, struct tracked_incident *incident,
                   struct helper_request request)
 {
-	const struct process *process = incident->watch->process;
+	const struct process *process = incident->sampled ? incident->sampled->process : NULL;
 	request.pid = process ? process->pid : 0;
 	request.start_ticks = process ? process->start_ticks : 0;
 	request.cgroup = process ? NULL : incident->record->subject.cgroup;
@@ -150,7 +159,7 @@ static void start(struct diagnoser *diagnoser, struct tracker *tracker, struct t
 	request.bytes_per_hour =
 		process ? incident_heap_rate(incident->record) : incident->record->rate_bytes_per_hour;
 	request.is_known_leak = true;
-	request.history = incident->history;
+	request.history = incident->history_pid == request.pid ? incident->history : NULL;
 	if (diagnoser->incident && diagnoser->incident != incident)
 		incident_announce(diagnoser->incident, tracker->sample,
 		                  "will be sampled later: incident %" PRId64 " cannot wait", incident->id);
@@ -162,7 +171,7 @@ static void start(struct diagnoser *diagnoser, struct tracker *tracker, struct t
 	diagnoser->forces_gc = request.force_gc;
 	diagnoser->began_ms = tracker->sample->clock_ms;
 	diagnoser->budget = request.budget;
-	diagnoser->min_duration_ms = incident->watch->policy.min_duration_ms;
+	diagnoser->min_duration_ms = target_pace_ms(incident);
 	incident->holds++;
 	struct error err;
 	int code =
@@ -183,7 +192,7 @@ static bool consider_window(struct diagnoser *diagnoser, struct tracker *tracker
 		duration_ms = tracker->host->config->escalation_duration_ms;
 	SCOPED struct plan_candidate *candidates = xcalloc(all->count, sizeof *candidates);
 	for (size_t i = 0; i < all->count; i++)
-		if (can_be_sampled(all->items[i]))
+		if (can_be_sampled(all->items[i]) && (all->items[i]->sampled || is_kernels(all->items[i])))
 			candidates[i] = window_candidate(all->items[i]);
 	int chosen = plan_choose(&diagnoser->schedule, candidates, (int)all->count, duration_ms, now_ms);
 	if (chosen < 0)
@@ -210,7 +219,8 @@ static void consider_look(struct diagnoser *diagnoser, struct tracker *tracker)
 		return;
 	SCOPED struct look_candidate *candidates = xcalloc(all->count, sizeof *candidates);
 	for (size_t i = 0; i < all->count; i++)
-		if (takes_looks(all->items[i]) && all->items[i] != diagnoser->incident)
+		if (takes_looks(all->items[i]) && all->items[i] != diagnoser->incident &&
+		    all->items[i]->sampled)
 			candidates[i] = look_candidate(all->items[i]);
 	int chosen = looks_choose(candidates, (int)all->count, now_ms);
 	if (chosen < 0 ||
@@ -255,9 +265,14 @@ void diagnoser_consider(struct diagnoser *diagnoser, struct tracker *tracker)
 	if (diagnoser->incident)
 		hurry_if_late(diagnoser, tracker->sample);
 	const struct incidents *all = &tracker->incidents;
-	for (size_t i = 0; i < all->count; i++)
-		if (!all->items[i]->is_resumed && can_be_sampled(all->items[i]))
+	for (size_t i = 0; i < all->count; i++) {
+		if (!can_be_sampled(all->items[i]))
+			continue;
+		if (!all->items[i]->is_resumed)
 			resume(all->items[i], tracker->sample->clock_ms);
+		if (all->items[i]->watch->process)
+			target_update(tracker, all->items[i]);
+	}
 	if (all->count && !consider_window(diagnoser, tracker))
 		consider_look(diagnoser, tracker);
 }

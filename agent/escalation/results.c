@@ -17,16 +17,27 @@ static int depth(const struct diagnosis *diagnosis)
 	       2 * (finding->cause != CAUSE_UNKNOWN || finding->reachability != REACHABILITY_UNKNOWN);
 }
 
-static void keep_history(struct tracked_incident *incident, const char *history)
+static void keep_history(struct tracked_incident *incident, const char *history, int64_t pid)
 {
 	if (!history)
 		return;
 	text_replace(&incident->history, history);
+	incident->history_pid = pid;
 	incident->is_history_unsaved = true;
 }
 
+static void keep_diagnosis(struct tracked_incident *incident, const struct diagnosis *diagnosis,
+                           int64_t now_ms)
+{
+	struct incident *record = incident_amend(incident);
+	record_replace(&record->diagnosis, record_retain(diagnosis));
+	if (!text_equal(record->signature, diagnosis->signature))
+		incident->found_clock_ms = now_ms;
+	text_replace(&record->signature, diagnosis->signature);
+}
+
 bool results_take(struct tracked_incident *incident, const struct diagnosis *diagnosis, const char *history,
-                  bool is_sample)
+                  bool is_sample, int64_t now_ms)
 {
 	const struct diagnosis *kept = incident->record->diagnosis;
 	int gain = depth(diagnosis) - depth(kept);
@@ -34,12 +45,12 @@ bool results_take(struct tracked_incident *incident, const struct diagnosis *dia
 	/* Garbage is an excuse, which lasts only until the next look. */
 	bool was_garbage =
 		diagnosis_first_finding(kept) && diagnosis_first_finding(kept)->cause == CAUSE_GARBAGE;
-	keep_history(incident, history);
+	keep_history(incident, history, diagnosis->pid);
 	/* That a suspect has shown nothing yet is no news. */
 	if (!has_findings && !is_sample && !was_garbage && incident->record->confirmed_ms == NEVER)
 		return false;
 	if (gain > 0 || was_garbage || (gain == 0 && (is_sample || !incident->has_sample))) {
-		record_replace(&incident_amend(incident)->diagnosis, record_retain(diagnosis));
+		keep_diagnosis(incident, diagnosis, now_ms);
 		incident->has_sample = is_sample;
 	} else if (kept->next_look_ms != NEVER) {
 		struct diagnosis *amended = record_copy(kept);
@@ -59,7 +70,8 @@ void results_file(struct tracker *tracker, const char *text)
 		if (incident->id != json_integer_value(json_object_get(order, "incident")) ||
 		    !incident->record)
 			continue;
-		results_take(incident, diagnosis, json_text_at(order, "history", NULL), true);
+		results_take(incident, diagnosis, json_text_at(order, "history", NULL), true,
+		             tracker->sample->clock_ms);
 		text_replace(&incident_amend(incident)->diagnosis_error, NULL);
 		incident_announce(incident, tracker->sample, "was sampled by hand: %s",
 		                  text_or(diagnosis->summary, "nothing was found"));
@@ -69,7 +81,8 @@ void results_file(struct tracker *tracker, const char *text)
 void results_load(struct incidents *incidents, const struct store *store)
 {
 	for (size_t i = 0; i < incidents->count; i++)
-		incidents->items[i]->history = ledger_read_investigation(store, incidents->items[i]->id);
+		incidents->items[i]->history = ledger_read_investigation(store, incidents->items[i]->id,
+		                                                         &incidents->items[i]->history_pid);
 }
 
 void results_save(struct incidents *incidents, struct buffer *rows, int64_t max_bytes, bool everything)
@@ -79,7 +92,8 @@ void results_save(struct incidents *incidents, struct buffer *rows, int64_t max_
 		if (incident->history && !incident->is_closed &&
 		    (everything || incident->is_history_unsaved) &&
 		    strlen(incident->history) * incidents->count <= (size_t)max_bytes)
-			ledger_put_investigation(rows, incident->id, incident->history);
+			ledger_put_investigation(rows, incident->id, incident->history_pid,
+			                         incident->history);
 		incident->is_history_unsaved = false;
 	}
 }

@@ -8,7 +8,7 @@
 /* Keeps the diagnosis unless the incident has one that says more. `is_sample` is false for a look. Gives
  * whether it says more than any before. */
 bool results_take(struct tracked_incident *incident, const struct diagnosis *diagnosis, const char *history,
-                  bool is_sample);
+                  bool is_sample, int64_t now_ms);
 /* Takes the result of `memfloor sample`, as the JSON of its order. */
 void results_file(struct tracker *tracker, const char *text);
 

@@ -43,7 +43,7 @@ static void write_agent(const struct snapshot *snapshot, struct buffer *out)
 	X("service",   leak->subject.service), \
 	X("name",      leak->subject.name), \
 	X("signal",    signal_names[leak->signal]), \
-	X("state",     state_names[leak->state]), \
+	X("state",     leak->contained ? "contained" : state_names[leak->state]), \
 	X("severity",  severity_names[leak->severity]), \
 	X("program",   leak->subject.program), \
 	X("build_id",  leak->subject.build_id), \
@@ -84,7 +84,9 @@ static void write_leaks(const struct incident_list *leaks, struct buffer *out)
 	                                      "Time until the first of them reaches a limit");
 	struct metric to_kill =
 		metric_begin("leak_time_to_kill_seconds", KIND_GAUGE, "The same, where that limit kills");
-	to_limit.merge = to_kill.merge = MERGE_MIN;
+	struct metric signature = metric_begin("leak_signature_info", KIND_GAUGE,
+	                                       "1 for each bug that a build is known to have here");
+	signature.merge = to_limit.merge = to_kill.merge = MERGE_MIN;
 	for (enum state state = STATE_SUSPECT; state <= STATE_LEAKING; state++)
 		metric_add(&open, 0, "state", state_names[state], NULL);
 	for (enum severity severity = 0; severity < SEVERITY_COUNT; severity++)
@@ -99,11 +101,20 @@ static void write_leaks(const struct incident_list *leaks, struct buffer *out)
 			continue;
 		}
 		add_for_leak(&count, 1, leak);
-		add_for_leak(&rate, leak->rate_bytes_per_hour / 3600, leak);
+		add_for_leak(&rate,
+		             incident_is_paused(leak)
+		                     ? 0
+		                     : fmax(leak->total_rate_bytes_per_hour, leak->rate_bytes_per_hour) /
+		                               3600,
+		             leak);
+		if (leak->signature && leak->state == STATE_LEAKING)
+			metric_add(&signature, 1, "service", incident_service(leak), "program",
+			           text_or(leak->subject.program, ""), "build_id",
+			           text_or(leak->subject.build_id, ""), "signature", leak->signature, NULL);
 		add_for_leak(&to_limit, urgency.seconds_to_limit, leak);
 		add_for_leak(&to_kill, urgency.limit_kills ? urgency.seconds_to_limit : NAN, leak);
 	}
-	struct metric *all[] = { &open, &omitted, &count, &rate, &to_limit, &to_kill };
+	struct metric *all[] = { &open, &omitted, &count, &rate, &to_limit, &to_kill, &signature };
 	for (size_t i = 0; i < ARRAY_SIZE(all); i++)
 		metric_end(all[i], out);
 }

@@ -24,6 +24,7 @@ static struct agent_status *redact_status(const struct agent_status *status)
 	for (size_t i = 0; i < redacted->leaks.count; i++) {
 		redacted->leaks.items[i] = record_unshare(redacted->leaks.items[i]);
 		text_replace(&redacted->leaks.items[i]->subject.build_id, NULL);
+		text_replace(&redacted->leaks.items[i]->signature, NULL);
 	}
 	return redacted;
 }

@@ -217,7 +217,7 @@ static void put_baselines(struct family *family, bool also_unchanged, struct buf
 {
 	for (enum signal signal = 0; signal < SIGNAL_COUNT; signal++) {
 		struct baseline *baseline = &family->baselines[signal];
-		if (also_unchanged ? baseline_is_blank(baseline) : !baseline->changed)
+		if (!baseline->changed && !(also_unchanged && baseline->count))
 			continue;
 		SCOPED char *key = xasprintf("%s %s", signal_names[signal], family->key);
 		SCOPED_BUFFER bytes = { 0 };
@@ -235,6 +235,10 @@ void checkpoint_changes(struct tracker *tracker, struct buffer *rows)
 	for (size_t i = 0; i < tracker->incidents.count; i++)
 		if (tracker->incidents.items[i]->is_unsaved)
 			put_incident(tracker, tracker->incidents.items[i], rows);
+	const struct tracked_list *followed = &tracker->incidents.followed;
+	for (size_t i = 0; i < followed->count; i++)
+		if (followed->items[i]->is_unsaved)
+			put_incident(tracker, followed->items[i], rows);
 	incidents_sweep(&tracker->incidents);
 	/* Baselines learn when rises end, and so do incidents. Other lessons wait for the next checkpoint. */
 	for (size_t i = 0; rows->length && i < tracker->families.count; i++)
@@ -251,7 +255,8 @@ bool checkpoint_is_due(const struct tracker *tracker)
 static void put_quiet_watch(const struct tracker *tracker, const struct watch *watch, struct buffer *rows,
                             int64_t max_bytes)
 {
-	if (watch && !watch->incident && (int64_t)rows->length < max_bytes)
+	if (watch && !(watch->incident && watch->incident->watch == watch) &&
+	    (int64_t)rows->length < max_bytes)
 		put_watch(tracker, watch, rows);
 }
 
@@ -263,6 +268,9 @@ void checkpoint_all(struct tracker *tracker, struct buffer *rows, int64_t max_by
 		rows_clear(rows, TABLE_HISTORY);
 	for (size_t i = 0; i < tracker->incidents.count; i++)
 		tracker->incidents.items[i]->is_unsaved |= tracker->incidents.items[i]->watch != NULL;
+	for (size_t i = 0; i < tracker->incidents.followed.count; i++)
+		tracker->incidents.followed.items[i]->is_unsaved |=
+			tracker->incidents.followed.items[i]->work.clock_ms != 0;
 	checkpoint_changes(tracker, rows);
 	for (size_t i = 0; i < tracker->families.count; i++) {
 		struct family *family = tracker->families.items[i];
@@ -284,6 +292,6 @@ void checkpoint_mark_unsaved(struct tracker *tracker)
 	for (size_t i = 0; i < tracker->families.count; i++)
 		for (enum signal signal = 0; signal < SIGNAL_COUNT; signal++) {
 			struct baseline *baseline = &tracker->families.items[i]->baselines[signal];
-			baseline->changed = !baseline_is_blank(baseline);
+			baseline->changed |= baseline->count > 0;
 		}
 }

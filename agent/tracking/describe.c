@@ -127,6 +127,14 @@ static void describe_forecast(struct incident *record, const struct limit_foreca
 			                                  limit->headroom, limit->kills };
 }
 
+static void describe_work(struct tracked_incident *incident, struct work_mark now)
+{
+	if (!incident->work.clock_ms)
+		incident->work = now;
+	else if (now.clock_ms > incident->work.clock_ms)
+		incident->record->cpu_share = round(1e5 * work_share(incident->work, now)) / 1e5;
+}
+
 void describe_incident(struct tracked_incident *incident, const struct sample *sample,
                        const struct assessment *assessment, const struct limit_forecast *forecast)
 {
@@ -138,10 +146,13 @@ void describe_incident(struct tracked_incident *incident, const struct sample *s
 		name_container(&record->subject, sample, assessment->watch->cgroup);
 	record->state = incident->state;
 	record->severity = incident->severity;
+	record->contained = assessment->verdict.is_contained;
 	free(record->reason);
 	record->reason = describe_reason(assessment);
 	describe_trend(record, sample, assessment);
 	describe_forecast(record, forecast);
+	if (record->subject.kind == SUBJECT_PROCESS)
+		describe_work(incident, work_mark_of(assessment->watch, sample));
 	record->updated_ms = sample->time_ms;
 	if (record->opened_ms == NEVER)
 		record->opened_ms = sample->time_ms;
@@ -165,6 +176,7 @@ void describe_victim_incident(struct tracked_incident *incident, const struct oo
 	set_name(&record->subject.cgroup, victim->cgroup);
 	if (watch)
 		describe_subject(&record->subject, watch);
+	*ARRAY_PUSH(&record->pids) = victim->pid;
 	record->state = incident->state = watch ? watch_state(watch) : STATE_WARMING;
 	record->severity = incident->severity;
 	record->reason = xstrdup("It was killed without having been found to leak.");

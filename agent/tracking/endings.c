@@ -2,6 +2,7 @@
 
 #include "agent/escalation/inspector.h"
 #include "agent/tracking/limits.h"
+#include "agent/tracking/sharing.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 
@@ -39,7 +40,8 @@ static bool died_of_its_heap(const struct tracker *tracker, const struct watch *
 	bool has_crashed = signal ? signal == SIGABRT : status != 0;
 	/* -XX:OnOutOfMemoryError often sends SIGKILL, but so do people. */
 	bool is_unclear = !exit || signal == SIGKILL;
-	return incident->record && (has_crashed || (is_unclear && incident->state == STATE_LEAKING)) &&
+	return incident && incident->record &&
+	       (has_crashed || (is_unclear && incident->state == STATE_LEAKING)) &&
 	       limits_heap_is_full(tracker, watch, incident->record->rate_per_hour);
 }
 
@@ -62,8 +64,8 @@ void endings_add(struct tracker *tracker, struct watch *watch)
 	struct ending ending = { .watch = watch,
 		                 .clock_ms = sample->clock_ms,
 		                 .end.oom_killed = process->was_oom_killed };
-	if (watch->incident)
-		incident_close(watch->incident, sample, outcome_of(tracker, watch));
+	ending.was_recycled = sharing_has_master(tracker, watch);
+	sharing_leave(tracker, watch, outcome_of(tracker, watch));
 	const struct judged_series *series = telling_series(watch);
 	ending.end.near_limit = series && limits_share_used(tracker, watch, series->signal) >= NEAR_LIMIT;
 	inspector_forget(tracker->inspector, watch);
@@ -97,13 +99,13 @@ static void hand_over(struct ending *ending)
 	struct family *family = ending->watch->family;
 	const struct judged_series *series = telling_series(ending->watch);
 	struct life life = trend_end(&series->trend, &family->baselines[series->signal], ending->end);
-	/* A process that lived long enough has had a verdict of its own. */
-	bool was_judged =
-		trend_state(&series->trend) == STATE_LEAKING ||
-		(life.end_ms - life.start_ms > JUDGED_MIN_DURATIONS * ending->watch->policy.min_duration_ms &&
-	         !life.end.oom_killed);
-	if (!was_judged) {
-		lives_add(&family->lives, &life);
+	/* A process that lived long enough has had a verdict of its own. But only its workers' lives tell
+	 * that a master contains their leak. */
+	bool is_old =
+		life.end_ms - life.start_ms > JUDGED_MIN_DURATIONS * ending->watch->policy.min_duration_ms;
+	bool was_judged = series->was_confirmed ? !ending->was_recycled : is_old && !life.end.oom_killed;
+	if (!was_judged && lives_add(&family->lives, &life)) {
+		family->lives_role = ending->watch->role;
 		family->lives_signal = series->signal;
 	}
 	release(ending);

@@ -1,10 +1,18 @@
 #include "agent/tracking/family.h"
 
 #include "lib/base/alloc.h"
+#include "lib/base/text.h"
 
 #include <string.h>
 
 enum { MAX_IDLE_FAMILIES = 2000 };
+
+char *family_key_of_program(const char *service, const char *program)
+{
+	SCOPED char *key = xasprintf("program %s %s", text_or(service, "?"), text_or(program, "?"));
+	/* As an incident has the names. */
+	return text_repaired(key);
+}
 
 struct family *families_get(struct families *families, const char *key)
 {
@@ -40,18 +48,10 @@ struct rule_subject family_subject(const struct family *family)
 	return rule_subject_of_process(family->name, family->uid, family->identity);
 }
 
-bool baseline_is_blank(const struct baseline *baseline)
-{
-	for (size_t i = 0; i < BASELINE_OCTAVES; i++)
-		if (baseline->falls[i] > 0)
-			return false;
-	return !baseline->changed && !baseline->warmup.duration_ms;
-}
-
 static bool remembers_something(const struct family *family)
 {
 	for (size_t i = 0; i < SIGNAL_COUNT; i++)
-		if (!baseline_is_blank(&family->baselines[i]))
+		if (family->baselines[i].count || family->baselines[i].changed)
 			return true;
 	return family->lives.count > 0;
 }

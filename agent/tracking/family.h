@@ -20,6 +20,7 @@ struct family {
 	uid_t uid;
 	struct lives lives;
 	enum signal lives_signal;
+	uint64_t lives_role;       /* of the last to end */
 	struct watch *lives_watch; /* the tracker's, while the lives have something to say */
 
 	/* Summed anew in every sample. */
@@ -35,6 +36,8 @@ struct families {
 	size_t count, capacity;
 };
 
+/* The caller frees it. */
+char *family_key_of_program(const char *service, const char *program);
 /* Finds it, or makes it. */
 struct family *families_get(struct families *families, const char *key);
 /* Forgets those that have no member and nothing to remember, and the longest unused beyond a bound. */
@@ -43,4 +46,3 @@ void families_free(struct families *families);
 
 /* Its newest process, as rules see it. */
 struct rule_subject family_subject(const struct family *family);
-bool baseline_is_blank(const struct baseline *baseline);

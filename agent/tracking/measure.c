@@ -53,7 +53,6 @@ static void feed(struct tracker *tracker, struct watch *watch, enum signal signa
 		if (!checkpoint_restore(tracker, watch, series))
 			trend_init(&series->trend, now_ms,
 			           watch->kind == WATCH_PROCESS ? now_ms - watch->process->born_clock_ms : 0);
-		series->was_confirmed = trend_state(&series->trend) == STATE_LEAKING;
 	}
 	trend_add(&series->trend, &options, &watch->family->baselines[signal], now_ms, (double)MAX(value, 0));
 }

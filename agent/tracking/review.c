@@ -1,8 +1,10 @@
 #include "agent/tracking/review.h"
 
 #include "agent/escalation/inspector.h"
-#include "agent/tracking/describe.h"
-#include "detectors/evidence.h"
+#include "agent/tracking/judge.h"
+#include "agent/tracking/pause.h"
+#include "agent/tracking/restart_order.h"
+#include "agent/tracking/sharing.h"
 #include "lib/base/alloc.h"
 
 #include <math.h>
@@ -10,97 +12,40 @@
 
 /* With more incidents than this, all but the most urgent are described less often than every sample. */
 enum { DESCRIBED_PER_SAMPLE = 32, ALWAYS_DESCRIBED = 10 };
+/* A restart that is due within this many usual lives still contains a leak. */
+enum { CONTAINING_LIVES = 2 };
+/* Workers grow side by side, so one must be this much larger to become the worst. */
+#define LEAD_MARGIN 1.1
 
-struct assessments {
-	struct assessment *items;
+struct member {
+	struct assessment assessment;
+	struct limit_forecast forecast;
+};
+
+struct members {
+	struct member *items;
 	size_t count, capacity;
 };
 
-/* What incidents within a cgroup or the host account for. */
-static double explained_per_hour(const struct tracker *tracker, const struct watch *watch, enum signal signal)
+static bool rises(const struct assessment *assessment)
 {
-	if (watch->kind != WATCH_CGROUP && watch->kind != WATCH_HOST)
-		return 0;
-	const struct owned *owned = watch->kind == WATCH_HOST ? &tracker->whole_host->owned : &watch->owned;
-	return signal == SIGNAL_SHARED   ? owned->shared_bytes_per_hour
-	       : signal == SIGNAL_MEMORY ? owned->lives_bytes_per_hour
-	                                 : owned->kernel_bytes_per_hour;
+	return assessment->verdict.state >= STATE_SUSPECT && assessment->outcome == OUTCOME_NONE;
 }
 
-static struct evidence gather_evidence(const struct tracker *tracker, const struct watch *watch,
-                                       const struct judged_series *series)
+/* What a restart gives back soon uses up no limit, and a program's lives repeat the rate of its processes. */
+static bool uses_up_limits(const struct assessment *assessment)
 {
-	const struct tracked_incident *incident = watch->incident;
-	if (series->signal == SIGNAL_HEAP)
-		return (struct evidence){
-			.was_confirmed = incident && incident->signal == SIGNAL_HEAP &&
-			                 incident->state == STATE_LEAKING,
-			.is_java_heap = true,
-			.heap_is_presumed = watch->process->heap_is_presumed,
-			.allocation = watch->allocation,
-		};
-	bool is_process_memory = watch->kind == WATCH_PROCESS && series->signal == SIGNAL_MEMORY;
-	return (struct evidence){
-		.awaits_lazy_free = is_process_memory && !watch->inspected->has_looked,
-		.may_be_lazy_free = is_process_memory && watch->inspected->lazy_doubt.stands,
-		.is_garbage = is_process_memory && tracked_is_garbage(incident),
-		.awaits_traces = is_process_memory && tracked_awaits_traces(watch),
-		.was_confirmed = series->was_confirmed,
-		.explained_per_hour = explained_per_hour(tracker, watch, series->signal),
-	};
-}
-
-/* The worst state decides. Among equals, the order of the signals does. */
-static struct assessment judge(const struct tracker *tracker, struct watch *watch)
-{
-	struct family *family = watch->family;
-	struct assessment best = { .watch = watch, .verdict.state = STATE_WARMING, .outcome = OUTCOME_NONE };
-	if (watch->kind == WATCH_LIVES) {
-		best.signal = family->lives_signal;
-		struct trend_options options = watch_options(watch, best.signal);
-		best.verdict = lives_verdict(&family->lives, &options, &family->baselines[best.signal],
-		                             tracker->sample->clock_ms);
-	}
-	for (enum signal signal = 0; signal < SIGNAL_COUNT; signal++) {
-		const struct judged_series *series = watch_find_series(watch, signal);
-		if (!series)
-			continue;
-		struct evidence evidence = gather_evidence(tracker, watch, series);
-		struct trend_verdict verdict = verdict_decide(&series->trend, &evidence);
-		bool ended_the_incident = watch->incident && watch->incident->signal == signal &&
-		                          best.verdict.state <= STATE_OK && verdict.state <= STATE_OK;
-		if (verdict.is_explained) {
-			best.outcome = OUTCOME_EXPLAINED;
-		} else if (verdict.state > best.verdict.state || ended_the_incident) {
-			best.signal = signal;
-			best.verdict = verdict;
-		}
-	}
-	return best;
-}
-
-/* One leak is one incident: a program's lives and its present process do not both get one. */
-static bool is_covered(const struct tracker *tracker, const struct assessment *assessment)
-{
-	const struct watch *watch = assessment->watch;
-	const struct watch *lives = watch->family->lives_watch;
-	if (watch->kind == WATCH_PROCESS)
-		return lives && lives->incident && lives->incident->state >= assessment->verdict.state;
-	if (watch->kind != WATCH_LIVES || (watch->incident && watch->incident->state == STATE_LEAKING))
-		return false;
-	for (size_t i = 0; i < tracker->incidents.count; i++) {
-		const struct tracked_incident *other = tracker->incidents.items[i];
-		if (other->watch && other->watch->kind == WATCH_PROCESS &&
-		    other->watch->family == watch->family && other->state == STATE_LEAKING)
-			return true;
-	}
-	return false;
+	const struct tracked_incident *incident = assessment->watch->incident;
+	bool is_contained =
+		assessment->verdict.is_contained || (incident->record && incident->record->contained);
+	return signal_is_bytes(assessment->signal) && assessment->verdict.state == STATE_LEAKING &&
+	       !is_contained && (assessment->watch->kind != WATCH_LIVES || incident->members.count == 1);
 }
 
 static void add_rates(struct owned *owned, const struct assessment *assessment)
 {
 	double rate = assessment->verdict.rate_per_hour;
-	if (signal_is_bytes(assessment->signal) && assessment->verdict.state == STATE_LEAKING)
+	if (uses_up_limits(assessment))
 		owned->leak_bytes_per_hour += rate;
 	if (assessment->signal == SIGNAL_SHARED)
 		owned->shared_bytes_per_hour += rate;
@@ -116,31 +61,130 @@ static void count_upward(struct tracker *tracker, const struct assessment *asses
 	add_rates(&tracker->whole_host->owned, assessment);
 }
 
-static enum outcome outcome_of(const struct assessment *assessment)
+/* A program gets a watch of its own while its lives show something. It follows the largest living process. */
+static void follow_lives(struct tracker *tracker, struct family *family)
 {
-	if (assessment->outcome != OUTCOME_NONE)
-		return assessment->outcome;
-	switch (assessment->verdict.reason) {
-	case TREND_LEVELLED:
-		return OUTCOME_LEVELLED;
-	case TREND_RECOVERED:
-		return OUTCOME_RECOVERED;
-	case TREND_EXPECTED:
-		return OUTCOME_EXPECTED;
-	default:
-		return OUTCOME_WITHDRAWN;
+	if (!(family->lives.count || family->lives_watch) || !family->identity)
+		return;
+	struct watch *watch = watch_of_lives(family);
+	watch->process = family->largest;
+	watch->cgroup = sample_find_cgroup(tracker->sample, family->identity->cgroup);
+	watch->role = family->lives_role;
+	struct rule_subject newest = family_subject(family);
+	watch->policy = rules_resolve(tracker->host->config, &newest);
+	if (watch->incident || judge_watch(tracker, watch).verdict.state >= STATE_SUSPECT) {
+		*ARRAY_PUSH(&tracker->rising) = watch;
+		return;
+	}
+	inspector_forget(tracker->inspector, watch);
+	watch_free(watch);
+	family->lives_watch = NULL;
+}
+
+static void assess(struct tracker *tracker, struct watch *watch, struct members *all)
+{
+	if (!watch->incident && tracker->is_resuming)
+		sharing_claim(tracker, watch);
+	struct assessment assessment = judge_watch(tracker, watch);
+	if (watch->policy.ignore)
+		assessment.outcome = OUTCOME_IGNORED;
+	else if (assessment.verdict.state >= STATE_SUSPECT)
+		assessment.outcome = OUTCOME_NONE;
+	for (struct judged_series *series = watch->series; series != watch->series + watch->series_count;
+	     series++)
+		series->was_confirmed =
+			series->signal == assessment.signal && assessment.verdict.state == STATE_LEAKING;
+	watch->wants_inspection = rises(&assessment);
+	if (watch->kind == WATCH_PROCESS)
+		watch->process->suspect = rises(&assessment) && watch->policy.escalation != ESCALATION_OFF;
+	if (rises(&assessment)) {
+		sharing_join(tracker, &assessment);
+		count_upward(tracker, &assessment);
+	}
+	if (watch->incident)
+		*ARRAY_PUSH(all) = (struct member){ assessment };
+}
+
+/* Whether the restart that ended the program's last processes will come before this one meets a limit. */
+static bool will_be_recycled(const struct member *member, const struct member *lives,
+                             const struct sample *sample)
+{
+	const struct watch *watch = member->assessment.watch;
+	if (!lives || !lives->assessment.verdict.is_contained)
+		return false;
+	if (!watch->process)
+		return true;
+	double left_ms = (double)(watch->process->born_clock_ms +
+	                          CONTAINING_LIVES * lives->assessment.verdict.scale_ms - sample->clock_ms);
+	return member == lives ||
+	       (left_ms > 0 && left_ms < member->forecast.time.seconds_to_limit * SECOND_MS);
+}
+
+static void forecast_members(const struct tracker *tracker, struct member *members, size_t count)
+{
+	const struct member *lives = NULL;
+	for (struct member *one = members; one < members + count; one++)
+		lives = one->assessment.watch->kind == WATCH_LIVES ? one : lives;
+	for (struct member *one = members; one < members + count; one++) {
+		struct assessment *own = &one->assessment;
+		one->forecast = limits_forecast(tracker, own->watch, own->signal, &own->verdict);
+		own->verdict.is_contained = will_be_recycled(one, lives, tracker->sample);
+		if (own->verdict.is_contained)
+			one->forecast =
+				(struct limit_forecast){ { LIMIT_NONE },
+				                         { INFINITY, INFINITY, INFINITY, SEVERITY_INFO } };
 	}
 }
 
-static void withdraw(struct tracker *tracker, const struct assessment *assessment)
+static bool is_worse(const struct member *a, const struct member *b, const struct watch *lead)
 {
-	struct tracked_incident *incident = assessment->watch->incident;
-	if (assessment->outcome == OUTCOME_NONE) {
-		struct incident *record = incident_amend(incident);
-		record->state = STATE_OK;
-		record->ending = describe_reason(assessment);
-	}
-	incident_close(incident, tracker->sample, outcome_of(assessment));
+	const struct assessment *first = &a->assessment, *second = &b->assessment;
+	int order = (int)a->forecast.time.severity - (int)b->forecast.time.severity;
+	if (!order)
+		order = (int)first->verdict.state - (int)second->verdict.state;
+	if (!order)
+		order = second->verdict.is_contained - first->verdict.is_contained;
+	if (!order)
+		order = (first->watch->kind == WATCH_LIVES) - (second->watch->kind == WATCH_LIVES);
+	return order ? order > 0
+	             : first->verdict.floor * (first->watch == lead ? LEAD_MARGIN : 1) >
+	                       second->verdict.floor * (second->watch == lead ? LEAD_MARGIN : 1);
+}
+
+static int ascending(const void *a, const void *b)
+{
+	return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
+}
+
+/* A suspect is not named in a confirmed leak. A program's lives name the process that they follow. */
+static bool is_named(const struct tracked_incident *incident, const struct assessment *member)
+{
+	const struct watch *watch = member->watch;
+	if (watch->kind == WATCH_LIVES)
+		return watch == incident->watch && watch->process &&
+		       process_watch(watch->process)->incident != incident;
+	return watch->process &&
+	       (member->verdict.state >= incident->state || incident->watch->kind == WATCH_LIVES);
+}
+
+static void describe_members(struct tracked_incident *incident, const struct member *members, size_t count)
+{
+	struct integer_list pids = { 0 };
+	double rate = 0;
+	for (const struct member *one = members; one < members + count; one++)
+		if (is_named(incident, &one->assessment)) {
+			*ARRAY_PUSH(&pids) = one->assessment.watch->process->pid;
+			rate += one->assessment.verdict.rate_per_hour;
+		}
+	if (pids.count)
+		qsort(pids.items, pids.count, sizeof *pids.items, ascending);
+	struct incident *record = incident->record;
+	/* `memfloor sample` looks a worker up in the ledger. */
+	incident->is_unsaved |= pids.count != record->pids.count && incident->watch->kind == WATCH_PROCESS;
+	free(record->pids.items);
+	record->pids = pids;
+	record->total_rate_bytes_per_hour =
+		pids.count > 1 && record->unit == SIGNAL_IN_BYTES ? round(rate) : record->rate_bytes_per_hour;
 }
 
 /* After a restart a process's own limits are unknown until it is inspected, and the last run knew them. */
@@ -150,90 +194,58 @@ static bool awaits_limits(const struct tracked_incident *incident, const struct 
 	       assessment->watch->kind == WATCH_PROCESS && !assessment->watch->inspected->has_looked;
 }
 
-static void uphold(struct tracker *tracker, const struct assessment *assessment)
+static void take_verdict(struct tracked_incident *incident, const struct trend_verdict *verdict,
+                         const struct limit_forecast *forecast)
+{
+	incident->state = verdict->state;
+	incident->severity = forecast->time.severity;
+	incident->seconds_to_limit = forecast->time.seconds_to_limit;
+	incident->seconds_to_kill = forecast->nearest.kills && verdict->doubt != DOUBT_PRESUMED
+	                                    ? forecast->time.seconds_to_limit
+	                                    : INFINITY;
+	incident->is_near_limit = forecast->time.is_near;
+	incident->awaits_diagnosis = verdict->doubt == DOUBT_LOAD || verdict->doubt == DOUBT_PRESUMED;
+	incident->lowest_onset_floor = fmin(incident->lowest_onset_floor, verdict->onset_floor);
+	incident->highest_floor = fmax(incident->highest_floor, verdict->floor);
+}
+
+/* Gives whether it has renewed the record. */
+static bool uphold(struct tracker *tracker, struct tracked_incident *incident, struct member *lead)
 {
 	struct sample *sample = tracker->sample;
-	struct watch *watch = assessment->watch;
-	if (!watch->incident) {
-		SCOPED char *subject = watch_key(watch, tracker->epoch);
-		incidents_open(&tracker->incidents, watch, subject);
+	const struct assessment *assessment = &lead->assessment;
+	struct forecast *time = &lead->forecast.time;
+	bool is_shared =
+		incident->members.count > 1 || (incident->record && incident->record->pids.count > 1);
+	if (is_shared || incident->pause.until_clock_ms) {
+		free(incident->subject);
+		incident->subject = watch_key(assessment->watch, tracker->epoch);
 	}
-	struct tracked_incident *incident = watch->incident;
+	incident->watch = assessment->watch;
 	incident->signal = assessment->signal;
-	if (awaits_limits(incident, assessment))
-		return;
 	incident->is_as_restored = false;
-	struct limit_forecast forecast =
-		limits_forecast(tracker, watch, assessment->signal, &assessment->verdict);
-	if (assessment->verdict.is_presumed || assessment->verdict.was_collected)
-		forecast.time.severity = SEVERITY_INFO;
 	/* Headroom swings with every other process, and alerts must not: urgency falls once the time has
 	 * doubled. */
-	if (incident->state == STATE_LEAKING &&
-	    forecast.time.seconds_to_limit < 2 * incident->seconds_at_severity)
-		forecast.time.severity = MAX(forecast.time.severity, incident->severity);
+	if (incident->state == STATE_LEAKING && assessment->verdict.state == STATE_LEAKING &&
+	    time->seconds_to_limit < 2 * incident->seconds_at_severity)
+		time->severity = MAX(time->severity, incident->severity);
 	bool is_news = !incident->record || incident->state != assessment->verdict.state ||
-	               incident->severity != forecast.time.severity;
+	               incident->severity != time->severity || incident->record->ending ||
+	               incident->record->contained != assessment->verdict.is_contained;
+	if (incident->record && incident->record->ending)
+		pause_end(incident);
 	if (is_news)
-		incident->seconds_at_severity = forecast.time.seconds_to_limit;
-	incident->state = assessment->verdict.state;
-	incident->severity = forecast.time.severity;
-	incident->seconds_to_limit = forecast.time.seconds_to_limit;
-	incident->seconds_to_kill = forecast.nearest.kills ? forecast.time.seconds_to_limit : INFINITY;
+		incident->seconds_at_severity = time->seconds_to_limit;
+	take_verdict(incident, &assessment->verdict, &lead->forecast);
 	int64_t period_ms = sample->interval_ms * (int64_t)(tracker->incidents.count / DESCRIBED_PER_SAMPLE);
-	if (!is_news && sample->clock_ms < incident->described_clock_ms + period_ms)
-		return;
-	describe_incident(incident, sample, assessment, &forecast);
+	if (!is_news && !is_shared && sample->clock_ms < incident->described_clock_ms + period_ms)
+		return false;
+	describe_incident(incident, sample, assessment, &lead->forecast);
 	incident->described_clock_ms = sample->clock_ms;
 	incident->is_unsaved |= is_news;
 	if (is_news)
 		incident_announce_verdict(incident, sample);
-}
-
-/* A program gets a watch of its own while its lives show something. It follows the largest living process. */
-static void follow_lives(struct tracker *tracker, struct family *family)
-{
-	if (!family->lives.count || !family->identity)
-		return;
-	if (!family->lives_watch)
-		family->lives_watch = watch_new(WATCH_LIVES, family);
-	struct watch *watch = family->lives_watch;
-	watch->process = family->largest;
-	watch->cgroup = sample_find_cgroup(tracker->sample, family->identity->cgroup);
-	struct rule_subject newest = family_subject(family);
-	watch->policy = rules_resolve(tracker->host->config, &newest);
-	if (watch->incident || judge(tracker, watch).verdict.state >= STATE_SUSPECT) {
-		*ARRAY_PUSH(&tracker->rising) = watch;
-		return;
-	}
-	inspector_forget(tracker->inspector, watch);
-	watch_free(watch);
-	family->lives_watch = NULL;
-}
-
-static void review(struct tracker *tracker, struct watch *watch, struct assessments *upheld)
-{
-	struct assessment assessment = judge(tracker, watch);
-	if (watch->policy.ignore)
-		assessment.outcome = OUTCOME_IGNORED;
-	else if (assessment.verdict.state >= STATE_SUSPECT && is_covered(tracker, &assessment))
-		assessment.outcome = OUTCOME_EXPLAINED;
-	else if (assessment.verdict.state >= STATE_SUSPECT)
-		assessment.outcome = OUTCOME_NONE;
-	bool rises = assessment.verdict.state >= STATE_SUSPECT && assessment.outcome == OUTCOME_NONE;
-	watch->wants_inspection = rises;
-	if (watch->kind == WATCH_PROCESS) {
-		/* Even one that its program's incident covers: only an inspection can confirm its own leak.
-		 */
-		watch->wants_inspection = assessment.verdict.state >= STATE_SUSPECT && !watch->policy.ignore;
-		watch->process->suspect = rises && watch->policy.escalation != ESCALATION_OFF;
-	}
-	if (rises) {
-		count_upward(tracker, &assessment);
-		*ARRAY_PUSH(upheld) = assessment;
-	} else if (watch->incident) {
-		withdraw(tracker, &assessment);
-	}
+	return true;
 }
 
 static void pass_urgency_upward(const struct watch *watch)
@@ -246,56 +258,60 @@ static void pass_urgency_upward(const struct watch *watch)
 	}
 }
 
+/* `members` are all of one incident's, and those that rise come first. */
+static void review_incident(struct tracker *tracker, struct member *members, size_t count)
+{
+	struct tracked_incident *incident = members->assessment.watch->incident;
+	struct member *lead = members;
+	size_t rising = 0;
+	while (rising < count && rises(&members[rising].assessment))
+		rising++;
+	forecast_members(tracker, members, rising);
+	for (struct member *one = members; one < members + (rising ? rising : count); one++)
+		if (rising ? is_worse(one, lead, incident->watch) : one->assessment.watch == incident->watch)
+			lead = one;
+	if (rising && !awaits_limits(incident, &lead->assessment) && uphold(tracker, incident, lead))
+		describe_members(incident, members, rising);
+	for (struct member *one = members; one < members + count; one++)
+		if (one < members + rising)
+			pass_urgency_upward(one->assessment.watch);
+		else if (one != lead)
+			incident_remove_member(incident, one->assessment.watch);
+	if (!rising)
+		pause_or_close(incident, tracker->sample, &lead->assessment);
+}
+
+static int by_incident(const void *a, const void *b)
+{
+	const struct assessment *first = &((const struct member *)a)->assessment,
+				*second = &((const struct member *)b)->assessment;
+	int64_t order = first->watch->incident->id - second->watch->incident->id;
+	return order ? (order > 0) - (order < 0) : rises(second) - rises(first);
+}
+
 void review_all(struct tracker *tracker)
 {
+	sharing_merge(tracker);
 	for (size_t i = 0; i < tracker->families.count; i++)
 		follow_lives(tracker, tracker->families.items[i]);
 	/* The most specific owners first, so that the wider ones know what is explained. */
-	struct assessments upheld = { 0 };
+	struct members all = { 0 };
 	for (enum watch_kind kind = WATCH_PROCESS; kind <= WATCH_HOST; kind++)
 		for (size_t i = 0; i < tracker->rising.count; i++)
 			if (tracker->rising.items[i]->kind == kind)
-				review(tracker, tracker->rising.items[i], &upheld);
+				assess(tracker, tracker->rising.items[i], &all);
+	if (!all.count)
+		return;
 	SCOPED struct tracked_incident **ranked = incidents_ranked(&tracker->incidents);
 	for (size_t i = 0; i < ALWAYS_DESCRIBED && ranked[i]; i++)
 		ranked[i]->described_clock_ms = INT64_MIN;
-	for (size_t i = 0; i < upheld.count; i++) {
-		uphold(tracker, &upheld.items[i]);
-		pass_urgency_upward(upheld.items[i].watch);
+	qsort(all.items, all.count, sizeof *all.items, by_incident);
+	for (size_t first = 0, end = 0; first < all.count; first = end) {
+		const struct tracked_incident *incident = all.items[first].assessment.watch->incident;
+		while (end < all.count && all.items[end].assessment.watch->incident == incident)
+			end++;
+		review_incident(tracker, all.items + first, end - first);
 	}
-	free(upheld.items);
-}
-
-/* Threads and the like are told of only if they have moved. */
-static bool is_worth_telling(const struct assessment *assessment)
-{
-	return assessment->signal == SIGNAL_MEMORY || assessment->signal == SIGNAL_HEAP ||
-	       (assessment->verdict.reason != TREND_STEADY && assessment->verdict.reason != TREND_TOO_SHORT);
-}
-
-struct process_verdict *review_process(const struct tracker *tracker, pid_t pid)
-{
-	const struct process *process = sample_find_process(tracker->sample, pid);
-	struct watch *watch = process ? process_watch(process) : NULL;
-	if (!watch)
-		return NULL;
-	const struct tracked_incident *incident = watch_incident(watch);
-	struct process_verdict *verdict = RECORD_NEW(process_verdict);
-	verdict->pid = pid;
-	verdict->start_ticks = process->start_ticks;
-	verdict->ignored = watch->policy.ignore;
-	verdict->min_duration_seconds = (double)watch->policy.min_duration_ms / SECOND_MS;
-	verdict->incident = incident ? incident->id : UNKNOWN;
-	if (verdict->ignored)
-		return verdict;
-	verdict->state = judge(tracker, watch).verdict.state;
-	for (int i = 0; i < watch->series_count; i++) {
-		const struct judged_series *series = &watch->series[i];
-		struct evidence evidence = gather_evidence(tracker, watch, series);
-		struct assessment assessment = { watch, series->signal,
-			                         verdict_decide(&series->trend, &evidence) };
-		if (is_worth_telling(&assessment))
-			*ARRAY_PUSH(&verdict->reasons) = describe_reason(&assessment);
-	}
-	return verdict;
+	free(all.items);
+	restart_order_update(&tracker->incidents);
 }

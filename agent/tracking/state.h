@@ -12,6 +12,7 @@ struct ending {
 	uint64_t command_hash;
 	int64_t clock_ms;
 	struct life_end end;
+	bool was_recycled; /* by its master */
 };
 
 struct endings {

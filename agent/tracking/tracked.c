@@ -16,7 +16,8 @@ static struct tracked_incident *add(struct incidents *incidents, int64_t id, con
 	*incident = (struct tracked_incident){ .id = id,
 		                               .subject = xstrdup(subject),
 		                               .seconds_to_limit = INFINITY,
-		                               .seconds_to_kill = INFINITY };
+		                               .seconds_to_kill = INFINITY,
+		                               .lowest_onset_floor = INFINITY };
 	return *ARRAY_PUSH(incidents) = incident;
 }
 
@@ -25,14 +26,9 @@ static bool is_unclaimed(const struct tracked_incident *incident)
 	return !incident->watch && !incident->is_closed;
 }
 
-void incidents_open(struct incidents *incidents, struct watch *watch, const char *subject)
+struct tracked_incident *incidents_open(struct incidents *incidents, const char *subject)
 {
-	for (size_t i = 0; i < incidents->count && !watch->incident; i++)
-		if (is_unclaimed(incidents->items[i]) && text_equal(incidents->items[i]->subject, subject))
-			watch->incident = incidents->items[i];
-	if (!watch->incident)
-		watch->incident = add(incidents, ++incidents->last_id, subject);
-	watch->incident->watch = watch;
+	return add(incidents, ++incidents->last_id, subject);
 }
 
 struct tracked_incident *incidents_add_closed(struct incidents *incidents, const char *subject)
@@ -43,14 +39,27 @@ struct tracked_incident *incidents_add_closed(struct incidents *incidents, const
 	return incident;
 }
 
+static bool awaits_follow_up(const struct incident *record)
+{
+	return record->follow_up && record->follow_up->result == FOLLOW_UP_WAITING;
+}
+
 void incidents_restore(struct incidents *incidents, const char *subject, const struct incident *record)
 {
 	if (record->id > incidents->last_id)
 		incidents->last_id = record->id;
-	if (!incident_is_open(record))
+	if (!incident_is_open(record) && !awaits_follow_up(record))
 		return;
 	struct tracked_incident *incident = add(incidents, record->id, subject);
 	incident->record = record_retain(record);
+	incident->signal = record->signal;
+	if (!incident_is_open(record)) {
+		incident->is_closed = true;
+		*ARRAY_PUSH(&incidents->followed) = incidents->items[--incidents->count];
+		return;
+	}
+	incident->lowest_onset_floor = record->onset_floor;
+	incident->highest_floor = record->floor;
 	incident->state = record->state;
 	incident->severity = record->severity;
 	incident->is_as_restored = true;
@@ -68,13 +77,18 @@ void incidents_close_unclaimed(struct incidents *incidents, struct sample *sampl
 		incident_close(incidents->items[i], sample, OUTCOME_LOST);
 		struct incident *record = incident_amend(incidents->items[i]);
 		record->closed_ms = incidents->restored_seen_ms;
-		record->ending = xasprintf("It was last seen then, as the agent stopped, and was not found again at %s.",
-		                           time_format(sample->time_ms).text);
+		free(record->ending);
+		record->ending = xasprintf(
+			"It was last seen then, as the agent stopped, and was not found again at %s.",
+			time_format(sample->time_ms).text);
 	}
 }
 
-static void incident_free(struct tracked_incident *incident)
+void tracked_free(struct tracked_incident *incident)
 {
+	if (incident->followed_family)
+		incident->followed_family->members--;
+	free(incident->members.items);
 	record_release(incident->record);
 	free(incident->history);
 	free(incident->subject);
@@ -86,10 +100,12 @@ void incidents_sweep(struct incidents *incidents)
 	size_t kept = 0;
 	for (size_t i = 0; i < incidents->count; i++) {
 		struct tracked_incident *incident = incidents->items[i];
-		if (incident->is_closed && !incident->is_unsaved && !incident->holds)
-			incident_free(incident);
-		else
+		if (!incident->is_closed || incident->is_unsaved || incident->holds)
 			incidents->items[kept++] = incident;
+		else if (awaits_follow_up(incident->record))
+			*ARRAY_PUSH(&incidents->followed) = incident;
+		else
+			tracked_free(incident);
 	}
 	incidents->count = kept;
 }
@@ -97,7 +113,10 @@ void incidents_sweep(struct incidents *incidents)
 void incidents_free(struct incidents *incidents)
 {
 	while (incidents->count)
-		incident_free(incidents->items[--incidents->count]);
+		tracked_free(incidents->items[--incidents->count]);
+	while (incidents->followed.count)
+		tracked_free(incidents->followed.items[--incidents->followed.count]);
+	free(incidents->followed.items);
 	free(incidents->items);
 }
 
@@ -127,33 +146,40 @@ struct tracked_incident **incidents_ranked(const struct incidents *incidents)
 	return open;
 }
 
-static bool can_wait(const struct tracked_incident *incident)
+struct work_mark work_mark_of(const struct watch *watch, const struct sample *sample)
 {
-	return incident && incident->record && incident->watch &&
-	       incident->watch->policy.escalation != ESCALATION_OFF && !incident->record->diagnosis_error &&
-	       incident->seconds_to_kill * SECOND_MS > (double)incident->watch->policy.min_duration_ms;
+	return (struct work_mark){ sample->clock_ms, watch->family->totals[PROCESS_cpu_seconds] };
 }
 
-bool tracked_is_garbage(const struct tracked_incident *incident)
+double work_share(struct work_mark from, struct work_mark to)
 {
-	const struct finding *finding =
-		can_wait(incident) ? diagnosis_first_finding(incident->record->diagnosis) : NULL;
-	/* Garbage that no collection will free is a leak. */
-	return finding && finding->cause == CAUSE_GARBAGE && finding->reachability != REACHABILITY_LOST;
+	return (double)(to.cpu_microseconds - from.cpu_microseconds) / 1000 /
+	       (double)(to.clock_ms - from.clock_ms);
 }
 
-bool tracked_awaits_traces(const struct watch *watch)
+void incident_add_member(struct tracked_incident *incident, struct watch *watch)
 {
-	const struct tracked_incident *incident = watch->incident;
-	const struct identity *identity = watch->process->identity;
-	if (!incident || !incident->record)
-		return identity && identity->runtime == RUNTIME_NODE &&
-		       watch->policy.escalation != ESCALATION_OFF;
-	bool is_node = incident->looks.count ? incident->runtime == RUNTIME_NODE
-	                                     : identity && identity->runtime == RUNTIME_NODE;
-	return is_node && can_wait(incident) && incident->looks.count < LOOKS_TO_TELL_GARBAGE &&
-	       !incident->looks.conclusions &&
-	       incident->record->updated_ms - incident->record->opened_ms < watch->policy.min_duration_ms;
+	*ARRAY_PUSH(&incident->members) = watch;
+	watch->incident = incident;
+	if (incident->watch)
+		return;
+	incident->watch = watch;
+	incident->role = watch->role;
+	incident->command = watch->process ? watch->process->command_hash : 0;
+}
+
+void incident_remove_member(struct tracked_incident *incident, struct watch *watch)
+{
+	struct watch_list *members = &incident->members;
+	size_t i = 0;
+	while (members->items[i] != watch)
+		i++;
+	members->items[i] = members->items[--members->count];
+	watch->incident = NULL;
+	if (incident->sampled == watch)
+		incident->sampled = NULL;
+	if (incident->watch == watch)
+		incident->watch = members->count ? members->items[0] : NULL;
 }
 
 struct incident *incident_amend(struct tracked_incident *incident)
@@ -169,9 +195,15 @@ void incident_close(struct tracked_incident *incident, struct sample *sample, en
 	record->outcome = outcome;
 	incident_announce(incident, sample, "is closed: %s", outcome_names[outcome]);
 	incident->is_closed = true;
-	if (incident->watch)
-		incident->watch->incident = NULL;
-	incident->watch = NULL;
+	while (incident->members.count)
+		incident_remove_member(incident, incident->members.items[0]);
+	incident->sampled = NULL;
+	record_release_at(&record->restart);
+	if (record->confirmed_ms == NEVER || record->subject.kind != SUBJECT_PROCESS ||
+	    outcome < OUTCOME_EXITED)
+		return;
+	record->follow_up = RECORD_NEW(follow_up);
+	record->follow_up->result = FOLLOW_UP_WAITING;
 }
 
 static char *word_news(const struct tracked_incident *incident, const char *news)
@@ -205,9 +237,14 @@ void incident_announce(const struct tracked_incident *incident, struct sample *s
 void incident_announce_verdict(const struct tracked_incident *incident, struct sample *sample)
 {
 	SCOPED char *news =
-		xasprintf("is %s, %s", state_names[incident->state], severity_names[incident->severity]);
+		incident_is_paused(incident->record)
+			? xstrdup("has paused")
+			: xasprintf("is %s, %s",
+	                            incident->record->contained ? "contained" : state_names[incident->state],
+	                            severity_names[incident->severity]);
 	char *summary = word_news(incident, news);
-	SCOPED char *text = xasprintf("%s. %s", summary, incident->record->reason);
+	SCOPED char *text =
+		xasprintf("%s. %s", summary, text_or(incident->record->ending, incident->record->reason));
 	struct event *event = add_event(incident, sample, text);
 	event->summary = summary;
 	event->state = incident->state;

@@ -1,5 +1,5 @@
-/* The incidents that the agent follows. One lasts from the first suspicion of a subject until the rise ends
- * or the subject does. */
+/* The incidents that the agent follows. One lasts from the first suspicion of a leak until the rise has
+ * ended, or all that shared it have. */
 #pragma once
 
 #include "agent/escalation/looks.h"
@@ -7,46 +7,80 @@
 #include "agent/tracking/watch.h"
 #include "lib/model/incident.h"
 
+/* The CPU time of a program's processes at a moment. */
+struct work_mark {
+	int64_t clock_ms; /* 0 for none */
+	int64_t cpu_microseconds;
+};
+
+/* A rise that has stopped keeps its incident for a while, in case it goes on. */
+struct pause {
+	int64_t until_clock_ms; /* 0 while it rises */
+	enum outcome outcome;   /* if it does not go on */
+};
+
 struct tracked_incident {
 	int64_t id;
 	char *subject;           /* from watch_key() */
 	struct incident *record; /* other threads hold references, so see incident_amend() */
-	/* NULL once closed, and for one from the last run that no subject has claimed yet. */
+	struct watch_list members;
+	/* The worst of them. NULL once closed, and for one from the last run that no subject has claimed yet.
+	 */
 	struct watch *watch;
+	uint64_t role, command; /* the hashes of its first process; 0 if unknown */
 
 	enum signal signal;
 	enum state state;
 	enum severity severity;
 	double seconds_to_limit, seconds_to_kill; /* INFINITY for none */
 	double seconds_at_severity;               /* the time to the limit when the severity was set */
+	double lowest_onset_floor, highest_floor;
+	bool is_near_limit;    /* see struct forecast */
+	bool awaits_diagnosis; /* a suspect that only a diagnosis, or much more time, can settle */
+	struct pause pause;
+	struct work_mark work;
 	int64_t described_clock_ms;
+
 	struct escalation escalation;
 	struct looks looks;
-	char *history;        /* the sampler's, or NULL */
-	enum runtime runtime; /* as the sampler last saw it */
-	bool has_sample;      /* its diagnosis is of a window */
+	struct watch *sampled;  /* the process that the investigation stays with, or NULL */
+	char *history;          /* the sampler's, or NULL */
+	int64_t history_pid;    /* whose it is */
+	int64_t found_clock_ms; /* since when the diagnosis has had its present signature */
+	enum runtime runtime;   /* as the sampler last saw it */
+	bool has_sample;        /* its diagnosis is of a window */
 	bool is_resumed, is_history_unsaved;
 
-	bool is_as_restored; /* its record and urgency are still those of the last run */
+	/* For the alerts, in this sample only. */
+	bool has_lost_member_to_oom, has_follow_up_news;
+
+	struct family *followed_family; /* a reference, while its follow-up goes on */
+	bool is_as_restored;            /* its record and urgency are still those of the last run */
 	bool is_closed, is_unsaved;
 	int holds; /* a closed incident stays in memory while something may still amend it */
+};
+
+struct tracked_list {
+	struct tracked_incident **items; /* oldest first */
+	size_t count, capacity;
 };
 
 struct incidents {
 	struct tracked_incident **items; /* oldest first */
 	size_t count, capacity;
+	struct tracked_list followed; /* closed leaks whose successors are watched */
 	int64_t last_id;
 	int64_t restored_seen_ms; /* when those of the last run were last seen */
 };
 
-/* Claims the subject's incident from the last run, or opens a new one, whose record is NULL. */
-void incidents_open(struct incidents *incidents, struct watch *watch, const char *subject);
+/* Its record is NULL, and it has no members yet. */
+struct tracked_incident *incidents_open(struct incidents *incidents, const char *subject);
 /* For something that is already over. Its record is NULL. */
 struct tracked_incident *incidents_add_closed(struct incidents *incidents, const char *subject);
 /* Takes an incident from the ledger. */
 void incidents_restore(struct incidents *incidents, const char *subject, const struct incident *record);
 void incidents_close_unclaimed(struct incidents *incidents, struct sample *sample);
-/* Frees those that are closed, saved and not held. */
+/* Frees those that are closed, saved and not held, or moves them to the followed. */
 void incidents_sweep(struct incidents *incidents);
 void incidents_free(struct incidents *incidents);
 /* The open ones, most urgent first, and then NULL. The caller frees the array. */
@@ -54,10 +88,14 @@ struct tracked_incident **incidents_ranked(const struct incidents *incidents);
 
 /* Accepts NULL. */
 struct urgency tracked_urgency(const struct tracked_incident *incident);
-/* Whether its diagnosis says that the rise is garbage, or a few more looks may. Neither holds near a kill.
- * The first accepts NULL, and the second takes the watch of a process. */
-bool tracked_is_garbage(const struct tracked_incident *incident);
-bool tracked_awaits_traces(const struct watch *watch);
+void tracked_free(struct tracked_incident *incident);
+
+struct work_mark work_mark_of(const struct watch *watch, const struct sample *sample);
+/* In cores. NaN if no time has passed. */
+double work_share(struct work_mark from, struct work_mark to);
+
+void incident_add_member(struct tracked_incident *incident, struct watch *watch);
+void incident_remove_member(struct tracked_incident *incident, struct watch *watch);
 /* Gives the record, to be changed and then saved. */
 struct incident *incident_amend(struct tracked_incident *incident);
 void incident_close(struct tracked_incident *incident, struct sample *sample, enum outcome outcome);

@@ -3,10 +3,12 @@
 #include "agent/escalation/inspector.h"
 #include "agent/tracking/checkpoint.h"
 #include "agent/tracking/endings.h"
+#include "agent/tracking/follow_up.h"
 #include "agent/tracking/kills.h"
 #include "agent/tracking/measure.h"
 #include "agent/tracking/review.h"
 #include "lib/base/alloc.h"
+#include "lib/base/hash.h"
 #include "lib/base/text.h"
 
 #include <string.h>
@@ -45,8 +47,15 @@ static void label_process(struct tracker *tracker, struct process *process)
 		endings_note_arrival(&tracker->endings, process);
 	}
 	struct watch *watch = process_watch(process);
-	SCOPED char *key = xasprintf("program %s %s", identity->service, identity->program);
+	SCOPED char *key = family_key_of_program(identity->service, identity->program);
+	/* Its service has changed, so its siblings have too. */
+	if (watch->incident && watch->incident->members.count > 1 && !text_equal(watch->family->key, key))
+		incident_remove_member(watch->incident, watch);
 	join_family(tracker, watch, key);
+	watch->role = process->role_hash;
+	watch->build = identity->build_id ? (uint32_t)hash_bytes(HASH_START, identity->build_id,
+	                                                         strlen(identity->build_id))
+	                                  : 0;
 	struct family *family = watch->family;
 	if (!identity_equal(family->identity, identity)) {
 		free(family->identity);
@@ -54,6 +63,7 @@ static void label_process(struct tracker *tracker, struct process *process)
 	}
 	memcpy(family->name, process->name, sizeof family->name);
 	family->pid = process->pid;
+	family->lives_role = family->lives_role ? family->lives_role : watch->role;
 	family->uid = process->uid;
 	apply_rules(tracker, watch);
 }
@@ -142,6 +152,8 @@ static void finish_resuming(struct tracker *tracker)
 
 void tracker_update(struct tracker *tracker)
 {
+	for (size_t i = 0; i < tracker->incidents.count; i++)
+		tracker->incidents.items[i]->has_lost_member_to_oom = false;
 	kills_file(tracker);
 	measure_pressure(tracker);
 	retire_departed(tracker);
@@ -150,6 +162,7 @@ void tracker_update(struct tracker *tracker)
 	measure_all(tracker);
 	endings_settle(tracker);
 	review_all(tracker);
+	follow_up_all(tracker);
 	inspector_dispatch(tracker);
 	finish_resuming(tracker);
 	families_expire(&tracker->families, tracker->sample->time_ms);

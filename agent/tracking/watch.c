@@ -28,6 +28,13 @@ struct watch *watch_new(enum watch_kind kind, struct family *family)
 	return watch;
 }
 
+struct watch *watch_of_lives(struct family *family)
+{
+	if (!family->lives_watch)
+		family->lives_watch = watch_new(WATCH_LIVES, family);
+	return family->lives_watch;
+}
+
 void watch_free(struct watch *watch)
 {
 	if (!watch)
@@ -62,7 +69,8 @@ struct trend_options watch_options(const struct watch *watch, enum signal signal
 {
 	const struct policy *policy = &watch->policy;
 	struct trend_options options = { policy->min_duration_ms, (double)policy->min_growth_bytes,
-		                         (double)policy->expected_bytes };
+		                         (double)policy->expected_bytes, watch->build,
+		                         watch->role ? (uint8_t)(1 + watch->role % UINT8_MAX) : 0 };
 	if (!signal_is_bytes(signal))
 		return signal_options(signal, options);
 	if (watch->kind == WATCH_CGROUP || watch->kind == WATCH_HOST)
@@ -89,7 +97,9 @@ struct tracked_incident *watch_incident(const struct watch *watch)
 	if (!watch)
 		return NULL;
 	const struct watch *lives = watch->kind == WATCH_PROCESS ? watch->family->lives_watch : NULL;
-	return watch->incident ? watch->incident : lives ? lives->incident : NULL;
+	return watch->incident                       ? watch->incident
+	       : lives && lives->role == watch->role ? lives->incident
+	                                             : NULL;
 }
 
 struct rule_subject watch_subject(const struct watch *watch)

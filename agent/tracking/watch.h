@@ -16,7 +16,7 @@ enum watch_kind {
 
 struct judged_series {
 	enum signal signal;
-	bool was_confirmed; /* it was already leaking in the last run of the agent */
+	bool was_confirmed; /* by the last review */
 	struct trend trend;
 };
 
@@ -65,6 +65,8 @@ struct watch {
 	struct process *process; /* for WATCH_LIVES, the largest one alive, if any is */
 	struct cgroup *cgroup;   /* itself, or where the process is charged; may be NULL */
 	struct policy policy;
+	uint64_t role;  /* see struct process */
+	uint32_t build; /* see struct trend_options */
 	struct judged_series *series;
 	int series_count;
 	struct tracked_incident *incident;
@@ -106,6 +108,8 @@ static inline struct watch *cgroup_watch(const struct cgroup *cgroup)
 }
 
 struct watch *watch_new(enum watch_kind kind, struct family *family);
+/* Finds it, or makes it. */
+struct watch *watch_of_lives(struct family *family);
 void watch_free(struct watch *watch);
 
 /* NULL if it has none. */

@@ -90,7 +90,7 @@ static bool concerns(const struct incident *incident, const struct process *proc
 		return process->identity &&
 		       text_equal(incident->subject.service, process->identity->service) &&
 		       text_equal(incident->subject.program, process->identity->program);
-	return incident->subject.pid == process->pid && incident->subject.start_ticks == process->start_ticks;
+	return incident_is_about(incident, process->pid, process->start_ticks);
 }
 
 const struct verdict *verdict_of_process(const struct verdicts *verdicts, const struct process *process)

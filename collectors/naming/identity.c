@@ -10,6 +10,7 @@
 #include "lib/base/alloc.h"
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
+#include "lib/base/hash.h"
 #include "lib/base/text.h"
 #include "lib/base/worker.h"
 
@@ -46,7 +47,7 @@ struct lookup {
 	uid_t uid;
 	bool records_arguments, knows_program, reads_build_id;
 	bool lacks_container_name;
-	uint64_t command_hash;
+	uint64_t command_hash, role_hash;
 	uint32_t netns;
 	struct identity *found; /* NULL if the process has gone */
 };
@@ -65,14 +66,6 @@ static char *joined_arguments(const struct buffer *arguments)
 }
 
 /* FNV-1a */
-static uint64_t hash_of(const struct buffer *bytes)
-{
-	uint64_t hash = 0xcbf29ce484222325;
-	for (size_t i = 0; i < bytes->length; i++)
-		hash = (hash ^ (unsigned char)bytes->data[i]) * 0x100000001b3;
-	return hash;
-}
-
 /* Completes the identity with what its container says, and makes it the answer. */
 static void answer(struct lookup *lookup, struct identity identity)
 {
@@ -140,7 +133,8 @@ static void look_up(struct job *job)
 	};
 	SCOPED char *program = program_name(&invocation, &identity);
 	identity.program = program;
-	lookup->command_hash = hash_of(&arguments);
+	lookup->command_hash = hash_bytes(HASH_START, arguments.data, arguments.length);
+	lookup->role_hash = hash_without_numbers(HASH_START, arguments.data, arguments.length);
 	answer(lookup, identity);
 }
 
@@ -237,8 +231,10 @@ static void take_answers(struct identifier *identifier, struct sample *sample)
 		if (lookup->found) {
 			const char *cgroup = lookup->found->cgroup;
 			identifier->sees_relative_cgroups |= cgroup && text_after(cgroup, "/../");
-			if (!knows_program(process))
+			if (!knows_program(process)) {
 				process->command_hash = lookup->command_hash;
+				process->role_hash = lookup->role_hash;
+			}
 			process->netns = lookup->netns;
 			adopt(process, identity_draft(lookup->found));
 		}

@@ -147,6 +147,7 @@ RECORD(sampling_cost, SAMPLING_COST_FIELDS);
 	X(TEXT,             allocator) \
 	X(CHOICE,           runtime, runtime) \
 	X(TEXT,             summary) \
+	X(TEXT,             signature) \
 	X(LIST,             findings, finding) \
 	X(OPTIONAL_LIST,    allocations, allocation_site) \
 	X(RECORD,           heap, heap_totals) \
@@ -167,3 +168,6 @@ RECORD(diagnosis, DIAGNOSIS_FIELDS);
 struct finding *diagnosis_first_finding(const struct diagnosis *diagnosis);
 /* The first frame outside standard libraries. NULL if there is no stack, or no finding. */
 const struct stack_frame *finding_own_frame(const struct finding *finding);
+/* A hash of what leaks and what holds it, the same on every host and in every build that has the bug. NULL
+ * unless the cause is known. The caller frees it. */
+char *diagnosis_signature(const struct diagnosis *diagnosis);

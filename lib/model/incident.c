@@ -51,6 +51,17 @@ bool incident_has_pid(const struct incident *incident, int64_t pid)
 	return incident->subject.pid == pid;
 }
 
+bool incident_is_about(const struct incident *incident, int64_t pid, int64_t start_ticks)
+{
+	return incident->subject.pid == pid ? incident->subject.start_ticks == start_ticks
+	                                    : incident_has_pid(incident, pid);
+}
+
+bool incident_is_paused(const struct incident *incident)
+{
+	return incident_is_open(incident) && incident->ending;
+}
+
 struct urgency incident_urgency(const struct incident *incident)
 {
 	return (struct urgency){ incident->state, incident->severity, incident->seconds_to_limit,
@@ -103,7 +114,8 @@ double incident_heap_rate(const struct incident *incident)
 
 bool incident_is_rising(const struct incident *incident)
 {
-	return incident_is_open(incident) && incident->lives == UNKNOWN && incident->rate_per_hour > 0;
+	return incident_is_open(incident) && !incident->ending && !incident->contained &&
+	       incident->lives == UNKNOWN && incident->rate_per_hour > 0;
 }
 
 double incident_fitted_at(const struct incident *incident, int64_t time_ms)

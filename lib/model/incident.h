@@ -151,6 +151,7 @@ RECORD(follow_up, FOLLOW_UP_FIELDS);
 	X(CHOICE,  signal, signal) \
 	X(CHOICE,  unit, signal_unit) \
 	X(WHOLE,   rate_bytes_per_hour) \
+	X(WHOLE,   total_rate_bytes_per_hour) \
 	X(NUMBER,  rate_per_hour) \
 	X(NUMBER,  rate_low_per_hour) \
 	X(NUMBER,  rate_high_per_hour) \
@@ -177,6 +178,7 @@ RECORD(follow_up, FOLLOW_UP_FIELDS);
 	X(TEXT,    signature) \
 	X(INTEGER, recurrence_of) \
 	X(RECORD,  follow_up, follow_up) \
+	X(FLAG,    alerted) \
 	X(TIME,    silenced_until) \
 	X(RECORD,  action, action_report) \
 	X(RECORD,  post_mortem, post_mortem)
@@ -205,6 +207,10 @@ bool incident_is_valid(const struct incident *incident);
 bool incident_did_harm(const struct incident *incident);
 /* Whether the process is one of those that share it. */
 bool incident_has_pid(const struct incident *incident, int64_t pid);
+/* The same, but it tells the worst of them from a later process with its pid. */
+bool incident_is_about(const struct incident *incident, int64_t pid, int64_t start_ticks);
+/* Its rise has stopped, but may only rest. */
+bool incident_is_paused(const struct incident *incident);
 /* Of an open one. */
 struct urgency incident_urgency(const struct incident *incident);
 /* Those that did harm come first, and then the last to close. */

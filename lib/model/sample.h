@@ -39,6 +39,7 @@ struct process {
 	int64_t identify_clock_ms; /* when its identity is due to be read again */
 	int64_t cpu_clock_ns;
 	uint64_t command_hash;       /* tells a restart from another job of the same program */
+	uint64_t role_hash; /* the same without numbers, which workers of one kind share */
 	uint64_t image;              /* changes with exec; 0 if unknown */
 	pid_t live_thread;           /* the pid, unless the main thread has exited */
 	void *heap_notes;            /* of the collector, in one block */

@@ -3,7 +3,8 @@
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 
-const char *const section_kind_names[] = { "oom_kill", "evidence", "diagnosis", "next", "events", NULL };
+const char *const section_kind_names[] = { "oom_kill", "evidence",  "diagnosis", "next",
+	                                   "events",   "follow_up", NULL };
 const char *const line_kind_names[] = { "text", "detail", "frame", "caller", "command", NULL };
 
 RECORD_TYPE(account_line, ACCOUNT_LINE_FIELDS)

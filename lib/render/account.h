@@ -7,7 +7,14 @@
 
 #include <stdio.h>
 
-enum section_kind { SECTION_OOM_KILL, SECTION_EVIDENCE, SECTION_DIAGNOSIS, SECTION_NEXT, SECTION_EVENTS };
+enum section_kind {
+	SECTION_OOM_KILL,
+	SECTION_EVIDENCE,
+	SECTION_DIAGNOSIS,
+	SECTION_NEXT,
+	SECTION_EVENTS,
+	SECTION_FOLLOW_UP
+};
 enum line_kind {
 	LINE_TEXT,
 	LINE_DETAIL,  /* of the text before it */

@@ -1,6 +1,7 @@
 #include "lib/render/incident_text.h"
 
 #include "lib/base/alloc.h"
+#include "lib/base/buffer.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
 #include "lib/render/diagnosis_text.h"
@@ -23,6 +24,8 @@ const char *incident_state_word(const struct incident *incident)
 		return follow_up_result_names[incident->follow_up->result];
 	if (!incident_is_open(incident))
 		return incident->outcome == OUTCOME_OOM_KILLED ? "killed" : "closed";
+	if (incident_is_paused(incident))
+		return "paused";
 	if (incident->contained)
 		return "contained";
 	if (finding && (finding->cause == CAUSE_FRAGMENTATION ||
@@ -66,13 +69,51 @@ static void tell_forecast(struct section *section, const struct incident *incide
 		            limit->kind <= LIMIT_CGROUP_HIGH ? ", for it and any other leak there" : "");
 }
 
+static void tell_workers(struct section *section, const struct incident *incident)
+{
+	enum { MOST_NAMED = 12 };
+	const struct integer_list *pids = &incident->pids;
+	SCOPED_BUFFER list = { 0 };
+	for (size_t i = 0; i < pids->count && i < MOST_NAMED; i++)
+		buffer_printf(&list, "%s%" PRId64, i ? ", " : "", pids->items[i]);
+	SCOPED char *total = isnan(incident->total_rate_bytes_per_hour)
+	                             ? NULL
+	                             : xasprintf(" Together they gain %s an hour.",
+	                                         size_format(incident->total_rate_bytes_per_hour).text);
+	if (pids->count > 1)
+		section_add(section, LINE_TEXT, "%zu processes share it: %s%s.%s", pids->count, list.data,
+		            pids->count > MOST_NAMED ? " and more" : "", text_or(total, ""));
+}
+
+static void tell_open(struct section *section, const struct incident *incident)
+{
+	const struct restart_advice *restart = incident->restart;
+	if (incident_is_paused(incident))
+		section_add(section, LINE_TEXT, "It has paused. %s The incident closes unless it goes on.",
+		            incident->ending);
+	else if (incident->contained)
+		section_add(section, LINE_TEXT,
+		            "It is contained: restarts come before any limit does, so nobody is alerted.");
+	tell_forecast(section, incident);
+	if (restart)
+		section_add(section, LINE_TEXT,
+		            "Of the %" PRId64 " leaks there, restart this one %s. That gives back about %s.",
+		            restart->leaks, restart->order == 1 ? "first" : "after those that hold more",
+		            size_format(restart->frees_bytes).text);
+}
+
 void incident_tell_evidence(struct section *section, const struct incident *incident)
 {
 	SCOPED char *past_reason = incident_is_open(incident) ? NULL : closed_reason_text(incident->reason);
 	SCOPED char *ending = ending_text(incident->ending);
 	section_add(section, LINE_TEXT, "%s", text_or(past_reason, text_or(incident->reason, "")));
+	tell_workers(section, incident);
+	if (incident->recurrence_of != UNKNOWN)
+		section_add(section, LINE_TEXT,
+		            "This is incident %" PRId64 " again: the restart did not fix it.",
+		            incident->recurrence_of);
 	if (incident_is_open(incident))
-		tell_forecast(section, incident);
+		tell_open(section, incident);
 	else
 		section_add(section, LINE_TEXT, "Closed at %s: %s.%s%s",
 		            time_format(incident->closed_ms).text, outcome_names[incident->outcome],
@@ -84,6 +125,46 @@ void incident_tell_evidence(struct section *section, const struct incident *inci
 		section_add(section, LINE_TEXT, "Action at %s: %s.",
 		            time_format(incident->action->time_ms).text,
 		            text_or(incident->action->summary, "?"));
+}
+
+static void tell_waiting(struct section *section, const struct follow_up *follow_up, const char *successor)
+{
+	if (follow_up->pid == UNKNOWN) {
+		section_add(section, LINE_TEXT, "Not known yet: no successor has started.");
+		return;
+	}
+	section_add(section, LINE_TEXT, "Not known yet: %s has been watched for %s of the %s that it takes.",
+	            successor, seconds_format(follow_up->watched_seconds).text,
+	            incident_time_left(follow_up->needed_seconds).text);
+	if (follow_up->load < 1 / 3.0)
+		section_add(section, LINE_TEXT,
+		            "It does only %.0f%% of the work that the leaking process did.",
+		            100 * follow_up->load);
+}
+
+void incident_tell_follow_up(struct section *section, const struct incident *incident)
+{
+	const struct follow_up *follow_up = incident->follow_up;
+	const char *build = follow_up->build_id, *leaked_build = incident->subject.build_id;
+	SCOPED char *successor =
+		!build || !leaked_build || text_equal(build, leaked_build)
+			? xasprintf("its successor (pid %" PRId64 ")", follow_up->pid)
+			: xasprintf("the new build %.12s (pid %" PRId64 ")", build, follow_up->pid);
+	SCOPED char *load = isnan(follow_up->load)
+	                            ? NULL
+	                            : xasprintf(", at %.0f%% of the earlier CPU load", 100 * follow_up->load);
+	if (follow_up->result == FOLLOW_UP_FIXED)
+		section_add(section, LINE_TEXT, "It is fixed: by %s, %s had run for %s without leaking%s.",
+		            time_format(follow_up->time_ms).text, successor,
+		            seconds_format(follow_up->watched_seconds).text, text_or(load, ""));
+	else if (follow_up->result == FOLLOW_UP_RECURRED)
+		section_add(section, LINE_TEXT, "It has recurred: at %s, %s was found to leak too.",
+		            time_format(follow_up->time_ms).text, successor);
+	else
+		tell_waiting(section, follow_up, successor);
+	if (follow_up->incident != UNKNOWN)
+		section_add_command(section, "To see that", "memfloor show %" PRId64, follow_up->incident)
+			->incident = follow_up->incident;
 }
 
 static void suggest_a_look(struct section *section, const struct incident *incident)
@@ -112,7 +193,10 @@ void incident_tell_diagnosis(struct section *section, const struct incident *inc
 		diagnosis_tell(section, diagnosis, !incident_is_open(incident));
 	else if (incident->diagnosis_error)
 		section_add(section, LINE_TEXT, "It could not be diagnosed: %s.", incident->diagnosis_error);
-	if (!diagnosis && incident_is_open(incident) &&
+	if (incident->signature)
+		section_add(section, LINE_TEXT, "Its signature is %s, as on any host that has this bug.",
+		            incident->signature);
+	if (!diagnosis && incident_is_open(incident) && !incident_is_paused(incident) &&
 	    (incident->subject.kind == SUBJECT_PROCESS || signal_has_slab(incident->signal)))
 		suggest_a_look(section, incident);
 }
@@ -166,7 +250,7 @@ static void tell_next_step(struct section *section, const struct incident *incid
 		section_add_command(section, "To see what had been growing", "memfloor show %" PRId64,
 		                    cause->incident)
 			->incident = cause->incident;
-	if (is_open && incident->state != STATE_LEAKING)
+	if (is_open && incident->state != STATE_LEAKING && !incident_is_paused(incident))
 		section_add(section, LINE_TEXT, "It is only a suspect so far, and may yet level off.");
 	else if (is_open && soonest_seconds < 1e9)
 		section_add(section, LINE_TEXT, "Until it is fixed, %s before %s.",
@@ -189,6 +273,9 @@ struct section_list incident_account(const struct incident *incident)
 	incident_tell_diagnosis(diagnosis, incident);
 	if (!diagnosis->lines.count)
 		records_remove(&account, account.count - 1, 1);
+	if (incident->follow_up)
+		incident_tell_follow_up(account_add(&account, SECTION_FOLLOW_UP, "Did the fix work?"),
+		                        incident);
 	tell_next_step(account_add(&account, SECTION_NEXT, "Next"), incident);
 	return account;
 }

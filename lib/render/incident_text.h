@@ -19,5 +19,7 @@ const char *incident_state_word(const struct incident *incident);
 void incident_tell_evidence(struct section *section, const struct incident *incident);
 /* Or what to do to get one. It may add nothing. */
 void incident_tell_diagnosis(struct section *section, const struct incident *incident);
+/* For one that has a follow-up. */
+void incident_tell_follow_up(struct section *section, const struct incident *incident);
 /* Any OOM kill, the evidence, the diagnosis and the next step. */
 struct section_list incident_account(const struct incident *incident);

@@ -283,17 +283,18 @@ json_t *ledger_read_note(const struct store *store, const char *name)
 	return sql_step(row, &ignored) > 0 ? json_loads(sql_column_text(row, 0), 0, NULL) : NULL;
 }
 
-void ledger_put_investigation(struct buffer *rows, int64_t id, const char *history)
+void ledger_put_investigation(struct buffer *rows, int64_t id, int64_t pid, const char *history)
 {
 	SCOPED char *name = xasprintf(INVESTIGATION_NOTE "%" PRId64, id);
-	SCOPED_JSON *note = json_pack("{so}", "history", json_text(history));
+	SCOPED_JSON *note = json_pack("{sI so}", "pid", (json_int_t)pid, "history", json_text(history));
 	ledger_put_note(rows, name, note);
 }
 
-char *ledger_read_investigation(const struct store *store, int64_t id)
+char *ledger_read_investigation(const struct store *store, int64_t id, int64_t *pid)
 {
 	SCOPED char *name = xasprintf(INVESTIGATION_NOTE "%" PRId64, id);
 	SCOPED_JSON *note = ledger_read_note(store, name);
+	*pid = json_integer_value(json_object_get(note, "pid"));
 	return text_copy(json_text_at(note, "history", NULL));
 }
 

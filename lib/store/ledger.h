@@ -50,9 +50,9 @@ int ledger_read_saved(const struct store *store, enum table table, saved_taker *
 void ledger_put_note(struct buffer *rows, const char *name, const json_t *value);
 /* NULL if there is none, or it cannot be read. */
 json_t *ledger_read_note(const struct store *store, const char *name);
-/* The sampler's history of an incident, which is forgotten when that closes. The caller frees the text, which
- * is NULL if there is none. */
-void ledger_put_investigation(struct buffer *rows, int64_t id, const char *history);
-char *ledger_read_investigation(const struct store *store, int64_t id);
+/* The sampler's history of one process of an incident, which is forgotten when that closes. The caller frees
+ * the text, which is NULL if there is none. */
+void ledger_put_investigation(struct buffer *rows, int64_t id, int64_t pid, const char *history);
+char *ledger_read_investigation(const struct store *store, int64_t id, int64_t *pid);
 void ledger_put_silences(struct buffer *rows, const struct silence_list *silences);
 struct silence_list ledger_read_silences(const struct store *store);

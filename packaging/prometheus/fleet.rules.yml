@@ -60,3 +60,15 @@ groups:
         annotations:
           summary: "{{ $labels.service }} leaks on {{ $labels.instance }}, and on no other host that runs this build"
           description: "Look at what differs there: its traffic, its data or its configuration."
+
+      - record: bug:memfloor_hosts:count
+        expr: count by (service, program, build_id, signature) (memfloor_leak_signature_info)
+
+      # The builds that have it, and the others that run, tell which release brought it.
+      - alert: MemfloorSameBug
+        expr: bug:memfloor_hosts:count >= 2
+        labels:
+          severity: info
+        annotations:
+          summary: "{{ $labels.service }} has the same bug, {{ $labels.signature }}, on {{ $value }} hosts that run build {{ $labels.build_id }}"
+          description: "Run `memfloor leaks` on any one of them for the code responsible."

@@ -184,3 +184,18 @@ tests:
             exp_annotations:
               summary: 60 more incidents on a have no series, and so no alert of their own
               description: Run `memfloor leaks` there for all of them.
+
+  - name: hosts whose leaks have one signature have the same bug
+    interval: 1m
+    input_series:
+      - {series: 'memfloor_leak_signature_info{instance="a", service="shop", program="shop", build_id="new", signature="5f"}', values: 1}
+      - {series: 'memfloor_leak_signature_info{instance="b", service="shop", program="shop", build_id="new", signature="5f"}', values: 1}
+      - {series: 'memfloor_leak_signature_info{instance="c", service="shop", program="shop", build_id="old", signature="c3"}', values: 1}
+    alert_rule_test:
+      - eval_time: 0m
+        alertname: MemfloorSameBug
+        exp_alerts:
+          - exp_labels: {service: shop, program: shop, build_id: new, signature: 5f, severity: info}
+            exp_annotations:
+              summary: shop has the same bug, 5f, on 2 hosts that run build new
+              description: Run `memfloor leaks` on any one of them for the code responsible.

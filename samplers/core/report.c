@@ -226,6 +226,7 @@ struct diagnosis *report_diagnosis(struct session *session)
 	diagnosis->allocator = text_copy(report_allocator(session));
 	diagnosis->runtime = session->runtime.kind ? session->runtime.kind : RUNTIME_UNKNOWN;
 	diagnosis->summary = summarise(session, &growth, diagnosis);
+	diagnosis->signature = diagnosis_signature(diagnosis);
 	if (session->request.all_sites && !session->runtime.kind && session->evidence.blocks.bursts.count)
 		diagnosis->allocations = sites_describe(&session->evidence, &session->stacks);
 	diagnosis->heap = heap_totals(session, &diagnosis->findings);

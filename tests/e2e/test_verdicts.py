@@ -17,9 +17,9 @@ def test_every_kind_of_leak_is_found_and_its_lookalikes_are_not(agents, subject)
         subject("files", "leak-descriptors", 10, **limited(resource.RLIMIT_NOFILE, 1000)).pid: "fds",
         subject("mappings", "leak-mappings", 512, **limited(resource.RLIMIT_AS, 200 * MIB)).pid: "memory",
         subject("segments", "leak-shared", 512).pid: "shmem",
-        subject("worker", "leak", 400).pid: "memory",
-        subject("worker", "leak", 500).pid: "memory",
     }
+    workers = [subject("worker", "leak", rate).pid for rate in (400, 600)]
+    expected[workers[1]] = "memory"
     lookalikes = [subject("lazy", "lazy", 512), subject("backend", "touch-shared", 512, 256),
                   *(subject(name, "leak", 512) for name in ("ignored", "expected", "patient"))]
     rules = "[{match: {name: ignored}, ignore: true}, {match: {executable: '*/expected'}, expected_size: 1GiB}, " \
@@ -43,9 +43,9 @@ def test_every_kind_of_leak_is_found_and_its_lookalikes_are_not(agents, subject)
         assert 0.75 < leak["seconds_to_limit"] / (leak["limit"]["headroom"] / per_second) < 1.25
     assert agent.dump("process", "--name", "lazy")[-1]["lazy_free_bytes"] > MIB
     assert all(leak["diagnosis"] is None and leak["diagnosis_error"] is None for leak in agent.leaks())
-    workers = [one.value for one in agent.metrics()
-               if one.name == "memfloor_leak_incidents" and one.labels["name"] == "worker"]
-    assert sum(workers) == 2
+    shared = agent.wait_for_incident(name="worker", pids=workers)
+    assert 0.8 < shared["total_rate_bytes_per_hour"] / (1000 * 1024 * 3600) < 1.25
+    assert [one["id"] for one in agent.leaks("--all") if one["name"] == "worker"] == [shared["id"]]
 
 
 def test_in_a_large_process_madv_free_leaves_a_doubt_and_hides_no_leak_beside_it(agents, subject):

@@ -1,7 +1,7 @@
 #include "tests/unit/fleet.h"
 
+#include "detectors/evidence.h"
 #include "detectors/forecast.h"
-#include "detectors/trend.h"
 #include "tests/unit/dice.h"
 
 #define STEP_MS MINUTE_MS
@@ -26,6 +26,7 @@ struct weather {
 	double started, ends, cache_size, cache_pace;
 	double load, next_load, batch_size;
 	double tooth_phase, wander;
+	double held; /* by the cache and the batch job, where a diagnosis would find it */
 };
 
 static double sometimes(struct dice *dice, double probability, double low, double high)
@@ -90,10 +91,11 @@ static double healthy_size(const struct service *service, struct weather *weathe
 	double size = 1 + weather->wander + service->tooth * weather->tooth_phase;
 	size += service->settling * (1 - exp(-age / service->settling_time));
 	size += service->daily * load * (0.6 + 0.4 * sin((clock + service->daily_phase) * M_PI / 12));
-	size += weather->cache_size * (service->cache_fills_evenly ? fmin(1, filled) : 1 - exp(-2 * filled));
+	weather->held =
+		weather->cache_size * (service->cache_fills_evenly ? fmin(1, filled) : 1 - exp(-2 * filled));
 	if (batch_done >= 0 && batch_done < 1)
-		size += weather->batch_size * (service->batch_builds_up ? batch_done : 1);
-	return size;
+		weather->held += weather->batch_size * (service->batch_builds_up ? batch_done : 1);
+	return size + weather->held;
 }
 
 /* A flag for a cache or a morning's rise does not count as finding the leak. */
@@ -103,14 +105,34 @@ static bool names_leak(const struct service *service, const struct trend_verdict
 	return verdict->state == STATE_LEAKING && ratio > 0.5 && ratio < 2;
 }
 
-static void run_service(uint64_t seed, bool leaking, struct fleet_result *result)
+/* Two looks, ten minutes apart, find whatever holder gains meanwhile. */
+struct looks {
+	int64_t first_ms; /* 0 before the first */
+	double first_held_bytes;
+};
+
+static void look(struct looks *looks, struct diagnosed *diagnosed, int64_t now_ms, double held_bytes)
+{
+	if (diagnosed->found || (looks->first_ms && now_ms - looks->first_ms < 10 * MINUTE_MS))
+		return;
+	if (looks->first_ms && held_bytes - looks->first_held_bytes >= 2 * MIB)
+		*diagnosed = (struct diagnosed){ FOUND_HOLDER,
+			                         (held_bytes - looks->first_held_bytes) /
+			                                 hours_of_ms(now_ms - looks->first_ms),
+			                         now_ms };
+	*looks = (struct looks){ now_ms, held_bytes };
+}
+
+static void run_service(uint64_t seed, bool leaking, bool finds_holders, struct fleet_result *result)
 {
 	struct dice dice = { seed << 32 };
 	const struct service service = draw_service(&dice);
-	const struct trend_options options = TREND_DEFAULTS;
+	struct trend_options options = TREND_DEFAULTS;
 	struct weather weather = { .next_load = 1 };
 	struct baseline baseline = { 0 };
 	struct trend trend = { 0 };
+	struct evidence evidence = { .min_duration_ms = options.min_duration_ms, .can_be_diagnosed = true };
+	struct looks looks = { 0 };
 	bool flagged = false, warned = false;
 	for (int64_t now_ms = 0; now_ms < FLEET_WEEKS_PER_SERVICE * WEEK_MS; now_ms += STEP_MS) {
 		double hour = (double)now_ms / HOUR_MS;
@@ -118,20 +140,30 @@ static void run_service(uint64_t seed, bool leaking, struct fleet_result *result
 			begin_day(&service, &weather, &dice, now_ms / DAY_MS + (int64_t)(seed % 7));
 		if (hour >= weather.ends) {
 			deploy(&service, &weather, &dice, hour);
+			options.build++;
 			trend_free(&trend);
 			trend_init(&trend, now_ms, 0);
 		}
 		double size = healthy_size(&service, &weather, &dice, hour);
-		size += leaking ? service.leak_per_hour * (hour - weather.started) : 0;
+		double leaked = leaking ? service.leak_per_hour * (hour - weather.started) : 0;
+		size += leaked;
 		trend_add(&trend, &options, &baseline, now_ms, size * service.base_bytes);
-		if (trend_state(&trend) < STATE_SUSPECT) {
-			flagged = warned = false;
+		if (!flagged && trend_state(&trend) < STATE_SUSPECT) {
+			warned = evidence.is_near_limit = false;
+			evidence.diagnosed.found = FOUND_NOTHING;
+			looks.first_ms = 0;
 			continue;
 		}
-		struct trend_verdict verdict = trend_verdict(&trend);
+		if (finds_holders)
+			look(&looks, &evidence.diagnosed, now_ms,
+			     (weather.held + leaked) * service.base_bytes);
+		evidence.was_confirmed = flagged;
+		struct trend_verdict verdict = verdict_decide(&trend, &evidence);
 		struct forecast_input input = { (service.limit - size) * service.base_bytes,
 			                        .limit_kills = true };
-		bool urgent = forecast_make(&verdict, &input).severity >= SEVERITY_WARNING;
+		struct forecast forecast = forecast_make(&verdict, &input);
+		bool urgent = forecast.severity >= SEVERITY_WARNING;
+		evidence.is_near_limit = forecast.is_near;
 		result->flags += verdict.state == STATE_LEAKING && !flagged;
 		result->warnings += urgent && !warned;
 		flagged = verdict.state == STATE_LEAKING;
@@ -146,10 +178,10 @@ static void run_service(uint64_t seed, bool leaking, struct fleet_result *result
 	trend_free(&trend);
 }
 
-struct fleet_result fleet_run(uint64_t first_seed, int services, bool leaking)
+struct fleet_result fleet_run(uint64_t first_seed, int services, bool leaking, bool finds_holders)
 {
 	struct fleet_result result = { 0 };
 	for (int i = 0; i < services; i++)
-		run_service(first_seed + i, leaking, &result);
+		run_service(first_seed + i, leaking, finds_holders, &result);
 	return result;
 }

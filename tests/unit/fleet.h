@@ -15,5 +15,5 @@ struct fleet_result {
 };
 
 /* Runs one service for each seed. A leaking service is its healthy twin plus a slow leak, and runs only until
- * that is found. */
-struct fleet_result fleet_run(uint64_t first_seed, int services, bool leaking);
+ * that is found. Unless it `finds_holders`, no diagnosis finds anything. */
+struct fleet_result fleet_run(uint64_t first_seed, int services, bool leaking, bool finds_holders);

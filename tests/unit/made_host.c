@@ -86,7 +86,8 @@ static void add_up(struct made_host *made)
 			sample->cgroups.items[i]->value[sums[sum]] = 0;
 			charge(sample->cgroups.items[i], sums[sum], made->extra[i][sums[sum]]);
 		}
-	sample->host[HOST_mem_available_bytes] = RAM_BYTES - sample->host[HOST_shmem_bytes];
+	sample->host[HOST_mem_available_bytes] =
+		sample->host[HOST_mem_total_bytes] - sample->host[HOST_shmem_bytes];
 	for (size_t i = 0; i < sample->processes.count; i++) {
 		const struct process *process = sample->processes.items[i];
 		struct cgroup *cgroup = sample_find_cgroup(sample, process->identity->cgroup);
@@ -100,12 +101,12 @@ static void add_up(struct made_host *made)
 void made_run(struct made_host *made, int64_t duration_ms, const struct ramp *ramps)
 {
 	struct sample *sample = &made->sample;
-	for (int64_t done_ms = 0; done_ms < duration_ms; done_ms += INTERVAL_MS) {
+	for (int64_t done_ms = 0; done_ms < duration_ms; done_ms += sample->interval_ms) {
 		sample->seq++;
-		sample->time_ms += INTERVAL_MS;
-		sample->clock_ms += INTERVAL_MS;
+		sample->time_ms += sample->interval_ms;
+		sample->clock_ms += sample->interval_ms;
 		for (const struct ramp *ramp = ramps; ramp->value; ramp++)
-			*ramp->value += ramp->per_hour * (done_ms + INTERVAL_MS) / HOUR_MS -
+			*ramp->value += ramp->per_hour * (done_ms + sample->interval_ms) / HOUR_MS -
 			                ramp->per_hour * done_ms / HOUR_MS;
 		add_up(made);
 		oom_counters_infer(&made->oom_counters, sample);

@@ -29,7 +29,7 @@ static void a_floor_that_rises_with_load_is_only_suspect(void **state)
 	struct process *jvm = jvm_on_zgc(made);
 	made_run(made, 3 * HOUR_MS, RAMPS({ FLOOR(jvm), 600 * MIB }, { ALLOCATED(jvm), 500 * MIB }));
 	expect(made, "suspect", true);
-	made_run(made, 3 * HOUR_MS, STILL);
+	made_run(made, 8 * HOUR_MS, STILL);
 	assert_int_equal(made->tracker.incidents.count, 0);
 	assert_int_equal(made->leaks_seen, 0);
 }
@@ -81,10 +81,26 @@ static void a_leak_is_confirmed_once_it_outgrows_the_load_and_stays_so(void **st
 	expect(made, "leaking", false);
 }
 
+static void a_presumed_rise_is_never_a_leak_by_itself(void **state)
+{
+	struct made_host *made = *state;
+	struct process *jvm = made_process(made, "shop", NULL, 200 * MIB);
+	jvm->value[PROCESS_heap_limit_bytes] = 4 * GIB;
+	*FLOOR(jvm) = 0;
+	made_run(made, 4 * HOUR_MS - MINUTE_MS,
+	         RAMPS({ FLOOR(jvm), GIB }, { &jvm->heap.presumed_bytes, GIB }));
+	expect(made, "suspect", true);
+	assert_int_equal(made_only_incident(made)->severity, SEVERITY_INFO);
+	jvm->heap.presumed_bytes = 0;
+	made_run(made, 10 * SECOND_MS, STILL);
+	expect(made, "leaking", false);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		host_test(a_floor_that_rises_with_load_is_only_suspect),
+		host_test(a_presumed_rise_is_never_a_leak_by_itself),
 		host_test(one_short_cycle_confirms_nothing),
 		host_test(a_collector_that_falls_behind_a_steady_load_is_only_suspect),
 		host_test(a_leak_is_confirmed_beyond_what_one_cycle_allocates),

@@ -62,9 +62,9 @@ static void workers_that_each_leak_share_the_headroom(void **state)
 	struct process *one = made_process(made, "worker", unit, 0),
 		       *two = made_process(made, "worker", unit, 0);
 	made_run(made, HOUR_MS, RAMPS({ ANON(one), 64 * MIB }, { ANON(two), 192 * MIB }));
-	assert_int_equal(made->leaks_seen, 2);
-	expect_forecast(process_watch(one)->incident->record, "cgroup", 3, "info");
-	expect_forecast(process_watch(two)->incident->record, "cgroup", 3, "info");
+	assert_int_equal(made->leaks_seen, 1);
+	expect_forecast(made_only_incident(made), "cgroup", 3, "info");
+	assert_in_range(made_only_incident(made)->total_rate_bytes_per_hour / MIB, 250, 262);
 }
 
 static void a_runtimes_heap_cap_is_a_limit(void **state)

@@ -14,7 +14,8 @@
 
 enum { WORKERS = 300 };
 
-/* Workers that leak slowly, and one more process that is the last in every list. */
+/* Workers with arguments of their own that leak slowly, and one more process that is the last in every list.
+ */
 struct crowd {
 	struct process *workers[WORKERS], *last;
 	struct ramp ramps[WORKERS + 2]; /* the last process's comes first */
@@ -25,6 +26,7 @@ static struct crowd start_crowd(struct made_host *made, const struct cgroup *cgr
 	struct crowd crowd = { 0 };
 	for (int i = 0; i < WORKERS; i++) {
 		crowd.workers[i] = made_process(made, "worker", NULL, 0);
+		crowd.workers[i]->role_hash = 1 + (uint64_t)i;
 		crowd.ramps[1 + i] = (struct ramp){ ANON(crowd.workers[i]), 8 * MIB };
 	}
 	crowd.last = made_process(made, "last", cgroup_of_last, 0);

@@ -62,7 +62,8 @@ static void processes_that_pile_up_are_a_leak_of_their_cgroup(void **state)
 		made_process(made, "child", cgroup, 5 * MIB);
 		made_run(made, MINUTE_MS, STILL);
 	}
-	assert_int_equal(made->leaks_seen, 2);
+	expect_leak(made, "cgroup", "/system.slice/app.service", "memory");
+	assert_int_equal(made->incidents_seen, 1);
 }
 
 static void a_cgroup_is_not_blamed_for_processes_that_are_out_of_sight(void **state)

@@ -58,9 +58,9 @@ static void a_leak_passes_through_the_states_in_order(void **state)
 	assert_between(verdict.floor / MIB, 87, 90);
 	assert_between(verdict_line_at(&verdict, 20 * MINUTE_MS) / MIB, 69, 71);
 	verdict.rate_low_per_hour = verdict.rate_per_hour = verdict.rate_high_per_hour = 60 * MIB;
-	assert_says(verdict, "at 60.0 MiB an hour, ");
+	assert_says(verdict, "at 60.0 MiB an hour.");
 	verdict.rate_low_per_hour = 50 * MIB;
-	assert_says(verdict, "at 60.0 MiB an hour (50.0 MiB to 60.0 MiB), ");
+	assert_says(verdict, "at 60.0 MiB an hour (50.0 MiB to 60.0 MiB).");
 }
 
 static void a_plateau_or_a_fall_withdraws_the_verdict(void **state)

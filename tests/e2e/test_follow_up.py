@@ -1,0 +1,82 @@
+"""From a leak to the proof that its fix worked, and the leaks of workers that come and go."""
+import json
+import shutil
+import sys
+
+from agent import judging_only, settings
+from harness import BUILD, wait_for
+from responses import Hook
+
+POOL = """
+import os, time
+sessions = []
+def work():
+    start = time.monotonic()
+    for request in range(200):
+        sessions.extend(bytearray(2000) for _ in range(20))
+        time.sleep(max(0, start + request / 20 - time.monotonic()))
+    os._exit(0)
+for worker in range(60):
+    if worker < 3:
+        time.sleep(3)
+    else:
+        os.wait()
+    os.fork() or work()
+"""
+
+
+def follow_up(agent, incident, result):
+    def find():
+        return [leak for leak in agent.leaks("--all")
+                if leak["id"] == incident["id"] and (leak["follow_up"] or {}).get("result") == result]
+    return wait_for(find, 120, pause=0.5)[0]["follow_up"]
+
+
+def test_a_leak_is_diagnosed_recurs_after_a_restart_and_is_fixed_by_a_new_build(agents, spawn, tmp_path):
+    def deploy(build, running=None):
+        if running:
+            running.kill()
+            running.wait()
+        return spawn(shutil.copy(BUILD / "demo" / build, tmp_path / "shop"))
+
+    hook = Hook(tmp_path / "hook.jsonl")
+    options = ("--interval", "200ms", *judging_only("shop"),
+               *settings(detector__min_duration="6s", detector__min_growth="512KiB", escalation__budget="25%",
+                         alerts__severity="info", alerts__command=json.dumps(hook.command)))
+    agent = agents(*options)
+    shop = deploy("leaky-shop")
+    first = agent.wait_for_incident(pid=shop.pid, state="leaking", signature=bool)
+    assert first["diagnosis"]["findings"][0]["cause"] == "lost" and first["pids"] == [shop.pid]
+
+    shop = deploy("leaky-shop", shop)
+    second = agent.wait_for_incident(pid=shop.pid, recurrence_of=first["id"], signature=first["signature"])
+    assert follow_up(agent, first, "recurred")["incident"] == second["id"]
+    assert "It has recurred" in agent.cli("show", first["id"]).stdout
+    assert [one.labels["signature"] for one in agent.metrics() if "signature" in one.labels] == [first["signature"]]
+
+    shop = deploy("healthy-shop", shop)
+    follow_up(agent, second, "waiting")
+    agent.stop()
+    agent = agents(*options)
+    fix = follow_up(agent, second, "fixed")
+    assert fix["pid"] == shop.pid and fix["build_id"] != second["build_id"] and fix["watched_seconds"] >= 12
+    assert "It is fixed" in agent.cli("show", second["id"]).stdout
+    wait_for(lambda: "fixed" in [message["event"] for message in hook.messages])
+    told = [(message["event"], message["id"]) for message in hook.messages if message["event"] in ("recurred", "fixed")]
+    assert told == [("recurred", first["id"]), ("fixed", second["id"])]
+
+
+def test_recycled_workers_have_one_contained_incident_which_is_diagnosed(agents, spawn, tmp_path):
+    (tmp_path / "pool.py").write_text(POOL)
+    hook = Hook(tmp_path / "hook.jsonl")
+    rules = [{"match": {"name": "*"}, "ignore": True}, {"match": {"cgroup": "*"}, "ignore": True},
+             {"match": {"name": "pool"}, "ignore": False}]
+    agent = agents("--interval", "200ms",
+                   *settings(services=json.dumps(rules), detector__min_duration="30s", escalation__budget="25%",
+                             alerts__severity="info", alerts__command=json.dumps(hook.command)))
+    (tmp_path / "pool").symlink_to(sys.executable)
+    spawn(tmp_path / "pool", tmp_path / "pool.py", start_new_session=True)
+    leak = agent.wait_for_incident(timeout=150, contained=True, state="leaking", signature=bool)
+    assert "sessions" in leak["diagnosis"]["summary"] and leak["severity"] == "info"
+    assert [one["id"] for one in agent.leaks("--all") if one["kind"] == "process"] == [leak["id"]]
+    assert "contained" in agent.cli("leaks").stdout and not hook.messages
