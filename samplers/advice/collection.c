@@ -12,16 +12,21 @@
 static const double PAUSE_S_PER_BYTE = 12.0 / GIB, LEAST_PAUSE_S = 1;
 static const double MAX_SWAPPED_SHARE = 0.1;
 
-/* All that is in use may be live, and the eden may have filled since its counter was written. */
+/* The counters are as old as the last collection. Since then the young generation may have filled, and what
+ * ZGC marked may have doubled. */
+static double most_live_bytes(const struct hsperf *last)
+{
+	if (last->gc == GC_Z)
+		return (double)(last->marked ? 2 * last->marked : last->old_limit);
+	return (double)(last->is_inferred ? last->old_committed : last->old_used + last->young_committed);
+}
+
 double collection_pause_s(const struct session *session)
 {
 	const struct jvm_state *jvm = session->runtime.jvm;
 	double bytes = room_size_bytes(session);
-	if (jvm && jvm->heap.has_reading) {
-		const struct hsperf *last = &jvm->heap.last;
-		int64_t old_bytes = last->gc == GC_Z ? last->old_committed : last->old_used;
-		bytes = fmin(bytes, (double)(old_bytes + last->young_committed));
-	}
+	if (jvm && jvm->heap.has_reading)
+		bytes = fmin(bytes, most_live_bytes(&jvm->heap.last));
 	return ceil(LEAST_PAUSE_S + PAUSE_S_PER_BYTE * bytes);
 }
 
