@@ -98,7 +98,6 @@ def test_go_that_fills_with_garbage_is_no_leak(agent, pids):
         return [row for row in agent.dump("process", "--pid", pids["go_filling"]) if row["heap_floor_bytes"]]
     wait_for(lambda: (seen := rows()) and seen[-1]["anon_bytes"] > seen[0]["anon_bytes"] + 25 * MIB, pause=1)
     assert [leak["reason"] for leak in agent.leaks("--all")
-            if leak["pid"] in (pids["go_twin"], pids["go_filling"]) and leak["confirmed"]
-            and "may be garbage" not in leak["reason"]] == []
+            if leak["pid"] in (pids["go_twin"], pids["go_filling"]) and leak["confirmed"]] == []
     twin = agent.dump("process", "--pid", pids["go_twin"])[-1]
     assert 4 * MIB < twin["heap_floor_bytes"] < 8 * MIB and twin["heap_limit_bytes"] is None

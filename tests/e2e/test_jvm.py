@@ -31,6 +31,7 @@ JVMS = {
     "hidden": "-XX:+UnlockExperimentalVMOptions -XX:+UseEpsilonGC -Xlog:disable -Dgarbage=0",
     "embedded": SMALL,
 }
+TRACED = '[{match: {service: "uncounted_leak*"}, escalation: passive}]'
 HEALTHY = ("g1_twin", "zgc_busier", "old_garbage", "touching", "uncounted", "hidden", "embedded")
 # The JVM is PID 1 and has a /tmp of its own, to which the current directory is copied.
 CONTAINED = ["--mount", "--pid", "--fork", "--mount-proc", "--kill-child",
@@ -72,7 +73,8 @@ def only_child(process):
 @pytest.fixture(scope="module")
 def agent(tmp_path_factory):
     scratch = tmp_path_factory.mktemp("agent")
-    agent = Agent(scratch / "store", scratch / "log", *FAST, "--set", "escalation.auto=off")
+    agent = Agent(scratch / "store", scratch / "log", *FAST, "--set", "escalation.auto=off",
+                  "--set", f"services={TRACED}")
     yield agent
     agent.stop()
 
@@ -97,15 +99,15 @@ def latest(agent, pid):
     return agent.dump("process", "--pid", pid)[-1]
 
 
-def test_only_a_floor_that_a_major_collection_confirmed_is_urgent(agent, pids):
+def test_only_a_floor_that_a_major_collection_confirmed_is_a_leak(agent, pids):
     """It comes first, because G1 confirms the floor by itself once the heap is half full."""
-    presumed = agent.wait_for_incident(pid=pids["g1_leak"], state="leaking", signal="heap")
-    assert presumed["severity"] == "info" and "may be garbage" in presumed["reason"]
+    presumed = agent.wait_for_incident(pid=pids["g1_leak"], signal="heap")
+    assert presumed["state"] == "suspect" and "may be garbage" in presumed["reason"]
     confirmed = agent.wait_for_incident(pid=pids["confirmed_leak"], state="leaking", severity=lambda it: it != "info")
     assert "may be garbage" not in confirmed["reason"]
 
 
-@pytest.mark.parametrize("name", ["g1_leak", "zgc_leak", "confirmed_leak"])
+@pytest.mark.parametrize("name", ["zgc_leak", "confirmed_leak"])
 def test_a_leak_that_anonymous_memory_hides_is_found(agent, pids, name):
     """A floor holds the garbage of one cycle, more of it on a busy machine, so the rate takes a while to settle."""
     leak = agent.wait_for_incident(pid=pids[name], state="leaking", signal="heap",
@@ -121,9 +123,10 @@ def test_leaks_outside_the_heap_are_told_apart(agent, pids, name, signal):
     assert latest(agent, pids[name])["heap_floor_bytes"] < 16 * MIB
 
 
-def test_an_old_generation_that_grows_raises_a_suspicion_even_without_counters(agent, pids):
-    leak = agent.wait_for_incident(pid=pids["uncounted_leak"], signal="heap")
-    assert "may be garbage" in leak["reason"] and leak["limit"]["size"] == 248 * MIB
+def test_a_trace_confirms_a_growing_old_generation_before_any_full_collection(agent, pids):
+    leak = agent.wait_for_incident(pid=pids["uncounted_leak"], signal="heap", state="leaking")
+    assert "Service.kept" in leak["diagnosis"]["summary"]
+    assert leak["floor"] < leak["limit"]["size"] == 248 * MIB
 
 
 def test_the_floor_of_zgc_is_what_it_marked(agent, pids):
@@ -158,6 +161,5 @@ def test_healthy_jvms_are_never_flagged(agent, pids):
     wait_for(lambda: watched_for(50), pause=2)
     healthy = {pids[name]: name for name in HEALTHY}
     assert [(healthy[leak["pid"]], leak["reason"]) for leak in agent.leaks("--all")
-            if leak["pid"] in healthy and leak["confirmed"]
-            and "may be garbage" not in leak["reason"]] == []
+            if leak["pid"] in healthy and leak["confirmed"]] == []
     assert all(latest(agent, pids[name])["heap_resident_bytes"] > 64 * MIB for name in ("touching", "uncounted"))
