@@ -29,7 +29,8 @@ AC_SEARCH_LIBS([dlopen], [dl])
 # Only memfloor links these, to read tables.
 AC_CHECK_LIB([csv], [csv_parse], [:], [AC_MSG_ERROR([libcsv is missing; ./quickstart installs it])])
 AC_CHECK_LIB([magic], [magic_buffer], [:], [AC_MSG_ERROR([libmagic is missing; ./quickstart installs it])])
-AC_SUBST([SERIES_LIBS], ['-lcsv -lmagic'])
+AC_CHECK_LIB([pcre2-8], [pcre2_compile_8], [:], [AC_MSG_ERROR([PCRE2 is missing; ./quickstart installs it])])
+AC_SUBST([SERIES_LIBS], ['-lcsv -lmagic -lpcre2-8'])
 
 # Only memfloor-webhook links it.
 PKG_CHECK_MODULES([CURL], [libcurl])

@@ -2,7 +2,6 @@
 #include "cli/judgement.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
-#include "lib/series/read.h"
 
 #include <errno.h>
 #include <math.h>
@@ -59,7 +58,11 @@ static char *caveat(const struct judgement *judgement)
 	else if (judgement->verdict.state == STATE_WARMING)
 		buffer_printf(&text, "A verdict takes %s of data; --set detector.min_duration changes that. ",
 		              duration_format(judgement->options.min_duration_ms).text);
-	if (judgement->verdict.reason == TREND_RECOVERED || judgement->verdict.reason == TREND_KNOWN_RISE)
+	if (judgement->spans_restarts)
+		buffer_puts(&text, "Its sudden falls were taken for restarts. If it was not restarted then, "
+		                   "it gave the memory back. ");
+	else if (judgement->verdict.reason == TREND_RECOVERED ||
+	         judgement->verdict.reason == TREND_KNOWN_RISE)
 		buffer_puts(&text,
 		            "A fall counts as a recovery. If it was a restart, judge each run by itself. ");
 	if (text.length)
@@ -134,8 +137,8 @@ static int analyze_file(const struct config *config, const char *path)
 	if (series_file_read(path, &reading, &file, &err) < 0)
 		return command_failed(&err);
 	if (given_min_growth > 0 && has_only_sizes(&file))
-		notes_add(&file.notes,
-		          "--min-growth does not apply to sizes; --set detector.min_growth=SIZE does.");
+		series_file_note(
+			&file, "--min-growth does not apply to sizes; --set detector.min_growth=SIZE does.");
 	if (!as_json)
 		print_heading(path, &file);
 	for (const struct series *series = file.items; series < file.items + file.count; series++) {
@@ -243,8 +246,8 @@ static const struct usage usage = {
 	.name = "memfloor analyze",
 	.synopsis = "[OPTION]... FILE...",
 	.description = "Judge the memory series in each file (- is standard input): the output of 'memfloor "
-		       "dump', of a loop around ps, or an export from Grafana, Prometheus or a spreadsheet. "
-		       "It prints what it assumed.",
+		       "dump', ps, top, pidstat, jstat or docker stats, or an export from Grafana, "
+		       "Prometheus or a spreadsheet. It prints what it assumed.",
 	.options = options,
 	.notes = "The exit status is 0 whatever the verdict, and 1 if a file could not be read.",
 	.examples = WORDS("memfloor analyze grafana-export.csv",

@@ -1,5 +1,6 @@
 #include "cli/judgement.h"
 
+#include "detectors/restarts.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 #include "lib/render/chart.h"
@@ -32,24 +33,36 @@ static const struct {
 	[QUANTITY_ITEMS] = { "count", count_format },
 };
 
+/* Of the series as a whole, unless its lives show as much or more. */
+static struct trend_verdict decide(struct judgement *judgement, const struct trend *trend,
+                                   const struct restarts *restarts, const struct evidence *evidence)
+{
+	struct trend_verdict whole = verdict_decide(trend, evidence), of_lives = restarts_verdict(restarts);
+	judgement->spans_restarts = of_lives.state >= STATE_SUSPECT && of_lives.state >= whole.state;
+	return judgement->spans_restarts ? of_lives : whole;
+}
+
 struct judgement judgement_make(const struct series *series, struct trend_options options,
                                 struct evidence evidence)
 {
 	struct judgement judgement = { series, options };
 	struct baseline baseline = { 0 };
 	struct trend trend;
+	struct restarts restarts = { series, &options };
 	enum state state = STATE_COUNT;
 	trend_init(&trend, series->items[0].time_ms, 0);
 	for (const struct point *point = series->items; point < series->items + series->count; point++) {
-		if (!trend_add(&trend, &options, &baseline, point->time_ms, point->value) &&
-		    point > series->items)
+		bool renewed = restarts_add(&restarts, (size_t)(point - series->items));
+		renewed |= trend_add(&trend, &options, &baseline, point->time_ms, point->value);
+		if (!renewed && point > series->items)
 			continue;
 		enum state before = state;
-		state = verdict_decide(&trend, &evidence).state;
+		state = decide(&judgement, &trend, &restarts, &evidence).state;
 		if (state != before)
 			*ARRAY_PUSH(&judgement.transitions) = (struct transition){ point->time_ms, state };
 	}
-	judgement.verdict = verdict_decide(&trend, &evidence);
+	judgement.verdict = decide(&judgement, &trend, &restarts, &evidence);
+	restarts_free(&restarts);
 	trend_free(&trend);
 	struct buffer reason = { 0 };
 	verdict_explain(&judgement.verdict, quantities[series->quantity].format, &reason);
@@ -136,8 +149,9 @@ void judgement_print(const struct judgement *judgement, bool dated, bool in_full
 		print_transitions(judgement, dated);
 	const struct point fit[] = { { verdict->onset_ms, verdict_line_at(verdict, verdict->onset_ms) },
 		                     { verdict->time_ms, verdict->line_now } };
+	bool has_line = judgement_is_rising(judgement) && verdict->reason != TREND_EVERY_LIFE;
 	chart_print(&(struct chart){ .values = { series->items, series->count },
-	                             .fit = { fit, judgement_is_rising(judgement) ? ARRAY_SIZE(fit) : 0 },
+	                             .fit = { fit, has_line ? ARRAY_SIZE(fit) : 0 },
 	                             .format = quantities[series->quantity].format,
 	                             .dated = dated },
 	            stdout);

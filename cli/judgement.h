@@ -15,6 +15,7 @@ struct judgement {
 	struct trend_options options;
 	struct trend_verdict verdict; /* at the last point */
 	char *reason;
+	bool spans_restarts; /* the verdict takes falls for restarts */
 	struct {
 		struct transition *items;
 		size_t count, capacity;

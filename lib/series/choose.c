@@ -1,12 +1,6 @@
 /* Which columns to judge. */
-#include "lib/base/alloc.h"
-#include "lib/base/text.h"
 #include "lib/model/signal.h"
-#include "lib/series/names.h"
 #include "lib/series/sheet.h"
-
-#include <errno.h>
-#include <string.h>
 
 enum rank { RANK_NEVER, RANK_OTHER, RANK_DOUBTFUL_SIZE, RANK_SIZE, RANK_MEMORY_SHARE, RANK_MEMORY };
 
@@ -27,15 +21,12 @@ static enum rank rank_column(const struct sheet *sheet, const struct sheet_colum
 {
 	if (!is_candidate(column))
 		return RANK_NEVER;
-	/* The labels of a Prometheus series may hold any word. */
-	SCOPED char *metric = xstrndup(column->name, strcspn(column->name, "{"));
-	SCOPED char *words =
-		name_words(*column->words && !name_is_label(column->name, column->words) ? metric : "");
+	const char *words = column->is_label ? "" : column->words;
 	bool size = column->unit.factor > 0 && column->unit.quantity == QUANTITY_BYTES;
 	bool surely_size = size && !column->doubtful_size;
-	if (words_any(words, HEADROOM_WORDS) || words_any(words, TIME_WORDS) ||
+	if (words_any(words, HEADROOM_WORDS "|" TIME_WORDS) ||
 	    (words_any(words, OTHER_RESOURCE_WORDS) &&
-	     (!surely_size || words_any(words, "io disk partition net network"))))
+	     (!surely_size || words_any(words, "io|disk|partition|net|network"))))
 		return RANK_NEVER;
 	if (words_any(words, MEMORY_WORDS) && !words_any(words, SECONDARY_WORDS))
 		return column->unit.factor > 0 && !size ? RANK_MEMORY_SHARE : RANK_MEMORY;
@@ -48,13 +39,14 @@ static enum rank rank_column(const struct sheet *sheet, const struct sheet_colum
 /* The first column of sizes that is named like the field. */
 static const struct sheet_column *find_field(const struct sheet *sheet, enum process_field field)
 {
-	SCOPED char *words = name_words(process_fields.items[field].id);
-	SCOPED char *first = xstrndup(words, strcspn(words, " "));
-	SCOPED char *vocabulary = xasprintf("%s used", words);
-	sheet_foreach_column(sheet, column)
-		if (is_candidate(column) && words_any(column->words, first) &&
-		    words_all(column->words, vocabulary) && column->unit.factor > 0)
+	const char *id = process_fields.items[field].id;
+	SCOPED char *stem = xstrndup(id, strlen(id) - strlen("_bytes"));
+	sheet_foreach_column(sheet, column) {
+		const struct match *name = matches("^.*?(?=(?: used| bytes)*$)", column->words);
+		SCOPED char *own = xstrndup(column->words, name ? (size_t)(name->end - column->words) : 0);
+		if (is_candidate(column) && column->unit.factor > 0 && names_alike(own, stem))
 			return column;
+	}
 	return NULL;
 }
 
@@ -81,7 +73,7 @@ static bool is_left_out(const struct sheet_column *column)
 	return !column->is_chosen && (is_candidate(column) || (column->is_memory && !column->is_key));
 }
 
-static int choose_by_rank(struct sheet *sheet, struct error *err)
+static int choose_by_rank(struct sheet *sheet)
 {
 	enum rank best = RANK_OTHER;
 	sheet_foreach_column(sheet, column) {
@@ -95,38 +87,47 @@ static int choose_by_rank(struct sheet *sheet, struct error *err)
 	}
 	SCOPED char *list = sheet_list_columns(sheet, sheet->sums.count ? is_left_out : NULL);
 	if (!sheet->sums.count)
-		return error_set(err, -EINVAL,
-		                 "found no column of memory in use; choose one with --column from %s", list);
+		return sheet_refuse(
+			sheet, "found no column of memory in use; choose one with --column from %s", list);
 	if (*list)
-		notes_add(sheet->notes, "Left out %s; --column chooses.", list);
+		sheet_note(sheet, "Left out %s; --column chooses.", list);
 	return 0;
 }
 
-static int choose_named(const struct sheet *sheet, const char *name, struct column_sum *sum,
-                        struct error *err)
+/* A name, or several with `joint` between them. A tool's further columns are taken off the first. */
+static int choose_named(struct sheet *sheet, const char *names, const char *joint)
 {
-	*sum = (struct column_sum){ { sheet_find_column(sheet, name, err) }, 1 };
-	if (sum->terms[0])
-		return 0;
-	SCOPED char *copy = xstrdup(name);
-	sum->count = 0;
+	struct column_sum *sum = ARRAY_PUSH(&sheet->sums);
+	*sum = (struct column_sum){ 0 };
+	SCOPED char *copy = xstrdup(names);
+	joint = sheet_find_column(sheet, names) ? "" : joint;
 	for (char *rest = copy; rest; sum->count++) {
 		if (sum->count == MAX_TERMS)
-			return error_set(err, -E2BIG, "a sum may have at most %d columns", MAX_TERMS);
-		sum->terms[sum->count] = sheet_find_column(sheet, strsep(&rest, "+"), err);
+			return sheet_refuse(sheet, "a sum may have at most %d columns", MAX_TERMS);
+		sum->is_subtracted[sum->count] = sum->count && *joint == ' ';
+		sum->terms[sum->count] = sheet_find_column(sheet, strsep(&rest, joint));
 		if (!sum->terms[sum->count])
 			return -EINVAL;
 	}
 	return 0;
 }
 
-int sheet_choose_columns(struct sheet *sheet, struct error *err)
+int sheet_choose_columns(struct sheet *sheet)
 {
-	const struct series_options *options = sheet->options;
-	if (options->column_count == 0)
-		return choose_like_agent(sheet) ? 0 : choose_by_rank(sheet, err);
+	const struct tool *tool = sheet->tool;
 	int code = 0;
-	for (size_t i = 0; code == 0 && i < options->column_count; i++)
-		code = choose_named(sheet, options->columns[i], ARRAY_PUSH(&sheet->sums), err);
+	for (size_t i = 0; code == 0 && i < sheet->options->column_count; i++)
+		code = choose_named(sheet, sheet->options->columns[i], "+");
+	if (sheet->options->column_count || (!tool && choose_like_agent(sheet)))
+		return code;
+	if (!tool)
+		return choose_by_rank(sheet);
+	if (!tool->judged)
+		return sheet_refuse(sheet, "this is the output of %s, and %s, or choose with --column",
+		                    tool->name, tool->remark);
+	code = choose_named(sheet, tool->judged, " ");
+	if (code == 0)
+		sheet_note(sheet, "Judged %s; --column chooses%s.", sheet->sums.items->terms[0]->name,
+		           text_or(tool->remark, ""));
 	return code;
 }

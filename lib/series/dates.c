@@ -2,154 +2,112 @@
 #include "lib/base/clock.h"
 #include "lib/series/sheet.h"
 
-#include <errno.h>
-#include <stdlib.h>
+#include <math.h>
 #include <sys/param.h>
 #include <time.h>
 
+#define SERIAL_OF_EPOCH 25569 /* 1970-01-01, in a spreadsheet's count of days */
+
+/* One reading of the column, and how it went. */
 struct dates {
-	const struct sheet *sheet;
 	const struct sheet_column *column, *clock;
-	enum date_order order;
-	bool as_utc, newest_first;
+	bool day_first, as_utc, is_local, lacks_year;
+	struct row_set unread, open_order;
+	int64_t last_ms, longest_step_ms;
 };
 
-struct date_summary {
-	struct row_set unread, open_order, skipped_by_clock;
-	bool local, yearless;
-	int64_t first_ms, last_ms, longest_step_ms;
-};
-
-static bool read_stamp(const struct dates *dates, size_t row, struct stamp *stamp)
+static bool read_stamp(const struct sheet *sheet, const struct dates *dates, size_t row, struct stamp *stamp)
 {
-	struct stamp clock;
-	if (!stamp_parse(sheet_cell(dates->sheet, row, dates->column), stamp) || !stamp->has_date)
+	const char *cell = sheet_cell(sheet, row, dates->column);
+	SCOPED char *joined =
+		dates->clock ? xasprintf("%s %s", cell, sheet_cell(sheet, row, dates->clock)) : NULL;
+	if (stamp_parse(text_or(joined, cell), stamp))
+		return stamp->has_date && (stamp->has_clock || !joined);
+	struct number number;
+	double days = dates->column->type == CELL_NUMBER && number_read(cell, &number)
+	                      ? fmin(number.with_point, number.with_comma)
+	                      : 0;
+	if (days <= 0 || days >= 1e6 || (joined && !stamp_parse(sheet_cell(sheet, row, dates->clock), stamp)))
 		return false;
-	if (dates->clock) {
-		if (!stamp_parse(sheet_cell(dates->sheet, row, dates->clock), &clock))
-			return false;
-		stamp->civil.clock_ms = clock.civil.clock_ms;
-		stamp->civil.has_offset = clock.civil.has_offset;
-		stamp->civil.offset_ms = clock.civil.offset_ms;
-	}
-	if (stamp->either_order && dates->order == DATES_DAY_FIRST) {
-		int day = stamp->civil.month;
-		stamp->civil.month = stamp->civil.day;
-		stamp->civil.day = day;
-	}
+	/* Spreadsheets keep about ten decimals of a day, which is not quite a millisecond. */
+	int64_t ms = llround((days - SERIAL_OF_EPOCH) * DAY_MS / 10) * 10;
+	*stamp = (struct stamp){ { 1970, 1, 1, ms + (joined ? stamp->civil.clock_ms : 0) } };
 	return true;
 }
 
-/* The hour that daylight saving repeats is read so that time keeps its direction. */
-static int64_t choose_instant(const struct dates *dates, const int64_t instants_ms[2], int64_t previous_ms)
+static struct dates convert(const struct sheet *sheet, struct dates dates)
 {
-	if (dates->newest_first)
-		return instants_ms[previous_ms == NO_TIME || instants_ms[1] <= previous_ms];
-	return instants_ms[instants_ms[0] < previous_ms];
-}
-
-/* A log without years passes from December to January. */
-static int year_near(const struct civil_time *previous, int month)
-{
-	return previous->year + (previous->month ? (previous->month - month) / 7 : 0);
-}
-
-static struct date_summary convert(const struct dates *dates)
-{
-	int64_t *times_ms = dates->sheet->times_ms;
-	struct date_summary summary = { .first_ms = NO_TIME, .last_ms = NO_TIME };
-	struct civil_time previous = { .year = dates->sheet->options->year };
-	for (size_t row = 0; row < dates->sheet->grid.count; row++) {
-		struct stamp stamp;
-		bool read = read_stamp(dates, row, &stamp);
-		times_ms[row] = NO_TIME;
-		if (read && !stamp.civil.year) {
-			stamp.civil.year = year_near(&previous, stamp.civil.month);
-			summary.yearless = true;
+	struct civil_time previous = { .year = sheet->options->year };
+	for (size_t row = 0; row < sheet->grid.count; row++) {
+		struct stamp stamp = { 0 };
+		bool read = read_stamp(sheet, &dates, row, &stamp);
+		struct civil_time time = stamp.civil;
+		if (stamp.either_order && dates.day_first) {
+			time.day = stamp.civil.month;
+			time.month = stamp.civil.day;
 		}
-		if (!read || !civil_date_exists(&stamp.civil)) {
-			row_set_add(&summary.unread, row);
+		/* A log without years passes from December to January. */
+		time.year =
+			time.year ? time.year
+				  : previous.year + (previous.month ? (previous.month - time.month) / 7 : 0);
+		time.has_offset |= dates.as_utc;
+		read = read && civil_date_exists(&time);
+		int64_t ms[2];
+		int count = read ? civil_instants(&time, ms) : 0;
+		/* The local clock skipped this time. */
+		if (read && !count)
+			return convert(sheet,
+			               (struct dates){ dates.column, dates.clock, dates.day_first, true });
+		/* Of the hour that daylight saving repeats, the one that is nearer to the row before. */
+		sheet->times_ms[row] =
+			count ? ms[count == 2 && llabs(ms[1] - dates.last_ms) <= llabs(ms[0] - dates.last_ms)]
+			      : NO_TIME;
+		if (!count) {
+			row_set_add(&dates.unread, row);
 			continue;
 		}
-		if (stamp.either_order && stamp.civil.day != stamp.civil.month)
-			row_set_add(&summary.open_order, row);
-		summary.local |= !stamp.civil.has_offset;
-		stamp.civil.has_offset |= dates->as_utc;
-		previous = stamp.civil;
-		int64_t instants_ms[2];
-		int count = civil_instants(&stamp.civil, instants_ms);
-		if (count == 0) {
-			row_set_add(&summary.skipped_by_clock, row);
-			continue;
-		}
-		times_ms[row] =
-			count == 1 ? instants_ms[0] : choose_instant(dates, instants_ms, summary.last_ms);
-		if (summary.first_ms == NO_TIME)
-			summary.first_ms = times_ms[row];
-		else
-			summary.longest_step_ms =
-				MAX(summary.longest_step_ms, llabs(times_ms[row] - summary.last_ms));
-		summary.last_ms = times_ms[row];
+		if (stamp.either_order && time.day != time.month)
+			row_set_add(&dates.open_order, row);
+		dates.is_local |= !time.has_offset;
+		dates.lacks_year |= !stamp.civil.year;
+		if (previous.month)
+			dates.longest_step_ms =
+				MAX(dates.longest_step_ms, llabs(sheet->times_ms[row] - dates.last_ms));
+		dates.last_ms = sheet->times_ms[row];
+		previous = time;
 	}
-	return summary;
-}
-
-/* The wrong order gives dates that do not exist, or jumps by a month at midnight. */
-static int settle_order(struct dates *dates, const struct date_summary *month_first, struct error *err)
-{
-	dates->order = DATES_DAY_FIRST;
-	struct date_summary day_first = convert(dates);
-	if (!day_first.open_order.count && !month_first->open_order.count)
-		return 0;
-	bool day_wins = day_first.unread.count < month_first->unread.count;
-	if (day_first.unread.count == month_first->unread.count) {
-		day_wins = day_first.longest_step_ms * 10 < month_first->longest_step_ms;
-		size_t row = day_first.open_order.first_row;
-		if (!day_wins && month_first->longest_step_ms * 10 >= day_first.longest_step_ms)
-			return error_set(err, -EINVAL,
-			                 "line %u: the date '%s' is ambiguous, as the day or the month may "
-			                 "come first; use --dates dmy or --dates mdy",
-			                 sheet_line(dates->sheet, row),
-			                 sheet_cell(dates->sheet, row, dates->column));
-	}
-	dates->order = day_wins ? DATES_DAY_FIRST : DATES_MONTH_FIRST;
-	notes_add(dates->sheet->notes, "Dates have the %s first.", day_wins ? "day" : "month");
-	return 0;
-}
-
-static void note_zone(const struct dates *dates, const struct date_summary *summary)
-{
-	time_t first = (time_t)(summary->first_ms / SECOND_MS);
-	struct tm local;
-	if (summary->local && !dates->as_utc && localtime_r(&first, &local))
-		notes_add(dates->sheet->notes,
-		          "Assumed that dates without a zone are local time (%s); TZ changes that.",
-		          local.tm_zone);
-	if (summary->yearless)
-		notes_add(dates->sheet->notes, "Assumed that dates without a year start in %d.",
-		          dates->sheet->options->year);
+	return dates;
 }
 
 int sheet_read_dates(const struct sheet *sheet, const struct sheet_column *column,
-                     const struct sheet_column *clock, struct error *err)
+                     const struct sheet_column *clock)
 {
-	struct dates dates = { sheet, column, clock, sheet->options->date_order };
-	struct date_summary summary = convert(&dates);
-	if (dates.order == DATES_UNKNOWN && (summary.open_order.count || summary.unread.count)) {
-		int code = settle_order(&dates, &summary, err);
-		if (code < 0)
-			return code;
-		summary = convert(&dates);
+	enum date_order order = sheet->options->date_order;
+	struct dates dates = convert(sheet, (struct dates){ column, clock, order == DATES_DAY_FIRST });
+	bool is_open = order == DATES_UNKNOWN && (dates.open_order.count || dates.unread.count);
+	struct dates other = is_open ? convert(sheet, (struct dates){ column, clock, true }) : dates;
+	/* The wrong order gives dates that do not exist, or jumps by a month at midnight. */
+	if (is_open && (dates.open_order.count || other.open_order.count)) {
+		bool tie = other.unread.count == dates.unread.count;
+		bool day_first = tie ? other.longest_step_ms * 10 < dates.longest_step_ms
+		                     : other.unread.count < dates.unread.count;
+		size_t row = other.open_order.first_row;
+		if (tie && !day_first && dates.longest_step_ms * 10 >= other.longest_step_ms)
+			return sheet_refuse(sheet,
+			                    "line %u: the date '%s' is ambiguous, as the day or the month "
+			                    "may come first; use --dates dmy or --dates mdy",
+			                    sheet_line(sheet, row), sheet_cell(sheet, row, column));
+		sheet_note(sheet, "Dates have the %s first.", day_first ? "day" : "month");
+		dates = day_first ? other : convert(sheet, (struct dates){ column, clock });
 	}
-	dates.newest_first = summary.last_ms < summary.first_ms;
-	dates.as_utc = summary.skipped_by_clock.count > 0;
 	if (dates.as_utc)
-		notes_add(
-			sheet->notes,
-			"Assumed that the dates are UTC, since the local clock skipped the time on line %u.",
-			sheet_line(sheet, summary.skipped_by_clock.first_row));
-	if (dates.newest_first || dates.as_utc)
-		summary = convert(&dates);
-	note_zone(&dates, &summary);
-	return sheet_report_unread(sheet, column, summary.unread, "a date", err);
+		sheet_note(sheet, "Assumed that the dates are UTC, since the local clock skipped one.");
+	struct tm local;
+	if (dates.is_local && localtime_r(&(time_t){ dates.last_ms / SECOND_MS }, &local))
+		sheet_note(sheet, "Assumed that dates without a zone are local time (%s); TZ changes that.",
+		           local.tm_zone);
+	if (dates.lacks_year)
+		sheet_note(sheet, "Assumed that dates without a year start in %d.", sheet->options->year);
+	sheet->file->dated = true;
+	return 0;
 }

@@ -2,10 +2,8 @@
 
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
-#include "lib/series/cell.h"
 
 #include <errno.h>
-#include <string.h>
 
 void grid_begin_row(struct grid *grid, size_t line)
 {
@@ -55,13 +53,6 @@ void grid_add_cell(struct grid *grid, const char *text, size_t length)
 	grid->text.length += (size_t)(out - start);
 }
 
-void grid_clear_row(struct grid *grid)
-{
-	struct grid_row *row = &grid->items[grid->count - 1];
-	grid->cells.count = row->first;
-	row->count = 0;
-}
-
 int grid_end_row(struct grid *grid, struct error *err)
 {
 	struct grid_row *row = &grid->items[grid->count - 1];
@@ -75,7 +66,7 @@ int grid_end_row(struct grid *grid, struct error *err)
 	for (size_t i = 0; i < row->count; i++)
 		if (*grid_cell(grid, row, i))
 			return 0;
-	grid_clear_row(grid);
+	grid->cells.count = row->first;
 	grid->count--;
 	return 0;
 }
@@ -94,11 +85,14 @@ void grid_join(struct grid *grid, struct grid_row *row, size_t column, size_t co
 	row->count -= (uint32_t)count - 1;
 }
 
-size_t grid_count_data(const struct grid *grid, const struct grid_row *row)
+size_t grid_count(const struct grid *grid, const struct grid_row *row, enum cell_type first,
+                  enum cell_type last)
 {
 	size_t count = 0;
-	for (size_t i = 0; i < row->count; i++)
-		count += cell_type_is_data(cell_type(grid_cell(grid, row, i)));
+	for (size_t i = 0; i < row->count; i++) {
+		enum cell_type type = cell_type(grid_cell(grid, row, i));
+		count += type >= first && type <= last;
+	}
 	return count;
 }
 
@@ -107,5 +101,6 @@ void grid_free(struct grid *grid)
 	buffer_free(&grid->text);
 	free(grid->cells.items);
 	free(grid->items);
+	json_decref(grid->keys);
 	*grid = (struct grid){ 0 };
 }

@@ -2,107 +2,50 @@
 
 #include "lib/base/alloc.h"
 #include "lib/base/buffer.h"
-#include "lib/base/text.h"
 
 #include <ctype.h>
-#include <string.h>
-#include <sys/param.h>
 
-enum { LONGEST_WORD = 64 };
-
-static bool is_word_character(char character)
-{
-	return isalnum((unsigned char)character) || (unsigned char)character >= 0x80;
-}
-
-/* At the capitals of camelCase, but not within MiB or kB. */
-static bool starts_camel_word(const char *at)
-{
-	bool ends_unit = *at == 'B' && strchr("ik", at[-1]) && !islower((unsigned char)at[1]);
-	return isupper((unsigned char)*at) && islower((unsigned char)at[-1]) && !ends_unit;
-}
-
-static bool in_vocabulary(const char *start, size_t length, const char *vocabulary)
-{
-	SCOPED char *word = xstrndup(start, length);
-	return text_lists(vocabulary, ' ', '\0', word);
-}
-
-/* Appends "usedmemory" as " used memory", if it consists wholly of such words. */
-static bool append_parts(struct buffer *words, const char *text, size_t length)
-{
-	static const char parts[] =
-		"available buffers bytes cached cpu current elapsed free heap kb kib mb mem memory mib "
-		"min ms partition percent percentage rss sec swap time total usage used";
-	size_t before = words->length;
-	for (size_t size = MIN(length, strlen("percentage")); size >= 2; size--)
-		if (in_vocabulary(text, size, parts)) {
-			buffer_printf(words, " %.*s", (int)size, text);
-			if (size == length || append_parts(words, text + size, length - size))
-				return true;
-			words->length = before;
-		}
-	return false;
-}
+#define LETTER "[a-z0-9\\x80-\\xff]"
+#define PART \
+	"(?:available|buffers|bytes|cached|cpu|current|elapsed|free|heap|ki?b|mi?b|memory|mem|min|ms|" \
+	"partition|" \
+	"percentage|percent|rss|sec|swap|time|total|usage|used)"
+/* A part of "usedmemory", or else letters up to a capital of camelCase that is not in MiB or kB. */
+#define WORD \
+	"%|" PART "(?=" PART "{0,4}(?!" LETTER "))|" LETTER "(?-i:" LETTER \
+	"|(?<![a-z])[A-Z]|(?<=[ik])B(?![a-z])){0,63}"
 
 char *name_words(const char *name)
 {
-	SCOPED_BUFFER words = { 0 };
-	for (const char *at = name; *at;) {
-		if (!is_word_character(*at) && *at != '%') {
-			at++;
-			continue;
-		}
-		char word[LONGEST_WORD];
-		size_t length = 0;
-		do
-			word[length++] = (char)tolower((unsigned char)*at++);
-		while (*word != '%' && is_word_character(*at) && !starts_camel_word(at) &&
-		       length < sizeof word);
-		if (!append_parts(&words, word, length))
-			buffer_printf(&words, " %.*s", (int)length, word);
-	}
-	return xstrdup(words.length ? words.data + 1 : "");
+	struct buffer words = { 0 };
+	const char *end = name + strlen(name);
+	for (const struct match *word; (word = pattern_find(WORD, name, (size_t)(end - name)));
+	     name = word->end)
+		buffer_printf(&words, "%s%.*s", words.length ? " " : "", (int)(word->end - word->start),
+		              word->start);
+	for (size_t i = 0; i < words.length; i++)
+		words.data[i] = (char)tolower((unsigned char)words.data[i]);
+	return buffer_take(&words);
 }
 
-static bool has_word(const char *words, const char *vocabulary, bool known)
+bool name_matches(const char *name, const char *pattern)
 {
-	for (const char *at = words; *at; at += strspn(at, " ")) {
-		size_t length = strcspn(at, " ");
-		if (in_vocabulary(at, length, vocabulary) == known)
-			return true;
-		at += length;
-	}
-	return false;
+	SCOPED char *words = name_words(name);
+	return matches(pattern, words);
 }
 
-bool words_any(const char *words, const char *vocabulary)
+static const char *next_letter(const char *at)
 {
-	return has_word(words, vocabulary, true);
-}
-
-bool words_all(const char *words, const char *vocabulary)
-{
-	return *words && !has_word(words, vocabulary, false);
+	while ((signed char)*at > 0 && !isalnum((unsigned char)*at))
+		at++;
+	return at;
 }
 
 bool names_alike(const char *a, const char *b)
 {
-	for (;; a++, b++) {
-		while (*a && !is_word_character(*a))
-			a++;
-		while (*b && !is_word_character(*b))
-			b++;
-		if (!*a || tolower((unsigned char)*a) != tolower((unsigned char)*b))
-			return !*a && !*b;
-	}
-}
-
-bool name_is_label(const char *name, const char *words)
-{
-	return strchr(name, '-') && !strpbrk(name, " _([{") &&
-	       !words_all(words, MEMORY_WORDS " " SECONDARY_WORDS " " HEADROOM_WORDS " " OTHER_RESOURCE_WORDS
-	                                      " " TIME_WORDS " bytes kb kib mb mib gb gib percent size");
+	for (a = next_letter(a), b = next_letter(b); *a && strncasecmp(a, b, 1) == 0; b = next_letter(b + 1))
+		a = next_letter(a + 1);
+	return !*a && !*b;
 }
 
 /* One letter counts only where it closes the name as "(K)" or "_k" do, since "server b" is no size. */

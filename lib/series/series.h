@@ -1,9 +1,9 @@
-/* Time series, and the options for reading them. */
+/* Time series from files as people save them. What a file leaves open is either stated in a note or, if it
+ * could change the verdict, an error that names the option which settles it. */
 #pragma once
 
 #include "lib/base/error.h"
 #include "lib/model/point.h"
-#include "lib/series/notes.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -32,12 +32,16 @@ struct series_options {
 	int year; /* of dates that have none */
 };
 
+/* What was measured. It tells whether a fall may be a restart, which in one process it never is. */
+enum series_kind { SERIES_OF_PROCESS, SERIES_OF_UNKNOWN, SERIES_OF_CONTAINER, SERIES_OF_HEAP };
+
 struct series {
 	char *name;
 	int64_t pid; /* 0 if unknown */
 	enum quantity quantity;
 	struct point *items; /* at least one, in strictly rising time */
 	size_t count, capacity;
+	enum series_kind kind;
 };
 
 /* From the first point to the last. */
@@ -48,9 +52,17 @@ struct series_file {
 	struct series *items;
 	size_t count, capacity;
 	bool dated; /* times count from the epoch */
-	struct notes notes;
+	struct {
+		char **items;
+		size_t count, capacity;
+	} notes; /* what was assumed or skipped */
 };
 
+/* "-" is standard input. Free `file` whatever the result. */
+int series_file_read(const char *path, const struct series_options *options, struct series_file *file,
+                     struct error *err);
+/* Adds a sentence, unless it is there already. */
+PRINTF_LIKE(2) void series_file_note(struct series_file *file, const char *format, ...);
 void series_file_free(struct series_file *file);
 #define SCOPED_SERIES_FILE __attribute__((cleanup(series_file_free))) struct series_file
 

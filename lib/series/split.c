@@ -1,13 +1,23 @@
 /* Lines to cells: by libcsv where there is a separator, and by words where columns are aligned. */
 #include "lib/base/text.h"
-#include "lib/series/cell.h"
 #include "lib/series/grid.h"
 
 #include <csv.h>
-#include <ctype.h>
-#include <string.h>
 
-#define BLANKS " \t"
+/* clang-format off */
+/* `echo "$(date +%s),$(ps -o rss=,vsz=)"` mixes commas and blanks. Only a number may hold a comma. */
+#define WORD "(?:\\d[\\d.,]* (?:%|" SIZE_UNIT ")(?![^\\s,])|\\d{1,9}(?!\\d)(?:,?[^\\s,]++)*+|[^\\s,]++)"
+#define DOCKER_NAME "(?-i:CONTAINER ID|MEM USAGE|(?:NET|BLOCK) I/?O|CPU TIME(?= +AVG)|AVG CPU)"
+#define UNIT_OF_NAME "(?<!\\d) (?:%|[(\\[](?:" SIZE_UNIT "|[kmgt]i?|%|[mun]?s|sec\\w*|min\\w*|h|hours?)[)\\]])"
+/* Blanks part the cells of aligned text, except in these. Logs put a time in brackets or before a colon. */
+#define ALIGNED_CELL "^[\\]:]*+[\\s,]*+(?:\\K(?<quote>\")(?:[^\"]++|\"\")*+\"(?!\\S)" \
+	"|\\[?\\K(?:" STAMP "|(?<=\\[)" EPOCH ")(?=[\\]:]*(?:[\\s,]|$))" \
+	"|\\K(?:" DOCKER_NAME "|" WORD ")(?: / " WORD ")?(?:" UNIT_OF_NAME "(?![^\\s,]))?)"
+/* A time on a line of its own: in top's first line, alone, or from `date` in another language. */
+#define HEADING "^top - \\K\\S+" \
+	"|^[-=*#\\s\\[\"]*(?:\\w+: )?\\K" ANY_TIME "(?=[-=*#\\s\\]\",;:]*$)" \
+	"|^(?=.*\\b20\\d\\d\\b)\\D\\S* +\\S+ +\\S+ +(?:\\d{4},? +)?\\K" CLOCK "(?=(?: [a-z+-]\\w+)?(?: \\d{4})?$)"
+/* clang-format on */
 
 enum { TRIAL_ROWS = 300, LONGEST_QUOTED = 8192 };
 
@@ -54,112 +64,71 @@ static const char *parse_row(struct splitter *splitter, char quote)
 /* In a title, or a last line that is cut off, a quote that never closes is an ordinary character. */
 static void split_separated(struct splitter *splitter)
 {
+	struct grid_row *row = &splitter->grid->items[splitter->grid->count - 1];
+	uint32_t before = row->count;
 	const char *end = parse_row(splitter, '"');
 	if (!end) {
-		grid_clear_row(splitter->grid);
+		splitter->grid->cells.count -= row->count - before;
+		row->count = before;
 		end = parse_row(splitter, '\0');
 	}
 	while (splitter->at < end)
 		splitter->line += *splitter->at++ == '\n';
 }
 
-static bool ends_word(char character)
-{
-	return !character || strchr(BLANKS "\n", character);
-}
-
-/* "Web Content" is one cell. */
-static bool take_quoted(struct splitter *splitter)
-{
-	if (*splitter->at != '"')
-		return false;
-	const char *end = splitter->at + 1 + strcspn(splitter->at + 1, "\"\n");
-	while (text_after(end, "\"\""))
-		end += 2 + strcspn(end + 2, "\"\n");
-	if (*end != '"' || !ends_word(end[1]))
-		return false;
-	csv_parse(&splitter->csv, splitter->at, (size_t)(end + 1 - splitter->at), NULL, NULL, NULL);
-	csv_fini(&splitter->csv, on_cell, NULL, splitter);
-	splitter->at = end + 1;
-	return true;
-}
-
-/* A date is one cell whatever spaces it holds. Logs put it in brackets or before a colon. */
-static bool take_stamp(struct splitter *splitter)
-{
-	const char *start = splitter->at + (*splitter->at == '['), *end = start;
-	struct stamp stamp;
-	if (!stamp_read(&end, &stamp))
-		return false;
-	/* 13:30:00,250 has milliseconds, as in a Java log, but 13:30:00,20480 has a value. */
-	const char *digits = end;
-	while (digits > start && isdigit((unsigned char)digits[-1]))
-		digits--;
-	if (stamp.has_clock && digits > start && digits[-1] == ',' && end - digits != 3)
-		end = digits - 1;
-	if (*end != ',' && !ends_word(end[strspn(end, "]:,")]))
-		return false;
-	grid_add_cell(splitter->grid, start, (size_t)(end - start));
-	splitter->at = end + strspn(end, "]:,");
-	return true;
-}
-
-/* The "kB" of "1234 kB", or the "(MB)" of "RSS (MB)". A lone K or T could be a process's state. */
-static bool belongs_to_previous(const char *word, size_t length, bool after_number)
-{
-	char unit[16];
-	bool bracketed = length > 2 && strchr("([", *word) && strchr(")]", word[length - 1]);
-	if (!length || length >= sizeof unit || bracketed == after_number)
-		return false;
-	*(char *)mempcpy(unit, word + bracketed, length - (bracketed ? 2 : 0)) = '\0';
-	if (bracketed)
-		return is_value_unit(unit) || is_time_unit(unit);
-	return strpbrk(unit, "bB%") && is_value_unit(unit);
-}
-
-/* `echo "$(date +%s),$(ps -o rss=,vsz=)"` mixes commas and blanks. Only a number may hold a comma. */
-static const char *find_word_end(const char *start)
-{
-	size_t digits = strspn(start, "0123456789");
-	bool may_hold_comma = digits > 0 && digits < strlen("1000000000");
-	const char *end = start + strcspn(start, may_hold_comma ? BLANKS "\n=" : BLANKS "\n=,");
-	return end - (end > start && end[-1] == ',');
-}
-
-static void take_word(struct splitter *splitter)
-{
-	const char *start = splitter->at, *end = find_word_end(start), *next = end + strspn(end, BLANKS);
-	size_t length = strcspn(next, BLANKS "\n,");
-	if (*next == '=')
-		end = next + 1; /* rss=123 is a label and a value */
-	else if (next == end + 1 && belongs_to_previous(next, length, isdigit((unsigned char)*start)))
-		end = next + length;
-	if (end > start)
-		grid_add_cell(splitter->grid, start, (size_t)(end - start));
-	splitter->at = end + (*end == ',');
-}
-
 static void split_aligned(struct splitter *splitter)
 {
-	while (splitter->at += strspn(splitter->at, BLANKS), !ends_word(*splitter->at))
-		if (!take_quoted(splitter) && !take_stamp(splitter))
-			take_word(splitter);
+	const char *at = splitter->at, *end = strchrnul(at, '\n');
+	for (const struct match *cell; (cell = pattern_find(ALIGNED_CELL, at, (size_t)(end - at)));
+	     at = cell->end) {
+		size_t length = (size_t)(cell->end - cell->start);
+		if (*cell->start == '"' && *match_group(cell, "quote").text) {
+			csv_parse(&splitter->csv, cell->start, length, NULL, NULL, NULL);
+			csv_fini(&splitter->csv, on_cell, NULL, splitter);
+		} else {
+			grid_add_cell(splitter->grid, cell->start, length);
+		}
+	}
+	splitter->at = end;
 }
 
-static int split(struct grid *grid, const char *text, size_t most_rows, struct error *err)
+/* Whether a loop printed the time, and then rows without one. A lone column of sizes near 1.7 GB is no such
+ * thing. */
+static bool has_headings(const char *text)
+{
+	size_t headings = 0, filled = 0;
+	for (bool was_heading = false; *(text += strspn(text, " \t\n")); text = strchrnul(text, '\n')) {
+		size_t length = strcspn(text, "\n");
+		bool is_heading = pattern_find(HEADING, text, length);
+		filled += was_heading && !is_heading && !pattern_find("^\\W*" ANY_TIME, text, length);
+		headings += is_heading;
+		was_heading = is_heading;
+	}
+	return filled >= 2 && filled * 4 >= headings;
+}
+
+/* With `headed`, the latest heading's time is the first cell of each row, except in a trial. */
+static int split(struct grid *grid, const char *text, size_t most_rows, bool headed, struct error *err)
 {
 	struct splitter splitter = { grid, text, 1 };
+	struct match time = { .start = text, .end = text };
 	csv_init(&splitter.csv, 0);
 	csv_set_delim(&splitter.csv, (unsigned char)grid->separator);
 	int code = 0;
 	for (; *splitter.at && grid->count < most_rows && code == 0; splitter.line++) {
+		size_t length = strcspn(splitter.at, "\n");
+		const struct match *heading = headed ? pattern_find(HEADING, splitter.at, length) : NULL;
+		time = heading ? *heading : time;
+		if (heading || strspn(splitter.at, " \t") == length) {
+			splitter.at += length + (splitter.at[length] == '\n');
+			continue;
+		}
 		grid_begin_row(grid, splitter.line);
+		if (headed && most_rows != TRIAL_ROWS)
+			grid_add_cell(grid, time.start, (size_t)(time.end - time.start));
 		/* A header may be a comment too, so the line is kept. */
 		splitter.at += text_after(splitter.at, "# ") ? 2 : 0;
-		if (grid->separator == ' ')
-			split_aligned(&splitter);
-		else
-			split_separated(&splitter);
+		(grid->separator == ' ' ? split_aligned : split_separated)(&splitter);
 		splitter.at += *splitter.at == '\n';
 		code = grid_end_row(grid, err);
 	}
@@ -168,30 +137,32 @@ static int split(struct grid *grid, const char *text, size_t most_rows, struct e
 }
 
 /* Rows with a time and a value count most. A name and a value, in a table without times, count a little. */
-static size_t try_separator(const char *text, char separator)
+static size_t try_separator(const char *text, char separator, bool headed)
 {
 	SCOPED_GRID trial = { .separator = separator };
-	struct error ignored;
 	size_t score = 0;
-	split(&trial, text, TRIAL_ROWS, &ignored);
-	for (size_t i = 0; i < trial.count; i++) {
-		size_t data = grid_count_data(&trial, &trial.items[i]);
-		score += data >= 2 ? 4 : data == 1 && trial.items[i].count >= 2;
+	split(&trial, text, TRIAL_ROWS, headed, &(struct error){ 0 });
+	grid_foreach_row(&trial, row) {
+		size_t data = grid_count_data(&trial, row);
+		/* Aligned numbers with decimal commas fall apart into cells such as "0   1024". */
+		if (separator != ',' || !matches("^\\d+  +\\d+$", grid_cell(&trial, row, 1)))
+			score += data >= 2 ? 4 : data == 1 && row->count >= 2;
 	}
 	return score;
 }
 
 int grid_from_text(struct grid *grid, const char *text, struct error *err)
 {
+	bool headed = has_headings(text);
 	/* Commas and spaces also occur within cells, so they must do clearly better than the others. */
 	size_t best = 0;
 	grid->separator = ' ';
 	for (const char *separator = "\t;|, "; *separator; separator++) {
-		size_t score = try_separator(text, *separator);
+		size_t score = try_separator(text, *separator, headed);
 		if (score > best + best / 4) {
 			best = score;
 			grid->separator = *separator;
 		}
 	}
-	return split(grid, text, SIZE_MAX, err);
+	return split(grid, text, SIZE_MAX, headed, err);
 }

@@ -222,6 +222,12 @@ def test_local_time_runs_on_through_the_repeated_hour(analyze):
         assert_the_leak(analyze("\n".join(lines), TZ="CET-1CEST,M3.5.0,M10.5.0/3")[0], start.timestamp())
 
 
+def test_a_time_that_the_local_clock_skipped_shows_the_file_to_be_utc(analyze):
+    start = datetime(2026, 3, 29, 1, 10, tzinfo=timezone.utc)
+    [result] = analyze(text("", lambda r: f"{r.at:%F %T},{r.bytes}", start), TZ="CET-1CEST,M3.5.0,M10.5.0/3")
+    assert_the_leak(result, start.timestamp())
+
+
 def test_a_header_that_contradicts_its_epoch_times_is_remarked_on(analyze):
     [result] = analyze(text("timeMs,bytes\n", lambda r: f"{r.epoch},{r.bytes}"))
     assert any("look like epoch times in another unit" in note for note in result["notes"])

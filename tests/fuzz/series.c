@@ -1,7 +1,6 @@
 /* What `memfloor analyze` does: a table or JSON to series, and each series to a verdict. */
 #include "cli/judgement.h"
 #include "lib/base/clock.h"
-#include "lib/series/read.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <math.h>
