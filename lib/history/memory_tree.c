@@ -178,7 +178,7 @@ static int64_t shared_bytes(const int64_t *values)
 static bool add_sample(struct builder *builder, const struct sample *sample, enum side side)
 {
 	int64_t shares[RAM_SHARE_COUNT];
-	if (!sample || !ram_divide(sample->host, shares))
+	if (!ram_divide(sample->host, shares))
 		return false;
 	builder->side = side;
 	struct node *nodes[RAM_SHARE_COUNT] = { 0 };
@@ -238,11 +238,11 @@ static void list_children(struct memory_tree *tree, struct node *parent, int dep
 struct memory_tree *memory_tree_of(const struct sample *now, const struct sample *before)
 {
 	struct builder builder = { 0 };
-	if (!add_sample(&builder, now, NOW))
+	if (!now || !add_sample(&builder, now, NOW))
 		return NULL;
 	struct memory_tree *tree = RECORD_NEW(memory_tree);
 	tree->time_ms = now->time_ms;
-	tree->since_ms = add_sample(&builder, before, BEFORE) ? before->time_ms : NEVER;
+	tree->since_ms = before && add_sample(&builder, before, BEFORE) ? before->time_ms : NEVER;
 	tree->total_bytes = now->host[HOST_mem_total_bytes];
 	tree->available_bytes = now->host[HOST_mem_available_bytes];
 	tree->swap_used_bytes = now->host[HOST_swap_used_bytes];

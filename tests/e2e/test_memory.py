@@ -118,7 +118,8 @@ def kernel_bytes(agent):
 
 def test_a_cgroups_pipes_count_as_kernel_memory_on_v2(agents, tmp_path):
     host = FakeHost(tmp_path / "host")
-    known = {"anon": 50, "inactive_anon": 50, "active_file": 9, "slab_unreclaimable": 1, "slab_reclaimable": 30, "sock": 2}
+    known = {"anon": 50, "inactive_anon": 50, "active_file": 9, "slab_unreclaimable": 1, "slab_reclaimable": 30,
+             "sock": 2}
     for name, stat, usage in ("new", {**known, "kernel": 238, "zswap": 7}, 299), ("old", known, 292):
         host.write("sys/fs/cgroup", {"cgroup.controllers": "memory\n", f"{name}/memory.current": f"{usage * MIB}\n",
                                      f"{name}/memory.stat": "".join(f"{key} {stat[key] * MIB}\n" for key in stat)})

@@ -8,7 +8,8 @@ from pathlib import Path
 
 # In the order in which they load.
 MODULES = ("virtio_ring virtio virtio_pci_modern_dev virtio_pci_legacy_dev virtio_pci virtio_blk netfs fscache 9pnet "
-           "9pnet_virtio 9p crc16 crc32c_generic mbcache jbd2 ext4 fuse zsmalloc lz4_compress lz4hc_compress zram").split()
+           "9pnet_virtio 9p crc16 crc32c_generic mbcache jbd2 ext4 fuse "
+           "zsmalloc lz4_compress lz4hc_compress zram").split()
 MEMORY_MIB = 512
 DISK_MIB = 512
 

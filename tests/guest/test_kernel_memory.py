@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from agent import settings
-from harness import MIB, memfloor, wait_for
+from harness import MIB, wait_for
 from memory_tree import read_tree
 
 PACED = ("--interval", "500ms", *settings(detector__min_duration="5s", detector__min_growth="256KiB"))

@@ -93,6 +93,8 @@ static struct culprit *add_culprit(struct inquiry *inquiry, const struct survivo
 	*culprit = (struct culprit){ survivors->frames, depth,
 		                     .bytes_per_second = fmin(lasting_rate(&tally), inquiry->growth),
 		                     .object_bytes = tally.bytes / tally.objects, .samples = count };
+	for (size_t i = 0; i < count; i++)
+		culprit->has_processes |= survivors[i].process != NULL;
 	return culprit;
 }
 

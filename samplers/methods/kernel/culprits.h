@@ -24,6 +24,7 @@ struct culprit {
 	int64_t pid;                  /* 0 unless one does */
 	double bytes_per_second, object_bytes;
 	size_t samples;
+	bool has_processes; /* its objects were allocated for some, and not all in interrupts */
 };
 
 struct culprits {

@@ -67,12 +67,13 @@ static void add_culprit(struct finding_list *findings, struct origins *origins,
 	finding_summarise(finding, "The kernel keeps %s/h that it allocates%s, as objects of %s in %s",
 	                  finding_rate_text(finding).text, origin.data,
 	                  diagnosis_block_size(culprit->object_bytes).text, cache);
-	finding->remedy = xstrdup(
+	finding->remedy = xasprintf(
+		"%s, the leak is the kernel's or a module's: report it with this stack.",
 		culprit->process
-			? "See whether that program releases what it asks the kernel for here. If it does, "
-			  "the leak is the kernel's or a module's: report it with this stack."
-			: "No one process stands behind it. If nothing is meant to keep these objects, the "
-			  "leak is the kernel's or a module's: report it with this stack.");
+			? "See whether that program releases what it asks the kernel for here. If it does"
+		: culprit->has_processes
+			? "No one process could be singled out. If none is meant to keep these objects"
+			: "No process is known to ask for these objects. If nothing is meant to keep them");
 }
 
 /* A short trace can fall between the bursts of a leak, and then holds only what is innocent. */
@@ -91,7 +92,7 @@ static bool grew_while_traced(const struct cache_group *group, double until_s, d
 	return rise.is_steady && rise.rate >= rate / 2;
 }
 
-static void explain_growth(struct finding_list *findings, const struct kernel_evidence *evidence,
+static void explain_growth(struct finding_list *findings, struct kernel_evidence *evidence,
                            struct origins *origins, const struct cache_group *group, double rate,
                            const char *cgroup)
 {
@@ -109,10 +110,12 @@ static void explain_growth(struct finding_list *findings, const struct kernel_ev
 	}
 	struct culprits culprits = culprits_find(survivors, count, span_s, rate);
 	SCOPED char *cache = describe_cache(&evidence->caches, cache_group_name(group));
-	for (const struct culprit *one = culprits.items;
-	     culprits.count && one < culprits.items + culprits.count; one++)
-		if (!cgroup || (one->cgroup && cgroup_is_within(one->cgroup, cgroup)))
-			add_culprit(findings, origins, group, cache, one);
+	for (size_t i = 0; i < culprits.count; i++) {
+		const struct culprit *culprit = &culprits.items[i];
+		if (!cgroup || (culprit->cgroup && cgroup_is_within(culprit->cgroup, cgroup)))
+			add_culprit(findings, origins, group, cache, culprit);
+		evidence->hides_process |= culprit->has_processes && !culprit->process;
+	}
 	/* A cache is the whole host's, so its growth alone says nothing of a cgroup. */
 	if (!culprits.count && !cgroup) {
 		struct finding *finding = add_finding(findings, group, rate, (double)group->object_bytes);
@@ -129,8 +132,7 @@ static int compare_rates(const void *left, const void *right)
 	return (a < b) - (a > b);
 }
 
-struct finding_list kernel_findings(const struct kernel_evidence *evidence, const char *cgroup,
-                                    double known_rate)
+struct finding_list kernel_findings(struct kernel_evidence *evidence, const char *cgroup, double known_rate)
 {
 	const struct caches *caches = &evidence->caches;
 	struct origins origins = { evidence->trace, caches->proc_fd, caches->sys_fd };

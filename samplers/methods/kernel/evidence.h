@@ -10,9 +10,10 @@ struct kernel_evidence {
 	struct kmem_trace *trace; /* NULL if there can be none */
 	struct kmem_allocations survivors;
 	double traced_from_s, traced_until_s; /* on the monotonic clock; 0 until then */
+	bool hides_process; /* set with the findings: a stack has several processes, and none could be singled
+	                       out */
 };
 
 /* The largest first. With a `cgroup`, only what processes in it or below it allocate. `known_rate` is the
  * incident's, in bytes a second, or 0. */
-struct finding_list kernel_findings(const struct kernel_evidence *evidence, const char *cgroup,
-                                    double known_rate);
+struct finding_list kernel_findings(struct kernel_evidence *evidence, const char *cgroup, double known_rate);

@@ -14,7 +14,7 @@
 enum { MOST_READINGS = 40, MOST_TRACED_GROUPS = 24 };
 static const double EPOCH_S = 0.25, FIRST_EPOCH_S = 0.05, IDLE_S = 1;
 /* Of the budget. Reading slabinfo walks the partial slabs of every cache. */
-static const double READING_SHARE = 0.12, STACKS_SHARE = 0.15;
+static const double READING_SHARE = 0.12, STACKS_SHARE = 0.3;
 /* The governor sets that much aside for a program's symbols. The kernel names its own. */
 static const double SYMBOLS_SHARE = 0.15;
 /* Of the window. A cache that shows growth only later leaves too short a trace. */
@@ -192,7 +192,9 @@ static void advise(const struct kernel_run *run, struct diagnosis *diagnosis)
 	if (evidence->traced_from_s > 0 && !kmem_trace_saw_all_frees(evidence->trace))
 		report_add_missing(&diagnosis->missing, "frees by RCU or in bulk",
 		                   "kprobes could not be attached");
-	if (!lacks_stack || !evidence->trace || 4 * run->request->duration_s > LONGEST_ADVISED_S)
+	bool lacks_process = finding && !finding->process && evidence->hides_process;
+	if (!(lacks_stack || lacks_process) || !evidence->trace ||
+	    4 * run->request->duration_s > LONGEST_ADVISED_S)
 		return;
 	diagnosis->next_duration_seconds = ceil(4 * run->request->duration_s);
 	diagnosis->next_command =
@@ -204,7 +206,7 @@ static void advise(const struct kernel_run *run, struct diagnosis *diagnosis)
 static struct diagnosis *conclude(struct kernel_run *run)
 {
 	const struct session_request *request = run->request;
-	const struct kernel_evidence *evidence = &run->evidence;
+	struct kernel_evidence *evidence = &run->evidence;
 	struct diagnosis *diagnosis = RECORD_NEW(diagnosis);
 	diagnosis->name = xstrdup("kernel");
 	diagnosis->time_ms = clock_wall_ms();

@@ -15,7 +15,8 @@ enum {
 	EVENTS_PER_KPROBE = 4, /* what it costs, in tracepoints */
 };
 
-/* A call site in one process. Each gets about as many samples, so a rare leak is not lost in busy churn. */
+/* A call site in the processes of one name. Each gets about as many samples, so a rare leak is not lost in
+ * busy churn. */
 struct source {
 	__u32 epoch, count, count_before;
 };
@@ -76,9 +77,11 @@ static __always_inline __u64 argument(struct bpf_raw_tracepoint_args *context, _
 }
 
 /* 0 if this allocation is not to be sampled. */
-static __always_inline __u32 draw_weight(struct kmem_state *shared, __u64 call_site, __u32 pid)
+static __always_inline __u32 draw_weight(struct kmem_state *shared, __u64 call_site)
 {
-	__u32 index = scatter(call_site ^ (__u64)pid << 24, SOURCE_BITS), epoch = shared->epoch;
+	__u64 name[2];
+	bpf_get_current_comm(name, sizeof name);
+	__u32 index = scatter(call_site ^ name[0] ^ name[1] << 1, SOURCE_BITS), epoch = shared->epoch;
 	struct source *source = bpf_map_lookup_elem(&sources, &index);
 	if (!source || shared->samples_left <= 0)
 		return 0;
@@ -110,8 +113,7 @@ static __always_inline int note_allocation(struct bpf_raw_tracepoint_args *conte
 	counters_of(shared)->chosen++;
 	if (argument(context, signature->flags) & GFP_RECLAIMABLE)
 		return 0;
-	__u32 pid = bpf_get_current_pid_tgid() >> 32, index = scatter(address, KMEM_SLOT_BITS);
-	__u32 weight = draw_weight(shared, call_site, pid);
+	__u32 index = scatter(address, KMEM_SLOT_BITS), weight = draw_weight(shared, call_site);
 	if (!weight || __sync_val_compare_and_swap(&shared->watched[index], 0, address))
 		return 0;
 	struct kmem_allocation *allocation = bpf_map_lookup_elem(&allocations, &index);
@@ -122,7 +124,7 @@ static __always_inline int note_allocation(struct bpf_raw_tracepoint_args *conte
 	allocation->call_site = call_site;
 	allocation->cgroup_id = bpf_get_current_cgroup_id();
 	allocation->size = size;
-	allocation->pid = pid;
+	allocation->pid = bpf_get_current_pid_tgid() >> 32;
 	allocation->weight = weight;
 	allocation->is_kmalloc = is_kmalloc;
 	bpf_get_current_comm(allocation->comm, sizeof allocation->comm);

@@ -16,9 +16,10 @@
 #define ALLOCATIONS_BYTES (KMEM_SLOTS * sizeof(struct kmem_allocation))
 
 enum { TRIALS = 7, CALLS_PER_TRIAL = 32, FIRST_SAMPLES_PER_SOURCE = 8, MOST_WATCHED = KMEM_SLOTS / 8 };
+enum { TELLING_COUNT = 24, MOST_THINNING = 64 };
 static const double LEAST_EVENT_S = 15e-9, FIRST_SAMPLE_S = 20e-6;
 /* The trial runs with warm caches, and an allocation that passes the filter takes a longer path. */
-static const double COLD_FACTOR = 1.5, EVENTS_PER_CHOSEN = 1;
+static const double COLD_FACTOR = 1.5, EVENTS_PER_CHOSEN = 1.5;
 
 EMBED(kmem_image, "samplers/methods/kernel/kmem.bpf.o");
 
@@ -44,8 +45,10 @@ struct kmem_trace {
 	const struct kmem_allocation *allocations;
 	bool names_caches, misses_frees;
 	double event_s, thinning;
-	uint64_t samples_before; /* this epoch */
-	size_t watched_before;
+	struct { /* since the thinning was last set */
+		uint64_t samples;
+		double watched, progress, affordable;
+	} since;
 	char symbol[KMEM_SYMBOL_SIZE];
 };
 
@@ -187,25 +190,37 @@ static struct kmem_counters sum_counters(const struct kmem_trace *trace)
 	return sum;
 }
 
+/* Keeps the samples affordable, and the survivors coming at the pace that fills their share of the table by
+ * the end: a sample whose slot is taken is lost. Sudden changes would give a few samples great weights. */
+static void adjust_thinning(struct kmem_trace *trace, uint64_t samples, double progress)
+{
+	double watched = 0;
+	for (size_t i = 0; i < KMEM_SLOTS; i++)
+		watched += trace->state->watched[i] != 0;
+	double room = fmax(MOST_WATCHED - trace->since.watched, MOST_WATCHED / 4.0) *
+	              (progress - trace->since.progress) / fmax(1 - trace->since.progress, 0.25);
+	double gain = watched - trace->since.watched;
+	double cost_strain = (double)(samples - trace->since.samples) / trace->since.affordable;
+	if (room < TELLING_COUNT && gain < 2 * TELLING_COUNT && cost_strain <= 1)
+		return;
+	double strain = fmin(fmax(fmax(cost_strain, gain / fmax(room, TELLING_COUNT)), 0.7), 4);
+	trace->thinning = fmin(fmax(trace->thinning * strain, 1.0 / MOST_WATCHED), MOST_THINNING);
+	trace->since.samples = samples;
+	trace->since.watched = watched;
+	trace->since.progress = progress;
+	trace->since.affordable = 0;
+}
+
 void kmem_trace_pace(struct kmem_trace *trace, double stacks_s, double progress)
 {
 	struct kmem_counters sum = sum_counters(trace);
 	double sample_s = sum.samples ? (double)sum.sample_ns / 1e9 / (double)sum.samples : FIRST_SAMPLE_S;
 	double affordable = fmin(fmax(stacks_s / sample_s, 1), MOST_WATCHED);
-	size_t watched = 0;
-	for (size_t i = 0; i < KMEM_SLOTS; i++)
-		watched += trace->state->watched[i] != 0;
-	/* A sample whose slot is taken is lost, so the table is kept nearly empty. */
-	double crowding = (double)watched / (MOST_WATCHED * (0.25 + 0.75 * progress));
-	double strain = (double)(sum.samples - trace->samples_before) / affordable;
-	if (crowding > 0.75)
-		strain = fmax(strain, crowding > 1 && watched > trace->watched_before ? 1.5 : 1);
 	if (trace->state->epoch)
-		trace->thinning = fmin(fmax(trace->thinning * fmax(strain, 0.7), 1.0 / MOST_WATCHED), 64);
-	trace->samples_before = sum.samples;
-	trace->watched_before = watched;
+		adjust_thinning(trace, sum.samples, progress);
+	trace->since.affordable += affordable;
 	trace->state->thinning = (__u32)(trace->thinning * KMEM_THINNING_ONE);
-	trace->state->samples_left = (__s32)(4 * affordable);
+	trace->state->samples_left = (__s32)(4 * affordable) + TELLING_COUNT;
 	trace->state->epoch++;
 }
 
