@@ -6,7 +6,7 @@ touch "$results/summary"
 
 # These keep the emulator busy, where the others mostly wait.
 # shellcheck disable=SC2034  # for both scripts
-RELEASE_GUEST_TESTS='test_thrashing test_sweep_on_debian'
+RELEASE_GUEST_TESTS='test_kernel_leaks test_thrashing test_sweep_on_debian'
 
 # step TITLE COMMAND...
 step() {

@@ -13,7 +13,7 @@
 
 #include <errno.h>
 
-enum { NAMING_PAUSE_MS = 20, NAMING_PATIENCE_MS = 4000, NEAR_ENOUGH_MS = 60000 };
+enum { NAMING_PAUSE_MS = 20, NAMING_PATIENCE_MS = 4000, NEAR_MS = 10000, NEAR_ENOUGH_MS = 60000 };
 
 static int64_t begin_ms = INT64_MIN, end_ms = INT64_MAX;
 static bool as_json, lists_all;
@@ -109,7 +109,7 @@ static int show_recorded(const struct store *store)
 	if (is_latest && !store->is_snapshot)
 		warn_if_stale(store);
 	struct memory_tree *tree = memory_tree_near(store, is_latest ? around.last_ms : begin_ms);
-	if (tree && slack_ms && llabs(tree->time_ms - begin_ms) > slack_ms)
+	if (tree && slack_ms && llabs(tree->time_ms - begin_ms) > NEAR_MS)
 		log_warning("nothing was recorded at that time; the nearest sample is of %s",
 		            time_format(tree->time_ms).text);
 	return print(tree, failure);

@@ -25,10 +25,10 @@ enum {
 	DEFLATED_PAGES,
 	MEMMAP_PAGES,
 	BOOT_MEMMAP_PAGES,
-	PRESENT_PAGES,
-	MANAGED_PAGES,
 	SLOT_COUNT
 };
+
+enum { ZONE_PER_CPU, ZONE_PRESENT, ZONE_MANAGED, ZONE_SUM_COUNT };
 
 static const struct key meminfo_keys[] = {
 	{ "MemTotal", HOST_mem_total_bytes },
@@ -125,13 +125,13 @@ static void split_compressed(const struct host *host, int64_t *slots)
 }
 
 /* Some drivers take their pages off MemTotal. Those then count as present but not managed. */
-static int64_t balloon_within_ram(const int64_t *slots)
+static int64_t balloon_within_ram(const int64_t *slots, const int64_t *zones)
 {
 	int64_t bytes = slots[HOST_balloon_bytes] != UNKNOWN
 	                        ? slots[HOST_balloon_bytes]
 	                        : bytes_of_pages(difference(slots[INFLATED_PAGES], slots[DEFLATED_PAGES]));
 	int64_t outside = bytes_of_pages(difference(
-		slots[PRESENT_PAGES], plus_optional(slots[MANAGED_PAGES], slots[BOOT_MEMMAP_PAGES])));
+		zones[ZONE_PRESENT], plus_optional(zones[ZONE_MANAGED], slots[BOOT_MEMMAP_PAGES])));
 	return bytes != UNKNOWN && bytes <= outside ? 0 : bytes;
 }
 
@@ -145,10 +145,11 @@ static int64_t unaccounted(const int64_t *slots)
 	return MAX(0, shares[RAM_UNEXPLAINED] - unrecorded);
 }
 
-static void account(const struct host *host, int64_t *slots)
+static void account(const struct host *host, const int64_t *zones, int64_t *slots)
 {
+	slots[HOST_free_per_cpu_bytes] = bytes_of_pages(zones[ZONE_PER_CPU]);
 	slots[HOST_swap_cache_bytes] = unmapped_swap_cache(slots);
-	slots[HOST_balloon_bytes] = balloon_within_ram(slots);
+	slots[HOST_balloon_bytes] = balloon_within_ram(slots, zones);
 	split_compressed(host, slots);
 	slots[HOST_unaccounted_bytes] = unaccounted(slots);
 }
@@ -162,22 +163,33 @@ static bool parse_meminfo(const char *text, int64_t *slots)
 	return true;
 }
 
-/* Since Linux 6.7 a CPU's list grows by itself, to hundreds of megabytes. */
-static bool parse_zoneinfo(const char *text, int64_t *slots)
+/* The file grows with CPUs times nodes, and the kernel locks each zone while it prints it. */
+enum { LARGE_ZONEINFO_BYTES = 64 * KIB, ZONEINFO_BYTES_PER_MS = 8 };
+
+struct zones {
+	int64_t pages[ZONE_SUM_COUNT];
+	int64_t due_clock_ms;
+};
+
+/* For the free lists of each CPU, which since Linux 6.7 can grow to hundreds of megabytes. */
+static void read_zones(const struct host *host, struct zones *zones, int64_t now_ms)
 {
 	static const struct key keys[] = {
-		{ "count", HOST_free_per_cpu_bytes },
-		{ "present", PRESENT_PAGES },
-		{ "managed", MANAGED_PAGES },
+		{ "count", ZONE_PER_CPU },
+		{ "present", ZONE_PRESENT },
+		{ "managed", ZONE_MANAGED },
 		{ NULL, 0 },
 	};
-	for (; *text; text = next_line(text)) {
-		text += strspn(text, " ");
-		size_t length = strcspn(text, ": \n");
-		keyed_take(keys, text, length, text + length + (text[length] == ':'), slots);
+	SCOPED_BUFFER text = { 0 };
+	values_forget(zones->pages, ZONE_SUM_COUNT);
+	int code = file_read(host->proc_fd, "zoneinfo", &text, 16 * MIB);
+	for (const char *line = code == 0 ? text.data : ""; *line; line = next_line(line)) {
+		line += strspn(line, " ");
+		size_t length = strcspn(line, ": \n");
+		keyed_take(keys, line, length, line + length + (line[length] == ':'), zones->pages);
 	}
-	slots[HOST_free_per_cpu_bytes] = bytes_of_pages(slots[HOST_free_per_cpu_bytes]);
-	return true;
+	if (text.length > LARGE_ZONEINFO_BYTES)
+		zones->due_clock_ms = now_ms + (int64_t)text.length / ZONEINFO_BYTES_PER_MS;
 }
 
 /* These two counts are of all network namespaces. */
@@ -259,11 +271,9 @@ struct source {
 	bool is_optional;
 };
 
-/* Pages move between the first few while they are read, so they come together. */
 static const struct source sources[] = {
 	{ "meminfo", parse_meminfo },
 	{ "vmstat", parse_vmstat },
-	{ "zoneinfo", parse_zoneinfo, .is_optional = true },
 	{ "net/sockstat", parse_sockstat, .is_optional = true },
 	{ "spl/kstat/zfs/abdstats", parse_zfs_buffers, .is_optional = true },
 	{ "stat", parse_stat },
@@ -288,16 +298,27 @@ static int host_read(const struct host *host, void *state, struct sample *sample
 			first_failure = error_system(err, code, "reading %s/%s", host->config->proc_root,
 			                             source->path);
 	}
+	struct zones *zones = state;
+	if (sample->clock_ms >= zones->due_clock_ms)
+		read_zones(host, zones, sample->clock_ms);
 	if (slots[HOST_mem_total_bytes] != UNKNOWN)
-		account(host, slots);
+		account(host, zones->pages, slots);
 	for (size_t i = 0; i < HOST_FIELD_COUNT; i++)
 		if (slots[i] != UNKNOWN)
 			sample->host[i] = slots[i];
 	return !has_any ? first_failure : first_failure ? COLLECTOR_PARTIAL : 0;
 }
 
+static int host_open(const struct host *host, void **state, struct error *err)
+{
+	*state = xcalloc(1, sizeof(struct zones));
+	return 0;
+}
+
 const struct collector host_collector = {
 	.name = "host",
 	.remedy = "Mount the whole of /proc (no subset=pid), or point host.proc_root at it.",
+	.open = host_open,
 	.read = host_read,
+	.close = free,
 };

@@ -79,6 +79,8 @@ static bool is_notable(const struct memory_part_list *siblings, size_t index, si
 static void print_level(const struct printer *printer, size_t first, int64_t depth)
 {
 	const struct memory_part_list *parts = &printer->tree->parts;
+	if (first >= parts->count || parts->items[first]->depth < depth)
+		return;
 	struct memory_part_list siblings = { 0 };
 	SCOPED size_t *places = xcalloc(parts->count + 1, sizeof *places);
 	for (size_t i = first; i < parts->count && parts->items[i]->depth >= depth; i++)

@@ -1,5 +1,6 @@
 import os
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -31,3 +32,20 @@ def swap():
     subprocess.run(["/busybox", "swapon", "/dev/vdb"], check=True)
     yield
     subprocess.run(["/busybox", "swapoff", "/dev/vdb"], check=True)
+
+
+@pytest.fixture
+def zram():
+    Path("/sys/block/zram0/disksize").write_text("200M")
+    for command in "mkswap", "swapon":
+        subprocess.run(["/busybox", command, "/dev/zram0"], check=True)
+    yield
+    subprocess.run(["/busybox", "swapoff", "/dev/zram0"], check=True)
+    Path("/sys/block/zram0/reset").write_text("1")
+
+
+@pytest.fixture
+def messages():
+    """A queue outlives its process."""
+    yield
+    subprocess.run(["ipcrm", "--all=msg"], check=True)

@@ -1,7 +1,6 @@
 """Where the RAM is, and leaks in the kernel."""
 import json
 import os
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -14,23 +13,6 @@ PACED = ("--interval", "500ms", *settings(detector__min_duration="5s", detector_
 MESSAGE_BYTES = 256
 
 
-@pytest.fixture
-def zram():
-    Path("/sys/block/zram0/disksize").write_text("200M")
-    for command in "mkswap", "swapon":
-        subprocess.run(["/busybox", command, "/dev/zram0"], check=True)
-    yield
-    subprocess.run(["/busybox", "swapoff", "/dev/zram0"], check=True)
-    Path("/sys/block/zram0/reset").write_text("1")
-
-
-@pytest.fixture
-def messages():
-    """A queue outlives its process."""
-    yield
-    subprocess.run(["ipcrm", "--all=msg"], check=True)
-
-
 def test_known_amounts_land_in_their_parts(zram, cgroup, spawn, subject):
     def run_in(group, script):
         assert spawn(*group.prefix, "/busybox", "sh", "-c", script).wait() == 0
@@ -38,7 +20,7 @@ def test_known_amounts_land_in_their_parts(zram, cgroup, spawn, subject):
     # Half of each page compresses to nothing.
     Path("/tmp/page").write_bytes(b"".join(os.urandom(2048) + bytes(2048) for _ in range(256)))
     run_in(cgroup("/squeezed.service", limit=4 * MIB), "for i in $(seq 28); do cat /tmp/page; done >/dev/shm/swapped")
-    run_in(cgroup("/spool.service"), "fallocate -l 24M /dev/shm/spool")
+    run_in(cgroup("/spool.service"), "fallocate -l 24M /dev/shm/queue")
     holder = subject("holder", "hold", 0, 20, prefix=cgroup("/holder.service").prefix)
     Path("/proc/sys/vm/nr_hugepages").write_text("4")
     try:
@@ -46,7 +28,7 @@ def test_known_amounts_land_in_their_parts(zram, cgroup, spawn, subject):
         in_zram = int(Path("/sys/block/zram0/mm_stat").read_text().split()[2])
     finally:
         Path("/proc/sys/vm/nr_hugepages").write_text("0")
-        os.remove("/dev/shm/spool")
+        os.remove("/dev/shm/queue")
         os.remove("/dev/shm/swapped")
     wanted = {"zram": in_zram, "tmpfs of spool.service": 24 * MIB, "holder.service": 20 * MIB, "huge pages": 8 * MIB,
               f"holder (pid {holder.pid})": 20 * MIB, "unexplained": before["unexplained"]["bytes"]}
