@@ -129,7 +129,7 @@ static enum ranking_order take_order(struct question *question, enum history_kin
 
 static int ask_subjects(const struct store *store, struct question *question, json_t **out)
 {
-	struct tally_query query = { .kind = take_kind(question, HISTORY_PROCESS) };
+	struct ranking_query query = { .kind = take_kind(question, HISTORY_PROCESS) };
 	take_range(question, &query.begin_ms, &query.end_ms);
 	query.match = take_text(question, "match");
 	query.service = history_is_of_processes(query.kind) ? take_text(question, "service") : NULL;

@@ -69,21 +69,6 @@ void incidents_restore(struct incidents *incidents, const char *subject, const s
 		incident->seconds_to_limit = incident->seconds_at_severity = record->seconds_to_limit;
 }
 
-void incidents_close_unclaimed(struct incidents *incidents, struct sample *sample)
-{
-	for (size_t i = 0; i < incidents->count; i++) {
-		if (!is_unclaimed(incidents->items[i]))
-			continue;
-		incident_close(incidents->items[i], sample, OUTCOME_LOST);
-		struct incident *record = incident_amend(incidents->items[i]);
-		record->closed_ms = incidents->restored_seen_ms;
-		free(record->ending);
-		record->ending = xasprintf(
-			"It was last seen then, as the agent stopped, and was not found again at %s.",
-			time_format(sample->time_ms).text);
-	}
-}
-
 void tracked_free(struct tracked_incident *incident)
 {
 	if (incident->followed_family)
@@ -188,12 +173,11 @@ struct incident *incident_amend(struct tracked_incident *incident)
 	return incident->record = record_unshare(incident->record);
 }
 
-void incident_close(struct tracked_incident *incident, struct sample *sample, enum outcome outcome)
+static void close_at(struct tracked_incident *incident, int64_t time_ms, enum outcome outcome)
 {
 	struct incident *record = incident_amend(incident);
-	record->closed_ms = sample->time_ms;
+	record->closed_ms = time_ms;
 	record->outcome = outcome;
-	incident_announce(incident, sample, "is closed: %s", outcome_names[outcome]);
 	incident->is_closed = true;
 	while (incident->members.count)
 		incident_remove_member(incident, incident->members.items[0]);
@@ -204,6 +188,28 @@ void incident_close(struct tracked_incident *incident, struct sample *sample, en
 		return;
 	record->follow_up = RECORD_NEW(follow_up);
 	record->follow_up->result = FOLLOW_UP_WAITING;
+}
+
+void incident_close(struct tracked_incident *incident, struct sample *sample, enum outcome outcome)
+{
+	incident_announce(incident, sample, "is closed: %s", outcome_names[outcome]);
+	close_at(incident, sample->time_ms, outcome);
+}
+
+void incidents_close_unclaimed(struct incidents *incidents, struct sample *sample)
+{
+	for (size_t i = 0; i < incidents->count; i++) {
+		struct tracked_incident *incident = incidents->items[i];
+		if (!is_unclaimed(incident))
+			continue;
+		incident_announce(incident, sample, "is closed: lost, and was last seen at %s",
+		                  time_format(incidents->restored_seen_ms).text);
+		close_at(incident, incidents->restored_seen_ms, OUTCOME_LOST);
+		free(incident->record->ending);
+		incident->record->ending = xasprintf(
+			"It was last seen then, as the agent stopped, and was not found again at %s.",
+			time_format(sample->time_ms).text);
+	}
 }
 
 static char *word_news(const struct tracked_incident *incident, const char *news)

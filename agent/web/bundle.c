@@ -103,7 +103,7 @@ static int add_order(struct series_set *set, struct ranking *ranking, enum ranki
 static int add_rankings(struct series_set *set, enum history_kind kind, json_t *rankings, struct error *err)
 {
 	const struct bundle_scope *scope = set->scope;
-	struct tally_query query = { kind, scope->begin_ms, scope->end_ms, .limit = SUBJECTS_PER_ORDER };
+	struct ranking_query query = { kind, scope->begin_ms, scope->end_ms, .limit = SUBJECTS_PER_ORDER };
 	SCOPED_RANKING ranking;
 	int code = tally_read(scope->store, &query, &ranking, err);
 	for (enum ranking_order order = 0; code == 0 && order < RANK_ORDER_COUNT; order++)

@@ -11,7 +11,7 @@
 /* A start time is worked out from the uptime, which is read somewhat after the sample's time. */
 enum { START_SLACK_MS = 2000 };
 
-static bool is_wanted(const struct tally_query *query, const struct member_names *names)
+static bool is_wanted(const struct ranking_query *query, const struct member_names *names)
 {
 	if (names->is_other_kind || (query->kind == HISTORY_SERVICE && !names->service) ||
 	    (query->service && !text_equal(query->service, names->service)))

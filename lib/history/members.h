@@ -1,7 +1,7 @@
 /* The processes, cgroups or devices of a tally, each with the subject that it counts toward. No I/O. */
 #pragma once
 
-#include "lib/history/tally.h"
+#include "lib/history/ranking.h"
 
 /* From the store's table of names. Any text but the name may be NULL. */
 struct member_names {
@@ -29,7 +29,7 @@ struct member_list {
 enum tally_phase { PHASE_BEFORE, PHASE_BASE, PHASE_WITHIN };
 
 struct members {
-	const struct tally_query *query;
+	const struct ranking_query *query;
 	struct ranking *ranking;
 	enum tally_phase phase;
 	int64_t frame, base_ms;

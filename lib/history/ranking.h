@@ -18,6 +18,14 @@
 enum ranking_order { RANKING_ORDERS(AS_RANKING_ORDER) RANK_ORDER_COUNT };
 extern const char *const ranking_order_names[RANK_ORDER_COUNT];
 
+struct ranking_query {
+	enum history_kind kind; /* not the host */
+	int64_t begin_ms, end_ms;
+	const char *match;   /* words, each part of one of its names or of its pid; may be NULL */
+	const char *service; /* only the processes of this one; may be NULL */
+	size_t limit;
+};
+
 /* A process, the processes of a service, a cgroup or a device. Its bytes are those of tracks_level(). */
 struct ranked {
 	char *key; /* unique within the kind: the name, or a process's pid and start */

@@ -339,7 +339,7 @@ static int read_stretch(void *context, sqlite3 *db, const struct stretch *stretc
 	return MIN(code, 0);
 }
 
-int tally_read(const struct store *store, const struct tally_query *query, struct ranking *out,
+int tally_read(const struct store *store, const struct ranking_query *query, struct ranking *out,
                struct error *err)
 {
 	ranking_init(out, query->kind, query->limit);

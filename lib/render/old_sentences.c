@@ -7,22 +7,26 @@
 
 char *closed_reason_text(const char *reason)
 {
-	static const char outlook[] = ", without levelling off";
-	const char *at = reason ? strstr(reason, outlook) : NULL;
-	return at ? xasprintf("%.*s%s", (int)(at - reason), reason, at + strlen(outlook))
-	          : xstrdup(text_or(reason, ""));
+	static const char *const outlooks[] = { ", without levelling off", ", and has not levelled off" };
+	for (size_t i = 0; reason && i < ARRAY_SIZE(outlooks); i++) {
+		const char *at = strstr(reason, outlooks[i]);
+		if (at)
+			return xasprintf("%.*s%s", (int)(at - reason), reason, at + strlen(outlooks[i]));
+	}
+	return xstrdup(text_or(reason, ""));
 }
 
 char *ending_text(const char *ending)
 {
-	static const char joint[] = " ago and is at ";
-	const char *ago = ending ? strstr(ending, joint) : NULL;
-	const char *lasted = ago ? text_after(ending, "The floor rose, but levelled off ") : NULL;
-	if (!ago || ago < lasted)
+	static const char turn[] = " rose, but ", joint[] = " ago and is at ";
+	const char *rose = ending ? strstr(ending, turn) : NULL;
+	const char *ago = rose ? strstr(rose, joint) : NULL;
+	if (!ago)
 		return xstrdup(text_or(ending, ""));
-	const char *size = ago + strlen(joint);
-	if (!lasted)
-		return xasprintf("The floor fell back to %s", size);
-	return xasprintf("The floor levelled off at %.*s and stayed there for %.*s.",
+	int subject = (int)(rose - ending);
+	const char *lasted = text_after(rose + strlen(turn), "levelled off "), *size = ago + strlen(joint);
+	if (!lasted || lasted > ago)
+		return xasprintf("%.*s fell back to %s", subject, ending, size);
+	return xasprintf("%.*s levelled off at %.*s and stayed there for %.*s.", subject, ending,
 	                 (int)strlen(size) - text_ends_with(size, "."), size, (int)(ago - lasted), lasted);
 }

@@ -24,7 +24,7 @@ class Page:
         """Of a finished view: one that is being refreshed may lack its tables."""
         return wait_for(lambda: self.driver.execute_script(
             "return !document.querySelector('main:not([aria-busy=false])') && "
-            "[[...document.querySelectorAll(arguments[0])].map(found => found.innerText)]", selector), pause=0.03)[0]
+            "[[...document.querySelectorAll(arguments[0])].map(found => found.innerText)]", selector), pause=0.1)[0]
 
     def wait_for(self, text, timeout=60):
         try:

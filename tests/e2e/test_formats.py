@@ -51,7 +51,8 @@ def test_it_is_read_and_the_agent_records_on_in_it(recording, agents, tmp_path):
         if ".db" in name:
             (store / name).write_bytes(content)
     assert_whole(files, store)
-    assert "render_receipt" in memfloor("show", "leaky-shop", "--store", store).stdout
+    shown = memfloor("show", "leaky-shop", "--store", store).stdout
+    assert "render_receipt" in shown and "GiB to 2.5 GiB). What" in shown
     assert "deploy 1.4" in memfloor("replay", "--view", "events", "--store", store).stdout
     samples = len(memfloor("dump", "host", "--json", "--store", store).stdout.splitlines())
 

@@ -115,7 +115,7 @@ def test_the_page_and_the_report_put_each_first_with_the_same_figures(recording,
             return next(row for row in page.rows(title) if order != "cpu" or row["State"].startswith("exited"))
 
         tiles = page.texts(".resources div")
-        assert re.search(r"memory-hog \+12\d MiB, exited", tiles[0]) and re.search("over loopback.*\nlo ", tiles[3])
+        assert re.search(r"memory-hog \+12\d MiB, exited", tiles[0]) and re.search("loopback.*\n.* lo ", tiles[3])
         rows = {"memory": first("growth", "Who gained memory"), "cpu": first("cpu", "Who used the CPU")}
         memory = rows_of(recording, "memory")
         assert mib(rows["memory"]["Peak"]) == pytest.approx(max(row["anon_bytes"] or 0 for row in memory) / MIB, abs=1)

@@ -156,7 +156,8 @@ def test_an_oom_kill_leads_to_who_was_there_before_and_its_limit_in_the_hosts_ti
     (host.root / "proc/7").rename(tmp_path / "gone")
     clock = time.strftime("%H:%M:%S", time.gmtime(kill["time"] + 345 * 60))
     # The page reads the history again only after 50 times as long as that last took.
-    page.wait_for("The kernel killed a process at", timeout=300)
+    wait_for(lambda: page.driver.execute_script("return shown.dueMs < Infinity && !(shown.dueMs = 0)"))
+    page.wait_for("The kernel killed a process at")
     assert page.texts(".card h3")[0].endswith(clock) and "UTC+05:45" in page.texts("header")[0]
     page.click(".card", "killed", "batch.service")
     page.click("td a", "batch", "limit of its cgroup")

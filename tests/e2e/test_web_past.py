@@ -20,12 +20,12 @@ DAY = 86400
 WORKERS = 17
 SLICE, UNIT = "/shop.slice", "/shop.slice/leaker.service"
 # As the first release stored them.
-OLD_REASON = "The floor rose by 9.0 MiB to 10.0 MiB in 20s, at 1.6 GiB an hour, without levelling off."
-OLD_ENDING = "The floor rose, but levelled off 13s ago and is at 10.0 MiB."
+OLD_REASON = "Anonymous memory: the floor rose by 9.0 MiB to 10.0 MiB in 20s, at 2 GiB an hour, without levelling off."
+OLD_ENDING = "Anonymous memory: the floor rose, but levelled off 13s ago and is at 10.0 MiB."
 
 
 def record(folder, stack, options):
-    """Gives the processes by name, and the stopped agent. The leaker ends after it."""
+    """Gives the processes by name, and the agent, which has crashed. The leaker ends after it."""
     def start(name, *args, command=None):
         if not (folder / name).exists():
             shutil.copy(PROGRAMS / "subject", folder / name)
@@ -48,7 +48,7 @@ def record(folder, stack, options):
     started["workers"] = [start("worker", "hold", "0", "1") for _ in range(WORKERS)]
     started["leaker"] = start("leaker", "leak", "1024")
     agent = Agent(folder / "store", folder / "log", *options)
-    stack.callback(agent.stop)
+    stack.callback(agent.kill)
     started["gainer"] = start("gainer", "hold", "0", "400")
     wait_until_named("gainer", 1)
     agent.wait_for_samples(2)
@@ -62,7 +62,9 @@ def record(folder, stack, options):
     launcher.wait()
     agent.wait_for_samples(2)
     started["leak"] = agent.wait_for_incident(name="leaker", state="leaking")
-    agent.stop()
+    agent.wait_for_samples(3)
+    agent.wait_for_store()
+    agent.kill()
     started["leaker"].kill()
     started["leaker"].wait()
     return started, agent
@@ -245,6 +247,8 @@ def test_what_ended_while_the_agent_was_down_ends_when_it_was_last_seen(page, pa
     assert page.texts(".labels b")[0].endswith(seen)
     assert [one["closed"] for one in past.agent.leaks("--all") if one["id"] == number] == [past.last]
     assert re.search(rf"Closed at \S+ {seen}: lost", past.agent.cli("show", number, env=past.zone).stdout)
+    assert any(re.search(f"is closed: lost, and was last seen at .* {seen}", event["detail"] or "")
+               for event in past.agent.dump("event"))
 
 
 def test_past_incidents_have_their_id_and_pid_and_the_latest_is_first(page, past):
@@ -312,7 +316,7 @@ def test_a_closed_incident_a_day_later_gives_its_end_as_a_time(page, past, sourc
     page.go("#/incident?id=52", "levelled off")
     told = page.texts("main")[0]
     assert " ago" not in told and "without levelling" not in told
-    assert "levelled off at 10.0 MiB and stayed there for 13s." in told
+    assert "memory: the floor levelled off at 10.0 MiB and stayed there for 13s." in told
     assert re.fullmatch(rf"\d+-\d+-\d+ {past.clock(past.old['closed'])}", page.texts("dd:not(.remark)")[3])
 
 

@@ -245,7 +245,7 @@ static void what_a_launcher_in_the_same_unit_starts_is_no_worker(void **state)
 		assert_int_equal(rig->history.events.items[i]->pid, pids[i]);
 }
 
-static struct ranked **rank(struct rig *rig, struct tally_query query, enum ranking_order order)
+static struct ranked **rank(struct rig *rig, struct ranking_query query, enum ranking_order order)
 {
 	struct error err;
 	ranking_free(&rig->ranking);
@@ -282,7 +282,7 @@ static void each_order_has_its_own_culprit(void **state)
 		add_to(large, PROCESS_cpu_seconds, 1000000);
 		record(rig, 1);
 	}
-	struct tally_query query = { HISTORY_PROCESS, ALWAYS };
+	struct ranking_query query = { HISTORY_PROCESS, ALWAYS };
 	struct ranked **first = rank(rig, query, RANK_BY_GROWTH);
 	assert_true(first[0]->pid == 5 && first[0]->is_gone && first[1]->pid == 3 && !first[1]->is_gone);
 	assert_true(ranking_amount(&rig->ranking, first[0], RANK_BY_GROWTH) == 400);
@@ -295,7 +295,7 @@ static void each_order_has_its_own_culprit(void **state)
 	query.begin_ms = START_MS + INTERVAL_MS / 2;
 	query.end_ms = query.begin_ms + INTERVAL_MS;
 	assert_true(ranking_amount(&rig->ranking, rank(rig, query, RANK_BY_CPU)[0], RANK_BY_CPU) == 1);
-	query = (struct tally_query){ HISTORY_PROCESS, START_MS + 3 * INTERVAL_MS, INT64_MAX };
+	query = (struct ranking_query){ HISTORY_PROCESS, START_MS + 3 * INTERVAL_MS, INT64_MAX };
 	rank(rig, query, RANK_BY_SIZE);
 	assert_int_equal(rig->total, 3);
 }
@@ -321,9 +321,9 @@ static void a_counter_counts_once_across_an_exec_a_restart_of_the_agent_and_an_e
 	end_newest(rig);
 	record(rig, 1);
 	const struct ranked *first =
-		rank(rig, (struct tally_query){ HISTORY_PROCESS, ALWAYS }, RANK_BY_IO)[0];
+		rank(rig, (struct ranking_query){ HISTORY_PROCESS, ALWAYS }, RANK_BY_IO)[0];
 	assert_true(rig->total == 1 && first->values[PROCESS_written_bytes] == 321 && first->peak_bytes == 1);
-	first = rank(rig, (struct tally_query){ HISTORY_SERVICE, ALWAYS }, RANK_BY_IO)[0];
+	first = rank(rig, (struct ranking_query){ HISTORY_SERVICE, ALWAYS }, RANK_BY_IO)[0];
 	assert_string_equal(first->name, "writer");
 	assert_int_equal(first->values[PROCESS_written_bytes], 321);
 }
@@ -343,7 +343,7 @@ static void a_process_that_no_sample_saw_has_the_figures_of_its_exit(void **stat
 	sample_add_event(&rig->sample, EVENT_EXIT, brief, NULL);
 	record(rig, 1);
 	const struct ranked *first =
-		rank(rig, (struct tally_query){ HISTORY_PROCESS, ALWAYS }, RANK_BY_GROWTH)[0];
+		rank(rig, (struct ranking_query){ HISTORY_PROCESS, ALWAYS }, RANK_BY_GROWTH)[0];
 	assert_true(rig->total == 1 && first->is_gone && first->peak_bytes == 400);
 	assert_int_equal(first->values[PROCESS_written_bytes], 50);
 }
@@ -364,11 +364,11 @@ static void thinning_and_thousands_of_exits_lose_no_byte_and_no_culprit(void **s
 			7;
 		record(rig, 1);
 	}
-	struct ranked **first = rank(rig, (struct tally_query){ HISTORY_PROCESS, ALWAYS }, RANK_BY_GROWTH);
+	struct ranked **first = rank(rig, (struct ranking_query){ HISTORY_PROCESS, ALWAYS }, RANK_BY_GROWTH);
 	assert_true(rig->ranking.is_thinned && rig->ranking.count < SAMPLES / 2);
 	assert_true(first[0]->pid == CULPRIT && rig->total == BUSY + SAMPLES);
 	assert_int_equal(first[0]->last_ms, START_MS + (CULPRIT - 1000 + 1) * INTERVAL_MS);
-	first = rank(rig, (struct tally_query){ HISTORY_SERVICE, ALWAYS }, RANK_BY_IO);
+	first = rank(rig, (struct ranking_query){ HISTORY_SERVICE, ALWAYS }, RANK_BY_IO);
 	assert_int_equal(first[0]->values[PROCESS_written_bytes], BUSY * SAMPLES);
 	assert_int_equal(first[1]->values[PROCESS_written_bytes], 7 * SAMPLES);
 }

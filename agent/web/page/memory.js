@@ -95,6 +95,7 @@ function memorySection(tree) {
 			!!tree.swap_used_bytes && ` ${formatBytes(tree.swap_used_bytes)} more is in swap.`,
 		),
 	);
+	made.classList.add("ram");
 	made.classList.toggle("brief", isBrief);
 	return made;
 }

@@ -87,6 +87,7 @@ function verdictSection(list, events) {
 	const { incidents } = list;
 	return el(
 		"div.verdict",
+		!bundle && !!here().parameters.end && note("Now, whatever the range:"),
 		el("h1", headline(list)),
 		el("div.cards", newsAmong(incidents).map(incidentCard), unexplainedKills(events, incidents)),
 		blindSpots(),

@@ -287,6 +287,8 @@ function linesOf(series, wanted, until = 0) {
 /** @param {Series} series @param {Panel} panel @param {number} height @param {boolean} [labelsEvents] */
 function panelChart(series, panel, height, labelsEvents) {
 	const lines = linesOf(series, panel.lines);
+	const isIdle = panel.unit === "rate" && !lines.some(({ curve }) => highest(curve[1]));
+	if (isIdle && panel.isOptional && height < MAIN_HEIGHT) return null;
 	if (!lines.length)
 		return (
 			!panel.isOptional &&

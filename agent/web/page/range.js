@@ -120,12 +120,15 @@ function recordedRange() {
  * @returns {Place}
  */
 function moved(series, early, late) {
-	const asked = [here().parameters.begin, here().parameters.end].map(pinned);
-	const isInward = early > 0 && late < 0;
-	const [begin, end] = series?.time.length && (isInward || !(asked[0] < asked[1])) ? timeRange(series) : asked;
+	const asked = here().parameters;
 	const [first, last] = recordedRange();
+	const isCharted = !!series?.time.length && ((early > 0 && late < 0) || !(pinned(asked.begin) < pinned(asked.end)));
+	const earliest = Math.max(first, last - slidingSeconds(rangeInForce().begin) || first);
+	const [begin, end] = isCharted ? timeRange(series) : [pinned(asked.begin) || earliest, pinned(asked.end) || last];
+	// A range that ends in the present stays there, though a sample has come since it was read.
+	const room = asked.end || last - end > (end - begin) / 10 ? Math.max(last - end, 0) : 0;
 	const back = Math.max(early * (end - begin), Math.min(first - begin, 0));
-	const on = Math.min(late * (end - begin), here().parameters.end ? Math.max(last - end, 0) : 0);
+	const on = Math.min(late * (end - begin), room);
 	const step = early < 0 ? back : on;
 	const [from, to] = early === late ? [step, step] : [back, on];
 	return from || to ? zoomed(begin + from, end + to) : here();

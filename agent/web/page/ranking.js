@@ -60,6 +60,11 @@ const PRESENCE_COLUMN = [
 			: el("span", el("span.badge", goneWord(row.subject.kind)), ` last seen ${formatRecentTime(row.last_seen)}`),
 ];
 
+/** @param {Column} column @returns {Column} marked as the one that the rows are in the order of */
+function asKey([column, cell]) {
+	return [`${column}.key`, cell];
+}
+
 /** @param {SubjectQuery} query @returns {Column[]} */
 function figureColumns({ kind, order }) {
 	if (order === "io")
@@ -67,22 +72,23 @@ function figureColumns({ kind, order }) {
 			valueColumn("Read", "read_bytes", formatBytes),
 			valueColumn("Written", "written_bytes", formatBytes),
 			rateColumn("Mean", ["read_bytes", "written_bytes"], formatRate),
+			["In all.number.key", (row) => kind !== "disk" && formatBytes(row.amount)],
 		];
-	if (order === "cpu" || order === "wait")
-		return [
-			valueColumn("CPU time", "cpu_seconds", formatSeconds),
-			rateColumn("Of a core", ["cpu_seconds"], formatShare),
-			kind === "cgroup"
-				? valueColumn("Throttled", "throttled_seconds", formatSeconds)
-				: valueColumn("Waited", "cpu_wait_seconds", formatSeconds),
-		];
-	return [
+	const running = valueColumn("CPU time", "cpu_seconds", formatSeconds);
+	const waiting =
+		kind === "cgroup"
+			? valueColumn("Throttled", "throttled_seconds", formatSeconds)
+			: valueColumn("Waited", "cpu_wait_seconds", formatSeconds);
+	const share = rateColumn("Of a core", ["cpu_seconds"], formatShare);
+	if (order === "cpu") return [waiting, share, asKey(running)];
+	if (order === "wait") return [running, share, asKey(waiting)];
+	/** @type {Column[]} */
+	const [memory, peak] = [
 		["Memory.number", (row) => row.last_seen === null && row.words.size],
 		["Peak.number", (row) => row.peak_bytes !== null && formatBytes(row.peak_bytes)],
-		order === "size"
-			? ["Growth.number", (row) => changeCell(row.growth_bytes)]
-			: [order === "rise" ? "Rise.number" : "Growth.number", (row) => changeCell(row.amount)],
 	];
+	if (order === "size") return [asKey(memory), peak, ["Growth.number", (row) => changeCell(row.growth_bytes)]];
+	return [memory, peak, [`${order === "rise" ? "Rise" : "Growth"}.number.key`, (row) => changeCell(row.amount)]];
 }
 
 /**
@@ -159,9 +165,9 @@ function rankingTools({ kind, match, service }) {
 	];
 }
 
-/** @param {SubjectQuery} query @param {SubjectList} list */
-function rankingNote({ order, offset = 0 }, { subjects, total, since, time, thinned }) {
-	const end = offset + subjects.length;
+/** @param {SubjectQuery} query @param {SubjectList} list @param {number} count of its rows that are shown */
+function rankingNote({ order, offset = 0 }, { subjects, total, since, time, thinned }, count) {
+	const end = offset + count;
 	const more =
 		here().view === "list"
 			? link(hereWith({ offset: end }), "Later rows.")
@@ -172,15 +178,18 @@ function rankingNote({ order, offset = 0 }, { subjects, total, since, time, thin
 		explanation && `Memory is anonymous and swapped. ${explanation} `,
 		explanation && thinned && "Only part of the samples was read, so a short peak may be missing. ",
 		offset > 0 && link(hereWith({ offset: Math.max(offset - PAGE_ROWS, 0) || null }), "Earlier rows. "),
-		!bundle && end < total && more,
+		count < subjects.length ? "The others had none." : !bundle && end < total && more,
 	);
 }
 
 /** @param {SubjectQuery} query @param {SubjectList|Error} list */
 function rankingBody(query, list) {
 	if (list instanceof Error) return [failure(list)];
-	if (list.subjects.length) return [subjectTable(query, list.subjects), rankingNote(query, list)];
-	return [note(query.match ? `Nothing matches "${query.match}" in this range.` : "None was recorded in this range.")];
+	const none = query.match ? `Nothing matches "${query.match}"` : "None was recorded";
+	if (!list.subjects.length) return [note(`${none} in this range.`)];
+	const listsIdle = ["growth", "rise", "size"].includes(query.order) || query.match || query.service;
+	const rows = list.subjects.filter((row) => listsIdle || row.amount > 0);
+	return [rows.length > 0 && subjectTable(query, rows), rankingNote(query, list, rows.length)];
 }
 
 /** @param {SubjectQuery} query @param {SubjectList|Error} list @param {Devices} devices */

@@ -1,6 +1,6 @@
 // The host's four resources over the range: how busy each got, when, and who used most of it.
 
-/** @typedef {{value: number, time: number, field: string}} Peak */
+/** @typedef {{value: number, time: number, step: number, field: string}} Peak */
 
 const NEARLY_FULL = 0.9;
 /** Tasks that stall for this share of a point's time are worth a badge. */
@@ -16,7 +16,7 @@ function peakOf(series, fields, of = "max") {
 	const peaks = fields.flatMap((field) => {
 		const values = series.fields[field]?.[of] ?? [];
 		const at = values.indexOf(highest(values));
-		return at < 0 ? [] : { value: Number(values[at]), time: series.time[at], field };
+		return at < 0 ? [] : { value: Number(values[at]), time: series.time[at], step: series.step_seconds, field };
 	});
 	return peaks.sort((first, second) => second.value - first.value)[0] ?? null;
 }
@@ -24,17 +24,30 @@ function peakOf(series, fields, of = "max") {
 /** @param {Series} series @param {string} resource @param {boolean} isFull */
 function strainBadge(series, resource, isFull) {
 	const stall = peakOf(series, [`psi_${resource}_some_seconds`], "mean")?.value ?? 0;
-	if (stall >= NOTABLE_STALL) return el("span.badge.notice", `stalled ${formatShare(stall)}`);
+	if (stall >= NOTABLE_STALL) return el("span.badge.notice", `stalled ${formatShare(Math.min(stall, 1))}`);
 	return isFull && el("span.badge.notice", "busy");
 }
 
-/** @param {Ranked|undefined} row @param {Child} name @param {(amount: number) => string} format */
+/**
+ * Of the whole range, and so not always the cause of the peak.
+ * @param {Ranked|undefined} row
+ * @param {Child} name
+ * @param {(amount: number) => string} format
+ */
 function culpritLine(row, name, format) {
-	return (
-		!!row &&
-		row.amount > 0 &&
-		el("dd.remark.culprit", name, ` ${format(row.amount)}`, row.last_seen !== null && `, ${goneWord(row.subject.kind)}`)
-	);
+	if (!row || row.amount <= 0) return null;
+	const gone = row.last_seen !== null && `, ${goneWord(row.subject.kind)}`;
+	return el("dd.remark.culprit", el("span.quiet", "Most: "), name, " ", el("span.time", format(row.amount)), gone);
+}
+
+/**
+ * It leads to the time around the peak, whose culprit is then the range's.
+ * @param {Peak} peak
+ */
+function peakTime({ time, step }) {
+	const words = step < 60 ? formatRecentTime(time) : `about ${formatRecentTime(time).slice(0, -3)}`;
+	const margin = Math.max(step, 3 * (latestStatus?.interval_seconds ?? 0));
+	return bundle ? words : link(zoomed(time - margin, time + margin), words);
 }
 
 /**
@@ -51,7 +64,7 @@ function resourceTile(order, title, badge, peak, words, ...remarks) {
 		"div",
 		el("dt", link(placeOf("list", { order }), title), badge),
 		peak
-			? [el("dd", figure), el("dd.remark", `${what} at its peak, ${formatRecentTime(peak.time)}`)]
+			? [el("dd", figure), el("dd.remark", `${what} at its peak, `, peakTime(peak))]
 			: el("dd.remark", "not recorded"),
 		...remarks,
 	);
@@ -77,9 +90,14 @@ function resourceTiles(series, leaders, devices) {
 	/** @param {Peak} peak @returns {[string, string]} */
 	const rateWords = ({ value, field }) => [formatRate(value), ways[field]];
 	const [disk, full] = [devicesOf(devices, "disk")[0], devicesOf(devices, "filesystem")[0]];
-	const links = [...devicesOf(devices, "netns"), ...devicesOf(devices, "interface")];
+	// By the larger direction, as loopback receives all that it sends.
+	const links = [...devicesOf(devices, "netns"), ...devicesOf(devices, "interface")].map((row) => ({
+		...row,
+		amount: Math.max(row.values.received_bytes ?? 0, row.values.sent_bytes ?? 0),
+	}));
+	const most = highest(links.map(({ amount }) => amount));
 	// A container's traffic also passes an interface of the host, and the container says more.
-	const talker = links.find((row) => row.amount >= highest(links.map(({ amount }) => amount)) / 2);
+	const talker = links.find((row) => row.amount >= most / (row.subject.kind === "netns" ? 2 : 1));
 	return el(
 		"dl.figures.resources",
 		resourceTile(

@@ -70,7 +70,6 @@ function showDetails(path) {
 		part.count !== null && `, ${countWords(part.count)} of them`,
 		!!part.change && `, ${formatChange(part.change)} over the range`,
 		".",
-		part.history && link(part.history, " Its history."),
 		within.length > 0 && el("span.quiet", ` Within ${within.join(" › ")}.`),
 	);
 }
