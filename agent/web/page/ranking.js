@@ -160,7 +160,11 @@ function rankingTools({ kind, match, service }) {
 		chosenOrder() !== "network" &&
 			choices(kinds.map(([list, label]) => [label, changed({ list }), kind === list])),
 		choices(
-			Object.entries(ORDERS).map(([order, words]) => [String(words?.[0]), changed({ order }), chosenOrder() === order]),
+			Object.entries(ORDERS).map(([order, words]) => [
+				String(words?.[0]),
+				changed({ order }),
+				chosenOrder() === order,
+			]),
 		),
 	];
 }
