@@ -18,7 +18,8 @@ extern const char *source_store_path; /* NULL unless it is given */
 	{ "begin", "TIME", "from this time (default: the start): " TIME_FORMS, .letter = 'b', \
 	  .time_ms = (begin) }, \
 	{ \
-		"end", "TIME", "up to this time (default: the end)", .letter = 'e', .time_ms = (end), .ends_range = true \
+		"end", "TIME", "up to this time (default: the end)", .letter = 'e', .time_ms = (end), \
+								     .ends_range = true \
 	}
 int source_check_range(int64_t begin_ms, int64_t end_ms, struct error *err);
 

@@ -248,6 +248,7 @@ void range_split(const char *text, char *out[RANGE_ENDS])
 			end = joint + strlen(joints[i]);
 	if (!joint && (joint = dash_between_clocks(begin)))
 		end = joint + 1;
-	out[RANGE_BEGIN] = joint == begin ? NULL : xstrndup(begin, joint ? (size_t)(joint - begin) : strlen(begin));
+	out[RANGE_BEGIN] =
+		joint == begin ? NULL : xstrndup(begin, joint ? (size_t)(joint - begin) : strlen(begin));
 	out[RANGE_END] = text_copy(end);
 }

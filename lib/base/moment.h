@@ -17,5 +17,6 @@ enum range_end { RANGE_BEGIN, RANGE_END, RANGE_ENDS };
  * On failure `*wrong` says which text is at fault. */
 int range_parse(const char *const texts[RANGE_ENDS], int64_t now_ms, int64_t out_ms[RANGE_ENDS],
                 enum range_end *wrong, struct error *err);
-/* Takes "A to B", "A - B", "since A", "until B" and the like apart. The caller frees both; either may be NULL. */
+/* Takes "A to B", "A - B", "since A", "until B" and the like apart. The caller frees both; either may be
+ * NULL. */
 void range_split(const char *text, char *out[RANGE_ENDS]);

@@ -71,7 +71,8 @@ static double sum_of_counters(const struct ranking *ranking, const struct ranked
 	double sum = NAN;
 	for (size_t i = 0; bits; i++, bits >>= 1)
 		if (bits & 1 && ranked->values[i] != UNKNOWN)
-			sum = (isnan(sum) ? 0 : sum) + (double)ranked->values[i] / (double)field_divisor(&fields[i]);
+			sum = (isnan(sum) ? 0 : sum) +
+			      (double)ranked->values[i] / (double)field_divisor(&fields[i]);
 	return sum;
 }
 

@@ -80,7 +80,8 @@ int reading_run(struct reading *reading, stretch_reader *read, void *context, st
 		const struct stretch *stretch = &reading->stretches.items[i];
 		SCOPED_SQL *db = NULL;
 		code = open_segment(reading, stretch->segment, &db, err);
-		code = judge(reading, stretch->segment, code < 0 ? code : read(context, db, stretch, err), err);
+		code = judge(reading, stretch->segment, code < 0 ? code : read(context, db, stretch, err),
+		             err);
 	}
 	return code;
 }

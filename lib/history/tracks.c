@@ -127,21 +127,31 @@ static void add(double *total, int64_t value, double divisor)
 		*total = (isnan(*total) ? 0 : *total) + (double)value / divisor;
 }
 
+/* `before` is UNKNOWN where there is none. */
+static void add_field(double *total, const struct field *field, int64_t value, int64_t before, double seconds)
+{
+	double divisor = (double)field_divisor(field);
+	if (field->kind == KIND_GAUGE)
+		add(total, value, divisor);
+	else if (seconds > 0)
+		add(total, difference(value, before), divisor * seconds);
+}
+
 void tracks_add(enum history_kind kind, const int64_t *values, const int64_t *before, double seconds,
                 double *totals)
 {
-	size_t stored = kinds[kind].stored->count;
-	for (size_t i = 0; i < tracks_count(kind); i++) {
-		const struct derived *derived = i < stored ? NULL : &kinds[kind].derived[i - stored];
-		const struct field *field = tracks_field(kind, i);
-		int64_t value = derived ? derived->compute(values) : values[i];
-		double divisor = (double)field_divisor(field);
-		if (derived && derived->takes_largest)
-			totals[i] = value == UNKNOWN ? totals[i] : fmax(totals[i], (double)value);
-		else if (field->kind == KIND_GAUGE)
-			add(&totals[i], value, divisor);
-		else if (before && seconds > 0)
-			add(&totals[i], difference(value, derived ? derived->compute(before) : before[i]),
-			    divisor * seconds);
+	const struct field_table *stored = kinds[kind].stored;
+	for (size_t i = 0; i < stored->count; i++)
+		add_field(&totals[i], &stored->items[i], values[i], before ? before[i] : UNKNOWN, seconds);
+	for (size_t i = 0; i < kinds[kind].derived_count; i++) {
+		const struct derived *derived = &kinds[kind].derived[i];
+		double *total = &totals[stored->count + i];
+		int64_t value = derived->compute(values);
+		bool is_rate = before && derived->field.kind == KIND_COUNTER;
+		if (!derived->takes_largest)
+			add_field(total, &derived->field, value, is_rate ? derived->compute(before) : UNKNOWN,
+			          seconds);
+		else if (value != UNKNOWN)
+			*total = fmax(*total, (double)value);
 	}
 }

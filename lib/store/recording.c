@@ -71,10 +71,11 @@ int64_t recording_end_of_run(const struct store *store, int64_t time_ms)
 		SCOPED_SQL *db = NULL;
 		int64_t found[3];
 		if (sql_open(path, false, &db, &ignored) < 0 ||
-		    sql_numbers(db, found, 3, &ignored,
-		                "SELECT time_ms, (SELECT time_ms FROM sample ORDER BY seq DESC LIMIT 1), "
-		                "EXISTS (SELECT * FROM event WHERE seq = sample.seq AND kind = 'agent_start') "
-		                "FROM sample ORDER BY seq LIMIT 1") < 0 ||
+		    sql_numbers(
+			    db, found, 3, &ignored,
+			    "SELECT time_ms, (SELECT time_ms FROM sample ORDER BY seq DESC LIMIT 1), "
+			    "EXISTS (SELECT * FROM event WHERE seq = sample.seq AND kind = 'agent_start') "
+			    "FROM sample ORDER BY seq LIMIT 1") < 0 ||
 		    found[0] == UNKNOWN)
 			continue;
 		end_ms = end_ms == UNKNOWN ? found[1] : end_ms;

@@ -17,5 +17,6 @@ struct recording {
 struct recording recording_survey(const struct store *store, bool with_pmcs);
 /* Likewise of the samples between two wall times, both included, and without pmcs. */
 struct recording recording_survey_range(const struct store *store, int64_t begin_ms, int64_t end_ms);
-/* The last sample of the agent's run that was going on at that time; that time itself if there is no later. */
+/* The last sample of the agent's run that was going on at that time; that time itself if there is no later.
+ */
 int64_t recording_end_of_run(const struct store *store, int64_t time_ms);
