@@ -19,14 +19,10 @@ int main(int argc, char **argv)
 		struct fleet_result leaking = fleet_run(seed, services, true, finds_holders);
 		puts(finds_holders ? "If diagnoses find each cache, batch job and leak that gains:"
 		                   : "If diagnoses find nothing:");
-		printf("  %d healthy process-weeks: %d warnings, %d flags, leaking %.2f%% of the time
-		       ", simulated,
-		       healthy.warnings,
-		       healthy.flags, 100 * healthy.leaking_weeks / simulated);
-		printf("  the same %d services with a slow leak: %d found, after %.1f days on average
-		       ", services,
-		       leaking.found,
-		       leaking.days_to_find / leaking.found);
+		printf("  %d healthy process-weeks: %d warnings, %d flags, leaking %.2f%% of the time\n",
+		       simulated, healthy.warnings, healthy.flags, 100 * healthy.leaking_weeks / simulated);
+		printf("  the same %d services with a slow leak: %d found, after %.1f days on average\n",
+		       services, leaking.found, leaking.days_to_find / leaking.found);
 	}
 	return 0;
 }

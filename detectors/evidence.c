@@ -13,10 +13,10 @@
 /* In min_durations: two hours, at the default. */
 #define TRUSTED_HOLDER 6
 /* What warming up may add to a floor, if it begins within so many min_durations of the start. */
-#define WARM_UP_SHARE 0.75
+#define WARM_UP_SHARE 0.4
 #define START_UP 0.25
 /* What load may add: in all, and in one min_duration. */
-#define LOAD_SHARE 0.5
+#define LOAD_SHARE 1
 #define LOAD_PACE 0.15
 /* In min_durations. Load rises for up to a day and a half, and repeats within eight days, at the default. */
 #define LONGEST_LOAD_RISE 108
@@ -106,7 +106,7 @@ static bool load_explains(const struct trend *trend, const struct trend_verdict 
 		return false;
 	double unit_ms = (double)evidence->min_duration_ms, span = (double)lasted_ms(verdict) / unit_ms;
 	bool began_at_start = (double)(verdict->onset_ms - trend_born_ms(trend)) < START_UP * unit_ms;
-	double share = began_at_start ? WARM_UP_SHARE : fmin(LOAD_SHARE, LOAD_PACE * span);
+	double share = fmax(began_at_start ? WARM_UP_SHARE : 0, fmin(LOAD_SHARE, LOAD_PACE * span));
 	/* The line leaves out a batch job that rides on the rise. */
 	double gain = fmin(verdict->floor - verdict->onset_floor,
 	                   verdict->rate_per_hour * hours_of_ms(lasted_ms(verdict)));
