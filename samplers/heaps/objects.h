@@ -45,6 +45,7 @@ struct managed_object {
 	bool is_collection;
 	bool may_be_singleton; /* if no other has its type, it is known by that, whichever way leads to it */
 	uint64_t hidden_bytes; /* of a probed collection: the table behind its hidden reference */
+	bool is_lost; /* it is no object because it died or changed places while a collection moved it */
 	/* These are the trace's. */
 	bool is_probed; /* only its size matters */
 	/* For a walker that samples a collection itself: how many entries the trace will take, and up to what

@@ -13,7 +13,7 @@ enum {
 	WINDOW_TRACES = 6,
 	LEAST_DETAIL = 128,
 	DETAIL_STEP = 4,
-	MAX_TRIES = 2,
+	MAX_TRIES = 3,
 	MAX_FAILURES = 3
 };
 static const double SHARE = 0.3; /* of the window's budget */

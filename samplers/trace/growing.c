@@ -106,7 +106,11 @@ static void add(struct search *search, uint32_t holder)
 	uint32_t objects = has_entries && !search->places->items[holder].is_list
 	                           ? best_child(search, holder, true)
 	                           : NO_INDEX;
-	double rate = gain_of(search, holder).bytes / proof_span_s(&search->found->proof);
+	/* The first trace may have missed it, or found it by another way. */
+	struct proof span = search->found->proof;
+	uint64_t key = search->places->items[holder].key;
+	span.before = census_find(span.before, key) ? span.before : span.between;
+	double rate = proof_gain(&span, key).bytes / proof_span_s(&span);
 	*ARRAY_PUSH(search->found) =
 		(struct growing_place){ holder, objects == NO_INDEX ? holder : objects, has_entries, rate };
 	search->found->bytes_per_second += rate;

@@ -4,6 +4,7 @@
 #include "samplers/graph/census.h"
 #include "samplers/trace/entries.h"
 
+#include <errno.h>
 #include <sys/param.h>
 
 enum {
@@ -17,13 +18,14 @@ enum {
 	PLAIN_MEMBERS = 256, /* beyond these, what the members of a list hold is sampled */
 	LONG_LIST_MEMBERS = 4096,
 	MAX_PROBES = 100000,
-	MAX_PROBED_ENTRIES = 16384,  /* of a walker that samples */
-	MAX_REGISTRY_ENTRIES = 4096, /* and these are probed for singletons for longer */
-	MAX_REGISTRY_PROBES = 3 * MAX_PROBES,
+	MAX_PROBED_ENTRIES = 16384, /* of a walker that samples */
+	MAX_REGISTRY_ENTRIES = 4096,
 	MAX_LARGE_ENTRIES = 64,
 	LARGE_ENTRY_BYTES = 1024,
 	OUTLIER_FACTOR = 8, /* times the mean */
 	MAX_PROBED_FIELDS = 24,
+	FEW_LOST = 32,
+	OBJECTS_PER_LOST = 1000,
 	MAX_REFERENCES = 1 << 28, /* for a hostile heap, whose collections may overlap */
 };
 
@@ -207,26 +209,32 @@ static void take_singletons(struct walk *walk, uint32_t from, const uint32_t *ty
 	hash_table_free(&only);
 }
 
-/* How many entries a collection may have for each to be probed. */
+/* Where services are in registries, more is worth spending, and most of it is kept for small collections. */
+static size_t probes_left(const struct walk *walk, uint32_t from, size_t entries)
+{
+	size_t most = MAX_PROBES;
+	if (walk->trace->model->has_singletons)
+		most *= entries <= MAX_REGISTRY_ENTRIES ? 8 : 2;
+	return walk->trace->items[from].top == NO_INDEX ? most - MIN(walk->probes, most) : 0;
+}
+
 static uint32_t probed_entries(const struct walk *walk, uint32_t from)
 {
-	const struct trace *trace = walk->trace;
-	size_t left = MAX_PROBES - MIN(walk->probes, MAX_PROBES);
-	bool seeks_singletons = trace->model->has_singletons && walk->probes < MAX_REGISTRY_PROBES;
-	return trace->items[from].top != NO_INDEX
-	               ? 0
-	               : (uint32_t)MAX(left, seeks_singletons ? 2 * MAX_REGISTRY_ENTRIES : 0);
+	uint32_t entries = MAX_PROBED_ENTRIES;
+	while (entries && probes_left(walk, from, entries) < 2 * (size_t)entries)
+		entries /= 4;
+	return entries;
 }
 
 /* One entry among thousands may be what grows, and a sample would miss it or take it for thousands. */
 static void take_large_entries(struct walk *walk, uint32_t from)
 {
 	const struct references *references = &walk->references;
-	size_t large = 0;
-	if (references->shift || references->count > probed_entries(walk, from))
+	size_t large = 0, left = probes_left(walk, from, references->entries);
+	if (references->shift || references->count > left)
 		return;
 	references_resolve(&walk->references, walk->trace->model, walk->trace->heap);
-	bool looks_within = walk->probes + references->count * MAX_PROBED_FIELDS / 4 <= MAX_PROBES;
+	bool looks_within = references->count * MAX_PROBED_FIELDS / 4 <= left;
 	SCOPED double *bytes = xcalloc(references->count + 1, sizeof *bytes);
 	SCOPED uint32_t *types = xcalloc(references->count + 1, sizeof *types);
 	double least = 0;
@@ -328,9 +336,10 @@ static void visit(struct walk *walk, uint32_t index)
 	struct traced *traced = &trace->items[index];
 	struct managed_object object = { traced->address, traced->role,
 		                         .wanted_entries = (uint32_t)wanted_entries(walk, index),
-		                         .all_entries_up_to =
-		                                 MIN(probed_entries(walk, index) / 2, MAX_PROBED_ENTRIES) };
-	if (!trace->model->inspect(trace->heap, &object) || is_sibling(trace, traced, &object))
+		                         .all_entries_up_to = probed_entries(walk, index) };
+	bool is_object = trace->model->inspect(trace->heap, &object);
+	traced->is_lost = object.is_lost;
+	if (!is_object || is_sibling(trace, traced, &object))
 		return;
 	traced->is_object = true;
 	traced->type = object.type;
@@ -364,6 +373,29 @@ static bool admit(struct walk *walk)
 	return false;
 }
 
+/* The entries that are left stand for the lost ones, or a busy cache would seem to shrink and then to grow.
+ * Gives how many are lost that nothing stands for. */
+static size_t make_up_for_losses(struct trace *trace)
+{
+	SCOPED struct {
+		float lost, left;
+	} *entries = xcalloc(trace->count + 1, sizeof *entries);
+	struct traced *end = trace->items + trace->count;
+	size_t lost = 0;
+	for (const struct traced *object = trace->items; object != end; object++)
+		if (object->kind == REFERENCE_ENTRY && object->parent != NO_INDEX)
+			*(object->is_lost ? &entries[object->parent].lost : &entries[object->parent].left) +=
+				object->weight;
+	for (struct traced *object = trace->items; object != end; object++) {
+		bool is_made_up = object->kind == REFERENCE_ENTRY && object->parent != NO_INDEX &&
+		                  entries[object->parent].left > 0;
+		if (is_made_up && !object->is_lost)
+			object->weight *= 1 + entries[object->parent].lost / entries[object->parent].left;
+		lost += object->is_lost && !is_made_up;
+	}
+	return lost;
+}
+
 int trace_run(struct trace *trace, unsigned detail, struct error *why)
 {
 	struct walk walk = { trace, detail };
@@ -381,6 +413,7 @@ int trace_run(struct trace *trace, unsigned detail, struct error *why)
 			visit(&walk, (uint32_t)walk.next++);
 	trace->is_cut = trace->is_truncated && walk.is_in_long_lists;
 	trace->is_truncated &= !trace->is_cut;
+	size_t lost = make_up_for_losses(trace);
 	for (struct traced *object = trace->items; object != trace->items + trace->count; object++)
 		object->weight = object->is_shared || object->parent == NO_INDEX
 		                         ? 1
@@ -390,7 +423,10 @@ int trace_run(struct trace *trace, unsigned detail, struct error *why)
 	free(walk.references.items);
 	free(walk.within.items);
 	hash_table_free(&walk.seen);
-	return trace->model->end ? trace->model->end(trace->heap, why) : 0;
+	code = trace->model->end ? trace->model->end(trace->heap, why) : 0;
+	return code == 0 && lost > FEW_LOST + trace->count / OBJECTS_PER_LOST
+	               ? error_set(why, -EAGAIN, "too many young objects changed while they were read")
+	               : code;
 }
 
 void trace_free(struct trace *trace)

@@ -27,6 +27,7 @@ struct traced {
 	bool is_shared : 1; /* several entries of one sample lead to it */
 	bool is_list : 1;   /* the head of a long run */
 	bool may_be_singleton : 1;
+	bool is_lost : 1;
 };
 
 struct trace {

@@ -4,7 +4,6 @@
 #include "samplers/trace/growing.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 static const double LEAST_GAIN_BYTES = MIB, LEAST_SHARE = 0.3;
 
@@ -12,7 +11,7 @@ static uint64_t key_of(const struct trace *trace, const struct native_owners *ow
 {
 	struct managed_type type = trace->model->describe(trace->heap, owners->type);
 	uint64_t key = census_key(LEVEL_TYPE, hash_mix(hash_text(0, type.name)));
-	free(type.name), free(type.defined_at);
+	managed_type_free(&type);
 	return key;
 }
 

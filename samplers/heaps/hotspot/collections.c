@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-enum { CHUNK_BYTES = 2048, MAX_BUCKET_NODES = 4096, MAX_TRIES = 3 };
+enum { CHUNK_BYTES = 2048, MANY_ENTRIES = 128, MAX_SAMPLED_NODES = 16, MAX_TRIES = 3 };
 enum { NODE_KEY, NODE_VALUE, NODE_NEXT, NODE_RIGHT };
 
 struct position {
@@ -98,7 +98,8 @@ static unsigned next_field_of(struct hotspot_object node)
 static void visit_slot(struct hotspot_heap *heap, struct position *at, uint64_t id, bool is_bucket,
                        int64_t entry)
 {
-	for (uint32_t i = 0; id && i < MAX_BUCKET_NODES && at->visited < 4 * at->walk->wanted; i++) {
+	for (uint32_t i = 0; id && (entry < 0 || i < MAX_SAMPLED_NODES) && at->visited < 4 * at->walk->wanted;
+	     i++) {
 		struct hotspot_object node =
 			is_bucket ? hotspot_object(heap, id) : (struct hotspot_object){ 0 };
 		at->walk->visit(heap, at->walk->context, id,
@@ -174,6 +175,9 @@ void hotspot_visit_entries(struct hotspot_heap *heap, struct hotspot_object obje
 	struct position at = { walk };
 	if (!walk->count)
 		return;
+	/* A table that has been replaced is emptied. */
+	if (walk->count >= MANY_ENTRIES && !object.class->has_objects)
+		hotspot_forget(heap, object.id, object.class->fields[0].offset);
 	if (object.class->has_objects)
 		visit_table(heap, object, false, &at);
 	else if (hotspot_is(object, KNOWN_TREE))

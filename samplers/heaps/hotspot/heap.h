@@ -10,7 +10,7 @@
 
 enum { WORD = 8, ID_SHIFT = 3, ID_MOVING = 1, ID_ROOTS = 2 };
 enum {
-	ROLE_DOUBTED = 1,      /* it hangs from a word of a stack, which may be stale */
+	ROLE_DOUBTED = 1,     /* it hangs from a word of a stack, which may be stale */
 	ROLE_OF_A_THREAD = 2, /* a ThreadLocalMap whose values their ThreadLocals hold */
 };
 
@@ -22,7 +22,7 @@ struct hotspot_field {
 struct hotspot_class {
 	uint64_t address;
 	const struct hotspot_class *super;
-	const struct known_class *known; /* its own row or a superclass's; never NULL */
+	const struct known_class *known;           /* its own row or a superclass's; never NULL */
 	struct hotspot_field fields[KNOWN_FIELDS]; /* those of that row */
 	uint32_t index, type, loader;
 	uint32_t bytes;         /* of an instance, or of an array's header */
@@ -81,7 +81,7 @@ struct hotspot_heap {
 	bool is_torn;
 	const char *unknown_class; /* a known one that lacks a field */
 	int64_t work_left;
-	size_t inspected, invalid, unreadable, lost;
+	size_t inspected, invalid, unreadable;
 
 	HOTSPOT_TABLE(struct hotspot_class *) classes;
 	HOTSPOT_TABLE(struct managed_type) types;

@@ -19,7 +19,6 @@ enum {
 	FORWARDED = 3, /* the low bits of the header of an object that has been copied */
 	FEW = 64,
 	OBJECTS_PER_INVALID = 100,
-	OBJECTS_PER_LOST = 10,
 };
 static const double WAIT_S = 0.002;
 
@@ -235,7 +234,6 @@ static void follow_collection(struct hotspot_heap *heap)
 		for (uint32_t i = 0; i < heap->moving.count && !heap->is_torn; i++)
 			find_again(heap, i);
 	} while (!heap->is_torn && has_collected(heap));
-	heap->lost = MAX(heap->lost, heap->moving.count - heap->moving.index.count);
 }
 
 /* Whether all that was read so far is of one time between two collections. If not, that is mended. */
@@ -303,6 +301,16 @@ struct hotspot_object hotspot_object(struct hotspot_heap *heap, uint64_t id)
 	return object;
 }
 
+void hotspot_forget(struct hotspot_heap *heap, uint64_t id, uint64_t offset)
+{
+	page_cache_forget(heap->cache, address_of(heap, id) + offset);
+}
+
+bool hotspot_is_lost(const struct hotspot_heap *heap, uint64_t id)
+{
+	return moving_of(heap, id) && !address_of(heap, id);
+}
+
 bool hotspot_may_be_object(struct hotspot_heap *heap, uint64_t address)
 {
 	return is_in_heap(heap->layout, address) && read_header(heap, address).class;
@@ -357,8 +365,7 @@ int hotspot_moves_end(struct hotspot_heap *heap, struct error *why)
 	is_current(heap);
 	if (!heap->is_torn && heap->unreadable > tolerated)
 		return error_set(why, -EAGAIN, "much of its heap is in swap");
-	return heap->is_torn || heap->invalid > tolerated ||
-	                       heap->lost > FEW + heap->inspected / OBJECTS_PER_LOST
-	               ? say_torn(why)
-	               : 0;
+	if (!heap->is_torn && heap->invalid > tolerated)
+		return error_set(why, -EAGAIN, "too many of its references lead to no object");
+	return heap->is_torn ? say_torn(why) : 0;
 }

@@ -1,8 +1,8 @@
 /* Reads objects while the collector moves them.
  *
  * A young object's id stands for the slot in which it was first found. Whenever fresh pages were read, the
- * count of collections is read too. If it has risen, every such slot is read again, owners first, and so gives
- * the new address. A collection that moves old objects tears the trace. */
+ * count of collections is read too. If it has risen, every such slot is read again, owners first, and so
+ * gives the new address. A collection that moves old objects tears the trace. */
 #pragma once
 
 #include "samplers/heaps/hotspot/heap.h"
@@ -18,6 +18,10 @@ uint64_t hotspot_load(struct hotspot_heap *heap, uint64_t id, uint64_t offset);
 /* The same for a handle or a word of a stack. */
 uint64_t hotspot_load_root(struct hotspot_heap *heap, uint64_t address);
 struct hotspot_object hotspot_object(struct hotspot_heap *heap, uint64_t id);
+/* That part of it is read afresh when it is next asked for. */
+void hotspot_forget(struct hotspot_heap *heap, uint64_t id, uint64_t offset);
+/* Whether its slot no longer led to it after a collection. */
+bool hotspot_is_lost(const struct hotspot_heap *heap, uint64_t id);
 /* Whether a word that may be anything points to what looks like an object. */
 bool hotspot_may_be_object(struct hotspot_heap *heap, uint64_t address);
 uint64_t hotspot_decode(const struct hotspot_layout *layout, uint64_t reference);

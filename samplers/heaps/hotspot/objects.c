@@ -23,15 +23,18 @@ void hotspot_emit_roots(struct hotspot_heap *heap)
 {
 	hotspot_emit_permanent_classes(heap);
 	for (uint32_t i = 0; i < heap->groups.count; i++)
-		hotspot_emit(heap, (struct managed_reference){ id_of_group(i), hotspot_name(NAME_THREADS, NULL, i),
-		                                               .kind = REFERENCE_ANCHOR, .is_last_resort = true });
-	hotspot_emit(heap, (struct managed_reference){ GLOBAL_HANDLES, hotspot_name(NAME_GLOBAL_HANDLES, NULL, 0),
-	                                               .kind = REFERENCE_ANCHOR, .is_last_resort = true });
+		hotspot_emit(heap,
+		             (struct managed_reference){ id_of_group(i), hotspot_name(NAME_THREADS, NULL, i),
+		                                         .kind = REFERENCE_ANCHOR, .is_last_resort = true });
+	hotspot_emit(heap,
+	             (struct managed_reference){ GLOBAL_HANDLES, hotspot_name(NAME_GLOBAL_HANDLES, NULL, 0),
+	                                         .kind = REFERENCE_ANCHOR, .is_last_resort = true });
 }
 
 static bool has_nodes(struct hotspot_object object)
 {
-	return hotspot_is(object, KNOWN_HASH) || hotspot_is(object, KNOWN_TREE) || hotspot_is(object, KNOWN_CHAIN);
+	return hotspot_is(object, KNOWN_HASH) || hotspot_is(object, KNOWN_TREE) ||
+	       hotspot_is(object, KNOWN_CHAIN);
 }
 
 /* A builder counts by what it has been given, since its capacity grows by leaps. */
@@ -40,7 +43,8 @@ static uint64_t text_bytes(struct hotspot_heap *heap, struct hotspot_object text
 	uint64_t bytes = hotspot_own_bytes(hotspot_field_object(heap, text, 0));
 	if (!text.class->fields[2].offset)
 		return bytes;
-	uint64_t used = (uint64_t)(uint32_t)hotspot_field_number(heap, text, 2) << (hotspot_field_number(heap, text, 1) != 0);
+	uint64_t used = (uint64_t)(uint32_t)hotspot_field_number(heap, text, 2)
+	                << (hotspot_field_number(heap, text, 1) != 0);
 	return MIN(bytes, used);
 }
 
@@ -103,12 +107,15 @@ bool hotspot_inspect(struct hotspot_heap *heap, struct managed_object *out)
 	heap->inspected++;
 	if (out->address % WORD == ID_ROOTS) {
 		bool is_group = out->address != GLOBAL_HANDLES;
-		out->type = hotspot_type(heap, (struct managed_type){ xstrdup(is_group ? "threads" : "handles"),
-		                                                      .role = TYPE_LIBRARY, .entry_name = is_group ? "" : NULL });
+		out->type =
+			hotspot_type(heap, (struct managed_type){ xstrdup(is_group ? "threads" : "handles"),
+		                                                  .role = TYPE_LIBRARY,
+		                                                  .entry_name = is_group ? "" : NULL });
 		return out->is_collection = true;
 	}
 	struct hotspot_object object = heap->object = hotspot_object(heap, out->address);
 	const struct hotspot_class *class = object.class;
+	out->is_lost = hotspot_is_lost(heap, object.id);
 	if (!class || (class->element_bytes && class->known != &PLAIN_CLASS))
 		return false;
 	out->type = class->type;
@@ -124,7 +131,8 @@ bool hotspot_inspect(struct hotspot_heap *heap, struct managed_object *out)
 static void emit_field(struct hotspot_heap *heap, struct hotspot_object object, uint32_t offset)
 {
 	hotspot_emit(heap, (struct managed_reference){ hotspot_load(heap, object.id, offset),
-	                                               hotspot_name(NAME_FIELD, object.class, offset), .kind = REFERENCE_FIELD });
+	                                               hotspot_name(NAME_FIELD, object.class, offset),
+	                                               .kind = REFERENCE_FIELD });
 }
 
 /* The JVM leaves a Reference's referent out of its class's references. */
@@ -143,7 +151,8 @@ static void emit_fields(struct hotspot_heap *heap, struct hotspot_object object)
 }
 
 /* Gives whether its other fields are to be followed. Those of a node would lead to all its neighbours. */
-static bool emit_known(struct hotspot_heap *heap, struct hotspot_object object, const struct managed_object *asked)
+static bool emit_known(struct hotspot_heap *heap, struct hotspot_object object,
+                       const struct managed_object *asked)
 {
 	const struct hotspot_field *fields = object.class->fields;
 	switch (object.class->known->kind) {
