@@ -17,7 +17,7 @@ enum reference_kind {
 	REFERENCE_VARIABLE, /* of a closure or a suspended frame: a → name */
 	REFERENCE_ENTRY,    /* a key or a value of a collection: a[*] */
 	REFERENCE_ANCHOR,   /* a variable that exists once, such as a module's. A path starts again at it */
-	/* Optional, before entries that are only a sample, and no reference: `entry` is how many there are in
+	/* Optional, beside entries that are only a sample, and no reference: `entry` is how many there are in
 	 * all. The sample's entries may then be numbered with gaps. */
 	REFERENCE_TOTAL,
 };

@@ -188,38 +188,55 @@ void hotspot_visit_entries(struct hotspot_heap *heap, struct hotspot_object obje
 		visit_table(heap, hotspot_field_object(heap, object, 0), true, &at);
 }
 
-static void emit_element(struct hotspot_heap *heap, void *context, uint64_t id, uint32_t entry)
+struct emitted {
+	bool is_whole; /* so its entries are numbered without gaps */
+	uint32_t count;
+};
+
+/* A queue's first node, the head of a treeified bucket and the mark of a moved one are empty. */
+static void emit_entry(struct hotspot_heap *heap, struct emitted *emitted, uint64_t key, uint64_t value,
+                       uint32_t entry)
 {
-	hotspot_emit(heap, (struct managed_reference){ id, .entry = entry, .kind = REFERENCE_ENTRY });
+	struct managed_reference reference = { .entry = emitted->is_whole ? emitted->count : entry,
+		                               .kind = REFERENCE_ENTRY };
+	if ((reference.address = value))
+		hotspot_emit(heap, reference);
+	if ((reference.address = key))
+		hotspot_emit(heap, reference);
+	emitted->count += key || value;
 }
 
-/* A queue's first node and the head of a treeified bucket are empty. */
+static void emit_element(struct hotspot_heap *heap, void *context, uint64_t id, uint32_t entry)
+{
+	emit_entry(heap, context, 0, id, entry);
+}
+
 static void emit_node(struct hotspot_heap *heap, void *context, uint64_t id, uint32_t entry)
 {
 	struct hotspot_object node = hotspot_object(heap, id);
-	uint32_t *empty = context;
-	uint64_t key = hotspot_is(node, KNOWN_NODE) ? hotspot_field_id(heap, node, NODE_KEY) : 0,
-		 value = hotspot_is(node, KNOWN_NODE) ? hotspot_field_id(heap, node, NODE_VALUE) : 0;
-	if (empty && !key && !value)
-		++*empty;
-	if (value)
-		emit_element(heap, NULL, value, entry - (empty ? *empty : 0));
-	if (key)
-		emit_element(heap, NULL, key, entry - (empty ? *empty : 0));
+	if (hotspot_is(node, KNOWN_NODE))
+		emit_entry(heap, context, hotspot_field_id(heap, node, NODE_KEY),
+		           hotspot_field_id(heap, node, NODE_VALUE), entry);
+}
+
+bool hotspot_found_too_few(uint64_t found, uint64_t count)
+{
+	return count >= MANY_ENTRIES && found < count - count / 8;
 }
 
 void hotspot_emit_entries(struct hotspot_heap *heap, struct hotspot_object object, uint64_t count,
                           const struct managed_object *asked)
 {
-	uint32_t empty = 0;
 	/* Half of a sample only takes what the other half would share. */
 	uint64_t sample = 2 * (uint64_t)MAX(asked->wanted_entries, 1);
-	bool is_whole = count <= MAX(asked->all_entries_up_to, sample);
-	if (!is_whole)
+	struct emitted emitted = { count <= MAX(asked->all_entries_up_to, sample) };
+	struct entry_walk walk = { count, emitted.is_whole ? count : sample,
+		                   object.class->has_objects ? emit_element : emit_node, &emitted };
+	hotspot_visit_entries(heap, object, &walk);
+	if (!emitted.count && count >= MANY_ENTRIES)
+		hotspot_visit_entries(heap, object, &walk);
+	if (!emitted.is_whole ||
+	    (hotspot_is(object, KNOWN_HASH) && hotspot_found_too_few(emitted.count, count)))
 		hotspot_emit(heap,
 		             (struct managed_reference){ .entry = (uint32_t)count, .kind = REFERENCE_TOTAL });
-	hotspot_visit_entries(heap, object,
-	                      &(struct entry_walk){ count, is_whole ? count : sample,
-	                                            object.class->has_objects ? emit_element : emit_node,
-	                                            is_whole ? &empty : NULL });
 }

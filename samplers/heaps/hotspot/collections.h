@@ -16,6 +16,9 @@ uint64_t hotspot_count_entries(struct hotspot_heap *heap, struct hotspot_object 
 /* What its table and its nodes take. */
 uint64_t hotspot_structure_bytes(struct hotspot_heap *heap, struct hotspot_object object, uint64_t count);
 /* Visits a collection's nodes, or an array's elements. */
-void hotspot_visit_entries(struct hotspot_heap *heap, struct hotspot_object object, const struct entry_walk *walk);
+void hotspot_visit_entries(struct hotspot_heap *heap, struct hotspot_object object,
+                           const struct entry_walk *walk);
+/* As in a table that was met while it was rehashed. What was found is then a sample. */
+bool hotspot_found_too_few(uint64_t found, uint64_t count);
 void hotspot_emit_entries(struct hotspot_heap *heap, struct hotspot_object object, uint64_t count,
                           const struct managed_object *asked);

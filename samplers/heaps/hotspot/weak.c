@@ -36,9 +36,11 @@ bool hotspot_leads_to(struct hotspot_heap *heap, uint64_t from, uint64_t to)
 			search.is_found |= heap->loaders.items[class->loader].object.id == to;
 		for (uint32_t k = 0; k < MIN(object.length, MAX_ELEMENTS); k++)
 			meet(&search, hotspot_element_id(heap, object, k));
-		for (const struct reference_run *run = class->runs; run < class->runs + class->run_count; run++)
+		for (const struct reference_run *run = class->runs; run < class->runs + class->run_count;
+		     run++)
 			for (uint32_t k = 0; k < MIN(run->count, MAX_SEARCHED); k++)
-				meet(&search, hotspot_load(heap, object.id, run->offset + k * heap->layout->oop_bytes));
+				meet(&search, hotspot_load(heap, object.id,
+				                           run->offset + k * heap->layout->oop_bytes));
 	}
 	return search.is_found;
 }
@@ -47,7 +49,8 @@ bool hotspot_leads_to(struct hotspot_heap *heap, uint64_t from, uint64_t to)
 static bool is_of_doomed_loader(struct hotspot_heap *heap, uint64_t key, uint64_t value)
 {
 	const struct hotspot_class *class = hotspot_object(heap, value).class;
-	return class && class->loader != NO_INDEX && heap->loaders.items[class->loader].scope == LOADER_ONE_OF_MANY &&
+	return class && class->loader != NO_INDEX &&
+	       heap->loaders.items[class->loader].scope == LOADER_ONE_OF_MANY &&
 	       hotspot_is(hotspot_object(heap, key), KNOWN_THREAD_LOCAL);
 }
 
@@ -66,7 +69,8 @@ static void take_entry(struct hotspot_heap *heap, void *context, uint64_t id, ui
 	uint64_t key = hotspot_load(heap, id, heap->referent), value = hotspot_field_id(heap, node, 0);
 	entries->visited++;
 	if (hotspot_leads_to(heap, value, key) || (key && is_of_doomed_loader(heap, key, value)))
-		*ARRAY_PUSH(entries) = (struct managed_reference){ value, .entry = entry, .kind = REFERENCE_ENTRY };
+		*ARRAY_PUSH(entries) =
+			(struct managed_reference){ value, .entry = entry, .kind = REFERENCE_ENTRY };
 	else if (key && !entries->are_held_by_keys)
 		hotspot_emit(heap, (struct managed_reference){ value, hotspot_name(NAME_VALUE, NULL, 0),
 		                                               .kind = REFERENCE_VARIABLE, .key = key });
@@ -77,10 +81,11 @@ void hotspot_emit_weak_entries(struct hotspot_heap *heap, struct hotspot_object 
 	struct weak_entries entries = { .are_held_by_keys = role & ROLE_OF_A_THREAD };
 	uint64_t count = hotspot_count_entries(heap, map);
 	hotspot_visit_entries(heap, map, &(struct entry_walk){ count, MAX_ENTRIES, take_entry, &entries });
-	bool is_sample = count > MAX_ENTRIES;
+	bool is_sample = count > MAX_ENTRIES || hotspot_found_too_few(entries.visited, count);
 	if (is_sample && entries.count)
-		hotspot_emit(heap, (struct managed_reference){ .entry = (uint32_t)(count * entries.count / entries.visited),
-		                                               .kind = REFERENCE_TOTAL });
+		hotspot_emit(heap, (struct managed_reference){
+					   .entry = (uint32_t)(count * entries.count / entries.visited),
+					   .kind = REFERENCE_TOTAL });
 	for (size_t i = 0; i < entries.count; i++) {
 		entries.items[i].entry = is_sample ? entries.items[i].entry : (uint32_t)i;
 		hotspot_emit(heap, entries.items[i]);
