@@ -11,6 +11,7 @@ static const double GARBAGE_MARGIN = 1.5;
 enum {
 	PAUSES_PER_CYCLE = 2,     /* of G1 and of CMS */
 	YOUNG_TO_SETTLE = 4,      /* G1 frees old regions in the young collections that follow a cycle */
+	YOUNG_AFTER_LOW = 2,      /* and may take a dozen */
 	HEAP_PER_TABLE_BYTE = 32, /* card tables and mark bitmaps are touched along with the heap */
 };
 
@@ -42,7 +43,7 @@ static int64_t major_pauses(const struct hsperf *counters)
 
 static void set_floor(struct jvm_heap *heap, int64_t bytes)
 {
-	heap->floor = heap->confirmed = bytes;
+	heap->floor = heap->collected = heap->confirmed = bytes;
 	heap->has_floor = true;
 }
 
@@ -93,6 +94,15 @@ static void confirm(struct jvm_heap *heap, int64_t bytes, int64_t young_pauses)
 	heap->peak_retained = bytes;
 }
 
+/* A concurrent cycle leaves garbage in the regions that are not worth copying yet. So it confirms only what
+ * the one before had left too. */
+static void end_cycle(struct jvm_heap *heap)
+{
+	int64_t before = heap->collected;
+	confirm(heap, heap->low, heap->low_at_young_pause);
+	heap->confirmed = MIN(heap->confirmed, before);
+}
+
 /* What outlives a young collection is presumed live, but for as much garbage as the JVM promoted before its
  * last major collection, and as fast. A leak that hides in that is small beside the garbage, which brings
  * several major collections before the heap is full. */
@@ -101,7 +111,7 @@ static void presume(struct jvm_heap *heap, const struct hsperf *now)
 	double young = (double)MAX(0, now->young_pauses - heap->confirmed_at_young_pause);
 	double share = heap->garbage ? MIN(1, young / (double)heap->garbage_young_pauses) : 0;
 	int64_t garbage = (int64_t)(GARBAGE_MARGIN * share * (double)heap->garbage);
-	heap->floor = MAX(heap->confirmed, retained(now) - garbage);
+	heap->floor = MAX(heap->collected, retained(now) - garbage);
 	heap->has_floor = true;
 }
 
@@ -123,20 +133,23 @@ static void follow_generations(struct jvm_heap *heap, const struct hsperf *now)
 	} else if (cycle) {
 		/* Cycles that come back to back leave no time to settle. */
 		if (heap->young_to_settle)
-			confirm(heap, heap->low, heap->low_at_young_pause);
+			end_cycle(heap);
 		note_low(heap, now);
 		heap->young_to_settle = YOUNG_TO_SETTLE;
 	} else if (heap->young_to_settle) {
-		if (retained(now) < heap->low)
-			note_low(heap, now);
 		heap->young_to_settle -= (int)MIN(MAX(young, 0), heap->young_to_settle);
+		if (retained(now) < heap->low) {
+			note_low(heap, now);
+			heap->young_to_settle = MAX(heap->young_to_settle, YOUNG_AFTER_LOW);
+		}
 		if (!heap->young_to_settle)
-			confirm(heap, heap->low, heap->low_at_young_pause);
+			end_cycle(heap);
 	} else if (young || (!heap->has_floor && major_pauses(now))) {
 		presume(heap, now);
 	}
 	heap->peak_retained = MAX(heap->peak_retained, retained(now));
 	heap->floor = MIN(heap->floor, retained(now));
+	heap->collected = MIN(heap->collected, heap->floor);
 	heap->confirmed = MIN(heap->confirmed, heap->floor);
 }
 

@@ -11,7 +11,8 @@ struct jvm_heap {
 
 	bool has_floor, knows_marked;
 	int64_t floor;
-	int64_t confirmed;   /* by the last major collection; the rest of the floor is presumed */
+	int64_t collected;   /* what the last major collection left */
+	int64_t confirmed;   /* as live; the rest of the floor is presumed */
 	int64_t low;         /* the least retained since the last major collection */
 	int young_to_settle; /* collections until that one has freed what it will */
 	/* What it freed, and how many young collections had promoted that. */

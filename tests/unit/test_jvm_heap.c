@@ -151,6 +151,26 @@ static void cycles_back_to_back_still_raise_the_floor(void **state)
 	assert_int_equal(after_cycle(&run, 530), 520);
 }
 
+static void one_concurrent_cycle_does_not_confirm_what_it_left(void **state)
+{
+	struct jvm_run run = start(GC_G1);
+	promote(&run, 50, 1);
+	for (int cycle = 0; cycle < 2; cycle++) {
+		after_cycle(&run, 50);
+		assert_int_equal(promote(&run, 4, 0), 50);
+		assert_int_equal(jvm_heap_presumed(&run.heap), cycle ? 0 : 50 * MIB);
+	}
+}
+
+static void g1_has_settled_only_when_its_old_generation_stops_falling(void **state)
+{
+	struct jvm_run run = start(GC_G1);
+	promote(&run, 100, 1);
+	after_cycle(&run, 100);
+	assert_int_equal(promote(&run, 8, -10), 20);
+	assert_int_equal(promote(&run, 80, 1), 20);
+}
+
 static void on_java_8_a_fall_stands_for_the_cycle(void **state)
 {
 	struct jvm_run run = start(GC_G1);
@@ -244,6 +264,8 @@ int main(void)
 		cmocka_unit_test(without_counters_a_fall_stands_for_a_full_collection),
 		cmocka_unit_test(g1_is_given_time_for_its_mixed_collections),
 		cmocka_unit_test(cycles_back_to_back_still_raise_the_floor),
+		cmocka_unit_test(one_concurrent_cycle_does_not_confirm_what_it_left),
+		cmocka_unit_test(g1_has_settled_only_when_its_old_generation_stops_falling),
 		cmocka_unit_test(on_java_8_a_fall_stands_for_the_cycle),
 		cmocka_unit_test(whole_heap_collectors_give_the_least_since_a_cycle),
 		cmocka_unit_test(the_warm_up_cycles_of_zgc_give_no_floor),
