@@ -62,7 +62,8 @@ def investigations(log):
     everything, quiet = [*cases.LEAKS, *cases.INNOCENT], ["-Xms600m", "-Xmn400m"]
     runs = {
         "leak": ([*options("-XX:+UseG1GC"), *BUSY, "-Dcache=50000"], "leak", everything, names_all),
-        "heal": ([*options("-XX:+UseParallelGC -XX:-UseCompressedOops"), *BUSY], "heal", everything, bool, HEALTHY_LOOKS),
+        "heal": ([*options("-XX:+UseParallelGC -XX:-UseCompressedOops"), *BUSY], "heal", everything, bool,
+                 HEALTHY_LOOKS),
         "garbage": ([*options("-XX:+UseSerialGC"), *quiet, "-Dgarbage=16", f"-Xlog:gc,safepoint:{log}"], "heal",
                     ["weak", "map", "dropped-deflater"], has_cause, 0, 10),
         **{name: ([*options("-XX:+UseSerialGC"), *quiet], "leak", [name], has_cause, 0, 4) for name in cases.DROPPED},
@@ -99,8 +100,8 @@ def test_a_heap_that_fills_with_garbage_says_so_and_was_never_stopped(investigat
     assert "Using" in log.read_text() and not re.search(r"Pause|GC\(\d+\)", log.read_text())
     # What any JVM does by itself.
     operations = set(re.findall(r'(?:Safepoint "|Entering safepoint region: )(\w+)', log.read_text()))
-    assert operations <= {"Cleanup", "ICBufferFull", "EnableBiasedLocking", "RevokeBias", "BulkRevokeBias", "Deoptimize",
-                          "DeoptimizeFrame", "Halt"}
+    assert operations <= {"Cleanup", "ICBufferFull", "EnableBiasedLocking", "RevokeBias", "BulkRevokeBias",
+                          "Deoptimize", "DeoptimizeFrame", "Halt"}
 
 
 @pytest.mark.parametrize("name", cases.DROPPED)
@@ -119,8 +120,8 @@ def heap(jvm_options, *names):
 def test_the_heap_command_gives_types_and_holders_but_no_data():
     profile = heap([*options("-XX:+UseParallelGC"), "-Dcache=100000"], "recent")
     holders = {holder["retained_by"]: holder["bytes"] for holder in profile["holders"]}
-    assert {name for name, size in holders.items() if size > 2 * MIB} == {"static Shop.PRODUCTS (HashMap)",
-                                                                         "static Shop.RECENT (Shop$1)"}, whole(profile)
+    large = {name for name, size in holders.items() if size > 2 * MIB}
+    assert large == {"static Shop.PRODUCTS (HashMap)", "static Shop.RECENT (Shop$1)"}, whole(profile)
     products, = (row["count"] for row in profile["types"] if row["type"] == "Shop$Product")
     assert 97000 < products < 103000
     assert cases.PRIVATE not in whole(profile)

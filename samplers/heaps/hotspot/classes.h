@@ -1,19 +1,10 @@
 /* The classes of a JVM, each read when it is first met. */
 #pragma once
 
-#include "samplers/heaps/hotspot/heap.h"
-
-enum { SYMBOL_BYTES = 256 };
-
-struct symbol {
-	char text[SYMBOL_BYTES];
-};
+#include "samplers/heaps/hotspot/symbols.h"
 
 /* NULL unless a Klass is there. It lasts as long as the trace. */
 const struct hotspot_class *hotspot_class(struct hotspot_heap *heap, uint64_t address);
-/* Empty if it cannot be read. */
-struct symbol hotspot_symbol(struct hotspot_heap *heap, uint64_t address);
-struct symbol hotspot_constant(struct hotspot_heap *heap, uint64_t constants, uint64_t index);
 /* As a user would write it, without what differs between generated classes. The caller frees it. */
 char *hotspot_class_name(struct hotspot_heap *heap, const struct hotspot_class *class);
 /* An estimate of the metaspace that it takes. */

@@ -13,11 +13,19 @@ static const struct zlib_state {
 	uint32_t bytes, usual_bytes, buffer_bytes;
 	uint8_t buffers[MAX_BUFFERS];
 	const char *remedy;
-} DEFLATER = { 6 << 10, 128 << 10, 64 << 10, { 16, 96, 112, 120 },
-	       "Call end() on each when it is done with. Closing a stream does not end a Deflater that was passed to it." },
-  INFLATER = { 7 << 10, 16 << 10, 32 << 10, { 72 },
+} DEFLATER = { 6 << 10,
+	       128 << 10,
+	       64 << 10,
+	       { 16, 96, 112, 120 },
+	       "Call end() on each when it is done with. Closing a stream does not end a Deflater that was "
+	       "passed to it." },
+  INFLATER = { 7 << 10,
+	       16 << 10,
+	       32 << 10,
+	       { 72 },
 	       "Call end() on each when it is done with, or close the stream that made it." };
-static const char BUFFER_REMEDY[] = "Reuse the buffers, or set -XX:MaxDirectMemorySize, at which the JVM collects them.";
+static const char BUFFER_REMEDY[] =
+	"Reuse the buffers, or set -XX:MaxDirectMemorySize, at which the JVM collects them.";
 
 static uint64_t zlib_bytes(struct hotspot_heap *heap, uint64_t stream, const struct zlib_state *zlib)
 {
@@ -27,7 +35,9 @@ static uint64_t zlib_bytes(struct hotspot_heap *heap, uint64_t stream, const str
 	for (size_t i = 0; i < MAX_BUFFERS && zlib->buffers[i]; i++) {
 		uint64_t buffer = hotspot_native(heap, state + zlib->buffers[i], WORD);
 		/* It shares its last page with the next block. */
-		bytes += buffer ? memory_backed_bytes(heap->target->process, page_start(buffer), zlib->buffer_bytes) : 0;
+		bytes += buffer ? memory_backed_bytes(heap->target->process, page_start(buffer),
+		                                      zlib->buffer_bytes)
+		                : 0;
 	}
 	return bytes;
 }
@@ -36,7 +46,8 @@ static uint64_t zlib_bytes(struct hotspot_heap *heap, uint64_t stream, const str
 static uint64_t buffer_bytes(struct hotspot_heap *heap, struct hotspot_object buffer)
 {
 	struct hotspot_object cleaner = hotspot_field_object(heap, buffer, 0);
-	return cleaner.class && hotspot_field_id(heap, cleaner, 0) != cleaner.id && !hotspot_field_id(heap, buffer, 2)
+	return cleaner.class && hotspot_field_id(heap, cleaner, 0) != cleaner.id &&
+	                       !hotspot_field_id(heap, buffer, 2)
 	               ? (uint32_t)hotspot_field_number(heap, buffer, 1)
 	               : 0;
 }
@@ -66,7 +77,9 @@ static bool gather_links(struct hotspot_heap *heap, struct hotspot_object first,
 			return link.id == first.id && hotspot_is(link, KNOWN_CLEANABLE);
 		link = next;
 	} while (link.class && link.id != first.id && cleaners->count < MAX_CLEANERS);
-	int64_t all = cleaners->count < MAX_CLEANERS ? 0 : hotspot_count_links(heap, first.id, first.class->fields[0].offset);
+	int64_t all = cleaners->count < MAX_CLEANERS
+	                      ? 0
+	                      : hotspot_count_links(heap, first.id, first.class->fields[0].offset);
 	cleaners->all = (uint64_t)MAX(all, 0);
 	return all >= 0;
 }
@@ -76,8 +89,10 @@ static void gather_arrays(struct hotspot_heap *heap, struct hotspot_object node,
 {
 	for (; hotspot_is(node, KNOWN_CLEANER_NODE); node = hotspot_field_object(heap, node, 1)) {
 		struct hotspot_object array = hotspot_field_object(heap, node, 0);
-		cleaners->all += array.class && array.class->has_objects ? hotspot_count_entries(heap, array) : 0;
-		for (uint32_t i = 0; i < array.length && cleaners->count < MAX_CLEANERS && heap->work_left > 0; i++) {
+		cleaners->all +=
+			array.class && array.class->has_objects ? hotspot_count_entries(heap, array) : 0;
+		for (uint32_t i = 0;
+		     i < array.length && cleaners->count < MAX_CLEANERS && heap->work_left > 0; i++) {
 			uint64_t id = hotspot_element_id(heap, array, i);
 			if (id)
 				*ARRAY_PUSH(cleaners) = id;
@@ -96,9 +111,10 @@ static void add_owner(struct hotspot_heap *heap, struct hotspot_object owner, do
 	if (*index == NO_INDEX) {
 		*index = (uint32_t)heap->owners.count;
 		*ARRAY_PUSH(&heap->owners) =
-			(struct native_owners){ owner.class->type, hotspot_is(owner, KNOWN_DEFLATER)   ? DEFLATER.remedy
-			                                           : hotspot_is(owner, KNOWN_INFLATER) ? INFLATER.remedy
-			                                                                               : BUFFER_REMEDY };
+			(struct native_owners){ owner.class->type,
+			                        hotspot_is(owner, KNOWN_DEFLATER)   ? DEFLATER.remedy
+			                        : hotspot_is(owner, KNOWN_INFLATER) ? INFLATER.remedy
+			                                                            : BUFFER_REMEDY };
 	}
 	heap->owners.items[*index].count += weight;
 	heap->owners.items[*index].bytes += weight * (double)bytes;
@@ -108,8 +124,11 @@ static void add_owner(struct hotspot_heap *heap, struct hotspot_object owner, do
 static uint64_t action_of(struct hotspot_heap *heap, struct hotspot_object cleanable)
 {
 	const struct hotspot_class *class = cleanable.class;
-	const struct reference_run *run = class && class->run_count ? &class->runs[class->run_count - 1] : NULL;
-	return run ? hotspot_load(heap, cleanable.id, run->offset + (run->count - 1) * heap->layout->oop_bytes) : 0;
+	const struct reference_run *run =
+		class && class->run_count ? &class->runs[class->run_count - 1] : NULL;
+	return run ? hotspot_load(heap, cleanable.id,
+	                          run->offset + (run->count - 1) * heap->layout->oop_bytes)
+	           : 0;
 }
 
 static void emit_pinned(struct hotspot_heap *heap, const struct cleaners *cleaners)
@@ -117,15 +136,19 @@ static void emit_pinned(struct hotspot_heap *heap, const struct cleaners *cleane
 	uint64_t pinned[MAX_SEARCHES];
 	size_t searches = MIN(cleaners->count, MAX_SEARCHES), count = 0;
 	for (size_t i = 0; i < searches; i++) {
-		struct hotspot_object cleanable = hotspot_object(heap, cleaners->items[i * cleaners->count / searches]);
+		struct hotspot_object cleanable =
+			hotspot_object(heap, cleaners->items[i * cleaners->count / searches]);
 		pinned[count] = hotspot_is(cleanable, KNOWN_CLEANABLE) ? action_of(heap, cleanable) : 0;
-		count += hotspot_leads_to(heap, pinned[count], hotspot_load(heap, cleanable.id, heap->referent));
+		count += hotspot_leads_to(heap, pinned[count],
+		                          hotspot_load(heap, cleanable.id, heap->referent));
 	}
 	if (count && cleaners->all > searches)
-		hotspot_emit(heap, (struct managed_reference){ .entry = (uint32_t)(cleaners->all * count / searches),
-		                                               .kind = REFERENCE_TOTAL });
+		hotspot_emit(heap, (struct managed_reference){
+					   .entry = (uint32_t)(cleaners->all * count / searches),
+					   .kind = REFERENCE_TOTAL });
 	for (size_t i = 0; i < count; i++)
-		hotspot_emit(heap, (struct managed_reference){ pinned[i], .entry = (uint32_t)i, .kind = REFERENCE_ENTRY });
+		hotspot_emit(heap, (struct managed_reference){ pinned[i], .entry = (uint32_t)i,
+		                                               .kind = REFERENCE_ENTRY });
 }
 
 void hotspot_emit_cleaners(struct hotspot_heap *heap, struct hotspot_object holder, uint32_t offset)

@@ -98,8 +98,8 @@ struct hotspot_field hotspot_field_named(struct hotspot_heap *heap, const struct
 	return (struct hotspot_field){ 0 };
 }
 
-struct symbol hotspot_field_name(struct hotspot_heap *heap, const struct hotspot_class *class, uint32_t offset,
-                                 bool is_static)
+struct symbol hotspot_field_name(struct hotspot_heap *heap, const struct hotspot_class *class,
+                                 uint32_t offset, bool is_static)
 {
 	struct field_cursor cursor = { heap };
 	for (open_class(&cursor, class); next_field(&cursor, is_static);)

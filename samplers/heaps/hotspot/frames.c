@@ -22,7 +22,8 @@ static bool is_interpreted(struct hotspot_heap *heap, uint64_t pc)
 {
 	const struct hotspot_entries *at = &heap->layout->at;
 	uint64_t stubs = word_at(heap, at->interpreter, 0);
-	return pc - word_at(heap, stubs + at->stubs_start, 0) < hotspot_native(heap, stubs + at->stubs_bytes, 4);
+	return pc - word_at(heap, stubs + at->stubs_start, 0) <
+	       hotspot_native(heap, stubs + at->stubs_bytes, 4);
 }
 
 /* Each segment of a code heap has a byte that says how far back to hop towards the start of its block. */
@@ -34,10 +35,12 @@ static uint64_t find_blob(struct hotspot_heap *heap, uint64_t pc)
 		uint64_t code = word_at(heap, word_at(heap, heaps + at->array_items, 0), i),
 			 low = word_at(heap, code + at->code_memory + at->memory_low, 0),
 			 map = word_at(heap, code + at->code_segments + at->memory_low, 0),
-			 shift = hotspot_native(heap, code + at->code_segment_shift, 4) % 64, segment = (pc - low) >> shift;
+			 shift = hotspot_native(heap, code + at->code_segment_shift, 4) % 64,
+			 segment = (pc - low) >> shift;
 		if (pc < low || pc >= word_at(heap, code + at->code_memory + at->memory_high, 0))
 			continue;
-		for (uint64_t hops = 0, hop; hops < MAX_HOPS && (hop = hotspot_native(heap, map + segment, 1)) != FREE_SEGMENT;
+		for (uint64_t hops = 0, hop;
+		     hops < MAX_HOPS && (hop = hotspot_native(heap, map + segment, 1)) != FREE_SEGMENT;
 		     hops++, segment -= hop)
 			if (!hop)
 				return low + (segment << shift) + at->block_bytes;
@@ -51,13 +54,17 @@ static uint64_t leave_frame(struct hotspot_heap *heap, struct frame *frame, uint
 	const struct hotspot_entries *at = &heap->layout->at;
 	if (is_interpreted(heap, frame->pc)) {
 		uint64_t fp = frame->fp, method = word_at(heap, fp, FRAME_METHOD);
-		*end = fp + WORD * (FRAME_LOCALS +
-		                    hotspot_native(heap, word_at(heap, method + at->method_constant, 0) + at->method_locals, 2));
+		*end = fp +
+		       WORD * (FRAME_LOCALS + hotspot_native(heap,
+		                                             word_at(heap, method + at->method_constant, 0) +
+		                                                     at->method_locals,
+		                                             2));
 		*frame = (struct frame){ word_at(heap, fp, FRAME_SENDER_SP), word_at(heap, fp, FRAME_RETURN),
 			                 word_at(heap, fp, 0) };
 		return method;
 	}
-	uint64_t blob = find_blob(heap, frame->pc), words = blob ? hotspot_native(heap, blob + at->blob_frame_words, 4) : 0,
+	uint64_t blob = find_blob(heap, frame->pc),
+		 words = blob ? hotspot_native(heap, blob + at->blob_frame_words, 4) : 0,
 		 sp = frame->sp + words * WORD;
 	/* The frame pointer that it has saved is a register of its caller. */
 	*end = words ? sp - 2 * (uint64_t)WORD : 0;
@@ -70,8 +77,10 @@ static char *name_method(struct hotspot_heap *heap, uint64_t method)
 	const struct hotspot_entries *at = &heap->layout->at;
 	uint64_t constant = word_at(heap, method + at->method_constant, 0),
 		 constants = word_at(heap, constant + at->method_constants, 0);
-	const struct hotspot_class *class = hotspot_class(heap, word_at(heap, constants + at->constants_class, 0));
-	struct symbol name = hotspot_constant(heap, constants, hotspot_native(heap, constant + at->method_name, 2));
+	const struct hotspot_class *class =
+		hotspot_class(heap, word_at(heap, constants + at->constants_class, 0));
+	struct symbol name =
+		hotspot_constant(heap, constants, hotspot_native(heap, constant + at->method_name, 2));
 	SCOPED char *class_name = class && *name.text ? hotspot_class_name(heap, class) : NULL;
 	return class_name ? xasprintf("%s.%s", class_name, name.text) : NULL;
 }
@@ -80,8 +89,8 @@ static char *find_method(struct hotspot_heap *heap, const struct frame_slot *slo
 {
 	struct frame frame;
 	page_cache_clear(heap->cache);
-	if (!hotspot_read_native(heap, slot->thread + heap->layout->at.thread_anchor, &frame, sizeof frame) || !frame.sp ||
-	    slot->address < frame.sp)
+	if (!hotspot_read_native(heap, slot->thread + heap->layout->at.thread_anchor, &frame, sizeof frame) ||
+	    !frame.sp || slot->address < frame.sp)
 		return NULL;
 	frame.pc = frame.pc ? frame.pc : word_at(heap, frame.sp, -1);
 	for (uint64_t i = 0, end = 1; i < MAX_FRAMES && end; i++) {

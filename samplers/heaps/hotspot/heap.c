@@ -11,7 +11,8 @@ bool hotspot_read_native(struct hotspot_heap *heap, uint64_t address, void *out,
 	if (page_cache_read(heap->cache, address, out, length))
 		return true;
 	heap->work_left -= FILE_READ_WORK;
-	return memory_read_constant(heap->target->process, heap->target->layout, address, out, length) == length;
+	return memory_read_constant(heap->target->process, heap->target->layout, address, out, length) ==
+	       length;
 }
 
 uint64_t hotspot_native(struct hotspot_heap *heap, uint64_t address, size_t bytes)

@@ -58,6 +58,18 @@ struct hotspot_thread {
 	uint32_t group, next; /* in that group */
 };
 
+enum { THREAD_NAME_BYTES = 16 };
+
+struct thread_group {
+	char name[THREAD_NAME_BYTES];
+	uint32_t first, last;
+};
+
+struct frame_slot {
+	uint64_t thread, address;
+	uint32_t type; /* of what it holds */
+};
+
 #define HOTSPOT_TABLE(type) \
 	struct { \
 		type *items; \

@@ -95,7 +95,9 @@ static const struct known_class CLASSES[] = {
 	{ UTIL "zip/Inflater$InflaterZStreamRef", KNOWN_NUMBER, { "address" } },
 	{ "java/nio/DirectByteBuffer", KNOWN_DIRECT_BUFFER, { "cleaner", "capacity", "fd" } },
 
-	{ "java/lang/Thread", KNOWN_THREAD, { "name", "threadLocals", "inheritableThreadLocals", "?holder" } },
+	{ "java/lang/Thread",
+	  KNOWN_THREAD,
+	  { "name", "threadLocals", "inheritableThreadLocals", "?holder" } },
 	{ "jdk/internal/vm/StackChunk", KNOWN_STACK_CHUNK, { "size", "sp" } },
 	{ "java/lang/Class", KNOWN_MIRROR },
 	{ "java/lang/ClassLoader", KNOWN_LOADER },

@@ -2,29 +2,29 @@
  */
 #pragma once
 
-#include <stdint.h>
+#include <stddef.h>
 
 enum { KNOWN_FIELDS = 4 };
 
 /* With the meaning of its fields, in order. They are not followed as ordinary fields are. */
 enum known_kind {
 	KNOWN_PLAIN,
-	KNOWN_NUMBER,        /* its value */
-	KNOWN_TEXT,          /* the array that it alone owns, the log of its characters' size, their count */
-	KNOWN_WRAPPER,       /* the collection or array that does the work */
-	KNOWN_HASH,          /* its table, its size, more of its size */
-	KNOWN_TREE,          /* its root, its size */
-	KNOWN_CHAIN,         /* its first node, its size if it keeps one */
-	KNOWN_NODE,          /* key, value, the next node or the left, the right */
-	KNOWN_WEAK_HASH,     /* its table, its size */
-	KNOWN_WEAK_NODE,     /* its value, the next node. Its key is its referent */
-	KNOWN_REFERENCE,     /* its referent, the next in its queue */
-	KNOWN_FINALIZER,     /* its neighbours among all that are not finalized yet */
-	KNOWN_CLEANABLE,     /* the next of its list, and other links of that list */
+	KNOWN_NUMBER,         /* its value */
+	KNOWN_TEXT,           /* the array that it alone owns, the log of its characters' size, their count */
+	KNOWN_WRAPPER,        /* the collection or array that does the work */
+	KNOWN_HASH,           /* its table, its size, more of its size */
+	KNOWN_TREE,           /* its root, its size */
+	KNOWN_CHAIN,          /* its first node, its size if it keeps one */
+	KNOWN_NODE,           /* key, value, the next node or the left, the right */
+	KNOWN_WEAK_HASH,      /* its table, its size */
+	KNOWN_WEAK_NODE,      /* its value, the next node. Its key is its referent */
+	KNOWN_REFERENCE,      /* its referent, the next in its queue */
+	KNOWN_FINALIZER,      /* its neighbours among all that are not finalized yet */
+	KNOWN_CLEANABLE,      /* the next of its list, and other links of that list */
 	KNOWN_BUFFER_CLEANER, /* the same, in the list that its class has */
-	KNOWN_CLEANER,       /* its list */
-	KNOWN_CLEANER_NODE,  /* its cleanables, the next node */
-	KNOWN_DEFLATER,      /* its stream */
+	KNOWN_CLEANER,        /* its list */
+	KNOWN_CLEANER_NODE,   /* its cleanables, the next node */
+	KNOWN_DEFLATER,       /* its stream */
 	KNOWN_INFLATER,
 	KNOWN_DIRECT_BUFFER, /* its cleaner, its capacity, its file */
 	KNOWN_THREAD,        /* its name, two ThreadLocalMaps, the holder of its task */
@@ -38,7 +38,7 @@ struct known_class {
 	const char *name;
 	enum known_kind kind;
 	const char *fields[KNOWN_FIELDS]; /* "a|b" for either; one that starts with ? may be absent */
-	uint8_t node_fields;              /* how many each of a collection's nodes has */
+	size_t node_fields;               /* how many each of a collection's nodes has */
 };
 
 extern const struct known_class PLAIN_CLASS;

@@ -2,6 +2,7 @@
 
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
+#include "samplers/heaps/hotspot/classes.h"
 #include "samplers/heaps/hotspot/cleaners.h"
 #include "samplers/heaps/hotspot/fields.h"
 #include "samplers/heaps/hotspot/names.h"
@@ -28,8 +29,9 @@ static uint64_t mirror_of(struct hotspot_heap *heap, uint64_t class)
 static const struct hotspot_class *class_of_mirror(struct hotspot_heap *heap, uint64_t mirror)
 {
 	uint64_t class = 0;
-	return hotspot_read(heap, mirror, heap->layout->mirror_class, &class, sizeof class) ? hotspot_class(heap, class)
-	                                                                                    : NULL;
+	return hotspot_read(heap, mirror, heap->layout->mirror_class, &class, sizeof class)
+	               ? hotspot_class(heap, class)
+	               : NULL;
 }
 
 static bool is_permanent(struct hotspot_heap *heap, const struct hotspot_loader *loader)
@@ -37,8 +39,10 @@ static bool is_permanent(struct hotspot_heap *heap, const struct hotspot_loader 
 	const struct hotspot_class *class = loader->object.class;
 	if (!class)
 		return !hotspot_native(heap, loader->data + heap->layout->at.loader_object, WORD);
-	return text_after(hotspot_symbol(heap, hotspot_native(heap, class->address + heap->layout->at.class_name, WORD)).text,
-	                  "jdk/internal/loader/ClassLoaders$");
+	return text_after(
+		hotspot_symbol(heap, hotspot_native(heap, class->address + heap->layout->at.class_name, WORD))
+			.text,
+		"jdk/internal/loader/ClassLoaders$");
 }
 
 static uint32_t count_in(struct hash_table *counts, uint64_t key)
@@ -51,7 +55,8 @@ static uint32_t count_in(struct hash_table *counts, uint64_t key)
 static uint64_t oldest_name(struct hotspot_heap *heap, const struct hotspot_loader *loader)
 {
 	uint64_t oldest = 0;
-	for (uint64_t class = first_class(heap, loader), i = 0; class && i < MAX_CLASSES; class = next_class(heap, class), i++)
+	for (uint64_t class = first_class(heap, loader), i = 0; class && i < MAX_CLASSES;
+	     class = next_class(heap, class), i++)
 		oldest = class;
 	return hotspot_native(heap, oldest + heap->layout->at.class_name, WORD);
 }
@@ -65,7 +70,8 @@ static void find_singular(struct hotspot_heap *heap)
 		if (loaders[i].object.class && !loaders[i].is_of_hidden_class)
 			count_in(&counts, loaders[i].object.class->address);
 	for (size_t i = 0; i < heap->loaders.count; i++)
-		if (loaders[i].scope == LOADER_ONE_OF_MANY && loaders[i].object.class && !loaders[i].is_of_hidden_class &&
+		if (loaders[i].scope == LOADER_ONE_OF_MANY && loaders[i].object.class &&
+		    !loaders[i].is_of_hidden_class &&
 		    hash_table_get(&counts, loaders[i].object.class->address) <= FEW_LOADERS &&
 		    (names[i] = oldest_name(heap, &loaders[i])))
 			count_in(&counts, names[i]);
@@ -78,13 +84,15 @@ static void find_singular(struct hotspot_heap *heap)
 /* A class of the boot loader must be the class that its own mirror stands for. */
 static int verify(struct hotspot_heap *heap, struct error *why)
 {
-	const struct hotspot_loader *boot = heap->loaders.count ? &heap->loaders.items[heap->loaders.count - 1] : NULL;
+	const struct hotspot_loader *boot =
+		heap->loaders.count ? &heap->loaders.items[heap->loaders.count - 1] : NULL;
 	if (heap->is_torn || !boot || boot->scope != LOADER_PERMANENT || boot->object.id)
 		return error_set(why, -EAGAIN, "its class loaders changed while they were read");
 	uint64_t class = first_class(heap, boot);
 	for (int i = 0; i < FEW_LOADERS && class; i++, class = next_class(heap, class)) {
 		struct hotspot_object mirror = hotspot_object(heap, mirror_of(heap, class));
-		const struct hotspot_class *mirrored = hotspot_is(mirror, KNOWN_MIRROR) ? class_of_mirror(heap, mirror.id) : NULL;
+		const struct hotspot_class *mirrored =
+			hotspot_is(mirror, KNOWN_MIRROR) ? class_of_mirror(heap, mirror.id) : NULL;
 		if (mirrored && mirrored->address == class)
 			return 0;
 	}
@@ -95,7 +103,8 @@ int hotspot_loaders_read(struct hotspot_heap *heap, struct error *why)
 {
 	const struct hotspot_entries *at = &heap->layout->at;
 	for (uint64_t data = hotspot_native(heap, at->loaders, WORD);
-	     data && heap->loaders.count < MAX_LOADERS && hash_table_get(&heap->loaders.index, data) == NO_INDEX;
+	     data && heap->loaders.count < MAX_LOADERS &&
+	     hash_table_get(&heap->loaders.index, data) == NO_INDEX;
 	     data = hotspot_native(heap, data + at->loader_next, WORD)) {
 		*hash_table_at(&heap->loaders.index, data) = (uint32_t)heap->loaders.count;
 		*ARRAY_PUSH(&heap->loaders) = (struct hotspot_loader){
@@ -107,19 +116,22 @@ int hotspot_loaders_read(struct hotspot_heap *heap, struct error *why)
 	for (uint32_t i = 0; i < heap->loaders.count; i++) {
 		struct hotspot_loader *loader = &heap->loaders.items[i];
 		loader->object = hotspot_object(
-			heap, hotspot_load_root(heap, hotspot_native(heap, loader->data + at->loader_object, WORD)));
+			heap, hotspot_load_root(
+				      heap, hotspot_native(heap, loader->data + at->loader_object, WORD)));
 		if (loader->object.class && !loader->is_of_hidden_class)
 			*hash_table_at(&heap->loaders.index, loader->object.id) = i;
 	}
 	for (size_t i = 0; i < heap->loaders.count; i++)
-		heap->loaders.items[i].scope = is_permanent(heap, &heap->loaders.items[i]) ? LOADER_PERMANENT : LOADER_ONE_OF_MANY;
+		heap->loaders.items[i].scope =
+			is_permanent(heap, &heap->loaders.items[i]) ? LOADER_PERMANENT : LOADER_ONE_OF_MANY;
 	find_singular(heap);
 	return verify(heap, why);
 }
 
 static void emit_loader(struct hotspot_heap *heap, const struct hotspot_loader *loader)
 {
-	hotspot_emit(heap, (struct managed_reference){ loader->object.id, hotspot_name(NAME_LOADER, loader->object.class, 0),
+	hotspot_emit(heap, (struct managed_reference){ loader->object.id,
+	                                               hotspot_name(NAME_LOADER, loader->object.class, 0),
 	                                               .kind = REFERENCE_ANCHOR });
 }
 
@@ -127,11 +139,13 @@ static void emit_classes(struct hotspot_heap *heap, const struct hotspot_loader 
 {
 	struct managed_reference mirror = { .kind = REFERENCE_HIDDEN };
 	if (loader->scope != LOADER_ONE_OF_MANY) {
-		mirror = (struct managed_reference){ .name = hotspot_name(NAME_CLASSES, loader->object.class, 0),
-			                             .kind = REFERENCE_ANCHOR };
+		mirror = (struct managed_reference){
+			.name = hotspot_name(NAME_CLASSES, loader->object.class, 0), .kind = REFERENCE_ANCHOR
+		};
 		emit_loader(heap, loader);
 	}
-	for (uint64_t class = first_class(heap, loader), i = 0; class && i < MAX_CLASSES; class = next_class(heap, class), i++) {
+	for (uint64_t class = first_class(heap, loader), i = 0; class && i < MAX_CLASSES;
+	     class = next_class(heap, class), i++) {
 		mirror.address = mirror_of(heap, class);
 		hotspot_emit(heap, mirror);
 	}
@@ -141,7 +155,8 @@ static void emit_classes(struct hotspot_heap *heap, const struct hotspot_loader 
 void hotspot_emit_permanent_classes(struct hotspot_heap *heap)
 {
 	for (size_t i = 0; i < heap->loaders.count; i++)
-		if (heap->loaders.items[i].scope == LOADER_PERMANENT && !heap->loaders.items[i].is_of_hidden_class)
+		if (heap->loaders.items[i].scope == LOADER_PERMANENT &&
+		    !heap->loaders.items[i].is_of_hidden_class)
 			emit_classes(heap, &heap->loaders.items[i]);
 }
 
@@ -154,12 +169,14 @@ void hotspot_emit_classes_of(struct hotspot_heap *heap, struct hotspot_object lo
 
 void hotspot_emit_class_of(struct hotspot_heap *heap, struct hotspot_object object)
 {
-	const struct hotspot_loader *loader = object.class->loader == NO_INDEX ? NULL : &heap->loaders.items[object.class->loader];
+	const struct hotspot_loader *loader =
+		object.class->loader == NO_INDEX ? NULL : &heap->loaders.items[object.class->loader];
 	if (loader && loader->scope == LOADER_SINGULAR)
 		emit_loader(heap, loader);
 	else if (loader && loader->scope == LOADER_ONE_OF_MANY)
-		hotspot_emit(heap, (struct managed_reference){ loader->object.id, hotspot_name(NAME_ITS_LOADER, NULL, 0),
-		                                               .kind = REFERENCE_VARIABLE, .is_last_resort = true });
+		hotspot_emit(heap, (struct managed_reference){
+					   loader->object.id, hotspot_name(NAME_ITS_LOADER, NULL, 0),
+					   .kind = REFERENCE_VARIABLE, .is_last_resort = true });
 }
 
 /* They follow the fields of java.lang.Class, the references first. */
@@ -171,10 +188,15 @@ void hotspot_emit_statics(struct hotspot_heap *heap, struct hotspot_object mirro
 	const struct hotspot_loader *loader = &heap->loaders.items[class->loader];
 	bool is_anchor = loader->scope != LOADER_ONE_OF_MANY && !loader->is_of_hidden_class;
 	uint64_t count = hotspot_native(heap, class->address + heap->layout->at.class_statics, 2);
+	/* That list has every object with a finalizer, and holds none. */
+	uint32_t unfinalized = class->known->kind == KNOWN_FINALIZER
+	                               ? hotspot_field_named(heap, class, "unfinalized", true).offset
+	                               : 0;
 	for (uint32_t i = 0, offset = mirror.class->bytes; i < count; i++, offset += heap->layout->oop_bytes)
-		hotspot_emit(heap, (struct managed_reference){ hotspot_load(heap, mirror.id, offset),
-		                                               hotspot_name(NAME_STATIC, class, offset),
-		                                               .kind = is_anchor ? REFERENCE_ANCHOR : REFERENCE_VARIABLE });
+		hotspot_emit(heap, (struct managed_reference){
+					   offset == unfinalized ? 0 : hotspot_load(heap, mirror.id, offset),
+					   hotspot_name(NAME_STATIC, class, offset),
+					   .kind = is_anchor ? REFERENCE_ANCHOR : REFERENCE_VARIABLE });
 	if (class->known->kind == KNOWN_BUFFER_CLEANER)
 		hotspot_emit_cleaners(heap, mirror, hotspot_field_named(heap, class, "first", true).offset);
 }
@@ -185,6 +207,8 @@ uint64_t hotspot_mirror_bytes(struct hotspot_heap *heap, struct hotspot_object m
 	uint32_t words = 0;
 	hotspot_read(heap, mirror.id, heap->layout->mirror_words, &words, sizeof words);
 	/* The boot loader's classes are mostly in a shared archive. */
-	bool has_metaspace = class && class->loader != NO_INDEX && heap->loaders.items[class->loader].object.id;
-	return (uint64_t)(words < MAX_MIRROR_WORDS ? words : 0) * WORD + (has_metaspace ? hotspot_class_bytes(heap, class) : 0);
+	bool has_metaspace =
+		class && class->loader != NO_INDEX && heap->loaders.items[class->loader].object.id;
+	return (uint64_t)(words < MAX_MIRROR_WORDS ? words : 0) * WORD +
+	       (has_metaspace ? hotspot_class_bytes(heap, class) : 0);
 }

@@ -2,6 +2,7 @@
 
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
+#include "samplers/heaps/hotspot/classes.h"
 #include "samplers/heaps/hotspot/fields.h"
 #include "samplers/heaps/hotspot/frames.h"
 

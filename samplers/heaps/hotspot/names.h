@@ -20,7 +20,8 @@ enum { NAME_KIND_SHIFT = 56, NAME_CLASS_SHIFT = 32 };
 
 static inline uint64_t hotspot_name(enum name_kind kind, const struct hotspot_class *class, uint32_t number)
 {
-	return (uint64_t)kind << NAME_KIND_SHIFT | (uint64_t)(class ? class->index + 1 : 0) << NAME_CLASS_SHIFT | number;
+	return (uint64_t)kind << NAME_KIND_SHIFT |
+	       (uint64_t)(class ? class->index + 1 : 0) << NAME_CLASS_SHIFT | number;
 }
 
 struct managed_name hotspot_name_text(struct hotspot_heap *heap, uint64_t name);

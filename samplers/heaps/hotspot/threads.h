@@ -1,20 +1,9 @@
-/* The live threads, in groups whose names differ only by numbers, and what their stacks and ThreadLocals hold.
+/* The live threads, in groups whose names differ only by numbers, and what their stacks and ThreadLocals
+ * hold.
  */
 #pragma once
 
 #include "samplers/heaps/hotspot/values.h"
-
-enum { THREAD_NAME_BYTES = 16 };
-
-struct thread_group {
-	char name[THREAD_NAME_BYTES];
-	uint32_t first, last;
-};
-
-struct frame_slot {
-	uint64_t thread, address;
-	uint32_t type; /* of what it holds */
-};
 
 void hotspot_threads_read(struct hotspot_heap *heap);
 void hotspot_emit_thread_group(struct hotspot_heap *heap, uint32_t group);

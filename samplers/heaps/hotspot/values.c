@@ -23,7 +23,8 @@ uint64_t hotspot_element_id(struct hotspot_heap *heap, struct hotspot_object arr
 	               : 0;
 }
 
-static int64_t read_number(struct hotspot_heap *heap, struct hotspot_object object, struct hotspot_field field)
+static int64_t read_number(struct hotspot_heap *heap, struct hotspot_object object,
+                           struct hotspot_field field)
 {
 	uint64_t value = 0;
 	size_t bytes = field.type == 'J' ? 8 : field.type == 'I' ? 4 : field.type == 'B';
@@ -34,7 +35,9 @@ static int64_t read_number(struct hotspot_heap *heap, struct hotspot_object obje
 
 static uint64_t read_counter(struct hotspot_heap *heap, struct hotspot_object counter)
 {
-	return hotspot_is(counter, KNOWN_NUMBER) ? (uint64_t)read_number(heap, counter, counter.class->fields[0]) : 0;
+	return hotspot_is(counter, KNOWN_NUMBER)
+	               ? (uint64_t)read_number(heap, counter, counter.class->fields[0])
+	               : 0;
 }
 
 int64_t hotspot_field_number(struct hotspot_heap *heap, struct hotspot_object object, unsigned field)
@@ -50,7 +53,8 @@ int64_t hotspot_field_number(struct hotspot_heap *heap, struct hotspot_object ob
 
 uint64_t hotspot_own_bytes(struct hotspot_object object)
 {
-	return object.class ? roundup(object.class->bytes + (uint64_t)object.length * object.class->element_bytes,
+	return object.class ? roundup(object.class->bytes +
+	                                      (uint64_t)object.length * object.class->element_bytes,
 	                              WORD)
 	                    : 0;
 }
@@ -63,9 +67,12 @@ size_t hotspot_string(struct hotspot_heap *heap, struct hotspot_object string, c
 	struct hotspot_object value = hotspot_field_object(heap, string, 0);
 	unsigned is_wide = hotspot_field_number(heap, string, 1) != 0;
 	size_t count = MIN(MIN(size, MAX_STRING_LETTERS), value.length >> is_wide);
-	if (!count || !value.class || !hotspot_read(heap, value.id, value.class->bytes, bytes, count << is_wide))
+	if (!count || !value.class ||
+	    !hotspot_read(heap, value.id, value.class->bytes, bytes, count << is_wide))
 		return 0;
 	for (size_t i = 0; i < count; i++)
-		out[i] = (char)(bytes[i << is_wide] > 127 || (is_wide && bytes[2 * i + 1]) ? '?' : bytes[i << is_wide]);
+		out[i] = (char)(bytes[i << is_wide] > 127 || (is_wide && bytes[2 * i + 1])
+		                        ? '?'
+		                        : bytes[i << is_wide]);
 	return count;
 }

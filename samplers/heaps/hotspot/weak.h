@@ -1,5 +1,5 @@
-/* What weak references hold. The value of a WeakHashMap or of a ThreadLocalMap goes when its key does, so it is
- * held only while the key is, or if it leads back to the key. */
+/* What weak references hold. The value of a WeakHashMap or of a ThreadLocalMap goes when its key does, so it
+ * is held only while the key is, or if it leads back to the key. */
 #pragma once
 
 #include "samplers/heaps/hotspot/values.h"
