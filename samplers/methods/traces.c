@@ -47,13 +47,16 @@ struct unreleased traces_unreleased(const struct session *session)
 	                             : (struct unreleased){ 0 };
 }
 
-/* With as much detail as there is room for. Gives the detail. */
-static int run(struct trace *trace, const struct census *last, struct error *why)
+/* With as much detail as there is room for. Gives the detail, and the time of its middle: on a busy host that
+ * is long after the start. */
+static int run(struct trace *trace, const struct census *last, double *time_s, struct error *why)
 {
 	double detail =
 		last ? fmin(fmax(census_bytes(last, KEY_DETAIL), LEAST_DETAIL), FULL_DETAIL) : FULL_DETAIL;
 	for (int tries = 1;;) {
+		double began_s = monotonic_s();
 		int code = trace_run(trace, (unsigned)detail, why);
+		*time_s = (began_s + monotonic_s()) / 2;
 		/* After a collection has torn one, the next collection is far off. */
 		if (code == -EAGAIN && tries++ < MAX_TRIES)
 			continue;
@@ -64,14 +67,14 @@ static int run(struct trace *trace, const struct census *last, struct error *why
 	}
 }
 
-static int take_trace(struct session *session, const struct heap *heap, double time_s, struct error *why)
+static int take_trace(struct session *session, const struct heap *heap, struct error *why)
 {
 	struct censuses *traces = &session->evidence.history.traces;
 	struct trace *trace = &session->trace;
-	double began_s = clock_thread_cpu_s();
+	double began_s = clock_thread_cpu_s(), time_s;
 	places_free(&session->places);
 	trace->model = heap->walker->model, trace->heap = heap->state, trace->cache.target = &session->target;
-	int detail = run(trace, censuses_last(traces), why);
+	int detail = run(trace, censuses_last(traces), &time_s, why);
 	if (detail < 0)
 		return detail;
 	struct census census = places_count(&session->places, trace);
@@ -100,7 +103,7 @@ static void step_traces(struct session *session, double now_s)
 		return;
 	double began_s = clock_thread_cpu_s();
 	session_read_layout(session, true);
-	int code = take_trace(session, heap, session->origin_s + now_s, &route->why);
+	int code = take_trace(session, heap, &route->why);
 	/* A runtime that is still starting, or was met in a collection, may be read the next time. */
 	route->failures = code < 0 ? route->failures + 1 : 0;
 	route->code = code == -EAGAIN && route->failures < MAX_FAILURES ? 0 : code;
