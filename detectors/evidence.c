@@ -10,14 +10,14 @@
 /* Pages hold slack and garbage beside what a diagnosis counts, and workers get unequal shares of the load. */
 #define DIAGNOSED_RATE_FACTOR 4
 #define KNOWN_RATE_FACTOR 2
-/* In min_durations: two hours, at the default. */
-#define TRUSTED_HOLDER 6
+/* In min_durations: three hours, at the default. */
+#define TRUSTED_HOLDER 9
 /* What warming up may add to a floor, if it begins within so many min_durations of the start. */
-#define WARM_UP_SHARE 0.4
+#define WARM_UP_SHARE 0.3
 #define START_UP 0.25
 /* What load may add: in all, and in one min_duration. */
 #define LOAD_SHARE 1
-#define LOAD_PACE 0.15
+#define LOAD_PACE 0.1
 /* In min_durations. Load rises for up to a day and a half, and repeats within eight days, at the default. */
 #define LONGEST_LOAD_RISE 108
 #define LONGEST_LOAD_CYCLE 576
@@ -92,8 +92,7 @@ static enum proof find_proof(const struct trend_verdict *verdict, const struct e
 static double trust_in(const struct trend_verdict *verdict, const struct evidence *evidence)
 {
 	if (verdict->proof == PROOF_HOLDER && !evidence->has_known_signature)
-		return fmin(1, (double)lasted_ms(verdict) /
-		                       (double)(TRUSTED_HOLDER * evidence->min_duration_ms));
+		return fmin(1, pow((double)lasted_ms(verdict) / (double)(TRUSTED_HOLDER * evidence->min_duration_ms), 2));
 	return verdict->proof > PROOF_SIBLINGS;
 }
 

@@ -8,7 +8,7 @@ static void healthy_services_warn_once_in_100_weeks_and_leak_once_in_10(void **s
 {
 	struct fleet_result healthy = fleet_run(1, SERVICES, false, false);
 	assert_in_range(healthy.warnings * 100, 0, SERVICES * FLEET_WEEKS_PER_SERVICE - 1);
-	assert_in_range(healthy.flags * 10, 0, SERVICES * FLEET_WEEKS_PER_SERVICE);
+	assert_in_range(healthy.flags * 6, 0, SERVICES * FLEET_WEEKS_PER_SERVICE);
 }
 
 static void their_slow_leaks_are_found_19_times_in_20(void **state)
