@@ -26,6 +26,8 @@ QUESTIONS = [
     "series?kind=service&name=program-01.service&points=600",
     "series?kind=cgroup&name=/system.slice/program-01.service&points=600",
     "subjects?order=growth&limit=15&end=10m",
+    "subjects?order=growth&limit=15&begin=1h",
+    "memory",
 ]
 
 

@@ -155,14 +155,14 @@ void member_take_last(struct members *members, struct member *member, int64_t ti
 	}
 }
 
-void member_take_exit(struct members *members, struct member *member, const int64_t *values,
-                      int64_t peak_bytes)
+void member_take_exit(struct members *members, struct member *member, const int64_t *values)
 {
 	take_values(members, member, values);
 	/* The kernel's peak is of its whole life, and of all that was resident. */
 	if (member->subject && member->is_born)
 		member->subject->peak_bytes =
-			MAX(member->subject->peak_bytes, difference(peak_bytes, member->mapped_bytes));
+			MAX(member->subject->peak_bytes,
+		            difference(values[PROCESS_peak_bytes], member->mapped_bytes));
 }
 
 static void count(const struct members *members, const struct member *member, int64_t time_ms)

@@ -45,9 +45,8 @@ void member_free(struct member *member);
 void member_take_row(struct members *members, struct member *member, const int64_t *values);
 /* Counts it as last seen then. */
 void member_take_last(struct members *members, struct member *member, int64_t time_ms);
-/* `values` has only the counters. */
-void member_take_exit(struct members *members, struct member *member, const int64_t *values,
-                      int64_t peak_bytes);
+/* `values` has only the counters and the peak. */
+void member_take_exit(struct members *members, struct member *member, const int64_t *values);
 
 /* Removes it from the departed. NULL if it is not there. */
 struct member *members_claim(struct members *members, int64_t id);

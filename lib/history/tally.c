@@ -19,9 +19,13 @@
  * same, so only a peak can be missed. */
 enum { TOTAL_WORK = 300000, FRAME_WORK = 3, MEMBERS_PER_WORK = 100, SHARE_IN_ADVANCE = 4 };
 
+/* A busy host has half a million brief processes a day. So many slight ones are enough. */
+enum { MOST_SLIGHT_EXITS = 20000, SLIGHT_BYTES = 16 << 20, SLIGHT_MICROSECONDS = 500000 };
+
 struct tally {
 	struct members members;
 	double credit, credit_per_frame;
+	int64_t slight_exits;
 };
 
 /* One segment. */
@@ -59,7 +63,7 @@ static int next_exit(struct tally_reader *reader, struct error *err)
 static int open_exits(struct tally_reader *reader, sqlite3 *db, int64_t first_seq, struct error *err)
 {
 	int code = sql_prepare(db, &reader->exits, err,
-	                       "SELECT seq, process, peak_bytes, * FROM event WHERE seq >= %" PRId64
+	                       "SELECT seq, process, * FROM event WHERE seq >= %" PRId64
 	                       " AND kind = 'exit' ORDER BY seq, number",
 	                       first_seq);
 	if (code == 0)
@@ -199,19 +203,33 @@ static int take_departures(struct tally_reader *reader, int64_t seq, struct erro
 	return code;
 }
 
+/* Of one that no sample which was read had. A search looks at all. */
+static bool may_pass_over(struct tally *tally, const int64_t *values)
+{
+	const struct ranking_query *query = tally->members.query;
+	if (query->match || query->service || values[PROCESS_peak_bytes] == UNKNOWN ||
+	    MAX(values[PROCESS_peak_bytes], MAX(values[PROCESS_read_bytes], values[PROCESS_written_bytes])) >
+	            SLIGHT_BYTES ||
+	    MAX(values[PROCESS_cpu_seconds], values[PROCESS_cpu_wait_seconds]) > SLIGHT_MICROSECONDS)
+		return false;
+	bool is_enough = ++tally->slight_exits > MOST_SLIGHT_EXITS;
+	tally->members.ranking->is_thinned |= is_enough;
+	return is_enough;
+}
+
 static int take_exit(struct tally_reader *reader, struct error *err)
 {
-	enum { EXIT_ROW_PEAK = 2 };
 	int64_t id = sqlite3_column_int64(reader->exits, ROW_ID), values[PROCESS_FIELD_COUNT];
+	values_forget(values, PROCESS_FIELD_COUNT);
+	column_map_read(&reader->exit_columns, reader->exits, values);
 	struct member *member = members_claim(reader->members, id);
 	int code = 0;
-	if (!member && (code = load(reader, id, &member, err)) == 0 && member)
+	if (!member && !may_pass_over(reader->tally, values) &&
+	    (code = load(reader, id, &member, err)) == 0 && member)
 		code = catch_up(reader, member, err);
 	if (!member)
 		return code;
-	values_forget(values, PROCESS_FIELD_COUNT);
-	column_map_read(&reader->exit_columns, reader->exits, values);
-	member_take_exit(reader->members, member, values, sql_column_number(reader->exits, EXIT_ROW_PEAK));
+	member_take_exit(reader->members, member, values);
 	member_free(member);
 	return code;
 }

@@ -286,6 +286,18 @@ def test_the_browser_spells_sizes_and_durations_as_the_agent_does(page, report_o
     assert by_browser == by_agent and len(by_agent) == len(sizes)
 
 
+def test_lists_tell_of_workers_restarts_and_fixes(page, scene, report_of):
+    def closed(seconds, **follow_up):
+        return {"closed": scene.leak["updated"] - seconds, "outcome": "exited", "follow_up": follow_up}
+
+    page.open(report_of({"pids": [scene.leak["pid"], 7, 8], "restart": {"order": 1, "leaks": 2}},
+                        {"contained": True, "severity": "info"}, closed(0, result="fixed"),
+                        closed(1, result="recurred"), closed(2, result="waiting", pid=9)) + "#/", "Past incidents")
+    assert {"3 processes", "restart first"} <= set(page.texts(".card .facts > *"))
+    assert "contained" in page.texts(".card .badge") and page.texts(".badge.good") == ["fixed"]
+    assert [row["State"] for row in page.rows("Past incidents")] == ["fixed", "recurred", "checking the fix"]
+
+
 def test_a_name_that_reads_like_a_verdict_changes_no_state(page, agents, subject):
     name = ") is leaking, "
     leaker = subject(name, "leak", 1024)

@@ -56,7 +56,7 @@ function changeTable(root, most) {
 		.map(({ name, within, bytes, change, history }) => [
 			history ? link(history, name) : name,
 			within.join(" › "),
-			bytes ? formatBytes(bytes) : el("span.quiet", "gone"),
+			sizeWords(bytes),
 			changeCell(change ?? null),
 		]);
 	return (

@@ -181,7 +181,8 @@ function rangeBox() {
 function showRange({ own = ownSpan(), series }) {
 	const span = rangeInForce(own);
 	const box = rangeBox();
-	const words = bundle && series?.time.length ? timesWords(...timeRange(series)) : spanWords(span);
+	const reported = bundle && (series?.time.length ? timeRange(series) : recordedRange());
+	const words = reported?.[0] ? timesWords(...reported) : spanWords(span);
 	if (box.value === rangeWords) box.value = words;
 	rangeWords = words;
 	const isPlain = bundle || (pinned(span.begin) > 0 && span.end);

@@ -25,7 +25,7 @@ function peakOf(series, fields, of = "max") {
 function strainBadge(series, resource, isFull) {
 	const stall = peakOf(series, [`psi_${resource}_some_seconds`], "mean")?.value ?? 0;
 	if (stall >= NOTABLE_STALL) return el("span.badge.notice", `stalled ${formatShare(Math.min(stall, 1))}`);
-	return isFull && el("span.badge.notice", "busy");
+	return isFull && el("span.badge.notice", resource === "memory" ? "nearly full" : "busy");
 }
 
 /**
@@ -47,7 +47,7 @@ function culpritLine(row, name, format) {
 function peakTime({ time, step }) {
 	const words = step < 60 ? formatRecentTime(time) : `about ${formatRecentTime(time).slice(0, -3)}`;
 	const margin = Math.max(step, 3 * (latestStatus?.interval_seconds ?? 0));
-	return bundle ? words : link(zoomed(time - margin, time + margin), words);
+	return el("span.time", bundle ? words : link(zoomed(time - margin, time + margin), words));
 }
 
 /**
@@ -153,6 +153,7 @@ function hostSection(series, processes, devices) {
 						RESOURCE_PANELS.map((panel, i) => panelChart(series, panel, 140, i < 2)),
 					),
 					chartHint(series),
+					!!bundle && isRangePinned() && note("The tiles, the list and the treemap are of the whole report."),
 				]
 			: nothingRecorded(latestRecording),
 	);

@@ -18,7 +18,9 @@ function subjectLabels({ subject, process, device, last_seen: lastSeen }) {
 		return el(
 			"p.labels",
 			subject.kind === "cgroup" && el("span", "A cgroup, with all that is below it"),
-			[DEVICE_TITLES[subject.kind]?.[0], device?.type, device?.label].map((words) => words && el("span", words)),
+			[DEVICE_TITLES[subject.kind]?.[0], device?.type, device?.label].map(
+				(words) => !!words && words !== subject.kind && el("span", words),
+			),
 			gone,
 		);
 	const isService = subject.kind === "service";
