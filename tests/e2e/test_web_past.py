@@ -210,6 +210,11 @@ def test_the_range_survives_moving_between_views_and_a_step_at_the_edge(page, pa
     assert end - begin == pytest.approx(1000, abs=0.002) and end <= time.time()
 
 
+def test_a_range_of_one_sample_is_shown(page, past):
+    page.go(f"#/?end={past.first:.3f}", "Not known from a single sample")
+    assert page.texts("canvas") and page.rows("Who gained memory")
+
+
 def test_a_search_survives_a_tab_and_ignores_case_and_spaces(page, past):
     page.go(f"#/?end={past.last:.3f}", "Who gained")
     page.driver.find_element("id", "search").send_keys("  BÜCH   Root ")

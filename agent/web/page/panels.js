@@ -289,15 +289,13 @@ function panelChart(series, panel, height, labelsEvents) {
 	const lines = linesOf(series, panel.lines);
 	const isIdle = panel.unit === "rate" && !lines.some(({ curve }) => highest(curve[1]));
 	if (isIdle && panel.isOptional && height < MAIN_HEIGHT) return null;
-	if (!lines.length)
-		return (
-			!panel.isOptional &&
-			el(
-				"figure",
-				el("figcaption", panel.title),
-				note("Not recorded. ", el("code", "memfloor doctor"), " says why."),
-			)
-		);
+	if (lines.every((line) => line.isOutOfView)) {
+		const why =
+			series.time.length > 1
+				? note("Not recorded. ", el("code", "memfloor doctor"), " says why.")
+				: note("Not known from a single sample.");
+		return !panel.isOptional && el("figure", el("figcaption", panel.title), why);
+	}
 	return chart(panel.title, {
 		lines,
 		height,
