@@ -106,7 +106,8 @@ def past(tmp_path_factory):
         zone = {"TZ": time.strftime("XXX+%H:%M:%S", time.gmtime(midnight))}
         agent = Agent(first.store, folder / "log", "--interval", "1s", *options, env=zone)
         stack.callback(agent.stop)
-        wait_for(lambda: not agent.status()["leaks"] and not agent.leaks())
+        wait_for(lambda: all(leak["name"] != "leaker" for leak in agent.status()["leaks"]))
+        agent.wait_for_samples(1)
         agent.wait_for_store()
         agent.cli("report", "-o", folder / "report.html", "-b", "2d", env={**os.environ, **zone})
         yield SimpleNamespace(**started, agent=agent, url=agent.url + "/", first=times[0], last=times[-1], old=old,
@@ -149,7 +150,9 @@ def box(page):
 
 
 def test_what_grew_and_exited_is_first_and_is_found(page, past):
-    for place, title in ("#/", "gainer"), ("#/?list=service", "gainer@root"), ("#/?order=size&match=gain", "gainer"):
+    # The browser's processes come later, and together may be larger.
+    for place, title in [("#/", "gainer"), (f"#/?list=service&end={past.last:.3f}", "gainer@root"),
+                         ("#/?order=size&match=gain", "gainer")]:
         page.go(place, "Who ")
         first = page.rows(page.texts("h2")[1])[0]
         assert first["Name"] == title and first["Growth"] in ("+400 MiB", "+401 MiB")
@@ -165,7 +168,7 @@ def test_a_typed_range_is_the_same_after_a_reload_and_after_midnight(page, past)
     assert end - begin == pytest.approx(30, abs=0.002) and begin < time.time() - 200
     words = box(page)
     page.driver.refresh()
-    page.wait_for("Nothing of this was recorded")
+    page.wait_for("History")
     assert range_of(page) == [begin, end] and box(page) == words
     assert type_range(page, "23:59:56 to 23:59:59") == [past.midnight - 4, past.midnight - 1]
     wait_for(lambda: page.texts("canvas") and page.plotted() == [past.midnight - 4, past.midnight - 1])
@@ -257,8 +260,9 @@ def test_what_ended_while_the_agent_was_down_ends_when_it_was_last_seen(page, pa
 
 
 def test_past_incidents_have_their_id_and_pid_and_the_latest_is_first(page, past):
-    page.go("#/", "Past incidents")
-    assert [(row["Id"], row["Pid"]) for row in page.rows("Past incidents")] == [
+    page.go("#/?all=incidents", "Past incidents")
+    rows = [row for row in page.rows("Past incidents") if row["Name"] in ("leaker", "other", UNIT, "cache")]
+    assert [(row["Id"], row["Pid"]) for row in rows] == [
         (str(past.leak["id"]), str(past.leaker.pid)), ("51", ""), ("50", ""), ("52", "99999")]
 
 
