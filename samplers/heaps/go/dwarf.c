@@ -60,8 +60,7 @@ void go_dwarf_open(struct go_dwarf *dwarf, const struct go_image *image)
 	Dwarf_Addr bias = 0;
 	Dwarf_Die unit, die;
 	*dwarf = (struct go_dwarf){ 0 };
-	if (!image->module.dwfl ||
-	    (dwarf->is_too_large = packed_bytes(module_elf(&image->module)) > MAX_PACKED_BYTES))
+	if ((dwarf->is_too_large = packed_bytes(module_elf(&image->module)) > MAX_PACKED_BYTES))
 		return;
 	dwarf->dwarf = dwfl_module_getdwarf(image->module.dwfl, &bias);
 	dwarf->bias = bias;

@@ -61,10 +61,8 @@ struct go_variable *go_variable_at(struct go_heap *heap, uint64_t key, uint32_t 
 
 static const struct variable *symbol_at(struct go_heap *heap, uint64_t address)
 {
-	const struct module *module =
-		heap->symbols.modules ? modules_find_path(heap->symbols.modules, heap->image.module.path)
-				      : NULL;
-	const struct variable *symbol = module ? names_global(&heap->symbols, module, address) : NULL;
+	const struct module *module = modules_find_path(heap->symbols.modules, heap->image.module.path);
+	const struct variable *symbol = names_global(&heap->symbols, module, address);
 	return symbol && !strstr(symbol->symbol, "..stmp") ? symbol : NULL;
 }
 

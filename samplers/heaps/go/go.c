@@ -18,22 +18,21 @@ enum { MOST_STEPS = 1 << 30 };
 struct go_walk {
 	struct go_heap heap; /* first, as the model's functions take it */
 	const struct heap_target *target;
-	const char *version;
 	uint64_t most_steps;
 	struct go_pacer pacer; /* all 0 if it was not found */
 	bool is_checked;
 };
 
-void *go_open_as(const struct heap_target *target, const char *version, uint64_t most_steps)
+void *go_open_with_limit(const struct heap_target *target, uint64_t most_steps)
 {
 	struct go_walk *walk = xcalloc(1, sizeof *walk);
-	*walk = (struct go_walk){ .target = target, .version = version, .most_steps = most_steps };
+	*walk = (struct go_walk){ .target = target, .most_steps = most_steps };
 	return walk;
 }
 
 static void *go_open(const struct heap_target *target, const struct spans *others)
 {
-	return target->runtime == RUNTIME_GO && target->runtime_path ? go_open_as(target, NULL, MOST_STEPS)
+	return target->runtime == RUNTIME_GO && target->runtime_path ? go_open_with_limit(target, MOST_STEPS)
 	                                                             : NULL;
 }
 
@@ -65,29 +64,20 @@ static void go_close(void *state)
 	free(heap);
 }
 
-static int open_image(struct go_walk *walk, struct error *why)
-{
-	const struct heap_target *target = walk->target;
-	struct go_image *image = &walk->heap.image;
-	if (image->constants)
-		return 0;
-	return walk->version ? go_image_open_as(image, target->process, target->layout,
-	                                        &(struct module){ (char *)target->runtime_path, -1 },
-	                                        walk->version, why)
-	                     : go_image_open(image, target->process, target->layout,
-	                                     modules_find_path(target->modules, target->runtime_path), why);
-}
-
 static int check(struct go_walk *walk, struct error *why)
 {
 	struct go_heap *heap = &walk->heap;
-	int code = open_image(walk, why);
+	const struct heap_target *target = walk->target;
+	int code = heap->image.constants
+	                   ? 0
+	                   : go_image_open(&heap->image, target->process, target->layout,
+	                                   modules_find_path(target->modules, target->runtime_path), why);
 	unsigned minor = heap->image.version.minor;
 	if (code < 0)
 		return code;
 	if (heap->image.version.span.bitmap == GO_BITMAP_UNKNOWN)
 		return error_set(why, -ENOTSUP, "the objects of this build of Go 1.%u are not read", minor);
-	heap->symbols.modules = walk->target->modules;
+	heap->symbols.modules = target->modules;
 	uint64_t first = go_goroutines_find(heap);
 	const char *part = !first                        ? "goroutines"
 	                   : !go_spans_find(heap, first) ? "spans"

@@ -4,5 +4,5 @@
 
 extern const struct heap_walker go_walker;
 
-/* For tests: a heap whose program has no file to give its version, its symbols or DWARF. */
-void *go_open_as(const struct heap_target *target, const char *version, uint64_t most_steps);
+/* With a lower limit on the reads of a trace, for the fuzzer. */
+void *go_open_with_limit(const struct heap_target *target, uint64_t most_steps);

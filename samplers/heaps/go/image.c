@@ -163,20 +163,6 @@ static int read_tables(struct go_image *image, struct error *err)
 	return 0;
 }
 
-int go_image_open_as(struct go_image *image, const struct target_process *target,
-                     const struct target_layout *layout, const struct module *module, const char *version,
-                     struct error *err)
-{
-	*image = (struct go_image){ target, layout, *module };
-	int code = go_layout_find(&image->version, version, err);
-	if (code < 0)
-		return code;
-	image->constants = xcalloc(1, sizeof *image->constants);
-	if ((code = read_tables(image, err)) < 0)
-		go_image_close(image);
-	return code;
-}
-
 static void read_version(const struct module *module, char version[MAX_VERSION_BYTES + 1])
 {
 	Elf *elf = module_elf(module);
@@ -201,7 +187,14 @@ int go_image_open(struct go_image *image, const struct target_process *target,
 {
 	char version[MAX_VERSION_BYTES + 1] = "";
 	read_version(module, version);
-	return go_image_open_as(image, target, layout, module, version, err);
+	*image = (struct go_image){ target, layout, *module };
+	int code = go_layout_find(&image->version, version, err);
+	if (code < 0)
+		return code;
+	image->constants = xcalloc(1, sizeof *image->constants);
+	if ((code = read_tables(image, err)) < 0)
+		go_image_close(image);
+	return code;
 }
 
 void go_image_close(struct go_image *image)

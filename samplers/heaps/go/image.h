@@ -37,10 +37,6 @@ static inline bool go_range_holds(struct go_range range, uint64_t address)
 /* On failure there is nothing to close. */
 int go_image_open(struct go_image *image, const struct target_process *target,
                   const struct target_layout *layout, const struct module *module, struct error *err);
-/* The same, with a version that is not read from the module's file. */
-int go_image_open_as(struct go_image *image, const struct target_process *target,
-                     const struct target_layout *layout, const struct module *module, const char *version,
-                     struct error *err);
 void go_image_close(struct go_image *image);
 
 /* For what never changes, in the program's file or elsewhere. */

@@ -183,8 +183,7 @@ static void add_nameless(struct buffer *text, const struct go_image *image,
 {
 	GElf_Addr bias = 0;
 	size_t named = 0;
-	if (image->module.dwfl)
-		dwfl_module_getelf(image->module.dwfl, &bias);
+	dwfl_module_getelf(image->module.dwfl, &bias);
 	buffer_printf(text, "global 0x%" PRIx64, variable->address - bias);
 	for (size_t i = 0; i < GO_MAX_USERS; i++) {
 		SCOPED char *user = go_function_name(image, variable->users[i]);

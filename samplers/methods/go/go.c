@@ -139,7 +139,7 @@ void go_join_findings(const struct session *session, struct finding_list *findin
 	struct finding *held = NULL;
 	size_t holders = 0, first = findings->count;
 	for (size_t i = 0; i < findings->count; i++)
-		if (findings->items[i]->retention && findings->items[i]->area != AREA_NATIVE)
+		if (findings->items[i]->retention && findings->items[i]->by_runtime)
 			held = findings->items[i], holders++;
 	if (!held || !go_sees_heap(session))
 		return;
