@@ -90,7 +90,8 @@ static void tell_objects(struct section *section, const struct finding *finding)
 
 void retention_tell_finding(struct section *section, const struct finding *finding)
 {
-	bool holds_objects = finding->retained_by && finding->retention && finding->area == AREA_HEAP;
+	bool holds_objects = finding->retained_by && finding->retention &&
+	                     (finding->area == AREA_HEAP || finding->area == AREA_GOROUTINES);
 	if (holds_objects)
 		tell_objects(section, finding);
 	else if (finding->retained_by)

@@ -73,8 +73,7 @@ struct missing_route_list report_missing(const struct session *session, bool nat
 		                   why_missing(session, route, native_matters));
 	const struct trace *trace = session->places.trace;
 	if (trace && trace->model->missing_names)
-		report_add_missing(&missing, "names of variables and types",
-		                   trace->model->missing_names(trace->heap));
+		report_add_missing(&missing, "full names", trace->model->missing_names(trace->heap));
 	SCOPED char *reason = blocks->unprobed_sites
 	                              ? xasprintf("%u of the %u places that allocate could not be probed",
 	                                          blocks->unprobed_sites, blocks->return_sites)

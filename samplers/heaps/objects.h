@@ -67,9 +67,10 @@ struct managed_type {
 	char *defined_at; /* "shop.py:12", or NULL */
 	bool is_closure;
 	enum type_role role;
-	const char *entry_name;         /* the step to an entry, if not [*]. An empty one is no step */
-	char *plural;                   /* what starts a sentence in place of "Order objects", or NULL */
-	const char *remedy;             /* where there is a better one than a limit. It is a constant */
+	const char *entry_name; /* the step to an entry, if not [*]. An empty one is no step */
+	char *plural;           /* what starts a sentence in place of "Order objects", or NULL */
+	const char *remedy;     /* where there is a better one than a limit. It is a constant */
+	uint32_t entry_type;    /* of a collection whose entries lie within it and are no objects, or 0 */
 	struct stack_frame *started_at; /* of a goroutine */
 };
 

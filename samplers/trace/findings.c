@@ -161,18 +161,21 @@ static void add_finding(struct finding_list *findings, struct places *places, co
 	if (with_strings)
 		finding->strings = common_strings(places, growing->holder);
 	uint32_t headline = headline_place(places, proof, growing);
-	const struct managed_type *type = places_type(places, places->items[headline].type);
+	const struct managed_type holder = *places_type(places, places->items[growing->holder].type);
+	bool has_inline_entries = holder.entry_type && growing->gains_entries;
+	const struct managed_type *type =
+		places_type(places, has_inline_entries ? holder.entry_type : places->items[headline].type);
 	finding->type = xstrdup(type->name);
 	finding->defined_at = text_copy(type->defined_at);
-	if (type->remedy && growing->gains_entries)
-		text_replace(&finding->remedy, type->remedy);
+	if ((holder.remedy || type->remedy) && growing->gains_entries)
+		text_replace(&finding->remedy, text_or(holder.remedy, type->remedy));
 	if (type->started_at && growing->objects != growing->holder) {
 		struct stack_frame_list stack = { 0 };
 		*ARRAY_PUSH(&stack) = record_retain(type->started_at);
 		finding_set_stack(finding, BASIS_ALLOCATED, stack, 0);
 		finding->area = AREA_GOROUTINES;
 	}
-	bool are_entries = growing->objects != growing->holder ||
+	bool are_entries = has_inline_entries || growing->objects != growing->holder ||
 	                   (growing->gains_entries && places->items[growing->holder].is_list);
 	if (are_entries && type->role == TYPE_THREAD &&
 	    text_equal(places->items[growing->holder].name.text, finding->retained_by))

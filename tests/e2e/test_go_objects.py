@@ -15,7 +15,7 @@ from tests.programs.investigation import Investigation
 MOST_LOOKS, HEALTHY_LOOKS, LOOK_INTERVAL_S, LOOK_LIMIT_MS = 12, 5, 1, 30000
 GROUPS = [list(cases.LEAKS)[i:i + 4] for i in range(0, len(cases.LEAKS), 4)]
 BUILDS = ["plain", "stripped"]
-ROUTE, NAMES = "objects of the runtime", "names of variables and types"
+ROUTE, NAMES = "objects of the runtime", "full names"
 
 
 @pytest.fixture(scope="module")

@@ -14,6 +14,12 @@
 static const char CANCEL[] =
 	"Call the cancel function of each context once its work is done, as with `defer cancel()`.";
 
+static const char CLOSE_BODY[] =
+	"Close the body of each HTTP response, as with `defer response.Body.Close()`.";
+
+static const char CONNECTIONS[] = "Each belongs to an open HTTP connection. Close the body of each response, "
+				  "and share one http.Transport.";
+
 static const struct known_type {
 	const char *name, *plural, *remedy;
 } KNOWN_TYPES[] = {
@@ -21,6 +27,9 @@ static const struct known_type {
 	{ "slice", "Slices" },
 	{ "buffer", "Buffers of over 32 KiB" },
 	{ "string", "Strings" },
+	/* The requests of an http.Transport that are under way, before Go 1.23 and since. */
+	{ "map[http.cancelKey]func(error)", NULL, CLOSE_BODY },
+	{ "map[*http.Request]context.CancelCauseFunc", NULL, CLOSE_BODY },
 	{ "context.cancelCtx", "Contexts that were never cancelled", CANCEL },
 	{ "context.timerCtx", "Contexts that were never cancelled", CANCEL },
 };
@@ -38,7 +47,9 @@ static const struct wait {
 static char *line_of(const struct go_image *image, uint64_t return_address)
 {
 	SCOPED_RECORD struct stack_frame *frame = go_frame(image, return_address);
-	return frame && frame->file ? xasprintf("%s:%d", path_base(frame->file), (int)frame->line) : NULL;
+	return frame && frame->file && *frame->file != '<'
+	               ? xasprintf("%s:%d", path_base(frame->file), (int)frame->line)
+	               : NULL;
 }
 
 static struct stack_frame_list frames_of(const struct go_image *image, const uint64_t *code, size_t count)
@@ -86,8 +97,11 @@ static struct managed_type describe_goroutine(const struct go_image *image, cons
 	return (struct managed_type){
 		xasprintf("goroutine %s", wait),
 		.plural = xasprintf("Goroutines %s", wait),
-		.remedy = "Give each a way to end: a buffer in its channel, a close, a timeout, or a select "
-			  "on ctx.Done().",
+		.remedy = strstr(wait, "net/http.(*persistConn)")
+		                  ? CONNECTIONS
+		                  : "Give each a way to end: a buffer in its channel, a close, a timeout, or "
+		                    "a select "
+		                    "on ctx.Done().",
 		.started_at = go_frame(image, type->code[0]),
 	};
 }
@@ -127,7 +141,7 @@ static struct managed_type describe_timer(const struct go_image *image, const st
 struct managed_type go_describe(struct go_heap *heap, uint32_t id)
 {
 	const struct go_image *image = &heap->image;
-	const struct go_type *type = go_type_by_id(&heap->types, id);
+	struct go_type *type = go_type_by_id(&heap->types, id);
 	if (!type)
 		return (struct managed_type){ 0 };
 	if (type->kind == GO_GOROUTINE)
@@ -150,9 +164,16 @@ struct managed_type go_describe(struct go_heap *heap, uint32_t id)
 	for (size_t i = 0; i < ARRAY_SIZE(KNOWN_TYPES); i++)
 		if (text_equal(type->name, KNOWN_TYPES[i].name))
 			return (struct managed_type){ xstrdup(type->name),
-				                      .plural = xstrdup(KNOWN_TYPES[i].plural),
+				                      .plural = text_copy(KNOWN_TYPES[i].plural),
 				                      .remedy = KNOWN_TYPES[i].remedy };
-	return (struct managed_type){ text_copy(type->name) };
+	const struct go_type *entry = type->kind == GO_MAP ? go_type_at(&heap->types, type->value_key)
+	                              : type->kind == GO_SLICE || type->kind == GO_CHANNEL || !type->kind
+	                                      ? go_type_element(&heap->types, type)
+	                                      : NULL;
+	return (struct managed_type){ text_copy(type->name),
+		                      .entry_type = entry && entry->kind == GO_STRUCT && entry->bytes
+		                                            ? entry->id
+		                                            : 0 };
 }
 
 /* The fields that lead to an offset within a value: ".index.byName", "[*].items". */
@@ -196,14 +217,14 @@ static struct managed_name name_variable(struct go_heap *heap, const struct go_v
                                          uint64_t offset)
 {
 	struct buffer text = { 0 };
-	if (variable->name)
-		buffer_printf(&text, "%s%.*s", variable->function ? "local " : "global ", GO_MAX_NAME_BYTES,
-		              variable->name);
+	if (variable->function)
+		buffer_printf(&text, "%.*s's local %.*s", GO_MAX_NAME_BYTES, variable->function,
+		              GO_MAX_NAME_BYTES, variable->name);
+	else if (variable->name)
+		buffer_printf(&text, "global %.*s", GO_MAX_NAME_BYTES, variable->name);
 	else
 		add_nameless(&text, &heap->image, variable);
 	add_fields(&text, &heap->types, variable->type, offset);
-	if (variable->function)
-		buffer_printf(&text, " of %.*s", GO_MAX_NAME_BYTES, variable->function);
 	return (struct managed_name){ text.data, .is_vague = !variable->type };
 }
 

@@ -20,10 +20,13 @@ static struct go_type *named(struct go_heap *heap, struct go_type *type, const c
 	return type ? type : go_type_make(&heap->types, GO_PLAIN, otherwise, NULL, 0);
 }
 
-static struct go_type *named_after(struct go_heap *heap, const char *prefix, const struct go_type *element)
+static struct go_type *named_after(struct go_heap *heap, const char *prefix, struct go_type *element)
 {
 	SCOPED char *name = xasprintf("%s%s", prefix, element->name);
-	return named(heap, NULL, name);
+	struct go_type *type = named(heap, NULL, name);
+	if (type)
+		type->element = element;
+	return type;
 }
 
 static struct go_type *sized(struct go_heap *heap, uint64_t bytes)
@@ -198,7 +201,7 @@ static struct go_type *inspect_collection(struct go_heap *heap, struct go_object
                                           struct managed_object *out)
 {
 	uint64_t address = object->view.address;
-	const struct go_type *element;
+	struct go_type *element;
 	out->is_collection = true;
 	switch (object->view.form) {
 	case FORM_MAP:

@@ -91,8 +91,10 @@ static bool read_descriptor(struct go_types *types, uint64_t address, struct go_
 	                         : NULL;
 	type->name = name ? name : xstrdup("unnamed type");
 	if (type->kind == GO_ARRAY || type->kind == GO_POINTER || type->kind == GO_SLICE ||
-	    type->kind == GO_MAP)
-		type->element_key = type->kind == GO_MAP ? it.count : it.element;
+	    type->kind == GO_CHANNEL)
+		type->element_key = it.element;
+	if (type->kind == GO_MAP)
+		type->value_key = it.fields, type->element_key = it.count;
 	for (uint64_t i = 0;
 	     type->kind == GO_STRUCT && type->has_pointers && i < MIN(it.count, GO_MAX_FIELDS); i++) {
 		uint64_t field[3]; /* its name, its type and its offset */

@@ -45,6 +45,7 @@ struct go_type {
 	char *name;
 	uint64_t bytes;
 	uint64_t element_key; /* of a map, that of its buckets */
+	uint64_t value_key;   /* of a map */
 	struct go_type *element;
 	bool has_pointers, has_methods;
 	bool is_opaque; /* its fields are the library's business, and no steps of a path */

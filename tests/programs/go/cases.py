@@ -43,7 +43,7 @@ DEFERRED = "the main goroutine → its deferred calls (defer in a loop)"
 LEAKS = {
     "slice": Leak(f"global main.records ({RECORDS})", "global 0x… used in main.collect, main.keep (…)"),
     "map": Leak("global main.byID (map[int]*main.Record)", "global 0x… used in main.remember (map)"),
-    "values": Leak("global main.values (map[int]main.Record)", f"{KEPT} (map)", "[]uint8 objects"),
+    "values": Leak("global main.values (map[int]main.Record)", f"{KEPT} (map)"),
     "counts": Leak("global main.counts (map[int]int)", f"{KEPT} (map)", "global main.counts"),
     "field": Leak("global main.server → store.index.byName (map[string]*main.Record)", f"{KEPT} → field+16.field+24 (map)"),
     "interface": Leak("global main.server → journal.lines ([]string)", f"{KEPT} → field+32.lines ([]string)", "Strings"),
@@ -61,8 +61,8 @@ LEAKS = {
     # Since Go 1.23 the collector frees a ticker that nothing waits for.
     "tickers": Leak(TIMERS, TIMERS, "time.Ticker objects", last_version=22),
     "goroutines": Leak(STARTER, STARTER, f"Goroutines blocked sending to a channel in main.deliver ({place('blocked')})"),
-    "worker": Leak(f"{WORKER} → local pending of main.collect ({RECORDS})", f"{WORKER} → a local of main.collect (…)"),
-    "local": Leak("the main goroutine → … of main.main (map…)", "the main goroutine → a local of main.main (map)", ""),
+    "worker": Leak(f"{WORKER} → main.collect's local pending ({RECORDS})", f"{WORKER} → a local of main.collect (…)"),
+    "local": Leak("the main goroutine → …main.main… (map…)", "the main goroutine → a local of main.main (map)", ""),
     "defer": Leak(DEFERRED, DEFERRED, "Closures of main.main.func"),
     "afterfunc": Leak(TIMERS, TIMERS, "Timers of time.AfterFunc that are to call main.keep.func2"),
 }
