@@ -16,18 +16,23 @@ from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(SOURCE))
+from tests.programs.go import cases  # noqa: E402
 from tests.programs.investigation import Investigation  # noqa: E402
 
 GIB, MIB = 1 << 30, 1 << 20
 PROGRAMS = SOURCE / "bench/traced"
-OBJECT_BYTES = {"cpython": 330, "node": 110, "jvm": 150}
+GO_BUILDS = SOURCE / "build/bench"
+TOOLS = {"cpython": "tracemalloc", "node": "V8 heap snapshot", "go": "`debug.WriteHeapDump`"}
+OBJECT_BYTES = {"cpython": 330, "node": 110, "jvm": 150, "go": 75}
 
 
 class Program:
     """It answers each line with the longest gap between its ticks since the last."""
 
     def __init__(self, runtime: str, size: float, traces_itself: bool = False) -> None:
-        command = {"cpython": [sys.executable, *["-X", "tracemalloc"] * traces_itself, str(PROGRAMS / "catalogue.py")],
+        compiled = cases.build("plain", GO_BUILDS, PROGRAMS / "catalogue.go") if runtime == "go" else None
+        command = {"go": [str(compiled)],
+                   "cpython": [sys.executable, *["-X", "tracemalloc"] * traces_itself, str(PROGRAMS / "catalogue.py")],
                    "node": ["node", "--max-old-space-size=8192", str(PROGRAMS / "catalogue.js")],
                    "jvm": ["java", "-XX:+UseG1GC", "-Xmx4g", "-Xmn32m", str(PROGRAMS / "Catalogue.java")]}[runtime]
         self.process = subprocess.Popen([*command, str(int(size / OBJECT_BYTES[runtime]))], stdin=subprocess.PIPE,
@@ -87,7 +92,7 @@ def measure(args: argparse.Namespace, runtime: str, wanted: float) -> None:
             program = Program(runtime, wanted, traces_itself=True)
         program.ask("pause")
         pause = program.ask("snapshot")
-        row(runtime, size, "tracemalloc" if runtime == "cpython" else "V8 heap snapshot",
+        row(runtime, size, TOOLS[runtime],
             program.cpu_seconds() - plain_seconds, program.status_bytes("VmHWM") - size, pause)
     program.close()
 

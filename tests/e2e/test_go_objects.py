@@ -8,12 +8,13 @@ import pytest
 
 from abilities import need
 from harness import BUILD, MIB, memfloor
-from sampling import VICTIMS, missing, or_skip, whole
+from sampling import PASSIVE_SECONDS, VICTIMS, first_finding, functions, missing, or_skip, sample, whole
 from tests.programs.go import cases
 from tests.programs.investigation import Investigation
 
 MOST_LOOKS, HEALTHY_LOOKS, LOOK_INTERVAL_S, LOOK_LIMIT_MS = 12, 5, 1, 30000
 GROUPS = [list(cases.LEAKS)[i:i + 4] for i in range(0, len(cases.LEAKS), 4)]
+COPIES = 24  # of a leak, as Go samples only one allocation in 512 KiB
 BUILDS = ["plain", "stripped"]
 ROUTE, NAMES = "objects of the runtime", "full names"
 
@@ -76,7 +77,7 @@ def test_the_holder_is_named(investigations, name, build):
     if build == "plain" or leak.holder == leak.stripped:
         assert finding["summary"].startswith(leak.subject), said
         assert 0.5 < finding["rate_bytes_per_hour"] / 3600 / cases.BYTES_PER_SECOND < 2, said
-    assert (finding["area"] == "goroutines") == (name == "goroutines")
+    assert (finding["area"], functions(finding)) == (("goroutines", ["main.fetch"]) if name == "goroutines" else ("heap", []))
     assert cases.TOKEN_PREFIX not in stored
 
 
@@ -85,6 +86,41 @@ def test_no_twin_is_accused_nor_a_cache_nor_garbage(investigations, build):
     diagnoses, _ = investigations[build, "healthy"].result()
     assert not any(held(diagnosis) for diagnosis in diagnoses), whole(diagnoses[-1])
     assert ROUTE not in missing(diagnoses[-1]), whole(diagnoses[-1])
+
+
+def diagnose(program, mode):
+    with cases.service(program, mode, *["slice"] * COPIES, "garbage") as process:
+        return sample(process.pid, "--passive", seconds=PASSIVE_SECONDS)
+
+
+@pytest.fixture(scope="module")
+def samples(programs):
+    runs = [("profiled", "leak"), ("profiled and stripped", "leak"), ("profiled", "heal"), ("plain", "leak")]
+    with ThreadPoolExecutor(len(runs)) as pool:
+        return dict(zip(runs, pool.map(lambda run: diagnose(programs[run[0]], run[1]), runs)))
+
+
+@pytest.mark.parametrize("build", ["profiled", "profiled and stripped"])
+def test_a_heap_profile_adds_the_line_that_allocated_to_the_holder(samples, build):
+    diagnosis = samples[build, "leak"]
+    finding = first_finding(diagnosis)
+    assert cases.LEAKS["slice"].matches(finding["retained_by"], build.replace("profiled", "plain")), whole(diagnosis)
+    assert finding["summary"].endswith(f", allocated in main.newPayload ({cases.place('inlined')})"), whole(diagnosis)
+    assert functions(finding)[-4:] == ["main.newPayload", "main.newRecord", "main.keep", "main.main"]
+    assert finding["rate_bytes_per_hour"] == pytest.approx(COPIES * cases.BYTES_PER_SECOND * 3600, rel=0.4)
+
+
+def test_without_a_profile_the_holder_is_named_and_no_stack(samples):
+    diagnosis = samples["plain", "leak"]
+    assert "runtime/pprof" in missing(diagnosis)["Go heap profile"] and diagnosis["next_command"] is None
+    assert [(finding["retained_by"], finding["stack"]) for finding in diagnosis["findings"]] == [
+        (cases.LEAKS["slice"].holder, [])], whole(diagnosis)
+
+
+def test_a_healthy_program_has_no_finding_and_a_slow_leak_is_left_to_a_longer_sample(samples):
+    diagnosis = samples["profiled", "heal"]
+    assert diagnosis["runtime"] == "go" and diagnosis["findings"] == [] and diagnosis["heap"] is None, whole(diagnosis)
+    assert diagnosis["next_duration_seconds"] == 600 and diagnosis["next_command"].endswith(" --duration 600s")
 
 
 def profile_of(program, *holders):

@@ -1,4 +1,4 @@
-"""`memfloor sample` on real Go programs and interpreters."""
+"""`memfloor sample` on real interpreters."""
 import contextlib
 import os
 import re
@@ -18,8 +18,6 @@ from sampling import (PASSIVE_SECONDS, SECONDS, VICTIMS, first_finding, function
 from tests.programs.processes import Unavailable
 from tests.programs.runtimes import shops
 
-GO = [("shop-go", "sessions"), ("shop-go", "nothing"), ("shop-go", "goroutines"), ("shop-go-stripped", "quietly"),
-      ("shop-go-unprofiled", "sessions")]
 TRACED = [("cpython", "buffers"), ("node", "buffers")]
 SCRIPTED = [*TRACED, ("cpython", "native"), ("cpython", "nothing"), ("node", "nothing"), ("ruby", "buffers"),
             ("ruby", "native"), ("php", "objects"), ("php", "nothing"), ("cpython", "garbage")]
@@ -27,11 +25,10 @@ COMMANDS = {"ruby": "ruby -robjspace ", "php": "XDEBUG_MODE=profile "}
 
 
 def diagnose(program, leak):
-    command = [suite.build(program, VICTIMS), leak] if (program, leak) in GO else shops.script(program, leak, VICTIMS)
-    options = ["--passive"] if (program, leak) in GO and leak != "nothing" else []
+    command = shops.script(program, leak, VICTIMS)
     needs_stacks = (program, leak) in SCRIPTED and leak not in ("nothing", "garbage")
     with suite.serving(command) as process:
-        diagnosis = sample(process.pid, *options, seconds=SECONDS if needs_stacks else PASSIVE_SECONDS)
+        diagnosis = sample(process.pid, seconds=SECONDS if needs_stacks else PASSIVE_SECONDS)
         assert process.poll() is None, "the target died"
     return diagnosis
 
@@ -39,12 +36,8 @@ def diagnose(program, leak):
 @pytest.fixture(scope="module")
 def diagnosis_of():
     need("mappings")
-    # Go's compiler would starve the other programs.
-    with contextlib.suppress(Unavailable):
-        for program, _ in GO:
-            suite.build(program, VICTIMS)
     with ThreadPoolExecutor(5) as pool:
-        futures = {case: pool.submit(diagnose, *case) for case in GO + SCRIPTED}
+        futures = {case: pool.submit(diagnose, *case) for case in SCRIPTED}
 
         def result(*case):
             with or_skip():
@@ -52,43 +45,14 @@ def diagnosis_of():
         yield result
 
 
-@pytest.mark.parametrize("case", [("shop-go", "sessions"), ("shop-go-stripped", "quietly")], ids="-".join)
-def test_go_names_the_function_and_the_line_without_probes(diagnosis_of, case):
-    diagnosis = diagnosis_of(*case)
-    finding = first_finding(diagnosis)
-    frame = finding["stack"][finding["own_frame"]]
-    assert (diagnosis["runtime"], diagnosis["mode"], finding["area"]) == ("go", "passive", "heap")
-    assert (frame["function"], frame["line"]) == ("main.newBasket", shops.go_line("main.newBasket"))
-    assert os.path.basename(frame["file"]) == "shop.go" and functions(finding)[-2:] == ["main.serve", "main.main"]
-    assert re.fullmatch(r"global (main\.sessions|0x.* used in main\..*) \(map.*\)", finding["retained_by"] or ""), whole(diagnosis)
-    assert finding["rate_bytes_per_hour"] == pytest.approx(8192 * 1000 * 3600, rel=0.6)
-
-
-def test_goroutines_that_pile_up_name_their_go_statement(diagnosis_of):
-    finding, = (one for one in diagnosis_of("shop-go", "goroutines")["findings"] if one["area"] == "goroutines")
-    assert (finding["stack"][0]["function"], finding["stack"][0]["line"]) == ("main.serve", shops.go_line("main.serve"))
-
-
-def test_go_without_a_profile_names_the_holder_and_no_stack(diagnosis_of):
-    diagnosis = diagnosis_of("shop-go-unprofiled", "sessions")
-    assert "runtime/pprof" in missing(diagnosis)["Go heap profile"]
-    assert [(finding["retained_by"], finding["stack"]) for finding in diagnosis["findings"]] == [
-        ("global main.sessions (map[int][]uint8)", [])], whole(diagnosis)
-
-
 def test_garbage_between_two_collections_is_no_finding(diagnosis_of):
     assert diagnosis_of("cpython", "garbage")["findings"] == []
 
 
-@pytest.mark.parametrize("program", ["shop-go", "cpython", "php"])
+@pytest.mark.parametrize("program", ["cpython", "php"])
 def test_a_healthy_twin_gives_no_finding(diagnosis_of, program):
     diagnosis = diagnosis_of(program, "nothing")
     assert diagnosis["runtime"] and diagnosis["findings"] == [] and diagnosis["heap"] is None
-
-
-def test_a_slow_leak_in_go_is_left_to_a_longer_sample(diagnosis_of):
-    diagnosis = diagnosis_of("shop-go", "nothing")
-    assert diagnosis["next_duration_seconds"] == 600 and diagnosis["next_command"].endswith(" --duration 600s")
 
 
 @pytest.mark.parametrize("case", TRACED, ids="-".join)

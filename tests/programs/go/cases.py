@@ -15,7 +15,9 @@ SOURCE = Path(__file__).resolve().parent / "holders.go"
 VERSIONS = range(19, 28)
 BYTES_PER_SECOND, FILLED = 256 * 1100, 2000
 TOKEN_PREFIX = "secret-token-"
-BUILDS = {"plain": [], "stripped": ["-ldflags=-s -w", "-buildmode=pie"], "without DWARF": ["-ldflags=-w"]}
+STRIPPED, PROFILED = ["-ldflags=-s -w", "-buildmode=pie"], str(SOURCE.with_name("profiled.go"))
+BUILDS = {"plain": [], "stripped": STRIPPED, "without DWARF": ["-ldflags=-w"], "profiled": [PROFILED],
+          "profiled and stripped": [*STRIPPED, PROFILED]}
 
 
 def place(mark: str) -> str:

@@ -67,8 +67,12 @@ var (
 	sink      []byte
 )
 
+func newPayload() []byte {
+	return make([]byte, 1024) // inlined
+}
+
 //go:noinline
-func newRecord(id int) *Record { return &Record{id, make([]byte, 1024)} }
+func newRecord(id int) *Record { return &Record{id, newPayload()} }
 
 func token(id int) string { return "secret-token-" + strconv.Itoa(id) }
 

@@ -8,12 +8,8 @@ from tests.programs.processes import Unavailable
 from tests.programs.sampling import suite
 
 HERE = Path(__file__).resolve().parent
-SHOP, PROFILED = "../runtimes/shop.go", "../runtimes/profiled.go"
 EXTENSION = "libextension.so"
 suite.RECIPES.update({
-    "shop-go": ["go", "build", SHOP, PROFILED],
-    "shop-go-stripped": ["go", "build", "-ldflags=-s -w", "-buildmode=pie", SHOP, PROFILED],
-    "shop-go-unprofiled": ["go", "build", SHOP],
     "service-go": ["go", "build", "-ldflags=-s -w", "../runtimes/service.go"],
     EXTENSION: ["cc", "-O2", "-g", "-shared", "-fPIC", "../runtimes/extension.c"],
 })
@@ -34,9 +30,3 @@ def script(runtime: str, leak: str, directory: Path) -> list[str]:
 
 def compile_java(directory: Path) -> None:
     subprocess.run([installed("javac"), "-J-XX:TieredStopAtLevel=1", "-d", directory, HERE / "Shop.java"], check=True)
-
-
-def go_line(function: str) -> int:
-    """The line that a comment marks as this function's leak."""
-    lines = (HERE / "shop.go").read_text().splitlines()
-    return next(number for number, line in enumerate(lines, 1) if line.endswith(f"// leak: {function}"))

@@ -1,7 +1,7 @@
 #!/usr/bin/python3
-"""Runs the tests of Node.js's objects on each of the given programs, after `make`.
+"""Runs the tests of the objects of Node.js or of Go on each of the given programs, after `make`.
 
-    bench/node_versions.py /opt/node22/bin/node /opt/node24/bin/node
+    bench/runtime_versions.py /opt/node22/bin/node /opt/node24/bin/node /opt/go1.27/bin/go
 """
 import argparse
 import os
@@ -14,10 +14,13 @@ SOURCE = Path(__file__).resolve().parents[1]
 
 
 def passes(program: str, build: Path) -> bool:
-    version = subprocess.check_output([program, "--version"], text=True).strip()
-    command = ["make", "-s", "-C", str(build), "check-local", "ONLY=node_objects"]
+    runtime = "go" if Path(program).name == "go" else "node"
+    said = subprocess.check_output([program, "version" if runtime == "go" else "--version"], text=True)
+    version = re.findall(r"(?:go|v)\d\S+", said)[0]
+    command = [sys.executable, "-B", str(SOURCE / "tests/run.py"), "--build", str(build.resolve()),
+               "--only", f"{runtime}_objects"]
     result = subprocess.run(command, text=True, capture_output=True,
-                            env={**os.environ, "MEMFLOOR_TEST_NODE": os.path.abspath(program)})
+                            env={**os.environ, f"MEMFLOOR_TEST_{runtime.upper()}": os.path.abspath(program)})
     has_passed = result.returncode == 0 and not re.search(r"cannot be read", result.stdout)
     print(f"{'ok  ' if has_passed else 'FAIL'} {version:10} {program}", flush=True)
     if not has_passed:
@@ -27,7 +30,7 @@ def passes(program: str, build: Path) -> bool:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("programs", nargs="+",  metavar="NODE")
+    parser.add_argument("programs", nargs="+", metavar="PROGRAM")
     parser.add_argument("--build", type=Path, default=SOURCE / "build")
     args = parser.parse_args()
     sys.exit(not all([passes(program, args.build) for program in args.programs]))
