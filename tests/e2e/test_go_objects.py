@@ -139,6 +139,14 @@ def test_the_heap_command_gives_types_and_holders_but_no_data(programs):
     assert records == pytest.approx(cases.FILLED, rel=0.1) and profile["missing"] == []
 
 
+@pytest.mark.parametrize("build", BUILDS)
+def test_the_first_buckets_of_a_large_map_stand_for_all(programs, build):
+    holder = profile_of(programs[build], "wide")["holders"][0]
+    counts = sorted(row["count"] for row in holder["types"])
+    assert cases.LEAKS["map"].matches(holder["retained_by"].replace("main.keep, ", ""), build), holder
+    assert counts[-2:] == pytest.approx([50 * cases.FILLED] * 2, rel=0.15), holder
+
+
 def test_without_dwarf_a_global_keeps_its_name(programs):
     profile = profile_of(programs["without DWARF"], "map")
     assert profile["holders"][0]["retained_by"] == "global main.byID (map)"

@@ -1,5 +1,4 @@
 """`memfloor sample` on real interpreters."""
-import contextlib
 import os
 import re
 import resource
@@ -13,9 +12,8 @@ import pytest
 
 from abilities import need
 from harness import MIB, wait_for
-from sampling import (PASSIVE_SECONDS, SECONDS, VICTIMS, first_finding, functions, missing, offered, or_skip, printed,
+from sampling import (PASSIVE_SECONDS, SECONDS, VICTIMS, first_finding, functions, offered, or_skip, printed,
                       sample, suite, whole)
-from tests.programs.processes import Unavailable
 from tests.programs.runtimes import shops
 
 TRACED = [("cpython", "buffers"), ("node", "buffers")]

@@ -23,10 +23,6 @@ struct channel {
 	uint16_t element_bytes;
 };
 
-struct element {
-	uint64_t next, previous, list;
-};
-
 struct go_type *go_channel_element(struct go_heap *heap, const struct go_block *block)
 {
 	struct channel channel;
@@ -67,17 +63,9 @@ void go_emit_channel(struct go_heap *heap, const struct go_block *block)
 	(element->has_pointers ? go_end_entries : go_count_entries)(heap, channel.count);
 }
 
-bool go_is_list(struct go_heap *heap, uint64_t address)
-{
-	struct element root, first;
-	return go_read(heap, address, &root, sizeof root) && root.next && root.previous && !root.list &&
-	       go_read(heap, root.next, &first, sizeof first) && first.previous == address &&
-	       first.list == address;
-}
-
 bool go_is_list_element(struct go_heap *heap, const struct go_block *block, uint64_t mask)
 {
-	struct element element;
+	struct go_element element;
 	return block->bytes == GO_LIST_BYTES && mask == ELEMENT_MASK &&
 	       go_read(heap, block->address, &element, sizeof element) && element.list &&
 	       go_is_list(heap, element.list);
@@ -92,7 +80,7 @@ uint64_t go_list_bytes(struct go_heap *heap, uint64_t address)
 void go_emit_list(struct go_heap *heap, uint64_t address)
 {
 	uint64_t length = go_word(heap, address + LIST_LENGTH), at = go_word(heap, address);
-	struct element element;
+	struct go_element element;
 	for (uint64_t i = 0; i < MIN(length, MAX_LIST_LENGTH) && at != address &&
 	                     go_read(heap, at, &element, sizeof element) && element.list == address;
 	     i++, at = element.next) {

@@ -3,14 +3,11 @@
 
 #include "samplers/heaps/go/heap.h"
 
-enum { GO_LIST_BYTES = 48, GO_TRIE_ROOT = 16 };
-
 /* The type of its elements, or NULL if it is no channel. */
 struct go_type *go_channel_element(struct go_heap *heap, const struct go_block *block);
 uint64_t go_channel_bytes(struct go_heap *heap, const struct go_block *block);
 void go_emit_channel(struct go_heap *heap, const struct go_block *block);
 
-bool go_is_list(struct go_heap *heap, uint64_t address);
 /* `mask` has the block's pointers. */
 bool go_is_list_element(struct go_heap *heap, const struct go_block *block, uint64_t mask);
 uint64_t go_list_bytes(struct go_heap *heap, uint64_t address);

@@ -156,58 +156,35 @@ void go_dwarf_close(struct go_dwarf *dwarf)
 	hash_table_free(&dwarf->functions);
 }
 
-uint64_t go_dwarf_same_type(struct go_types *types, uint64_t key)
+static bool entry_of(const struct go_dwarf *dwarf, uint64_t key, Dwarf_Die *die)
 {
-	Dwarf_Die die;
-	Dwarf_Addr bias = 0;
-	if (!types->dwarf || !dwarf_offdie(types->dwarf, key & ~GO_OF_DWARF, &die))
-		return 0;
-	uint64_t kind = number_of(&die, AT_GO_KIND), descriptor = number_of(&die, AT_GO_RUNTIME_TYPE);
-	if (!kind && dwarf_tag(&die) == DW_TAG_typedef)
-		return type_key_of(&die, DW_AT_type);
-	dwfl_module_getdwarf(types->image->module.dwfl, &bias);
-	/* By the version and the linker, it is an offset among the descriptors or an address. */
-	const uint64_t candidates[] = { types->image->types + descriptor, descriptor + bias };
-	for (size_t i = 0; descriptor && i < ARRAY_SIZE(candidates); i++) {
-		const struct go_type *type =
-			candidates[i] & GO_OF_DWARF ? NULL : go_type_at(types, candidates[i]);
-		if (type &&
-		    (type->kind == kind || type->kind > GO_UNSAFE_POINTER ||
-		     (!type->kind && kind < GO_ARRAY)) &&
-		    (dwarf_bytesize(&die) < 0 || (uint64_t)dwarf_bytesize(&die) == type->bytes))
-			return candidates[i];
-	}
-	return 0;
+	return dwarf->dwarf && dwarf_offdie(dwarf->dwarf, key & ~GO_OF_DWARF, die);
 }
 
-bool go_dwarf_read_type(struct go_types *types, uint64_t key, struct go_type *type)
+bool go_dwarf_type(const struct go_dwarf *dwarf, uint64_t key, struct go_dwarf_type *out)
 {
 	Dwarf_Die die, inner;
-	if (!types->dwarf || !dwarf_offdie(types->dwarf, key & ~GO_OF_DWARF, &die))
+	if (!entry_of(dwarf, key, &die))
 		return false;
-	uint64_t kind = number_of(&die, AT_GO_KIND);
-	type->element_key = type_key_of(&die, kind == GO_SLICE ? AT_GO_ELEMENT : DW_AT_type);
+	uint64_t kind = number_of(&die, AT_GO_KIND),
+		 element = type_key_of(&die, kind == GO_SLICE ? AT_GO_ELEMENT : DW_AT_type);
 	if (dwarf_tag(&die) == DW_TAG_pointer_type)
-		kind = type->element_key ? GO_POINTER : GO_UNSAFE_POINTER;
-	type->kind = kind < GO_ARRAY || kind > GO_UNSAFE_POINTER ? GO_PLAIN : (enum go_kind)kind;
-	type->name = xstrndup(text_or(dwarf_diename(&die), "unnamed type"), GO_MAX_NAME_BYTES);
-	type->bytes = dwarf_bytesize(&die) >= 0 ? (uint64_t)dwarf_bytesize(&die)
-	                                        : (uint64_t)GO_WORD * (type->kind == GO_INTERFACE ? 2 : 1);
-	type->has_pointers = type->kind != GO_PLAIN;
-	type->has_methods = type->kind == GO_INTERFACE &&
-	                    dwarf_offdie(types->dwarf, type->element_key & ~GO_OF_DWARF, &inner) &&
-	                    text_equal(dwarf_diename(&inner), "runtime.iface");
-	if (type->kind != GO_ARRAY && type->kind != GO_POINTER && type->kind != GO_SLICE)
-		type->element_key = 0;
-	if (type->kind == GO_ARRAY)
-		type->has_pointers = go_type_element(types, type) && type->element->has_pointers;
-	if (type->kind != GO_STRUCT)
-		return true;
-	int code = dwarf_child(&die, &inner);
-	for (size_t i = 0; code == 0 && i < GO_MAX_FIELDS; i++, code = dwarf_siblingof(&inner, &inner))
-		go_type_add_field(
-			types, type, xstrndup(text_or(dwarf_diename(&inner), "_"), GO_MAX_NAME_BYTES),
-			number_of(&inner, DW_AT_data_member_location), type_key_of(&inner, DW_AT_type));
-	type->has_pointers = type->fields.count;
+		kind = element ? GO_POINTER : GO_UNSAFE_POINTER;
+	*out = (struct go_dwarf_type){ text_or(dwarf_diename(&die), "unnamed type"),
+		                       kind,
+		                       dwarf_bytesize(&die),
+		                       element,
+		                       number_of(&die, AT_GO_RUNTIME_TYPE),
+		                       kind == GO_INTERFACE && entry_of(dwarf, element, &inner) &&
+		                               text_equal(dwarf_diename(&inner), "runtime.iface") };
 	return true;
+}
+
+void go_dwarf_fields(const struct go_dwarf *dwarf, uint64_t key, go_field_visitor *visit, void *context)
+{
+	Dwarf_Die die;
+	int code = entry_of(dwarf, key, &die) ? dwarf_child(&die, &die) : -1;
+	for (size_t i = 0; code == 0 && i < GO_MAX_FIELDS; i++, code = dwarf_siblingof(&die, &die))
+		visit(context, text_or(dwarf_diename(&die), "_"), number_of(&die, DW_AT_data_member_location),
+		      type_key_of(&die, DW_AT_type));
 }

@@ -2,9 +2,38 @@
  */
 #pragma once
 
-#include "samplers/heaps/go/types.h"
+#include "samplers/hash_table.h"
+#include "samplers/heaps/go/image.h"
 
+/* As reflect numbers them. */
+enum go_kind {
+	GO_PLAIN,
+	GO_ARRAY = 17,
+	GO_CHANNEL,
+	GO_FUNCTION,
+	GO_INTERFACE,
+	GO_MAP,
+	GO_POINTER,
+	GO_SLICE,
+	GO_STRING,
+	GO_STRUCT,
+	GO_UNSAFE_POINTER,
+	/* Those of the standard library that are read as a whole. */
+	GO_LIST,
+	GO_SYNC_MAP,
+	GO_SYNC_ENTRY,
+	/* Made for objects that have no type of their own. */
+	GO_SIZED,
+	GO_CLOSURE,
+	GO_GOROUTINE,
+	GO_STATEMENT,
+	GO_TIMER,
+};
+
+enum { GO_MAX_DEPTH = 24, GO_MAX_NAME_BYTES = 160, GO_MAX_FIELDS = 1024 };
 enum { GO_MAX_PIECES = 3 };
+#define GO_OF_DWARF \
+	(UINT64_C(1) << 63) /* a type's key is this and an entry's offset, or a descriptor's address */
 
 struct go_dwarf {
 	Dwarf *dwarf; /* NULL if there is none, or too much */
@@ -30,6 +59,17 @@ void go_dwarf_locals(const struct go_dwarf *dwarf, uint64_t entry, uint64_t retu
                      uint64_t frame_end, go_local_visitor *visit, void *context);
 void go_dwarf_close(struct go_dwarf *dwarf);
 
-/* The key of a type that is to be read in this one's place, or 0. */
-uint64_t go_dwarf_same_type(struct go_types *types, uint64_t key);
-bool go_dwarf_read_type(struct go_types *types, uint64_t key, struct go_type *type);
+struct go_dwarf_type {
+	const char *name;
+	uint64_t kind;
+	int64_t bytes;        /* -1 if it is not given */
+	uint64_t element_key; /* or, without a kind, that of the type of which it is another name */
+	uint64_t descriptor;  /* by the version and the linker, an offset among the descriptors or an address;
+	                         or 0 */
+	bool has_methods;
+};
+
+typedef void go_field_visitor(void *context, const char *name, uint64_t offset, uint64_t type_key);
+
+bool go_dwarf_type(const struct go_dwarf *dwarf, uint64_t key, struct go_dwarf_type *out);
+void go_dwarf_fields(const struct go_dwarf *dwarf, uint64_t key, go_field_visitor *visit, void *context);

@@ -9,6 +9,7 @@
 #include "samplers/heaps/go/pacer.h"
 #include "samplers/heaps/go/spans.h"
 #include "samplers/heaps/go/timers.h"
+#include "samplers/heaps/go/views.h"
 
 #include <errno.h>
 #include <sys/param.h>
@@ -89,7 +90,7 @@ static int check(struct go_walk *walk, struct error *why)
 	if (go_pacer_locate(&heap->image, &walk->pacer, &(struct error){ 0 }) < 0)
 		walk->pacer = (struct go_pacer){ 0 };
 	go_dwarf_open(&heap->dwarf, &heap->image);
-	heap->types = (struct go_types){ &heap->image, heap->dwarf.dwarf };
+	heap->types = (struct go_types){ &heap->image, &heap->dwarf };
 	walk->is_checked = true;
 	return 0;
 }

@@ -1,7 +1,7 @@
 /* What the parts of the Go walker share during a trace. */
 #pragma once
 
-#include "samplers/heaps/go/dwarf.h"
+#include "samplers/heaps/go/types.h"
 #include "samplers/heaps/objects.h"
 #include "samplers/target/variables.h"
 
@@ -56,7 +56,7 @@ enum go_name_kind {
 	NAME_DEFERRED,
 	NAME_TIMERS
 };
-enum { GO_MAX_USERS = 3 };
+enum { GO_MAX_USERS = 3, GO_LIST_BYTES = 48, GO_TRIE_ROOT = 16 };
 
 struct go_variable {
 	uint64_t address;
@@ -123,16 +123,13 @@ uint64_t go_word(struct go_heap *heap, uint64_t address);
 bool go_skip_absent(struct go_heap *heap, uint64_t *address, uint64_t end);
 
 void go_emit(struct go_heap *heap, struct go_view view);
+struct go_view go_view_in(const struct managed_reference *reference);
 /* What is emitted next belongs to that entry. Those before it that had no reference are counted. */
 void go_start_entry(struct go_heap *heap, uint64_t entry);
 /* Counts up to that many in all. */
 void go_end_entries(struct go_heap *heap, uint64_t count);
 /* For a collection that has no pointers. */
 void go_count_entries(struct go_heap *heap, uint64_t count);
-
-/* Makes a reference point to the start of its object, or to nothing, and keeps its view. */
-void go_resolve(struct go_heap *heap, struct managed_reference *reference);
-struct go_view go_view_of(const struct go_heap *heap, uint64_t address);
 
 static inline uint16_t go_id(const struct go_type *type)
 {

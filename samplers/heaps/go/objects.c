@@ -2,6 +2,7 @@
 
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
+#include "samplers/heaps/go/buckets.h"
 #include "samplers/heaps/go/collections.h"
 #include "samplers/heaps/go/functions.h"
 #include "samplers/heaps/go/globals.h"
@@ -10,6 +11,7 @@
 #include "samplers/heaps/go/spans.h"
 #include "samplers/heaps/go/timers.h"
 #include "samplers/heaps/go/values.h"
+#include "samplers/heaps/go/views.h"
 
 #include <sys/param.h>
 

@@ -2,7 +2,6 @@
 
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
-#include "samplers/heaps/go/dwarf.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -51,9 +50,9 @@ static char *read_name(const struct go_image *image, uint64_t address, size_t sk
 	               : NULL;
 }
 
-/* Fields neither overlap nor stick out, so the work on a value is bounded by its size. */
-void go_type_add_field(struct go_types *types, struct go_type *type, char *name, uint64_t offset,
-                       uint64_t key)
+/* Fields neither overlap nor stick out, so the work on a value is bounded by its size. Takes over the name.
+ */
+static void add_field(struct go_types *types, struct go_type *type, char *name, uint64_t offset, uint64_t key)
 {
 	struct go_type *inner = go_type_at(types, key);
 	const struct go_field *last = type->fields.count ? &type->fields.items[type->fields.count - 1] : NULL;
@@ -99,9 +98,56 @@ static bool read_descriptor(struct go_types *types, uint64_t address, struct go_
 	     type->kind == GO_STRUCT && type->has_pointers && i < MIN(it.count, GO_MAX_FIELDS); i++) {
 		uint64_t field[3]; /* its name, its type and its offset */
 		if (go_image_read(image, it.fields + i * sizeof field, field, sizeof field))
-			go_type_add_field(types, type, read_name(image, field[0], 0), field[2], field[1]);
+			add_field(types, type, read_name(image, field[0], 0), field[2], field[1]);
 	}
 	return true;
+}
+
+struct struct_reading {
+	struct go_types *types;
+	struct go_type *type;
+};
+
+static void take_field(void *context, const char *name, uint64_t offset, uint64_t type_key)
+{
+	const struct struct_reading *reading = context;
+	add_field(reading->types, reading->type, xstrndup(name, GO_MAX_NAME_BYTES), offset, type_key);
+}
+
+static bool read_entry(struct go_types *types, uint64_t key, const struct go_dwarf_type *entry,
+                       struct go_type *type)
+{
+	type->kind = entry->kind < GO_ARRAY || entry->kind > GO_UNSAFE_POINTER ? GO_PLAIN
+	                                                                       : (enum go_kind)entry->kind;
+	type->name = xstrndup(entry->name, GO_MAX_NAME_BYTES);
+	type->bytes = entry->bytes >= 0 ? (uint64_t)entry->bytes
+	                                : (uint64_t)GO_WORD * (type->kind == GO_INTERFACE ? 2 : 1);
+	type->has_methods = entry->has_methods;
+	if (type->kind == GO_ARRAY || type->kind == GO_POINTER || type->kind == GO_SLICE)
+		type->element_key = entry->element_key;
+	if (type->kind == GO_STRUCT)
+		go_dwarf_fields(types->dwarf, key, take_field, &(struct struct_reading){ types, type });
+	type->has_pointers = type->kind == GO_STRUCT ? type->fields.count > 0
+	                     : type->kind == GO_ARRAY
+	                             ? go_type_element(types, type) && type->element->has_pointers
+	                             : type->kind != GO_PLAIN;
+	return true;
+}
+
+/* Only a descriptor has the layout of a map's buckets. */
+static struct go_type *descriptor_of(struct go_types *types, const struct go_dwarf_type *entry)
+{
+	const uint64_t candidates[] = { types->image->types + entry->descriptor,
+		                        entry->descriptor + types->dwarf->bias };
+	for (size_t i = 0; entry->descriptor && i < ARRAY_SIZE(candidates); i++) {
+		struct go_type *type = candidates[i] & GO_OF_DWARF ? NULL : go_type_at(types, candidates[i]);
+		if (type &&
+		    (type->kind == entry->kind || type->kind > GO_UNSAFE_POINTER ||
+		     (!type->kind && entry->kind < GO_ARRAY)) &&
+		    (entry->bytes < 0 || (uint64_t)entry->bytes == type->bytes))
+			return type;
+	}
+	return NULL;
 }
 
 static void recognise(struct go_type *type)
@@ -140,13 +186,17 @@ static void free_type(struct go_type *type)
 
 static struct go_type *read_type(struct go_types *types, uint64_t key)
 {
-	uint64_t same = key & GO_OF_DWARF ? go_dwarf_same_type(types, key) : 0;
-	if (same)
-		return go_type_at(types, same);
+	struct go_dwarf_type entry = { 0 };
+	if (key & GO_OF_DWARF && !go_dwarf_type(types->dwarf, key, &entry))
+		return NULL;
+	struct go_type *type = !entry.kind && entry.element_key ? go_type_at(types, entry.element_key)
+	                                                        : descriptor_of(types, &entry);
+	if (type)
+		return type;
 	size_t known = types->count;
-	struct go_type *type = add_type(types, key);
+	type = add_type(types, key);
 	bool is_read =
-		key & GO_OF_DWARF ? go_dwarf_read_type(types, key, type) : read_descriptor(types, key, type);
+		key & GO_OF_DWARF ? read_entry(types, key, &entry, type) : read_descriptor(types, key, type);
 	if (!is_read && types->count == known + 1)
 		free_type(types->items[--types->count]);
 	if (!is_read || type->bytes >= MAX_TYPE_BYTES)

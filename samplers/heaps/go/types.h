@@ -2,36 +2,7 @@
  * stripping leaves, or from DWARF for those that the linker has dropped. */
 #pragma once
 
-#include "samplers/hash_table.h"
-#include "samplers/heaps/go/image.h"
-
-/* As reflect numbers them. */
-enum go_kind {
-	GO_PLAIN,
-	GO_ARRAY = 17,
-	GO_CHANNEL,
-	GO_FUNCTION,
-	GO_INTERFACE,
-	GO_MAP,
-	GO_POINTER,
-	GO_SLICE,
-	GO_STRING,
-	GO_STRUCT,
-	GO_UNSAFE_POINTER,
-	/* Those of the standard library that are read as a whole. */
-	GO_LIST,
-	GO_SYNC_MAP,
-	GO_SYNC_ENTRY,
-	/* Made for objects that have no type of their own. */
-	GO_SIZED,
-	GO_CLOSURE,
-	GO_GOROUTINE,
-	GO_STATEMENT,
-	GO_TIMER,
-};
-
-enum { GO_MAX_DEPTH = 24, GO_MAX_NAME_BYTES = 160, GO_MAX_FIELDS = 1024 };
-#define GO_OF_DWARF (UINT64_C(1) << 63) /* a key is this and an entry's offset, or a descriptor's address */
+#include "samplers/heaps/go/dwarf.h"
 
 struct go_field {
 	char *name;
@@ -60,7 +31,7 @@ struct go_type {
 /* Start from { image, dwarf }. */
 struct go_types {
 	const struct go_image *image;
-	Dwarf *dwarf;
+	const struct go_dwarf *dwarf;
 	struct go_type **items;
 	size_t count, capacity;
 	struct hash_table by_key;
@@ -76,7 +47,4 @@ const struct go_field *go_type_field(const struct go_type *type, const char *nam
 /* The same for the same arguments. */
 struct go_type *go_type_make(struct go_types *types, enum go_kind kind, const char *name,
                              const uint64_t *code, size_t code_count);
-/* For the readers of types. Takes over the name. */
-void go_type_add_field(struct go_types *types, struct go_type *type, char *name, uint64_t offset,
-                       uint64_t key);
 void go_types_free(struct go_types *types);

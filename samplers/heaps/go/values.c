@@ -1,7 +1,6 @@
 #include "samplers/heaps/go/values.h"
 
-#include "samplers/heaps/go/collections.h"
-#include "samplers/heaps/go/maps.h"
+#include "samplers/heaps/go/buckets.h"
 
 #include <sys/param.h>
 
@@ -143,6 +142,14 @@ static struct go_type *dynamic_type(struct go_heap *heap, uint64_t word)
 		return NULL;
 	struct go_type *type = go_type_at(&heap->types, word);
 	return type ? type : go_type_of_table(&heap->types, word);
+}
+
+bool go_is_list(struct go_heap *heap, uint64_t address)
+{
+	struct go_element root, first;
+	return go_read(heap, address, &root, sizeof root) && root.next && root.previous && !root.list &&
+	       go_read(heap, root.next, &first, sizeof first) && first.previous == address &&
+	       first.list == address;
 }
 
 uint64_t go_emit_untyped(struct go_heap *heap, const struct go_source *source, uint64_t address)

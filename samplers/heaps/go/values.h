@@ -9,6 +9,13 @@ void go_emit_value(struct go_heap *heap, struct go_type *type, uint64_t address)
 void go_emit_any(struct go_heap *heap, uint64_t address);
 void go_emit_slice(struct go_heap *heap, const struct go_type *type, struct go_slice slice);
 
+/* The start of a list.Element, and so of a list.List. */
+struct go_element {
+	uint64_t next, previous, list;
+};
+
+bool go_is_list(struct go_heap *heap, uint64_t address);
+
 /* Where a pointer of no known type lies. */
 struct go_source {
 	struct go_range bounds; /* of the words that may belong with it */

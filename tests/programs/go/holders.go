@@ -132,6 +132,10 @@ func keep(holder string, id int) {
 		for i := 0; i < 32; i++ {
 			put(counts, 32*id+i, i)
 		}
+	case "wide":
+		for i := 0; i < 50; i++ {
+			put(byID, 50*id+i, &Record{i, make([]byte, 64)})
+		}
 	case "field":
 		server.store.index.byName[token(id)] = newRecord(id)
 		if heals {
