@@ -143,7 +143,7 @@ def test_the_heap_command_gives_types_and_holders_but_no_data(programs):
 def test_the_first_buckets_of_a_large_map_stand_for_all(programs, build):
     holder = profile_of(programs[build], "wide")["holders"][0]
     counts = sorted(row["count"] for row in holder["types"])
-    assert cases.LEAKS["map"].matches(holder["retained_by"].replace("main.keep, ", ""), build), holder
+    assert re.fullmatch(r"global (main\.wide|0x.*) \(map.*\)", holder["retained_by"]), holder
     assert counts[-2:] == pytest.approx([50 * cases.FILLED] * 2, rel=0.15), holder
 
 

@@ -55,5 +55,5 @@ int go_layout_find(struct go_layout *layout, const char *version, struct error *
 		return 0;
 	}
 	return minor ? error_set(err, -ENOTSUP, "the layouts of Go 1.%lu are not known", minor)
-	             : error_set(err, -ENOTSUP, "the program does not give its version of Go");
+	             : error_set(err, -ENOTSUP, "it is older than Go 1.18, or hides its version");
 }

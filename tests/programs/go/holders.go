@@ -49,6 +49,7 @@ var (
 	heals     = os.Args[1] == "heal"
 	records   []*Record
 	byID      = map[int]*Record{}
+	wide      = map[int]*Record{}
 	values    = map[int]Record{}
 	counts    = map[int]int{}
 	server    = &Server{"shop", &Store{}, &Journal{}}
@@ -134,7 +135,7 @@ func keep(holder string, id int) {
 		}
 	case "wide":
 		for i := 0; i < 50; i++ {
-			put(byID, 50*id+i, &Record{i, make([]byte, 64)})
+			put(wide, 50*id+i, &Record{i, make([]byte, 64)})
 		}
 	case "field":
 		server.store.index.byName[token(id)] = newRecord(id)
