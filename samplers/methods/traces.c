@@ -102,12 +102,17 @@ static void step_traces(struct session *session, double now_s)
 	                                        : session_is_due(session, ROUTE_OBJECTS, now_s)))
 		return;
 	double began_s = clock_thread_cpu_s();
+	bool is_first = !session->trace.model;
 	session_read_layout(session, true);
 	int code = take_trace(session, heap, &route->why);
 	/* A runtime that is still starting, or was met in a collection, may be read the next time. */
 	route->failures = code < 0 ? route->failures + 1 : 0;
 	route->code = code == -EAGAIN && route->failures < MAX_FAILURES ? 0 : code;
-	session_space(session, ROUTE_OBJECTS, now_s, clock_thread_cpu_s() - began_s, SHARE, WINDOW_TRACES);
+	/* What is read only once must not leave too little for the traces that a proof takes. */
+	double setup_s = is_first ? fmin(session->trace.setup_s, SHARE * session_budget_s(session)) : 0;
+	session_space(session, ROUTE_OBJECTS, now_s, clock_thread_cpu_s() - began_s - setup_s, SHARE,
+	              WINDOW_TRACES);
+	route->spent_s -= setup_s;
 }
 
 static void close_traces(struct session *session)

@@ -1,6 +1,7 @@
 #include "samplers/trace/trace.h"
 
 #include "lib/base/alloc.h"
+#include "lib/base/clock.h"
 #include "samplers/graph/census.h"
 #include "samplers/trace/entries.h"
 
@@ -403,7 +404,9 @@ int trace_run(struct trace *trace, unsigned detail, struct error *why)
 	trace->is_estimate = trace->is_truncated = false;
 	trace->cache.size = CACHE_PAGES;
 	page_cache_clear(&trace->cache);
+	double began_s = clock_thread_cpu_s();
 	int code = trace->model->begin(trace->heap, &trace->cache, why);
+	trace->setup_s = trace->setup_s > 0 ? trace->setup_s : clock_thread_cpu_s() - began_s;
 	if (code < 0)
 		return code;
 	trace->model->roots(trace->heap, take_root, &walk);

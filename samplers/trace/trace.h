@@ -36,6 +36,7 @@ struct trace {
 	struct page_cache cache;
 	struct traced *items;
 	size_t count, capacity;
+	double setup_s;    /* of CPU, that the first `begin` took, as for debug information */
 	bool is_estimate;  /* some collection was sampled */
 	bool is_cut;       /* a linked list or a tree was not followed to its end, but all else was */
 	bool is_truncated; /* there were too many objects for this detail */

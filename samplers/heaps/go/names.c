@@ -209,7 +209,7 @@ static void add_nameless(struct buffer *text, const struct go_image *image,
 	for (size_t i = 0; i < GO_MAX_USERS; i++) {
 		SCOPED char *user = go_function_name(image, variable->users[i]);
 		if (user && (!is_initialiser(user) || !variable->users[1]))
-			buffer_printf(text, "%s%s", named++ ? ", " : " used in ", user);
+			buffer_printf(text, "%s%s", named++ ? ", " : " used in ", path_base(user));
 	}
 }
 
