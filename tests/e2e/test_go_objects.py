@@ -77,7 +77,8 @@ def test_the_holder_is_named(investigations, name, build):
     if build == "plain" or leak.holder == leak.stripped:
         assert finding["summary"].startswith(leak.subject), said
         assert 0.5 < finding["rate_bytes_per_hour"] / 3600 / cases.BYTES_PER_SECOND < 2, said
-    assert (finding["area"], functions(finding)) == (("goroutines", ["main.fetch"]) if name == "goroutines" else ("heap", []))
+    expected = ("goroutines", ["main.fetch"]) if name == "goroutines" else ("heap", [])
+    assert (finding["area"], functions(finding)) == expected
     assert cases.TOKEN_PREFIX not in stored
 
 
@@ -159,7 +160,8 @@ def test_a_stripped_program_says_what_is_missing(programs):
 
 def test_an_unknown_version_declines_and_says_why(programs, tmp_path):
     program = tmp_path / "holders"
-    program.write_bytes(re.sub(rb"(\xff Go buildinf:.{19}go1\.)\d\d", rb"\g<1>99", programs["plain"].read_bytes(), flags=re.S))
+    version = re.compile(rb"(\xff Go buildinf:.{19}go1\.)\d\d", re.S)
+    program.write_bytes(version.sub(rb"\g<1>99", programs["plain"].read_bytes()))
     program.chmod(0o755)
     profile = profile_of(program, "map")
     assert missing(profile)[ROUTE] == "the layouts of Go 1.99 are not known" and not profile["holders"]

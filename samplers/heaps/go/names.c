@@ -71,6 +71,8 @@ static struct stack_frame_list frames_of(const struct go_image *image, const uin
 static char *wait_text(const struct go_image *image, const uint64_t *code, size_t count)
 {
 	struct stack_frame_list frames = frames_of(image, code, count);
+	if (!frames.count)
+		return xstrdup("running");
 	size_t own = go_own_frame(image, &frames);
 	const char *words = NULL;
 	for (size_t i = 0; i < own; i++)
@@ -80,9 +82,8 @@ static char *wait_text(const struct go_image *image, const uint64_t *code, size_
 			                : words;
 	/* A library may wait on a channel of its own. */
 	const char *callee = own ? text_or(frames.items[own - 1]->function, "") : NULL;
-	SCOPED char *place = frames.count ? frame_text(frames.items[own]) : NULL;
-	char *text = !place    ? xstrdup("running")
-	             : !callee ? xasprintf("blocked in %s", place)
+	SCOPED char *place = frame_text(frames.items[own]);
+	char *text = !callee ? xasprintf("blocked in %s", place)
 	             : words && text_after(callee, "runtime.")
 	                     ? xasprintf("blocked %s in %s", words, place)
 	                     : xasprintf("blocked on %s in %s", callee, place);

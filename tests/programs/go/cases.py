@@ -16,8 +16,8 @@ VERSIONS = range(19, 28)
 BYTES_PER_SECOND, FILLED = 256 * 1100, 2000
 TOKEN_PREFIX = "secret-token-"
 STRIPPED, PROFILED = ["-ldflags=-s -w", "-buildmode=pie"], str(SOURCE.with_name("profiled.go"))
-BUILDS = {"plain": [], "stripped": STRIPPED, "without DWARF": ["-ldflags=-w"], "profiled": [PROFILED],
-          "profiled and stripped": [*STRIPPED, PROFILED]}
+BUILDS: dict[str, list[str]] = {"plain": [], "stripped": STRIPPED, "without DWARF": ["-ldflags=-w"],
+                                "profiled": [PROFILED], "profiled and stripped": [*STRIPPED, PROFILED]}
 
 
 def place(mark: str) -> str:
@@ -40,15 +40,18 @@ class Leak:
 
 
 KEPT, RECORDS, TIMERS = "global 0x… used in …main.keep…", "[]*main.Record", "the runtime's timers (never stopped)"
-WORKER, STARTER = f"a goroutine started by main.main ({place('worker')})", f"main.fetch (go statement at {place('started')})"
+WORKER = f"a goroutine started by main.main ({place('worker')})"
+STARTER = f"main.fetch (go statement at {place('started')})"
 DEFERRED = "the main goroutine → its deferred calls (defer in a loop)"
 LEAKS = {
     "slice": Leak(f"global main.records ({RECORDS})", "global 0x… used in main.collect, main.keep (…)"),
     "map": Leak("global main.byID (map[int]*main.Record)", "global 0x… used in main.remember (map)"),
     "values": Leak("global main.values (map[int]main.Record)", f"{KEPT} (map)"),
     "counts": Leak("global main.counts (map[int]int)", f"{KEPT} (map)", "global main.counts"),
-    "field": Leak("global main.server → store.index.byName (map[string]*main.Record)", f"{KEPT} → field+16.field+24 (map)"),
-    "interface": Leak("global main.server → journal.lines ([]string)", f"{KEPT} → field+32.lines ([]string)", "Strings"),
+    "field": Leak("global main.server → store.index.byName (map[string]*main.Record)",
+                  f"{KEPT} → field+16.field+24 (map)"),
+    "interface": Leak("global main.server → journal.lines ([]string)",
+                      f"{KEPT} → field+32.lines ([]string)", "Strings"),
     "shards": Leak("global main.shards[*].items (map[int]*main.Record)", f"{KEPT} (map)"),
     "syncmap": Leak("global main.sessions (sync.Map)", f"{KEPT} (…ap)"),
     "list": Leak("global main.queue (list.List)", f"{KEPT} (list.List)"),
@@ -62,7 +65,8 @@ LEAKS = {
                      f"{KEPT} → children (map[context.canceler]struct {{}})", "Contexts that were never cancelled"),
     # Since Go 1.23 the collector frees a ticker that nothing waits for.
     "tickers": Leak(TIMERS, TIMERS, "time.Ticker objects", last_version=22),
-    "goroutines": Leak(STARTER, STARTER, f"Goroutines blocked sending to a channel in main.deliver ({place('blocked')})"),
+    "goroutines": Leak(STARTER, STARTER,
+                       f"Goroutines blocked sending to a channel in main.deliver ({place('blocked')})"),
     "worker": Leak(f"{WORKER} → main.collect's local pending ({RECORDS})", f"{WORKER} → a local of main.collect (…)"),
     "local": Leak("the main goroutine → …main.main… (map…)", "the main goroutine → a local of main.main (map)", ""),
     "defer": Leak(DEFERRED, DEFERRED, "Closures of main.main.func"),
@@ -100,5 +104,5 @@ def catch_up(process: Process) -> None:
 
 @contextlib.contextmanager
 def service(program: Path, mode: str, *holders: str) -> Iterator[Process]:
-    with suite.serving([program, mode, *holders], stdin=subprocess.PIPE) as process:
+    with suite.serving([str(program), mode, *holders], stdin=subprocess.PIPE) as process:
         yield process
