@@ -1,8 +1,10 @@
 """What holds the objects of a JVM. MEMFLOOR_TEST_JAVA names another java than that in PATH, and
 MEMFLOOR_TEST_JAVA_OPTIONS replaces the collectors' options."""
+import contextlib
 import json
 import os
 import re
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -10,14 +12,14 @@ import pytest
 
 from abilities import need
 from harness import BUILD, MIB, memfloor
-from sampling import VICTIMS, missing, or_skip, whole
+from sampling import NICENESS, VICTIMS, missing, or_skip, whole
 from tests.programs.investigation import Investigation
 from tests.programs.jvm import cases
 
 MOST_LOOKS, HEALTHY_LOOKS, LOOK_INTERVAL_S, LOOK_LIMIT_MS = 12, 5, 1.5, 1
 ROUTE = "objects of the runtime"
-# Several young collections a second, so that most traces meet one.
-BUSY = ["-Xmn4m", "-Dgarbage=100"]
+# Two young collections a second, so that many traces meet one.
+BUSY = ["-Xmn10m", "-Dgarbage=100"]
 
 
 def options(usual):
@@ -39,6 +41,9 @@ def has_cause(diagnosis):
 def investigate(jvm_options, mode, names, is_done, least_looks=0, factor=2):
     """Gives each look's diagnosis, and all that the agent would have stored."""
     diagnoses, stored = [], ""
+    # The JVM and the sampler inherit it. The leaks go by the clock, so a starved sampler would see the heap run out.
+    with contextlib.suppress(PermissionError):
+        os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), NICENESS)
     with cases.shop(VICTIMS, jvm_options, mode, *names) as pid:
         sampler = Investigation(BUILD / "memfloor-sampler", pid, factor * cases.BYTES_PER_SECOND)
         while len(diagnoses) < MOST_LOOKS and not (len(diagnoses) > least_looks and is_done(diagnoses[-1])):

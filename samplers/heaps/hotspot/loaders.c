@@ -86,7 +86,9 @@ static int verify(struct hotspot_heap *heap, struct error *why)
 {
 	const struct hotspot_loader *boot =
 		heap->loaders.count ? &heap->loaders.items[heap->loaders.count - 1] : NULL;
-	if (heap->is_torn || !boot || boot->scope != LOADER_PERMANENT || boot->object.id)
+	if (heap->is_torn)
+		return hotspot_moves_end(heap, why);
+	if (!boot || boot->scope != LOADER_PERMANENT || boot->object.id)
 		return error_set(why, -EAGAIN, "its class loaders changed while they were read");
 	uint64_t class = first_class(heap, boot);
 	for (int i = 0; i < FEW_LOADERS && class; i++, class = next_class(heap, class)) {
@@ -102,6 +104,8 @@ static int verify(struct hotspot_heap *heap, struct error *why)
 int hotspot_loaders_read(struct hotspot_heap *heap, struct error *why)
 {
 	const struct hotspot_entries *at = &heap->layout->at;
+	/* The newest may be younger than the copy of its page. */
+	page_cache_clear(heap->cache);
 	for (uint64_t data = hotspot_native(heap, at->loaders, WORD);
 	     data && heap->loaders.count < MAX_LOADERS &&
 	     hash_table_get(&heap->loaders.index, data) == NO_INDEX;

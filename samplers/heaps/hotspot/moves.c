@@ -11,7 +11,8 @@
 enum {
 	MAX_SPACES = 1 << 16,
 	MAX_MOVING = 500000,
-	MAX_WORK = 400000000, /* in reads from the cache */
+	MAX_WORK = 400000000,  /* in reads from the cache */
+	LEAST_WORK = 20000000, /* and one more for each byte that the heap may have */
 	MISS_WORK = 100,
 	MAX_WAITS = 1500,
 	MAX_RELOCATIONS = 8, /* in a row, each overtaken by the next collection */
@@ -346,7 +347,7 @@ static int say_torn(struct error *why)
 
 int hotspot_moves_begin(struct hotspot_heap *heap, struct error *why)
 {
-	heap->work_left = MAX_WORK;
+	heap->work_left = LEAST_WORK + (int64_t)MIN(heap->layout->heap_bytes, MAX_WORK - LEAST_WORK);
 	for (int tries = 0; tries < MAX_RELOCATIONS && await_collection(heap); tries++) {
 		read_spaces(heap);
 		if (!has_collected(heap))

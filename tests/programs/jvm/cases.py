@@ -75,7 +75,7 @@ def classes(directory: Path) -> Path:
 
 @contextlib.contextmanager
 def shop(directory: Path, options: list[str], mode: str, *names: str) -> Iterator[int]:
-    command = [java(), "-Xlog:disable", "-XX:-UsePerfData", "-Xmx700m", *options, "-cp", str(classes(directory)),
+    command = [java(), "-Xlog:disable", "-XX:-UsePerfData", "-Xmx1200m", *options, "-cp", str(classes(directory)),
                "Shop", mode, str(STEPS_PER_SECOND), *names]
     with suite.serving(command, stdin=subprocess.PIPE) as process:
         yield process.pid
