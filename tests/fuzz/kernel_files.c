@@ -150,7 +150,7 @@ static void inspect(const struct host *host, int process_fd)
 	struct size_tally tally = { 0 };
 	struct residency residency;
 	if (residency_measure(host->proc_fd, process_fd, &residency) == 0)
-		regions_tally(&residency.smaps, &tally);
+		regions_tally(&residency.smaps, false, &tally);
 	rlimits_read(host->proc_fd, host->sys_fd, PID, (struct task_counts){ 1, 2 });
 	pools_read_slab(host->proc_fd, host->sys_fd, &tally);
 	pools_read_vmalloc(host->proc_fd, &tally);
