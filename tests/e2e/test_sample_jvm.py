@@ -64,7 +64,7 @@ CASES = {
                   {"namespaces": CONTAINER, "inside": STRANGER}),
     "rootless": ("sessions", ["-Xrs", "-XX:+UseZGC"],
                  {"outside": STRANGER, "namespaces": ["--user", "--map-root-user", *CONTAINER]}),
-    "classes": ("classes", [], {}),
+    "classes": ("classes", ["-XX:+UseShenandoahGC"], {}),
     "buffers": ("buffers", ["-XX:+UseShenandoahGC"], {}),
     "inflaters": ("inflaters", ["-XX:+UseShenandoahGC"], {}),
 }
