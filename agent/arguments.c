@@ -1,7 +1,7 @@
 #include "agent/arguments.h"
 
 #include "collectors/collector.h"
-#include "lib/base/text.h"
+#include "lib/config/settings.h"
 
 #include <string.h>
 
@@ -31,10 +31,9 @@ static int take_interval(const char *text, struct error *err)
 static int take_setting(const char *assignment, struct error *err)
 {
 	config_arguments_add(&settings, NULL, assignment);
-	if (text_after(assignment, "alerts.webhook=") || text_after(assignment, "alerts.headers=")) {
-		char *value = strchr((char *)assignment, '=') + 1;
-		memset(value, '*', strlen(value));
-	}
+	char *equals = strchr((char *)assignment, '=');
+	if (equals && settings_is_secret(assignment, (size_t)(equals - assignment)))
+		memset(equals + 1, '*', strlen(equals + 1));
 	return 0;
 }
 

@@ -59,7 +59,9 @@ static int test_channels(const struct store *store, struct agent_status **status
 		return code;
 	SCOPED_RECORD struct alerts_status *before = record_retain((*status)->alerts);
 	if (!count_untested(before, before))
-		return error_set(err, -ENOENT, "the agent has neither alerts.webhook nor alerts.command");
+		return error_set(err, -ENOENT,
+		                 "the agent has nowhere to send alerts; set alerts.slack, alerts.teams, "
+		                 "alerts.pagerduty, alerts.webhook or alerts.command");
 	double timeout_ms = before->timeout_seconds * SECOND_MS;
 	int64_t began_ms = clock_awake_ms();
 	code = client_order(store, "/test-alert", err);
@@ -80,7 +82,7 @@ static int run(const struct store *store, char **operands)
 }
 
 static const struct usage_option options[] = {
-	{ "json", NULL, "one JSON object for each of the two", .flag = &as_json },
+	{ "json", NULL, "one JSON object for each channel", .flag = &as_json },
 	SOURCE_OPTIONS,
 	{ 0 },
 };
@@ -88,8 +90,8 @@ static const struct usage_option options[] = {
 static const struct usage usage = {
 	.name = "memfloor test-alert",
 	.synopsis = "[OPTION]...",
-	.description = "Have the running agent send one alert with the event 'test' to its webhook and its "
-		       "command. The exit status is 1 if either fails. For root and the store's owner.",
+	.description = "Have the running agent send one alert with the event 'test' to each of its channels. "
+		       "The exit status is 1 if any fails. For root and the store's owner.",
 	.options = options,
 	.examples = WORDS("memfloor test-alert"),
 };

@@ -76,7 +76,14 @@ escalation:
 #    ignore: true
 
 alerts:
-  # Each alert is posted here as JSON. Try it with `memfloor test-alert`.
+  # Set any number of these five, and try them with `memfloor test-alert`.
+  # The URL of an incoming webhook of Slack, and of a workflow's webhook in Teams.
+  slack: off
+  teams: off
+  # An integration key for Events API v2.
+  pagerduty: off
+  #pagerduty_url: https://events.eu.pagerduty.com
+  # Each alert is posted here as JSON.
   webhook: off
   #headers: ["Authorization: Bearer TOKEN"]
   #ca_file: /etc/memfloor/ca.pem

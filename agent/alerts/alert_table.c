@@ -1,6 +1,7 @@
 #include "agent/alerts/alert_table.h"
 
 #include "lib/base/alloc.h"
+#include "lib/base/text.h"
 #include "lib/render/record_json.h"
 
 /* A suspect far from any limit is not worth a message at any threshold. */
@@ -68,8 +69,10 @@ static void notify_of_changes(struct alert_table *table, struct alert *alert,
 	if (!alert_source_pages(primary, rules->threshold) ||
 	    (primary->was_oom_killed ? alert->has_reported_kill : !is_new && severity <= alert->severity))
 		return;
-	if (is_new)
+	if (is_new) {
 		alert->first_incident_id = primary->incident_id;
+		alert->host = text_copy(rules->host);
+	}
 	alert->severity = severity;
 	alert->has_reported_kill |= primary->was_oom_killed;
 	table->has_changed = true;
@@ -108,6 +111,7 @@ static struct primary_selection *select_primaries(struct alert_table *table,
 static void alert_free(struct alert *alert)
 {
 	free(alert->service);
+	free(alert->host);
 	record_release(alert->record);
 }
 
@@ -161,11 +165,12 @@ json_t *alert_table_save(const struct alert_table *table)
 	json_t *saved = json_array();
 	for (const struct alert *alert = table->items; alert < table->items + table->count; alert++) {
 		SCOPED_RECORD struct incident *brief = incident_abridge(record_copy(alert->record));
-		json_array_append_new(saved, json_pack("{ss sI sI si sb so}", "service", alert->service,
-		                                       "first", (json_int_t)alert->first_incident_id,
-		                                       "latest", (json_int_t)alert->incident_id, "severity",
-		                                       alert->severity, "killed", alert->has_reported_kill,
-		                                       "incident", json_of_record(brief)));
+		json_array_append_new(
+			saved,
+			json_pack("{so so sI sI si sb so}", "service", json_text(alert->service), "host",
+		                  json_text(alert->host), "first", (json_int_t)alert->first_incident_id,
+		                  "latest", (json_int_t)alert->incident_id, "severity", alert->severity,
+		                  "killed", alert->has_reported_kill, "incident", json_of_record(brief)));
 	}
 	return saved;
 }
@@ -185,8 +190,14 @@ void alert_table_restore(struct alert_table *table, const json_t *saved, int64_t
 		SCOPED_RECORD struct incident *incident = RECORD_OF_JSON(incident, record);
 		if (incident_is_valid(incident))
 			*ARRAY_PUSH(table) = (struct alert){
-				xstrdup(service),       first, severity, killed, now_ms, latest,
-				record_retain(incident)
+				xstrdup(service),
+				first,
+				severity,
+				killed,
+				now_ms,
+				latest,
+				record_retain(incident),
+				.host = text_copy(json_text_at(json_array_get(saved, i), "host", NULL))
 			};
 	}
 }

@@ -31,6 +31,7 @@ struct alert {
 	struct incident *record;
 	bool incident_is_closed;
 	int siblings;
+	char *host; /* its name at the opening, which is part of the key; NULL if unknown */
 };
 
 /* Start from { 0 }. */
@@ -45,6 +46,7 @@ struct alert_rules {
 	int64_t linger_ms; /* an alert outlasts its incidents by this, so that a successor is no news */
 	void (*notify)(void *context, enum alert_event event, const struct alert *alert);
 	void *context;
+	const char *host;
 };
 
 bool alert_source_pages(const struct alert_source *source, enum severity threshold);

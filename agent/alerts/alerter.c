@@ -8,6 +8,7 @@
 #include "lib/render/record_json.h"
 
 #include <inttypes.h>
+#include <sys/utsname.h>
 
 /* Five minutes by default. */
 enum { LINGER_SHARE_OF_MIN_DURATION = 4 };
@@ -25,7 +26,7 @@ void alerter_init(struct alerter *alerter, const json_t *saved, int64_t now_ms)
 	alert_table_restore(&alerter->table, json_object_get(saved, "open"), now_ms);
 	for (enum channel_kind kind = 0; kind < CHANNEL_COUNT; kind++) {
 		SCOPED_LIST struct message_list waiting = { 0 };
-		records_add_json(&waiting, message_type(), json_object_get(saved, channel_names[kind]));
+		records_add_json(&waiting, message_type(), json_object_get(saved, channel_name(kind)));
 		alerter->channels[kind].kind = kind;
 		for (size_t i = 0; i < waiting.count; i++)
 			if ((int)waiting.items[i]->event != NO_CHOICE)
@@ -49,12 +50,14 @@ static const struct process *process_of(const struct alert *alert, const struct 
 	return process && process->start_ticks == subject->start_ticks ? process : NULL;
 }
 
-static void notify(void *context, enum alert_event event, const struct alert *alert)
+/* `is_in_table` says that a `closed` will come under the same key, or that this is it. */
+static void tell(const struct alerter_round *round, enum alert_event event, const struct alert *alert,
+                 bool is_in_table)
 {
-	const struct alerter_round *round = context;
 	SCOPED_RECORD struct message *message =
 		message_new(alert->record, event, alert->severity, round->tracker->sample->time_ms);
-	message->alert = xasprintf("%s/%s/%" PRId64, message->host, alert->service, alert->first_incident_id);
+	message->alert = xasprintf("%s/%s/%" PRId64, text_or(alert->host, message->host), alert->service,
+	                           alert->first_incident_id);
 	message->siblings = alert->siblings;
 	SCOPED char *text = xasprintf("alert for %s: %s, %s", alert->service, alert_event_names[event],
 	                              severity_names[alert->severity]);
@@ -62,9 +65,15 @@ static void notify(void *context, enum alert_event event, const struct alert *al
 	sample_add_event(round->tracker->sample, EVENT_ALERT, process_of(alert, round->tracker->sample),
 	                 text);
 	for (enum channel_kind kind = 0; kind < CHANNEL_COUNT; kind++)
-		if (channel_is_on(&round->alerter->channels[kind], &round->tracker->host->config->alerts))
+		if (channel_is_on(&round->alerter->channels[kind], &round->tracker->host->config->alerts) &&
+		    channel_takes(&round->alerter->channels[kind], event, is_in_table))
 			channel_post(&round->alerter->channels[kind], message, round->tracker->sample,
 			             round->now_ms);
+}
+
+static void notify(void *context, enum alert_event event, const struct alert *alert)
+{
+	tell(context, event, alert, true);
 }
 
 static struct alert_source source_of(const struct tracked_incident *incident,
@@ -80,8 +89,9 @@ static struct alert_source source_of(const struct tracked_incident *incident,
 		.severity = incident->severity,
 		.seconds_to_kill = incident->seconds_to_kill,
 		.is_closed = incident->is_closed,
-		.was_oom_killed =
-			incident->record->outcome == OUTCOME_OOM_KILLED || incident->has_lost_member_to_oom,
+		.was_oom_killed = incident->record->outcome == OUTCOME_OOM_KILLED ||
+		                  incident->record->outcome == OUTCOME_HEAP_EXHAUSTED ||
+		                  incident->has_lost_member_to_oom,
 		.is_contained = incident->record->contained,
 		.is_muted = is_unconfirmed || silences_find(silences, service, false),
 		.record = incident->record,
@@ -99,11 +109,16 @@ static void tell_follow_up(struct alerter_round *round, const struct tracked_inc
 	bool is_fixed = record->follow_up->result == FOLLOW_UP_FIXED;
 	if (!record->alerted || silences_find(silences, alert.service, false))
 		return;
-	for (size_t i = 0; i < table->count; i++)
-		if (text_equal(table->items[i].service, alert.service))
-			alert.first_incident_id = table->items[i].first_incident_id;
+	bool is_in_table = false;
+	for (size_t i = 0; i < table->count; i++) {
+		if (!text_equal(table->items[i].service, alert.service))
+			continue;
+		is_in_table = true;
+		alert.first_incident_id = table->items[i].first_incident_id;
+		alert.host = table->items[i].host;
+	}
 	alert.severity = is_fixed ? SEVERITY_INFO : alert.severity;
-	notify(round, is_fixed ? ALERT_FIXED : ALERT_RECURRED, &alert);
+	tell(round, is_fixed ? ALERT_FIXED : ALERT_RECURRED, &alert, is_in_table);
 	round->alerter->is_unsaved = true;
 }
 
@@ -137,8 +152,11 @@ void alerter_review(struct alerter *alerter, const struct tracker *tracker,
 	for (size_t i = 0; i < incidents->count; i++)
 		sources[i] = source_of(incidents->items[i], silences);
 	struct alerter_round round = { alerter, tracker, now_ms };
+	struct utsname system;
+	uname(&system);
 	struct alert_rules rules = { config->alerts.severity,
-		                     config->min_duration_ms / LINGER_SHARE_OF_MIN_DURATION, notify, &round };
+		                     config->min_duration_ms / LINGER_SHARE_OF_MIN_DURATION, notify, &round,
+		                     system.nodename };
 	alerter->is_unsaved |= alert_table_review(&alerter->table, sources, incidents->count, &rules, now_ms);
 	for (size_t i = 0; i < incidents->count; i++)
 		if (!incidents->items[i]->record->alerted &&
@@ -157,8 +175,9 @@ bool alerter_work(struct alerter *alerter, const struct tracker *tracker, int64_
 	for (struct channel *channel = alerter->channels; channel < alerter->channels + CHANNEL_COUNT;
 	     channel++) {
 		size_t waiting = channel->outbox.count;
+		bool was_testing = channel->test;
 		has_news |= channel_work(channel, settings, tracker->sample, now_ms);
-		alerter->is_unsaved |= channel->outbox.count != waiting;
+		alerter->is_unsaved |= channel->outbox.count != waiting || (was_testing && !channel->test);
 	}
 	return has_news;
 }
@@ -167,7 +186,7 @@ void alerter_stop(struct alerter *alerter, const struct tracker *tracker, int64_
 {
 	for (struct channel *channel = alerter->channels; channel < alerter->channels + CHANNEL_COUNT;
 	     channel++) {
-		alerter->is_unsaved |= channel->delivery != NULL;
+		alerter->is_unsaved |= channel->delivery || channel->test;
 		channel_finish(channel, &tracker->host->config->alerts, tracker->sample,
 		               now_ms + PATIENCE_AT_STOP_MS);
 	}
@@ -183,7 +202,7 @@ json_t *alerter_save(const struct alerter *alerter)
 			struct message *brief = *ARRAY_PUSH(&waiting) = record_copy(outbox->items[i].message);
 			incident_abridge(&brief->incident);
 		}
-		json_object_set_new(saved, channel_names[kind], json_of_list(&waiting));
+		json_object_set_new(saved, channel_name(kind), json_of_list(&waiting));
 	}
 	return saved;
 }
@@ -196,7 +215,7 @@ struct alerts_status *alerter_describe(const struct alerter *alerter, const stru
 	status->timeout_seconds = (double)settings->timeout_ms / SECOND_MS;
 	for (enum channel_kind kind = 0; kind < CHANNEL_COUNT; kind++)
 		*LIST_ADD(&status->channels, named_channel) =
-			(struct named_channel){ xstrdup(channel_names[kind]),
+			(struct named_channel){ xstrdup(channel_name(kind)),
 			                        channel_describe(&alerter->channels[kind], settings) };
 	return status;
 }

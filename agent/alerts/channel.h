@@ -6,8 +6,15 @@
 #include "lib/model/sample.h"
 #include "lib/model/status.h"
 
-enum channel_kind { CHANNEL_WEBHOOK, CHANNEL_COMMAND, CHANNEL_COUNT };
-extern const char *const channel_names[CHANNEL_COUNT];
+enum channel_kind {
+	CHANNEL_WEBHOOK,
+	CHANNEL_COMMAND,
+	CHANNEL_SLACK,
+	CHANNEL_TEAMS,
+	CHANNEL_PAGERDUTY,
+	CHANNEL_COUNT
+};
+const char *channel_name(enum channel_kind kind);
 
 /* Start from { .kind }. */
 struct channel {
@@ -22,6 +29,8 @@ struct channel {
 };
 
 bool channel_is_on(const struct channel *channel, const struct alert_settings *settings);
+/* `is_in_table`: the alert that the event belongs to has not been closed before. */
+bool channel_takes(const struct channel *channel, enum alert_event event, bool is_in_table);
 void channel_post(struct channel *channel, struct message *message, struct sample *sample, int64_t now_ms);
 void channel_test(struct channel *channel, const struct alert_settings *settings);
 /* Collects what has ended and starts what is due. Gives whether there is news for /status; of a backlog,

@@ -1,10 +1,12 @@
 #include "agent/alerts/delivery.h"
 
 #include "lib/base/alloc.h"
+#include "lib/base/clock.h"
 #include "lib/helper/subprocess.h"
 #include "lib/render/record_json.h"
 
 #include <ctype.h>
+#include <string.h>
 
 static char *variable_of(const json_t *message, const char *key)
 {
@@ -35,17 +37,21 @@ struct subprocess *message_run_command(const struct message *message, const stru
 }
 
 /* Anyone can read a command line, so the URL and the headers go in the input. */
-struct subprocess *message_post(const struct message *message, const struct alert_settings *settings)
+struct subprocess *post_start(const struct post *post, int64_t timeout_ms)
 {
 	json_t *headers = json_array();
-	for (size_t i = 0; i < settings->headers.count; i++)
-		json_array_append_new(headers, json_text(settings->headers.items[i]));
-	SCOPED_JSON *object = json_of_record(message);
-	SCOPED char *body = json_format(object);
-	SCOPED_JSON *request = json_pack("{ss so so ss}", "url", settings->webhook, "headers", headers,
-	                                 "ca_file", json_text(settings->ca_file), "body", body);
+	for (size_t i = 0; i < post->headers.count; i++)
+		json_array_append_new(headers, json_text(post->headers.items[i]));
+	SCOPED char *body = json_format(post->body);
+	SCOPED_JSON *request = json_pack("{ss so so ss}", "url", post->url, "headers", headers, "ca_file",
+	                                 json_text(post->ca_file), "body", body);
 	SCOPED char *input = json_format(request);
-	return subprocess_start(&(struct subprocess_options){ (char *[]){ "memfloor-webhook", NULL },
-	                                                      settings->timeout_ms, .is_helper = true,
-	                                                      .input = input });
+	return subprocess_start(&(struct subprocess_options){
+		(char *[]){ "memfloor-webhook", NULL }, timeout_ms, .is_helper = true, .input = input });
+}
+
+int64_t post_pause_ms(const struct subprocess *child)
+{
+	const char *second_line = child->output.length ? strchr(child->output.data, '\n') : NULL;
+	return second_line ? strtol(second_line + 1, NULL, 10) * SECOND_MS : 0;
 }

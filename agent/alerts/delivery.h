@@ -4,7 +4,20 @@
 #include "agent/alerts/message.h"
 #include "lib/config/config.h"
 
+#include <jansson.h>
+
 /* Starts the command with the message as its input, and the main keys in its environment. */
 struct subprocess *message_run_command(const struct message *message, const struct string_list *command,
                                        int64_t timeout_ms);
-struct subprocess *message_post(const struct message *message, const struct alert_settings *settings);
+
+struct post {
+	const char *url;
+	const json_t *body;
+	struct string_list headers;
+	const char *ca_file; /* NULL for the system's certificates */
+};
+
+/* subprocess_collect() gives -ECANCELED if the server has certainly not taken it. */
+struct subprocess *post_start(const struct post *post, int64_t timeout_ms);
+/* Once it has ended: for how long the server wants no more, or 0. */
+int64_t post_pause_ms(const struct subprocess *child);

@@ -39,7 +39,9 @@ static void describe_alert(struct buffer *text, const struct incident *incident,
 		buffer_printf(text, "no longer has an open leak (%s)",
 		              outcome_names[incident_is_open(incident) ? OUTCOME_LOST : incident->outcome]);
 	else if (event == ALERT_OOM_KILLED)
-		buffer_puts(text, "grew until the OOM killer ended it");
+		buffer_puts(text, incident->outcome == OUTCOME_HEAP_EXHAUSTED
+		                          ? "grew until it died at its heap's limit"
+		                          : "grew until the OOM killer ended it");
 	else if (event == ALERT_RECURRED)
 		buffer_printf(text, "leaks again after its restart, as incident %" PRId64,
 		              incident->follow_up->incident);
@@ -95,7 +97,9 @@ struct message *message_of_test(int64_t wall_ms)
 	incident->subject.service = xstrdup("memfloor-test");
 	incident->state = STATE_OK;
 	incident->reason = xstrdup("Someone ran memfloor test-alert.");
-	return message_new(incident, ALERT_TEST, SEVERITY_INFO, wall_ms);
+	struct message *message = message_new(incident, ALERT_TEST, SEVERITY_INFO, wall_ms);
+	message->alert = xasprintf("%s/%s", message->host, incident->subject.service);
+	return message;
 }
 
 struct incident *incident_abridge(struct incident *incident)

@@ -74,12 +74,14 @@ int64_t outbox_due_ms(const struct outbox *outbox)
 	for (size_t i = 0; i < outbox->count; i++)
 		if (!outbox->items[i].follows_another)
 			due_ms = MIN(due_ms, outbox->items[i].due_ms);
-	return due_ms;
+	return MAX(due_ms, outbox->paused_until_ms);
 }
 
 /* A message that the receiver refuses holds up only its own service. */
 const struct message *outbox_take(struct outbox *outbox, int64_t now_ms)
 {
+	if (now_ms < outbox->paused_until_ms)
+		return NULL;
 	struct outbox_entry *next = NULL;
 	for (size_t i = 0; i < outbox->count; i++) {
 		struct outbox_entry *entry = &outbox->items[i];
@@ -97,11 +99,22 @@ const struct message *outbox_take(struct outbox *outbox, int64_t now_ms)
 	return next->message;
 }
 
-struct message *outbox_settle(struct outbox *outbox, bool was_delivered, int64_t retry_for_ms, int64_t now_ms)
+static struct outbox_entry *taken_entry(const struct outbox *outbox)
 {
 	struct outbox_entry *entry = outbox->items;
 	while (!entry->is_being_sent)
 		entry++;
+	return entry;
+}
+
+const struct message *outbox_taken(const struct outbox *outbox)
+{
+	return taken_entry(outbox)->message;
+}
+
+struct message *outbox_settle(struct outbox *outbox, bool was_delivered, int64_t retry_for_ms, int64_t now_ms)
+{
+	struct outbox_entry *entry = taken_entry(outbox);
 	if (was_delivered) {
 		/* The receiver is back, and the most urgent may be the ones that have backed off longest. */
 		if (entry->failures)
@@ -125,6 +138,7 @@ struct message *outbox_settle(struct outbox *outbox, bool was_delivered, int64_t
 
 void outbox_hurry(struct outbox *outbox)
 {
+	outbox->paused_until_ms = 0;
 	for (size_t i = 0; i < outbox->count; i++) {
 		struct outbox_entry *entry = &outbox->items[i];
 		if (entry->was_tried)
@@ -140,4 +154,5 @@ void outbox_clear(struct outbox *outbox)
 	free(outbox->items);
 	outbox->items = NULL;
 	outbox->capacity = 0;
+	outbox->paused_until_ms = 0;
 }

@@ -22,6 +22,7 @@ struct outbox {
 	struct outbox_entry *items; /* oldest first */
 	size_t count, capacity;
 	int64_t delivered, failures, dropped;
+	int64_t paused_until_ms; /* nothing is due before it */
 };
 
 /* Takes a reference. A full outbox drops its least urgent message, which may be this one, and gives it to the
@@ -34,7 +35,9 @@ const struct message *outbox_take(struct outbox *outbox, int64_t now_ms);
 /* If the message is given up, gives it to the caller to release. Otherwise NULL. */
 struct message *outbox_settle(struct outbox *outbox, bool was_delivered, int64_t retry_for_ms,
                               int64_t now_ms);
-/* Ends every back-off. */
+/* The message that was taken and is not settled yet. */
+const struct message *outbox_taken(const struct outbox *outbox);
+/* Ends every back-off, and any pause. */
 void outbox_hurry(struct outbox *outbox);
 /* Forgets the entries and keeps the counts. */
 void outbox_clear(struct outbox *outbox);

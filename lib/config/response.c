@@ -1,4 +1,4 @@
-/* The kinds of value that alerts and actions add: URLs, headers, commands, signals and caps. */
+/* The kinds of value that alerts and actions add: URLs, keys, headers, commands, signals and caps. */
 #include "lib/config/response.h"
 
 #include "lib/base/alloc.h"
@@ -14,7 +14,7 @@
 /* Stands for a secret in printed settings. */
 #define HIDDEN "(hidden)"
 
-enum { LONGEST_VALUE = 8192 };
+enum { LONGEST_VALUE = 8192, INTEGRATION_KEY_LENGTH = 32 };
 
 static bool has_only(const char *text, bool takes_spaces)
 {
@@ -59,6 +59,13 @@ char *url_origin(const char *url)
 	return xasprintf("%.*s://%.*s", (int)strcspn(url, ":"), url, (int)strcspn(host, "/?#"), host);
 }
 
+char *url_with_default_path(const char *url, const char *path)
+{
+	const char *host = url_host(url), *rest = host + strcspn(host, "/?#");
+	return *rest && !text_equal(rest, "/") ? xstrdup(url)
+	                                       : xasprintf("%.*s%s", (int)(rest - url), url, path);
+}
+
 static int parse_url(const struct setting *setting, const char *text, void *member, struct error *err)
 {
 	bool is_off = boolean_parse(text) == 0;
@@ -77,6 +84,35 @@ static char *conceal_url(const char *url)
 {
 	SCOPED char *origin = url_origin(url);
 	return xasprintf("%s%s", origin, text_equal(origin, url) ? "" : "/" HIDDEN);
+}
+
+/* Of a service whose secret is a setting of its own. */
+static int parse_endpoint(const struct setting *setting, const char *text, void *member, struct error *err)
+{
+	if (url_host(text))
+		return parse_url(setting, text, member, err);
+	return error_set(err, -EINVAL, "expected a URL such as https://events.eu.pagerduty.com");
+}
+
+static int parse_integration_key(const struct setting *setting, const char *text, void *member,
+                                 struct error *err)
+{
+	bool is_off = boolean_parse(text) == 0;
+	if (refuse_if_hidden(text, err) < 0)
+		return -EINVAL;
+	if (!is_off && (strlen(text) != INTEGRATION_KEY_LENGTH || !has_only(text, false) || url_host(text)))
+		return error_set(err, -EINVAL,
+		                 "expected off, or the %d characters of an Events API v2 integration key; "
+		                 "a REST API key or a URL will not do",
+		                 INTEGRATION_KEY_LENGTH);
+	setting_release(setting, member);
+	*(char **)member = is_off ? NULL : xstrdup(text);
+	return 0;
+}
+
+static char *conceal_key(const char *key)
+{
+	return xstrdup(HIDDEN);
 }
 
 static int append_header(const struct setting *setting, const char *text, struct string_list *list,
@@ -197,6 +233,10 @@ static char *format_cap(const struct setting *setting, const void *member)
 }
 
 const struct setting_kind url_kind = { SHAPE_TEXT, sizeof(char *), parse_url, .conceal = conceal_url };
+const struct setting_kind endpoint_kind = { SHAPE_TEXT, sizeof(char *), parse_endpoint,
+	                                    .conceal = conceal_url };
+const struct setting_kind integration_key_kind = { SHAPE_TEXT, sizeof(char *), parse_integration_key,
+	                                           .conceal = conceal_key };
 const struct setting_kind headers_kind = { SHAPE_STRINGS, sizeof(struct string_list), parse_header,
 	                                   .append = append_header, .conceal = conceal_header };
 const struct setting_kind command_kind = { SHAPE_STRINGS, sizeof(struct string_list), parse_command,

@@ -7,6 +7,7 @@
 #include <assert.h>
 #include <errno.h>
 #include <stdio.h>
+#include <string.h>
 
 #define CONFIG(member) offsetof(struct config, member)
 #define RULE(member) offsetof(struct rule, member)
@@ -60,6 +61,11 @@ static const struct setting config_rows[] = {
 	{ "escalation.duration", &duration_kind, CONFIG(escalation_duration_ms), "30s", 100, HOUR_MS },
 	{ "escalation.budget", &share_kind, CONFIG(escalation_budget), "5%" },
 	{ "services", &records_kind, CONFIG(services), .high = 1000, .table = &rule_table },
+	{ "alerts.slack", &url_kind, CONFIG(alerts.slack) },
+	{ "alerts.teams", &url_kind, CONFIG(alerts.teams) },
+	{ "alerts.pagerduty", &integration_key_kind, CONFIG(alerts.pagerduty) },
+	{ "alerts.pagerduty_url", &endpoint_kind, CONFIG(alerts.pagerduty_url),
+	  "https://events.pagerduty.com" },
 	{ "alerts.webhook", &url_kind, CONFIG(alerts.webhook) },
 	{ "alerts.headers", &headers_kind, CONFIG(alerts.headers), .high = 16 },
 	{ "alerts.ca_file", &path_kind, CONFIG(alerts.ca_file) },
@@ -141,4 +147,12 @@ void schema_init(struct schema *schema, const char *const *collector_names)
 			(struct setting){ key, &choice_kind, offset, "auto", .words = toggles };
 	}
 	schema->table = (struct setting_table){ schema->rows, count, sizeof(struct config) };
+}
+
+bool settings_is_secret(const char *key, size_t length)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(config_rows); i++)
+		if (strlen(config_rows[i].key) == length && strncmp(config_rows[i].key, key, length) == 0)
+			return config_rows[i].kind->conceal != NULL;
+	return false;
 }

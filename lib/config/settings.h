@@ -47,7 +47,8 @@ struct setting_table {
 
 extern const struct setting_kind duration_kind, size_kind, number_kind, share_kind, switch_kind, choice_kind,
 	address_kind, path_kind, pattern_kind, strings_kind, records_kind;
-extern const struct setting_kind url_kind, headers_kind, command_kind, signal_kind, cap_kind;
+extern const struct setting_kind url_kind, endpoint_kind, integration_key_kind, headers_kind, command_kind,
+	signal_kind, cap_kind;
 extern const struct setting_table rule_table;
 
 /* The table of struct config, with a row for each collector. */
@@ -75,3 +76,5 @@ int strings_push(const struct setting *setting, const char *plural, const char *
                  struct string_list *list, struct error *err);
 /* 1 or 0 for YAML's booleans, else -1. */
 int boolean_parse(const char *text);
+/* Whether the key, of this length, is one whose value --check-config conceals. */
+bool settings_is_secret(const char *key, size_t length);

@@ -79,7 +79,7 @@ static inline enum action_kind action_kind(const struct action *action)
 }
 
 struct alert_settings {
-	char *webhook, *ca_file;
+	char *slack, *teams, *pagerduty, *pagerduty_url, *webhook, *ca_file;
 	struct string_list headers, command;
 	enum severity severity;
 	int64_t timeout_ms, retry_for_ms;

@@ -135,7 +135,7 @@ def test_a_test_alert_says_what_is_wrong_and_follows_reloads(start, server, tmp_
     config = tmp_path / "memfloor.yaml"
     config.touch()
     agent = start("--config", config, "--interval", "1h")
-    assert "neither alerts.webhook nor alerts.command" in agent.cli("test-alert", status=1).stderr
+    assert "nowhere to send alerts" in agent.cli("test-alert", status=1).stderr
 
     def try_with(status, **alerts):
         config.write_text(json.dumps({"alerts": alerts}))

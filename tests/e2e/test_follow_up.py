@@ -3,9 +3,12 @@ import json
 import shutil
 import sys
 
+import pytest
+
 from agent import judging_only, settings
 from harness import BUILD, wait_for
 from responses import Hook
+from services import PagerDuty, serving
 
 POOL = """
 import os, time
@@ -25,6 +28,12 @@ for worker in range(60):
 """
 
 
+@pytest.fixture
+def pager():
+    with serving(PagerDuty()) as service:
+        yield service
+
+
 def follow_up(agent, incident, result):
     def find():
         return [leak for leak in agent.leaks("--all")
@@ -32,7 +41,7 @@ def follow_up(agent, incident, result):
     return wait_for(find, 120, pause=0.5)[0]["follow_up"]
 
 
-def test_a_leak_is_diagnosed_recurs_after_a_restart_and_is_fixed_by_a_new_build(agents, spawn, tmp_path):
+def test_a_leak_is_diagnosed_recurs_after_a_restart_and_is_fixed_by_a_new_build(agents, spawn, pager, tmp_path):
     def deploy(build, running=None):
         if running:
             running.kill()
@@ -40,10 +49,10 @@ def test_a_leak_is_diagnosed_recurs_after_a_restart_and_is_fixed_by_a_new_build(
         return spawn(shutil.copy(BUILD / "demo" / build, tmp_path / "shop"))
 
     hook = Hook(tmp_path / "hook.jsonl")
-    options = ("--interval", "200ms", *judging_only("shop"),
+    options = ("--interval", "200ms", *judging_only("shop"), *pager.options,
                *settings(detector__min_duration="6s", detector__min_growth="512KiB", escalation__budget="25%",
                          alerts__severity="info", alerts__command=json.dumps(hook.command)))
-    agent = agents(*options)
+    agent = agents(*options, env={"no_proxy": "*"})
     shop = deploy("leaky-shop")
     first = agent.wait_for_incident(pid=shop.pid, state="leaking", signature=bool)
     assert first["diagnosis"]["findings"][0]["cause"] == "lost" and first["pids"] == [shop.pid]
@@ -57,13 +66,15 @@ def test_a_leak_is_diagnosed_recurs_after_a_restart_and_is_fixed_by_a_new_build(
     shop = deploy("healthy-shop", shop)
     follow_up(agent, second, "waiting")
     agent.stop()
-    agent = agents(*options)
+    agent = agents(*options, env={"no_proxy": "*"})
     fix = follow_up(agent, second, "fixed")
     assert fix["pid"] == shop.pid and fix["build_id"] != second["build_id"] and fix["watched_seconds"] >= 12
     assert "It is fixed" in agent.cli("show", second["id"]).stdout
     wait_for(lambda: "fixed" in [message["event"] for message in hook.messages])
     told = [(message["event"], message["id"]) for message in hook.messages if message["event"] in ("recurred", "fixed")]
     assert told == [("recurred", first["id"]), ("fixed", second["id"])]
+    wait_for(lambda: pager.messages and not pager.open)
+    assert "fixed" not in pager.triggers
 
 
 def test_recycled_workers_have_one_contained_incident_which_is_diagnosed(agents, spawn, tmp_path):

@@ -9,6 +9,7 @@ import pytest
 from abilities import need
 from agent import FAST, Agent
 from harness import BUILD, MIB, wait_for
+from responses import Hook
 from sampling import or_skip, suite
 from tests.programs.runtimes import shops
 
@@ -27,10 +28,16 @@ NODE = {
 
 
 @pytest.fixture(scope="module")
-def agent(tmp_path_factory):
+def hook(tmp_path_factory):
+    return Hook(tmp_path_factory.mktemp("hook") / "hook.jsonl")
+
+
+@pytest.fixture(scope="module")
+def agent(tmp_path_factory, hook):
     need("mappings")
     scratch = tmp_path_factory.mktemp("agent")
-    agent = Agent(scratch / "store", scratch / "log", *FAST, "--set", "escalation.auto=off")
+    agent = Agent(scratch / "store", scratch / "log", *FAST, "--set", "escalation.auto=off",
+                  "--set", f"alerts.command={json.dumps(hook.command)}")
     yield agent
     agent.stop()
 
@@ -89,8 +96,11 @@ def test_watch_judges_go_by_its_heap_if_it_collects_often_and_else_by_its_size(s
     assert are_heaps == [[True, False], [False]]
 
 
-def test_node_that_dies_at_its_cap_is_said_to(agent, pids):
+def test_node_that_dies_at_its_cap_is_said_to(agent, pids, hook):
     assert agent.wait_for_outcome(pids["objects"]) == "heap_exhausted"
+    death, = wait_for(lambda: [one for one in hook.messages
+                               if (one["event"], one["pid"]) == ("oom_killed", pids["objects"])])
+    assert death["severity"] == "critical" and "died at its heap's limit" in death["text"]
 
 
 def test_go_that_fills_with_garbage_is_no_leak(agent, pids):

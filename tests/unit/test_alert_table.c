@@ -127,7 +127,9 @@ static void a_silence_defers_news_but_not_the_end(void **state)
 
 static void a_restored_book_does_not_page_again(void **state)
 {
+	rules.host = "before";
 	SEE(leak("a", 1, SEVERITY_WARNING), leak("b", 2, SEVERITY_WARNING));
+	rules.host = "renamed";
 	SCOPED_JSON *saved = alert_table_save(&table);
 	json_array_append_new(saved, json_pack("{ss}", "service", "torn"));
 	alert_table_free(&table);
@@ -135,6 +137,7 @@ static void a_restored_book_does_not_page_again(void **state)
 	assert_string_equal(SEE(leak("a", 1, SEVERITY_WARNING)), "");
 	struct alert_source worse = leak("a", 1, SEVERITY_CRITICAL);
 	assert_string_equal(review(LINGER_MS, &worse, 1), "a escalated critical #1+0, b closed warning #2+0");
+	assert_string_equal(table.items[0].host, "before");
 }
 
 static int number_of(const struct message *message)
@@ -211,6 +214,16 @@ static int deliver(struct outbox *outbox, int64_t at_ms)
 	int number = take(outbox, at_ms);
 	assert_null(outbox_settle(outbox, true, 0, at_ms));
 	return number;
+}
+
+static void a_pause_holds_up_every_service(void **state)
+{
+	struct outbox outbox = { .paused_until_ms = MINUTE_MS };
+	post_news(&outbox, "a", 1, "oom_killed", "critical", 0);
+	assert_int_equal(outbox_due_ms(&outbox), MINUTE_MS);
+	assert_int_equal(take(&outbox, MINUTE_MS - 1), 0);
+	assert_int_equal(deliver(&outbox, MINUTE_MS), 1);
+	outbox_clear(&outbox);
 }
 
 static void the_most_urgent_go_first_and_each_service_in_order(void **state)
@@ -295,6 +308,7 @@ int main(void)
 		TEST(a_restored_book_does_not_page_again),
 		TEST(retries_slow_down_and_end),
 		TEST(a_refused_message_holds_up_only_its_service),
+		TEST(a_pause_holds_up_every_service),
 		TEST(the_most_urgent_go_first_and_each_service_in_order),
 		TEST(a_long_wait_costs_no_retries_and_a_recovery_ends_the_back_off),
 		TEST(a_full_outbox_drops_the_least_urgent_that_is_not_on_its_way),
