@@ -61,6 +61,9 @@ static char *caveat(const struct judgement *judgement)
 	if (judgement->spans_restarts)
 		buffer_puts(&text, "Its sudden falls were taken for restarts. If it was not restarted then, "
 		                   "it gave the memory back. ");
+	else if (judgement->spanned_restarts)
+		buffer_puts(&text, "Its earlier falls were taken for restarts, but that pattern has "
+		                   "ended. ");
 	else if (judgement->verdict.reason == TREND_RECOVERED ||
 	         judgement->verdict.reason == TREND_KNOWN_RISE)
 		buffer_puts(&text,

@@ -35,11 +35,32 @@ static const struct {
 
 /* Of the series as a whole, unless its lives show as much or more. */
 static struct trend_verdict decide(struct judgement *judgement, const struct trend *trend,
-                                   const struct restarts *restarts, const struct evidence *evidence)
+                                   const struct restarts restarts[FALLS_COUNT],
+                                   const struct evidence *evidence)
 {
-	struct trend_verdict whole = verdict_decide(trend, evidence), of_lives = restarts_verdict(restarts);
-	judgement->spans_restarts = of_lives.state >= STATE_SUSPECT && of_lives.state >= whole.state;
-	return judgement->spans_restarts ? of_lives : whole;
+	struct trend_verdict whole = verdict_decide(trend, evidence),
+			     deep = restarts_verdict(&restarts[FALLS_DEEP]),
+			     shallow = restarts_verdict(&restarts[FALLS_SHALLOW]),
+			     of_lives = shallow.state > deep.state ? shallow : deep;
+	bool by_lives = of_lives.state >= STATE_SUSPECT && of_lives.state >= whole.state;
+	judgement->spans_restarts = by_lives;
+	judgement->spanned_restarts |= by_lives && of_lives.reason == TREND_EVERY_LIFE;
+	return by_lives ? of_lives : whole;
+}
+
+static char *explain(const struct judgement *judgement, struct trend_verdict if_restarted)
+{
+	value_format *format = quantities[judgement->series->quantity].format;
+	struct buffer reason = { 0 };
+	verdict_explain(&judgement->verdict, format, &reason);
+	if (!judgement_is_rising(judgement) && if_restarted.state == STATE_LEAKING)
+		buffer_printf(
+			&reason,
+			" It keeps climbing to %s and falling at once, last after %s. The file does not show "
+			"whether those falls are collections or restarts; if restarts, it leaks %s an hour.",
+			format(if_restarted.floor).text, duration_format(if_restarted.scale_ms).text,
+			format(if_restarted.rate_per_hour).text);
+	return buffer_take(&reason);
 }
 
 struct judgement judgement_make(const struct series *series, struct trend_options options,
@@ -48,25 +69,27 @@ struct judgement judgement_make(const struct series *series, struct trend_option
 	struct judgement judgement = { series, options };
 	struct baseline baseline = { 0 };
 	struct trend trend;
-	struct restarts restarts = { series, &options };
+	struct restarts restarts[FALLS_COUNT];
+	for (enum falls falls = 0; falls < FALLS_COUNT; falls++)
+		restarts[falls] = (struct restarts){ series, &options, falls };
 	enum state state = STATE_COUNT;
 	trend_init(&trend, series->items[0].time_ms, 0);
 	for (const struct point *point = series->items; point < series->items + series->count; point++) {
-		bool renewed = restarts_add(&restarts, (size_t)(point - series->items));
-		renewed |= trend_add(&trend, &options, &baseline, point->time_ms, point->value);
+		bool renewed = trend_add(&trend, &options, &baseline, point->time_ms, point->value);
+		for (enum falls falls = 0; falls < FALLS_COUNT; falls++)
+			renewed |= restarts_add(&restarts[falls], (size_t)(point - series->items));
 		if (!renewed && point > series->items)
 			continue;
 		enum state before = state;
-		state = decide(&judgement, &trend, &restarts, &evidence).state;
+		state = decide(&judgement, &trend, restarts, &evidence).state;
 		if (state != before)
 			*ARRAY_PUSH(&judgement.transitions) = (struct transition){ point->time_ms, state };
 	}
-	judgement.verdict = decide(&judgement, &trend, &restarts, &evidence);
-	restarts_free(&restarts);
+	judgement.verdict = decide(&judgement, &trend, restarts, &evidence);
+	judgement.reason = explain(&judgement, restarts_verdict(&restarts[FALLS_DOUBTFUL]));
+	for (enum falls falls = 0; falls < FALLS_COUNT; falls++)
+		restarts_free(&restarts[falls]);
 	trend_free(&trend);
-	struct buffer reason = { 0 };
-	verdict_explain(&judgement.verdict, quantities[series->quantity].format, &reason);
-	judgement.reason = buffer_take(&reason);
 	return judgement;
 }
 

@@ -15,7 +15,8 @@ struct judgement {
 	struct trend_options options;
 	struct trend_verdict verdict; /* at the last point */
 	char *reason;
-	bool spans_restarts; /* the verdict takes falls for restarts */
+	bool spans_restarts;   /* the verdict takes falls for restarts */
+	bool spanned_restarts; /* one did at some time, after several lives */
 	struct {
 		struct transition *items;
 		size_t count, capacity;

@@ -4,12 +4,22 @@
 #include "detectors/trend.h"
 #include "lib/series/series.h"
 
-/* Start from { series, options }. */
+/* Which falls end a life. Each kind needs a pass of its own, since a collector's shallow falls would cut up
+ * the lives between deep ones. */
+enum falls {
+	FALLS_DEEP,
+	FALLS_SHALLOW,  /* they count only if they repeat */
+	FALLS_DOUBTFUL, /* however small or frequent; they may as well be collections */
+	FALLS_COUNT
+};
+
+/* Start from { series, options, falls }. */
 struct restarts {
 	const struct series *series;
 	const struct trend_options *options;
+	enum falls falls;
 	struct trend trend; /* of the present life */
-	size_t life_start;
+	size_t life_start, latest;
 	struct lives lives;
 	struct life last; /* its rate is 0 unless it grew until a restart */
 	double highest;   /* at the end of any life */

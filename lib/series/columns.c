@@ -41,6 +41,16 @@ static bool fits_columns(const struct sheet *sheet, const struct grid_row *row,
 	return row->count >= sheet->width || (grid->separator != ' ' && !is_cut);
 }
 
+/* A tool's summaries are set apart from its table, and its other rows are known: threads and averages. */
+static bool is_damaged(const struct sheet *sheet, const struct grid_row *row, uint32_t table_line)
+{
+	const struct grid *grid = &sheet->grid;
+	if (sheet->tool->has_other_tables)
+		return cell_is_time(grid_cell(grid, row, 0)) && grid_has_number(grid, row) &&
+		       !grid_count(grid, row, CELL_BLANK, CELL_BLANK);
+	return row->line == table_line + 1 && row->count > sheet->width / 2 && grid_has_number(grid, row);
+}
+
 static int keep_data_rows(struct sheet *sheet)
 {
 	struct grid *grid = &sheet->grid;
@@ -51,13 +61,21 @@ static int keep_data_rows(struct sheet *sheet)
 	     in_table = true;
 	size_t kept = 0, uneven = 0;
 	struct grid_row first_uneven = { 0 };
+	struct row_set damaged = { 0 };
+	uint32_t table_line = grid->header.line;
 	grid_foreach_row(grid, row) {
 		bool is_header = repeats_header(grid, row);
 		if (tool && tool->has_other_tables && (is_header || !grid_has_number(grid, row)))
 			in_table = is_header;
 		if (stretches && row->count > sheet->width)
 			grid_join(grid, row, command->index, row->count - sheet->width + 1);
-		if (is_header || !in_table || (tool && !tool_takes_row(sheet, row)))
+		bool is_foreign = !in_table || (tool && !is_header && !tool_takes_row(sheet, row));
+		if (is_foreign && !(in_table && is_damaged(sheet, row, table_line)))
+			continue;
+		table_line = row->line;
+		if (is_foreign)
+			row_set_add(&damaged, row->line);
+		if (is_foreign || is_header)
 			continue;
 		if (fits_columns(sheet, row, kept ? &grid->items[kept - 1] : NULL))
 			grid->items[kept++] = *row;
@@ -65,6 +83,7 @@ static int keep_data_rows(struct sheet *sheet)
 			first_uneven = *row;
 	}
 	grid->count = kept;
+	sheet_note_damaged(sheet, damaged);
 	if (uneven > kept / 10 + 2 || (uneven && !kept))
 		return sheet_refuse(sheet, "line %u has %u cells where %zu are expected%s", first_uneven.line,
 		                    first_uneven.count, sheet->width,

@@ -11,6 +11,8 @@
 #define VALUE "(?:\"(?<value>[^\"]*+)\"|'(?<value>[^']*+)'" \
 	"|(?<value>" STAMP "(?![\\w.])|\\d[\\d.,]* ?(?:%|" SIZE_UNIT ")|" BARE_VALUE "))"
 #define PAIR "(?<![^\\s{\\[(,;|\"'])" LABEL "[\"']?\\s*(?:=>?|:)\\s*" VALUE
+/* Of top, ps or docker stats: more words than a date has, and not a summary such as "Tasks: 3 total". */
+#define LIKE_A_ROW "^(?!.*(?:: |:$))(?=.*\\d) *+(?:\\S++ ++){8}"
 /* clang-format on */
 
 enum { SEARCHED_BYTES = 256 * 1024 };
@@ -21,6 +23,7 @@ struct log {
 	struct grid grid;
 	json_t *record;
 	size_t line, record_line; /* the latter is 0 until the record has a number that counts */
+	struct row_set damaged;
 	int code;
 	struct error *err;
 };
@@ -61,6 +64,8 @@ static bool put_found(struct log *log, const char *name, const char *pattern, co
 static void read_line(struct log *log, const char *line, const char *end)
 {
 	const struct match *match = pattern_find(text_or(log->tool->row, PAIR), line, (size_t)(end - line));
+	if (!match && log->tool->row && pattern_find(LIKE_A_ROW, line, (size_t)(end - line)))
+		row_set_add(&log->damaged, log->line);
 	/* The time comes before the values, or else last. A number that starts the line may be one too. */
 	const char *values = match ? match->start : end;
 	if (!put_found(log, LOG_TIME, "^\\W*\\K" EPOCH "|(?<![\\w.])" STAMP, line, values) &&
@@ -88,6 +93,7 @@ static int try_reading(struct sheet *sheet, const char *text, const struct tool 
 	if (is_log) {
 		sheet->grid = log.grid;
 		sheet->tool = tool->name ? tool : NULL;
+		sheet_note_damaged(sheet, log.damaged);
 		sheet_end_records(sheet);
 	}
 	return log.code;

@@ -128,6 +128,8 @@ struct row_set {
 	size_t count, first_row;
 };
 void row_set_add(struct row_set *rows, size_t row);
+/* For a tool's rows that are not as it prints them. Here `first_row` is a line of the file. */
+void sheet_note_damaged(const struct sheet *sheet, struct row_set lines);
 /* A note if they are few, and an error if the column is evidently not what it was taken for. */
 int sheet_report_unread(const struct sheet *sheet, const struct sheet_column *column, struct row_set unread,
                         const char *noun);

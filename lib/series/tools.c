@@ -88,3 +88,10 @@ const struct grid_row *sheet_find_tool(struct sheet *sheet)
 			}
 	return NULL;
 }
+
+void sheet_note_damaged(const struct sheet *sheet, struct row_set lines)
+{
+	if (lines.count)
+		sheet_note(sheet, "Skipped %zu row%s not in the form of %s, first on line %zu.", lines.count,
+		           lines.count == 1 ? "" : "s", sheet->tool->name, lines.first_row);
+}

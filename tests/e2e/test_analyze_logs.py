@@ -114,8 +114,20 @@ def test_a_log_gives_its_one_series(analyze, name):
     [result] = analyze(content, *options)
     assert (result["series"], result["state"], result["samples"]) == (series, "leaking", 240)
     assert result["rate_bytes_per_hour"] == pytest.approx(RATE, rel=0.02)
+    assert not [note for note in result["notes"] if "not in the form" in note]
     if options == EVERY_ROW:
         assert "--interval" in analyze(content, status=1)
+
+
+@pytest.mark.parametrize("name", ["pidstat -urd -l", "top in German", "top | grep", "jstat -gc -h1"])
+def test_a_tools_damaged_rows_are_counted(analyze, name):
+    _, content, *options = LOGS[name]
+    line = content[:content.index(f" {Row(7).kib}")].count("\n") + 1
+    for i in 7, 8, 100:
+        content = content.replace(f" {Row(i).kib}", " ****")
+    [result] = analyze(content, *options)
+    assert result["samples"] == 237
+    assert [note for note in result["notes"] if note.startswith("Skipped 3 rows") and note.endswith(f"line {line}.")]
 
 
 @pytest.mark.parametrize("content, cause", [
@@ -164,6 +176,11 @@ RESTARTED = {
     "a crash loop with pauses": (600, curve("rss", 2, lambda h: 50 + h % 0.25 * 600 if h % 0.25 < 0.2 else None, 15)),
     "after a rest at its limit": (150, curve("api", 40, lambda h: 120 + min(h % 7, 5.6) * 150)),
     "under a collector": (100, curve("api", 30, lambda h: 300 + h % 8 * 100 + h % 0.05 * 3000, 30)),
+    "under a slow collector": (100, curve("pod", 30, lambda h: 700 + h % 8 * 100 + h % 0.2 * 1000, 30)),
+    "from a high base": (50, curve("api", 22, lambda h: 700 + h % 6 * 50)),
+    "a container, every 15 minutes": (1600, curve("container_memory", 2, lambda h: 100 + h % 0.25 * 1600, 15)),
+    **{f"in coarse samples, {hours} hours": (150, curve("api", hours, lambda h: 120 + h % 6 * 150, 1800))
+       for hours in range(24, 30)},
 }
 HEALTHY = {
     "a nightly batch": curve("container_memory", 100, lambda h: 300 + (h % 24 - 20) * 500 * (20 < h % 24 < 23)),
@@ -175,6 +192,15 @@ HEALTHY = {
     "a collector that seldom runs": curve("heap_used", 40, lambda h: 120 + h % 6 * 150),
     "a small buffer": curve("rss", 20, lambda h: 30 + h % 3 * 25),
     "a leak that was fixed": curve("api", 23, lambda h: 120 + h % 6 * 150 * (h < 18)),
+    "two shallow falls": curve("container_memory", 17, lambda h: 700 + h % 6 * 50),
+    "a collector in a container": curve("container_memory", 4, lambda h: 200 + h % 0.05 * 4000, 15),
+    "a slow collector in a container": curve("container_memory", 4, lambda h: 700 + h % 0.2 * 1500, 15),
+    "during a nightly batch, on a floor that wavers": curve(
+        "container_memory", 100.4, lambda h: 200 + (h - 5) % 24 / 10 + (h % 24 - 2) * 233 * (2 < h % 24 < 5), 60),
+    **{f"during a nightly batch of {hours} hours, on a floor that creeps": curve(
+        "container_memory", 120 - hours / 5,
+        lambda h, hours=hours: 200 + h % 24 * 2 + max(0, h % 24 + hours - 24) * 700 / hours, 300)
+       for hours in (2, 3, 4, 5)},
 }
 
 
@@ -190,6 +216,18 @@ def test_a_leak_is_found_across_restarts(analyze, name):
 def test_other_falls_are_recoveries(analyze, name):
     [result] = analyze(HEALTHY[name])
     assert result["state"] == "ok"
+
+
+def test_a_fixed_leak_is_not_called_a_recovery(analyze):
+    [result] = analyze(curve("api", 33, lambda h: 200 + h % 6 * 133 if h < 24 else min(500, 200 + (h - 24) * 133)))
+    assert result["state"] == "ok"
+    assert "earlier falls were taken for restarts" in result["notes"][-1]
+
+
+@pytest.mark.parametrize("name, is_in_doubt", [("rss", True), ("heap_used", False)])
+def test_the_verdict_says_when_falls_may_be_collections_or_restarts(analyze, name, is_in_doubt):
+    [result] = analyze(curve(name, 2, lambda h: 100 + h % 0.25 * 1600, 15))
+    assert (result["state"], "if restarts, it leaks 1.6 GiB an hour" in result["reason"]) == ("ok", is_in_doubt)
 
 
 def test_a_process_that_keeps_its_pid_was_not_restarted(analyze):
