@@ -83,6 +83,10 @@ static void print_headline(const struct incident *incident)
 		               outcome_names[incident->outcome],
 		               incident->confirmed_ms == NEVER ? "rose" : "leaked", rate,
 		               time_format(incident->onset_ms).text, time_format(incident->closed_ms).text);
+	if (incident->follow_up && incident->follow_up->result != FOLLOW_UP_WAITING)
+		text_paragraph(stdout, 2,
+		               incident->follow_up->result == FOLLOW_UP_FIXED ? "It has been fixed."
+		                                                              : "It has recurred since.");
 	if (culprit)
 		text_paragraph(stdout, 2, "The code: %s.", culprit);
 }

@@ -203,7 +203,11 @@ static void take_finding(struct episode *episode, struct rise *rise, const struc
 	if (rise->needs_trial)
 		rise->state = STATE_SUSPECT;
 	if (is_rising(episode)) {
-		if (supersedes(rise, episode, context))
+		bool is_superseded = supersedes(rise, episode, context);
+		/* A warm-up can end in a slow rise as well as in a plateau. */
+		if (is_superseded && rise->rate_per_hour < pace(episode) / SAME_RATE)
+			teach(episode, episode->top, false, context);
+		if (is_superseded)
 			adopt(episode, rise, view, context->now_ms);
 		else if (!bears_out(rise, episode, context))
 			return;

@@ -88,12 +88,15 @@ static enum proof find_proof(const struct trend_verdict *verdict, const struct e
 	return PROOF_NONE;
 }
 
-/* A holder may be a cache that is about to be full, which grows less likely as it goes on. */
+/* A holder may be a cache that is about to be full, or a job that is about to end, which grows less likely as
+ * it goes on. */
 static double trust_in(const struct trend_verdict *verdict, const struct evidence *evidence)
 {
-	if (verdict->proof == PROOF_HOLDER && !evidence->has_known_signature)
-		return fmin(1, pow((double)lasted_ms(verdict) / (double)(TRUSTED_HOLDER * evidence->min_duration_ms), 2));
-	return verdict->proof > PROOF_SIBLINGS;
+	if (verdict->proof == PROOF_HOLDER)
+		return fmin(1, pow((double)lasted_ms(verdict) /
+		                           (double)(TRUSTED_HOLDER * evidence->min_duration_ms),
+		                   2));
+	return verdict->proof == PROOF_LOST;
 }
 
 /* Until a process is a week old, a modest rise looks like any start or any morning. Waiting for

@@ -17,7 +17,7 @@
 #define LEAKING_WEIGHT 12
 
 /* Workers that start together would else fill the list with one generation. */
-#define MOST_OF_A_GENERATION 3
+#define MOST_OF_A_GENERATION 2
 /* Recycling that hides a leak is set to strike early. */
 #define LEAST_GAIN_SHARE 0.1
 
@@ -39,7 +39,9 @@ static int surplus(const struct lives *lives, const struct life *life)
 		if (peers > 1 && (least < 0 || !met_a_limit(other)))
 			least = i;
 	}
-	return peers >= MOST_OF_A_GENERATION ? least : lives->count == LIVES_KEPT ? 0 : -1;
+	return peers >= MOST_OF_A_GENERATION + met_a_limit(life) ? least
+	       : lives->count == LIVES_KEPT                      ? 0
+	                                                         : -1;
 }
 
 bool lives_add(struct lives *lives, const struct life *life)
@@ -120,9 +122,15 @@ struct trend_verdict lives_verdict(const struct lives *lives, const struct trend
 	if (total < SUSPECT_WEIGHT)
 		return verdict;
 	describe(&verdict, grown, count);
-	/* Siblings that start and stop together are one event, not a pattern. */
-	bool repeated = grown[0]->start_ms >= grown[count - 1]->start_ms + verdict.scale_ms / 2;
-	verdict.state = total >= LEAKING_WEIGHT && repeated ? STATE_LEAKING : STATE_SUSPECT;
+	/* Siblings that start and stop together are one event, not a pattern. Without a limit, two such
+	 * events are two deploys, and only a third is recycling. */
+	double generations =
+		1 + (double)(grown[0]->start_ms - grown[count - 1]->start_ms) / (double)verdict.scale_ms;
+	if (verdict.is_contained && generations < 1.5)
+		return (struct trend_verdict){ STATE_OK, TREND_STEADY, .time_ms = now_ms,
+			                       .onset_ms = now_ms };
+	bool is_repeated = generations >= (verdict.is_contained ? 2.5 : 1.5);
+	verdict.state = total >= LEAKING_WEIGHT && is_repeated ? STATE_LEAKING : STATE_SUSPECT;
 	return verdict;
 }
 

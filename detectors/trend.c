@@ -159,6 +159,23 @@ size_t trend_points(const struct trend *trend, struct floor_point points[FLOOR_M
 	return trend->last_ms > trend->low_ms ? 2 : 1;
 }
 
+double trend_gain_since(const struct trend *trend, int64_t from_ms)
+{
+	struct floor_point points[FLOOR_MAX_POINTS];
+	size_t count = trend_points(trend, points);
+	/* Its verdict's floor looks further back than a short life lasts. */
+	double now = trend->latest, lowest = INFINITY;
+	for (size_t i = count; i-- > 0;) {
+		lowest = fmin(lowest, points[i].value);
+		now = points[i].time_ms > trend->last_ms - (trend->last_ms - from_ms) / 4
+		              ? fmin(now, points[i].value)
+		              : now;
+		if (points[i].time_ms <= from_ms)
+			break;
+	}
+	return fmax(0, now - lowest);
+}
+
 struct life trend_end(const struct trend *trend, struct baseline *baseline, struct life_end end)
 {
 	struct outline outline =

@@ -37,6 +37,8 @@ int64_t trend_born_ms(const struct trend *trend);
 bool trend_has_history(const struct trend *trend);
 /* The floor for a chart, oldest first, coarser with age. Returns the number of points. */
 size_t trend_points(const struct trend *trend, struct floor_point points[FLOOR_MAX_POINTS]);
+/* How far the floor now lies above its lowest since then. */
+double trend_gain_since(const struct trend *trend, int64_t from_ms);
 /* The width of the finest windows. */
 int64_t trend_window_ms(const struct trend_options *options);
 

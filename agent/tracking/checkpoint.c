@@ -270,7 +270,9 @@ void checkpoint_all(struct tracker *tracker, struct buffer *rows, int64_t max_by
 		tracker->incidents.items[i]->is_unsaved |= tracker->incidents.items[i]->watch != NULL;
 	for (size_t i = 0; i < tracker->incidents.followed.count; i++)
 		tracker->incidents.followed.items[i]->is_unsaved |=
-			tracker->incidents.followed.items[i]->work.clock_ms != 0;
+			tracker->incidents.followed.items[i]->work.clock_ms &&
+			tracker->incidents.followed.items[i]->record->follow_up &&
+			tracker->incidents.followed.items[i]->record->follow_up->result == FOLLOW_UP_WAITING;
 	checkpoint_changes(tracker, rows);
 	for (size_t i = 0; i < tracker->families.count; i++) {
 		struct family *family = tracker->families.items[i];

@@ -64,8 +64,7 @@ void endings_add(struct tracker *tracker, struct watch *watch)
 	struct ending ending = { .watch = watch,
 		                 .clock_ms = sample->clock_ms,
 		                 .end.oom_killed = process->was_oom_killed };
-	ending.was_recycled = sharing_has_master(tracker, watch);
-	sharing_leave(tracker, watch, outcome_of(tracker, watch));
+	ending.was_recycled = sharing_leave(tracker, watch, outcome_of(tracker, watch));
 	const struct judged_series *series = telling_series(watch);
 	ending.end.near_limit = series && limits_share_used(tracker, watch, series->signal) >= NEAR_LIMIT;
 	inspector_forget(tracker->inspector, watch);
@@ -99,8 +98,8 @@ static void hand_over(struct ending *ending)
 	struct family *family = ending->watch->family;
 	const struct judged_series *series = telling_series(ending->watch);
 	struct life life = trend_end(&series->trend, &family->baselines[series->signal], ending->end);
-	/* A process that lived long enough has had a verdict of its own. But only its workers' lives tell
-	 * that a master contains their leak. */
+	/* A process that lived long enough has had a verdict of its own. But only the lives of those that are
+	 * recycled tell whether that contains their leak. */
 	bool is_old =
 		life.end_ms - life.start_ms > JUDGED_MIN_DURATIONS * ending->watch->policy.min_duration_ms;
 	bool was_judged = series->was_confirmed ? !ending->was_recycled : is_old && !life.end.oom_killed;

@@ -32,12 +32,14 @@ static bool succeeds(const struct tracker *tracker, const struct watch *watch,
                      const struct tracked_incident *earlier)
 {
 	const struct incident *record = earlier->record;
+	const struct lives *lives = &watch->family->lives;
 	if (watch->kind == WATCH_LIVES)
-		return true;
+		return lives->count &&
+		       describe_time(tracker->sample, lives->recent[lives->count - 1].start_ms) >
+		               record->opened_ms;
 	int64_t born = born_ms(tracker, watch);
-	return born > record->opened_ms &&
-	       (!earlier->role || watch->role == earlier->role ||
-	        llabs(born - record->closed_ms) <= SHORTEST_TRIAL * watch->policy.min_duration_ms);
+	return born > record->opened_ms && (!earlier->role || watch->role == earlier->role ||
+	                                    llabs(born - record->closed_ms) <= watch->policy.min_duration_ms);
 }
 
 const struct tracked_incident *follow_up_known_leak(const struct tracker *tracker, const struct watch *watch,
@@ -144,14 +146,7 @@ static bool is_flat(const struct tracker *tracker, const struct watch *watch, co
 	if (!series)
 		return leak->signal != SIGNAL_HEAP ||
 		       watch->process->value[PROCESS_heap_floor_bytes] != UNKNOWN;
-	struct floor_point points[FLOOR_MAX_POINTS];
-	double lowest = INFINITY;
-	for (size_t i = trend_points(&series->trend, points); i-- > 0;) {
-		lowest = fmin(lowest, points[i].value);
-		if (points[i].time_ms <= from_ms)
-			break;
-	}
-	return trend_verdict(&series->trend).floor - lowest < FLAT_SHARE * leak->rate_per_hour * hours;
+	return trend_gain_since(&series->trend, from_ms) < FLAT_SHARE * leak->rate_per_hour * hours;
 }
 
 /* An idle process does not leak either, so the trial counts work as well as time. */
@@ -209,21 +204,42 @@ static bool check_recurrence(struct tracker *tracker, struct tracked_incident *i
 	return true;
 }
 
-/* Gives whether it is still to be followed. */
+/* The old leak's signature tells a recurrence from another bug, so the new one gets a while to show its own.
+ */
+static bool is_recurrence(const struct tracked_incident *heir, const struct tracked_incident *earlier,
+                          const struct sample *sample)
+{
+	const struct incident *now = heir->record, *then = earlier->record;
+	if (heir->state != STATE_LEAKING)
+		return false;
+	if (then->follow_up->result == FOLLOW_UP_FIXED)
+		return now->signature ? text_equal(now->signature, then->signature)
+		                      : !then->signature &&
+		                                text_equal(now->subject.build_id, then->subject.build_id);
+	return now->signature || !then->signature || heir->looks.conclusions ||
+	       heir->severity == SEVERITY_CRITICAL ||
+	       sample->time_ms - now->confirmed_ms >= heir->watch->policy.min_duration_ms / 2;
+}
+
+/* Gives whether it is still to be followed. A fix is, for as long as the longest trial, as a leak may only be
+ * slower. */
 static bool follow(struct tracker *tracker, struct tracked_incident *incident)
 {
 	const struct sample *sample = tracker->sample;
 	int64_t unit_ms = tracker->host->config->min_duration_ms;
 	enum follow_up_result result = incident->record->follow_up->result;
-	if (result != FOLLOW_UP_WAITING)
-		return result == FOLLOW_UP_RECURRED && check_recurrence(tracker, incident);
+	if (result == FOLLOW_UP_RECURRED)
+		return check_recurrence(tracker, incident);
 	struct tracked_incident *heir = find_heir(tracker, incident);
-	if (heir && heir->state == STATE_LEAKING) {
+	if (heir && is_recurrence(heir, incident, sample)) {
 		note_successor(incident, heir->record->subject.pid, heir->record->subject.build_id);
 		amend(incident)->incident = heir->id;
 		incident_amend(heir)->recurrence_of = incident->id;
+		heir->recurrences = incident->recurrences + 1;
 		heir->record->alerted |= incident->record->alerted;
 		conclude(tracker, incident, FOLLOW_UP_RECURRED);
+	} else if (result == FOLLOW_UP_FIXED) {
+		return sample->time_ms - incident->record->follow_up->time_ms < LONGEST_TRIAL * unit_ms;
 	} else if (sample->clock_ms >= incident->described_clock_ms + unit_ms / CHECKS_PER_MIN_DURATION) {
 		incident->described_clock_ms = sample->clock_ms;
 		check_for_fix(tracker, incident, heir && !heir->pause.until_clock_ms);

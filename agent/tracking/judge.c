@@ -49,7 +49,7 @@ static struct diagnosed diagnosed_of(const struct tracked_incident *incident, co
 	struct diagnosed diagnosed = { FOUND_NOTHING, finding->rate_bytes_per_hour,
 		                       incident->found_clock_ms };
 	/* Garbage that no collection will free is a leak, and so is any that is about to kill. */
-	if (finding->cause == CAUSE_LOST || finding->reachability == REACHABILITY_LOST)
+	if (incident_has_lost_blocks(incident->record))
 		diagnosed.found = FOUND_LOST;
 	else if (finding->cause == CAUSE_GARBAGE)
 		diagnosed.found =
@@ -63,7 +63,7 @@ static struct diagnosed diagnosed_of(const struct tracked_incident *incident, co
 	return diagnosed;
 }
 
-/* Those count that were as large when the rise began, and have been judged since. */
+/* Those count that were there and about as large when the rise began. */
 static bool siblings_are_flat(const struct tracker *tracker, const struct watch *watch,
                               const struct judged_series *series)
 {
@@ -78,11 +78,13 @@ static bool siblings_are_flat(const struct tracker *tracker, const struct watch 
 		                                          : NULL;
 		if (!own)
 			continue;
-		struct trend_verdict verdict = trend_verdict(&own->trend);
-		rising += verdict.rate_per_hour > 0;
-		flat += verdict.state == STATE_OK && verdict.rate_per_hour == 0 &&
-		        verdict.floor > rise.onset_floor / 2 &&
-		        verdict.floor < (rise.onset_floor + rise.floor) / 2;
+		bool is_flat =
+			trend_state(&own->trend) == STATE_OK &&
+			trend_born_ms(&own->trend) <= rise.onset_ms + rise.scale_ms &&
+			trend_gain_since(&own->trend, rise.time_ms - (rise.time_ms - rise.onset_ms) / 2) <
+				(rise.floor - rise.onset_floor) / 8;
+		rising += !is_flat;
+		flat += is_flat && trend_verdict(&own->trend).floor > rise.onset_floor / 2;
 	}
 	return flat >= FEWEST_FLAT_SIBLINGS && flat > rising;
 }
@@ -101,7 +103,7 @@ static void add_process_evidence(struct evidence *evidence, const struct tracker
 		evidence->may_be_lazy_free = watch->inspected->lazy_doubt.stands;
 		evidence->awaits_traces = awaits_traces(watch, incident);
 	}
-	if (evidence->was_confirmed && !(incident && incident->record->recurrence_of != UNKNOWN))
+	if (evidence->was_confirmed)
 		return;
 	evidence->can_be_diagnosed = (series->signal == SIGNAL_MEMORY || series->signal == SIGNAL_HEAP) &&
 	                             tracker->host->has_own_pids &&

@@ -6,7 +6,10 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-enum { LONGEST_PAUSE = 72 }; /* in min_durations: a day, at the default */
+enum {
+	LONGEST_PAUSE = 72, /* in min_durations: a day, at the default */
+	RESTART_SHARE = 4,  /* of one, in which a supervisor has started the next process */
+};
 
 /* As long as the rise has lasted, which carries a leak of the working day through the night. */
 static int64_t length_ms(const struct tracked_incident *incident, const struct sample *sample)
@@ -68,7 +71,11 @@ static void withdraw(struct tracked_incident *incident, struct sample *sample, c
 /* Its processes have gone, so the leak may as well have been restarted as have stopped. */
 static void close_lives(struct tracked_incident *incident, struct sample *sample)
 {
-	if (sample->clock_ms < incident->pause.until_clock_ms && incident->watch->family->processes)
+	const struct family *family = incident->watch->family;
+	int64_t unit_ms = incident->watch->policy.min_duration_ms;
+	bool awaits_next =
+		family->processes || sample->time_ms - incident->record->updated_ms < unit_ms / RESTART_SHARE;
+	if (sample->clock_ms < incident->pause.until_clock_ms && awaits_next)
 		return;
 	text_replace(&incident_amend(incident)->ending, NULL);
 	incident_close(incident, sample, OUTCOME_EXITED);
@@ -79,6 +86,10 @@ void pause_or_close(struct tracked_incident *incident, struct sample *sample,
 {
 	struct assessment last = over_the_incident(incident, *assessment);
 	bool is_paused = incident->pause.until_clock_ms;
+	/* A leak that rests is no precedent. */
+	if (!is_paused && incident_has_lost_blocks(incident->record))
+		baseline_forget_plateau(&last.watch->family->baselines[incident->signal],
+		                        (float)incident->record->onset_floor);
 	if (last.outcome != OUTCOME_NONE)
 		incident_close(incident, sample, last.outcome);
 	else if (last.watch->kind == WATCH_LIVES)

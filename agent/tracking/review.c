@@ -6,6 +6,7 @@
 #include "agent/tracking/restart_order.h"
 #include "agent/tracking/sharing.h"
 #include "lib/base/alloc.h"
+#include "lib/base/text.h"
 
 #include <math.h>
 #include <sys/param.h>
@@ -16,6 +17,8 @@ enum { DESCRIBED_PER_SAMPLE = 32, ALWAYS_DESCRIBED = 10 };
 enum { CONTAINING_LIVES = 2 };
 /* Workers grow side by side, so one must be this much larger to become the worst. */
 #define LEAD_MARGIN 1.1
+/* Of what its predecessor gained. */
+#define FLAT_SHARE 0.125
 
 struct member {
 	struct assessment assessment;
@@ -61,12 +64,38 @@ static void count_upward(struct tracker *tracker, const struct assessment *asses
 	add_rates(&tracker->whole_host->owned, assessment);
 }
 
+/* Whether the processes since have had half a life to grow as the last one did, and none has. */
+static bool lives_are_over(const struct sample *sample, const struct family *family)
+{
+	const struct life *last = &family->lives.recent[family->lives.count - 1];
+	int64_t span_ms = (last->end_ms - last->start_ms) / 2;
+	bool has_flat = false;
+	for (size_t i = 0; last->rate_per_hour > 0 && i < sample->processes.count; i++) {
+		const struct process *process = sample->processes.items[i];
+		const struct watch *watch = process_watch(process);
+		const struct judged_series *series = watch && watch->family == family &&
+		                                                     watch->role == family->lives_role &&
+		                                                     process->born_clock_ms > last->start_ms
+		                                             ? watch_find_series(watch, family->lives_signal)
+		                                             : NULL;
+		if (!series || sample->clock_ms - process->born_clock_ms < 3 * span_ms / 2)
+			continue;
+		if (trend_gain_since(&series->trend, sample->clock_ms - span_ms) >=
+		    FLAT_SHARE * last->rate_per_hour * hours_of_ms(span_ms))
+			return false;
+		has_flat = true;
+	}
+	return has_flat;
+}
+
 /* A program gets a watch of its own while its lives show something. It follows the largest living process. */
 static void follow_lives(struct tracker *tracker, struct family *family)
 {
 	if (!(family->lives.count || family->lives_watch) || !family->identity)
 		return;
 	struct watch *watch = watch_of_lives(family);
+	if (watch->incident && family->lives.count && lives_are_over(tracker->sample, family))
+		family->lives.count = 0;
 	watch->process = family->largest;
 	watch->cgroup = sample_find_cgroup(tracker->sample, family->identity->cgroup);
 	watch->role = family->lives_role;
@@ -111,6 +140,9 @@ static bool will_be_recycled(const struct member *member, const struct member *l
 {
 	const struct watch *watch = member->assessment.watch;
 	if (!lives || !lives->assessment.verdict.is_contained)
+		return false;
+	/* Until the restarts are a pattern, they vouch for no process. */
+	if (member != lives && lives->assessment.verdict.state != STATE_LEAKING)
 		return false;
 	if (!watch->process)
 		return true;
@@ -258,6 +290,22 @@ static void pass_urgency_upward(const struct watch *watch)
 	}
 }
 
+/* What was found in a process that has levelled off says nothing of those that go on. */
+static void release(struct tracked_incident *incident, struct watch *watch, bool others_rise)
+{
+	const struct diagnosis *diagnosis = incident->record->diagnosis;
+	incident_remove_member(incident, watch);
+	if (!others_rise || watch->kind != WATCH_PROCESS || !diagnosis ||
+	    diagnosis->pid != watch->process->pid)
+		return;
+	struct incident *record = incident_amend(incident);
+	record_release_at(&record->diagnosis);
+	text_replace(&record->signature, NULL);
+	incident->looks = (struct looks){ 0 };
+	incident->escalation.has_findings = incident->has_sample = false;
+	incident->escalation.not_before_ms = 0;
+}
+
 /* `members` are all of one incident's, and those that rise come first. */
 static void review_incident(struct tracker *tracker, struct member *members, size_t count)
 {
@@ -276,7 +324,7 @@ static void review_incident(struct tracker *tracker, struct member *members, siz
 		if (one < members + rising)
 			pass_urgency_upward(one->assessment.watch);
 		else if (one != lead)
-			incident_remove_member(incident, one->assessment.watch);
+			release(incident, one->assessment.watch, rising);
 	if (!rising)
 		pause_or_close(incident, tracker->sample, &lead->assessment);
 }

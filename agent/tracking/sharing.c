@@ -6,6 +6,9 @@
 
 #include <inttypes.h>
 
+#define ALIKE_RATES 2.0
+enum { LOOPING_RECURRENCES = 2, LOOPING_LIFE = 18 }; /* the second in min_durations */
+
 static bool is_of_program(const struct watch *watch)
 {
 	return watch->kind == WATCH_PROCESS || watch->kind == WATCH_LIVES;
@@ -37,6 +40,25 @@ void sharing_claim(struct tracker *tracker, struct watch *watch)
 	}
 }
 
+static bool has_master(const struct tracker *tracker, const struct watch *watch)
+{
+	const struct process *parent = sample_find_process(tracker->sample, watch->process->ppid);
+	return parent && process_watch(parent) && process_watch(parent)->family == watch->family;
+}
+
+/* Another number in the arguments may be a worker's, or the port of an instance with a life of its own. */
+static bool is_alike(const struct tracker *tracker, const struct tracked_incident *incident,
+                     const struct assessment *assessment)
+{
+	const struct watch *watch = assessment->watch;
+	if (watch->kind == WATCH_LIVES || incident->command == watch->process->command_hash ||
+	    has_master(tracker, watch))
+		return true;
+	double ratio = assessment->verdict.rate_per_hour /
+	               (incident->record ? incident->record->rate_per_hour : incident->first_rate_per_hour);
+	return ratio >= 1 / ALIKE_RATES && ratio <= ALIKE_RATES;
+}
+
 /* Processes with other arguments may do other work, and have other bugs. */
 static bool is_siblings(const struct tracked_incident *incident, const struct assessment *assessment)
 {
@@ -53,13 +75,15 @@ void sharing_join(struct tracker *tracker, const struct assessment *assessment)
 	if (own && own->members.count > 1 && own->signal != assessment->signal && own->watch != watch)
 		incident_remove_member(own, watch);
 	for (size_t i = 0; !watch->incident && is_of_program(watch) && i < tracker->incidents.count; i++)
-		if (is_siblings(tracker->incidents.items[i], assessment))
+		if (is_siblings(tracker->incidents.items[i], assessment) &&
+		    is_alike(tracker, tracker->incidents.items[i], assessment))
 			incident_add_member(tracker->incidents.items[i], watch);
 	if (watch->incident)
 		return;
 	SCOPED char *subject = watch_key(watch, tracker->epoch);
 	struct tracked_incident *incident = incidents_open(&tracker->incidents, subject);
 	incident->signal = assessment->signal;
+	incident->first_rate_per_hour = assessment->verdict.rate_per_hour;
 	incident_add_member(incident, watch);
 }
 
@@ -95,40 +119,47 @@ void sharing_merge(struct tracker *tracker)
 	}
 }
 
-bool sharing_has_master(const struct tracker *tracker, const struct watch *watch)
+/* A master replaces its worker. So does whatever has already restarted a short-lived process twice. */
+static bool will_be_replaced(const struct tracker *tracker, const struct watch *watch, enum outcome outcome)
 {
-	const struct process *parent = sample_find_process(tracker->sample, watch->process->ppid);
-	return parent && process_watch(parent) && process_watch(parent)->family == watch->family;
+	int64_t age_ms = tracker->sample->clock_ms - watch->process->born_clock_ms;
+	return (outcome == OUTCOME_EXITED && has_master(tracker, watch)) ||
+	       (outcome != OUTCOME_LOST && outcome != OUTCOME_REPLACED &&
+	        watch->incident->recurrences >= LOOPING_RECURRENCES &&
+	        age_ms <= LOOPING_LIFE * watch->policy.min_duration_ms);
 }
 
-void sharing_leave(struct tracker *tracker, struct watch *watch, enum outcome outcome)
+bool sharing_leave(struct tracker *tracker, struct watch *watch, enum outcome outcome)
 {
 	for (size_t i = 0; i < tracker->incidents.count; i++)
 		if (tracker->incidents.items[i]->sampled == watch)
 			tracker->incidents.items[i]->sampled = NULL;
 	struct tracked_incident *incident = watch->incident;
 	if (!incident)
-		return;
+		return false;
 	struct watch *lives = watch->family->lives_watch;
-	bool has_risen = !incident->pause.until_clock_ms;
-	if (incident->members.count == 1 && has_risen && outcome == OUTCOME_EXITED &&
-	    sharing_has_master(tracker, watch) && !(lives && lives->incident)) {
+	bool is_paused = incident->pause.until_clock_ms,
+	     is_replaced = will_be_replaced(tracker, watch, outcome);
+	if (incident->members.count == 1 && !is_paused && is_replaced && !(lives && lives->incident)) {
 		lives = watch_of_lives(watch->family);
 		lives->role = watch->family->lives_role = watch->role;
 		lives->policy = watch->policy;
 		incident_add_member(incident, lives);
 		pause_begin(incident, tracker->sample, outcome,
-		            xstrdup("Its master has replaced the worker, and the next ones are watched."));
+		            xstrdup("The process has been replaced, and the next ones are watched."));
 	}
-	if (incident->members.count == 1) {
-		bool has_died =
-			outcome != OUTCOME_EXITED && outcome != OUTCOME_REPLACED && outcome != OUTCOME_LOST;
-		if (has_died)
-			text_replace(&incident_amend(incident)->ending, NULL);
-		incident_close(incident, tracker->sample,
-		               has_risen || has_died ? outcome : incident->pause.outcome);
-		return;
+	if (incident->members.count > 1) {
+		incident->has_lost_member_to_oom |=
+			outcome == OUTCOME_OOM_KILLED || outcome == OUTCOME_HEAP_EXHAUSTED;
+		incident_remove_member(incident, watch);
+		return is_replaced || (lives && lives->incident == incident);
 	}
-	incident->has_lost_member_to_oom |= outcome == OUTCOME_OOM_KILLED;
-	incident_remove_member(incident, watch);
+	/* A rise that had paused was no leak, unless it lost blocks or has ended in a death. */
+	bool has_died = outcome == OUTCOME_OOM_KILLED || outcome == OUTCOME_HEAP_EXHAUSTED;
+	if (is_paused && !has_died && !incident_has_lost_blocks(incident->record))
+		outcome = incident->pause.outcome;
+	else
+		text_replace(&incident_amend(incident)->ending, NULL);
+	incident_close(incident, tracker->sample, outcome);
+	return false;
 }

@@ -12,7 +12,7 @@ struct ending {
 	uint64_t command_hash;
 	int64_t clock_ms;
 	struct life_end end;
-	bool was_recycled; /* by its master */
+	bool was_recycled; /* and its incident waits for the next */
 };
 
 struct endings {

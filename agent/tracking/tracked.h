@@ -34,7 +34,7 @@ struct tracked_incident {
 	enum severity severity;
 	double seconds_to_limit, seconds_to_kill; /* INFINITY for none */
 	double seconds_at_severity;               /* the time to the limit when the severity was set */
-	double lowest_onset_floor, highest_floor;
+	double first_rate_per_hour, lowest_onset_floor, highest_floor;
 	bool is_near_limit;    /* see struct forecast */
 	bool awaits_diagnosis; /* a suspect that only a diagnosis, or much more time, can settle */
 	struct pause pause;
@@ -55,6 +55,7 @@ struct tracked_incident {
 	bool has_lost_member_to_oom, has_follow_up_news;
 
 	struct family *followed_family; /* a reference, while its follow-up goes on */
+	int recurrences;                /* of its leak, up to this incident */
 	bool is_as_restored;            /* its record and urgency are still those of the last run */
 	bool is_closed, is_unsaved;
 	int holds; /* a closed incident stays in memory while something may still amend it */

@@ -57,6 +57,12 @@ bool incident_is_about(const struct incident *incident, int64_t pid, int64_t sta
 	                                    : incident_has_pid(incident, pid);
 }
 
+bool incident_has_lost_blocks(const struct incident *incident)
+{
+	const struct finding *finding = diagnosis_first_finding(incident->diagnosis);
+	return finding && (finding->cause == CAUSE_LOST || finding->reachability == REACHABILITY_LOST);
+}
+
 bool incident_is_paused(const struct incident *incident)
 {
 	return incident_is_open(incident) && incident->ending;

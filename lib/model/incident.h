@@ -209,6 +209,8 @@ bool incident_did_harm(const struct incident *incident);
 bool incident_has_pid(const struct incident *incident, int64_t pid);
 /* The same, but it tells the worst of them from a later process with its pid. */
 bool incident_is_about(const struct incident *incident, int64_t pid, int64_t start_ticks);
+/* Its diagnosis has found memory that nothing will ever free. */
+bool incident_has_lost_blocks(const struct incident *incident);
 /* Its rise has stopped, but may only rest. */
 bool incident_is_paused(const struct incident *incident);
 /* Of an open one. */

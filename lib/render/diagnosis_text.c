@@ -207,6 +207,9 @@ static void tell_advice(struct section *section, const struct diagnosis *diagnos
 void diagnosis_tell(struct section *section, const struct diagnosis *diagnosis, bool may_have_gone)
 {
 	tell_findings(section, diagnosis);
+	if (diagnosis->signature)
+		section_add(section, LINE_TEXT, "Its signature is %s, as on any host that has this bug.",
+		            diagnosis->signature);
 	if (!may_have_gone && diagnosis->next_look_ms != NEVER)
 		section_add(
 			section, LINE_TEXT,

@@ -133,6 +133,12 @@ static void tell_waiting(struct section *section, const struct follow_up *follow
 		section_add(section, LINE_TEXT, "Not known yet: no successor has started.");
 		return;
 	}
+	if (follow_up->watched_seconds >= follow_up->needed_seconds) {
+		section_add(section, LINE_TEXT,
+		            "Not known yet: %s is still growing, though not as this leak is known to.",
+		            successor);
+		return;
+	}
 	section_add(section, LINE_TEXT, "Not known yet: %s has been watched for %s of the %s that it takes.",
 	            successor, seconds_format(follow_up->watched_seconds).text,
 	            incident_time_left(follow_up->needed_seconds).text);
@@ -190,12 +196,11 @@ void incident_tell_diagnosis(struct section *section, const struct incident *inc
 		section_add(section, LINE_TEXT, "Of %s, which had been growing:",
 		            text_or(incident_other_cause(incident)->subject.name, "?"));
 	if (diagnosis)
-		diagnosis_tell(section, diagnosis, !incident_is_open(incident));
+		diagnosis_tell(section, diagnosis,
+		               !incident_is_open(incident) ||
+		                       (incident->pids.count && !incident_has_pid(incident, diagnosis->pid)));
 	else if (incident->diagnosis_error)
 		section_add(section, LINE_TEXT, "It could not be diagnosed: %s.", incident->diagnosis_error);
-	if (incident->signature)
-		section_add(section, LINE_TEXT, "Its signature is %s, as on any host that has this bug.",
-		            incident->signature);
 	if (!diagnosis && incident_is_open(incident) && !incident_is_paused(incident) &&
 	    (incident->subject.kind == SUBJECT_PROCESS || signal_has_slab(incident->signal)))
 		suggest_a_look(section, incident);

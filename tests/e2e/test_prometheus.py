@@ -135,7 +135,7 @@ def check_dashboard(query):
     """Every query has an answer, but for what this fleet cannot show."""
     dashboard = json.loads((SHIPPED / "dashboard.json").read_text())
     values = {"$instance": ".*", "$service": ".*", "$__range": "1h", "$__rate_interval": "1m"}
-    may_be_empty = ["memfloor_last_oom_kill_timestamp_seconds", "memfloor_collector_state"]
+    may_be_empty = ["memfloor_last_oom_kill_timestamp_seconds", "memfloor_collector_state", "bug:memfloor_hosts:count"]
     if not query("memfloor_host_psi_memory_some_seconds_total"):
         may_be_empty.append("memfloor_host_psi_memory_some_seconds_total")
     for expression in (target["expr"] for panel in dashboard["panels"] for target in panel["targets"]):

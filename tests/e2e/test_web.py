@@ -260,8 +260,7 @@ def test_a_name_that_looks_like_the_layout_stays_text_in_its_place(page, scene, 
     post_mortem = {"time": scene.leak["updated"], "summary": name,
                    "growing": [{"name": name, "pid": 9, "incident": 99, "since": scene.leak["onset"], "bytes": 2048,
                                 "growth_bytes": 1024}]}
-    page.open(report_of({"name": name, "reason": name, "diagnosis": diagnosis, "post_mortem": post_mortem,
-                         "signature": None}), "Next")
+    page.open(report_of({"name": name, "reason": name, "diagnosis": diagnosis, "post_mortem": post_mortem}), "Next")
     kill, evidence, told, advice = page.driver.execute_script(
         "return [...document.querySelectorAll('.account')].map(account => [...account.children].map("
         "line => [line.className, line.firstElementChild?.tagName ?? '', line.textContent]))")

@@ -4,7 +4,7 @@
 
 #define SERVICES 75
 
-static void healthy_services_warn_once_in_100_weeks_and_leak_once_in_10(void **state)
+static void healthy_services_warn_once_in_100_weeks_and_leak_once_in_6(void **state)
 {
 	struct fleet_result healthy = fleet_run(1, SERVICES, false, false);
 	assert_in_range(healthy.warnings * 100, 0, SERVICES * FLEET_WEEKS_PER_SERVICE - 1);
@@ -19,7 +19,7 @@ static void their_slow_leaks_are_found_19_times_in_20(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(healthy_services_warn_once_in_100_weeks_and_leak_once_in_10),
+		cmocka_unit_test(healthy_services_warn_once_in_100_weeks_and_leak_once_in_6),
 		cmocka_unit_test(their_slow_leaks_are_found_19_times_in_20),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -262,7 +262,7 @@ static int minutes_until(struct made_host *made, const struct tracked_incident *
 {
 	for (int samples = 0; samples < 6 * most; samples++) {
 		made_run(made, 10 * SECOND_MS, ramps);
-		if (incident->record->follow_up->result == result)
+		if (incident->record->follow_up && incident->record->follow_up->result == result)
 			return samples / 6;
 	}
 	return -1;
@@ -310,6 +310,84 @@ static void a_slower_leak_is_no_fix(void **state)
 	assert_in_range(minutes_until(made, first, FOLLOW_UP_RECURRED, 120,
 	                              RAMPS({ ANON(next), 30 * MIB }, { CPU(next), HALF_A_CORE })),
 	                15, 60);
+}
+
+static void a_fix_is_taken_back_when_the_signature_returns(void **state)
+{
+	struct made_host *made = *state;
+	struct process *shop = start(made, "a", 50 * MIB);
+	made_run(made, HOUR_MS, RAMPS({ ANON(shop), 100 * MIB }));
+	diagnose(made, shop, CAUSE_RETAINED, 100 * MIB, "global jobs");
+	const struct tracked_incident *first = process_watch(shop)->incident;
+	made_exit(made, shop);
+	shop = start(made, "b", 50 * MIB);
+	assert_in_range(minutes_until(made, first, FOLLOW_UP_FIXED, 60, STILL), 40, 50);
+	made_run(made, 2 * HOUR_MS, RAMPS({ ANON(shop), 10 * MIB }));
+	diagnose(made, shop, CAUSE_RETAINED, 10 * MIB, "global jobs");
+	assert_int_equal(minutes_until(made, first, FOLLOW_UP_RECURRED, 1, RAMPS({ ANON(shop), 10 * MIB })),
+	                 0);
+}
+
+static void a_proven_leak_that_is_restarted_while_it_rests_excuses_nothing(void **state)
+{
+	struct made_host *made = *state;
+	struct process *shop = start(made, "a", 50 * MIB);
+	made_run(made, 10 * HOUR_MS, RAMPS({ ANON(shop), 100 * MIB }));
+	diagnose(made, shop, CAUSE_LOST, 100 * MIB, NULL);
+	const struct tracked_incident *first = process_watch(shop)->incident;
+	made_run(made, 14 * HOUR_MS, STILL);
+	made_exit(made, shop);
+	shop = start(made, "a", 50 * MIB);
+	assert_in_range(minutes_until(made, first, FOLLOW_UP_RECURRED, 60, RAMPS({ ANON(shop), 100 * MIB })),
+	                10, 25);
+}
+
+static void a_crash_loop_ends_up_in_one_incident_which_a_fix_closes(void **state)
+{
+	struct made_host *made = *state;
+	for (int life = 0; life < 12; life++) {
+		struct process *shop = start(made, "a", 50 * MIB);
+		made_run(made, 30 * MINUTE_MS, RAMPS({ ANON(shop), 100 * MIB }));
+		made_exit(made, shop);
+	}
+	assert_int_equal(made->incidents_seen, 3);
+	expect(made, "contained", SEVERITY_INFO);
+	const struct tracked_incident *last = made->tracker.incidents.items[0];
+	start(made, "b", 50 * MIB);
+	made_run(made, 25 * MINUTE_MS, STILL);
+	assert_true(last->is_closed);
+	assert_in_range(minutes_until(made, last, FOLLOW_UP_FIXED, 600, STILL), 30, 300);
+}
+
+static void a_reload_contains_no_leak(void **state)
+{
+	enum { WORKERS = 4 };
+	struct made_host *made = *state;
+	struct process *master = start(made, "a", 30 * MIB), *workers[WORKERS];
+	struct ramp ramps[WORKERS + 1] = { 0 };
+	for (int generation = 0; generation < 3; generation++) {
+		for (int i = 0; i < WORKERS; i++) {
+			if (generation)
+				made_exit(made, workers[i]);
+			workers[i] = start(made, "a", 50 * MIB);
+			workers[i]->ppid = master->pid;
+			ramps[i] = (struct ramp){ ANON(workers[i]), 100 * MIB };
+		}
+		made_run(made, 50 * MINUTE_MS, ramps);
+		expect(made, "leaking", SEVERITY_INFO);
+	}
+	assert_int_equal(made->incidents_seen, 1);
+}
+
+static void the_diagnosis_of_a_sibling_that_levels_off_is_dropped(void **state)
+{
+	struct made_host *made = *state;
+	struct process *cache = start(made, "a", 50 * MIB), *leak = start(made, "a", 50 * MIB);
+	made_run(made, 30 * MINUTE_MS, RAMPS({ ANON(cache), 150 * MIB }, { ANON(leak), 100 * MIB }));
+	diagnose(made, cache, CAUSE_RETAINED, 150 * MIB, "global cache");
+	made_run(made, 30 * MINUTE_MS, RAMPS({ ANON(leak), 100 * MIB }));
+	assert_int_equal(made_only_incident(made)->subject.pid, leak->pid);
+	assert_null(made_only_incident(made)->diagnosis);
 }
 
 /* A cache fills in 40 minutes, and the service is deployed. Gives the state of the next rise after 25. */
@@ -364,6 +442,11 @@ int main(void)
 		host_test(a_fix_is_believed_only_under_a_like_load),
 		host_test(a_fix_that_bounds_a_cache_is_believed_once_that_is_full),
 		host_test(a_slower_leak_is_no_fix),
+		host_test(a_fix_is_taken_back_when_the_signature_returns),
+		host_test(a_proven_leak_that_is_restarted_while_it_rests_excuses_nothing),
+		host_test(a_crash_loop_ends_up_in_one_incident_which_a_fix_closes),
+		host_test(a_reload_contains_no_leak),
+		host_test(the_diagnosis_of_a_sibling_that_levels_off_is_dropped),
 		host_test(a_precedent_excuses_a_like_rise),
 		host_test(a_precedent_excuses_no_rise_of_another_pace),
 		host_test(a_precedent_excuses_no_instance_with_other_arguments),

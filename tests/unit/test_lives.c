@@ -158,7 +158,7 @@ static void siblings_stopped_together_are_no_pattern(void **state)
 		service.now_ms = 0;
 		live(&service, leak, 10, restarted);
 	}
-	assert_int_equal(judge(&service).state, STATE_SUSPECT);
+	assert_int_equal(judge(&service).state, STATE_OK);
 }
 
 int main(void)

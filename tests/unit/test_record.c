@@ -22,7 +22,8 @@ static void what_is_unknown_is_null_and_never_zero(void **state)
 	json_t *value;
 	assert_non_null(json_object_get(json, "start_ticks"));
 	json_object_foreach(json, key, value)
-		assert_true(json_is_null(value));
+		assert_true(json_is_null(value) || json_is_false(value) ||
+		            (json_is_array(value) && !json_array_size(value)));
 }
 
 static void every_kind_of_member_survives_json(void **state)
