@@ -72,7 +72,10 @@ static void explain_rise(const struct trend_verdict *verdict, value_format *form
 
 static void explain_lives(const struct trend_verdict *verdict, value_format *format, struct buffer *out)
 {
-	buffer_printf(out, "%d recent processes each grew until they ended, at ", verdict->lives);
+	if (verdict->lives == 1)
+		buffer_puts(out, "A recent process grew until it ended, at ");
+	else
+		buffer_printf(out, "%d recent processes each grew until they ended, at ", verdict->lives);
 	explain_rate(verdict, format, out);
 	buffer_printf(out, ", the last to %s in %s", format(verdict->floor).text,
 	              duration_format(verdict->scale_ms).text);

@@ -15,6 +15,7 @@
 enum { DESCRIBED_PER_SAMPLE = 32, ALWAYS_DESCRIBED = 10 };
 /* A restart that is due within this many usual lives still contains a leak. */
 enum { CONTAINING_LIVES = 2 };
+enum { SHORT_LIFE = 3 }; /* in min_durations */
 /* Workers grow side by side, so one must be this much larger to become the worst. */
 #define LEAD_MARGIN 1.1
 /* Of what its predecessor gained. */
@@ -141,8 +142,12 @@ static bool will_be_recycled(const struct member *member, const struct member *l
 	const struct watch *watch = member->assessment.watch;
 	if (!lives || !lives->assessment.verdict.is_contained)
 		return false;
-	/* Until the restarts are a pattern, they vouch for no process. */
-	if (member != lives && lives->assessment.verdict.state != STATE_LEAKING)
+	/* Two long generations may be two deploys. Once restarts contain a leak, an odd life does not undo
+	 * that. */
+	const struct trend_verdict *pattern = &lives->assessment.verdict;
+	const struct incident *record = watch->incident->record;
+	if (pattern->state != STATE_LEAKING &&
+	    pattern->scale_ms > SHORT_LIFE * watch->policy.min_duration_ms && !(record && record->contained))
 		return false;
 	if (!watch->process)
 		return true;
@@ -259,7 +264,8 @@ static bool uphold(struct tracker *tracker, struct tracked_incident *incident, s
 	/* Headroom swings with every other process, and alerts must not: urgency falls once the time has
 	 * doubled. */
 	if (incident->state == STATE_LEAKING && assessment->verdict.state == STATE_LEAKING &&
-	    time->seconds_to_limit < 2 * incident->seconds_at_severity)
+	    (time->seconds_to_limit < 2 * incident->seconds_at_severity ||
+	     (assessment->verdict.lives && !assessment->verdict.is_contained)))
 		time->severity = MAX(time->severity, incident->severity);
 	bool is_news = !incident->record || incident->state != assessment->verdict.state ||
 	               incident->severity != time->severity || incident->record->ending ||

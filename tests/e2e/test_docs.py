@@ -25,6 +25,7 @@ def test_every_page_is_listed_and_every_link_leads_somewhere():
     pages = sorted((SOURCE / "docs").glob("*.md"))
     assert [path.name for path in pages if f"(docs/{path.name})" not in readme.read_text()] == []
     for path in readme, *pages:
+        assert not re.search("^<<<<<<< ", path.read_text(), re.M), path.name
         for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", path.read_text()):
             linked = path.parent / target if target else path
             assert linked.exists(), (path.name, target)

@@ -373,7 +373,7 @@ static void a_reload_contains_no_leak(void **state)
 			workers[i]->ppid = master->pid;
 			ramps[i] = (struct ramp){ ANON(workers[i]), 100 * MIB };
 		}
-		made_run(made, 50 * MINUTE_MS, ramps);
+		made_run(made, 90 * MINUTE_MS, ramps);
 		expect(made, "leaking", SEVERITY_INFO);
 	}
 	assert_int_equal(made->incidents_seen, 1);
