@@ -1,8 +1,8 @@
 #include "agent/tracking/review.h"
 
-#include "agent/escalation/inspector.h"
 #include "agent/tracking/judge.h"
 #include "agent/tracking/pause.h"
+#include "agent/tracking/recycling.h"
 #include "agent/tracking/restart_order.h"
 #include "agent/tracking/sharing.h"
 #include "lib/base/alloc.h"
@@ -13,13 +13,8 @@
 
 /* With more incidents than this, all but the most urgent are described less often than every sample. */
 enum { DESCRIBED_PER_SAMPLE = 32, ALWAYS_DESCRIBED = 10 };
-/* A restart that is due within this many usual lives still contains a leak. */
-enum { CONTAINING_LIVES = 2 };
-enum { SHORT_LIFE = 3 }; /* in min_durations */
 /* Workers grow side by side, so one must be this much larger to become the worst. */
 #define LEAD_MARGIN 1.1
-/* Of what its predecessor gained. */
-#define FLAT_SHARE 0.125
 
 struct member {
 	struct assessment assessment;
@@ -65,52 +60,6 @@ static void count_upward(struct tracker *tracker, const struct assessment *asses
 	add_rates(&tracker->whole_host->owned, assessment);
 }
 
-/* Whether the processes since have had half a life to grow as the last one did, and none has. */
-static bool lives_are_over(const struct sample *sample, const struct family *family)
-{
-	const struct life *last = &family->lives.recent[family->lives.count - 1];
-	int64_t span_ms = (last->end_ms - last->start_ms) / 2;
-	bool has_flat = false;
-	for (size_t i = 0; last->rate_per_hour > 0 && i < sample->processes.count; i++) {
-		const struct process *process = sample->processes.items[i];
-		const struct watch *watch = process_watch(process);
-		const struct judged_series *series = watch && watch->family == family &&
-		                                                     watch->role == family->lives_role &&
-		                                                     process->born_clock_ms > last->start_ms
-		                                             ? watch_find_series(watch, family->lives_signal)
-		                                             : NULL;
-		if (!series || sample->clock_ms - process->born_clock_ms < 3 * span_ms / 2)
-			continue;
-		if (trend_gain_since(&series->trend, sample->clock_ms - span_ms) >=
-		    FLAT_SHARE * last->rate_per_hour * hours_of_ms(span_ms))
-			return false;
-		has_flat = true;
-	}
-	return has_flat;
-}
-
-/* A program gets a watch of its own while its lives show something. It follows the largest living process. */
-static void follow_lives(struct tracker *tracker, struct family *family)
-{
-	if (!(family->lives.count || family->lives_watch) || !family->identity)
-		return;
-	struct watch *watch = watch_of_lives(family);
-	if (watch->incident && family->lives.count && lives_are_over(tracker->sample, family))
-		family->lives.count = 0;
-	watch->process = family->largest;
-	watch->cgroup = sample_find_cgroup(tracker->sample, family->identity->cgroup);
-	watch->role = family->lives_role;
-	struct rule_subject newest = family_subject(family);
-	watch->policy = rules_resolve(tracker->host->config, &newest);
-	if (watch->incident || judge_watch(tracker, watch).verdict.state >= STATE_SUSPECT) {
-		*ARRAY_PUSH(&tracker->rising) = watch;
-		return;
-	}
-	inspector_forget(tracker->inspector, watch);
-	watch_free(watch);
-	family->lives_watch = NULL;
-}
-
 static void assess(struct tracker *tracker, struct watch *watch, struct members *all)
 {
 	if (!watch->incident && tracker->is_resuming)
@@ -135,37 +84,16 @@ static void assess(struct tracker *tracker, struct watch *watch, struct members 
 		*ARRAY_PUSH(all) = (struct member){ assessment };
 }
 
-/* Whether the restart that ended the program's last processes will come before this one meets a limit. */
-static bool will_be_recycled(const struct member *member, const struct member *lives,
-                             const struct sample *sample)
-{
-	const struct watch *watch = member->assessment.watch;
-	if (!lives || !lives->assessment.verdict.is_contained)
-		return false;
-	/* Two long generations may be two deploys. Once restarts contain a leak, an odd life does not undo
-	 * that. */
-	const struct trend_verdict *pattern = &lives->assessment.verdict;
-	const struct incident *record = watch->incident->record;
-	if (pattern->state != STATE_LEAKING &&
-	    pattern->scale_ms > SHORT_LIFE * watch->policy.min_duration_ms && !(record && record->contained))
-		return false;
-	if (!watch->process)
-		return true;
-	double left_ms = (double)(watch->process->born_clock_ms +
-	                          CONTAINING_LIVES * lives->assessment.verdict.scale_ms - sample->clock_ms);
-	return member == lives ||
-	       (left_ms > 0 && left_ms < member->forecast.time.seconds_to_limit * SECOND_MS);
-}
-
 static void forecast_members(const struct tracker *tracker, struct member *members, size_t count)
 {
-	const struct member *lives = NULL;
+	const struct assessment *lives = NULL;
 	for (struct member *one = members; one < members + count; one++)
-		lives = one->assessment.watch->kind == WATCH_LIVES ? one : lives;
+		lives = one->assessment.watch->kind == WATCH_LIVES ? &one->assessment : lives;
 	for (struct member *one = members; one < members + count; one++) {
 		struct assessment *own = &one->assessment;
 		one->forecast = limits_forecast(tracker, own->watch, own->signal, &own->verdict);
-		own->verdict.is_contained = will_be_recycled(one, lives, tracker->sample);
+		own->verdict.is_contained = recycling_contains(
+			own, lives, one->forecast.time.seconds_to_limit, tracker->sample->clock_ms);
 		if (own->verdict.is_contained)
 			one->forecast =
 				(struct limit_forecast){ { LIMIT_NONE },
@@ -347,7 +275,7 @@ void review_all(struct tracker *tracker)
 {
 	sharing_merge(tracker);
 	for (size_t i = 0; i < tracker->families.count; i++)
-		follow_lives(tracker, tracker->families.items[i]);
+		recycling_watch(tracker, tracker->families.items[i]);
 	/* The most specific owners first, so that the wider ones know what is explained. */
 	struct members all = { 0 };
 	for (enum watch_kind kind = WATCH_PROCESS; kind <= WATCH_HOST; kind++)
