@@ -39,6 +39,9 @@ static size_t unescape(void *context, struct MHD_Connection *connection, char *t
 static int open_socket(struct server *server, const struct sockaddr *address, socklen_t length)
 {
 	server->fd = socket(address->sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	/* So that [::] means the same whatever net.ipv6.bindv6only says. */
+	if (server->fd >= 0 && address->sa_family == AF_INET6)
+		setsockopt(server->fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){ 0 }, sizeof(int));
 	if (server->fd >= 0 &&
 	    setsockopt(server->fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) == 0 &&
 	    bind(server->fd, address, length) == 0 && listen(server->fd, SOMAXCONN) == 0)
@@ -62,6 +65,13 @@ int server_listen(struct server *server, const struct listen_address *listen, st
 	struct sockaddr *address = (struct sockaddr *)&bound.address;
 	socklen_t length = sizeof bound.address;
 	int code = open_socket(server, address, length);
+	/* On a kernel without IPv6, every address is every address of IPv4. */
+	struct sockaddr_in6 six = *(const struct sockaddr_in6 *)&listen->address;
+	if (code == -EAFNOSUPPORT && six.sin6_family == AF_INET6 && IN6_IS_ADDR_UNSPECIFIED(&six.sin6_addr)) {
+		struct sockaddr_in four = { .sin_family = AF_INET, .sin_port = six.sin6_port };
+		memcpy(&bound.address, &four, sizeof four);
+		code = open_socket(server, address, length);
+	}
 	/* Port 0 has now become a real one. */
 	if (code == 0)
 		getsockname(server->fd, address, &length);

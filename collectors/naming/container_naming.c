@@ -1,6 +1,7 @@
 #include "collectors/naming/container_naming.h"
 
 #include "lib/base/alloc.h"
+#include "lib/base/buffer.h"
 #include "lib/base/keyed.h"
 #include "lib/base/text.h"
 
@@ -20,6 +21,7 @@ enum {
 	LONGEST_HASH = 10,
 	SWARM_TASK_LENGTH = 25,
 	SHORTEST_GENERATED_HEX = 16,
+	ECS_RANDOM_LENGTH = 20,
 };
 
 /* ID under the cgroupfs driver; ENGINE-ID.scope or SLICE:ENGINE:ID under systemd's. */
@@ -94,10 +96,30 @@ static const char *cut_to_workload(char *pod)
 	return hash;
 }
 
-/* Swarm makes NAME.SLOT.TASK, Nomad NAME-UUID, and ECS NAME-HEX. */
+/* ECS makes ecs-FAMILY-REVISION-NAME-HEX. A family and a name may have numbers between dashes too, and
+ * nothing tells those from the revision, so all move to `revision`. Gives whether it is such a name. */
+static bool cut_ecs_name(char *name, struct buffer *revision)
+{
+	SCOPED char *copy = xstrdup(name);
+	if (!text_after(copy, "ecs-") || !cut(copy, '-', HEX, ECS_RANDOM_LENGTH, ECS_RANDOM_LENGTH) ||
+	    !text_after(copy, "ecs-"))
+		return false;
+	char *rest = copy + strlen("ecs-");
+	SCOPED_BUFFER kept = { 0 };
+	buffer_printf(&kept, "ecs-%s", strsep(&rest, "-"));
+	for (const char *part; (part = strsep(&rest, "-"));)
+		buffer_printf(rest && *part && !part[strspn(part, DIGITS)] ? revision : &kept, "-%s", part);
+	memcpy(name, kept.data, kept.length + 1);
+	return true;
+}
+
+/* Swarm makes NAME.SLOT.TASK, Nomad NAME-UUID, and others NAME-HEX. */
 static void cut_to_container(char *name)
 {
 	static const char task[] = DIGITS "abcdefghijklmnopqrstuvwxyz";
+	SCOPED_BUFFER revision = { 0 };
+	if (cut_ecs_name(name, &revision))
+		return;
 	size_t length = strlen(name);
 	char *uuid = length > POD_UID_LENGTH + 1 ? name + length - POD_UID_LENGTH - 1 : NULL;
 	if (cut(name, '.', task, SWARM_TASK_LENGTH, SWARM_TASK_LENGTH))
@@ -127,9 +149,14 @@ char *container_service(const struct container_place *place, const char *contain
 	return xasprintf("%s/%s%s%s", space, workload, container ? "/" : "", container ? container : "");
 }
 
-char *container_revision(const char *pod)
+char *container_revision(const char *container, const char *pod)
 {
-	SCOPED char *name = xstrdup(pod);
+	SCOPED char *name = xstrdup(text_or(pod, text_or(container, "")));
+	if (!pod) {
+		SCOPED_BUFFER numbers = { 0 };
+		return cut_ecs_name(name, &numbers) && numbers.length ? xasprintf("revision%s", numbers.data)
+		                                                      : NULL;
+	}
 	const char *hash = cut_to_workload(name);
 	return hash ? xasprintf("template-%s", hash) : NULL;
 }

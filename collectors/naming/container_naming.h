@@ -21,5 +21,6 @@ bool container_locate(const char *cgroup, struct container_place *place);
  * is NULL if its name is not known. */
 char *container_service(const struct container_place *place, const char *container, const char *pod,
                         const char *space);
-/* "template-" and the hash with which a Deployment marks the pods of one revision. */
-char *container_revision(const char *pod);
+/* "template-" and the hash with which a Deployment marks the pods of one revision, or "revision-" and
+ * that of an ECS task definition. Either name may be NULL. */
+char *container_revision(const char *container, const char *pod);

@@ -78,7 +78,7 @@ static void answer(struct lookup *lookup, struct identity identity)
 	SCOPED char *service = container_service(&place, names.container, names.pod, names.space);
 	/* An interpreter stays the same from one release of a program to the next. */
 	SCOPED char *revision =
-		names.pod && identity.runtime != RUNTIME_NATIVE ? container_revision(names.pod) : NULL;
+		identity.runtime != RUNTIME_NATIVE ? container_revision(names.container, names.pod) : NULL;
 	place.id[CONTAINER_SHORT_ID_DIGITS] = '\0';
 	identity.container = names.container ? names.container : place.id;
 	identity.pod = names.pod;

@@ -18,9 +18,9 @@ struct runtime_marks {
 	X(GO,      "go",      .sections = { ".go.*", ".note.go.*", "*.gopclntab" }) \
 	X(JVM,     "jvm",     .programs = "java", .library = "libjvm.so", .symbol = "JVM_FindClassFromBootLoader") \
 	X(NODE,    "node",    .programs = "node nodejs", .symbol = "node_module_register") \
-	X(CPYTHON, "cpython", .programs = "python pypy", .symbol = "PyGC_Collect") \
-	X(RUBY,    "ruby",    .programs = "ruby", .symbol = "ruby_init_loadpath") \
-	X(PHP,     "php",     .programs = "php", .symbol = "zend_register_extension") \
+	X(CPYTHON, "cpython", .programs = "python platform-python system-python pypy", .symbol = "PyGC_Collect") \
+	X(RUBY,    "ruby",    .programs = "ruby ruby-mri", .symbol = "ruby_init_loadpath") \
+	X(PHP,     "php",     .programs = "php zts-php", .symbol = "zend_register_extension") \
 	X(PERL,    "perl",    .programs = "perl") \
 	X(LUA,     "lua",     .programs = "lua luajit") \
 	X(TCL,     "tcl",     .programs = "tclsh") \

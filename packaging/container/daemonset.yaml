@@ -18,8 +18,8 @@ data:
     store:
       path: /var/lib/memfloor
     http:
-      # On the node's own addresses. Other hosts get /healthz and /metrics, and nothing else.
-      listen: 0.0.0.0:9471
+      # On the node's own addresses, IPv4 and IPv6. Other hosts get /healthz and /metrics, and nothing else.
+      listen: "[::]:9471"
 ---
 apiVersion: apps/v1
 kind: DaemonSet

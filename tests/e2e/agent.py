@@ -47,7 +47,8 @@ class Agent:
 
     @property
     def url(self):
-        return re.findall(r"serving (https?://\S+)/\n", self.log)[-1].replace("0.0.0.0", "127.0.0.1")
+        url = re.findall(r"serving (https?://\S+)/\n", self.log)[-1]
+        return url.replace("0.0.0.0", "127.0.0.1").replace("[::]", "127.0.0.1")
 
     def thread(self, name):
         """Its folder in /proc, or None."""

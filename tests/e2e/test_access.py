@@ -5,14 +5,25 @@ import subprocess
 from urllib.parse import urlsplit
 
 import pytest
+import yaml
 
-from agent import settings
+from agent import ENVIRONMENT, settings
 from credentials import Credentials
-from harness import run, wait_for
+from harness import SOURCE, run, wait_for
 
 QUICK = ("--interval", "100ms")
 PATHS = ("/healthz", "/metrics", "/status", "/api/v1/incidents", "/")
 OUTER = "192.0.2.1"
+WITHOUT_IPV6 = """
+#include <errno.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+int socket(int family, int type, int protocol)
+{
+    return family == AF_INET6 ? (errno = EAFNOSUPPORT, -1) : syscall(SYS_socket, family, type, protocol);
+}
+"""
 
 
 @pytest.fixture
@@ -61,6 +72,30 @@ def test_without_a_token_other_hosts_get_what_is_public(start, codes, public, ex
     assert codes(agent) == codes(agent, *bearer(""), "-H", "Host: localhost") == expected
     assert codes(agent, host="127.0.0.1") == [200] * 5
     assert ("can read the recording" in agent.log) == (public == "all")
+
+
+def manifest_address():
+    documents = yaml.safe_load_all((SOURCE / "packaging/container/daemonset.yaml").read_text())
+    config, = (one["data"]["memfloor.yaml"] for one in documents if one["kind"] == "ConfigMap")
+    return yaml.safe_load(config)["http"]["listen"]
+
+
+def test_the_daemonset_answers_a_probe_of_either_family(start, codes, network):
+    outer = "2001:db8::1"
+    if subprocess.run([*network, "ip", "address", "add", f"{outer}/128", "dev", "lo", "nodad"],
+                      env={"PATH": os.environ["PATH"] + ":/usr/sbin:/sbin"}).returncode:
+        pytest.skip("this kernel has no IPv6")
+    agent = start(listen=manifest_address())
+    assert codes(agent, host=f"[{outer}]") == codes(agent) == [200, 200, 403, 403, 403]
+    assert codes(agent, host="[::1]") == codes(agent, host="127.0.0.1") == [200] * 5
+
+
+def test_the_daemonset_starts_on_a_kernel_without_ipv6(agents, codes, network, tmp_path):
+    (tmp_path / "four.c").write_text(WITHOUT_IPV6)
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", "four.so", "four.c"], cwd=tmp_path, check=True)
+    agent = agents(*QUICK, listen=manifest_address(), prefix=[*network, "env", f"LD_PRELOAD={tmp_path}/four.so"],
+                   env={"ASAN_OPTIONS": ENVIRONMENT["ASAN_OPTIONS"] + ":verify_asan_link_order=0"})
+    assert "serving http://0.0.0.0:9471/" in agent.log and codes(agent) == [200, 200, 403, 403, 403]
 
 
 def test_a_token_is_needed_from_everywhere_and_only_the_whole_one_will_do(start, codes, credentials):

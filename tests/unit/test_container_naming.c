@@ -83,8 +83,8 @@ static void a_workload_is_a_pod_without_what_was_generated(void **state)
 		"sys/etcd/etcd");
 	expect_text(container_service(&(struct container_place){ ID, UID }, NULL, "kafka-0", "prod"),
 	            "prod/kafka");
-	expect_text(container_revision("shop-7f5c7d4f9b-x2kqz"), "template-7f5c7d4f9b");
-	expect_text(container_revision("kafka-0"), "none");
+	expect_text(container_revision(NULL, "shop-7f5c7d4f9b-x2kqz"), "template-7f5c7d4f9b");
+	expect_text(container_revision(NULL, "kafka-0"), "none");
 }
 
 static void a_scheduler_s_suffix_is_left_out(void **state)
@@ -93,10 +93,31 @@ static void a_scheduler_s_suffix_is_left_out(void **state)
 	expect_text(container_service(&place, "shop_web.3.qk1c0z8m2v7xw4n5r6t9y0abc", NULL, NULL),
 	            "shop_web");
 	expect_text(container_service(&place, "web-" UID, NULL, NULL), "web");
-	expect_text(container_service(&place, "ecs-shop-4-web-d2c9f4a8b1e0c7a3f501", NULL, NULL),
-	            "ecs-shop-4-web");
 	expect_text(container_service(&place, "redis-6379", NULL, NULL), "redis-6379");
 	expect_text(container_service(&place, NULL, NULL, NULL), "none");
+}
+
+#define ECS_HEX "-d2c9f4a8b1e0c7a3f501"
+
+static void an_ecs_service_outlasts_its_revisions(void **state)
+{
+	static const char *const cases[][3] = {
+		{ "ecs-shop-4-web" ECS_HEX, "ecs-shop-web", "revision-4" },
+		{ "ecs-shop-105-web" ECS_HEX, "ecs-shop-web", "revision-105" },
+		{ "ecs-my_shop-v2-7-log-router" ECS_HEX, "ecs-my_shop-v2-log-router", "revision-7" },
+		{ "ecs-2048-7-redis-6379" ECS_HEX, "ecs-2048-redis-6379", "revision-7" },
+		{ "ecs-shop-7-web-2-proxy" ECS_HEX, "ecs-shop-web-proxy", "revision-7-2" },
+		{ "ecs-agent", "ecs-agent", "none" },
+		{ "ecs-shop-4-web", "ecs-shop-4-web", "none" },
+		{ "ecs" ECS_HEX, "ecs", "none" },
+		{ "shop-4-web" ECS_HEX, "shop-4-web", "none" },
+	};
+	for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+		expect_text(container_service(&(struct container_place){ ID }, cases[i][0], NULL, NULL),
+		            cases[i][1]);
+		expect_text(container_revision(cases[i][0], NULL), cases[i][2]);
+	}
+	expect_text(container_revision(NULL, NULL), "none");
 }
 
 int main(void)
@@ -106,6 +127,7 @@ int main(void)
 		cmocka_unit_test(monitors_and_other_cgroups_are_no_containers),
 		cmocka_unit_test(a_workload_is_a_pod_without_what_was_generated),
 		cmocka_unit_test(a_scheduler_s_suffix_is_left_out),
+		cmocka_unit_test(an_ecs_service_outlasts_its_revisions),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

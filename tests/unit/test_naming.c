@@ -113,6 +113,32 @@ static void a_runtime_is_known_by_its_name_with_any_version(void **state)
 	assert_int_equal(named("3.11", "3.11").runtime, RUNTIME_NATIVE);
 }
 
+static void interpreters_are_known_as_distributions_name_them(void **state)
+{
+	static const char *const names[RUNTIME_COUNT] = {
+		[RUNTIME_NODE] = "node-22 node22 nodejs-20",
+		[RUNTIME_CPYTHON] =
+			"platform-python platform-python3.6 platform-python3.6m python3.13t python3.6dm "
+			"python3.11-dbg pypy3.9-c",
+		[RUNTIME_RUBY] = "ruby-mri ruby3.1 ruby3.4-mri",
+		[RUNTIME_PHP] = "php-8.3 php83 zts-php",
+		[RUNTIME_PERL] = "perl5.36.0 perl5.36-x86_64-linux-gnu",
+		[RUNTIME_LUA] = "lua-5.1 luajit-2.1.0-beta3",
+		[RUNTIME_NATIVE] =
+			"node- node-exporter node_exporter node-22-proxy node2vec noded python3.6m-config "
+			"php-fpm8.2 sha1sum sh4d0w -1 -",
+	};
+	for (enum runtime runtime = 0; runtime < RUNTIME_COUNT; runtime++) {
+		SCOPED char *list = text_copy(names[runtime]);
+		for (char *rest = list, *name; (name = strsep(&rest, " "));)
+			if (runtime_of_program(name) != runtime)
+				fail_msg("%s is not %s", name, runtime_names[runtime]);
+	}
+	assert_string_equal(named("platform-python3.6", "python|-Es|/srv/tuned.py").program, "tuned.py");
+	assert_string_equal(named("node-22", "node|server.js").program, "server.js");
+	assert_int_equal(named("node-22", "node|--max-old-space-size=64|a.js").heap_limit_bytes, 64 * MIB);
+}
+
 static void heap_limits_come_from_the_options_before_the_script(void **state)
 {
 	assert_int_equal(named("java", "java|-Xmx1g|-Xmx512m|Main|-Xmx9g").heap_limit_bytes, 512 * MIB);
@@ -131,6 +157,7 @@ int main(void)
 		cmocka_unit_test(code_and_titles_are_never_taken_for_a_name),
 		cmocka_unit_test(a_word_without_evidence_is_no_name),
 		cmocka_unit_test(a_runtime_is_known_by_its_name_with_any_version),
+		cmocka_unit_test(interpreters_are_known_as_distributions_name_them),
 		cmocka_unit_test(heap_limits_come_from_the_options_before_the_script),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
