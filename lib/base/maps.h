@@ -27,7 +27,8 @@ enum mapping_kind {
 /* False, with the line untouched, if it describes no mapping. Otherwise `out->path` points into the line,
  * which is cut at the end of the path. */
 bool mapping_parse(char *line, struct mapping *out);
-/* Arenas and the stacks of threads have no name, and are known by their neighbours. Either may be NULL. */
+/* Arenas and the stacks of threads have no name, and are known by their neighbours. Either may be NULL.
+ * guard_pages.h finds the stacks whose guard is no neighbour. */
 enum mapping_kind mapping_classify(const struct mapping *mapping, const struct mapping *below,
                                    const struct mapping *above);
 

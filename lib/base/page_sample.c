@@ -1,5 +1,7 @@
 #include "lib/base/page_sample.h"
 
+#include "lib/base/guard_pages.h"
+
 #include <errno.h>
 #include <linux/kernel-page-flags.h>
 #include <sys/param.h>
@@ -9,7 +11,6 @@
 #define PAGEMAP_PRESENT BIT(63)
 #define PAGEMAP_SWAPPED BIT(62)
 #define PAGEMAP_FILE BIT(61)        /* or shared anonymous memory */
-#define PAGEMAP_GUARD BIT(58)       /* a guard region, which is also shown as swapped */
 #define PAGEMAP_FRAME (BIT(55) - 1) /* 0 without CAP_SYS_ADMIN */
 
 enum { PAGES_PER_FLAG = 8 }; /* each page's flags take a system call of their own */
@@ -76,8 +77,8 @@ static void count_page(struct page_sample *sample, uint64_t page)
 	sample->counts.seen++;
 	sample->counts.resident += !!(entry & PAGEMAP_PRESENT);
 	sample->counts.anonymous += is_anonymous;
-	sample->counts.swapped +=
-		(entry & (PAGEMAP_SWAPPED | PAGEMAP_FILE | PAGEMAP_GUARD)) == PAGEMAP_SWAPPED;
+	sample->counts.swapped += (entry & (PAGEMAP_SWAPPED | PAGEMAP_FILE)) == PAGEMAP_SWAPPED &&
+	                          !pagemap_entry_is_guard(entry);
 	if (is_anonymous && page % PAGES_PER_FLAG == mix(page / PAGES_PER_FLAG) % PAGES_PER_FLAG)
 		count_flags(sample, entry & PAGEMAP_FRAME);
 }

@@ -169,8 +169,9 @@ int residency_measure(int proc_fd, int thread_fd, struct residency *out)
 	*out = (struct residency){ .knows_flags = true };
 	__attribute__((cleanup(ranges_release))) struct ranges ranges = { 0 };
 	int64_t totals[TOTAL_COUNT] = { 0 };
+	SCOPED_FD pagemap_fd = openat(thread_fd, "pagemap", O_RDONLY | O_CLOEXEC);
 	SCOPED_FILE *maps = file_open(thread_fd, "maps");
-	int code = maps ? smaps_visit(maps, add_range, &ranges) : -errno;
+	int code = maps ? smaps_visit(maps, pagemap_fd, add_range, &ranges) : -errno;
 	if (code == 0)
 		code = keyed_read(thread_fd, "status", total_keys, totals);
 	if (code < 0)

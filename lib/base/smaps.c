@@ -2,9 +2,11 @@
 
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
+#include "lib/base/guard_pages.h"
 #include "lib/base/keyed.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/param.h>
 
 /* More than any address space, and small enough to be added up. */
@@ -25,15 +27,18 @@ struct smaps_entry {
 	int64_t bytes[SMAPS_MEASURE_COUNT];
 };
 
-static void visit_entry(smaps_visitor *visit, void *context, struct smaps_entry *entry,
+static void visit_entry(int pagemap_fd, smaps_visitor *visit, void *context, struct smaps_entry *entry,
                         const struct mapping *below, const struct mapping *above)
 {
 	const struct mapping *mapping = &entry->mapping;
 	entry->bytes[SMAPS_MAPPED] = (int64_t)MIN(mapping->end - mapping->start, MOST_BYTES);
-	visit(context, mapping, mapping_classify(mapping, below, above), entry->bytes);
+	enum mapping_kind kind = mapping_classify(mapping, below, above);
+	if (kind == MAPPING_ANONYMOUS && mapping_starts_with_guard(pagemap_fd, mapping))
+		kind = MAPPING_STACK;
+	visit(context, mapping, kind, entry->bytes);
 }
 
-int smaps_visit(FILE *file, smaps_visitor *visit, void *context)
+int smaps_visit(FILE *file, int pagemap_fd, smaps_visitor *visit, void *context)
 {
 	struct smaps_entry entry = { 0 };
 	struct mapping below = { 0 }, next;
@@ -45,7 +50,7 @@ int smaps_visit(FILE *file, smaps_visitor *visit, void *context)
 			continue;
 		}
 		if (path && !mapping_repeats(&next, &entry.mapping)) {
-			visit_entry(visit, context, &entry, &below, &next);
+			visit_entry(pagemap_fd, visit, context, &entry, &below, &next);
 			below = entry.mapping;
 		}
 		free(path);
@@ -56,7 +61,7 @@ int smaps_visit(FILE *file, smaps_visitor *visit, void *context)
 		return -errno;
 	if (!path)
 		return -ESRCH;
-	visit_entry(visit, context, &entry, &below, NULL);
+	visit_entry(pagemap_fd, visit, context, &entry, &below, NULL);
 	return 0;
 }
 
@@ -67,10 +72,10 @@ static void add_up(void *context, const struct mapping *mapping, enum mapping_ki
 		sums[i] = MIN(sums[i] + bytes[i], MOST_BYTES);
 }
 
-int smaps_parse(FILE *file, struct smaps *out)
+int smaps_parse(FILE *file, int pagemap_fd, struct smaps *out)
 {
 	*out = (struct smaps){ 0 };
-	return smaps_visit(file, add_up, out);
+	return smaps_visit(file, pagemap_fd, add_up, out);
 }
 
 int smaps_read(int thread_fd, struct smaps *out)
@@ -81,7 +86,8 @@ int smaps_read(int thread_fd, struct smaps *out)
 	if (!file)
 		return -errno;
 	setvbuf(file, buffer, _IOFBF, sizeof buffer);
-	return smaps_parse(file, out);
+	SCOPED_FD pagemap_fd = openat(thread_fd, "pagemap", O_RDONLY | O_CLOEXEC);
+	return smaps_parse(file, pagemap_fd, out);
 }
 
 int64_t smaps_total(const struct smaps *smaps, enum smaps_measure measure)

@@ -25,9 +25,10 @@ struct smaps {
 typedef void smaps_visitor(void *context, const struct mapping *mapping, enum mapping_kind kind,
                            const int64_t *bytes);
 
-/* Each takes smaps or maps, and gives -ESRCH if there are no mappings, as after an exit. */
-int smaps_visit(FILE *file, smaps_visitor *visit, void *context);
-int smaps_parse(FILE *file, struct smaps *out);
+/* Each takes smaps or maps, and gives -ESRCH if there are no mappings, as after an exit. Without
+ * the pagemap, which may be -1, some stacks pass for other anonymous memory. */
+int smaps_visit(FILE *file, int pagemap_fd, smaps_visitor *visit, void *context);
+int smaps_parse(FILE *file, int pagemap_fd, struct smaps *out);
 /* Reads the smaps in a thread's directory. */
 int smaps_read(int thread_fd, struct smaps *out);
 int64_t smaps_total(const struct smaps *smaps, enum smaps_measure measure);

@@ -2,6 +2,7 @@
 
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
+#include "lib/base/guard_pages.h"
 #include "lib/base/keyed.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
@@ -173,8 +174,9 @@ int target_status(struct target_process *target, struct target_status *out)
 	return 0;
 }
 
-static void add_mapping(struct target_layout *layout, const struct mapping *mapping)
+static void add_mapping(void *context, const struct mapping *mapping)
 {
+	struct target_layout *layout = context;
 	while (layout->count && mapping_repeats(mapping, &layout->items[layout->count - 1])) {
 		struct mapping *last = &layout->items[layout->count - 1];
 		if (last->start < mapping->start)
@@ -187,13 +189,16 @@ static void add_mapping(struct target_layout *layout, const struct mapping *mapp
 
 int layout_read(const struct target_process *target, struct target_layout *layout)
 {
+	/* Enough for 100,000 stacks of one size, or 2,000 of 8 MiB that each differ from the next. */
+	int64_t budget_pages = 4 << 20;
 	struct target_layout fresh = { 0 };
 	int code = file_read(target->thread_fd, "maps", &fresh.text, MAX_MAPS_BYTES);
 	char *rest = code == 0 && fresh.text.length ? fresh.text.data : NULL;
 	for (char *line; (line = strsep(&rest, "\n"));) {
 		struct mapping mapping;
 		if (mapping_parse(line, &mapping))
-			add_mapping(&fresh, &mapping);
+			mapping_split_at_guards(target->pagemap_fd, &mapping, &budget_pages, add_mapping,
+			                        &fresh);
 	}
 	if (!fresh.count) {
 		layout_free(&fresh);

@@ -25,7 +25,7 @@ static void memory_is_counted_by_kind_of_region(void **state)
 	struct size_tally tally = { 0 };
 	struct smaps sums;
 	SCOPED_FILE *file = fmemopen((char *)smaps, strlen(smaps), "r");
-	assert_int_equal(smaps_parse(file, &sums), 0);
+	assert_int_equal(smaps_parse(file, -1, &sums), 0);
 	regions_tally(&sums, false, &tally);
 	assert_int_equal(smaps_total(&sums, SMAPS_LAZY_FREE), 1000 * KIB);
 	assert_int_equal(smaps_total(&sums, SMAPS_HUGE_PAGES), 2 * MIB);
@@ -48,7 +48,7 @@ static void the_heap_of_go_is_no_arena_of_malloc(void **state)
 		struct size_tally tally = { 0 };
 		struct smaps sums;
 		SCOPED_FILE *file = fmemopen((char *)text, strlen(text), "r");
-		assert_int_equal(smaps_parse(file, &sums), 0);
+		assert_int_equal(smaps_parse(file, -1, &sums), 0);
 		regions_tally(&sums, is_known, &tally);
 		assert_int_equal(tally.count, 1);
 		assert_string_equal(tally.items[0].name, "anonymous mappings");

@@ -1,5 +1,7 @@
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
+#include "lib/base/residency.h"
+#include "lib/base/units.h"
 #include "samplers/target/memory.h"
 #include "samplers/target/regions.h"
 #include "tests/unit/scratch.h"
@@ -30,6 +32,59 @@ static void a_constant_may_span_two_mappings_of_its_file(void **state)
 	layout_free(&layout);
 	target_close(&target);
 	munmap(pages, 2 * PAGE_BYTES);
+}
+
+/* As glibc makes them since 2.42: side by side in one mapping, each above a guard that maps does not show. */
+static void stacks_with_installed_guards_are_told_apart(void **state)
+{
+	enum { GUARD_INSTALL = 102 };
+	static const size_t sizes[] = { 8 * MIB, 8 * MIB, 8 * MIB, 64 * KIB, 2 * MIB, 8 * MIB, 8 * MIB };
+	size_t bytes = 0, touched = 32 * KIB;
+	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++)
+		bytes += PAGE_BYTES + sizes[i];
+	struct target_process target;
+	struct error err;
+	struct residency before, after;
+	SCOPED_FD proc_fd = directory_open(AT_FDCWD, "/proc");
+	assert_int_equal(target_open(&target, getpid(), 0, &err), 0);
+	assert_int_equal(residency_measure(proc_fd, target.thread_fd, &before), 0);
+	/* Gaps keep it from merging with a neighbour. */
+	char *area = (char *)mmap(NULL, bytes + 2 * PAGE_BYTES, PROT_READ | PROT_WRITE,
+	                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0) +
+	             PAGE_BYTES;
+	munmap(area - PAGE_BYTES, PAGE_BYTES);
+	munmap(area + bytes, PAGE_BYTES);
+	char *stacks[ARRAY_SIZE(sizes)], *next = area;
+	for (size_t i = 0; i < ARRAY_SIZE(sizes); next = stacks[i] + sizes[i], i++) {
+		madvise(next, PAGE_BYTES, GUARD_INSTALL);
+		stacks[i] = next + PAGE_BYTES;
+		memset(stacks[i] + sizes[i] - touched, 1, touched);
+	}
+	uint64_t entry = 0;
+	assert_int_equal(pread(target.pagemap_fd, &entry, sizeof entry,
+	                       (off_t)((uintptr_t)area / PAGE_BYTES * sizeof entry)),
+	                 sizeof entry);
+	if (!(entry >> 58 & 1)) {
+		target_close(&target);
+		print_message("before Linux 6.15 the pagemap has no flag for guards\n");
+		skip();
+	}
+
+	assert_int_equal(residency_measure(proc_fd, target.thread_fd, &after), 0);
+	assert_true(after.smaps.bytes[MAPPING_STACK][SMAPS_MAPPED] >=
+	            before.smaps.bytes[MAPPING_STACK][SMAPS_MAPPED] + (int64_t)bytes);
+	struct target_layout layout = { 0 };
+	assert_int_equal(layout_read(&target, &layout), 0);
+	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
+		const struct mapping *stack = layout_find(&layout, (uintptr_t)stacks[i]);
+		assert_int_equal(stack->start, (uintptr_t)stacks[i]);
+		assert_int_equal(stack->end - stack->start, sizes[i]);
+		assert_int_equal(region_at(&layout, stack->start), REGION_STACKS);
+		assert_false(layout_find(&layout, stack->start - 1)->readable);
+	}
+	layout_free(&layout);
+	target_close(&target);
+	munmap(area, bytes);
 }
 
 static void write_file(int folder_fd, const char *name, const char *text)
@@ -65,6 +120,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_constant_may_span_two_mappings_of_its_file),
+		cmocka_unit_test(stacks_with_installed_guards_are_told_apart),
 		scratch_test(a_mapping_that_grew_while_it_was_listed_counts_once),
 	};
 	return cmocka_run_group_tests_name("sampler_memory", tests, NULL, NULL);
