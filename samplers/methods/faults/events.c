@@ -13,6 +13,8 @@
 #include <sys/syscall.h>
 
 enum { STACK_BYTES = 8192, MAX_EVENTS = 8192, ALL_RINGS_BYTES = 8 << 20, MIN_RING_BYTES = 128 << 10 };
+/* Most threads never fault, so a ring starts with room for one sample, and grows when it fills. */
+enum { MAX_THREADS = 2048, FIRST_RING_BYTES = 16 << 10, MAX_RING_BYTES = 256 << 10, RING_GROWTH = 4 };
 
 /* perf's registers of x86-64 without the flags and segments, and the DWARF number of each. */
 #define SAMPLED_REGISTERS UINT64_C(0xff01ff)
@@ -40,7 +42,7 @@ static int open_event(pid_t thread, int cpu, uint64_t period, bool threads_only)
 			PERF_SAMPLE_TID | PERF_SAMPLE_ADDR | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
 		.sample_regs_user = SAMPLED_REGISTERS,
 		.sample_stack_user = STACK_BYTES,
-		.inherit = 1,
+		.inherit = cpu >= 0,
 		.inherit_thread = threads_only,
 		.exclude_hv = 1,
 		/* Faults in read() and its kin count too, where that is allowed. */
@@ -50,62 +52,156 @@ static int open_event(pid_t thread, int cpu, uint64_t period, bool threads_only)
 	return fd < 0 ? -errno : fd;
 }
 
-/* The first event of a CPU gets the ring, and the others write into it. */
-static int add_event(struct fault_events *events, int *ring_fds, pid_t thread, int cpu, uint64_t period)
+static bool map_ring(struct fault_ring *ring, size_t bytes)
 {
-	int fd = open_event(thread, cpu, period, true);
-	if (fd == -EINVAL) /* before Linux 5.13 */
-		fd = open_event(thread, cpu, period, false);
-	if (fd < 0)
-		return fd == -ESRCH || fd == -ENODEV ? 0 : fd; /* the thread is gone, or the CPU is offline */
-	*ARRAY_PUSH(&events->fds) = fd;
-	if (events->rings[cpu])
-		return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring_fds[cpu]) < 0 ? -errno : 0;
-	void *ring = mmap(NULL, PAGE_BYTES + events->ring_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-	if (ring == MAP_FAILED)
+	void *mapped = mmap(NULL, PAGE_BYTES + bytes, PROT_READ | PROT_WRITE, MAP_SHARED, ring->fd, 0);
+	ring->mapped = mapped == MAP_FAILED ? NULL : mapped;
+	ring->bytes = bytes;
+	return ring->mapped;
+}
+
+static void close_ring(const struct fault_ring *ring)
+{
+	if (ring->mapped)
+		munmap(ring->mapped, PAGE_BYTES + ring->bytes);
+	close(ring->fd);
+}
+
+static int add_ring(struct fault_events *events, int fd, pid_t thread, size_t bytes)
+{
+	struct fault_ring ring = { fd, thread };
+	if (!map_ring(&ring, MAX(bytes, PAGE_BYTES))) {
+		close(fd);
 		return -ENOMEM;
-	events->rings[cpu] = ring;
-	ring_fds[cpu] = fd;
+	}
+	*ARRAY_PUSH(&events->rings) = ring;
 	return 0;
 }
 
-/* An event on the process would miss the threads that it already has. */
-static int open_all(struct fault_events *events, const struct target_process *target, uint64_t period)
+struct thread_ids {
+	pid_t *items; /* in order */
+	size_t count, capacity;
+};
+
+static int compare_ids(const void *a, const void *b)
 {
-	SCOPED int *ring_fds = xcalloc((size_t)events->cpus, sizeof *ring_fds);
+	return *(const pid_t *)a - *(const pid_t *)b;
+}
+
+/* The caller frees the items. */
+static struct thread_ids list_threads(const struct target_process *target)
+{
+	struct thread_ids ids = { 0 };
 	SCOPED_DIR *threads = target_list_threads(target);
-	for (pid_t thread; (thread = target_next_thread(threads));) {
-		for (int cpu = 0; cpu < events->cpus; cpu++) {
-			int code = events->fds.count < MAX_EVENTS
-			                   ? add_event(events, ring_fds, thread, cpu, period)
-			                   : -EMFILE;
-			if (code < 0)
-				return code;
+	for (pid_t thread; ids.count <= MAX_EVENTS && (thread = target_next_thread(threads));)
+		*ARRAY_PUSH(&ids) = thread;
+	if (ids.count)
+		qsort(ids.items, ids.count, sizeof *ids.items, compare_ids);
+	return ids;
+}
+
+/* An event on the process would miss the threads that it already has. The first event gets the ring, and the
+ * others write into it. */
+static int open_on_cpu(struct fault_events *events, const struct thread_ids *threads, int cpu,
+                       size_t ring_bytes)
+{
+	int ring_fd = -1, code = 0;
+	for (size_t i = 0; code == 0 && i < threads->count; i++) {
+		int fd = open_event(threads->items[i], cpu, events->period, true);
+		if (fd == -EINVAL) /* before Linux 5.13 */
+			fd = open_event(threads->items[i], cpu, events->period, false);
+		if (fd < 0) {
+			code = fd == -ESRCH || fd == -ENODEV
+			               ? 0
+			               : fd; /* the thread is gone, or the CPU is offline */
+		} else if (ring_fd < 0) {
+			code = add_ring(events, ring_fd = fd, 0, ring_bytes);
+		} else {
+			*ARRAY_PUSH(&events->fds) = fd;
+			code = ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring_fd) < 0 ? -errno : 0;
 		}
 	}
-	return 0;
+	return code;
 }
 
-int fault_events_open(struct fault_events *events, const struct target_process *target, uint64_t period,
-                      struct error *err)
+static int open_by_cpu(struct fault_events *events, const struct thread_ids *threads, uint64_t period,
+                       int cpus)
 {
-	int cpus = (int)sysconf(_SC_NPROCESSORS_CONF), code = -ENOMEM;
+	int code = -ENOMEM;
 	size_t bytes = ALL_RINGS_BYTES / 4;
 	while (bytes > MIN_RING_BYTES && bytes * (size_t)cpus > ALL_RINGS_BYTES)
 		bytes /= 2;
 	/* An ordinary user may lock only a little memory. */
 	for (; code == -ENOMEM && bytes >= MIN_RING_BYTES; bytes /= 2) {
-		*events = (struct fault_events){ .rings = xcalloc((size_t)cpus, sizeof(void *)),
-			                         .cpus = cpus,
-			                         .ring_bytes = bytes };
-		if ((code = open_all(events, target, period)) < 0)
+		*events = (struct fault_events){ .period = period };
+		code = 0;
+		for (int cpu = 0; code == 0 && cpu < cpus; cpu++)
+			code = open_on_cpu(events, threads, cpu, bytes);
+		if (code < 0)
 			fault_events_close(events);
 	}
+	return code;
+}
+
+/* Leaves a ring for each of the threads, and no other. */
+static int match_threads(struct fault_events *events, const struct thread_ids *threads)
+{
+	SCOPED bool *has_ring = xcalloc(threads->count, sizeof *has_ring);
+	size_t kept = 0;
+	for (size_t i = 0; i < events->rings.count; i++) {
+		const struct fault_ring *ring = &events->rings.items[i];
+		const pid_t *found = threads->count && ring->mapped
+		                             ? bsearch(&ring->thread, threads->items, threads->count,
+		                                       sizeof(pid_t), compare_ids)
+		                             : NULL;
+		if (found) {
+			has_ring[found - threads->items] = true;
+			events->rings.items[kept++] = *ring;
+		} else {
+			close_ring(ring);
+		}
+	}
+	events->rings.count = kept;
+	for (size_t i = 0; i < threads->count; i++) {
+		if (has_ring[i])
+			continue;
+		int fd = events->rings.count < MAX_THREADS
+		                 ? open_event(threads->items[i], -1, events->period, false)
+		                 : -EMFILE;
+		int code = fd < 0 ? fd : add_ring(events, fd, threads->items[i], FIRST_RING_BYTES);
+		if (code < 0 && code != -ESRCH)
+			return code;
+	}
+	return 0;
+}
+
+void fault_events_follow(struct fault_events *events, const struct target_process *target)
+{
+	if (!events->is_by_thread)
+		return;
+	struct thread_ids threads = list_threads(target);
+	match_threads(events, &threads);
+	free(threads.items);
+}
+
+int fault_events_open(struct fault_events *events, const struct target_process *target, uint64_t period,
+                      int cpus, struct error *err)
+{
+	struct thread_ids threads = list_threads(target);
+	*events = (struct fault_events){ 0 };
+	int code = threads.count * (size_t)cpus <= MAX_EVENTS ? open_by_cpu(events, &threads, period, cpus)
+	                                                      : -EMFILE;
+	if (code == -EMFILE && threads.count <= MAX_THREADS) {
+		*events = (struct fault_events){ .is_by_thread = true, .period = period };
+		if ((code = match_threads(events, &threads)) < 0)
+			fault_events_close(events);
+	}
+	free(threads.items);
 	if (code == -EACCES || code == -EPERM)
 		return error_set(err, code,
 		                 "perf events need root or CAP_PERFMON (see kernel.perf_event_paranoid)");
 	if (code == -EMFILE)
-		return error_set(err, code, "one perf event for each thread and CPU would be too many");
+		return error_set(err, code, "one perf event for each of its threads would be too many");
 	return code < 0 ? error_system(err, code, "opening perf events") : 0;
 }
 
@@ -116,20 +212,31 @@ static void copy_from_ring(void *out, const char *data, size_t ring_bytes, uint6
 	memcpy((char *)out + first, data, length - first);
 }
 
+/* Under a limit on locked memory it keeps its size. */
+static void grow_ring(struct fault_ring *ring)
+{
+	size_t bytes = ring->bytes;
+	munmap(ring->mapped, PAGE_BYTES + bytes);
+	if (!map_ring(ring, bytes * RING_GROWTH))
+		map_ring(ring, bytes);
+}
+
 void fault_events_drain(struct fault_events *events, pid_t pid, fault_taker *take, void *context)
 {
 	struct fault_record sample;
-	for (int cpu = 0; cpu < events->cpus; cpu++) {
-		struct perf_event_mmap_page *ring = events->rings[cpu];
+	for (size_t index = 0; index < events->rings.count; index++) {
+		struct fault_ring *own = &events->rings.items[index];
+		struct perf_event_mmap_page *ring = own->mapped;
 		if (!ring)
 			continue;
 		const char *data = (const char *)ring + PAGE_BYTES;
 		uint64_t head = __atomic_load_n(&ring->data_head, __ATOMIC_ACQUIRE);
+		bool was_full = head - ring->data_tail + sizeof sample > own->bytes;
 		for (uint64_t tail = ring->data_tail; tail < head; tail += sample.header.size) {
-			copy_from_ring(&sample.header, data, events->ring_bytes, tail, sizeof sample.header);
+			copy_from_ring(&sample.header, data, own->bytes, tail, sizeof sample.header);
 			if (sample.header.type != PERF_RECORD_SAMPLE || sample.header.size != sizeof sample)
 				continue;
-			copy_from_ring(&sample, data, events->ring_bytes, tail, sizeof sample);
+			copy_from_ring(&sample, data, own->bytes, tail, sizeof sample);
 			struct thread_copy copy = { .stack = sample.stack,
 				                    .stack_bytes = MIN(sample.stack_bytes, STACK_BYTES) };
 			for (int i = 0; i < REGISTER_COUNT; i++)
@@ -138,17 +245,18 @@ void fault_events_drain(struct fault_events *events, pid_t pid, fault_taker *tak
 				take(context, sample.address, &copy);
 		}
 		__atomic_store_n(&ring->data_tail, head, __ATOMIC_RELEASE);
+		if (was_full && own->thread && own->bytes < MAX_RING_BYTES)
+			grow_ring(own);
 	}
 }
 
 void fault_events_close(struct fault_events *events)
 {
-	for (int cpu = 0; cpu < events->cpus; cpu++)
-		if (events->rings[cpu])
-			munmap(events->rings[cpu], PAGE_BYTES + events->ring_bytes);
+	for (size_t i = 0; i < events->rings.count; i++)
+		close_ring(&events->rings.items[i]);
 	for (size_t i = 0; i < events->fds.count; i++)
 		close(events->fds.items[i]);
 	free(events->fds.items);
-	free(events->rings);
+	free(events->rings.items);
 	*events = (struct fault_events){ 0 };
 }

@@ -11,7 +11,7 @@ enum { MAX_SAMPLES = 6000, MAX_SAMPLES_PER_SECOND = 100 };
 /* Faults get this share of the budget. The kernel's copy of the stack, which the target pays for, is taken
  * to cost as much as the sampler's two copies and its unwinding would at best. */
 static const double BUDGET_SHARE = 0.1, SAMPLER_COST_S = 30e-6, IMPOSED_COST_S = 5e-6;
-static const double REVIEW_INTERVAL_S = 2;
+static const double REVIEW_INTERVAL_S = 2, FOLLOW_INTERVAL_S = 1;
 
 struct faults {
 	struct faults_setup setup;
@@ -19,7 +19,7 @@ struct faults {
 	uint64_t period;
 	struct hash_table by_address;
 	size_t unchecked; /* the first page that has not been looked at since its fault */
-	double now_s, reviewed_s;
+	double now_s, reviewed_s, followed_s;
 };
 
 /* Odd, and no multiple of three or five, to fall out of step with loops over whole blocks. */
@@ -34,13 +34,19 @@ static uint64_t period_for(const struct governor *governor, double faults_per_se
 	return period;
 }
 
+static int open_events(struct faults *faults, struct error *err)
+{
+	return fault_events_open(&faults->events, faults->setup.target, faults->period,
+	                         (int)sysconf(_SC_NPROCESSORS_CONF), err);
+}
+
 int faults_open(const struct faults_setup *setup, double faults_per_second, struct faults **out,
                 struct error *err)
 {
 	struct faults *faults = xcalloc(1, sizeof *faults);
 	faults->setup = *setup;
 	faults->period = period_for(setup->governor, faults_per_second);
-	int code = fault_events_open(&faults->events, setup->target, faults->period, err);
+	int code = open_events(faults, err);
 	if (code < 0)
 		faults_close(faults);
 	*out = code < 0 ? NULL : faults;
@@ -75,6 +81,10 @@ int faults_step(struct faults *faults, double now_s, double faults_per_second, s
 		check_page(faults, &faults->setup.pages->items[faults->unchecked]);
 	faults->now_s = now_s;
 	fault_events_drain(&faults->events, faults->setup.target->pid, take_sample, faults);
+	if (now_s >= faults->followed_s + FOLLOW_INTERVAL_S) {
+		fault_events_follow(&faults->events, faults->setup.target);
+		faults->followed_s = now_s;
+	}
 	uint64_t period = period_for(faults->setup.governor, faults_per_second);
 	bool too_sparse = faults->period > 8 * period && now_s > faults->reviewed_s + REVIEW_INTERVAL_S;
 	if (period <= 3 * faults->period && !too_sparse)
@@ -83,7 +93,7 @@ int faults_step(struct faults *faults, double now_s, double faults_per_second, s
 	fault_events_close(&faults->events);
 	faults->period = period;
 	faults->reviewed_s = now_s;
-	return fault_events_open(&faults->events, faults->setup.target, period, err);
+	return open_events(faults, err);
 }
 
 void faults_recheck(struct faults *faults)
