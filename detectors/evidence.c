@@ -134,6 +134,8 @@ static enum doubt find_doubt(const struct trend *trend, const struct trend_verdi
 		return DOUBT_ALLOCATION;
 	if (evidence->may_be_lazy_free)
 		return DOUBT_LAZY_FREE;
+	if (evidence->lag_bytes > 0 && verdict->floor - verdict->onset_floor < evidence->lag_bytes)
+		return DOUBT_LAG;
 	if (evidence->awaits_lazy_free || evidence->awaits_traces)
 		return DOUBT_UNINSPECTED;
 	return !verdict->proof && verdict->state == STATE_LEAKING && load_explains(trend, verdict, evidence)

@@ -19,6 +19,8 @@ struct evidence {
 	bool may_be_lazy_free;
 	/* A trace of its objects is about to tell whether the rise is garbage. */
 	bool awaits_traces;
+	/* By how much the kernel's count can be off, as its CPUs hold pages back. */
+	double lag_bytes;
 	/* A doubt that comes later does not take back a leak. */
 	bool was_confirmed;
 	/* How much of the rate belongs to more specific subjects. */

@@ -23,6 +23,7 @@ enum doubt {
 	DOUBT_NONE,
 	DOUBT_UNINSPECTED, /* it is about to be looked at */
 	DOUBT_LOAD,        /* so modest and young that warming up or load may be the cause */
+	DOUBT_LAG,         /* the kernel's count can be off by as much */
 	DOUBT_LAZY_FREE,   /* it may be memory given up with MADV_FREE */
 	DOUBT_ALLOCATION,  /* a heap rose no more than its garbage may have */
 	DOUBT_PRESUMED,    /* no major collection has confirmed it */

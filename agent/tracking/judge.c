@@ -89,6 +89,14 @@ static bool siblings_are_flat(const struct tracker *tracker, const struct watch 
 	return flat >= FEWEST_FLAT_SIBLINGS && flat > rising;
 }
 
+/* The first samples are read from /proc in any case, and can make no more than one step. */
+static double lag_bytes(const struct tracker *tracker, const struct watch *watch,
+                        const struct judged_series *series)
+{
+	int64_t settled_ms = trend_verdict(&series->trend).onset_ms + watch->policy.min_duration_ms / 4;
+	return watch->lagged_ms > settled_ms ? (double)tracker->sample->resident_lag_bytes : 0;
+}
+
 static void add_process_evidence(struct evidence *evidence, const struct tracker *tracker,
                                  const struct watch *watch, const struct judged_series *series)
 {
@@ -102,6 +110,7 @@ static void add_process_evidence(struct evidence *evidence, const struct tracker
 		evidence->awaits_lazy_free = !watch->inspected->has_looked;
 		evidence->may_be_lazy_free = watch->inspected->lazy_doubt.stands;
 		evidence->awaits_traces = awaits_traces(watch, incident);
+		evidence->lag_bytes = lag_bytes(tracker, watch, series);
 	}
 	if (evidence->was_confirmed)
 		return;

@@ -1,6 +1,7 @@
 #include "agent/tracking/measure.h"
 
 #include "agent/tracking/checkpoint.h"
+#include "collectors/process/resident_lag.h"
 #include "lib/base/alloc.h"
 
 #include <math.h>
@@ -153,6 +154,8 @@ void measure_process(struct tracker *tracker, struct watch *watch)
 		watch->origin.vsize_bytes = or_zero(process->value[PROCESS_vsize_bytes]);
 	}
 	watch->last_private_bytes = private_bytes;
+	if (resident_size_lags(tracker->sample, process))
+		watch->lagged_ms = tracker->sample->clock_ms;
 	note_lazy_free(tracker, watch);
 	for (enum signal signal = 0; signal < SIGNAL_COUNT; signal++)
 		feed(tracker, watch, signal,

@@ -169,7 +169,8 @@ static void take_verdict(struct tracked_incident *incident, const struct trend_v
 	                                    ? forecast->time.seconds_to_limit
 	                                    : INFINITY;
 	incident->is_near_limit = forecast->time.is_near;
-	incident->awaits_diagnosis = verdict->doubt == DOUBT_LOAD || verdict->doubt == DOUBT_PRESUMED;
+	incident->awaits_diagnosis = verdict->doubt == DOUBT_LOAD || verdict->doubt == DOUBT_LAG ||
+	                             verdict->doubt == DOUBT_PRESUMED;
 	incident->lowest_onset_floor = fmin(incident->lowest_onset_floor, verdict->onset_floor);
 	incident->highest_floor = fmax(incident->highest_floor, verdict->floor);
 }

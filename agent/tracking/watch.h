@@ -76,6 +76,7 @@ struct watch {
 		struct {
 			struct origin origin;
 			int64_t last_private_bytes;
+			int64_t lagged_ms; /* when its resident size was last inexact, or 0 */
 			int64_t counted[PROCESS_COUNTER_COUNT]; /* the counters, as its family has them */
 			struct floors *allocation;              /* of a JVM on ZGC, between its cycles */
 			struct floors *old_generation;          /* of Node.js */

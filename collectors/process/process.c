@@ -4,6 +4,7 @@
 #include "collectors/iterator/iterator.h"
 #include "collectors/process/intake.h"
 #include "collectors/process/pid_scope.h"
+#include "collectors/process/resident_lag.h"
 #include "collectors/process/taskstats.h"
 #include "lib/base/alloc.h"
 #include "lib/base/clock.h"
@@ -24,7 +25,7 @@ struct sweeper {
 	struct taskstats_socket *taskstats; /* NULL where it cannot be had */
 	int64_t iterator_saving;            /* in visits, had the last sweep used it */
 	struct process_list spare;          /* the list that is not the sample's, kept for its memory */
-	int64_t pages_reclaimed;
+	int64_t pages_reclaimed, resident_lag_bytes;
 	int64_t last_clock_ms;
 	bool has_swept;
 };
@@ -201,6 +202,7 @@ static void visit_all(struct sweeper *sweeper, struct sweep *sweep)
 	sweep->before = sample->processes;
 	sweep->now = sweeper->spare;
 	sweep->now.count = 0;
+	sample->resident_lag_bytes = sweeper->resident_lag_bytes;
 	sample->why_not_bpf = why_not_iterate(sweeper, sweep->host);
 	pid_t reached = sample->why_not_bpf ? 0 : visit_iterated(sweep, sweeper->iterator);
 	if (reached < INT_MAX) {
@@ -291,6 +293,7 @@ static int process_open(const struct host *host, void **state, struct error *err
 {
 	struct sweeper *sweeper = xcalloc(1, sizeof *sweeper);
 	sweeper->reader = proc_reader_new(host->proc_fd);
+	sweeper->resident_lag_bytes = resident_lag_measure();
 	sweeper->iterator = iterator_new(host);
 	if (host->has_own_pids)
 		taskstats_open(NULL, &sweeper->taskstats, &(struct error){ 0 });

@@ -39,7 +39,7 @@ struct process {
 	int64_t identify_clock_ms; /* when its identity is due to be read again */
 	int64_t cpu_clock_ns;
 	uint64_t command_hash;       /* tells a restart from another job of the same program */
-	uint64_t role_hash; /* the same without numbers, which workers of one kind share */
+	uint64_t role_hash;          /* the same without numbers, which workers of one kind share */
 	uint64_t image;              /* changes with exec; 0 if unknown */
 	pid_t live_thread;           /* the pid, unless the main thread has exited */
 	void *heap_notes;            /* of the collector, in one block */
@@ -145,8 +145,9 @@ struct sample {
 	struct device_list omitted_devices[DEVICE_KIND_COUNT]; /* by name: too many and too quiet to record */
 	int64_t device_totals[DEVICE_FIELD_COUNT];             /* of the real disks and interfaces */
 	int64_t last_id;
-	const char *why_not_bpf; /* why the processes were read from /proc and not through BPF, or NULL */
-	const char *hidden_by;   /* why some of the host's processes are out of sight, or NULL */
+	int64_t resident_lag_bytes; /* by how much a process's resident size in /proc can be off */
+	const char *why_not_bpf;    /* why the processes were read from /proc and not through BPF, or NULL */
+	const char *hidden_by;      /* why some of the host's processes are out of sight, or NULL */
 };
 
 struct process *process_new(int64_t id);
