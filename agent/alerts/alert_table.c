@@ -33,13 +33,15 @@ static int rank(const struct alert_source *source, const struct alert *alert)
 
 /* Of one alert's sources so far. */
 struct primary_selection {
-	const struct alert_source *primary;
+	const struct alert_source *primary, *contained;
 	int open;
 };
 
 static void consider(struct primary_selection *selection, const struct alert_source *one,
                      const struct alert *alert)
 {
+	if (one->is_contained && !one->is_closed)
+		selection->contained = one;
 	if (!sustains(one, alert))
 		return;
 	selection->open += !one->is_closed;
@@ -116,15 +118,22 @@ static void alert_free(struct alert *alert)
 }
 
 /* Gives whether it stays open. */
-static bool review(struct alert_table *table, struct alert *alert, const struct alert_source *primary,
+static bool review(struct alert_table *table, struct alert *alert, const struct primary_selection *selection,
                    const struct alert_rules *rules, int64_t now_ms)
 {
+	const struct alert_source *primary = selection->primary;
 	if (primary) {
 		follow(table, alert, primary, now_ms);
 		notify_of_changes(table, alert, primary, rules);
 		return alert->first_incident_id;
 	}
-	if (now_ms - alert->seen_ms < rules->linger_ms)
+	enum successor successor =
+		rules->successor ? rules->successor(rules->context, alert) : SUCCESSOR_UNKNOWN;
+	if (successor != SUCCESSOR_FIXED && now_ms - alert->seen_ms < rules->linger_ms)
+		return true;
+	if (selection->contained)
+		follow(table, alert, selection->contained, now_ms);
+	else if (successor == SUCCESSOR_ON_TRIAL)
 		return true;
 	/* Even for a silenced service: whoever was told of the start must hear of the end. */
 	rules->notify(rules->context, ALERT_CLOSED, alert);
@@ -143,7 +152,7 @@ bool alert_table_review(struct alert_table *table, const struct alert_source *so
 		struct alert *alert = &table->items[i];
 		const struct alert_source *primary = selections[i].primary;
 		alert->siblings = selections[i].open - (primary && !primary->is_closed);
-		if (review(table, alert, primary, rules, now_ms))
+		if (review(table, alert, &selections[i], rules, now_ms))
 			table->items[kept++] = *alert;
 		else
 			alert_free(alert);
@@ -167,10 +176,11 @@ json_t *alert_table_save(const struct alert_table *table)
 		SCOPED_RECORD struct incident *brief = incident_abridge(record_copy(alert->record));
 		json_array_append_new(
 			saved,
-			json_pack("{so so sI sI si sb so}", "service", json_text(alert->service), "host",
+			json_pack("{so so sI sI si sb sb so}", "service", json_text(alert->service), "host",
 		                  json_text(alert->host), "first", (json_int_t)alert->first_incident_id,
 		                  "latest", (json_int_t)alert->incident_id, "severity", alert->severity,
-		                  "killed", alert->has_reported_kill, "incident", json_of_record(brief)));
+		                  "killed", alert->has_reported_kill, "recurred",
+		                  alert->has_reported_recurrence, "incident", json_of_record(brief)));
 	}
 	return saved;
 }
@@ -197,7 +207,9 @@ void alert_table_restore(struct alert_table *table, const json_t *saved, int64_t
 				now_ms,
 				latest,
 				record_retain(incident),
-				.host = text_copy(json_text_at(json_array_get(saved, i), "host", NULL))
+				.host = text_copy(json_text_at(json_array_get(saved, i), "host", NULL)),
+				.has_reported_recurrence =
+					json_is_true(json_object_get(json_array_get(saved, i), "recurred"))
 			};
 	}
 }

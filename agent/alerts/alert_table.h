@@ -32,6 +32,7 @@ struct alert {
 	bool incident_is_closed;
 	int siblings;
 	char *host; /* its name at the opening, which is part of the key; NULL if unknown */
+	bool has_reported_recurrence;
 };
 
 /* Start from { 0 }. */
@@ -41,12 +42,17 @@ struct alert_table {
 	bool has_changed; /* in the present review */
 };
 
+/* What is known of the process that has replaced a leak. */
+enum successor { SUCCESSOR_UNKNOWN, SUCCESSOR_ON_TRIAL, SUCCESSOR_FIXED };
+
 struct alert_rules {
 	enum severity threshold;
 	int64_t linger_ms; /* an alert outlasts its incidents by this, so that a successor is no news */
 	void (*notify)(void *context, enum alert_event event, const struct alert *alert);
 	void *context;
 	const char *host;
+	/* A trial lengthens the wait, and a fix ends it. May be NULL. */
+	enum successor (*successor)(void *context, const struct alert *alert);
 };
 
 bool alert_source_pages(const struct alert_source *source, enum severity threshold);

@@ -12,6 +12,8 @@
 
 /* Five minutes by default. */
 enum { LINGER_SHARE_OF_MIN_DURATION = 4 };
+/* In min_durations, from the end of a leak. A known leak is confirmed again well within it. */
+enum { LONGEST_WAIT_FOR_SUSPECT = 3 };
 enum { PATIENCE_AT_STOP_MS = 2000 };
 
 struct alerter_round {
@@ -66,7 +68,7 @@ static void tell(const struct alerter_round *round, enum alert_event event, cons
 	                 text);
 	for (enum channel_kind kind = 0; kind < CHANNEL_COUNT; kind++)
 		if (channel_is_on(&round->alerter->channels[kind], &round->tracker->host->config->alerts) &&
-		    channel_takes(&round->alerter->channels[kind], event, is_in_table))
+		    channel_takes(&round->alerter->channels[kind], is_in_table))
 			channel_post(&round->alerter->channels[kind], message, round->tracker->sample,
 			             round->now_ms);
 }
@@ -98,27 +100,70 @@ static struct alert_source source_of(const struct tracked_incident *incident,
 	};
 }
 
-/* Whoever has heard of a leak hears whether the fix worked, under the key of the alert that is still open. */
+static bool has_suspect(const struct incidents *incidents, const char *service)
+{
+	for (size_t i = 0; i < incidents->count; i++) {
+		const struct tracked_incident *one = incidents->items[i];
+		if (!one->is_closed && one->state == STATE_SUSPECT &&
+		    text_equal(incident_service(one->record), service))
+			return true;
+	}
+	return false;
+}
+
+/* A crash loop is one alert, although each life takes a while to show its leak. */
+static enum successor successor_of(void *context, const struct alert *alert)
+{
+	const struct tracker *tracker = ((const struct alerter_round *)context)->tracker;
+	const struct tracked_list *followed = &tracker->incidents.followed;
+	int64_t unit_ms = tracker->host->config->min_duration_ms;
+	enum successor successor = SUCCESSOR_UNKNOWN;
+	for (size_t i = 0; i < followed->count; i++) {
+		const struct incident *leak = followed->items[i]->record;
+		if (!leak->follow_up || !text_equal(incident_service(leak), alert->service))
+			continue;
+		int64_t ago_ms = tracker->sample->time_ms - leak->closed_ms;
+		if (leak->follow_up->result == FOLLOW_UP_FIXED && followed->items[i]->has_follow_up_news)
+			return SUCCESSOR_FIXED;
+		if (leak->follow_up->result == FOLLOW_UP_WAITING && leak->follow_up->pid != UNKNOWN &&
+		    (ago_ms < unit_ms || (ago_ms < LONGEST_WAIT_FOR_SUSPECT * unit_ms &&
+		                          has_suspect(&tracker->incidents, alert->service))))
+			successor = SUCCESSOR_ON_TRIAL;
+	}
+	return successor;
+}
+
+static enum severity severity_of_recurrence(const struct incidents *incidents, const struct incident *earlier)
+{
+	for (size_t i = 0; i < incidents->count; i++)
+		if (incidents->items[i]->id == earlier->follow_up->incident)
+			return incidents->items[i]->severity;
+	return earlier->severity;
+}
+
+/* Whoever has heard of a leak hears whether the fix worked, under the key of the alert that is still open.
+ * One that is open despite a fix has another leak, and `fixed` would pass for its end. */
 static void tell_follow_up(struct alerter_round *round, const struct tracked_incident *incident,
                            const struct silence_list *silences)
 {
 	struct incident *record = incident->record;
-	const struct alert_table *table = &round->alerter->table;
-	struct alert alert = { (char *)incident_service(record), record->id, record->severity,
-		               .record = record };
+	struct alert_table *table = &round->alerter->table;
+	struct alert alert = { (char *)incident_service(record), record->id, .record = record }, *open = NULL;
 	bool is_fixed = record->follow_up->result == FOLLOW_UP_FIXED;
-	if (!record->alerted || silences_find(silences, alert.service, false))
+	for (size_t i = 0; i < table->count; i++)
+		if (text_equal(table->items[i].service, alert.service))
+			open = &table->items[i];
+	if (!record->alerted || silences_find(silences, alert.service, false) ||
+	    (open && (is_fixed || open->has_reported_recurrence)))
 		return;
-	bool is_in_table = false;
-	for (size_t i = 0; i < table->count; i++) {
-		if (!text_equal(table->items[i].service, alert.service))
-			continue;
-		is_in_table = true;
-		alert.first_incident_id = table->items[i].first_incident_id;
-		alert.host = table->items[i].host;
+	if (open) {
+		open->has_reported_recurrence = true;
+		alert.first_incident_id = open->first_incident_id;
+		alert.host = open->host;
 	}
-	alert.severity = is_fixed ? SEVERITY_INFO : alert.severity;
-	tell(round, is_fixed ? ALERT_FIXED : ALERT_RECURRED, &alert, is_in_table);
+	alert.severity =
+		is_fixed ? SEVERITY_INFO : severity_of_recurrence(&round->tracker->incidents, record);
+	tell(round, is_fixed ? ALERT_FIXED : ALERT_RECURRED, &alert, open != NULL);
 	round->alerter->is_unsaved = true;
 }
 
@@ -155,8 +200,11 @@ void alerter_review(struct alerter *alerter, const struct tracker *tracker,
 	struct utsname system;
 	uname(&system);
 	struct alert_rules rules = { config->alerts.severity,
-		                     config->min_duration_ms / LINGER_SHARE_OF_MIN_DURATION, notify, &round,
-		                     system.nodename };
+		                     config->min_duration_ms / LINGER_SHARE_OF_MIN_DURATION,
+		                     notify,
+		                     &round,
+		                     system.nodename,
+		                     successor_of };
 	alerter->is_unsaved |= alert_table_review(&alerter->table, sources, incidents->count, &rules, now_ms);
 	for (size_t i = 0; i < incidents->count; i++)
 		if (!incidents->items[i]->record->alerted &&

@@ -54,11 +54,10 @@ bool channel_is_on(const struct channel *channel, const struct alert_settings *s
 	return (channel->kind == CHANNEL_PAGERDUTY ? settings->pagerduty : url_of(channel, settings)) != NULL;
 }
 
-/* A pager gets no trigger that nothing would resolve. `fixed` is of one incident: the alert has either been
- * resolved by then, or is kept open by another. */
-bool channel_takes(const struct channel *channel, enum alert_event event, bool is_in_table)
+/* A pager gets no trigger that nothing would resolve, and has had its resolve before any `fixed`. */
+bool channel_takes(const struct channel *channel, bool is_in_table)
 {
-	return channel->kind != CHANNEL_PAGERDUTY || (is_in_table && event != ALERT_FIXED);
+	return channel->kind != CHANNEL_PAGERDUTY || is_in_table;
 }
 
 static void report_loss(const struct channel *channel, const struct message *message, const char *cause,

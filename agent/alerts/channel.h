@@ -29,8 +29,8 @@ struct channel {
 };
 
 bool channel_is_on(const struct channel *channel, const struct alert_settings *settings);
-/* `is_in_table`: the alert that the event belongs to has not been closed before. */
-bool channel_takes(const struct channel *channel, enum alert_event event, bool is_in_table);
+/* `is_in_table`: the alert that a message belongs to has not been closed before. */
+bool channel_takes(const struct channel *channel, bool is_in_table);
 void channel_post(struct channel *channel, struct message *message, struct sample *sample, int64_t now_ms);
 void channel_test(struct channel *channel, const struct alert_settings *settings);
 /* Collects what has ended and starts what is due. Gives whether there is news for /status; of a backlog,

@@ -27,15 +27,18 @@ static void describe_growth(struct buffer *text, const struct incident *incident
 	              severity_names[incident->severity],
 	              incident->unit == SIGNAL_IN_COUNT ? "number of " : "", signal_names[incident->signal],
 	              incident_amount(incident, incident->rate_per_hour).text);
+	SCOPED char *limit = incident_limit_text(incident);
 	if (incident->seconds_to_limit < LONGEST_FORECAST_S)
-		buffer_printf(text, " and reaches a limit in %s",
+		buffer_printf(text, " and reaches %s in %s", text_or(limit, "a limit"),
 		              seconds_format(incident->seconds_to_limit).text);
 }
 
 static void describe_alert(struct buffer *text, const struct incident *incident, enum alert_event event)
 {
 	SCOPED char *culprit = incident_culprit(incident);
-	if (event == ALERT_CLOSED)
+	if (event == ALERT_CLOSED && incident_is_open(incident) && incident->contained)
+		buffer_puts(text, "still leaks, but its restarts now keep it from any limit");
+	else if (event == ALERT_CLOSED)
 		buffer_printf(text, "no longer has an open leak (%s)",
 		              outcome_names[incident_is_open(incident) ? OUTCOME_LOST : incident->outcome]);
 	else if (event == ALERT_OOM_KILLED)
@@ -55,7 +58,8 @@ static void describe_alert(struct buffer *text, const struct incident *incident,
 		buffer_printf(text, "; allocated in %s", culprit);
 	else if (finding && finding->retained_by && event != ALERT_FIXED)
 		buffer_printf(text, "; held by %s", finding->retained_by);
-	buffer_printf(text, ". See: memfloor show %" PRId64, incident->id);
+	buffer_printf(text, ". See: memfloor show %" PRId64,
+	              event == ALERT_RECURRED ? incident->follow_up->incident : incident->id);
 }
 
 /* Chat services show it, and would take <...> in a process's name for a link or a mention. */

@@ -44,7 +44,7 @@ struct unit_text incident_time_left(double seconds)
 	return seconds < 1e12 ? seconds_format(seconds) : (struct unit_text){ "never" };
 }
 
-static void tell_forecast(struct section *section, const struct incident *incident)
+char *incident_limit_text(const struct incident *incident)
 {
 	static const char *const words[] = {
 		[LIMIT_HOST] = "the host's memory and swap",
@@ -57,9 +57,17 @@ static void tell_forecast(struct section *section, const struct incident *incide
 		[LIMIT_NODES] = "the memory of its NUMA nodes",
 	};
 	const struct incident_limit *limit = incident->limit;
-	if (limit && limit->kind != LIMIT_NONE)
-		section_add(section, LINE_TEXT, "It reaches %s%s (%s) in %s (%s to %s). %s %s left%s.",
-		            words[limit->kind], text_or(limit->name, ""),
+	return limit && limit->kind != LIMIT_NONE
+	               ? xasprintf("%s%s", words[limit->kind], text_or(limit->name, ""))
+	               : NULL;
+}
+
+static void tell_forecast(struct section *section, const struct incident *incident)
+{
+	const struct incident_limit *limit = incident->limit;
+	SCOPED char *name = incident_limit_text(incident);
+	if (name)
+		section_add(section, LINE_TEXT, "It reaches %s (%s) in %s (%s to %s). %s %s left%s.", name,
 		            incident_amount(incident, limit->size).text,
 		            incident_time_left(incident->seconds_to_limit).text,
 		            incident_time_left(incident->seconds_to_limit_low).text,

@@ -12,6 +12,8 @@ struct unit_text incident_time_left(double seconds);
 /* The program's own frame in the likeliest stack, or NULL. Not yet safe for a terminal. The caller frees it.
  */
 char *incident_culprit(const struct incident *incident);
+/* Such as "its heap limit", or NULL if it has none. The caller frees it. */
+char *incident_limit_text(const struct incident *incident);
 /* One word for a list: its state, or what says more, such as "contained", "fragmentation" or "fixed". */
 const char *incident_state_word(const struct incident *incident);
 

@@ -114,6 +114,8 @@ void made_run(struct made_host *made, int64_t duration_ms, const struct ramp *ra
 			memcpy(sample->cgroups.items[i]->previous, sample->cgroups.items[i]->value,
 			       sizeof sample->cgroups.items[i]->value);
 		tracker_update(&made->tracker);
+		if (made->after_update)
+			made->after_update(made);
 		made->incidents_seen = (int)made->tracker.incidents.last_id;
 		for (size_t i = 0; i < made->tracker.incidents.count; i++) {
 			const struct tracked_incident *incident = made->tracker.incidents.items[i];

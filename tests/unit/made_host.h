@@ -14,7 +14,8 @@ struct made_host {
 	pid_t last_pid;
 	/* What the cgroups hold beside their processes and children, by id. */
 	int64_t extra[32][CGROUP_FIELD_COUNT];
-	int incidents_seen, leaks_seen; /* ever opened, and ever confirmed */
+	int incidents_seen, leaks_seen;               /* ever opened, and ever confirmed */
+	void (*after_update)(struct made_host *made); /* of the tracker, in each sample; may be NULL */
 };
 
 /* cmocka's setup and teardown. The host has 16 GiB and default settings. */

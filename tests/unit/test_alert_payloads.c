@@ -1,4 +1,3 @@
-#include "agent/alerts/channel.h"
 #include "agent/alerts/payload.h"
 #include "lib/base/alloc.h"
 #include "lib/base/buffer.h"
@@ -96,23 +95,12 @@ static void long_keys_stay_apart_and_outlast_a_restart(void **state)
 	}
 }
 
-static void a_pager_gets_no_trigger_that_nothing_would_resolve(void **state)
-{
-	struct channel pager = { CHANNEL_PAGERDUTY }, chat = { CHANNEL_SLACK };
-	assert_true(channel_takes(&pager, ALERT_RECURRED, true));
-	assert_false(channel_takes(&pager, ALERT_RECURRED, false));
-	assert_false(channel_takes(&pager, ALERT_FIXED, true));
-	assert_false(channel_takes(&pager, ALERT_FIXED, false));
-	assert_true(channel_takes(&chat, ALERT_FIXED, false));
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(slack_gets_whole_escapes_within_its_limits),
 		cmocka_unit_test(teams_gets_no_function_and_under_28_kb),
 		cmocka_unit_test(long_keys_stay_apart_and_outlast_a_restart),
-		cmocka_unit_test(a_pager_gets_no_trigger_that_nothing_would_resolve),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -125,6 +125,18 @@ static void a_silence_defers_news_but_not_the_end(void **state)
 	assert_string_equal(review(LINGER_MS, NULL, 0), "a closed warning #1+0");
 }
 
+static void the_end_of_a_contained_leak_says_so(void **state)
+{
+	SEE(leak("a", 1, SEVERITY_WARNING));
+	struct alert_source contained = leak("a", 2, SEVERITY_INFO);
+	contained.is_contained = true;
+	assert_string_equal(SEE(contained), "");
+	assert_string_equal(review(LINGER_MS, &contained, 1), "a closed warning #2+0");
+	record->contained = true;
+	SCOPED_RECORD struct message *message = message_new(record, ALERT_CLOSED, SEVERITY_WARNING, 0);
+	assert_non_null(strstr(message->text, "its restarts now keep it from any limit"));
+}
+
 static void a_restored_book_does_not_page_again(void **state)
 {
 	rules.host = "before";
@@ -305,6 +317,7 @@ int main(void)
 		TEST(a_mere_suspect_neither_opens_an_alert_nor_keeps_one_open),
 		TEST(a_kill_is_told_once_even_if_nothing_was_before),
 		TEST(a_silence_defers_news_but_not_the_end),
+		TEST(the_end_of_a_contained_leak_says_so),
 		TEST(a_restored_book_does_not_page_again),
 		TEST(retries_slow_down_and_end),
 		TEST(a_refused_message_holds_up_only_its_service),

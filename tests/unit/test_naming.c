@@ -129,7 +129,7 @@ static void interpreters_are_known_as_distributions_name_them(void **state)
 			"php-fpm8.2 sha1sum sh4d0w -1 -",
 	};
 	for (enum runtime runtime = 0; runtime < RUNTIME_COUNT; runtime++) {
-		SCOPED char *list = text_copy(names[runtime]);
+		SCOPED char *list = names[runtime] ? xstrdup(names[runtime]) : NULL;
 		for (char *rest = list, *name; (name = strsep(&rest, " "));)
 			if (runtime_of_program(name) != runtime)
 				fail_msg("%s is not %s", name, runtime_names[runtime]);
