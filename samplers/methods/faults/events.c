@@ -13,8 +13,15 @@
 #include <sys/syscall.h>
 
 enum { STACK_BYTES = 8192, MAX_EVENTS = 8192, ALL_RINGS_BYTES = 8 << 20, MIN_RING_BYTES = 128 << 10 };
-/* Most threads never fault, so a ring starts with room for one sample, and grows when it fills. */
-enum { MAX_THREADS = 2048, FIRST_RING_BYTES = 16 << 10, MAX_RING_BYTES = 256 << 10, RING_GROWTH = 4 };
+/* Most threads never fault, so their rings share what those of many CPUs would take, and grow when they fill.
+ * The least holds one sample. */
+enum {
+	MAX_THREADS = 2048,
+	THREAD_RINGS_BYTES = 16 << 20,
+	LEAST_RING_BYTES = 16 << 10,
+	MAX_RING_BYTES = 256 << 10,
+	RING_GROWTH = 4
+};
 
 /* perf's registers of x86-64 without the flags and segments, and the DWARF number of each. */
 #define SAMPLED_REGISTERS UINT64_C(0xff01ff)
@@ -162,13 +169,16 @@ static int match_threads(struct fault_events *events, const struct thread_ids *t
 		}
 	}
 	events->rings.count = kept;
+	size_t bytes = MIN_RING_BYTES;
+	while (bytes > LEAST_RING_BYTES && bytes * threads->count > THREAD_RINGS_BYTES)
+		bytes /= 2;
 	for (size_t i = 0; i < threads->count; i++) {
 		if (has_ring[i])
 			continue;
 		int fd = events->rings.count < MAX_THREADS
 		                 ? open_event(threads->items[i], -1, events->period, false)
 		                 : -EMFILE;
-		int code = fd < 0 ? fd : add_ring(events, fd, threads->items[i], FIRST_RING_BYTES);
+		int code = fd < 0 ? fd : add_ring(events, fd, threads->items[i], bytes);
 		if (code < 0 && code != -ESRCH)
 			return code;
 	}
@@ -217,7 +227,7 @@ static void grow_ring(struct fault_ring *ring)
 {
 	size_t bytes = ring->bytes;
 	munmap(ring->mapped, PAGE_BYTES + bytes);
-	if (!map_ring(ring, bytes * RING_GROWTH))
+	if (!map_ring(ring, MIN(bytes * RING_GROWTH, MAX_RING_BYTES)))
 		map_ring(ring, bytes);
 }
 
