@@ -94,7 +94,9 @@ static int add_order(struct series_set *set, struct ranking *ranking, enum ranki
 	int code = 0;
 	for (size_t i = 0; code == 0 && i < count; i++) {
 		struct history_query subject = ranked_subject(ranking, ranking->items[i]);
-		if (subject.kind != HISTORY_PROCESS || subject.start_ticks)
+		bool is_idle =
+			ranking->counters[order] && ranking_amount(ranking, ranking->items[i], order) == 0;
+		if (!is_idle && (subject.kind != HISTORY_PROCESS || subject.start_ticks))
 			code = add_series(set, &subject, err);
 	}
 	return code;

@@ -9,8 +9,9 @@
 #include <stdio.h>
 #include <string.h>
 
-/* Up to this many chosen ids are looked up one by one; with more, each frame is scanned. */
-enum { FEW_CHOSEN = 32 };
+/* Up to this many chosen ids are looked up one by one; with more, each frame is scanned. Of some more, only
+ * those that are alive are looked up, if they are few. */
+enum { FEW_CHOSEN = 32, SOME_CHOSEN = 256 };
 
 /* The table of names, and what the chosen ids are called after. */
 static const char *table_of(enum roster_kind kind)
@@ -49,6 +50,27 @@ static int choose(sqlite3 *db, enum roster_kind kind, pid_t pid, const char *nam
 	return code < 0 ? code : sqlite3_changes(db);
 }
 
+/* Leaves the statement NULL if many of the chosen are alive at the end, and so probably all along. */
+static int prepare_for_living(struct roster *roster, sqlite3 *db, const char *columns, struct error *err)
+{
+	int64_t living = 0;
+	int code = sql_run(db, err,
+	                   "CREATE TEMP TABLE life (id INTEGER PRIMARY KEY, last_seq INTEGER); "
+	                   "INSERT INTO life SELECT id, last_seq FROM process WHERE id IN chosen_process");
+	if (code == 0)
+		code = sql_numbers(db, &living, 1, err,
+		                   "SELECT count(*) FROM life WHERE ifnull(last_seq >= (SELECT max(seq) FROM "
+		                   "sample), 1)");
+	if (code < 0 || living > FEW_CHOSEN)
+		return code;
+	return sql_prepare(
+		db, &roster->values, err,
+		"SELECT life.id, %s FROM life CROSS JOIN process_sample USING (id) WHERE seq = ?1 "
+		"AND ifnull(last_seq >= ?1, 1) "
+		"AND life.id <= (SELECT max(id) FROM process_sample WHERE seq = ?1) ORDER BY life.id",
+		columns);
+}
+
 /* An older recording lacks some of the columns. */
 static char *process_labels(sqlite3 *db)
 {
@@ -73,10 +95,10 @@ int roster_open(struct roster *roster, sqlite3 *db, enum roster_kind kind, pid_t
 	roster->kind = kind;
 	roster->membership_changed = true;
 	char condition[128] = "";
+	int chosen = pid || name ? choose(db, kind, pid, name, err) : 0;
+	if (chosen < 0)
+		return chosen;
 	if (pid || name) {
-		int chosen = choose(db, kind, pid, name, err);
-		if (chosen < 0)
-			return chosen;
 		/* The plus keeps SQLite from using the index. */
 		snprintf(condition, sizeof condition, "AND %sid IN chosen_%s", chosen > FEW_CHOSEN ? "+" : "",
 		         subject);
@@ -85,9 +107,13 @@ int roster_open(struct roster *roster, sqlite3 *db, enum roster_kind kind, pid_t
 		         "AND (SELECT kind FROM device WHERE id = device_sample.id) = '%s'", subject);
 	}
 	const char *columns = roster->only_memory ? "anon_bytes, swap_bytes" : "*";
-	int code = sql_prepare(db, &roster->values, err,
-	                       "SELECT id, %s FROM %s_sample WHERE seq = ? %s ORDER BY id", columns, table,
-	                       condition);
+	int code = kind == ROSTER_OF_PROCESSES && chosen > FEW_CHOSEN && chosen <= SOME_CHOSEN
+	                   ? prepare_for_living(roster, db, columns, err)
+	                   : 0;
+	if (code == 0 && !roster->values)
+		code = sql_prepare(db, &roster->values, err,
+		                   "SELECT id, %s FROM %s_sample WHERE seq = ? %s ORDER BY id", columns,
+		                   table, condition);
 	if (code == 0)
 		code = sql_prepare(
 			db, &roster->keys, err,
