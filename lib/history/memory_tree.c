@@ -8,6 +8,7 @@
 
 #include <search.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum side { NOW, BEFORE, SIDE_COUNT };
 
@@ -16,7 +17,9 @@ struct node {
 	struct node *parent;
 	int64_t bytes[SIDE_COUNT]; /* UNKNOWN on a side that lacks it */
 	int64_t pid, shared_bytes;
-	bool is_fixed; /* it is a row of the layout, so that it cannot come or go */
+	bool is_fixed;        /* it is a row of the layout, so that it cannot come or go */
+	bool is_rest;         /* of its parent */
+	int64_t mapped_bytes; /* while a sample is added: the most that one of its processes maps */
 	struct {
 		struct node **items;
 		size_t count, capacity;
@@ -27,6 +30,7 @@ struct builder {
 	struct node root;
 	void *by_part;
 	enum side side;
+	const struct sample *now;
 };
 
 static const struct place {
@@ -103,19 +107,32 @@ static void add(const struct builder *builder, struct node *node, int64_t bytes)
 		node->bytes[builder->side] = or_zero(node->bytes[builder->side]) + bytes;
 }
 
+static void add_rest(const struct builder *builder, struct node *node, int64_t bytes)
+{
+	node->is_rest = true;
+	add(builder, node, bytes);
+}
+
+static const char *program_of(const struct process *process)
+{
+	return text_or(process->identity ? process->identity->program : NULL, process->name);
+}
+
+static const char *service_of(const struct process *process)
+{
+	return text_or(process->identity ? process->identity->service : NULL, program_of(process));
+}
+
 static void add_processes(struct builder *builder, struct node *top, const struct sample *sample,
                           int64_t total)
 {
 	SCOPED int64_t *own = memory_of_processes(sample, total);
 	for (size_t i = 0; i < sample->processes.count; i++) {
 		const struct process *process = sample->processes.items[i];
-		const struct identity *identity = process->identity;
 		if (process->value[PROCESS_anon_bytes] <= 0)
 			continue;
-		const char *program = text_or(identity ? identity->program : NULL, process->name);
-		SCOPED char *name = xasprintf("%s (pid %d)", program, process->pid);
-		struct node *service =
-			named(builder, top, text_or(identity ? identity->service : NULL, program));
+		SCOPED char *name = xasprintf("%s (pid %d)", program_of(process), process->pid);
+		struct node *service = named(builder, top, service_of(process));
 		struct node *node = named(builder, service, name);
 		add(builder, node, own[i]);
 		total -= own[i];
@@ -123,7 +140,7 @@ static void add_processes(struct builder *builder, struct node *top, const struc
 		if (builder->side == NOW)
 			node->shared_bytes = process->value[PROCESS_anon_bytes] - own[i];
 	}
-	add(builder, named(builder, top, "no visible process"), total);
+	add_rest(builder, named(builder, top, "no visible process"), total);
 }
 
 /* A cgroup goes by its container or unit, and else by its path. The caller frees the array. */
@@ -147,22 +164,6 @@ static const char **name_cgroups(const struct sample *sample, const int64_t *amo
 	return names;
 }
 
-static void add_cgroups(struct builder *builder, struct node *top, const struct sample *sample,
-                        int64_t (*measure)(const int64_t *values), int64_t total)
-{
-	SCOPED int64_t *own = memory_of_cgroups(sample, measure);
-	SCOPED const char **names = name_cgroups(sample, own);
-	memory_fit(own, sample->cgroups.count, total);
-	for (size_t i = 0; i <= sample->cgroups.count; i++) {
-		bool is_rest = i == sample->cgroups.count;
-		if (!is_rest && own[i] <= 0)
-			continue;
-		SCOPED char *part = xasprintf("%s of %s", top->name, names[i]);
-		add(builder, child_of(builder, top, part, names[i]), is_rest ? total : own[i]);
-		total -= is_rest ? 0 : own[i];
-	}
-}
-
 static int64_t cached_bytes(const int64_t *values)
 {
 	return values[CGROUP_file_bytes] < 0 || values[CGROUP_shmem_bytes] < 0
@@ -173,6 +174,75 @@ static int64_t cached_bytes(const int64_t *values)
 static int64_t shared_bytes(const int64_t *values)
 {
 	return values[CGROUP_shmem_bytes];
+}
+
+/* The processes of a service mostly map the same pages, so the one that maps most stands for all. */
+static void note_mappers(struct builder *builder, const struct sample *sample, const int64_t *own,
+                         struct node **nodes)
+{
+	for (size_t i = 0; i < sample->processes.count; i++) {
+		const struct process *process = sample->processes.items[i];
+		if (process->value[PROCESS_shmem_bytes] <= 0)
+			continue;
+		struct node *cgroup = nodes[memory_charged_cgroup(
+			sample, own, process->identity ? process->identity->cgroup : NULL)];
+		if (!cgroup)
+			continue;
+		SCOPED char *name = xasprintf("mapped by %s", service_of(process));
+		SCOPED char *part = xasprintf("tmpfs %s", name);
+		struct node *node = child_of(builder, cgroup, part, name);
+		node->mapped_bytes = MAX(node->mapped_bytes, MIN(process->value[PROCESS_shmem_bytes],
+		                                                 sample->host[HOST_mem_total_bytes]));
+	}
+}
+
+static void add_mappers(struct builder *builder, struct node *cgroup, int64_t total)
+{
+	size_t count = cgroup->children.count;
+	SCOPED int64_t *mapped = xcalloc(count + 1, sizeof *mapped);
+	for (size_t i = 0; i < count; i++) {
+		struct node *node = cgroup->children.items[i];
+		mapped[i] = node->mapped_bytes ? node->mapped_bytes : UNKNOWN;
+		node->mapped_bytes = 0;
+	}
+	memory_fit(mapped, count, total);
+	for (size_t i = 0; i < count; i++) {
+		add(builder, cgroup->children.items[i], mapped[i]);
+		total -= or_zero(mapped[i]);
+	}
+	SCOPED char *part = xasprintf("the rest of %s", cgroup->part);
+	add_rest(builder, child_of(builder, cgroup, part, "other files and segments"), total);
+}
+
+static void add_cgroups(struct builder *builder, struct node *top, const struct sample *sample,
+                        enum ram_share share, int64_t total)
+{
+	size_t count = sample->cgroups.count;
+	SCOPED int64_t *own = memory_of_cgroups(sample, share == RAM_SHARED ? shared_bytes : cached_bytes);
+	SCOPED const char **names = name_cgroups(sample, own);
+	SCOPED struct node **nodes = xcalloc(count + 1, sizeof(void *));
+	memory_fit(own, count, total);
+	own[count] = total;
+	for (size_t i = 0; i <= count; i++) {
+		if (i < count && own[i] <= 0)
+			continue;
+		SCOPED char *part = xasprintf("%s of %s", top->name, names[i]);
+		nodes[i] = child_of(builder, top, part, names[i]);
+		if (i == count)
+			break;
+		own[count] -= own[i];
+		/* One that has given all back has not gone. */
+		if (sample_find_cgroup(builder->now, sample->cgroups.items[i]->path))
+			nodes[i]->bytes[NOW] = or_zero(nodes[i]->bytes[NOW]);
+	}
+	nodes[count]->is_rest = true;
+	if (share == RAM_SHARED)
+		note_mappers(builder, sample, own, nodes);
+	for (size_t i = 0; i <= count; i++)
+		if (nodes[i] && share == RAM_SHARED)
+			add_mappers(builder, nodes[i], own[i]);
+		else if (nodes[i])
+			add(builder, nodes[i], own[i]);
 }
 
 static bool add_sample(struct builder *builder, const struct sample *sample, enum side side)
@@ -191,8 +261,7 @@ static bool add_sample(struct builder *builder, const struct sample *sample, enu
 		if (share == RAM_ANONYMOUS && shares[share] != UNKNOWN)
 			add_processes(builder, nodes[share], sample, shares[share]);
 		else if ((share == RAM_PAGE_CACHE || share == RAM_SHARED) && shares[share] != UNKNOWN)
-			add_cgroups(builder, nodes[share], sample,
-			            share == RAM_SHARED ? shared_bytes : cached_bytes, shares[share]);
+			add_cgroups(builder, nodes[share], sample, share, shares[share]);
 		else
 			add(builder, nodes[share], shares[share]);
 	return true;
@@ -207,14 +276,20 @@ static int compare_sizes(const void *left, const void *right)
 	return strcmp(a->part, b->part);
 }
 
+/* A rest that is all there is would say nothing. */
+static bool is_divided(const struct node *node)
+{
+	while (node->children.count == 1 && node->children.items[0]->is_rest)
+		node = node->children.items[0];
+	return node->children.count;
+}
+
 // NOLINTNEXTLINE(misc-no-recursion): three levels
 static void list_children(struct memory_tree *tree, struct node *parent, int depth)
 {
-	/* The only child of the page cache would say nothing. */
-	if (parent->children.count == 1 && parent->is_fixed && !parent->children.items[0]->is_fixed &&
-	    !parent->children.items[0]->children.count)
+	if (!is_divided(parent))
 		return;
-	if (depth && parent->children.count)
+	if (depth)
 		qsort(parent->children.items, parent->children.count, sizeof(void *), compare_sizes);
 	for (size_t i = 0; i < parent->children.count; i++) {
 		struct node *node = parent->children.items[i];
@@ -237,7 +312,7 @@ static void list_children(struct memory_tree *tree, struct node *parent, int dep
 
 struct memory_tree *memory_tree_of(const struct sample *now, const struct sample *before)
 {
-	struct builder builder = { 0 };
+	struct builder builder = { .now = now };
 	if (!now || !add_sample(&builder, now, NOW))
 		return NULL;
 	struct memory_tree *tree = RECORD_NEW(memory_tree);

@@ -145,6 +145,8 @@ static void files_and_shared_memory_go_to_the_cgroup_that_is_charged(void **stat
 	SCOPED_RECORD struct memory_tree *tree = sound_tree(&sample, NULL);
 	assert_int_equal(mib(tree, "tmpfs"), 30);
 	assert_int_equal(mib(tree, "tmpfs of db.service"), 20);
+	assert_int_equal(mib(tree, "tmpfs mapped by free"), 20);
+	assert_null(find(tree, "the rest of tmpfs of the rest of the host"));
 	assert_int_equal(mib(tree, "page cache of db.service"), 40);
 	assert_int_equal(mib(tree, "page cache of /system.slice"), 10);
 	assert_int_equal(mib(tree, "page cache of the rest of the host"), 20);
@@ -158,7 +160,10 @@ static void a_range_keeps_what_has_gone_and_guesses_no_change(void **state)
 	SCOPED_SAMPLE before = host_with(300, true);
 	SCOPED_SAMPLE now = host_with(150, true);
 	run(&before, 10, 1, "stays", NULL, 100, 0);
-	run(&before, 11, 1, "leaves", NULL, 200, 0);
+	run(&before, 11, 1, "leaves", NULL, 200, 0)->value[PROCESS_shmem_bytes] = 8 * MIB;
+	charge(&before, "/emptied", 0, 10, 10);
+	charge(&before, "/removed", 0, 10, 10);
+	charge(&now, "/emptied", 0, 0, 0);
 	run(&now, 10, 1, "stays", NULL, 120, 0);
 	run(&now, 12, 1, "comes", NULL, 30, 0);
 	now.host[HOST_zram_bytes] = 5 * MIB;
@@ -168,6 +173,8 @@ static void a_range_keeps_what_has_gone_and_guesses_no_change(void **state)
 	assert_int_equal(find(tree, "comes (pid 12)")->change_bytes, 30 * MIB);
 	assert_int_equal(find(tree, "leaves (pid 11)")->change_bytes, -200 * MIB);
 	assert_true(find(tree, "leaves")->is_gone && !find(tree, "stays")->is_gone);
+	assert_true(find(tree, "tmpfs of /removed")->is_gone && !find(tree, "tmpfs of /emptied")->is_gone);
+	assert_int_equal(find(tree, "tmpfs mapped by leaves")->change_bytes, -8 * MIB);
 	assert_int_equal(find(tree, "zram")->change_bytes, UNKNOWN);
 }
 
@@ -193,6 +200,8 @@ static void it_adds_up_whatever_the_figures_are(void **state)
 			run(&sample, 10 + i, 10, i % 2 ? "slab" : "\xff", paths[(round + i) % 4], 0,
 			    any_amount(&dice))
 				->value[PROCESS_anon_bytes] = any_amount(&dice);
+			sample.processes.items[sample.processes.count - 1]->value[PROCESS_shmem_bytes] =
+				any_amount(&dice);
 		}
 		int64_t shares[RAM_SHARE_COUNT];
 		if (ram_divide(sample.host, shares))
