@@ -11,7 +11,7 @@
 #define OF_PROCESSES \
 	"private_bytes,native_bytes,largest_bytes,swap_bytes,file_bytes,shmem_bytes,heap_floor_bytes," \
 	"heap_limit_bytes,metaspace_bytes,minor_faults,major_faults,cpu_seconds,cpu_wait_seconds,threads," \
-	"fds,processes," STORAGE
+	"fds,processes,children_io_bytes," STORAGE
 #define PRESSURE \
 	"psi_memory_some_seconds,psi_memory_full_seconds,psi_cpu_some_seconds,psi_io_some_seconds,major_" \
 	"faults"

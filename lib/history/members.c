@@ -5,11 +5,15 @@
 #include "lib/history/tracks.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 /* A start time is worked out from the uptime, which is read somewhat after the sample's time. */
 enum { START_SLACK_MS = 2000 };
+/* Less is not worth a search for the parent. */
+enum { LEAST_INHERITED_BYTES = 4 << 20 };
 
 static bool is_wanted(const struct ranking_query *query, const struct member_names *names)
 {
@@ -61,6 +65,11 @@ struct member *members_claim(struct members *members, int64_t id)
 	return claim(members, id, NULL);
 }
 
+static bool runs_same_program(const struct member *a, const struct member *b)
+{
+	return a->program && b->program ? text_equal(a->program, b->program) : text_equal(a->name, b->name);
+}
+
 struct member *member_new(struct members *members, int64_t id, const struct member_names *names,
                           bool is_arrival)
 {
@@ -68,14 +77,21 @@ struct member *member_new(struct members *members, int64_t id, const struct memb
 	struct member *member = xcalloc(1, sizeof *member + fields->count * sizeof *member->values);
 	/* A brief process has no ticks. */
 	int64_t start = names->start_ticks ? names->start_ticks : -or_zero(names->started_ms);
-	*member = (struct member){ id, .bytes = UNKNOWN, .born_ms = names->started_ms,
+	*member = (struct member){ id,
+		                   .bytes = UNKNOWN,
+		                   .born_ms = names->started_ms,
 		                   .key = names->pid ? xasprintf("%d %" PRId64, names->pid, start)
-		                                     : xstrdup(names->name) };
+		                                     : xstrdup(names->name),
+		                   .pid = names->pid,
+		                   .ppid = names->ppid,
+		                   .name = xstrdup(names->name),
+		                   .program = text_copy(names->program) };
 	if (is_wanted(members->query, names))
 		member->subject = subject_of(members, member->key, names);
 	struct member *before = claim(members, 0, member->key);
 	if (before) {
 		member->is_born = before->is_born;
+		member->knows_inheritance = before->knows_inheritance && runs_same_program(member, before);
 		memcpy(member->values, before->values, fields->count * sizeof *member->values);
 		member_free(before);
 		return member;
@@ -92,6 +108,8 @@ void member_free(struct member *member)
 	if (member->subject)
 		member->subject->holders--;
 	free(member->key);
+	free(member->name);
+	free(member->program);
 	free(member);
 }
 
@@ -115,6 +133,25 @@ static void take_values(const struct members *members, struct member *member, co
 	}
 }
 
+/* A fork is as large as its parent at once, which is no growth. It has inherited what its page faults cannot
+ * have brought it. */
+static void note_inheritance(const struct members *members, struct member *member, int64_t bytes)
+{
+	if (members->query->kind != HISTORY_PROCESS || !member->subject || !member->is_born ||
+	    member->knows_inheritance || bytes == UNKNOWN)
+		return;
+	member->knows_inheritance = true;
+	member->subject->first_bytes = UNKNOWN;
+	double unfaulted = (double)bytes - (double)MAX(member->values[PROCESS_minor_faults], 0) *
+	                                           (double)sysconf(_SC_PAGESIZE);
+	for (size_t i = 0; unfaulted >= LEAST_INHERITED_BYTES && i < members->present.count; i++) {
+		const struct member *parent = members->present.items[i];
+		if (parent->pid == member->ppid && parent->bytes > 0 && runs_same_program(member, parent))
+			member->subject->first_bytes =
+				unfaulted < (double)parent->bytes ? (int64_t)unfaulted : parent->bytes;
+	}
+}
+
 void member_take_row(struct members *members, struct member *member, const int64_t *values)
 {
 	enum history_kind kind = members->query->kind;
@@ -122,6 +159,7 @@ void member_take_row(struct members *members, struct member *member, const int64
 	take_values(members, member, values);
 	int64_t bytes = tracks_level(kind, values);
 	member->bytes = bytes == UNKNOWN ? member->bytes : bytes;
+	note_inheritance(members, member, bytes);
 	if (history_is_of_processes(kind))
 		member->mapped_bytes =
 			MAX(member->mapped_bytes,
@@ -140,6 +178,8 @@ static void note_seen(const struct members *members, const struct member *member
 		                            ? MIN(MAX(member->born_ms, members->base_ms), time_ms)
 		                            : time_ms;
 	subject->last_ms = MAX(subject->last_ms, time_ms);
+	if (members->query->kind == HISTORY_FILESYSTEM)
+		subject->peak_fullness = fmax(subject->peak_fullness, tracks_fullness(subject->values));
 }
 
 void member_take_last(struct members *members, struct member *member, int64_t time_ms)
@@ -158,6 +198,7 @@ void member_take_last(struct members *members, struct member *member, int64_t ti
 void member_take_exit(struct members *members, struct member *member, const int64_t *values)
 {
 	take_values(members, member, values);
+	note_inheritance(members, member, values[PROCESS_peak_bytes]);
 	/* The kernel's peak is of its whole life, and of all that was resident. */
 	if (member->subject && member->is_born)
 		member->subject->peak_bytes =

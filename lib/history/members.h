@@ -8,6 +8,7 @@ struct member_names {
 	const char *name, *program, *service, *type, *label;
 	pid_t pid;
 	int64_t start_ticks, started_ms;
+	pid_t ppid;
 	bool is_other_kind; /* all devices share a table */
 };
 
@@ -17,6 +18,9 @@ struct member {
 	struct ranked *subject;        /* NULL if the query leaves it out */
 	bool is_born;                  /* within the range, so that its counters began at 0 */
 	int64_t born_ms, bytes, mapped_bytes;
+	pid_t pid, ppid;
+	char *name, *program;
+	bool knows_inheritance;
 	int64_t values[];
 };
 

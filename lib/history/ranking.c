@@ -81,7 +81,7 @@ double ranking_amount(const struct ranking *ranking, const struct ranked *ranked
 	if (ranked->last_ms == UNKNOWN)
 		return NAN;
 	if (order == RANK_BY_BUSY && ranking->kind == HISTORY_FILESYSTEM)
-		return tracks_fullness(ranked->values);
+		return ranked->peak_fullness;
 	if (counters_of[order])
 		return sum_of_counters(ranking, ranked, ranking->counters[order]);
 	int64_t bytes = ranked->is_gone || order == RANK_BY_RISE ? ranked->peak_bytes : ranked->last_bytes;
@@ -101,6 +101,17 @@ static int by_rank(const void *a, const void *b)
 	return first->rank == second->rank ? by_key(first, second) : first->rank < second->rank ? 1 : -1;
 }
 
+/* Those that follow all others are below zero, and still the larger first. */
+static double rank_of(const struct ranking *ranking, const struct ranked *ranked, enum ranking_order order,
+                      double amount)
+{
+	if (order == RANK_BY_SIZE && ranked->is_gone)
+		return -1 / (1 + amount);
+	if (order == RANK_BY_IO && amount == 0 && history_is_of_processes(ranking->kind))
+		return -1 / (1 + (double)or_zero(ranked->values[PROCESS_children_io_bytes]));
+	return amount;
+}
+
 /* Sorts the first `count`, and gives how many of them have a figure. */
 static size_t sort(struct ranking *ranking, size_t count, enum ranking_order order)
 {
@@ -108,8 +119,7 @@ static size_t sort(struct ranking *ranking, size_t count, enum ranking_order ord
 	for (size_t i = 0; i < count; i++) {
 		struct ranked *ranked = ranking->items[i];
 		double amount = ranking_amount(ranking, ranked, order);
-		/* Below zero, and still the larger first. */
-		ranked->rank = order == RANK_BY_SIZE && ranked->is_gone ? -1 / (1 + amount) : amount;
+		ranked->rank = rank_of(ranking, ranked, order, amount);
 		if (isnan(amount))
 			continue;
 		ranking->items[i] = ranking->items[known];
@@ -175,7 +185,7 @@ struct ranked *ranking_at(struct ranking *ranking, const char *key)
 	struct ranked *ranked = xcalloc(1, sizeof *ranked + fields * sizeof *ranked->values);
 	*ranked = (struct ranked){ xstrdup(key),          .first_bytes = UNKNOWN, .last_bytes = UNKNOWN,
 		                   .peak_bytes = UNKNOWN, .first_ms = UNKNOWN,    .last_ms = UNKNOWN,
-		                   .is_new = true };
+		                   .peak_fullness = NAN,  .is_new = true };
 	values_forget(ranked->values, fields);
 	return *ARRAY_PUSH(ranking) = *(struct ranked **)allocated(tsearch(ranked, &ranking->by_key, by_key));
 }

@@ -12,7 +12,7 @@
 	X(CPU,    "cpu") \
 	X(WAIT,   "wait")   /* for a CPU, or at a limit on it */ \
 	X(IO,     "io")     /* bytes in both directions */ \
-	X(BUSY,   "busy")   /* a disk's time, or the share of a file system's space */
+	X(BUSY,   "busy")   /* a disk's time, or how full a file system was at most */
 // clang-format on
 #define AS_RANKING_ORDER(constant, name) RANK_BY_##constant,
 enum ranking_order { RANKING_ORDERS(AS_RANKING_ORDER) RANK_ORDER_COUNT };
@@ -32,7 +32,8 @@ struct ranked {
 	char *name, *service, *type, *label;
 	pid_t pid;
 	int64_t start_ticks;
-	int64_t first_bytes, last_bytes, peak_bytes;
+	int64_t first_bytes, last_bytes, peak_bytes; /* the first of a new process is what it inherited */
+	double peak_fullness;
 	int64_t first_ms, last_ms; /* between which it was counted; UNKNOWN if it had gone before the range */
 	int members;               /* as it was last seen */
 	bool is_new, is_gone;

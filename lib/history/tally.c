@@ -49,7 +49,8 @@ enum {
 	NAME_TICKS,
 	NAME_STARTED,
 	NAME_PROGRAM,
-	NAME_SERVICE
+	NAME_SERVICE,
+	NAME_PPID
 };
 enum { ROW_SEQ, ROW_ID };
 
@@ -77,10 +78,10 @@ static int reader_open(struct tally_reader *reader, sqlite3 *db, int64_t first_s
 	bool is_device = kind >= HISTORY_DISK;
 	const char *table = is_device ? "device" : kind == HISTORY_CGROUP ? "cgroup" : "process";
 	const char *names =
-		is_device ? "name, type, label, kind, 0, 0, NULL, NULL, NULL"
+		is_device ? "name, type, label, kind, 0, 0, NULL, NULL, NULL, 0"
 		: kind == HISTORY_CGROUP
-			? "path, NULL, NULL, NULL, 0, 0, NULL, NULL, NULL"
-			: "name, NULL, NULL, NULL, pid, start_ticks, started_ms, program, service";
+			? "path, NULL, NULL, NULL, 0, 0, NULL, NULL, NULL, 0"
+			: "name, NULL, NULL, NULL, pid, start_ticks, started_ms, program, service, ppid";
 	if (is_device && !schema_has_table(db, TABLE_DEVICE))
 		return -ENODATA;
 	int code = sql_prepare(db, &reader->frames, err,
@@ -142,7 +143,8 @@ static int load(struct tally_reader *reader, int64_t id, struct member **out, st
 			                      sql_column_text(row, NAME_LABEL),
 			                      sqlite3_column_int(row, NAME_PID),
 			                      sqlite3_column_int64(row, NAME_TICKS),
-			                      sql_column_number(row, NAME_STARTED) };
+			                      sql_column_number(row, NAME_STARTED),
+			                      sqlite3_column_int(row, NAME_PPID) };
 		names.is_other_kind = kind >= HISTORY_DISK &&
 		                      !text_equal(sql_column_text(row, NAME_KIND), history_kind_names[kind]);
 		/* A device may have been there all along, and too quiet to be recorded. */
@@ -264,7 +266,8 @@ static int take_rows(struct tally_reader *reader, int64_t seq, struct error *err
 				present->items[at] = member;
 			}
 		}
-		if (member && member->subject)
+		/* One that a search leaves out may be a parent. */
+		if (member && (member->subject || reader->exits))
 			take_row(reader, member, reader->rows);
 	}
 	return code;

@@ -118,7 +118,7 @@ double tracks_fullness(const int64_t *values)
 	const struct device_class *class = &device_classes[DEVICE_FILESYSTEM];
 	struct device device = { .kind = DEVICE_FILESYSTEM };
 	memcpy(&device.value[class->first], values, class->fields.count * sizeof *values);
-	return filesystem_fullness(&device);
+	return fmax(filesystem_fullness(&device), filesystem_inode_share(&device));
 }
 
 static void add(double *total, int64_t value, double divisor)

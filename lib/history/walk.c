@@ -11,6 +11,7 @@
 #include <math.h>
 #include <string.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 /* A frame costs FRAME_WORK, and one more for each process in it that was chosen. This is enough for every
  * sample of one process in a week at 10 s. */
@@ -35,7 +36,7 @@ struct reader {
 	struct column_map host_columns;
 	struct roster roster;
 	struct rows now, before;
-	int64_t before_clock_ms;
+	int64_t before_clock_ms; /* UNKNOWN if the frame before was not read */
 };
 
 struct walk walk_begin(const struct history_query *query, struct bins *bins, int64_t frames)
@@ -127,6 +128,22 @@ static void note_device(struct history *history, const struct device *device)
 	device_describe(history->device, device->type, device->label);
 }
 
+/* A process that began since the frame before counted from nothing. An exec keeps the ticks and the counters.
+ */
+static void note_birth(struct reader *reader, const struct process *process)
+{
+	struct rows *before = &reader->before;
+	double latest_start_ms =
+		((double)process->start_ticks + 1) * SECOND_MS / (double)sysconf(_SC_CLK_TCK);
+	bool is_brief = process->value[PROCESS_peak_bytes] != UNKNOWN;
+	if (reader->before_clock_ms == UNKNOWN ||
+	    (!is_brief && latest_start_ms <= (double)reader->before_clock_ms) ||
+	    (before->count && before->items[before->count - 1 - PROCESS_FIELD_COUNT] >= process->subject.id))
+		return;
+	memset(add_row(before, process->subject.id, PROCESS_FIELD_COUNT), 0,
+	       PROCESS_FIELD_COUNT * sizeof(int64_t));
+}
+
 static int read_members(struct reader *reader, const struct walk *walk, const struct frame_head *head,
                         struct error *err)
 {
@@ -141,11 +158,13 @@ static int read_members(struct reader *reader, const struct walk *walk, const st
 		       fields * sizeof(int64_t));
 		if (query->kind >= HISTORY_DISK)
 			note_device(walk->bins->history, (const struct device *)member->subject);
+		else if (history_is_of_processes(query->kind))
+			note_birth(reader, (const struct process *)member->subject);
 	}
 	return code;
 }
 
-/* Rates are taken member by member, so that one which comes or goes makes no spike. */
+/* Rates are taken member by member, so that one which joins or goes makes no spike. */
 static void sum_up(const struct reader *reader, enum history_kind kind, int64_t clock_ms, double *totals)
 {
 	const struct rows *now = &reader->now, *before = &reader->before;
@@ -195,6 +214,7 @@ static void skip_ahead(struct walk *walk, struct reader *reader, int64_t seq)
 {
 	walk->bins->history->is_thinned = true;
 	reader->now.count = 0;
+	reader->before_clock_ms = UNKNOWN;
 	sqlite3_reset(reader->heads);
 	sqlite3_bind_int64(reader->heads, 1,
 	                   seq + 1 + (int64_t)fmin(-walk->credit / walk->credit_per_frame, 1e15));
@@ -228,7 +248,7 @@ static int read_frames(struct walk *walk, struct reader *reader, int64_t first_s
 
 int walk_stretch(struct walk *walk, sqlite3 *db, const struct stretch *stretch, struct error *err)
 {
-	struct reader reader = { 0 };
+	struct reader reader = { .before_clock_ms = UNKNOWN };
 	int64_t keyframe;
 	int code = sql_numbers(db, &keyframe, 1, err,
 	                       "SELECT max(seq) FROM sample WHERE keyframe AND seq <= %" PRId64,

@@ -189,6 +189,8 @@ def test_a_mistyped_range_is_told_beside_the_box_and_the_view_stays(page):
     page.driver.execute_script("location.hash = '#/host?begin=lunch'")
     wait_for(lambda: "Begin: expected a time" in page.texts("#range-problem")[0])
     assert box(page) == "lunch" and page.texts("canvas")
+    page.enter("Time range", "Last hour")
+    wait_for(lambda: parameters(page) == {"begin": "1h"})
     page.click("#range a", "15m", "History")
     wait_for(lambda: box(page) == "last 15m" and page.texts("#range-problem") == [""])
     assert all("400" in problem for problem in page.problems())

@@ -7,6 +7,7 @@
 #include "tests/unit/scratch.h"
 
 #include <math.h>
+#include <unistd.h>
 
 #define START_MS (20000 * DAY_MS)
 #define INTERVAL_MS (10 * SECOND_MS)
@@ -373,6 +374,82 @@ static void thinning_and_thousands_of_exits_lose_no_byte_and_no_culprit(void **s
 	assert_int_equal(first[1]->values[PROCESS_written_bytes], 7 * SAMPLES);
 }
 
+static void what_a_fork_inherits_is_no_growth(void **state)
+{
+	struct rig *rig = *state;
+	start(rig, 2, 1, "db", 1000 * MIB);
+	record(rig, 2);
+	struct process *fork = start(rig, 3, 2, "db", 1000 * MIB);
+	fork->value[PROCESS_minor_faults] = 10 * MIB / sysconf(_SC_PAGESIZE);
+	/* Huge pages take few faults too. */
+	start(rig, 4, 2, "db", 0);
+	record(rig, 1);
+	process_set(exec_newest(rig, "job", "job"), PROCESS_anon_bytes, 400 * MIB);
+	record(rig, 1);
+	end_newest(rig);
+	end_newest(rig);
+	record(rig, 1);
+	struct ranking_query query = { HISTORY_PROCESS, ALWAYS };
+	struct ranked **first = rank(rig, query, RANK_BY_GROWTH);
+	assert_true(first[0]->pid == 4 &&
+	            ranking_amount(&rig->ranking, first[0], RANK_BY_GROWTH) == 400 * MIB);
+	assert_true(first[1]->pid == 3 && first[1]->peak_bytes == 1000 * MIB);
+	query.match = "3";
+	assert_true(ranking_amount(&rig->ranking, rank(rig, query, RANK_BY_RISE)[0], RANK_BY_RISE) ==
+	            10 * MIB);
+}
+
+static void a_service_of_short_jobs_has_all_their_work_and_their_script_is_listed(void **state)
+{
+	struct rig *rig = *state;
+	enum { JOBS = 50 };
+	start(rig, 2, 1, "idle", 1)->value[PROCESS_written_bytes] = 0;
+	struct process *script = start(rig, 3, 1, "jobs", 1);
+	script->value[PROCESS_written_bytes] = script->value[PROCESS_children_io_bytes] = 0;
+	record(rig, 1);
+	for (int i = 0; i < JOBS; i++) {
+		struct process *job = start(rig, 10 + i, 3, "jobs", 20);
+		job->start_ticks = (rig->sample.clock_ms / SECOND_MS - 5) * sysconf(_SC_CLK_TCK);
+		job->value[PROCESS_minor_faults] = 70;
+		record(rig, 1);
+		end_newest(rig);
+		add_to(script, PROCESS_children_io_bytes, 1);
+	}
+	const struct spread *rates = read_track(
+		rig, (struct history_query){ HISTORY_SERVICE, .name = "jobs", ALWAYS, .points = 100 },
+		"minor_faults");
+	assert_int_equal(rig->history.count, 1 + JOBS);
+	for (int i = 1; i <= JOBS; i++)
+		assert_true(rates[i].mean == 7 &&
+		            history_track(&rig->history, "anon_bytes")->values[i].mean == 21);
+	assert_int_equal(rank(rig, (struct ranking_query){ HISTORY_PROCESS, ALWAYS }, RANK_BY_IO)[0]->pid, 3);
+}
+
+static void a_file_system_that_was_full_for_a_while_is_first(void **state)
+{
+	struct rig *rig = *state;
+	static const char *const names[] = { "/", "/inodes", "/space" };
+	struct device *all[ARRAY_SIZE(names)];
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		all[i] = *ARRAY_PUSH(&rig->sample.devices[DEVICE_FILESYSTEM]) =
+			device_new(++rig->sample.last_id, DEVICE_FILESYSTEM, names[i]);
+		all[i]->value[DEVICE_inodes] = 100;
+	}
+	for (int step = 0; step < 3; step++) {
+		for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+			all[i]->value[DEVICE_used_bytes] = i == 0 ? 50 : i == 2 && step == 1 ? 100 : 1;
+			all[i]->value[DEVICE_available_bytes] = 100 - all[i]->value[DEVICE_used_bytes];
+			all[i]->value[DEVICE_used_inodes] = i == 1 && step == 1 ? 99 : 1;
+			all[i]->subject.changed = true;
+		}
+		record(rig, 1);
+	}
+	struct ranked **first = rank(rig, (struct ranking_query){ HISTORY_FILESYSTEM, ALWAYS }, RANK_BY_BUSY);
+	assert_string_equal(first[0]->name, "/space");
+	assert_string_equal(first[1]->name, "/inodes");
+	assert_true(ranking_amount(&rig->ranking, first[0], RANK_BY_BUSY) == 1);
+}
+
 #define WITH_STORE(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -390,6 +467,9 @@ int main(void)
 		WITH_STORE(a_counter_counts_once_across_an_exec_a_restart_of_the_agent_and_an_exit),
 		WITH_STORE(a_process_that_no_sample_saw_has_the_figures_of_its_exit),
 		WITH_STORE(thinning_and_thousands_of_exits_lose_no_byte_and_no_culprit),
+		WITH_STORE(what_a_fork_inherits_is_no_growth),
+		WITH_STORE(a_service_of_short_jobs_has_all_their_work_and_their_script_is_listed),
+		WITH_STORE(a_file_system_that_was_full_for_a_while_is_first),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -38,6 +38,7 @@ const EVENT_COLOURS = {
 };
 const CHART_FONT = "12px system-ui, sans-serif";
 const LEAST_DRAG = 6;
+const LABEL_OVERHANG = 16;
 const BYTE_STEPS = Array.from({ length: 56 }, (_, power) => 2 ** power);
 
 /** @type {Map<HTMLElement, (() => uPlot)|uPlot>} each chart's holder, with its plot or the way to make it */
@@ -107,6 +108,8 @@ function drawEvents(plot, spec) {
  */
 function timeLabels(plot, times, _axis, _space, step) {
 	return times.map((time) => {
+		// One that the edge cuts would read as another time.
+		if (plot.bbox.width / devicePixelRatio - plot.valToPos(time, "x") < LABEL_OVERHANG) return "";
 		const [date, clock] = dateAndClock(time);
 		if (step >= DAY || clock === "00:00:00") return date.slice(5);
 		return step >= 60 ? clock.slice(0, 5) : clock + (step < 1 ? (time % 1).toFixed(2).slice(1) : "");

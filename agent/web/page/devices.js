@@ -59,9 +59,10 @@ function deviceColumns(kind) {
 	if (kind === "filesystem")
 		return [
 			["Type", (row) => row.type],
-			["Full.number", (row) => el(row.amount >= NEARLY_FULL ? "b.alarming" : "span", formatShare(row.amount))],
+			["Fullest.number", (row) => el(row.amount >= NEARLY_FULL ? "b.alarming" : "span", formatShare(row.amount))],
 			valueColumn("Used", "used_bytes", formatBytes),
 			valueColumn("Available", "available_bytes", formatBytes),
+			["Inodes.number", ({ values }) => !!values.inodes && formatShare((values.used_inodes ?? 0) / values.inodes)],
 			["Peak.number", (row) => row.peak_bytes !== null && formatBytes(row.peak_bytes)],
 			["Growth.number", (row) => changeCell(row.growth_bytes)],
 		];

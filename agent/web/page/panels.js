@@ -47,6 +47,7 @@ function storagePanel(prefix = "") {
 		lines: [
 			[`${prefix}written_bytes`, "written", "purple"],
 			[`${prefix}read_bytes`, "read", "blue"],
+			["children_io_bytes", "by children, as they exit", "grey"],
 		],
 	};
 }

@@ -56,7 +56,10 @@ function isRangePinned() {
  * @returns {Promise<Place["parameters"]>}
  */
 async function readRange(text) {
-	const short = text.toLowerCase().replace(/^last /, "");
+	const short = text
+		.toLowerCase()
+		.replace(/^last (\d*) ?(second|minute|hour|day)s?$/, (_, count, unit) => `${count || 1}${unit[0]}`)
+		.replace(/^last /, "");
 	if (!text || short === "all" || slidingSeconds(short) > 0) return { begin: short, end: null };
 	/** @type {Record<"begin"|"end", number|null>} */
 	const { begin, end } = await ask("range", { text });

@@ -71,6 +71,7 @@ function figureColumns({ kind, order }) {
 		return [
 			valueColumn("Read", "read_bytes", formatBytes),
 			valueColumn("Written", "written_bytes", formatBytes),
+			["By children.number", ({ values }) => !!values.children_io_bytes && formatBytes(values.children_io_bytes)],
 			rateColumn("Mean", ["read_bytes", "written_bytes"], formatRate),
 			["In all.number.key", (row) => kind !== "disk" && formatBytes(row.amount)],
 		];
@@ -170,7 +171,7 @@ function rankingTools({ kind, match, service }) {
 }
 
 /** @param {SubjectQuery} query @param {SubjectList} list @param {number} count of its rows that are shown */
-function rankingNote({ order, offset = 0 }, { subjects, total, since, time, thinned }, count) {
+function rankingNote({ kind, order, offset = 0 }, { subjects, total, since, time, thinned }, count) {
 	const end = offset + count;
 	const more =
 		here().view === "list"
@@ -180,6 +181,7 @@ function rankingNote({ order, offset = 0 }, { subjects, total, since, time, thin
 	return note(
 		`${offset ? `${offset + 1} to ` : ""}${end} of ${total}, from ${timesWords(since ?? 0, time ?? 0)}. `,
 		explanation && `Memory is anonymous and swapped. ${explanation} `,
+		explanation && kind === "service" && "Pages that workers share count for each here, and once in the treemap. ",
 		explanation && thinned && "Only part of the samples was read, so a short peak may be missing. ",
 		offset > 0 && link(hereWith({ offset: Math.max(offset - PAGE_ROWS, 0) || null }), "Earlier rows. "),
 		count < subjects.length ? "The others had none." : !bundle && end < total && more,
@@ -192,7 +194,9 @@ function rankingBody(query, list) {
 	const none = query.match ? `Nothing matches "${query.match}"` : "None was recorded";
 	if (!list.subjects.length) return [note(`${none} in this range.`)];
 	const listsIdle = ["growth", "rise", "size"].includes(query.order) || query.match || query.service;
-	const rows = list.subjects.filter((row) => listsIdle || row.amount > 0);
+	const rows = list.subjects.filter(
+		(row) => listsIdle || row.amount > 0 || (query.order === "io" && row.values.children_io_bytes),
+	);
 	return [rows.length > 0 && subjectTable(query, rows), rankingNote(query, list, rows.length)];
 }
 

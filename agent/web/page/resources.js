@@ -127,7 +127,7 @@ function resourceTiles(series, leaders, devices) {
 			rateWords,
 			culprit("io", formatBytes),
 			full?.amount >= NEARLY_FULL &&
-				el("dd.remark.culprit", deviceLink(full), el("b.alarming", ` is ${formatShare(full.amount)} full`)),
+				el("dd.remark.culprit", deviceLink(full), el("b.alarming", ` got ${formatShare(full.amount)} full`)),
 		),
 		resourceTile(
 			"network",
