@@ -57,7 +57,12 @@ const PRESENCE_COLUMN = [
 	(row) =>
 		row.last_seen === null
 			? row.new && el("span.quiet", "new")
-			: el("span", el("span.badge", goneWord(row.subject.kind)), ` last seen ${formatRecentTime(row.last_seen)}`),
+			: el(
+					"span",
+					el("span.badge", goneWord(row.subject.kind)),
+					" last seen ",
+					el("span.time", formatRecentTime(row.last_seen)),
+				),
 ];
 
 /** @param {Column} column @returns {Column} marked as the one that the rows are in the order of */
