@@ -63,12 +63,13 @@ static int prepare_for_living(struct roster *roster, sqlite3 *db, const char *co
 		                   "sample), 1)");
 	if (code < 0 || living > FEW_CHOSEN)
 		return code;
+	/* The columns must be those of `one_row`, which shares their map. */
 	return sql_prepare(
 		db, &roster->values, err,
 		"SELECT life.id, %s FROM life CROSS JOIN process_sample USING (id) WHERE seq = ?1 "
 		"AND ifnull(last_seq >= ?1, 1) "
 		"AND life.id <= (SELECT max(id) FROM process_sample WHERE seq = ?1) ORDER BY life.id",
-		columns);
+		roster->only_memory ? columns : "process_sample.*");
 }
 
 /* An older recording lacks some of the columns. */

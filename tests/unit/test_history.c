@@ -3,6 +3,7 @@
 #include "lib/base/units.h"
 #include "lib/history/history.h"
 #include "lib/history/tally.h"
+#include "lib/store/replay.h"
 #include "lib/store/ring.h"
 #include "tests/unit/scratch.h"
 
@@ -425,6 +426,27 @@ static void a_service_of_short_jobs_has_all_their_work_and_their_script_is_liste
 	assert_int_equal(rank(rig, (struct ranking_query){ HISTORY_PROCESS, ALWAYS }, RANK_BY_IO)[0]->pid, 3);
 }
 
+static void a_seek_among_many_of_one_name_reads_the_same_values(void **state)
+{
+	struct rig *rig = *state;
+	start(rig, 2, 1, "jobs", 11);
+	for (int i = 0; i < 50; i++) {
+		start(rig, 10 + i, 2, "jobs", 100 + i);
+		record(rig, 1);
+		end_newest(rig);
+	}
+	struct replay *replay =
+		replay_open(&rig->store, &(struct replay_filter){ START_MS + 5 * INTERVAL_MS, INT64_MAX,
+	                                                          .processes = true, .name = "jobs" });
+	for (int i = 5; i < 50; i++) {
+		const struct sample *sample = replay_next(replay);
+		assert_int_equal(sample->processes.count, 2);
+		assert_int_equal(sample->processes.items[0]->value[PROCESS_anon_bytes], 11);
+		assert_int_equal(sample->processes.items[1]->value[PROCESS_anon_bytes], 100 + i);
+	}
+	assert_int_equal(replay_close(replay), 0);
+}
+
 static void a_file_system_that_was_full_for_a_while_is_first(void **state)
 {
 	struct rig *rig = *state;
@@ -469,6 +491,7 @@ int main(void)
 		WITH_STORE(thinning_and_thousands_of_exits_lose_no_byte_and_no_culprit),
 		WITH_STORE(what_a_fork_inherits_is_no_growth),
 		WITH_STORE(a_service_of_short_jobs_has_all_their_work_and_their_script_is_listed),
+		WITH_STORE(a_seek_among_many_of_one_name_reads_the_same_values),
 		WITH_STORE(a_file_system_that_was_full_for_a_while_is_first),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
