@@ -56,6 +56,18 @@ uint32_t hash_table_get(const struct hash_table *table, uint64_t key)
 	return entry && entry->used ? entry->value : NO_INDEX;
 }
 
+void hash_table_keep_below(struct hash_table *table, uint32_t count)
+{
+	struct hash_table old = *table;
+	/* At the same size, since keys that come in the order of a larger table would collide. */
+	*table = (struct hash_table){ old.capacity ? xcalloc(old.capacity, sizeof *old.entries) : NULL, 0,
+		                      old.capacity };
+	for (size_t i = 0; i < old.capacity; i++)
+		if (old.entries[i].used && old.entries[i].value < count)
+			*hash_table_at(table, old.entries[i].key) = old.entries[i].value;
+	free(old.entries);
+}
+
 void hash_table_free(struct hash_table *table)
 {
 	free(table->entries);

@@ -15,6 +15,8 @@ struct hash_table {
 uint32_t *hash_table_at(struct hash_table *table, uint64_t key);
 /* NO_INDEX if the key is not there. */
 uint32_t hash_table_get(const struct hash_table *table, uint64_t key);
+/* Removes the keys whose value is `count` or more. */
+void hash_table_keep_below(struct hash_table *table, uint32_t count);
 void hash_table_free(struct hash_table *table);
 
 static inline uint64_t hash_word(uint64_t hash, uint64_t word)

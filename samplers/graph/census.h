@@ -27,7 +27,7 @@ enum census_key {
 	KEY_SHARED_MAPPED,
 	KEY_THREADS,
 	KEY_UNREACHED_STRUCTURES,
-	KEY_DETAIL,        /* of a trace */
+	KEY_DETAIL,        /* of a trace. Its size is 1 if that searched all entries */
 	KEY_UNFINISHED_MS, /* the CPU time of a search that followed, and ran out of time */
 	KEY_REGION,
 	KEY_FIRST_HASHED = KEY_REGION + REGION_COUNT,

@@ -43,11 +43,13 @@ struct managed_object {
 	                   member */
 	uint64_t bytes; /* with the tables and buffers that it alone owns */
 	bool is_collection;
+	bool is_searchable;    /* its references may be asked for once more, with `is_searched` */
 	bool may_be_singleton; /* if no other has its type, it is known by that, whichever way leads to it */
 	uint64_t hidden_bytes; /* of a probed collection: the table behind its hidden reference */
 	bool is_lost; /* it is no object because it died or changed places while a collection moved it */
 	/* These are the trace's. */
-	bool is_probed; /* only its size matters */
+	bool is_probed;   /* only its size matters */
+	bool is_searched; /* all its entries are wanted, for as long as `may_search` holds */
 	/* For a walker that samples a collection itself: how many entries the trace will take, and up to what
 	 * count it would rather see all. */
 	uint32_t wanted_entries, all_entries_up_to;
@@ -67,9 +69,12 @@ struct managed_type {
 	char *defined_at; /* "shop.py:12", or NULL */
 	bool is_closure;
 	enum type_role role;
+	bool is_dependency;     /* of TYPE_OWN, but from a well-known library */
 	const char *entry_name; /* the step to an entry, if not [*]. An empty one is no step */
 	char *plural;           /* what starts a sentence in place of "Order objects", or NULL */
 	const char *remedy;     /* where there is a better one than a limit. It is a constant */
+	const char *
+		entries_plural; /* of a collection whose entries mean more than their type says; a constant */
 	uint32_t entry_type;    /* of a collection whose entries lie within it and are no objects, or 0 */
 	struct stack_frame *started_at; /* of a goroutine */
 };
@@ -131,4 +136,10 @@ struct object_model {
 	uint64_t (*marked_bytes)(void *heap);
 	/* Optional, after a trace: why the program's names are not all known, or NULL. */
 	const char *(*missing_names)(void *heap);
+	/* These three if `inspect` sets `is_searchable`. A search meets millions of objects, so the walker
+	 * says how many it has records of, drops all but the first so many, and says whether the trace can
+	 * afford more. */
+	size_t (*records)(void *heap);
+	void (*forget)(void *heap, size_t records);
+	bool (*may_search)(void *heap);
 };

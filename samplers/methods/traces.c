@@ -33,9 +33,12 @@ struct growing_places traces_growing(const struct session *session)
 	return found;
 }
 
+/* Where a heap may be full of garbage, only the trace speaks against a leak. So it must have missed nothing.
+ */
 bool traces_show_garbage(const struct session *session)
 {
 	return session->places.trace && session->trace.model->keeps_garbage && !session->trace.is_cut &&
+	       !(session->trace.model->fills_its_heap && session->trace.has_unsearched) &&
 	       growing_is_garbage(&session->evidence.history.traces, session->evidence.known_bytes_per_second,
 	                          session->trace.model->fills_its_heap);
 }
@@ -67,6 +70,20 @@ static int run(struct trace *trace, const struct census *last, double *time_s, s
 	}
 }
 
+static bool was_search(const struct census *trace)
+{
+	const struct tally *detail = trace ? census_find(trace, KEY_DETAIL) : NULL;
+	return detail && detail->size > 0;
+}
+
+static void keep_only_last(struct censuses *traces)
+{
+	for (size_t i = 0; i + 1 < traces->count; i++)
+		census_free(&traces->items[i]);
+	traces->items[0] = *censuses_last(traces);
+	traces->count = 1;
+}
+
 static int take_trace(struct session *session, const struct heap *heap, struct error *why)
 {
 	struct censuses *traces = &session->evidence.history.traces;
@@ -74,13 +91,16 @@ static int take_trace(struct session *session, const struct heap *heap, struct e
 	double began_s = clock_thread_cpu_s(), time_s;
 	places_free(&session->places);
 	trace->model = heap->walker->model, trace->heap = heap->state, trace->cache.target = &session->target;
+	double rate = session->evidence.known_bytes_per_second;
+	bool has_searched = was_search(censuses_last(traces));
+	trace->searches = trace->model->may_search && (has_searched || growing_is_unseen(traces, rate));
 	int detail = run(trace, censuses_last(traces), &time_s, why);
 	if (detail < 0)
 		return detail;
 	struct census census = places_count(&session->places, trace);
 	unreleased_count(&census, trace);
 	target_status(&session->target, &session->status);
-	census_at(&census, KEY_DETAIL)->bytes = detail;
+	*census_at(&census, KEY_DETAIL) = (struct tally){ .bytes = detail, .size = trace->searches };
 	census_at(&census, KEY_PRIVATE)->bytes = session->status.private_bytes;
 	census_at(&census, KEY_HEAP)->bytes =
 		trace->model->resident_bytes ? (double)trace->model->resident_bytes(trace->heap) : 0;
@@ -89,6 +109,9 @@ static int take_trace(struct session *session, const struct heap *heap, struct e
 	census.time_s = time_s;
 	census.cpu_s = clock_thread_cpu_s() - began_s;
 	censuses_add(traces, census, MAX_TRACES);
+	/* What the first search has found was there before, and is no gain. */
+	if (trace->searches && !has_searched && !growing_is_unseen(traces, rate))
+		keep_only_last(traces);
 	return 0;
 }
 

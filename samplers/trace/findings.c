@@ -8,6 +8,7 @@
 #include "samplers/trace/wording.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 enum { MAX_EXAMPLES = 1024, TEXT_BYTES = 256 };
 static const double TELLING_SHARE = 0.4;
@@ -71,17 +72,25 @@ static void summarise(struct finding *finding, const struct managed_type *type, 
 		                  count.text, finding->retained_by);
 }
 
-/* The first place below the holder with a type of that role that gains an object for most new entries. */
+/* The first place below the holder with a type of that role that gains an object for most new entries. A
+ * dependency's type comes last. */
 static uint32_t find_by_role(struct places *places, const struct proof *proof, uint32_t holder,
                              enum type_role role)
 {
 	double entries = proof_gain(proof, places->items[holder].key).size;
-	for (uint32_t i = holder + 1; i < places->count; i++)
-		if (places_is_within(places, i, holder) &&
-		    places_type(places, places->items[i].type)->role == role &&
-		    proof_gain(proof, places->items[i].key).blocks >= TELLING_SHARE * entries)
+	uint32_t found = NO_INDEX;
+	for (uint32_t i = holder + 1; i < places->count; i++) {
+		if (!places_is_within(places, i, holder))
+			continue;
+		const struct managed_type *type = places_type(places, places->items[i].type);
+		if (type->role != role ||
+		    proof_gain(proof, places->items[i].key).blocks < TELLING_SHARE * entries)
+			continue;
+		if (!type->is_dependency)
 			return i;
-	return NO_INDEX;
+		found = MIN(found, i);
+	}
+	return found;
 }
 
 /* What is too small for a place of its own, such as a thread's task. */
@@ -124,9 +133,15 @@ static uint32_t headline_place(struct places *places, const struct proof *proof,
 	if (!growing->gains_entries || role == TYPE_UNKNOWN || role == TYPE_THREAD)
 		return growing->objects;
 	uint32_t found = find_by_role(places, proof, growing->holder, TYPE_LOADER);
-	if (found == NO_INDEX && role != TYPE_OWN)
-		found = find_by_role(places, proof, growing->holder, TYPE_OWN);
-	return found == NO_INDEX ? growing->objects : found;
+	if (found != NO_INDEX)
+		return found;
+	if (role == TYPE_OWN && !places_type(places, places->items[growing->objects].type)->is_dependency)
+		return growing->objects;
+	found = find_by_role(places, proof, growing->holder, TYPE_OWN);
+	return found == NO_INDEX || (role == TYPE_OWN &&
+	                             places_type(places, places->items[found].type)->is_dependency)
+	               ? growing->objects
+	               : found;
 }
 
 static void add_native_owner(struct finding *finding, struct places *places, const struct proof *proof,
@@ -145,6 +160,16 @@ static void add_native_owner(struct finding *finding, struct places *places, con
 		                  finding->summary, type);
 }
 
+/* That of a collection with a step of its own to its entries, as a ThreadLocal has, holds for what they keep.
+ */
+static const char *remedy_above(struct places *places, uint32_t holder)
+{
+	uint32_t above = places->items[holder].above;
+	const struct managed_type *type =
+		above == NO_INDEX ? NULL : places_type(places, places->items[above].type);
+	return type && type->entry_name ? type->remedy : NULL;
+}
+
 static void add_finding(struct finding_list *findings, struct places *places, const struct proof *proof,
                         const struct growing_place *growing, bool with_strings)
 {
@@ -160,6 +185,9 @@ static void add_finding(struct finding_list *findings, struct places *places, co
 	                                  : "Empty it when its content is done with, or give it a limit.");
 	if (with_strings)
 		finding->strings = common_strings(places, growing->holder);
+	const char *remedy = remedy_above(places, growing->holder);
+	if (remedy)
+		text_replace(&finding->remedy, remedy);
 	uint32_t headline = headline_place(places, proof, growing);
 	const struct managed_type holder = *places_type(places, places->items[growing->holder].type);
 	bool has_inline_entries = holder.entry_type && growing->gains_entries;
@@ -182,6 +210,8 @@ static void add_finding(struct finding_list *findings, struct places *places, co
 		summarise_threads(finding, places, growing->holder);
 	else if (are_entries && type->role == TYPE_LOADER)
 		summarise_loaders(finding);
+	else if (are_entries && holder.entries_plural)
+		summarise(finding, &(struct managed_type){ .plural = (char *)holder.entries_plural }, true);
 	else
 		summarise(finding, type, are_entries);
 	add_native_owner(finding, places, proof, growing->holder);

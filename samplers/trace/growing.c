@@ -186,6 +186,18 @@ struct growing_places growing_find(const struct places *places, const struct cen
 	return found;
 }
 
+bool growing_is_unseen(const struct censuses *traces, double known_bytes_per_second)
+{
+	if (traces->count < 2)
+		return false;
+	struct proof proof = span_of(traces, known_bytes_per_second);
+	struct tally heap = proof_gain(&proof, KEY_HEAP);
+	double expected_bytes = fmax(known_bytes_per_second * proof_span_s(&proof),
+	                             heap.size >= LEAST_GAIN_BYTES ? heap.size : 0);
+	return expected_bytes > 0 && proof_gain(&proof, KEY_USED).bytes < FLAT_SHARE * expected_bytes &&
+	       proof_gain(&proof, KEY_PRIVATE).bytes - heap.bytes < OTHER_SHARE * expected_bytes;
+}
+
 bool growing_is_garbage(const struct censuses *traces, double known_bytes_per_second, bool fills_its_heap)
 {
 	if (traces->count < FEWEST_TRACES || known_bytes_per_second <= 0)

@@ -25,6 +25,8 @@ struct growing_places {
  */
 struct growing_places growing_find(const struct places *places, const struct censuses *traces,
                                    double known_bytes_per_second);
+/* Whether the heap rises, but not by the objects that the traces have met. */
+bool growing_is_unseen(const struct censuses *traces, double known_bytes_per_second);
 /* Whether the process's rise is garbage: its live objects and its other memory are flat, and the rest of its
  * heap is no more than a collector lets pile up. */
 bool growing_is_garbage(const struct censuses *traces, double known_bytes_per_second, bool fills_its_heap);

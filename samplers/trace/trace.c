@@ -3,7 +3,7 @@
 #include "lib/base/alloc.h"
 #include "lib/base/clock.h"
 #include "samplers/graph/census.h"
-#include "samplers/trace/entries.h"
+#include "samplers/trace/probes.h"
 
 #include <errno.h>
 #include <sys/param.h>
@@ -21,10 +21,7 @@ enum {
 	MAX_PROBES = 100000,
 	MAX_PROBED_ENTRIES = 16384, /* of a walker that samples */
 	MAX_REGISTRY_ENTRIES = 4096,
-	MAX_LARGE_ENTRIES = 64,
-	LARGE_ENTRY_BYTES = 1024,
 	OUTLIER_FACTOR = 8, /* times the mean */
-	MAX_PROBED_FIELDS = 24,
 	FEW_LOST = 32,
 	OBJECTS_PER_LOST = 1000,
 	MAX_REFERENCES = 1 << 28, /* for a hostile heap, whose collections may overlap */
@@ -51,8 +48,9 @@ struct walk {
 		struct lead *items;
 		size_t count, capacity, next;
 	} deferred[STAGES];
-	struct references references, within;
-	size_t probes, all_entries;
+	struct references references;
+	struct prober prober;
+	size_t all_entries;
 	bool is_in_long_lists;
 };
 
@@ -161,35 +159,6 @@ static bool is_sibling(const struct trace *trace, const struct traced *traced,
 	       object->shape == trace->items[traced->top].shape;
 }
 
-/* Its own size, or that of the largest object that only it refers to. Notes its type if it may be a
- * singleton. */
-static double probe_entry(struct walk *walk, const struct managed_reference *entry, bool looks_within,
-                          uint32_t *type)
-{
-	const struct trace *trace = walk->trace;
-	struct managed_object object = { entry->address, entry->role, .is_probed = true };
-	*type = NO_INDEX;
-	walk->probes++;
-	if (entry->kind != REFERENCE_ENTRY || !entry->address || !trace->model->inspect(trace->heap, &object))
-		return 0;
-	uint64_t most = object.bytes + object.hidden_bytes;
-	*type = object.may_be_singleton ? object.type : NO_INDEX;
-	walk->within.count = 0;
-	if (looks_within && !object.is_collection)
-		references_gather(&walk->within, trace->model, trace->heap, &object, 0);
-	references_resolve(&walk->within, trace->model, trace->heap);
-	for (size_t i = 0; i < MIN(walk->within.count, MAX_PROBED_FIELDS); i++) {
-		const struct managed_reference *field = &walk->within.items[i];
-		object = (struct managed_object){ field->address, field->role, .is_probed = true };
-		walk->probes++;
-		if (field->address && !field->is_last_resort &&
-		    hash_table_get(&walk->seen, field->address) == NO_INDEX &&
-		    trace->model->inspect(trace->heap, &object))
-			most = MAX(most, object.bytes + object.hidden_bytes);
-	}
-	return (double)most;
-}
-
 static void claim_entry(struct walk *walk, uint32_t from, size_t index)
 {
 	claim(walk, &(struct lead){ walk->references.items[index], from, 1, walk->trace->items[from].fan });
@@ -216,7 +185,7 @@ static size_t probes_left(const struct walk *walk, uint32_t from, size_t entries
 	size_t most = MAX_PROBES;
 	if (walk->trace->model->has_singletons)
 		most *= entries <= MAX_REGISTRY_ENTRIES ? 8 : 2;
-	return walk->trace->items[from].top == NO_INDEX ? most - MIN(walk->probes, most) : 0;
+	return walk->trace->items[from].top == NO_INDEX ? most - MIN(walk->prober.probes, most) : 0;
 }
 
 static uint32_t probed_entries(const struct walk *walk, uint32_t from)
@@ -227,7 +196,6 @@ static uint32_t probed_entries(const struct walk *walk, uint32_t from)
 	return entries;
 }
 
-/* One entry among thousands may be what grows, and a sample would miss it or take it for thousands. */
 static void take_large_entries(struct walk *walk, uint32_t from)
 {
 	const struct references *references = &walk->references;
@@ -241,7 +209,8 @@ static void take_large_entries(struct walk *walk, uint32_t from)
 	double least = 0;
 	for (size_t i = 0; i < references->count; i++)
 		least += OUTLIER_FACTOR *
-		         (bytes[i] = probe_entry(walk, &references->items[i], looks_within, &types[i])) /
+		         (bytes[i] = probe_entry(&walk->prober, &references->items[i], looks_within,
+		                                 &types[i])) /
 		         references->entries;
 	least = MAX(least, LARGE_ENTRY_BYTES);
 	for (size_t i = 0; i < references->count; i++)
@@ -331,6 +300,20 @@ static void follow(struct walk *walk, uint32_t from)
 	}
 }
 
+/* What is found goes before the collection's sample, but after any exact way to it. */
+static void search(struct walk *walk, uint32_t from)
+{
+	struct trace *trace = walk->trace;
+	struct large_entries found = { 0 };
+	if (trace->searches)
+		search_entries(&walk->prober, &trace->items[from], &found);
+	trace->has_unsearched |= !found.is_complete;
+	for (size_t i = 0; i < found.count; i++)
+		if (found.items[i].address)
+			offer(walk, STAGE_LAST_RESORT,
+			      (struct lead){ found.items[i], from, 1, trace->items[from].fan });
+}
+
 static void visit(struct walk *walk, uint32_t index)
 {
 	struct trace *trace = walk->trace;
@@ -353,6 +336,8 @@ static void visit(struct walk *walk, uint32_t index)
 	walk->all_entries +=
 		(walk->references.is_sample ? 0 : walk->references.entries) + walk->references.count;
 	follow(walk, index);
+	if (object.is_searchable && walk->references.shift && trace->items[index].top == NO_INDEX)
+		search(walk, index);
 }
 
 /* Lets in the next leads: all that one object has left to a stage, as a sample is whole only then. */
@@ -399,9 +384,9 @@ static size_t make_up_for_losses(struct trace *trace)
 
 int trace_run(struct trace *trace, unsigned detail, struct error *why)
 {
-	struct walk walk = { trace, detail };
+	struct walk walk = { trace, detail, .prober = { trace, &walk.seen } };
 	trace->count = 0;
-	trace->is_estimate = trace->is_truncated = false;
+	trace->is_estimate = trace->is_truncated = trace->has_unsearched = false;
 	trace->cache.size = CACHE_PAGES;
 	page_cache_clear(&trace->cache);
 	double began_s = clock_thread_cpu_s();
@@ -424,7 +409,7 @@ int trace_run(struct trace *trace, unsigned detail, struct error *why)
 	for (int i = 0; i < STAGES; i++)
 		free(walk.deferred[i].items);
 	free(walk.references.items);
-	free(walk.within.items);
+	free(walk.prober.within.items);
 	hash_table_free(&walk.seen);
 	code = trace->model->end ? trace->model->end(trace->heap, why) : 0;
 	return code == 0 && lost > FEW_LOST + trace->count / OBJECTS_PER_LOST

@@ -36,10 +36,12 @@ struct trace {
 	struct page_cache cache;
 	struct traced *items;
 	size_t count, capacity;
-	double setup_s;    /* of CPU, that the first `begin` took, as for debug information */
-	bool is_estimate;  /* some collection was sampled */
-	bool is_cut;       /* a linked list or a tree was not followed to its end, but all else was */
-	bool is_truncated; /* there were too many objects for this detail */
+	double setup_s; /* of CPU, that the first `begin` took, as for debug information */
+	bool searches;  /* the caller's wish: it probes all entries of large collections, which is dear */
+	bool has_unsearched; /* one entry of such a collection may be large, and unseen */
+	bool is_estimate;    /* some collection was sampled */
+	bool is_cut;         /* a linked list or a tree was not followed to its end, but all else was */
+	bool is_truncated;   /* there were too many objects for this detail */
 };
 
 /* `detail` is about how many entries are taken below one variable. The trace starts as { model, heap, {

@@ -71,6 +71,7 @@ def investigations(log):
                  HEALTHY_LOOKS),
         "garbage": ([*options("-XX:+UseSerialGC"), *quiet, "-Dgarbage=16", f"-Xlog:gc,safepoint:{log}"], "heal",
                     ["weak", "map", "dropped-deflater"], has_cause, 0, 10),
+        "hidden": ([*options("-XX:+UseParallelGC"), *BUSY], "leak", ["account"], has_cause, 0, 1),
         **{name: ([*options("-XX:+UseSerialGC"), *quiet], "leak", [name], has_cause, 0, 4) for name in cases.DROPPED},
     }
     with ThreadPoolExecutor(len(runs)) as pool:
@@ -84,6 +85,20 @@ def test_the_holder_is_named(investigations, name):
     finding = next((finding for finding in held(diagnoses[-1]) if leak.matches(finding["retained_by"])), None)
     assert finding and (finding["type"], finding["area"]) == (leak.type, leak.area), said
     assert leak.area != "heap" or name == "builder" or 1500 < finding["block_bytes"] < 3000, said
+
+
+@pytest.mark.parametrize("name, call", [("threadlocal", "remove()"), ("timeout", "setRemoveOnCancelPolicy(true)")])
+def test_the_remedy_names_the_call_that_is_missing(investigations, name, call):
+    diagnoses, _ = investigations["leak"].result()
+    finding, = (finding for finding in held(diagnoses[-1]) if cases.LEAKS[name].matches(finding["retained_by"]))
+    assert call in finding["remedy"]
+
+
+def test_one_growing_entry_of_a_large_map_is_found_and_never_called_garbage(investigations):
+    diagnoses, _ = investigations["hidden"].result()
+    assert has_cause(diagnoses[-1]) == "retained", whole(diagnoses[-1])
+    finding, = held(diagnoses[-1])
+    assert cases.HIDDEN.matches(finding["retained_by"]) and 1500 < finding["block_bytes"] < 3000, finding["summary"]
 
 
 def test_no_look_names_another_holder_or_stores_data(investigations):

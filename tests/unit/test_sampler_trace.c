@@ -71,11 +71,13 @@ static int begin(void *state, struct page_cache *cache, struct error *why)
 static bool inspect(void *state, struct managed_object *object)
 {
 	const struct made_object *made = &heap.items[object->address];
-	*object = (struct managed_object){
-		object->address, 0,
-		made->type,      made->type == ORDER || made->type == TIMER ? made->type : 0,
-		made->bytes,     made->type == LIST
-	};
+	*object = (struct managed_object){ object->address,
+		                           0,
+		                           made->type,
+		                           made->type == ORDER || made->type == TIMER ? made->type : 0,
+		                           made->bytes,
+		                           made->type == LIST,
+		                           .is_searchable = made->type == LIST };
 	return true;
 }
 
@@ -101,8 +103,31 @@ static struct managed_name name(void *state, uint64_t handle)
 	return (struct managed_name){ xstrdup((const char *)(uintptr_t)handle) };
 }
 
-static const struct object_model MODEL = { true,       .begin = begin, roots,    inspect,
-	                                   references, NULL,           describe, name };
+static size_t records(void *state)
+{
+	return 0;
+}
+
+static void forget(void *state, size_t count)
+{
+}
+
+static bool may_search(void *state)
+{
+	return true;
+}
+
+static const struct object_model MODEL = { true,
+	                                   .begin = begin,
+	                                   roots,
+	                                   inspect,
+	                                   references,
+	                                   NULL,
+	                                   describe,
+	                                   name,
+	                                   .records = records,
+	                                   .forget = forget,
+	                                   .may_search = may_search };
 
 static int set_up(void **state)
 {
@@ -238,6 +263,26 @@ static void so_is_a_list_within_one_entry(void **state)
 	assert_holder("clients[*].outbox (List)", 1e6);
 }
 
+static void a_search_finds_a_list_deep_in_one_of_very_many_entries(void **state)
+{
+	uint64_t clients = variable("clients", LIST), outbox = heap.count + 3 * (uint64_t)123456 + 2;
+	for (int i = 0; i < 200000; i++)
+		field(field(entry(clients, OBJECT, 64), "link", OBJECT, 64), "outbox", LIST, 64);
+	for (int i = 0; i < 2 * FEWEST_TRACES; i++) {
+		if (i == FEWEST_TRACES) {
+			assert_true(heap.trace.has_unsearched && growing_is_unseen(&heap.traces, 1e4));
+			history_free(&(struct history){ .traces = heap.traces });
+			heap.traces = (struct censuses){ 0 };
+			heap.trace.searches = true;
+		}
+		add_orders(outbox, 1000);
+		heap.items[outbox].bytes += 1000 * sizeof(void *);
+		take_trace();
+	}
+	assert_false(heap.trace.has_unsearched || growing_is_unseen(&heap.traces, 1e4));
+	assert_holder("clients[*].link.outbox (List)", 1e6);
+}
+
 static void what_a_member_holds_twice_or_shares_with_the_next_counts_once(void **state)
 {
 	uint64_t last = variable("listeners", TIMER), frame = 0;
@@ -343,6 +388,7 @@ int main(void)
 		TEST(growth_that_is_spread_over_many_lists_is_put_down_to_them),
 		TEST(one_growing_entry_among_thousands_is_found),
 		TEST(so_is_a_list_within_one_entry),
+		TEST(a_search_finds_a_list_deep_in_one_of_very_many_entries),
 		TEST(what_a_member_holds_twice_or_shares_with_the_next_counts_once),
 		TEST(a_linked_list_is_one_step),
 		TEST(a_list_that_is_too_long_to_follow_hides_no_other_leak),

@@ -137,7 +137,7 @@ static uint64_t walk_node(struct go_heap *heap, uint64_t node, uint64_t count, b
 static uint64_t walk_trie(struct go_heap *heap, uint64_t root, bool emits)
 {
 	uint64_t count = 0, branches = 0;
-	for (; branches < CHILDREN && count < ENOUGH_ENTRIES; branches++) {
+	for (; branches < CHILDREN && (count < ENOUGH_ENTRIES || (emits && heap->wants_all)); branches++) {
 		uint64_t child = go_word(heap, root + NODE_CHILDREN + branches * GO_WORD);
 		count = child ? walk_node(heap, child, count, emits, 1) : count;
 	}

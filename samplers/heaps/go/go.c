@@ -128,6 +128,7 @@ static void references(void *state, const struct managed_object *object, managed
 {
 	struct go_heap *heap = state;
 	heap->visit = visit, heap->context = context, heap->entries = 0;
+	heap->wants_all = object->is_searched;
 	go_emit_references(heap);
 }
 
@@ -184,6 +185,27 @@ static const char *missing_names(void *state)
 	               : "it has no DWARF, as with -ldflags=-w, so many objects are known by their size";
 }
 
+static size_t records(void *state)
+{
+	const struct go_heap *heap = state;
+	return heap->views.count;
+}
+
+static void forget(void *state, size_t count)
+{
+	struct go_heap *heap = state;
+	if (count == heap->views.count)
+		return;
+	heap->views.count = count;
+	hash_table_keep_below(&heap->views.by_object, (uint32_t)count);
+}
+
+static bool may_search(void *state)
+{
+	const struct go_walk *walk = state;
+	return walk->heap.steps_left > walk->most_steps / 2;
+}
+
 static const struct object_model model = {
 	.keeps_garbage = true,
 	.begin = begin,
@@ -198,6 +220,9 @@ static const struct object_model model = {
 	.resident_bytes = resident_bytes,
 	.marked_bytes = marked_bytes,
 	.missing_names = missing_names,
+	.records = records,
+	.forget = forget,
+	.may_search = may_search,
 };
 
 const struct heap_walker go_walker = {

@@ -43,12 +43,14 @@ struct go_object {
 	struct go_view view;
 	struct go_block block; /* its address is 0 outside the heap */
 	struct go_type *type;
+	uint64_t code;                 /* of a closure, or 0 */
 	uint64_t first, stride, count; /* of an array's elements. `count` is of those in use */
 };
 
 enum go_name_kind {
 	NAME_FIELD = 1,
 	NAME_OFFSET,
+	NAME_CAPTURED,
 	NAME_VARIABLE,
 	NAME_FRAME,
 	NAME_GOROUTINE,
@@ -108,6 +110,7 @@ struct go_heap {
 	managed_visitor *visit;
 	void *context;
 	struct managed_reference next; /* the kind, the name and the entry of what is emitted */
+	bool wants_all;                /* of a large map's entries */
 	uint32_t entries;              /* that have been emitted */
 };
 

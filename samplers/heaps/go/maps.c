@@ -118,7 +118,7 @@ void go_emit_map(struct go_heap *heap, uint64_t address, struct go_type *type)
 	if (!go_map_read(heap, address, &header))
 		return;
 	/* Without a type, the buckets that have been moved cannot be told from empty ones. */
-	if (header.old.count > MOST_READ_WHOLE &&
+	if (header.old.count > MOST_READ_WHOLE && !heap->wants_all &&
 	    (bucket || heap->image.version.has_swiss_maps || !header.old.old_buckets)) {
 		heap->visit(heap->context,
 		            &(struct managed_reference){ .entry = (uint32_t)MIN(header.old.count, UINT32_MAX),

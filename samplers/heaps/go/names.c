@@ -17,19 +17,21 @@ static const char CANCEL[] =
 static const char CLOSE_BODY[] =
 	"Close the body of each HTTP response, as with `defer response.Body.Close()`.";
 
+static const char OPEN_RESPONSES[] = "HTTP requests whose response is still open";
+
 static const char CONNECTIONS[] = "Each belongs to an open HTTP connection. Close the body of each response, "
 				  "and share one http.Transport.";
 
 static const struct known_type {
-	const char *name, *plural, *remedy;
+	const char *name, *plural, *remedy, *entries;
 } KNOWN_TYPES[] = {
 	{ "map", "Maps" },
 	{ "slice", "Slices" },
 	{ "buffer", "Buffers of over 32 KiB" },
 	{ "string", "Strings" },
 	/* The requests of an http.Transport that are under way, before Go 1.23 and since. */
-	{ "map[http.cancelKey]func(error)", NULL, CLOSE_BODY },
-	{ "map[*http.Request]context.CancelCauseFunc", NULL, CLOSE_BODY },
+	{ "map[http.cancelKey]func(error)", NULL, CLOSE_BODY, OPEN_RESPONSES },
+	{ "map[*http.Request]context.CancelCauseFunc", NULL, CLOSE_BODY, OPEN_RESPONSES },
 	{ "context.cancelCtx", "Contexts that were never cancelled", CANCEL },
 	{ "context.timerCtx", "Contexts that were never cancelled", CANCEL },
 };
@@ -166,7 +168,8 @@ struct managed_type go_describe(struct go_heap *heap, uint32_t id)
 		if (text_equal(type->name, KNOWN_TYPES[i].name))
 			return (struct managed_type){ xstrdup(type->name),
 				                      .plural = text_copy(KNOWN_TYPES[i].plural),
-				                      .remedy = KNOWN_TYPES[i].remedy };
+				                      .remedy = KNOWN_TYPES[i].remedy,
+				                      .entries_plural = KNOWN_TYPES[i].entries };
 	const struct go_type *entry = type->kind == GO_MAP ? go_type_at(&heap->types, type->value_key)
 	                              : type->kind == GO_SLICE || type->kind == GO_CHANNEL || !type->kind
 	                                      ? go_type_element(&heap->types, type)
@@ -235,7 +238,9 @@ struct managed_name go_name_text(struct go_heap *heap, uint64_t name)
 	struct buffer text = { 0 };
 	uint64_t code = heap->image.text + offset;
 	enum go_name_kind kind = (enum go_name_kind)(name >> 60);
-	SCOPED char *function = kind == NAME_FRAME && offset ? go_function_name(&heap->image, code) : NULL;
+	SCOPED char *function = (kind == NAME_FRAME || kind == NAME_CAPTURED) && offset
+	                                ? go_function_name(&heap->image, code)
+	                                : NULL;
 	SCOPED_RECORD struct stack_frame *frame =
 		kind == NAME_GOROUTINE || kind == NAME_STATEMENT ? go_frame(&heap->image, code) : NULL;
 	SCOPED char *place = frame ? frame_text(frame) : NULL;
@@ -245,6 +250,10 @@ struct managed_name go_name_text(struct go_heap *heap, uint64_t name)
 		return (struct managed_name){ text.data };
 	case NAME_OFFSET:
 		return (struct managed_name){ xasprintf("field+%u", offset) };
+	case NAME_CAPTURED:
+		return (struct managed_name){ xasprintf("a variable captured by %s",
+			                                text_or(function, "a closure")),
+			                      .is_vague = true };
 	case NAME_VARIABLE:
 		return index < heap->variables.count
 		               ? name_variable(heap, &heap->variables.items[index], offset)

@@ -126,8 +126,10 @@ static struct go_type *inspect_untyped(struct go_heap *heap, struct go_object *o
 	object->view.form = form_by_shape(heap, block, mask);
 	if (object->view.form != FORM_VALUE)
 		return NULL;
-	if (go_range_holds(heap->image.code, code) && go_function_entry(&heap->image, code) == code)
+	if (go_range_holds(heap->image.code, code) && go_function_entry(&heap->image, code) == code) {
+		object->code = code;
 		return go_type_make(&heap->types, GO_CLOSURE, "", &code, 1);
+	}
 	if (block->has_pointers && block->bytes >= LEAST_ARRAY_BYTES)
 		return inspect_as_array(heap, object, NULL, out);
 	if (go_is_list_element(heap, block, mask)) {
@@ -246,6 +248,7 @@ bool go_inspect(struct go_heap *heap, struct managed_object *out)
 		type = inspect_block(heap, object, out);
 	type = type ? type : inspect_collection(heap, object, out);
 	out->shape = out->is_collection ? 0 : out->shape;
+	out->is_searchable = out->is_collection && object->view.form <= FORM_LIST;
 	out->type = go_id(type);
 	return type;
 }
@@ -292,6 +295,12 @@ static void emit_fields(struct go_heap *heap, const struct go_object *object)
 		heap->next =
 			(struct managed_reference){ .name = go_name(NAME_OFFSET, 0, at - block->usable.start),
 			                            .kind = REFERENCE_FIELD };
+		if (object->code)
+			heap->next =
+				(struct managed_reference){ .name = go_name(NAME_CAPTURED,
+				                                            at - block->usable.start,
+				                                            object->code - heap->image.text),
+				                            .kind = REFERENCE_VARIABLE };
 		at = at < object->first ? at + GO_WORD : go_emit_untyped(heap, &source, at);
 	}
 }

@@ -19,6 +19,33 @@ enum { TAG_SHIFT = 30, OBJECT_ARRAY_TAG = 2, HEADER_SHIFT = 16, MAX_ELEMENT_SHIF
 enum { USUAL_METHOD_BYTES = 200, USUAL_CONSTANT_BYTES = 24 };
 
 static const char *const JDK_PACKAGES[] = { "java/", "javax/", "jdk/", "sun/", "com/sun/" };
+static const char *const LIBRARY_PACKAGES[] = {
+	"akka/",
+	"ch/qos/logback/",
+	"com/fasterxml/",
+	"com/github/benmanes/",
+	"com/google/common/",
+	"com/google/inject/",
+	"com/google/protobuf/",
+	"com/zaxxer/",
+	"io/grpc/",
+	"io/micrometer/",
+	"io/netty/",
+	"io/opentelemetry/",
+	"io/prometheus/",
+	"io/reactivex/",
+	"kotlin/",
+	"kotlinx/",
+	"okhttp3/",
+	"org/apache/",
+	"org/eclipse/jetty/",
+	"org/ehcache/",
+	"org/hibernate/",
+	"org/slf4j/",
+	"org/springframework/",
+	"reactor/",
+	"scala/",
+};
 static const char *const GENERATED_MARKS[] = { "$$Lambda", "$Proxy", "Accessor", "/0x", "+0x" };
 static const char *const PRIMITIVES[] = { "Zboolean", "Bbyte", "Cchar",  "Sshort",
 	                                  "Iint",     "Jlong", "Ffloat", "Ddouble" };
@@ -28,10 +55,10 @@ static struct symbol name_of(struct hotspot_heap *heap, uint64_t class)
 	return hotspot_symbol(heap, hotspot_native(heap, class + heap->layout->at.class_name, WORD));
 }
 
-static bool is_of_jdk(const char *name)
+static bool is_in(const char *name, const char *const *packages, size_t count)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(JDK_PACKAGES); i++)
-		if (text_after(name, JDK_PACKAGES[i]))
+	for (size_t i = 0; i < count; i++)
+		if (text_after(name, packages[i]))
 			return true;
 	return false;
 }
@@ -89,13 +116,16 @@ static uint32_t type_of(struct hotspot_heap *heap, const struct hotspot_class *c
 	enum known_kind kind = class->known->kind;
 	trim_generated(name.text);
 	const char *element = name.text + strspn(name.text, "[");
-	bool is_jdk = is_of_jdk(element + (class->has_objects && *element == 'L'));
+	bool is_jdk = is_in(element + (class->has_objects && *element == 'L'), JDK_PACKAGES,
+	                    ARRAY_SIZE(JDK_PACKAGES));
 	struct managed_type type = { spell(name.text, is_one_of_many(heap, class)), .role = ROLES[kind] };
 	if (!type.role)
 		type.role = is_jdk || class->element_bytes ? TYPE_LIBRARY : TYPE_OWN;
 	char *dot = is_jdk ? strrchr(type.name, '.') : NULL;
 	if (dot)
 		memmove(type.name, dot + 1, strlen(dot));
+	type.is_dependency = is_in(element, LIBRARY_PACKAGES, ARRAY_SIZE(LIBRARY_PACKAGES));
+	type.remedy = class->known->remedy;
 	type.entry_name = kind == KNOWN_THREAD_LOCAL ? "its value in a thread" : NULL;
 	return hotspot_type(heap, type);
 }

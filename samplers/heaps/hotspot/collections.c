@@ -94,6 +94,11 @@ static unsigned next_field_of(struct hotspot_object node)
 	return hotspot_is(node, KNOWN_WEAK_NODE) ? 1 : NODE_NEXT;
 }
 
+static bool may_go_on(const struct hotspot_heap *heap, const struct entry_walk *walk)
+{
+	return walk->is_search ? hotspot_may_search(heap) : heap->work_left > 0;
+}
+
 /* Of a sample, `entry` is that of the slot. */
 static void visit_slot(struct hotspot_heap *heap, struct position *at, uint64_t id, bool is_bucket,
                        int64_t entry)
@@ -126,7 +131,7 @@ static void visit_table(struct hotspot_heap *heap, struct hotspot_object table, 
 		visit_slot(heap, at, hotspot_element_id(heap, table, index), has_buckets,
 		           (int64_t)(has_buckets ? 2 * run : run));
 	}
-	for (uint64_t index = 0, read; stride == 1 && index < table.length && heap->work_left > 0;
+	for (uint64_t index = 0, read; stride == 1 && index < table.length && may_go_on(heap, at->walk);
 	     index += read) {
 		read = read_chunk(heap, table, index, chunk);
 		for (size_t i = 0; i < read; i++)
@@ -141,7 +146,7 @@ static void visit_tree(struct hotspot_heap *heap, struct hotspot_object tree, co
 {
 	SCOPED uint64_t *queue = xcalloc(walk->wanted + 2, sizeof *queue);
 	size_t count = (queue[0] = hotspot_field_id(heap, tree, 0)) != 0;
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < count && may_go_on(heap, walk); i++) {
 		struct hotspot_object node = hotspot_object(heap, queue[i]);
 		walk->visit(heap, walk->context, node.id, (uint32_t)i);
 		for (unsigned field = NODE_NEXT; field <= NODE_RIGHT && count < walk->wanted; field++)
@@ -160,12 +165,12 @@ static void visit_chain(struct hotspot_heap *heap, struct hotspot_object chain, 
 			page_cache_clear(heap->cache);
 		count = 0;
 		for (struct hotspot_object node = first_node(heap, chain);
-		     hotspot_is(node, KNOWN_NODE) && count <= walk->wanted &&
+		     hotspot_is(node, KNOWN_NODE) && count <= walk->wanted && may_go_on(heap, walk) &&
 		     !(count && node.id == nodes[count - 1]);
 		     node = hotspot_field_object(heap, node, NODE_NEXT))
 			nodes[count++] = node.id;
 	}
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count && may_go_on(heap, walk); i++)
 		walk->visit(heap, walk->context, nodes[i], (uint32_t)i);
 }
 
@@ -231,7 +236,8 @@ void hotspot_emit_entries(struct hotspot_heap *heap, struct hotspot_object objec
 	uint64_t sample = 2 * (uint64_t)MAX(asked->wanted_entries, 1);
 	struct emitted emitted = { count <= MAX(asked->all_entries_up_to, sample) };
 	struct entry_walk walk = { count, emitted.is_whole ? count : sample,
-		                   object.class->has_objects ? emit_element : emit_node, &emitted };
+		                   object.class->has_objects ? emit_element : emit_node, &emitted,
+		                   asked->is_searched };
 	hotspot_visit_entries(heap, object, &walk);
 	if (!emitted.count && count >= MANY_ENTRIES)
 		hotspot_visit_entries(heap, object, &walk);

@@ -9,6 +9,7 @@ struct entry_walk {
 	/* `entry` is the same in every trace for one place of a sampled collection. */
 	void (*visit)(struct hotspot_heap *heap, void *context, uint64_t id, uint32_t entry);
 	void *context;
+	bool is_search;
 };
 
 /* How many entries a collection has. An array's are its elements that are not null. */

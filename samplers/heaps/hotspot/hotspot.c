@@ -128,6 +128,22 @@ static const struct native_owners *native_owners(void *state, size_t *count)
 	return heap->owners.items;
 }
 
+static size_t records(void *state)
+{
+	const struct hotspot_heap *heap = state;
+	return heap->moving.count;
+}
+
+static void forget(void *heap, size_t count)
+{
+	hotspot_forget_ids(heap, count);
+}
+
+static bool may_search(void *heap)
+{
+	return hotspot_may_search(heap);
+}
+
 static const struct object_model model = {
 	.keeps_garbage = true,
 	.fills_its_heap = true,
@@ -142,6 +158,9 @@ static const struct object_model model = {
 	.text = text,
 	.resident_bytes = resident_bytes,
 	.native_owners = native_owners,
+	.records = records,
+	.forget = forget,
+	.may_search = may_search,
 };
 
 const struct heap_walker hotspot_walker = { .name = "hotspot",

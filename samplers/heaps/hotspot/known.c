@@ -8,6 +8,12 @@
 
 const struct known_class PLAIN_CLASS = { "", KNOWN_PLAIN };
 
+static const char PURGE[] = "A cancelled task stays until it is due. Call purge(), or schedule fewer tasks.";
+static const char REMOVE_ON_CANCEL[] = "A cancelled task stays until it is due, unless the executor has "
+				       "setRemoveOnCancelPolicy(true). Cancel each task that is not needed.";
+static const char REMOVE_VALUE[] =
+	"Call remove() on the ThreadLocal when a task ends, since a pool's threads live on.";
+
 static const struct known_class CLASSES[] = {
 	{ "java/lang/String", KNOWN_TEXT, { "value", "coder" } },
 	{ "java/lang/AbstractStringBuilder", KNOWN_TEXT, { "value", "coder", "count" } },
@@ -25,8 +31,8 @@ static const struct known_class CLASSES[] = {
 	{ UTIL "HashSet", KNOWN_WRAPPER, { "map" } },
 	{ UTIL "TreeSet", KNOWN_WRAPPER, { "m" } },
 	{ UTIL "Properties", KNOWN_WRAPPER, { "map" } },
-	{ UTIL "Timer", KNOWN_WRAPPER, { "queue" } },
-	{ UTIL "TaskQueue", KNOWN_WRAPPER, { "queue" } },
+	{ UTIL "Timer", KNOWN_WRAPPER, { "queue" }, .remedy = PURGE },
+	{ UTIL "TaskQueue", KNOWN_WRAPPER, { "queue" }, .remedy = PURGE },
 	{ UTIL "ImmutableCollections$ListN", KNOWN_WRAPPER, { "elements" } },
 	{ UTIL "ImmutableCollections$SetN", KNOWN_WRAPPER, { "elements" } },
 	{ UTIL "ImmutableCollections$MapN", KNOWN_WRAPPER, { "table" } },
@@ -42,7 +48,10 @@ static const struct known_class CLASSES[] = {
 	{ CONCURRENT "ArrayBlockingQueue", KNOWN_WRAPPER, { "items" } },
 	{ CONCURRENT "PriorityBlockingQueue", KNOWN_WRAPPER, { "queue" } },
 	{ CONCURRENT "DelayQueue", KNOWN_WRAPPER, { "q" } },
-	{ CONCURRENT "ScheduledThreadPoolExecutor$DelayedWorkQueue", KNOWN_WRAPPER, { "queue" } },
+	{ CONCURRENT "ScheduledThreadPoolExecutor$DelayedWorkQueue",
+	  KNOWN_WRAPPER,
+	  { "queue" },
+	  .remedy = REMOVE_ON_CANCEL },
 	{ CONCURRENT "ForkJoinPool$WorkQueue", KNOWN_WRAPPER, { "array" } },
 	{ CONCURRENT "atomic/AtomicReferenceArray", KNOWN_WRAPPER, { "array" } },
 
@@ -80,7 +89,7 @@ static const struct known_class CLASSES[] = {
 	{ "java/lang/ref/Finalizer", KNOWN_FINALIZER, { "next", "prev" } },
 	{ UTIL "WeakHashMap", KNOWN_WEAK_HASH, { "table", "size" }, 7 },
 	{ UTIL "WeakHashMap$Entry", KNOWN_WEAK_NODE, { "value", "next" } },
-	{ "java/lang/ThreadLocal", KNOWN_THREAD_LOCAL },
+	{ "java/lang/ThreadLocal", KNOWN_THREAD_LOCAL, .remedy = REMOVE_VALUE },
 	{ "java/lang/ThreadLocal$ThreadLocalMap", KNOWN_WEAK_HASH, { "table", "size" }, 5 },
 	{ "java/lang/ThreadLocal$ThreadLocalMap$Entry", KNOWN_WEAK_NODE, { "value" } },
 

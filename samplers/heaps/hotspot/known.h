@@ -39,6 +39,7 @@ struct known_class {
 	enum known_kind kind;
 	const char *fields[KNOWN_FIELDS]; /* "a|b" for either; one that starts with ? may be absent */
 	size_t node_fields;               /* how many each of a collection's nodes has */
+	const char *remedy;               /* for what piles up in it, if there is a better one than a limit */
 };
 
 extern const struct known_class PLAIN_CLASS;

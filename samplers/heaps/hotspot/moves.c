@@ -340,6 +340,25 @@ int64_t hotspot_count_links(struct hotspot_heap *heap, uint64_t id, uint64_t off
 	return count;
 }
 
+static int64_t all_work(const struct hotspot_heap *heap)
+{
+	return LEAST_WORK + (int64_t)MIN(heap->layout->heap_bytes, MAX_WORK - LEAST_WORK);
+}
+
+bool hotspot_may_search(const struct hotspot_heap *heap)
+{
+	return !heap->is_torn && heap->moving.count < MAX_MOVING * 2 / 3 &&
+	       heap->work_left > all_work(heap) / 3;
+}
+
+void hotspot_forget_ids(struct hotspot_heap *heap, size_t count)
+{
+	if (count == heap->moving.count)
+		return;
+	heap->moving.count = count;
+	hash_table_keep_below(&heap->moving.index, (uint32_t)count);
+}
+
 static int say_torn(struct error *why)
 {
 	return error_set(why, -EAGAIN, "a collection moved its objects while they were read");
@@ -347,7 +366,7 @@ static int say_torn(struct error *why)
 
 int hotspot_moves_begin(struct hotspot_heap *heap, struct error *why)
 {
-	heap->work_left = LEAST_WORK + (int64_t)MIN(heap->layout->heap_bytes, MAX_WORK - LEAST_WORK);
+	heap->work_left = all_work(heap);
 	for (int tries = 0; tries < MAX_RELOCATIONS && await_collection(heap); tries++) {
 		read_spaces(heap);
 		if (!has_collected(heap))

@@ -12,6 +12,11 @@ int hotspot_moves_begin(struct hotspot_heap *heap, struct error *why);
 /* Says why the trace cannot be trusted, if so. */
 int hotspot_moves_end(struct hotspot_heap *heap, struct error *why);
 
+/* Whether the trace has so many ids and so much work left that it can spend some on a search. */
+bool hotspot_may_search(const struct hotspot_heap *heap);
+/* Gives up the ids of young objects, but for the first so many. */
+void hotspot_forget_ids(struct hotspot_heap *heap, size_t count);
+
 bool hotspot_read(struct hotspot_heap *heap, uint64_t id, uint64_t offset, void *out, size_t length);
 /* The id of the object that a field or an element refers to, or 0. */
 uint64_t hotspot_load(struct hotspot_heap *heap, uint64_t id, uint64_t offset);

@@ -122,6 +122,7 @@ bool hotspot_inspect(struct hotspot_heap *heap, struct managed_object *out)
 	out->bytes = hotspot_own_bytes(object);
 	out->shape = class->run_count ? class->type + 1 : 0;
 	out->is_collection = class->has_objects;
+	out->is_searchable = class->has_objects || has_nodes(object);
 	out->may_be_singleton = heap->types.items[class->type].role == TYPE_OWN && class->run_count;
 	inspect_known(heap, object, out);
 	out->shape = out->is_collection ? 0 : out->shape;

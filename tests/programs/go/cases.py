@@ -43,6 +43,7 @@ KEPT, RECORDS, TIMERS = "global 0x… used in …main.keep…", "[]*main.Record"
 WORKER = f"a goroutine started by main.main ({place('worker')})"
 STARTER = f"main.fetch (go statement at {place('started')})"
 DEFERRED = "the main goroutine → its deferred calls (defer in a loop)"
+CAPTURED = "a variable captured by main.newRecorder.func1 (map)"
 LEAKS = {
     "slice": Leak(f"global main.records ({RECORDS})", "global 0x… used in main.collect, main.keep (…)"),
     "map": Leak("global main.byID (map[int]*main.Record)", "global 0x… used in main.remember (map)"),
@@ -71,6 +72,7 @@ LEAKS = {
     "local": Leak("the main goroutine → …main.main… (map…)", "the main goroutine → a local of main.main (map)", ""),
     "defer": Leak(DEFERRED, DEFERRED, "Closures of main.main.func"),
     "afterfunc": Leak(TIMERS, TIMERS, "Timers of time.AfterFunc that are to call main.keep.func2"),
+    "captured": Leak(f"global main.recorder → {CAPTURED}", f"{KEPT} → {CAPTURED}", ""),
 }
 INNOCENT = ["cache", "garbage"]
 

@@ -121,6 +121,14 @@ func collect() {
 //go:noinline
 func remember(id int) { put(byID, id, newRecord(id)) }
 
+//go:noinline
+func newRecorder() func(int) {
+	store := map[int]*Record{}
+	return func(id int) { put(store, id, newRecord(id)) }
+}
+
+var recorder = newRecorder()
+
 func keep(holder string, id int) {
 	switch holder {
 	case "slice":
@@ -162,6 +170,8 @@ func keep(holder string, id int) {
 	case "closures":
 		record := newRecord(id)
 		callbacks = trim(append(callbacks, func() int { return record.id }))
+	case "captured":
+		recorder(id)
 	case "subslices":
 		prefixes = trim(append(prefixes, newRecord(id).payload[8:16]))
 	case "bytes":

@@ -65,6 +65,8 @@ public class Shop {
 
     static class Tenant { final List<Order> history = new ArrayList<>(); }
 
+    static class Account { final Tenant owner = new Tenant(); }
+
     public static class Plugin implements Runnable {
         static final byte[] TABLE = new byte[8000];
         public void run() {}
@@ -86,6 +88,7 @@ public class Shop {
     static final Map<Long, Order> BY_TIME = new ConcurrentSkipListMap<>();
     static final List<Order> UNDO = new LinkedList<>();
     static final Map<Integer, Tenant> TENANTS = new HashMap<>();
+    static final Map<Integer, Account> ACCOUNTS = new HashMap<>();
     static final Map<String, Object> BEANS = new ConcurrentHashMap<>();
     static final Map<Session, List<Session>> ATTRIBUTES = new WeakHashMap<>();
     static final Map<Object, Order> WEAK = new WeakHashMap<>();
@@ -133,6 +136,8 @@ public class Shop {
             if (name.equals("recent"))
                 RECENT.put(-1L - i, new Order());
         }
+        for (int i = 0; name.equals("account") && i < 60000; i++)
+            ACCOUNTS.put(i, new Account());
         if (name.equals("queue") && leaks)
             MAILER.submit(() -> new LinkedBlockingQueue<>().take());
         TIMEOUTS.setRemoveOnCancelPolicy(!leaks);
@@ -146,6 +151,7 @@ public class Shop {
         case "skiplist": keep(BY_TIME, n, new Order()); break;
         case "list": keep(UNDO, new Order()); break;
         case "tenant": keep(TENANTS.get(777).history, new Order()); break;
+        case "account": keep(ACCOUNTS.get(43210).owner.history, new Order()); break;
         case "bean": keep(((Ledger) BEANS.get("bean-1234")).entries, n, new Order()); break;
         case "local": keep(local, new Order()); break;
         case "server": keep(server.recent, new Order()); break;

@@ -52,6 +52,8 @@ LEAKS = {
     "archive": Leak("static Shop.ARCHIVES (ArrayList)", "Shop$Archive", "native"),
     "buffer": Leak("static Shop.BUFFERS (ArrayList)", "DirectByteBuffer", "native"),
 }
+# It is searched for only while nothing else explains the rise.
+HIDDEN = Leak("static Shop.ACCOUNTS[*].owner.history (ArrayList)")
 DROPPED = {"dropped-deflater": "Deflater", "dropped-buffer": "DirectByteBuffer"}
 INNOCENT = ["weak", "soft", "recent"]
 

@@ -1,0 +1,169 @@
+#include "samplers/trace/probes.h"
+
+#include "lib/base/alloc.h"
+
+#include <sys/param.h>
+
+enum {
+	MAX_SEARCHED_ENTRIES = 1 << 20, /* of one collection, which bounds the sampler's memory */
+	MAX_SEARCH_PROBES = 8000000,
+	SEARCH_DEPTH = 3,
+	MAX_SPARE_RECORDS = 1 << 16,
+};
+
+struct probed {
+	struct probed_object {
+		uint64_t address;
+		uint16_t role, depth;
+	} items[1 + MAX_PROBED_FIELDS];
+	size_t count;
+	uint64_t largest_bytes, bytes;
+	uint32_t singleton_type;
+};
+
+static void add_fields(struct prober *prober, struct probed *probed, const struct managed_object *object,
+                       uint16_t depth)
+{
+	const struct trace *trace = prober->trace;
+	struct references *within = &prober->within;
+	references_gather(within, trace->model, trace->heap, object, 0);
+	within->count = MIN(within->count, MAX_PROBED_FIELDS);
+	references_resolve(within, trace->model, trace->heap);
+	for (size_t i = 0; i < within->count && probed->count < ARRAY_SIZE(probed->items); i++) {
+		const struct managed_reference *field = &within->items[i];
+		bool is_new = field->address && !field->is_last_resort &&
+		              hash_table_get(prober->seen, field->address) == NO_INDEX;
+		for (size_t k = 0; k < probed->count; k++)
+			is_new &= probed->items[k].address != field->address;
+		if (is_new)
+			probed->items[probed->count++] =
+				(struct probed_object){ field->address, field->role, depth };
+	}
+}
+
+/* The entry, and what its fields lead to up to `depth` steps away. A collection counts by its table. */
+static struct probed probe(struct prober *prober, const struct managed_reference *entry, unsigned depth)
+{
+	const struct trace *trace = prober->trace;
+	struct probed probed = { { { entry->address, entry->role } }, 1, .singleton_type = NO_INDEX };
+	for (size_t i = 0; i < probed.count && entry->address && entry->kind == REFERENCE_ENTRY; i++) {
+		struct managed_object object = { probed.items[i].address, probed.items[i].role,
+			                         .is_probed = true };
+		if (!trace->model->inspect(trace->heap, &object))
+			continue;
+		probed.bytes += object.bytes + object.hidden_bytes;
+		probed.largest_bytes = MAX(probed.largest_bytes, object.bytes + object.hidden_bytes);
+		if (!i && object.may_be_singleton)
+			probed.singleton_type = object.type;
+		if (probed.items[i].depth < depth && !object.is_collection)
+			add_fields(prober, &probed, &object, probed.items[i].depth + 1);
+	}
+	return probed;
+}
+
+double probe_entry(struct prober *prober, const struct managed_reference *entry, bool looks_within,
+                   uint32_t *type)
+{
+	struct probed probed = probe(prober, entry, looks_within);
+	prober->probes += probed.count;
+	*type = probed.singleton_type;
+	return (double)probed.largest_bytes;
+}
+
+struct candidates {
+	struct candidate {
+		uint64_t address, note;
+		uint32_t entry;
+		uint16_t role;
+	} * items;
+	size_t count, capacity;
+	size_t references; /* with those that are no candidates */
+};
+
+static void take_candidate(void *context, const struct managed_reference *reference)
+{
+	struct candidates *candidates = context;
+	if (reference->kind != REFERENCE_ENTRY || candidates->count == 2 * (size_t)MAX_SEARCHED_ENTRIES)
+		return;
+	candidates->references++;
+	if (reference->address && !reference->key)
+		*ARRAY_PUSH(candidates) = (struct candidate){ reference->address, reference->note,
+			                                      reference->entry, reference->role };
+}
+
+static int by_address(const void *a, const void *b)
+{
+	uint64_t left = ((const struct candidate *)a)->address,
+		 right = ((const struct candidate *)b)->address;
+	return (left > right) - (left < right);
+}
+
+static struct managed_reference resolved(const struct trace *trace, const struct candidate *candidate)
+{
+	struct managed_reference reference = { candidate->address, .entry = candidate->entry,
+		                               .role = candidate->role, .kind = REFERENCE_ENTRY,
+		                               .note = candidate->note };
+	if (trace->model->resolve)
+		trace->model->resolve(trace->heap, &reference);
+	return reference;
+}
+
+/* The largest so far, with the least of them last. */
+struct ranking {
+	struct ranked {
+		size_t index;
+		uint64_t bytes;
+	} items[MAX_LARGE_ENTRIES];
+};
+
+static void rank(struct ranking *ranking, size_t index, uint64_t bytes)
+{
+	size_t at = MAX_LARGE_ENTRIES - 1;
+	if (bytes <= ranking->items[at].bytes)
+		return;
+	for (; at && ranking->items[at - 1].bytes < bytes; at--)
+		ranking->items[at] = ranking->items[at - 1];
+	ranking->items[at] = (struct ranked){ index, bytes };
+}
+
+void search_entries(struct prober *prober, const struct traced *collection, struct large_entries *found)
+{
+	const struct trace *trace = prober->trace;
+	const struct object_model *model = trace->model;
+	struct managed_object object = { collection->address, collection->role, .is_searched = true,
+		                         .all_entries_up_to = MAX_SEARCHED_ENTRIES };
+	struct candidates candidates = { 0 };
+	struct ranking ranking = { 0 };
+	size_t records_before = model->records(trace->heap), done = 0;
+	*found = (struct large_entries){ 0 };
+	if (collection->entries > MAX_SEARCHED_ENTRIES || prober->search_probes >= MAX_SEARCH_PROBES ||
+	    !model->inspect(trace->heap, &object))
+		return;
+	model->references(trace->heap, &object, take_candidate, &candidates);
+	/* So each page is read about once. */
+	if (candidates.count)
+		qsort(candidates.items, candidates.count, sizeof *candidates.items, by_address);
+	size_t records = model->records(trace->heap);
+	double bytes = 0;
+	for (; done < candidates.count && prober->search_probes < MAX_SEARCH_PROBES &&
+	       model->may_search(trace->heap);
+	     done++) {
+		struct managed_reference entry = resolved(trace, &candidates.items[done]);
+		struct probed probed = probe(prober, &entry, SEARCH_DEPTH);
+		prober->search_probes += probed.count;
+		bytes += (double)probed.bytes;
+		rank(&ranking, done, probed.bytes);
+		if (model->records(trace->heap) > records + MAX_SPARE_RECORDS)
+			model->forget(trace->heap, records);
+	}
+	while (found->count < MAX_LARGE_ENTRIES &&
+	       (double)ranking.items[found->count].bytes >=
+	               bytes / MAX(collection->entries, 1) + LARGE_ENTRY_BYTES)
+		found->count++;
+	model->forget(trace->heap, found->count ? records : records_before);
+	for (size_t i = 0; i < found->count; i++)
+		found->items[i] = resolved(trace, &candidates.items[ranking.items[i].index]);
+	found->is_complete = done == candidates.count &&
+	                     candidates.references >= collection->entries - collection->entries / 8;
+	free(candidates.items);
+}
