@@ -147,6 +147,15 @@ def test_the_heap_command_gives_types_and_holders_but_no_data():
     assert cases.PRIVATE not in whole(profile)
 
 
+def test_a_cache_of_guava_is_read_by_its_tables_and_not_along_its_queues():
+    need("mappings")
+    with or_skip(), cases.caches(VICTIMS) as pid:
+        profile = json.loads(memfloor("heap", pid, "--json").stdout)
+    holders = {holder["retained_by"]: holder["bytes"] for holder in profile["holders"] if holder["bytes"] > MIB}
+    assert sorted(name.split()[1] for name in holders) == ["Caches.ORDERED", "Caches.WEAK"], whole(profile)
+    assert all("Queue" not in name and 10e6 < size < 13e6 for name, size in holders.items()), holders
+
+
 def test_another_collector_declines_and_says_why():
     profile = heap(["-XX:+UnlockExperimentalVMOptions", "-XX:+UseZGC"], "map")
     assert "the heap of ZGC cannot be read" in missing(profile)[ROUTE]

@@ -80,13 +80,19 @@ uint64_t hotspot_count_entries(struct hotspot_heap *heap, struct hotspot_object 
 	return count <= MIN(heap->layout->heap_bytes / (2 * (uint64_t)WORD), INT32_MAX) ? count : 0;
 }
 
+/* It may be an AtomicReferenceArray. */
+static struct hotspot_object table_of(struct hotspot_heap *heap, struct hotspot_object hash)
+{
+	struct hotspot_object table = hotspot_field_object(heap, hash, 0);
+	return hotspot_is(table, KNOWN_WRAPPER) ? hotspot_field_object(heap, table, 0) : table;
+}
+
 uint64_t hotspot_structure_bytes(struct hotspot_heap *heap, struct hotspot_object object, uint64_t count)
 {
 	const struct known_class *known = object.class->known;
 	uint64_t node =
 		roundup(heap->layout->header_bytes + known->node_fields * heap->layout->oop_bytes, WORD);
-	return count * node +
-	       (known->kind == KNOWN_HASH ? hotspot_own_bytes(hotspot_field_object(heap, object, 0)) : 0);
+	return count * node + (known->kind == KNOWN_HASH ? hotspot_own_bytes(table_of(heap, object)) : 0);
 }
 
 static unsigned next_field_of(struct hotspot_object node)
@@ -190,7 +196,7 @@ void hotspot_visit_entries(struct hotspot_heap *heap, struct hotspot_object obje
 	else if (hotspot_is(object, KNOWN_CHAIN))
 		visit_chain(heap, object, walk);
 	else
-		visit_table(heap, hotspot_field_object(heap, object, 0), true, &at);
+		visit_table(heap, table_of(heap, object), true, &at);
 }
 
 struct emitted {

@@ -84,7 +84,7 @@ static int end(void *state, struct error *why)
 	struct hotspot_heap *heap = state;
 	int code = hotspot_moves_end(heap, why);
 	return code == 0 && heap->unknown_class
-	               ? error_set(why, -ENOTSUP, "the fields of this JDK's %s are not known",
+	               ? error_set(why, -ENOTSUP, "the fields of this version of %s are not known",
 	                           heap->unknown_class)
 	               : code;
 }

@@ -5,6 +5,7 @@
 
 #define UTIL "java/util/"
 #define CONCURRENT "java/util/concurrent/"
+#define GUAVA_CACHE "com/google/common/cache/LocalCache$"
 
 const struct known_class PLAIN_CLASS = { "", KNOWN_PLAIN };
 
@@ -64,6 +65,9 @@ static const struct known_class CLASSES[] = {
 	{ CONCURRENT "ConcurrentHashMap$Node", KNOWN_NODE, { "key", "val", "next" } },
 	{ CONCURRENT "ConcurrentHashMap$TreeBin", KNOWN_NODE, { NULL, NULL, "first" } },
 	{ CONCURRENT "ConcurrentHashMap$CounterCell", KNOWN_NUMBER, { "value" } },
+	{ GUAVA_CACHE "Segment", KNOWN_HASH, { "table", "count" }, 8 },
+	{ GUAVA_CACHE "StrongEntry", KNOWN_NODE, { "key", "valueReference", "next" } },
+	{ GUAVA_CACHE "WeakEntry", KNOWN_NODE, { NULL, "valueReference", "next" } },
 	{ UTIL "TreeMap", KNOWN_TREE, { "root", "size" }, 6 },
 	{ UTIL "TreeMap$Entry", KNOWN_NODE, { "key", "value", "left", "right" } },
 
@@ -114,7 +118,7 @@ static const struct known_class CLASSES[] = {
 
 const struct known_class *known_class_find(const char *name)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(CLASSES) && *name == 'j'; i++)
+	for (size_t i = 0; i < ARRAY_SIZE(CLASSES) && (*name == 'j' || text_after(name, GUAVA_CACHE)); i++)
 		if (text_equal(name, CLASSES[i].name))
 			return &CLASSES[i];
 	return NULL;

@@ -1,4 +1,5 @@
-/* The classes of the JDK whose fields mean more than their layout says. A subclass is read as its superclass.
+/* The classes of the JDK and of Guava's cache whose fields mean more than their layout says. A subclass is
+ * read as its superclass.
  */
 #pragma once
 

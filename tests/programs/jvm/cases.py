@@ -81,3 +81,15 @@ def shop(directory: Path, options: list[str], mode: str, *names: str) -> Iterato
                "Shop", mode, str(STEPS_PER_SECOND), *names]
     with suite.serving(command, stdin=subprocess.PIPE) as process:
         yield process.pid
+
+
+@contextlib.contextmanager
+def caches(directory: Path) -> Iterator[int]:
+    if not (guava := next(Path("/usr/share/java").rglob("guava.jar"), None)):
+        raise Unavailable("Guava is not installed")
+    program, output = java(), directory / "jvm-caches"
+    subprocess.run(["javac", "-J-XX:TieredStopAtLevel=1", "--release", "11", "-cp", guava, "-d", output,
+                    HERE / "Caches.java"], check=True)
+    command = [program, "-XX:+UseSerialGC", "-XX:-UsePerfData", "-cp", f"{output}:{guava}", "Caches"]
+    with suite.serving(command, stdin=subprocess.PIPE) as process:
+        yield process.pid
