@@ -116,6 +116,14 @@ static void summarise_threads(struct finding *finding, struct places *places, ui
 	                  text_or(task, ""));
 }
 
+/* Virtual threads, or threads that were never started, say little without their task. */
+static void add_task(struct finding *finding, struct places *places, uint32_t holder)
+{
+	const char *task = first_own_type(places, holder);
+	if (task)
+		finding_summarise(finding, "%s, each with a %s", finding->summary, task);
+}
+
 static void summarise_loaders(struct finding *finding)
 {
 	finding->area = AREA_METASPACE;
@@ -205,8 +213,10 @@ static void add_finding(struct finding_list *findings, struct places *places, co
 	}
 	bool are_entries = has_inline_entries || growing->objects != growing->holder ||
 	                   (growing->gains_entries && places->items[growing->holder].is_list);
-	if (are_entries && type->role == TYPE_THREAD &&
-	    text_equal(places->items[growing->holder].name.text, finding->retained_by))
+	bool are_threads = are_entries && type->role == TYPE_THREAD,
+	     are_roots = are_threads &&
+	                 text_equal(places->items[growing->holder].name.text, finding->retained_by);
+	if (are_roots)
 		summarise_threads(finding, places, growing->holder);
 	else if (are_entries && type->role == TYPE_LOADER)
 		summarise_loaders(finding);
@@ -214,6 +224,8 @@ static void add_finding(struct finding_list *findings, struct places *places, co
 		summarise(finding, &(struct managed_type){ .plural = (char *)holder.entries_plural }, true);
 	else
 		summarise(finding, type, are_entries);
+	if (are_threads && !are_roots)
+		add_task(finding, places, growing->holder);
 	add_native_owner(finding, places, proof, growing->holder);
 }
 

@@ -24,11 +24,10 @@ struct probed {
 static void add_fields(struct prober *prober, struct probed *probed, const struct managed_object *object,
                        uint16_t depth)
 {
-	const struct trace *trace = prober->trace;
 	struct references *within = &prober->within;
-	references_gather(within, trace->model, trace->heap, object, 0);
+	references_gather(within, prober->model, prober->heap, object, 0);
 	within->count = MIN(within->count, MAX_PROBED_FIELDS);
-	references_resolve(within, trace->model, trace->heap);
+	references_resolve(within, prober->model, prober->heap);
 	for (size_t i = 0; i < within->count && probed->count < ARRAY_SIZE(probed->items); i++) {
 		const struct managed_reference *field = &within->items[i];
 		bool is_new = field->address && !field->is_last_resort &&
@@ -44,12 +43,11 @@ static void add_fields(struct prober *prober, struct probed *probed, const struc
 /* The entry, and what its fields lead to up to `depth` steps away. A collection counts by its table. */
 static struct probed probe(struct prober *prober, const struct managed_reference *entry, unsigned depth)
 {
-	const struct trace *trace = prober->trace;
 	struct probed probed = { { { entry->address, entry->role } }, 1, .singleton_type = NO_INDEX };
 	for (size_t i = 0; i < probed.count && entry->address && entry->kind == REFERENCE_ENTRY; i++) {
 		struct managed_object object = { probed.items[i].address, probed.items[i].role,
 			                         .is_probed = true };
-		if (!trace->model->inspect(trace->heap, &object))
+		if (!prober->model->inspect(prober->heap, &object))
 			continue;
 		probed.bytes += object.bytes + object.hidden_bytes;
 		probed.largest_bytes = MAX(probed.largest_bytes, object.bytes + object.hidden_bytes);
@@ -98,13 +96,13 @@ static int by_address(const void *a, const void *b)
 	return (left > right) - (left < right);
 }
 
-static struct managed_reference resolved(const struct trace *trace, const struct candidate *candidate)
+static struct managed_reference resolved(const struct prober *prober, const struct candidate *candidate)
 {
 	struct managed_reference reference = { candidate->address, .entry = candidate->entry,
 		                               .role = candidate->role, .kind = REFERENCE_ENTRY,
 		                               .note = candidate->note };
-	if (trace->model->resolve)
-		trace->model->resolve(trace->heap, &reference);
+	if (prober->model->resolve)
+		prober->model->resolve(prober->heap, &reference);
 	return reference;
 }
 
@@ -126,44 +124,41 @@ static void rank(struct ranking *ranking, size_t index, uint64_t bytes)
 	ranking->items[at] = (struct ranked){ index, bytes };
 }
 
-void search_entries(struct prober *prober, const struct traced *collection, struct large_entries *found)
+void search_entries(struct prober *prober, struct managed_object collection, uint32_t entries,
+                    struct large_entries *found)
 {
-	const struct trace *trace = prober->trace;
-	const struct object_model *model = trace->model;
-	struct managed_object object = { collection->address, collection->role, .is_searched = true,
-		                         .all_entries_up_to = MAX_SEARCHED_ENTRIES };
+	const struct object_model *model = prober->model;
 	struct candidates candidates = { 0 };
 	struct ranking ranking = { 0 };
-	size_t records_before = model->records(trace->heap), done = 0;
+	size_t records_before = model->records(prober->heap), done = 0;
 	*found = (struct large_entries){ 0 };
-	if (collection->entries > MAX_SEARCHED_ENTRIES || prober->search_probes >= MAX_SEARCH_PROBES ||
-	    !model->inspect(trace->heap, &object))
+	collection.is_searched = true, collection.all_entries_up_to = MAX_SEARCHED_ENTRIES;
+	if (entries > MAX_SEARCHED_ENTRIES || prober->search_probes >= MAX_SEARCH_PROBES ||
+	    !model->inspect(prober->heap, &collection))
 		return;
-	model->references(trace->heap, &object, take_candidate, &candidates);
+	model->references(prober->heap, &collection, take_candidate, &candidates);
 	/* So each page is read about once. */
 	if (candidates.count)
 		qsort(candidates.items, candidates.count, sizeof *candidates.items, by_address);
-	size_t records = model->records(trace->heap);
+	size_t records = model->records(prober->heap);
 	double bytes = 0;
 	for (; done < candidates.count && prober->search_probes < MAX_SEARCH_PROBES &&
-	       model->may_search(trace->heap);
+	       model->may_search(prober->heap);
 	     done++) {
-		struct managed_reference entry = resolved(trace, &candidates.items[done]);
+		struct managed_reference entry = resolved(prober, &candidates.items[done]);
 		struct probed probed = probe(prober, &entry, SEARCH_DEPTH);
 		prober->search_probes += probed.count;
 		bytes += (double)probed.bytes;
 		rank(&ranking, done, probed.bytes);
-		if (model->records(trace->heap) > records + MAX_SPARE_RECORDS)
-			model->forget(trace->heap, records);
+		if (model->records(prober->heap) > records + MAX_SPARE_RECORDS)
+			model->forget(prober->heap, records);
 	}
 	while (found->count < MAX_LARGE_ENTRIES &&
-	       (double)ranking.items[found->count].bytes >=
-	               bytes / MAX(collection->entries, 1) + LARGE_ENTRY_BYTES)
+	       (double)ranking.items[found->count].bytes >= bytes / MAX(entries, 1) + LARGE_ENTRY_BYTES)
 		found->count++;
-	model->forget(trace->heap, found->count ? records : records_before);
+	model->forget(prober->heap, found->count ? records : records_before);
 	for (size_t i = 0; i < found->count; i++)
-		found->items[i] = resolved(trace, &candidates.items[ranking.items[i].index]);
-	found->is_complete = done == candidates.count &&
-	                     candidates.references >= collection->entries - collection->entries / 8;
+		found->items[i] = resolved(prober, &candidates.items[ranking.items[i].index]);
+	found->is_complete = done == candidates.count && candidates.references >= entries - entries / 8;
 	free(candidates.items);
 }

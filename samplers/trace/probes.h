@@ -2,13 +2,14 @@
  * reads just enough of an entry to tell whether it is unusually large. */
 #pragma once
 
+#include "samplers/hash_table.h"
 #include "samplers/trace/entries.h"
-#include "samplers/trace/trace.h"
 
 enum { MAX_LARGE_ENTRIES = 64, LARGE_ENTRY_BYTES = 1024, MAX_PROBED_FIELDS = 24 };
 
 struct prober {
-	const struct trace *trace;
+	const struct object_model *model;
+	void *heap;
 	const struct hash_table *seen; /* objects that have a holder already */
 	struct references within;
 	size_t probes, search_probes;
@@ -25,4 +26,5 @@ struct large_entries {
 double probe_entry(struct prober *prober, const struct managed_reference *entry, bool looks_within,
                    uint32_t *type);
 /* Probes every entry of a collection, and more deeply. That is dear, so one trace has only so many probes. */
-void search_entries(struct prober *prober, const struct traced *collection, struct large_entries *found);
+void search_entries(struct prober *prober, struct managed_object collection, uint32_t entries,
+                    struct large_entries *found);

@@ -304,14 +304,16 @@ static void follow(struct walk *walk, uint32_t from)
 static void search(struct walk *walk, uint32_t from)
 {
 	struct trace *trace = walk->trace;
+	const struct traced collection = trace->items[from];
 	struct large_entries found = { 0 };
 	if (trace->searches)
-		search_entries(&walk->prober, &trace->items[from], &found);
+		search_entries(&walk->prober, (struct managed_object){ collection.address, collection.role },
+		               collection.entries, &found);
 	trace->has_unsearched |= !found.is_complete;
 	for (size_t i = 0; i < found.count; i++)
 		if (found.items[i].address)
 			offer(walk, STAGE_LAST_RESORT,
-			      (struct lead){ found.items[i], from, 1, trace->items[from].fan });
+			      (struct lead){ found.items[i], from, 1, collection.fan });
 }
 
 static void visit(struct walk *walk, uint32_t index)
@@ -384,7 +386,7 @@ static size_t make_up_for_losses(struct trace *trace)
 
 int trace_run(struct trace *trace, unsigned detail, struct error *why)
 {
-	struct walk walk = { trace, detail, .prober = { trace, &walk.seen } };
+	struct walk walk = { trace, detail, .prober = { trace->model, trace->heap, &walk.seen } };
 	trace->count = 0;
 	trace->is_estimate = trace->is_truncated = trace->has_unsearched = false;
 	trace->cache.size = CACHE_PAGES;

@@ -38,7 +38,8 @@ static bool add_steps(struct text_list *steps, struct buffer *last, struct place
 	buffer_printf(last, "%s%s", name && *name && last->length ? "." : "", text_or(name, "[*]"));
 	if (place->parent == NO_INDEX)
 		add_type(last, places, place);
-	return place->parent == NO_INDEX || (is_entry && name) || place->name.is_vague;
+	return place->parent == NO_INDEX || (is_entry && name) || place->name.is_vague ||
+	       (place->kind == REFERENCE_VARIABLE && place->name.identity);
 }
 
 struct text_list place_steps(struct places *places, uint32_t index)

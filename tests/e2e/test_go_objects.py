@@ -89,6 +89,12 @@ def test_no_twin_is_accused_nor_a_cache_nor_garbage(investigations, build):
     assert ROUTE not in missing(diagnoses[-1]), whole(diagnoses[-1])
 
 
+def test_one_growing_entry_of_a_large_map_is_found(programs):
+    diagnoses, _ = investigate(programs["plain"], "leak", ["hidden"])
+    holders = [finding["retained_by"] for finding in held(diagnoses[-1])]
+    assert holders == [f"global main.hidden[*].all ({cases.RECORDS})"], whole(diagnoses[-1])
+
+
 def diagnose(program, mode):
     with cases.service(program, mode, *["slice"] * COPIES, "garbage") as process:
         return sample(process.pid, "--passive", seconds=PASSIVE_SECONDS)

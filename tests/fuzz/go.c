@@ -81,6 +81,7 @@ static void read_heap(struct victim *victim, struct buffer *said)
 	struct trace trace = { go_walker.model,
 		               go_open_with_limit(&target, MOST_STEPS),
 		               { &victim->process } };
+	trace.searches = true;
 	if (trace_run(&trace, FULL_DETAIL, &(struct error){ 0 }) == 0) {
 		struct places places;
 		struct census census = places_count(&places, &trace);

@@ -57,6 +57,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		apply(jvm, edit);
 	}
 	struct trace trace = jvm_trace(jvm);
+	trace.searches = true;
 	if (trace_run(&trace, FULL_DETAIL, &(struct error){ 0 }) == 0) {
 		struct places places;
 		struct census census = places_count(&places, &trace);

@@ -50,6 +50,7 @@ var (
 	records   []*Record
 	byID      = map[int]*Record{}
 	wide      = map[int]*Record{}
+	hidden    = map[int]*Routes{}
 	values    = map[int]Record{}
 	counts    = map[int]int{}
 	server    = &Server{"shop", &Store{}, &Journal{}}
@@ -145,6 +146,11 @@ func keep(holder string, id int) {
 		for i := 0; i < 50; i++ {
 			put(wide, 50*id+i, &Record{i, make([]byte, 64)})
 		}
+	case "hidden":
+		for len(hidden) < 70000 {
+			hidden[len(hidden)] = &Routes{}
+		}
+		hidden[4321].all = trim(append(hidden[4321].all, newRecord(id)))
 	case "field":
 		server.store.index.byName[token(id)] = newRecord(id)
 		if heals {
