@@ -51,6 +51,8 @@ void intake_values(struct process *process, const struct proc_reading *reading)
 	if (process->ppid != stat->ppid || process->uid != uid || strcmp(process->name, stat->name) != 0) {
 		if (process->uid != uid && !process->awaits_identity)
 			process->identify_clock_ms = 0;
+		if (!process->first_ppid)
+			process->first_ppid = stat->ppid;
 		process->ppid = stat->ppid;
 		process->uid = uid;
 		memcpy(process->name, stat->name, sizeof process->name);

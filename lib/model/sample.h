@@ -38,11 +38,12 @@ struct process {
 	int64_t born_clock_ms;
 	int64_t identify_clock_ms; /* when its identity is due to be read again */
 	int64_t cpu_clock_ns;
-	uint64_t command_hash;       /* tells a restart from another job of the same program */
-	uint64_t role_hash;          /* the same without numbers, which workers of one kind share */
-	uint64_t image;              /* changes with exec; 0 if unknown */
-	pid_t live_thread;           /* the pid, unless the main thread has exited */
-	void *heap_notes;            /* of the collector, in one block */
+	uint64_t command_hash; /* tells a restart from another job of the same program */
+	uint64_t role_hash;    /* the same without numbers, which workers of one kind share */
+	uint64_t image;        /* changes with exec; 0 if unknown */
+	pid_t first_ppid;      /* stored in place of `ppid`, or an orphan would never have had its parent */
+	pid_t live_thread;     /* the pid, unless the main thread has exited */
+	void *heap_notes;      /* of the collector, in one block */
 	const char *heap_hidden_by;  /* why this JVM's heap cannot be seen, or NULL */
 	struct process_tally *tally; /* the sweep's notes, in one block; may be NULL */
 	uint32_t netns;              /* the inode of its network namespace; 0 if unknown */

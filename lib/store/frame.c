@@ -14,7 +14,7 @@ static void put_process(struct buffer *rows, const struct process *process, int6
 	rows_number(rows, process->start_ticks);
 	rows_number(rows, process->started_ms);
 	rows_text(rows, process->name);
-	rows_number(rows, process->ppid);
+	rows_number(rows, process->first_ppid ? process->first_ppid : process->ppid);
 	rows_number(rows, process->uid);
 #define PUT_TEXT(name) rows_text(rows, process->identity ? process->identity->name : NULL);
 	IDENTITY_TEXTS(PUT_TEXT)

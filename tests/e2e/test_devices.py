@@ -9,7 +9,7 @@ from contextlib import closing
 import pytest
 
 from abilities import needs_root
-from agent import settings
+from agent import ENVIRONMENT, settings
 from fake_host import FakeHost
 from harness import MIB, json_lines, memfloor, wait_for
 from hogs import private
@@ -192,7 +192,9 @@ def test_a_full_tmpfs_is_recorded_once_beside_a_mount_that_hangs(agents, host, t
         # This one is told that the mount is a local one.
         host.write("proc/1", {"mountinfo": f"9 1 8:1 / {tmp_path}/covered/deep rw - ext4 /dev/sda1 rw\n"})
         (host.root / "proc/1/root").symlink_to("/")
-        misled = agents(*host.options, "--interval", "250ms", store=tmp_path / "other", prefix=inside)
+        # LeakSanitizer would wait at the exit for the thread that hangs.
+        misled = agents(*host.options, "--interval", "250ms", store=tmp_path / "other", prefix=inside,
+                        env={"ASAN_OPTIONS": ENVIRONMENT["ASAN_OPTIONS"] + ":detect_leaks=0"})
         misled.wait_for_log("a file system does not answer")
         misled.wait_for_samples(2)
         misled.stop()

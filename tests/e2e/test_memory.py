@@ -45,6 +45,10 @@ def test_forked_workers_count_once_now_and_in_the_past(agents, spawn, subject, t
     agent.wait_for_samples(2)
     agent.wait_for_store()
     last = wait_for(lambda: len(workers(tree := read_tree("--store", agent.store))) == 5 and tree)["free"]["time"]
+    master.kill()
+    master.wait()
+    agent.wait_for_samples(3)
+    agent.wait_for_store()
     master.stdin.close()
     span = "-b", f"{began:.3f}", "-e", f"{last:.3f}", "--store", agent.store
     recorded = read_tree(*span)

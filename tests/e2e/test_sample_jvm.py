@@ -49,7 +49,7 @@ def shop(classes, leak, *options, outside=(), inside=(), namespaces=()):
         yield pid
         os.set_blocking(process.stdout.fileno(), False)
         assert process.poll() is None and not process.stdout.read()
-        assert [path for path in inner_tmp(pid).glob(".attach_pid*") if not path.is_symlink()] == []
+        wait_for(lambda: all(path.is_symlink() for path in inner_tmp(pid).glob(".attach_pid*")))
 
 
 def inner_tmp(pid):

@@ -38,6 +38,7 @@ func main() {
 	flag.Parse()
 	keep(*cache)
 	runtime.GC()
+	start := time.Now()
 	for tick := 0; tick < 300*ticksPerSecond; tick++ {
 		for i := 0; i < *garbage/ticksPerSecond; i++ {
 			latest = touched(make([]byte, 1024))
@@ -54,6 +55,7 @@ func main() {
 		for i := 0; i < *goroutines/ticksPerSecond; i++ {
 			go func() { select {} }()
 		}
-		time.Sleep(time.Second / ticksPerSecond)
+		// It catches up, so that it leaks evenly on a busy host too.
+		time.Sleep(time.Until(start.Add(time.Duration(tick+1) * time.Second / ticksPerSecond)))
 	}
 }

@@ -6,7 +6,8 @@ let opened = 0;
 
 function serveUntil(count) {
 	for (; opened < count; opened++) {
-		const items = () => Array.from({ length: 100 }, (_, i) => `item ${opened} ${i}`);
+		// A longer number would make a string of 13 characters, which V8 stores at another size.
+		const items = () => Array.from({ length: 100 }, (_, i) => `item ${opened % 1000} ${i}`);
 		sessions.set(opened, leak === "buffers" ? Buffer.alloc(9000, 1) : items());
 		if (leak === "nothing") sessions.delete(opened - LIVE_SESSIONS);
 	}
