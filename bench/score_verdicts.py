@@ -70,10 +70,12 @@ def replay(program: str, traces: list[Trace], services: str, stagger: int) -> li
     for trace in traces:
         name = trace.label["runtime"] if services == "runtime" else "app"
         times = [int(row[0]) for row in trace.rows]
-        sizes = [trace.rows[max(0, bisect.bisect(times, second) - 1)][1] for second in range(0, times[-1] + 1, STEP_SECONDS)]
+        seconds = range(0, times[-1] + 1, STEP_SECONDS)
+        sizes = [trace.rows[max(0, bisect.bisect(times, second) - 1)][1] for second in seconds]
         started[name] = started.get(name, -1) + 1
         lines.append(f"{name} {started[name] * stagger * 60} {len(sizes)} {' '.join(sizes)}\n")
-    answers = [map(int, line.split()) for line in subprocess.check_output([program], input="".join(lines), text=True).splitlines()]
+    output = subprocess.check_output([program], input="".join(lines), text=True)
+    answers = [map(int, line.split()) for line in output.splitlines()]
     return [Verdict(first if first >= 0 else None, bool(at_end), incidents) for first, at_end, incidents in answers]
 
 
@@ -94,7 +96,8 @@ def score(traces: list[Trace], verdicts: list[Verdict], stretch: int) -> dict[st
     return {"found": found, "held": held, "f1": round(2 * found / max(1, 2 * found + len(missed) + len(false)), 3),
             "recall": round(found / max(1, found + len(missed)), 3),
             "median_minutes": round(statistics.median(minutes), 1) if minutes else None,
-            "in_several_incidents": sum(verdict.incidents > 1 for verdict in verdicts), "missed": missed, "false": false}
+            "in_several_incidents": sum(verdict.incidents > 1 for verdict in verdicts),
+            "missed": missed, "false": false}
 
 
 def main() -> None:
@@ -104,7 +107,7 @@ def main() -> None:
     parser.add_argument("--stretch", type=int, default=1, metavar="N", help="make the traces N times as long")
     parser.add_argument("--every", type=int, default=1, metavar="N", help="use every Nth sample")
     parser.add_argument("--services", choices=("runtime", "one"), help="a program for each runtime, or one for all")
-    parser.add_argument("--stagger", type=int, default=0, metavar="MINUTES", help="between the starts of a program's processes")
+    parser.add_argument("--stagger", type=int, default=0, metavar="MINUTES", help="between a program's starts")
     args = parser.parse_args()
     traces, verdicts = [], []
     for path in args.traces:

@@ -135,8 +135,9 @@ static struct rise judge_span(struct search *search, int first)
 	    (!search->is_leaking && is_rebound(&search->past, &rise, span_ms)))
 		return (struct rise){ .state = STATE_OK, .usual = true };
 	int64_t settled_ms = view->time_ms[last] + view->window_ms - rise.scale_ms;
-	rise.is_steady = !is_tail(&search->past, &rise, span_ms) &&
-	                 (search->is_leaking || !is_dying_down(&search->past, &rise, shape.rough, settled_ms));
+	rise.is_steady =
+		!is_tail(&search->past, &rise, span_ms) &&
+		(search->is_leaking || !is_dying_down(&search->past, &rise, shape.rough, settled_ms));
 	bool proven = count >= RISE_MIN_POINTS && span >= 1 && rise.is_steady &&
 	              rise.to - rise.from >= load_allowance(search->options, rise.from, span);
 	rise.state = proven ? STATE_LEAKING : STATE_SUSPECT;

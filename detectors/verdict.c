@@ -27,8 +27,7 @@ static const char *const doubt_sentences[] = {
 		"Warming up or a day's load can do as much, so it waits for a diagnosis or for more history.",
 	[DOUBT_LAG] = "On so many CPUs this kernel's count of resident memory can be off by as much, so it "
 		      "waits for a diagnosis or for a larger rise.",
-	[DOUBT_LAZY_FREE] = "It may be memory freed with MADV_FREE, which cannot be counted without pausing "
-			    "so large a process.",
+	[DOUBT_LAZY_FREE] = "It may be memory freed with MADV_FREE, which is too costly to count here.",
 	[DOUBT_ALLOCATION] = "The JVM allocates so much between collections that it may be garbage.",
 	[DOUBT_PRESUMED] = "No major collection has confirmed it yet, so it may be garbage.",
 	[DOUBT_COLLECTED] = "A major collection has just freed most of it.",

@@ -15,16 +15,19 @@ struct candidate {
 static bool can_make_room(const struct tracked_incident *incident)
 {
 	const struct incident *record = incident->record;
-	return incident->watch && incident->watch->kind == WATCH_PROCESS && incident->state == STATE_LEAKING &&
-	       !record->contained && record->limit && record->limit->kind <= LIMIT_CGROUP_HIGH;
+	return incident->watch && incident->watch->kind == WATCH_PROCESS &&
+	       incident->state == STATE_LEAKING && !record->contained && record->limit &&
+	       record->limit->kind <= LIMIT_CGROUP_HIGH;
 }
 
 static double leaked_bytes(const struct tracked_incident *incident)
 {
 	double bytes = 0;
 	for (size_t i = 0; i < incident->members.count; i++) {
-		const struct judged_series *series = watch_find_series(incident->members.items[i], incident->signal);
-		struct trend_verdict verdict = series ? trend_verdict(&series->trend) : (struct trend_verdict){ 0 };
+		const struct judged_series *series =
+			watch_find_series(incident->members.items[i], incident->signal);
+		struct trend_verdict verdict =
+			series ? trend_verdict(&series->trend) : (struct trend_verdict){ 0 };
 		bytes += fmax(0, verdict.floor - verdict.onset_floor);
 	}
 	return bytes;
@@ -40,7 +43,8 @@ static int by_limit_then_size(const void *a, const void *b)
 	const struct candidate *first = a, *second = b;
 	int order = compare_limits(first, second);
 	if (!order)
-		order = (first->frees_bytes < second->frees_bytes) - (first->frees_bytes > second->frees_bytes);
+		order = (first->frees_bytes < second->frees_bytes) -
+		        (first->frees_bytes > second->frees_bytes);
 	return order ? order : first->incident->id < second->incident->id ? -1 : 1;
 }
 
@@ -48,7 +52,9 @@ static int by_limit_then_size(const void *a, const void *b)
 static void advise(struct tracked_incident *incident, struct restart_advice advice)
 {
 	const struct restart_advice *old = incident->record->restart;
-	if (old ? old->order == advice.order && old->leaks == advice.leaks && old->frees_bytes == advice.frees_bytes : !advice.order)
+	if (old ? old->order == advice.order && old->leaks == advice.leaks &&
+	                    old->frees_bytes == advice.frees_bytes
+	        : !advice.order)
 		return;
 	incident->record = record_unshare(incident->record);
 	record_replace(&incident->record->restart, advice.order ? RECORD_NEW(restart_advice) : NULL);
@@ -63,7 +69,8 @@ void restart_order_update(struct incidents *incidents)
 	for (size_t i = 0; i < incidents->count; i++) {
 		struct tracked_incident *incident = incidents->items[i];
 		if (can_make_room(incident))
-			all[count++] = (struct candidate){ incident, incident->record->limit, leaked_bytes(incident) };
+			all[count++] = (struct candidate){ incident, incident->record->limit,
+				                           leaked_bytes(incident) };
 		else if (incident->watch)
 			advise(incident, (struct restart_advice){ 0 });
 	}
@@ -73,7 +80,9 @@ void restart_order_update(struct incidents *incidents)
 			end++;
 		int64_t leaks = (int64_t)(end - first);
 		for (size_t i = first; i < end; i++)
-			advise(all[i].incident, leaks > 1 ? (struct restart_advice){ (int64_t)(i - first) + 1, leaks, all[i].frees_bytes }
-			                                  : (struct restart_advice){ 0 });
+			advise(all[i].incident, leaks > 1
+			                                ? (struct restart_advice){ (int64_t)(i - first) + 1,
+			                                                           leaks, all[i].frees_bytes }
+			                                : (struct restart_advice){ 0 });
 	}
 }

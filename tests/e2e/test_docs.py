@@ -41,5 +41,6 @@ def test_every_key_and_metric_is_documented(agents, subject):
     assert {*leak, *leak["limit"], *leak["inspection"]} <= quoted(page("incidents.md"))
     assert set(agent.status()) <= quoted(page("http.md"))
     assert set(wait_for(lambda: agent.dump("process"))[0]) - {"time"} <= quoted(page("fields.md"))
-    own = {one.name for one in agent.metrics() if not re.match("memfloor_(host|service|cgroup|disk|interface|netns|filesystem)_", one.name)}
+    of_fields = "memfloor_(host|service|cgroup|disk|interface|netns|filesystem)_"
+    own = {one.name for one in agent.metrics() if not re.match(of_fields, one.name)}
     assert own <= quoted(page("http.md"))

@@ -75,7 +75,8 @@ def test_the_agent_names_the_holder_and_a_sample_by_hand_is_filed_with_it(agents
 def test_what_was_counted_outlasts_a_restart_of_the_agent(agents, subject, tmp_path):
     helper, calls = tmp_path / "helper", tmp_path / "helper.calls"
     helper.write_text('#!/bin/sh\necho "$*" >>"$0.calls"\n'
-                      'echo \'{"diagnosis": {"pid": \'$2\', "findings": [], "time": 1, "next_look": 2}, "history": "[]"}\'\n')
+                      'echo \'{"diagnosis": {"pid": \'$2\', "findings": [], "time": 1, "next_look": 2},'
+                      ' "history": "[]"}\'\n')
     helper.chmod(0o755)
     leaker = subject("leaker", "leak", 1024)
     options = (*QUICK, *judging_only("leaker"))
