@@ -25,6 +25,8 @@ enum { SLICE_BYTES = 4 << 20, SPAN_COST_BYTES = 16 << 10 };
 
 static void refresh_heap(struct heaps *heaps, unsigned index)
 {
+	if (!heaps->items[index].walker->refresh)
+		return;
 	size_t first = heaps->spans.count;
 	heaps->knows_free_blocks &=
 		heaps->items[index].walker->refresh(heaps->items[index].state, &heaps->spans);

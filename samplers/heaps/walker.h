@@ -80,7 +80,7 @@ struct heap_walker {
 	bool is_conservative;
 	const char *free_memory_remedy;
 	const struct object_model
-		*model; /* of a managed heap; if that adds no spans, it needs only open, refresh and close */
+		*model; /* of a managed heap; if that adds no spans, it needs only open and close */
 
 	/* NULL unless the process may have such a heap. `others` are the spans of the walkers before it. */
 	void *(*open)(const struct heap_target *target, const struct spans *others);

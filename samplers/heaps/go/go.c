@@ -37,11 +37,6 @@ static void *go_open(const struct heap_target *target, const struct spans *other
 	                                                             : NULL;
 }
 
-static bool go_refresh(void *heap, struct spans *spans)
-{
-	return true;
-}
-
 static void forget_trace(struct go_heap *heap)
 {
 	heap->views.count = heap->goroutines.count = heap->timers.count = 0;
@@ -225,6 +220,4 @@ static const struct object_model model = {
 	.may_search = may_search,
 };
 
-const struct heap_walker go_walker = {
-	.name = "go", .model = &model, .open = go_open, .refresh = go_refresh, .close = go_close
-};
+const struct heap_walker go_walker = { .name = "go", .model = &model, .open = go_open, .close = go_close };

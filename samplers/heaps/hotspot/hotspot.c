@@ -32,11 +32,6 @@ static void *hotspot_open(const struct heap_target *target, const struct spans *
 	                                                              : NULL;
 }
 
-static bool hotspot_refresh(void *heap, struct spans *spans)
-{
-	return true;
-}
-
 static void hotspot_close(void *heap)
 {
 	hotspot_heap_free(heap);
@@ -163,8 +158,6 @@ static const struct object_model model = {
 	.may_search = may_search,
 };
 
-const struct heap_walker hotspot_walker = { .name = "hotspot",
-	                                    .model = &model,
-	                                    .open = hotspot_open,
-	                                    .refresh = hotspot_refresh,
-	                                    .close = hotspot_close };
+const struct heap_walker hotspot_walker = {
+	.name = "hotspot", .model = &model, .open = hotspot_open, .close = hotspot_close
+};

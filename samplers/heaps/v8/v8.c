@@ -32,11 +32,6 @@ static void *v8_open(const struct heap_target *target, const struct spans *other
 	                                                               : NULL;
 }
 
-static bool v8_refresh(void *heap, struct spans *spans)
-{
-	return true;
-}
-
 static void v8_close(void *heap)
 {
 	v8_heap_free(heap);
@@ -114,6 +109,4 @@ static const struct object_model model = {
 	.resident_bytes = resident_bytes,
 };
 
-const struct heap_walker v8_walker = {
-	.name = "v8", .model = &model, .open = v8_open, .refresh = v8_refresh, .close = v8_close
-};
+const struct heap_walker v8_walker = { .name = "v8", .model = &model, .open = v8_open, .close = v8_close };
