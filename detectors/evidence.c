@@ -74,6 +74,10 @@ static enum proof find_proof(const struct trend_verdict *verdict, const struct e
 	/* The rate of a presumed rise holds garbage too. */
 	bool explains_it = evidence->heap_is_presumed ||
 	                   is_within(diagnosed->rate_per_hour, verdict->rate_per_hour, DIAGNOSED_RATE_FACTOR);
+	if (diagnosed->is_of_sibling)
+		explains_it =
+			is_within(diagnosed->rate_per_hour, verdict->rate_per_hour, KNOWN_RATE_FACTOR) &&
+			keeps_gaining(verdict, evidence);
 	if (diagnosed->found == FOUND_LOST && explains_it)
 		return PROOF_LOST;
 	if (diagnosed->found == FOUND_HOLDER && explains_it && keeps_gaining(verdict, evidence))

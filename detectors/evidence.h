@@ -8,7 +8,8 @@
 struct diagnosed {
 	enum { FOUND_NOTHING, FOUND_LOST, FOUND_HOLDER, FOUND_GARBAGE, FOUND_FRAGMENTATION } found;
 	double rate_per_hour;
-	int64_t since_ms; /* when it was first found, on the clock of the series */
+	int64_t since_ms;   /* when it was first found, on the clock of the series */
+	bool is_of_sibling; /* an instance beside this one, which may have other work */
 };
 
 /* What is known of a series beside its values. { 0 } is nothing, and leaves the verdict to the trend. */

@@ -1,6 +1,7 @@
 #include "agent/tracking/judge.h"
 
 #include "agent/tracking/follow_up.h"
+#include "agent/tracking/sharing.h"
 #include "detectors/evidence.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
@@ -145,8 +146,12 @@ static struct evidence gather_evidence(const struct tracker *tracker, const stru
 		return evidence;
 	if (watch->kind == WATCH_PROCESS)
 		add_process_evidence(&evidence, tracker, watch, series);
-	if (is_its_signal)
-		evidence.diagnosed = diagnosed_of(incident, watch, evidence.heap_is_presumed);
+	if (!is_its_signal || !incident->record->diagnosis)
+		return evidence;
+	evidence.diagnosed = diagnosed_of(incident, watch, evidence.heap_is_presumed);
+	evidence.diagnosed.is_of_sibling = watch->kind == WATCH_PROCESS && incident->members.count > 1 &&
+	                                   incident->record->diagnosis->pid != watch->process->pid &&
+	                                   !sharing_has_master(tracker, watch);
 	return evidence;
 }
 

@@ -40,7 +40,7 @@ void sharing_claim(struct tracker *tracker, struct watch *watch)
 	}
 }
 
-static bool has_master(const struct tracker *tracker, const struct watch *watch)
+bool sharing_has_master(const struct tracker *tracker, const struct watch *watch)
 {
 	const struct process *parent = sample_find_process(tracker->sample, watch->process->ppid);
 	return parent && process_watch(parent) && process_watch(parent)->family == watch->family;
@@ -51,8 +51,14 @@ static bool is_alike(const struct tracker *tracker, const struct tracked_inciden
                      const struct assessment *assessment)
 {
 	const struct watch *watch = assessment->watch;
-	if (watch->kind == WATCH_LIVES || incident->command == watch->process->command_hash ||
-	    has_master(tracker, watch))
+	if (watch->kind == WATCH_LIVES || sharing_has_master(tracker, watch))
+		return true;
+	/* Garbage rises as a leak does, so each heap needs its own traces. Their signatures join them. */
+	const struct identity *identity = watch->process->identity;
+	if ((assessment->signal == SIGNAL_HEAP || identity->runtime == RUNTIME_NODE) &&
+	    watch->policy.escalation != ESCALATION_OFF && incident->watch->kind != WATCH_LIVES)
+		return false;
+	if (incident->command == watch->process->command_hash)
 		return true;
 	double ratio = assessment->verdict.rate_per_hour /
 	               (incident->record ? incident->record->rate_per_hour : incident->first_rate_per_hour);
@@ -123,7 +129,7 @@ void sharing_merge(struct tracker *tracker)
 static bool will_be_replaced(const struct tracker *tracker, const struct watch *watch, enum outcome outcome)
 {
 	int64_t age_ms = tracker->sample->clock_ms - watch->process->born_clock_ms;
-	return (outcome == OUTCOME_EXITED && has_master(tracker, watch)) ||
+	return (outcome == OUTCOME_EXITED && sharing_has_master(tracker, watch)) ||
 	       (outcome != OUTCOME_LOST && outcome != OUTCOME_REPLACED &&
 	        watch->incident->recurrences >= LOOPING_RECURRENCES &&
 	        age_ms <= LOOPING_LIFE * watch->policy.min_duration_ms);

@@ -3,6 +3,8 @@
 
 #include "agent/tracking/describe.h"
 
+/* Whether a living process of the same program started it, as a pool's master does. */
+bool sharing_has_master(const struct tracker *tracker, const struct watch *watch);
 /* Takes up the subject's incident from the last run, if it has one. */
 void sharing_claim(struct tracker *tracker, struct watch *watch);
 /* Makes a subject that rises a member of its siblings' incident, or of a new one. */

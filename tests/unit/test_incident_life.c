@@ -174,6 +174,23 @@ static void instances_with_other_arguments_share_one_only_once_their_signatures_
 	assert_ptr_equal(process_watch(all[0])->incident, process_watch(all[2])->incident);
 }
 
+static void a_healthy_heap_is_not_accused_of_the_leak_in_its_twin(void **state)
+{
+	struct made_host *made = with_sampler(state);
+	struct process *leak = start(made, "a", 50 * MIB), *twin = start(made, "a", 50 * MIB);
+	int64_t *floors[] = { &leak->value[PROCESS_heap_floor_bytes],
+		              &twin->value[PROCESS_heap_floor_bytes] };
+	*floors[0] = *floors[1] = 0;
+	const struct ramp *ramps = RAMPS({ floors[0], 150 * MIB }, { &leak->heap.presumed_bytes, 150 * MIB },
+	                                 { floors[1], 100 * MIB }, { &twin->heap.presumed_bytes, 100 * MIB });
+	made_run(made, 30 * MINUTE_MS, ramps);
+	diagnose(made, leak, CAUSE_RETAINED, 50 * MIB, "static Web.AUDITS");
+	made_run(made, 30 * MINUTE_MS, ramps);
+	assert_int_equal(process_watch(leak)->incident->state, STATE_LEAKING);
+	assert_false(incident_has_pid(process_watch(leak)->incident->record, twin->pid));
+	assert_int_equal(process_watch(twin)->incident->state, STATE_SUSPECT);
+}
+
 static void recycled_workers_are_one_contained_incident_and_a_young_one_is_sampled(void **state)
 {
 	enum { WORKERS = 12 };
@@ -434,6 +451,7 @@ int main(void)
 		host_test(flat_siblings_confirm_the_one_that_rises),
 		host_test(workers_share_an_incident_which_outlives_the_worst),
 		host_test(instances_with_other_arguments_share_one_only_once_their_signatures_agree),
+		host_test(a_healthy_heap_is_not_accused_of_the_leak_in_its_twin),
 		host_test(recycled_workers_are_one_contained_incident_and_a_young_one_is_sampled),
 		host_test(a_leak_that_rests_at_night_is_one_incident),
 		host_test(what_gave_back_little_has_not_recovered),
