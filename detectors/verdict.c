@@ -25,8 +25,7 @@ static void explain_rate(const struct trend_verdict *verdict, value_format *form
 static const char *const doubt_sentences[] = {
 	[DOUBT_LOAD] =
 		"Warming up or a day's load can do as much, so it waits for a diagnosis or for more history.",
-	[DOUBT_LAG] = "On so many CPUs this kernel's count of resident memory can be off by as much, so it "
-		      "waits for a diagnosis or for a larger rise.",
+	[DOUBT_LAG] = "On so many CPUs this kernel's count can be off by as much, so it awaits a diagnosis.",
 	[DOUBT_LAZY_FREE] = "It may be memory freed with MADV_FREE, which is too costly to count here.",
 	[DOUBT_ALLOCATION] = "The JVM allocates so much between collections that it may be garbage.",
 	[DOUBT_PRESUMED] = "No major collection has confirmed it yet, so it may be garbage.",

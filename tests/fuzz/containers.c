@@ -11,6 +11,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	SCOPED char *plain = container_service(&place, text, NULL, NULL);
 	assert(!*text || (*plain && strncmp(text, plain, strlen(plain)) == 0));
 	free(container_service(&place, "etcd", text, "space"));
-	free(container_revision(text));
+	free(container_revision(text, text));
 	return 0;
 }
