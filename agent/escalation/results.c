@@ -31,6 +31,7 @@ static void keep_diagnosis(struct tracked_incident *incident, const struct diagn
 {
 	struct incident *record = incident_amend(incident);
 	record_replace(&record->diagnosis, record_retain(diagnosis));
+	incident->diagnosed_onset_ms = record->onset_ms;
 	if (!text_equal(record->signature, diagnosis->signature))
 		incident->found_clock_ms = now_ms;
 	text_replace(&record->signature, diagnosis->signature);

@@ -6,7 +6,6 @@
 #include "agent/tracking/restart_order.h"
 #include "agent/tracking/sharing.h"
 #include "lib/base/alloc.h"
-#include "lib/base/text.h"
 
 #include <math.h>
 #include <sys/param.h>
@@ -175,6 +174,16 @@ static void take_verdict(struct tracked_incident *incident, const struct trend_v
 	incident->highest_floor = fmax(incident->highest_floor, verdict->floor);
 }
 
+/* A leak can follow a much faster warm-up in one incident, and the warm-up's holder is not its culprit. */
+static bool has_outlived_diagnosis(const struct tracked_incident *incident)
+{
+	const struct incident *record = incident->record;
+	const struct finding *finding = diagnosis_first_finding(record->diagnosis);
+	return finding && incident->diagnosed_onset_ms && !incident_has_lost_blocks(record) &&
+	       record->onset_ms > (incident->diagnosed_onset_ms + record->diagnosis->time_ms) / 2 &&
+	       finding->rate_bytes_per_hour > 2 * record->rate_bytes_per_hour;
+}
+
 /* Gives whether it has renewed the record. */
 static bool uphold(struct tracker *tracker, struct tracked_incident *incident, struct member *lead)
 {
@@ -208,6 +217,8 @@ static bool uphold(struct tracker *tracker, struct tracked_incident *incident, s
 	if (!is_news && !is_shared && sample->clock_ms < incident->described_clock_ms + period_ms)
 		return false;
 	describe_incident(incident, sample, assessment, &lead->forecast);
+	if (has_outlived_diagnosis(incident))
+		incident_forget_diagnosis(incident);
 	incident->described_clock_ms = sample->clock_ms;
 	incident->is_unsaved |= is_news;
 	if (is_news)
@@ -230,15 +241,8 @@ static void release(struct tracked_incident *incident, struct watch *watch, bool
 {
 	const struct diagnosis *diagnosis = incident->record->diagnosis;
 	incident_remove_member(incident, watch);
-	if (!others_rise || watch->kind != WATCH_PROCESS || !diagnosis ||
-	    diagnosis->pid != watch->process->pid)
-		return;
-	struct incident *record = incident_amend(incident);
-	record_release_at(&record->diagnosis);
-	text_replace(&record->signature, NULL);
-	incident->looks = (struct looks){ 0 };
-	incident->escalation.has_findings = incident->has_sample = false;
-	incident->escalation.not_before_ms = 0;
+	if (others_rise && watch->kind == WATCH_PROCESS && diagnosis && diagnosis->pid == watch->process->pid)
+		incident_forget_diagnosis(incident);
 }
 
 /* `members` are all of one incident's, and those that rise come first. */

@@ -190,6 +190,17 @@ static void close_at(struct tracked_incident *incident, int64_t time_ms, enum ou
 	record->follow_up->result = FOLLOW_UP_WAITING;
 }
 
+void incident_forget_diagnosis(struct tracked_incident *incident)
+{
+	struct incident *record = incident_amend(incident);
+	record_release_at(&record->diagnosis);
+	text_replace(&record->signature, NULL);
+	text_replace(&incident->history, NULL);
+	incident->looks = (struct looks){ 0 };
+	incident->escalation.has_findings = incident->has_sample = false;
+	incident->escalation.not_before_ms = 0;
+}
+
 void incident_close(struct tracked_incident *incident, struct sample *sample, enum outcome outcome)
 {
 	incident_announce(incident, sample, "is closed: %s", outcome_names[outcome]);

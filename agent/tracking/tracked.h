@@ -43,12 +43,13 @@ struct tracked_incident {
 
 	struct escalation escalation;
 	struct looks looks;
-	struct watch *sampled;  /* the process that the investigation stays with, or NULL */
-	char *history;          /* the sampler's, or NULL */
-	int64_t history_pid;    /* whose it is */
-	int64_t found_clock_ms; /* since when the diagnosis has had its present signature */
-	enum runtime runtime;   /* as the sampler last saw it */
-	bool has_sample;        /* its diagnosis is of a window */
+	struct watch *sampled;      /* the process that the investigation stays with, or NULL */
+	char *history;              /* the sampler's, or NULL */
+	int64_t history_pid;        /* whose it is */
+	int64_t found_clock_ms;     /* since when the diagnosis has had its present signature */
+	int64_t diagnosed_onset_ms; /* of the rise that it was made of, or 0 */
+	enum runtime runtime;       /* as the sampler last saw it */
+	bool has_sample;            /* its diagnosis is of a window */
 	bool is_resumed, is_history_unsaved;
 
 	/* For the alerts, in this sample only. */
@@ -99,6 +100,8 @@ void incident_add_member(struct tracked_incident *incident, struct watch *watch)
 void incident_remove_member(struct tracked_incident *incident, struct watch *watch);
 /* Gives the record, to be changed and then saved. */
 struct incident *incident_amend(struct tracked_incident *incident);
+/* Its investigation starts again. */
+void incident_forget_diagnosis(struct tracked_incident *incident);
 void incident_close(struct tracked_incident *incident, struct sample *sample, enum outcome outcome);
 /* Puts "incident N (NAME) ..." on the timeline, and in the log if it has been a leak. */
 PRINTF_LIKE(3)

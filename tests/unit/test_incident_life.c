@@ -34,6 +34,7 @@ static void diagnose(struct made_host *made, const struct process *process, enum
 	SCOPED_RECORD struct diagnosis *diagnosis = RECORD_NEW(diagnosis);
 	struct finding *finding = LIST_ADD(&diagnosis->findings, finding);
 	diagnosis->pid = process->pid;
+	diagnosis->time_ms = made->sample.time_ms;
 	finding->cause = cause;
 	finding->reachability = cause == CAUSE_LOST ? REACHABILITY_LOST : REACHABILITY_UNKNOWN;
 	finding->rate_bytes_per_hour = (double)per_hour;
@@ -407,6 +408,17 @@ static void the_diagnosis_of_a_sibling_that_levels_off_is_dropped(void **state)
 	assert_null(made_only_incident(made)->diagnosis);
 }
 
+static void the_holder_of_a_warm_up_is_not_blamed_for_the_leak_that_follows(void **state)
+{
+	struct made_host *made = *state;
+	struct process *shop = start(made, "a", 50 * MIB);
+	made_run(made, 30 * MINUTE_MS, RAMPS({ ANON(shop), GIB }));
+	diagnose(made, shop, CAUSE_RETAINED, GIB, "global rows");
+	made_run(made, 90 * MINUTE_MS, RAMPS({ ANON(shop), 150 * MIB }));
+	assert_int_equal(made->incidents_seen, 1);
+	assert_null(made_only_incident(made)->diagnosis);
+}
+
 /* A cache fills in 40 minutes, and the service is deployed. Gives the state of the next rise after 25. */
 static enum state after_a_cache(struct made_host *made, const char *build, uint64_t role, int64_t per_hour)
 {
@@ -465,6 +477,7 @@ int main(void)
 		host_test(a_crash_loop_ends_up_in_one_incident_which_a_fix_closes),
 		host_test(a_reload_contains_no_leak),
 		host_test(the_diagnosis_of_a_sibling_that_levels_off_is_dropped),
+		host_test(the_holder_of_a_warm_up_is_not_blamed_for_the_leak_that_follows),
 		host_test(a_precedent_excuses_a_like_rise),
 		host_test(a_precedent_excuses_no_rise_of_another_pace),
 		host_test(a_precedent_excuses_no_instance_with_other_arguments),
