@@ -303,8 +303,9 @@ def test_on_a_phone_words_stay_whole_and_a_finger_zooms(page, past):
                     const range = new Range();
                     range.setStart(texts.currentNode, word.index);
                     range.setEnd(texts.currentNode, word.index + word[0].length);
-                    // A path may be longer than a line.
-                    if (range.getClientRects().length > 1 && !/\\S{30}/.test(word.input)) broken.push(word[0]);
+                    // A word under an ellipsis has two boxes on one line, and a path may be longer than a line.
+                    const lines = new Set([...range.getClientRects()].map(box => Math.round(box.top)));
+                    if (lines.size > 1 && !/\\S{30}/.test(word.input)) broken.push(word[0]);
                 }
             return [broken, document.documentElement.scrollWidth]""") == [[], 390]
     left, top, width = page.driver.execute_script(
@@ -337,7 +338,9 @@ def test_the_report_has_what_exited_and_the_treemap(shared_page, past):
         page.open(past.report, "Who gained")
     page.go("#/", "Where the memory is")
     first = page.rows("Who gained memory")[0]
-    assert (first["Name"], first["State"].split()[0]) == ("gainer", "exited") and "services" in page.texts(".tile span")
+    assert (first["Name"], first["State"].split()[0]) == ("gainer", "exited")
+    # Which parts are large enough for a label depends on the host.
+    assert {"services", "page cache", "free"} & set(page.texts(".tile span"))
     assert page.driver.execute_script("return bundle.subjects.growth.process.subjects[0].growth_bytes") >= 400 * MIB
     page.click("td a", "gainer", "exited, last seen")
     assert page.texts("canvas")
