@@ -179,7 +179,8 @@ static bool has_outlived_diagnosis(const struct tracked_incident *incident)
 {
 	const struct incident *record = incident->record;
 	const struct finding *finding = diagnosis_first_finding(record->diagnosis);
-	return finding && incident->diagnosed_onset_ms && !incident_has_lost_blocks(record) &&
+	return finding && record->diagnosis->time_ms != NEVER && incident->diagnosed_onset_ms &&
+	       !incident_has_lost_blocks(record) &&
 	       record->onset_ms > (incident->diagnosed_onset_ms + record->diagnosis->time_ms) / 2 &&
 	       finding->rate_bytes_per_hour > 2 * record->rate_bytes_per_hour;
 }
