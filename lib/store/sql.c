@@ -11,6 +11,10 @@
 #include <stdarg.h>
 #include <sys/stat.h>
 
+#ifndef SQLITE_OPEN_NOFOLLOW
+#define SQLITE_OPEN_NOFOLLOW 0 /* before SQLite 3.31; lstat() has refused a link already */
+#endif
+
 enum {
 	APPLICATION_ID = 0x6d666c72, /* "mflr" */
 	READER_PATIENCE_MS = 5000,
@@ -103,9 +107,8 @@ static int open_file(const char *path, bool writable, sqlite3 **out, struct erro
 	            SQLITE_OPEN_NOFOLLOW;
 	if (sqlite3_open_v2(path, out, flags, NULL) != SQLITE_OK)
 		return sql_failure(*out, err);
-	sqlite3_db_config(*out, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
 	sqlite3_busy_timeout(*out, writable ? WRITER_PATIENCE_MS : READER_PATIENCE_MS);
-	return sql_run(*out, err, "PRAGMA temp_store = MEMORY");
+	return sql_run(*out, err, "PRAGMA trusted_schema = OFF; PRAGMA temp_store = MEMORY");
 }
 
 static int check_format(sqlite3 *db, struct error *err)
