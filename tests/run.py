@@ -30,7 +30,7 @@ LEAK_CHECK_CUT_SHORT = re.compile(r"==\d+==Unable to get registers from thread \
 LONGEST = ("test_sample_runtimes.py test_sample_targets.py test_sample_jvm.py test_sample_suite.py test_retention.py "
            "test_sample.py test_sample_survival.py test_web.py test_escalation.py test_jvm.py test_verdicts.py "
            "test_investigation.py test_python_objects.py test_node_objects.py test_jvm_objects.py "
-           "test_go_objects.py "
+           "test_go_objects.py test_demo.py "
            "test_alerts.py test_store_loss.py test_crowd.py test_traces.py test_watch.py test_store.py test_ring "
            "test_web_past.py test_fleet test_sweep.py").split()
 # These start hundreds of processes, and the kernel visits each for every probe. So they wait for the sampler's tests.

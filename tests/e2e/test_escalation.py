@@ -1,14 +1,11 @@
 """From a verdict to a diagnosis, unattended."""
-import os
-import re
 import resource
-import subprocess
 from pathlib import Path
 
 import pytest
 from abilities import need
-from agent import ENVIRONMENT, judging_only, settings
-from harness import BUILD, MIB, SANITIZED, SOURCE, json_lines, memfloor, wait_for
+from agent import judging_only, settings
+from harness import MIB, SANITIZED, json_lines, memfloor, wait_for
 
 QUICK = ("--interval", "100ms", *settings(detector__min_duration="5s", escalation__duration="6s",
                                           escalation__budget="50%"))
@@ -23,17 +20,6 @@ def test_doctor_finds_that_probes_work():
     need("allocation stacks", "fault stacks")
     check, = (line for line in json_lines(memfloor("doctor", "--json").stdout) if line["check"] == "probes")
     assert check["state"] == "ok", check
-
-
-def test_the_demo_names_the_function_and_the_line_and_leaves_nothing_running():
-    need("allocation stacks", "fault stacks")
-    demo = subprocess.run([SOURCE / "demo/run.sh", BUILD], capture_output=True, text=True, env=ENVIRONMENT, timeout=150)
-    assert demo.returncode == 0, demo.stderr
-    line = next(number for number, text in enumerate((SOURCE / "demo/shop.c").read_text().splitlines(), 1)
-                if "malloc(" in text)
-    assert re.search(rf"render_receipt \(.*shop\.c:{line}\)", demo.stdout), demo.stdout
-    assert "leaky-shop" in demo.stdout and "healthy-shop" not in demo.stdout and "remember_order" not in demo.stdout
-    wait_for(lambda: not [path for path in Path("/proc").glob("[0-9]*/exe") if "-shop" in os.path.realpath(path)])
 
 
 def test_the_default_only_reads_and_a_rule_allows_probes(agents, subject):
