@@ -13,7 +13,7 @@ EXTRA_DIST = CHANGELOG.md LICENSE README.md quickstart docs .dockerignore packag
 AM_DEFAULT_SOURCE_EXT = .c
 AM_CPPFLAGS = -include config.h -I$(top_srcdir) \
 	-DSYSCONFDIR='"$(sysconfdir)"' -DLOCALSTATEDIR='"$(localstatedir)"' -DPKGLIBEXECDIR='"$(pkglibexecdir)"' \
-	$(SQLITE_CFLAGS) $(YAML_CFLAGS) $(JANSSON_CFLAGS) $(MICROHTTPD_CFLAGS) $(CGROUP_CFLAGS) $(CMOCKA_CFLAGS) \
+	$(SQLITE_CFLAGS) $(YAML_CFLAGS) $(JANSSON_CFLAGS) $(MICROHTTPD_CFLAGS) $(CMOCKA_CFLAGS) \
 	$(CURL_CFLAGS) $(MNL_CFLAGS) $(LIBDW_CFLAGS) $(LIBBPF_CFLAGS) $(NCURSES_CFLAGS)
 WARNING_FLAGS = -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-truncation -Wstrict-prototypes \
 	-Wmissing-prototypes -Wvla -Wno-unused-parameter -Wno-missing-field-initializers $(WERROR_FLAGS)

@@ -20,7 +20,6 @@ PKG_CHECK_MODULES([YAML], [yaml-0.1])
 PKG_CHECK_MODULES([JANSSON], [jansson >= 2.11])
 PKG_CHECK_MODULES([MICROHTTPD], [libmicrohttpd >= 0.9.71])
 PKG_CHECK_MODULES([NCURSES], [ncursesw])
-PKG_CHECK_MODULES([CGROUP], [libcgroup])
 PKG_CHECK_MODULES([MNL], [libmnl])
 # The agent loads it when it needs it.
 AC_CHECK_HEADER([perfmon/pfmlib.h], [], [AC_MSG_ERROR([libpfm4 is missing; ./quickstart installs it])])

@@ -16,7 +16,6 @@ struct host {
 	int memory_cgroup_fd;  /* the hierarchy that owns memory; negative if none does */
 	int unified_cgroup_fd; /* the v2 hierarchy, which has the pressure files; negative if there is none */
 	bool memory_is_v1;
-	bool libcgroup_applies; /* libcgroup takes no other root than the real one */
 };
 
 /* From read: it works, but not in full, and the error says what is missing. */

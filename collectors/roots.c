@@ -6,9 +6,11 @@
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 
+#include <errno.h>
 #include <fcntl.h>
-#include <libcgroup.h>
+#include <limits.h>
 #include <linux/magic.h>
+#include <mntent.h>
 #include <string.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -33,13 +35,31 @@ static bool shows_initial_namespace(int proc_fd)
 	return proc_stat_read(proc_fd, 2, &stat) == 0 && stat.is_kernel_thread;
 }
 
-static int open_memory_mount(void)
+static int open_if_it_owns_memory(const char *mount_point)
 {
-	SCOPED char *mount_point = NULL;
-	cgroup_set_default_logger(CGROUP_LOG_ERROR - 1);
-	if (cgroup_init() != 0 || cgroup_get_subsys_mount_point("memory", &mount_point) != 0)
-		return -1;
-	return directory_open(AT_FDCWD, mount_point);
+	char controllers[512];
+	int fd = directory_open(AT_FDCWD, mount_point);
+	if (has_file(fd, "memory.limit_in_bytes") ||
+	    (fd >= 0 && file_read_head(fd, "cgroup.controllers", controllers, sizeof controllers) > 0 &&
+	     strstr(controllers, "memory")))
+		return fd;
+	fd_release(&fd);
+	return -ENOENT;
+}
+
+int roots_open_memory_hierarchy(void)
+{
+	/* The usual places come first: a container may also have a read-only copy under the host's root. */
+	int fd = open_if_it_owns_memory("/sys/fs/cgroup");
+	if (fd < 0)
+		fd = open_if_it_owns_memory("/sys/fs/cgroup/memory");
+	SCOPED_FILE *mounts = fd < 0 ? file_open(AT_FDCWD, "/proc/self/mounts") : NULL;
+	struct mntent mount;
+	char line[PATH_MAX];
+	while (fd < 0 && mounts && getmntent_r(mounts, &mount, line, sizeof line))
+		if (text_after(mount.mnt_type, "cgroup"))
+			fd = open_if_it_owns_memory(mount.mnt_dir);
+	return fd;
 }
 
 static void find_cgroups(struct host *host)
@@ -47,8 +67,7 @@ static void find_cgroups(struct host *host)
 	bool only_v2 = has_file(host->sys_fd, "fs/cgroup/cgroup.controllers");
 	host->unified_cgroup_fd = directory_open(host->sys_fd, only_v2 ? "fs/cgroup" : "fs/cgroup/unified");
 	if (text_equal(host->config->sys_root, "/sys"))
-		host->memory_cgroup_fd = open_memory_mount();
-	host->libcgroup_applies = host->memory_cgroup_fd >= 0;
+		host->memory_cgroup_fd = roots_open_memory_hierarchy();
 	if (host->memory_cgroup_fd < 0 && !only_v2)
 		host->memory_cgroup_fd = directory_open(host->sys_fd, "fs/cgroup/memory");
 	if (host->memory_cgroup_fd < 0 && host->unified_cgroup_fd >= 0)

@@ -1,6 +1,7 @@
 /* memfloor-cap: lowers one cgroup's memory limit, and writes one line about it. It runs in the agent's
  * cgroup. */
 #include "collectors/naming/naming.h"
+#include "collectors/roots.h"
 #include "lib/base/alloc.h"
 #include "lib/base/cgroup_file.h"
 #include "lib/base/exit.h"
@@ -11,7 +12,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <libcgroup.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <string.h>
 #include <unistd.h>
@@ -53,16 +54,11 @@ static int check_cgroup(const struct cap_request *request, struct error *err)
 	return 0;
 }
 
-static int write_limit(const char *path, const char *file, int64_t bytes, struct error *err)
+static int write_limit(int dir_fd, const char *file, int64_t bytes)
 {
-	struct cgroup *group = allocated(cgroup_new_cgroup(path + 1));
-	int status = cgroup_add_value_int64(allocated(cgroup_add_controller(group, "memory")), file, bytes);
-	if (status == 0)
-		status = cgroup_modify_cgroup(group);
-	cgroup_free(&group);
-	if (status == ECGOTHER)
-		return error_system(err, -cgroup_get_last_errno(), "writing %s", file);
-	return status ? error_set(err, -EIO, "writing %s: %s", file, cgroup_strerror(status)) : 0;
+	SCOPED char *text = xasprintf("%" PRId64, bytes);
+	SCOPED_FD fd = openat(dir_fd, file, O_WRONLY | O_CLOEXEC);
+	return fd < 0 ? -errno : file_write_all(fd, text, strlen(text));
 }
 
 /* "max" is no number. */
@@ -74,14 +70,12 @@ static int64_t read_limit(int dir_fd, const char *file)
 
 static int cap(const struct cap_request *request, struct error *outcome)
 {
-	SCOPED char *mount_point = NULL;
-	cgroup_set_default_logger(CGROUP_LOG_ERROR - 1);
-	if (cgroup_init() != 0 || cgroup_get_subsys_mount_point("memory", &mount_point) != 0)
+	SCOPED_FD root_fd = roots_open_memory_hierarchy();
+	if (root_fd < 0)
 		return error_set(outcome, -ENOENT, "no memory controller is mounted");
-	SCOPED char *directory = xasprintf("%s%s", mount_point, request->path);
-	SCOPED_FD dir_fd = directory_open(AT_FDCWD, directory);
+	SCOPED_FD dir_fd = directory_open(root_fd, request->path + 1);
 	if (dir_fd < 0)
-		return error_system(outcome, dir_fd, "opening %s", directory);
+		return error_system(outcome, dir_fd, "opening %s", request->path);
 	int64_t used;
 	bool is_v2 = file_read_number(dir_fd, "memory.current", &used) == 0;
 	if (!is_v2 && file_read_number(dir_fd, "memory.usage_in_bytes", &used) < 0)
@@ -93,13 +87,13 @@ static int cap(const struct cap_request *request, struct error *outcome)
 		                 size_format((double)limit).text);
 	if (faccessat(dir_fd, file, W_OK, AT_EACCESS) < 0)
 		return error_system(outcome, -errno, "writing %s", file);
-	int code = request->is_trial ? 0 : write_limit(request->path, file, wanted, outcome);
-	if (code < 0)
-		return code;
-	/* libcgroup passes over some failures. The cgroup itself may not have survived its limit. */
-	if (!request->is_trial && read_limit(dir_fd, file) > wanted && faccessat(dir_fd, file, F_OK, 0) == 0)
+	int code = request->is_trial ? 0 : write_limit(dir_fd, file, wanted);
+	/* v1 refuses a limit that it cannot reclaim down to. */
+	if (code == -EBUSY)
 		return error_set(outcome, -EIO, "the kernel did not take %s; %s is in use",
 		                 size_format((double)wanted).text, size_format((double)used).text);
+	if (code < 0)
+		return error_system(outcome, code, "writing %s", file);
 	return error_set(outcome, 0, "%s %s %s, with %s in use", file,
 	                 request->is_trial ? "would be" : "is now", size_format((double)wanted).text,
 	                 size_format((double)used).text);

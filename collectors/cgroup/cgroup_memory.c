@@ -6,7 +6,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <libcgroup.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -95,31 +94,15 @@ static const struct layout v2 = {
 		},
 };
 
-static bool read_stat_with_libcgroup(const char *path, const struct key *keys, int64_t *slots)
-{
-	void *iterator = NULL;
-	struct cgroup_stat line = { 0 };
-	int status = cgroup_read_stats_begin("memory", path, &iterator, &line);
-	bool began = status == 0;
-	for (; status == 0; status = cgroup_read_stats_next(&iterator, &line))
-		keyed_take(keys, line.name, strlen(line.name), line.value, slots);
-	if (iterator)
-		cgroup_read_stats_end(&iterator);
-	return began;
-}
-
 static int read_files(const struct host *host, const char *path, int64_t *slots)
 {
 	const struct layout *layout = host->memory_is_v1 ? &v1 : &v2;
 	SCOPED_FD dir_fd = directory_open(host->memory_cgroup_fd, path[1] ? path + 1 : ".");
 	if (dir_fd < 0)
 		return dir_fd;
-	/* libcgroup does not tell why it failed; the plain read does. */
-	if (!host->libcgroup_applies || !read_stat_with_libcgroup(path, layout->stat_keys, slots)) {
-		int code = keyed_read(dir_fd, "memory.stat", layout->stat_keys, slots);
-		if (code < 0)
-			return code;
-	}
+	int code = keyed_read(dir_fd, "memory.stat", layout->stat_keys, slots);
+	if (code < 0)
+		return code;
 	keyed_read(dir_fd, layout->events_file, layout->event_keys, slots);
 	for (const struct key *file = layout->number_files; file->name; file++) {
 		int64_t number;
