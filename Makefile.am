@@ -22,6 +22,7 @@ AM_LDFLAGS = -Wl,--as-needed
 COMPILE_BPF = $(AM_V_GEN)$(MKDIR_P) $(@D) && $(BPF_CC) -target bpf -mcpu=v3 -O2 -g -Wall $(WERROR_FLAGS) \
 	-I$(top_srcdir) $(BPF_CPPFLAGS) -c $(top_srcdir)/$(@:.o=.c) -o $@
 
+include compat/Makemodule.am
 include lib/base/Makemodule.am
 include lib/model/Makemodule.am
 include lib/config/Makemodule.am

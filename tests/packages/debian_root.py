@@ -1,6 +1,7 @@
-"""A fresh Debian of the host's release, with nothing but what debootstrap's minbase has."""
+"""A fresh Debian, with nothing but what debootstrap's minbase has."""
 import os
 import platform
+import shlex
 import shutil
 import subprocess
 import tempfile
@@ -18,24 +19,35 @@ def output(*command, **options):
     return done.stdout
 
 
-def bootstrap(archive):
-    """Packs a root into the archive, from the mirror and through the proxy that the host's apt uses."""
+def proxies():
+    """Those that the host's apt uses, as variables of the environment."""
+    return shlex.split(output("apt-config", "shell", "http_proxy", "Acquire::http::Proxy",
+                              "https_proxy", "Acquire::https::Proxy"))
+
+
+def bootstrap(archive, release=None):
+    """Packs a root of that release, or of the host's, into the archive. It comes from the host's mirror."""
     if archive.exists():
         return
-    release = platform.freedesktop_os_release().get("VERSION_CODENAME", "")
+    own_release = platform.freedesktop_os_release().get("VERSION_CODENAME", "")
     mirrors = output("apt-get", "indextargets", "--format", "$(REPO_URI)", "Origin: Debian",
-                     f"Codename: {release}").split()
+                     f"Codename: {own_release}").split()
     if not mirrors:
         raise SystemExit("apt knows no mirror of Debian. These tests need Debian on x86-64, after `apt-get update`.")
-    proxies = output("apt-config", "shell", "http_proxy", "Acquire::http::Proxy",
-                     "https_proxy", "Acquire::https::Proxy")
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch) / "root"
         # Its mounts end with the namespace, however it ends.
-        output("unshare", "--mount", "--pid", "--fork", "sh", "-c", f'set -a\n{proxies}\nexec "$@"', "sh",
-               "/usr/sbin/debootstrap", "--variant=minbase", release, root, mirrors[0])
+        output("unshare", "--mount", "--pid", "--fork", "env", *proxies(),
+               "/usr/sbin/debootstrap", "--variant=minbase", release or own_release, root, mirrors[0])
         output("tar", "-cf", f"{archive}.tmp", "-C", root, "--exclude=*.deb", "--exclude=./var/lib/apt/lists/*", ".")
     os.rename(f"{archive}.tmp", archive)
+
+
+def copy_source(source, folder):
+    """What git tracks, as it is in the working tree."""
+    for name in output("git", "-C", source, "ls-files").splitlines():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(source / name, folder / name)
 
 
 class Root:
@@ -54,6 +66,13 @@ class Root:
         enter = 'mount -t proc proc "$0/proc" && mount -t sysfs -o ro sysfs "$0/sys" && busybox ip link set lo up'
         return ["unshare", "--mount", "--net", "sh", "-c", f'{enter} && exec /usr/sbin/chroot "$0" "$@"', self.path,
                 "/usr/bin/env", "-i", *map("=".join, ENVIRONMENT.items())]
+
+    def online(self, script):
+        """Runs a script inside it that can reach the mirror. Gives its output and its messages."""
+        enter = 'mount -t proc proc "$0/proc" && mount -t sysfs -o ro sysfs "$0/sys"'
+        shutil.copy("/etc/resolv.conf", self / "etc")
+        return output("unshare", "--mount", "sh", "-c", f'{enter} && exec /usr/sbin/chroot "$0" "$@" 2>&1', self.path,
+                      "/usr/bin/env", "-i", *map("=".join, ENVIRONMENT.items()), *proxies(), "sh", "-ec", script)
 
     def write(self, name, text, mode=0o644):
         (self / name).parent.mkdir(parents=True, exist_ok=True)

@@ -41,12 +41,15 @@ def missing_from(paths):
     return [name for name in FILES if not any(path.removesuffix(".gz").endswith("/" + name) for path in paths)]
 
 
+def leaking_line():
+    return next(number for number, text in enumerate((SOURCE / "demo/shop.c").read_text().splitlines(), 1)
+                if "malloc(" in text)
+
+
 def names_the_leak(diagnosis):
     """Whether the likeliest finding is the line of the demo's shop that allocates what it loses."""
-    line = next(number for number, text in enumerate((SOURCE / "demo/shop.c").read_text().splitlines(), 1)
-                if "malloc(" in text)
     stack = diagnosis["findings"][0]["stack"] if diagnosis["findings"] else []
-    return ("render_receipt", line) in [(frame["function"], frame["line"]) for frame in stack]
+    return ("render_receipt", leaking_line()) in [(frame["function"], frame["line"]) for frame in stack]
 
 
 def check_that_it_names_a_leak(spawn, prefix, config, folder):
