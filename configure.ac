@@ -77,11 +77,14 @@ AC_CACHE_CHECK([for a clang that compiles for BPF], [memfloor_cv_bpf_cc], [
   done])
 BPF_CC=$memfloor_cv_bpf_cc
 bpf=yes
+cpu=$($CC -dumpmachine | cut -d- -f1)
+AM_CONDITIONAL([FOR_ARM64], [test "$cpu" = aarch64])
 AS_IF([test "$enable_bpf" = no], [bpf="no (disabled)"],
-      [! $CC -dumpmachine | grep -q '^x86_64'], [bpf="no (needs x86-64)"],
+      [test "$cpu" != x86_64 && test "$cpu" != aarch64], [bpf="no (needs x86-64 or arm64)"],
       [test "$BPF_CC" = no], [bpf="no (needs clang 12)"],
       [PKG_CHECK_MODULES([LIBBPF], [libbpf >= 0.3], [], [bpf="no (needs libbpf 0.3)"])
-       PKG_CHECK_MODULES([CAPSTONE], [capstone >= 4], [], [bpf="no (needs Capstone 4)"])])
+       AS_IF([test "$cpu" = x86_64],
+             [PKG_CHECK_MODULES([CAPSTONE], [capstone >= 4], [], [bpf="no (needs Capstone 4)"])])])
 AS_IF([test "$enable_bpf" = yes && test "$bpf" != yes], [AC_MSG_ERROR([--enable-bpf: $bpf])])
 AS_IF([test "$bpf" != yes],
       [LIMIT([BPF: $bpf. Leaks are found, forecast and traced to what holds them, but there are no probes to name the line \
@@ -90,9 +93,11 @@ that allocates, in a program or in the kernel, and a sample of many processes co
       [LIBBPF_CFLAGS="-I\$(top_srcdir)/compat/libbpf-0 $LIBBPF_CFLAGS"
        LIMIT([libbpf $($PKG_CONFIG --modversion libbpf) cannot read the types of a much newer kernel. Under one, probes work, but kernel \
 leaks get no stack, and a sample of many processes costs more.])])
-AS_IF([test "$bpf" = yes], [AC_DEFINE([HAVE_CAPSTONE], [1], [The sampler can decode x86-64 instructions.])])
+AS_IF([test "$bpf" = yes], [AC_DEFINE([HAVE_CAPSTONE], [1], [The sampler can decode instructions.])])
 AM_CONDITIONAL([WITH_BPF], [test "$bpf" = yes])
-AC_SUBST([BPF_CPPFLAGS], ["$LIBBPF_CFLAGS -idirafter /usr/include/$($CC -print-multiarch)"])
+# clang's BPF target knows nothing of the CPU, or of where a cross compiler keeps its headers.
+headers=$($CC -print-sysroot 2>/dev/null)/usr/include
+AC_SUBST([BPF_CPPFLAGS], ["$LIBBPF_CFLAGS -D__${cpu}__ -isystem $headers/$($CC -print-multiarch) -isystem $headers"])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR_FLAGS], [-Werror])])

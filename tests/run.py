@@ -15,6 +15,7 @@ from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree
 
+from arm64 import cross
 from guest import machine
 from packages import debian_root
 
@@ -106,12 +107,12 @@ def run_here(prefix, settings, path, scratch, timeout_s=FILE_TIMEOUT_S):
     return execute(prefix + command, {**os.environ, **settings, **reporting, **own}, timeout_s)
 
 
-def run_in_guest(build, settings, paths, scratch):
+def run_in_guest(build, kernel, userland, settings, paths, scratch):
     settings = {**settings, "PYTHONPATH": str(SOURCE / "tests/e2e"), "MEMFLOOR_TEST_GUEST": "1"}
     job = shlex.join(["env", *map("=".join, settings.items()), *pytest_command(paths, "/out")])
     folders = [SOURCE] if build.is_relative_to(SOURCE) else [SOURCE, build]
     options = "cgroups=v1" if paths[0].stem.endswith("_v1") else ""
-    command = machine.command(scratch, build / "guest-kernel", folders, job, options)
+    command = machine.command(scratch, kernel, folders, job, options, userland)
     _, console, cpu_seconds = execute(command, os.environ, EMULATED_TIMEOUT_S)
     status, log = (scratch / "out" / name for name in ("status", "log"))
     return (int(status.read_text()) if status.exists() else -1,
@@ -180,13 +181,24 @@ def choose(files, args):
 
 
 def guest_jobs(args, settings):
-    machine.fetch_kernel(args.build / "guest-kernel")
+    kernel = args.build / "guest-kernel"
+    machine.fetch_kernel(kernel)
     files = {path.stem: path for path in choose(SOURCE.glob("tests/guest/test_*.py"), args)}
     guests = [[files.pop(name) for name in names if name in files] for names in SHARED_GUESTS]
     guests += [[path] for path in files.values()]
-    jobs = [(" ".join(path.stem for path in paths), partial(run_in_guest, args.build, settings, paths))
+    jobs = [(" ".join(path.stem for path in paths), partial(run_in_guest, args.build, kernel, Path("/"), settings, paths))
             for paths in guests if paths]
     return jobs, max(4, os.cpu_count() or 1)
+
+
+def arm64_jobs(args, settings):
+    build, root, kernel = args.build / "arm64", args.build / "arm64-root", args.build / f"guest-kernel-{args.arm64}"
+    files = choose(SOURCE.glob("tests/arm64/test_*.py"), args)
+    settings = {**settings, "MEMFLOOR_TEST_BUILD": str(build)}
+    machine.fetch_kernel(kernel, args.arm64)
+    cross.build_all(build, root, files, {**settings, "PYTHONPATH": f"{SOURCE}/tests/e2e:{SOURCE}"})
+    run = partial(run_in_guest, build, kernel, root, settings)
+    return [(f"{path.stem} on {args.arm64}", partial(run, [path])) for path in files], os.cpu_count() or 1
 
 
 def package_jobs(args, settings):
@@ -215,12 +227,14 @@ def main():
     parser.add_argument("--except", dest="left_out", default="", help="words that it must not hold")
     parser.add_argument("--sanitized", action="store_true")
     parser.add_argument("--guest", action="store_true", help="run tests/guest instead")
+    parser.add_argument("--arm64", choices=["arm64", "arm64-16k"], help="run tests/arm64 instead, on this kernel")
     parser.add_argument("--packages", action="store_true", help="run tests/packages instead, as root")
     parser.add_argument("unit_tests", nargs="*")
     args = parser.parse_args()
     settings = {"MEMFLOOR_TEST_BUILD": str(args.build), "MEMFLOOR_TEST_SOURCE": str(SOURCE),
                 "MEMFLOOR_TEST_SANITIZED": "1" if args.sanitized else ""}
-    jobs, workers = (guest_jobs if args.guest else package_jobs if args.packages else local_jobs)(args, settings)
+    kind = guest_jobs if args.guest else arm64_jobs if args.arm64 else package_jobs if args.packages else local_jobs
+    jobs, workers = kind(args, settings)
     outcomes = run_all(jobs, workers)
     passed = sum(outcome.passed for outcome in outcomes)
     failed = sum(len(outcome.failures) for outcome in outcomes)

@@ -7,9 +7,10 @@
 
 /* As distances from the stack pointer. */
 struct epilogue {
-	int64_t return_address_at;
-	int64_t saved_at[REGISTER_COUNT]; /* -1 for a register that the function leaves alone */
+	int64_t frame_bytes;              /* up to the caller's stack pointer */
+	int64_t saved_at[REGISTER_COUNT]; /* -1 for a register that the function does not restore */
 };
 
-/* False if no return is near, or the stack pointer cannot be followed to it. */
+/* False if no return is near, or the stack pointer cannot be followed to it. The return address is that of
+ * REG_LINK. */
 bool epilogue_find(const struct module *module, uint64_t address, struct epilogue *out);

@@ -206,6 +206,13 @@ int64_t module_code_offset(const struct module *module, uint64_t address)
 	return -1;
 }
 
+size_t module_read_code(const struct module *module, uint64_t address, void *out, size_t length)
+{
+	int64_t offset = module_code_offset(module, address);
+	ssize_t read = offset < 0 ? -1 : pread(module->fd, out, length, offset);
+	return read < 0 ? 0 : (size_t)read;
+}
+
 const struct module *modules_find_path(const struct modules *modules, const char *path)
 {
 	for (size_t i = 0; i < modules->count; i++)

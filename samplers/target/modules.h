@@ -32,6 +32,8 @@ const struct module *modules_find(const struct modules *modules, uint64_t addres
 Elf *module_elf(const struct module *module);
 /* Where in the file the code at an address of the target lies, or -1. */
 int64_t module_code_offset(const struct module *module, uint64_t address);
+/* From the file. Gives how many bytes it read. */
+size_t module_read_code(const struct module *module, uint64_t address, void *out, size_t length);
 /* Hexadecimal, or NULL. The caller frees it. */
 char *module_build_id(Dwfl_Module *module);
 const struct module *modules_find_path(const struct modules *modules, const char *path);

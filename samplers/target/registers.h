@@ -1,4 +1,18 @@
-/* The registers of x86-64, as DWARF numbers them. */
+/* The registers of this CPU, as DWARF numbers them, and what its calls do with them. */
 #pragma once
 
+#ifdef __aarch64__
+
+enum { REG_LINK = 30, REG_SP, REG_IP, REGISTER_COUNT };
+enum { REG_RESULT = 0, REG_ARG1 = 0, REG_ARG2, REG_ARG3 };
+enum { CALL_PUSHES_BYTES = 0 };
+
+#else
+
 enum { REG_AX, REG_DX, REG_CX, REG_BX, REG_SI, REG_DI, REG_BP, REG_SP, REG_IP = 16, REGISTER_COUNT };
+enum { REG_RESULT = REG_AX, REG_ARG1 = REG_DI, REG_ARG2 = REG_SI, REG_ARG3 = REG_DX };
+/* No register holds the return address. DWARF gives it the number of the instruction pointer. */
+enum { REG_LINK = REG_IP };
+enum { CALL_PUSHES_BYTES = 8 };
+
+#endif

@@ -2,6 +2,7 @@
 
 #include "lib/base/alloc.h"
 #include "samplers/target/epilogue.h"
+#include "samplers/target/instruction.h"
 
 #include <errno.h>
 #include <string.h>
@@ -29,13 +30,16 @@ static bool read_word(Dwfl *dwfl, Dwarf_Addr address, Dwarf_Word *out, void *sta
 	if (offset >= copy->stack_bytes || copy->stack_bytes - offset < sizeof *out)
 		return false;
 	memcpy(out, (const char *)copy->stack + offset, sizeof *out);
+	/* libdw takes a signed return address as it is. Of the other words it needs only addresses. */
+	*out &= ((const struct stacks *)stacks)->address_mask;
 	return true;
 }
 
 static bool set_registers(Dwfl_Thread *thread, void *stacks)
 {
 	const struct thread_copy *copy = ((const struct stacks *)stacks)->current;
-	return dwfl_thread_state_registers(thread, 0, REGISTER_COUNT, copy->registers);
+	dwfl_thread_state_register_pc(thread, copy->registers[REG_IP]);
+	return dwfl_thread_state_registers(thread, 0, REG_IP, copy->registers);
 }
 
 int stacks_open(struct stacks *stacks, const struct modules *modules, struct error *err)
@@ -44,12 +48,12 @@ int stacks_open(struct stacks *stacks, const struct modules *modules, struct err
 		                                         .memory_read = read_word,
 		                                         .set_initial_registers = set_registers };
 	GElf_Ehdr header;
-	*stacks = (struct stacks){ .modules = modules };
+	*stacks = (struct stacks){ .modules = modules, .address_mask = instruction_address_mask() };
 	if (!modules->count)
 		return error_set(err, -ENOENT, "the program's files cannot be opened");
 	Elf *elf = module_elf(&modules->items[0]);
-	if (!gelf_getehdr(elf, &header) || header.e_machine != EM_X86_64 || gelf_getclass(elf) != ELFCLASS64)
-		return error_set(err, -ENOTSUP, "only x86-64 programs can be unwound");
+	if (!gelf_getehdr(elf, &header) || header.e_machine != ARCHITECTURE.elf_machine || gelf_getclass(elf) != ELFCLASS64)
+		return error_set(err, -ENOTSUP, "only %s programs can be unwound", ARCHITECTURE.name);
 	if (!dwfl_attach_state(modules->dwfl, elf, ONLY_THREAD, &callbacks, stacks))
 		return error_set(err, -EIO, "libdw: %s", dwfl_errmsg(-1));
 	return 0;
@@ -82,23 +86,24 @@ static bool table_covers(Dwarf_CFI *(*open_table)(Dwfl_Module *, Dwarf_Addr *), 
 static bool leave_function_without_table(struct stacks *stacks, struct thread_copy *copy)
 {
 	Dwfl *dwfl = stacks->modules->dwfl;
-	uint64_t address = copy->registers[REG_IP], top = copy->registers[REG_SP], caller;
+	uint64_t address = copy->registers[REG_IP], top = copy->registers[REG_SP];
 	const struct module *module = modules_find(stacks->modules, address);
 	struct epilogue epilogue;
 	if (!module || table_covers(dwfl_module_eh_cfi, module->dwfl, address) ||
 	    table_covers(dwfl_module_dwarf_cfi, module->dwfl, address) ||
-	    !epilogue_find(module, address, &epilogue) ||
-	    !read_word(dwfl, top + (uint64_t)epilogue.return_address_at, &caller, stacks) ||
-	    !modules_find(stacks->modules, caller))
+	    !epilogue_find(module, address, &epilogue) || (size_t)epilogue.frame_bytes > copy->stack_bytes)
 		return false;
+	struct thread_copy caller = *copy;
 	for (int i = 0; i < REGISTER_COUNT; i++)
 		if (epilogue.saved_at[i] >= 0)
-			read_word(dwfl, top + (uint64_t)epilogue.saved_at[i], &copy->registers[i], stacks);
-	size_t frame_bytes = (size_t)epilogue.return_address_at + sizeof caller;
-	copy->registers[REG_IP] = caller;
-	copy->registers[REG_SP] += frame_bytes;
-	copy->stack = (const char *)copy->stack + frame_bytes;
-	copy->stack_bytes -= frame_bytes;
+			read_word(dwfl, top + (uint64_t)epilogue.saved_at[i], &caller.registers[i], stacks);
+	caller.registers[REG_IP] = caller.registers[REG_LINK];
+	caller.registers[REG_SP] += (uint64_t)epilogue.frame_bytes;
+	caller.stack = (const char *)copy->stack + epilogue.frame_bytes;
+	caller.stack_bytes -= (size_t)epilogue.frame_bytes;
+	if (!modules_find(stacks->modules, caller.registers[REG_IP]))
+		return false;
+	*copy = caller;
 	return true;
 }
 
@@ -106,6 +111,7 @@ static void unwind(struct stacks *stacks, struct thread_copy copy, struct call_s
 {
 	uint64_t address = copy.return_address ? copy.return_address - 1 : copy.registers[REG_IP];
 	stacks->current = &copy;
+	copy.registers[REG_LINK] &= stacks->address_mask;
 	while (stack->depth < MAX_FRAMES_WITHOUT_TABLE && leave_function_without_table(stacks, &copy)) {
 		stack->addresses[stack->depth++] = address;
 		address = copy.registers[REG_IP] - 1;

@@ -26,9 +26,10 @@ struct stacks {
 	struct hash_table by_hash;
 	const struct modules *modules;
 	const struct thread_copy *current;
+	uint64_t address_mask;
 };
 
-/* -ENOTSUP unless the target is an x86-64 program. */
+/* -ENOTSUP unless the target is a program for this CPU. */
 int stacks_open(struct stacks *stacks, const struct modules *modules, struct error *err);
 /* Gives the stack's index in `items`. */
 uint32_t stacks_unwind(struct stacks *stacks, const struct thread_copy *copy);

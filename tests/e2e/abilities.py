@@ -12,7 +12,7 @@ import pytest
 from harness import BUILD
 
 SYS_PERF_EVENT_OPEN = {"x86_64": 298, "aarch64": 241}.get(platform.machine())
-SYS_BPF = 321
+SYS_BPF = {"x86_64": 321, "aarch64": 280}.get(platform.machine())
 KERNEL = tuple(map(int, re.findall(r"\d+", platform.release())[:2]))
 
 
@@ -37,7 +37,7 @@ def why_no_perf_events(pid=0, cpu=-1):
 
 
 def why_no_stacks():
-    return None if platform.machine() == "x86_64" else "this is no x86-64"
+    return None if SYS_BPF else "this is neither x86-64 nor arm64"
 
 
 def why_no_bpf(since):

@@ -1,9 +1,10 @@
-"""A QEMU guest with Debian's kernel. It sees the host's programs read-only, and has no network."""
+"""A QEMU guest with Debian's kernel. It borrows programs from the host, read-only, and has no network."""
 import lzma
-import re
+import os
 import shutil
 import subprocess
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 
 # In the order in which they load.
@@ -12,6 +13,27 @@ MODULES = ("virtio_ring virtio virtio_pci_modern_dev virtio_pci_legacy_dev virti
            "zsmalloc lz4_compress lz4hc_compress zram").split()
 MEMORY_MIB = 512
 DISK_MIB = 512
+
+SYSROOT = Path(__file__).resolve().parents[2] / "packaging/sysroot.sh"
+
+
+@dataclass(frozen=True)
+class Kernel:
+    architecture: str
+    package: str
+    emulator: str
+    options: str
+    release: str = ""  # of Debian; the host's if empty
+
+
+# With -icount the guest's clock follows its instructions, so a busy host cannot look like a stalled agent. On arm64 it
+# also lets the emulated PMU count them.
+ARM64 = "qemu-system-aarch64 -M virt -icount shift=0 -cpu max,pauth-impdef=on,sve=off,sme=off -smp 2"
+KERNELS = {
+    "amd64": Kernel("amd64", "linux-image-amd64", "qemu-system-x86_64 -icount shift=1 -cpu max,-la57", "console=ttyS0"),
+    "arm64": Kernel("arm64", "linux-image-arm64", ARM64, "console=ttyAMA0"),
+    "arm64-16k": Kernel("arm64", "linux-image-arm64-16k", ARM64, "console=ttyAMA0", "trixie"),
+}
 
 
 def decompress(image):
@@ -22,35 +44,31 @@ def decompress(image):
     return lzma.LZMADecompressor().decompress(payload) if payload.startswith(b"\xfd7zXZ") else image
 
 
-def fetch_kernel(folder):
-    """Unpacks Debian's kernel into the folder, without installing it."""
-    if (folder / "wanted").exists() and (folder / "wanted").read_text().split() == MODULES:
+def fetch_kernel(folder, name="amd64"):
+    """Unpacks one of Debian's kernels into the folder, without installing it."""
+    kernel, wanted = KERNELS[name], " ".join([name, *MODULES])
+    if (folder / "wanted").exists() and (folder / "wanted").read_text() == wanted:
         return
     shutil.rmtree(folder, ignore_errors=True)
-    depends = subprocess.run(["apt-cache", "depends", "linux-image-amd64"], capture_output=True, text=True).stdout
-    package = re.search(r"linux-image-\d\S+", depends)
-    if not package:
-        raise SystemExit("apt knows no linux-image-amd64. The guest needs Debian on x86-64, after `apt-get update`.")
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
         work = Path(scratch)
-        subprocess.run(["apt-get", "download", "-qq", "-o", "APT::Sandbox::User=root", package[0]], cwd=work,
-                       check=True)
-        subprocess.run(["dpkg", "-x", next(work.glob("*.deb")), work / "all"], check=True)
+        subprocess.run([SYSROOT, kernel.architecture, work / "all", kernel.package], check=True,
+                       env={**os.environ, "RELEASE": kernel.release})
         (work / "kept/modules").mkdir(parents=True)
-        (work / "kept/vmlinuz").write_bytes(decompress(next(work.glob("all/**/vmlinuz-*")).read_bytes()))
-        for number, name in enumerate(MODULES):
+        (work / "kept/vmlinuz").write_bytes(decompress(next(work.glob("all/boot/vmlinuz-*")).read_bytes()))
+        for number, module_name in enumerate(MODULES):
             # One that is missing is built in.
-            for module in work.glob(f"all/**/{name}.ko*"):
+            for module in work.glob(f"all/usr/lib/modules/**/{module_name}.ko*"):
                 shutil.copy(module, work / f"kept/modules/{number:02}-{module.name}")
-        (work / "kept/wanted").write_text(" ".join(MODULES))
+        (work / "kept/wanted").write_text(wanted)
         (work / "kept").rename(folder)
 
 
-def make_initramfs(work, kernel, init, files):
+def make_initramfs(work, kernel, init, files, userland=Path("/")):
     """`files` has the names and texts of what the script `init` reads."""
     root = work / "root"
     shutil.copytree(kernel / "modules", root / "modules")
-    shutil.copy(shutil.which("busybox"), root / "busybox")
+    shutil.copy(userland / "bin/busybox", root / "busybox")
     shutil.copy(init, root / "init")
     (root / "init").chmod(0o755)
     root.chmod(0o755)
@@ -64,23 +82,22 @@ def make_initramfs(work, kernel, init, files):
 
 def boot_words(work, kernel, memory_mib, options):
     """The command that boots work/initramfs with work/disk as /dev/vda. Its console is the first -serial added."""
-    # With -icount the guest's clock follows its instructions, so a busy host cannot look like a stalled agent.
-    return ["qemu-system-x86_64", "-accel", "tcg", "-icount", "shift=1", "-cpu", "max,-la57", "-m", memory_mib,
-            "-nodefaults", "-display", "none", "-no-reboot",
+    kind = KERNELS[(kernel / "wanted").read_text().split()[0]]
+    return [*kind.emulator.split(), "-accel", "tcg", "-m", memory_mib, "-nodefaults", "-display", "none", "-no-reboot",
             "-kernel", kernel / "vmlinuz", "-initrd", work / "initramfs",
-            "-append", f"console=ttyS0 loglevel=1 panic=-1 mitigations=off cryptomgr.notests {options}",
+            "-append", f"{kind.options} loglevel=1 panic=-1 mitigations=off cryptomgr.notests {options}",
             "-drive", f"file={work}/disk,format=raw,if=virtio,cache=unsafe"]
 
 
-def command(work, kernel, folders, job, options=""):
+def command(work, kernel, folders, job, options="", userland=Path("/")):
     """Prepares a guest that runs the shell script `job`, and gives the command that boots it.
 
     The guest's /out is work/out, where it leaves `log` and `status`. /tmp is an ext4 disk, and /dev/vdb is swap space
-    that is as slow as a network disk.
+    that is as slow as a network disk. Its /usr and /etc are those of `userland`.
     """
-    shares = [Path("/usr"), Path("/etc"), *folders]
+    shares = {"/usr": userland / "usr", "/etc": userland / "etc", **{folder: folder for folder in folders}}
     mounts = "".join(f"share{number} {path}\n" for number, path in enumerate(shares))
-    make_initramfs(work, kernel, Path(__file__).with_name("init.sh"), {"shares": mounts, "job.sh": job})
+    make_initramfs(work, kernel, Path(__file__).with_name("init.sh"), {"shares": mounts, "job.sh": job}, userland)
     (work / "out").mkdir()
     for name in "disk", "swap":
         with open(work / name, "wb") as image:
@@ -90,7 +107,7 @@ def command(work, kernel, folders, job, options=""):
     words = [*boot_words(work, kernel, MEMORY_MIB, f"acpi=noirq {options}"), "-serial", "stdio",
              "-drive", f"file={work}/swap,format=raw,if=virtio,cache=unsafe,throttling.iops-total=1500",
              "-virtfs", f"local,path={work}/out,mount_tag=out,security_model=none"]
-    for number, path in enumerate(shares):
+    for number, path in enumerate(shares.values()):
         words += ["-virtfs",
                   f"local,path={path},mount_tag=share{number},security_model=none,readonly=on,multidevs=remap"]
     return [str(word) for word in words]

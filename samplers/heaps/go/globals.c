@@ -66,7 +66,7 @@ static const struct variable *symbol_at(struct go_heap *heap, uint64_t address)
 	return symbol && !strstr(symbol->symbol, "..stmp") ? symbol : NULL;
 }
 
-static void add_user(struct go_heap *heap, uint64_t address, uint64_t code)
+__attribute__((unused)) static void add_user(struct go_heap *heap, uint64_t address, uint64_t code)
 {
 	uint32_t index;
 	if (address % GO_WORD || !is_global(heap, address) || heap->variables.count >= MAX_VARIABLES)

@@ -23,11 +23,18 @@ enum {
 	RING_GROWTH = 4
 };
 
+#ifdef __aarch64__
+/* perf numbers them as DWARF does. */
+#define SAMPLED_REGISTERS ((UINT64_C(1) << REGISTER_COUNT) - 1)
+#define DWARF_NUMBER(place) (place)
+#else
 /* perf's registers of x86-64 without the flags and segments, and the DWARF number of each. */
 #define SAMPLED_REGISTERS UINT64_C(0xff01ff)
 static const uint8_t REGISTER_ORDER[REGISTER_COUNT] = { REG_AX, REG_BX, REG_CX, REG_DX, REG_SI, REG_DI,
 	                                                REG_BP, REG_SP, REG_IP, 8,      9,      10,
 	                                                11,     12,     13,     14,     15 };
+#define DWARF_NUMBER(place) REGISTER_ORDER[place]
+#endif
 
 struct fault_record {
 	struct perf_event_header header;
@@ -250,7 +257,7 @@ void fault_events_drain(struct fault_events *events, pid_t pid, fault_taker *tak
 			struct thread_copy copy = { .stack = sample.stack,
 				                    .stack_bytes = MIN(sample.stack_bytes, STACK_BYTES) };
 			for (int i = 0; i < REGISTER_COUNT; i++)
-				copy.registers[REGISTER_ORDER[i]] = sample.registers[i];
+				copy.registers[DWARF_NUMBER(i)] = sample.registers[i];
 			if ((pid_t)sample.pid == pid)
 				take(context, sample.address, &copy);
 		}

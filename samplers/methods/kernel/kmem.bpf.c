@@ -6,6 +6,7 @@
 #include <linux/bpf.h>
 
 #include <bpf/bpf_helpers.h>
+#include <bpf/bpf_tracing.h>
 
 enum {
 	SOURCE_BITS = 10,
@@ -167,9 +168,9 @@ SEC("kprobe")
 int on_free_by_rcu(struct pt_regs *registers)
 {
 	struct kmem_state *shared = count_events(EVENTS_PER_KPROBE);
+	__u64 head = PT_REGS_PARM1(registers), object = PT_REGS_PARM2(registers);
 	if (shared)
-		forget(shared,
-		       registers->rsi < LOWEST_ADDRESS ? registers->rdi - registers->rsi : registers->rsi);
+		forget(shared, object < LOWEST_ADDRESS ? head - object : object);
 	return 0;
 }
 
@@ -177,8 +178,8 @@ int on_free_by_rcu(struct pt_regs *registers)
 SEC("kprobe")
 int on_free_in_bulk(struct pt_regs *registers)
 {
-	__u64 count = registers->rsi < MOST_IN_BULK ? registers->rsi : MOST_IN_BULK;
-	const __u64 *objects = (const __u64 *)registers->rdx;
+	__u64 count = PT_REGS_PARM2(registers) < MOST_IN_BULK ? PT_REGS_PARM2(registers) : MOST_IN_BULK;
+	const __u64 *objects = (const __u64 *)PT_REGS_PARM3(registers);
 	struct kmem_state *shared = count_events(EVENTS_PER_KPROBE + count / 2);
 	for (__u64 i = 0; shared && i < MOST_IN_BULK && i < count; i++) {
 		__u64 address;

@@ -2,11 +2,11 @@
 
 #include "lib/base/alloc.h"
 #include "samplers/methods/probes/placement.h"
+#include "samplers/target/instruction.h"
 #include "samplers/target/memory.h"
 
+#include <string.h>
 #include <unistd.h>
-
-enum { CALL_BYTES = 7, BREAKPOINT = 0xcc };
 
 struct excerpt {
 	int file_fd;
@@ -29,8 +29,10 @@ static bool read_excerpt(const struct code *code, uint64_t address, size_t wante
 	out->offset = (uint64_t)offset;
 	out->length = (size_t)length;
 	out->resident_length = memory_read(code->target, address, running, out->length);
-	for (size_t i = 0; i < out->resident_length; i++)
-		if (running[i] != out->bytes[i] && running[i] != BREAKPOINT)
+	size_t unit = ARCHITECTURE.breakpoint_bytes;
+	for (size_t i = 0; i + unit <= out->resident_length; i += unit)
+		if (memcmp(running + i, out->bytes + i, unit) != 0 &&
+		    memcmp(running + i, ARCHITECTURE.breakpoint, unit) != 0)
 			return false;
 	/* Only code that was changed goes to swap. */
 	return out->resident_length == out->length ||
@@ -75,22 +77,18 @@ struct probe_list code_probe_entries(const struct code *code, const struct alloc
 }
 
 /* The return address comes from the target's stack. It is trusted to start an instruction only if a call
- * that has just run ends there: a direct one, or one through a register or memory. */
+ * that has just run ends there. */
 static bool follows_call(const struct code *code, uint64_t address)
 {
 	struct excerpt before;
-	if (!read_excerpt(code, address - CALL_BYTES, CALL_BYTES, &before) ||
-	    before.resident_length < CALL_BYTES)
-		return false;
-	for (size_t i = 0; i + 1 < CALL_BYTES; i++)
-		if (before.bytes[i] == 0xff && (before.bytes[i + 1] >> 3 & 7) == 2)
-			return true;
-	return before.bytes[CALL_BYTES - 5] == 0xe8;
+	size_t bytes = ARCHITECTURE.longest_call_bytes;
+	return address % ARCHITECTURE.breakpoint_bytes == 0 && read_excerpt(code, address - bytes, bytes, &before) &&
+	       before.resident_length == bytes && instruction_ends_with_call(before.bytes);
 }
 
 bool code_probe_return_site(const struct code *code, uint64_t return_address, bool early, struct probe *out)
 {
-	static const uint8_t result[2] = { REG_AX, REG_AX };
+	static const uint8_t result[2] = { REG_RESULT, REG_RESULT };
 	if (!follows_call(code, return_address) ||
 	    !place(code, return_address, result, early ? PLACE_EARLY : 0, out))
 		return false;

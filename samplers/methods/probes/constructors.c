@@ -73,6 +73,6 @@ void constructors_find(struct allocators *allocators, const struct modules *modu
 				                             i < BLANK_CONSTRUCTORS ? ROLE_CONSTRUCT_BLANK
 				                                                    : ROLE_CONSTRUCT,
 				                             SOURCE_OTHER_ALLOCATOR,
-				                             { REG_DI, REG_DI } };
+				                             { REG_ARG1, REG_ARG1 } };
 	}
 }

@@ -1,5 +1,4 @@
-/* Chooses the instruction for a probe. The kernel emulates a push, a branch or a call, but single-steps
- * anything else at ten times the cost, so a probe moves forward to the first of those if it safely can. */
+/* Chooses the instruction for a probe. The kernel emulates branches and a few others, but single-steps the rest, so a probe moves forward to the first of those if it safely can. */
 #pragma once
 
 #include <stdbool.h>
@@ -25,7 +24,7 @@ struct placement {
 	bool stepped;
 };
 
-/* `code` is x86-64, and `registers` hold the values of interest at its start. Every path from the start
+/* `registers` hold the values of interest at the start of the code. Every path from the start
  * passes the chosen instruction. False if no probe can go there. */
 bool placement_choose(const uint8_t *code, size_t length, const uint8_t registers[2], unsigned rules,
                       struct placement *out);

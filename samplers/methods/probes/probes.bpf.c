@@ -6,6 +6,7 @@
 #include <linux/bpf.h>
 
 #include <bpf/bpf_helpers.h>
+#include <bpf/bpf_tracing.h>
 
 enum { THREAD_SLOTS = 4096, MAX_ERRNO = 4095 };
 
@@ -60,6 +61,27 @@ static __always_inline int constructs(union probe_cookie call)
 	return call.role == ROLE_CONSTRUCT || call.role == ROLE_CONSTRUCT_BLANK;
 }
 
+#ifdef __aarch64__
+
+/* A function saves its return address somewhere in its own frame. */
+enum { RETURN_ADDRESS_PLACES = 32 };
+
+static __always_inline void copy_registers(__u64 *out, const struct pt_regs *in)
+{
+#pragma unroll
+	for (int i = 0; i < REGISTER_COUNT; i++)
+		out[i] = ((const volatile __u64 *)in)[i];
+}
+
+static __always_inline __u64 return_address_at(const struct pt_regs *registers, __u64 entry_sp)
+{
+	return ((const struct user_pt_regs *)registers)->regs[REG_LINK];
+}
+
+#else
+
+enum { RETURN_ADDRESS_PLACES = 1 };
+
 static __always_inline void copy_registers(__u64 *out, const struct pt_regs *in)
 {
 	out[0] = in->rax, out[1] = in->rdx, out[2] = in->rcx, out[3] = in->rbx;
@@ -68,6 +90,13 @@ static __always_inline void copy_registers(__u64 *out, const struct pt_regs *in)
 	out[12] = in->r12, out[13] = in->r13, out[14] = in->r14, out[15] = in->r15;
 	out[REG_IP] = in->rip;
 }
+
+static __always_inline __u64 return_address_at(const struct pt_regs *registers, __u64 entry_sp)
+{
+	return read_word(entry_sp);
+}
+
+#endif
 
 static __always_inline void mark_freed(struct probe_state *shared, __u64 address)
 {
@@ -87,7 +116,7 @@ static __always_inline void count_eviction(struct probe_state *shared, __u64 ret
 	evictor->frees += evictor->return_address == return_address ? 1 : -1;
 }
 
-static __always_inline void on_free(struct probe_state *shared, struct thread *thread, __u64 sp,
+static __always_inline void on_free(struct probe_state *shared, struct thread *thread, __u64 caller,
                                     __u64 address)
 {
 	struct newborn *slot = &shared->nursery[scatter(address) % NURSERY_SLOTS];
@@ -107,7 +136,7 @@ static __always_inline void on_free(struct probe_state *shared, struct thread *t
 		return;
 	thread->old_block_freed = address;
 	if (shared->recording)
-		count_eviction(shared, read_word(sp));
+		count_eviction(shared, caller);
 }
 
 /* A failed read costs a kernel fault, so the page that ended the thread's last copy is not tried again. */
@@ -156,7 +185,7 @@ static __always_inline void record(struct probe_state *shared, struct probe_coun
 	shared->site_births[site]++;
 	copy_registers(stack->registers, registers);
 	stack->return_address = thread->return_address;
-	copy_stack(stack, thread, registers->rsp);
+	copy_stack(stack, thread, PT_REGS_SP(registers));
 	slot->bytes = thread->bytes;
 	slot->object.is_object = constructs(thread->call);
 	slot->object.is_complete = thread->call.role == ROLE_CONSTRUCT;
@@ -188,8 +217,13 @@ static __always_inline void on_return(struct probe_state *shared, struct probe_c
  * counts as open only while it is recent and its return address is still on the stack. */
 static __always_inline int is_nested(const struct probe_state *shared, const struct thread *thread, __u64 sp)
 {
-	return thread->burst == shared->burst && shared->round - thread->round <= 1 &&
-	       sp < thread->entry_sp && read_word(thread->entry_sp) == thread->return_address;
+	if (thread->burst != shared->burst || shared->round - thread->round > 1 || sp >= thread->entry_sp)
+		return 0;
+	__u64 place = thread->entry_sp + CALL_PUSHES_BYTES - sizeof place;
+	for (int i = 0; i < RETURN_ADDRESS_PLACES && place >= sp; i++, place -= sizeof place)
+		if ((read_word(place) & shared->address_mask) == thread->return_address)
+			return 1;
+	return 0;
 }
 
 static __always_inline void report_return_site(struct probe_state *shared, __u64 address)
@@ -204,18 +238,18 @@ static __always_inline void report_return_site(struct probe_state *shared, __u64
 /* Where one of the allocator's functions calls another, the inner call is the one that is followed.
  * Not so in musl, whose aligned_alloc returns an address within the block that malloc gave it. */
 static __always_inline void on_entry(struct probe_state *shared, struct thread *thread,
-                                     union probe_cookie call, __u64 sp, __u64 first, __u64 second)
+                                     union probe_cookie call, __u64 sp, __u64 caller, __u64 first, __u64 second)
 {
 	if ((call.source == SOURCE_KERNEL || call.source == SOURCE_MUSL) && is_nested(shared, thread, sp))
 		return;
 	if (call.role == ROLE_REALLOCATE)
-		on_free(shared, thread, sp, first);
+		on_free(shared, thread, caller, first);
 	thread->last_freed = 0;
 	thread->burst = shared->burst;
 	thread->round = shared->round;
 	thread->call = call;
 	thread->entry_sp = sp;
-	thread->return_address = read_word(sp);
+	thread->return_address = caller;
 	thread->result_at = first;
 	thread->bytes = call.role == ROLE_ALLOCATE         ? first
 	                : constructs(call)                 ? sizeof(__u64)
@@ -227,7 +261,7 @@ static __always_inline void on_entry(struct probe_state *shared, struct thread *
 static __always_inline int ends_call(const struct probe_state *shared, const struct thread *thread,
                                      __u64 return_address, __u64 sp)
 {
-	return thread->burst == shared->burst && sp == thread->entry_sp + sizeof(__u64) &&
+	return thread->burst == shared->burst && sp == thread->entry_sp + CALL_PUSHES_BYTES &&
 	       return_address == thread->return_address;
 }
 
@@ -245,12 +279,13 @@ int on_probe(struct pt_regs *registers)
 	counters->emulated += !probe.stepped;
 	struct probe_hits *hits = &shared->hits[probe.index % MAX_PROBES];
 	hits->all++;
-	__u64 sp = registers->rsp + probe.pushed_bytes;
-	if (constructs(probe) && read_word(sp) - shared->runtime_start < shared->runtime_bytes)
+	__u64 sp = PT_REGS_SP(registers) + probe.pushed_bytes;
+	__u64 caller = probe.role == ROLE_RETURN_SITE ? PT_REGS_IP(registers) - probe.distance : return_address_at(registers, sp) & shared->address_mask;
+	if (constructs(probe) && caller - shared->runtime_start < shared->runtime_bytes)
 		return 0;
 	/* Also while the probes are put in and taken out, since a rare caller has few chances. */
 	if (probe.role < ROLE_FREE)
-		report_return_site(shared, read_word(sp));
+		report_return_site(shared, caller);
 	if (!shared->burst)
 		return 0;
 	if (thread->id != id)
@@ -260,10 +295,10 @@ int on_probe(struct pt_regs *registers)
 	copy_registers(values, registers);
 	__u64 first = values[probe.registers[0] % REG_IP], second = values[probe.registers[1] % REG_IP];
 	if (probe.role == ROLE_FREE) {
-		on_free(shared, thread, sp, first);
+		on_free(shared, thread, caller, first);
 	} else if (probe.role != ROLE_RETURN_SITE) {
-		on_entry(shared, thread, probe, sp, first, second);
-	} else if (ends_call(shared, thread, registers->rip - probe.distance, sp)) {
+		on_entry(shared, thread, probe, sp, caller, first, second);
+	} else if (ends_call(shared, thread, caller, sp)) {
 		hits->returns++;
 		on_return(shared, counters, thread, registers, first);
 	}

@@ -1,6 +1,7 @@
 #include "samplers/methods/probes/program.h"
 
 #include "lib/base/embed.h"
+#include "samplers/target/instruction.h"
 
 #include <bpf/libbpf.h>
 #include <errno.h>
@@ -34,7 +35,10 @@ static int load(struct program *program)
 	program->watched_fd = bpf_object__find_map_fd_by_name(program->object, "watched");
 	program->state = share(program, "state", sizeof *program->state, PROT_READ | PROT_WRITE);
 	program->stacks = share(program, "stacks", STACKS_BYTES, PROT_READ);
-	return program->state && program->stacks ? 0 : -ENOMEM;
+	if (!program->state || !program->stacks)
+		return -ENOMEM;
+	program->state->address_mask = instruction_address_mask();
+	return 0;
 }
 
 int program_load(struct program *program, bool multi, struct error *err)

@@ -14,6 +14,15 @@
 enum { CALLS = 40, ROUNDS = 5 };
 
 /* Each gives its argument back. They differ in their first instruction, and in the probes that they get. */
+#ifdef __aarch64__
+__asm__(".pushsection .text\n.balign 4\n"
+        "trial_emulated: adr x1, .; ret\n"
+        "trial_stepped: mov x1, x0; ret\n"
+        "trial_allocate: adr x1, .; ret\n"
+        "trial_caller: mov x2, x30; bl trial_allocate\n"
+        "trial_return_site: adr x1, .; mov x30, x2; ret\n"
+        ".popsection");
+#else
 __asm__(".pushsection .text\n"
         "trial_emulated: push %rdi; pop %rax; ret\n"
         "trial_stepped: mov %rdi, %rax; ret\n"
@@ -21,6 +30,7 @@ __asm__(".pushsection .text\n"
         "trial_caller: call trial_allocate\n"
         "trial_return_site: push %rax; pop %rax; ret\n"
         ".popsection");
+#endif
 typedef uintptr_t trial_function(uintptr_t);
 __attribute__((visibility("hidden"))) trial_function trial_emulated, trial_stepped, trial_allocate,
 	trial_caller, trial_return_site;
@@ -40,7 +50,7 @@ static struct probe probe_on(int self_fd, trial_function *function, enum probe_r
 {
 	struct probe probe = { (uintptr_t)function, .file_fd = self_fd };
 	probe.cookie.role = role;
-	probe.cookie.registers[0] = role == ROLE_RETURN_SITE ? REG_AX : REG_DI;
+	probe.cookie.registers[0] = role == ROLE_RETURN_SITE ? REG_RESULT : REG_ARG1;
 	dl_iterate_phdr(to_file_offset, &probe.offset);
 	return probe;
 }

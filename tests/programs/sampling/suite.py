@@ -104,8 +104,11 @@ CASES = {case.name: case for case in LEAKING + HEALTHY}
 def build(program: str, directory: Path) -> Path:
     """Compiles with fixed flags, whatever memfloor itself was built with."""
     compiler, *arguments = RECIPES[program]
-    directory.mkdir(parents=True, exist_ok=True)
     output = directory / program
+    # A guest has no compiler, and is lent what the host built.
+    if "MEMFLOOR_TEST_GUEST" in ENVIRONMENT:
+        return output
+    directory.mkdir(parents=True, exist_ok=True)
     if not shutil.which(compiler):
         raise Unavailable(f"{compiler} is not installed")
     with open(directory / f"{program}.lock", "w") as lock:
