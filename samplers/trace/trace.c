@@ -27,6 +27,8 @@ enum {
 	MAX_REFERENCES = 1 << 28, /* for a hostile heap, whose collections may overlap */
 };
 
+static const double LEAST_CACHE_LIFE_S = 0.001;
+
 /* The most exact way to an object goes first. A long list comes last, as it may use up all the room. */
 enum stage { STAGE_EXACT, STAGE_LAST_RESORT, STAGE_SAMPLED, STAGE_KEYED, STAGE_LONG_LIST, STAGES };
 
@@ -43,7 +45,9 @@ struct walk {
 	struct trace *trace;
 	unsigned detail;
 	struct hash_table seen;
-	size_t next; /* the first object that has not been read */
+	size_t next;       /* the first object that has not been read */
+	size_t first_late; /* the first that was claimed since the cache was emptied */
+	double emptied_s;
 	struct leads {
 		struct lead *items;
 		size_t count, capacity, next;
@@ -316,9 +320,24 @@ static void search(struct walk *walk, uint32_t from)
 			      (struct lead){ found.items[i], from, 1, collection.fan });
 }
 
+/* A copy of a page may be older than a reference into it, and so lack the object. If that is the newest
+ * member of a linked list, all the rest would be missed. A walk in breadth gets by with few renewals. */
+static void renew_cache(struct walk *walk, uint32_t index)
+{
+	if (index < walk->first_late)
+		return;
+	double now_s = clock_seconds(CLOCK_MONOTONIC);
+	if (now_s - walk->emptied_s < LEAST_CACHE_LIFE_S)
+		return;
+	page_cache_clear(&walk->trace->cache);
+	walk->first_late = walk->trace->count;
+	walk->emptied_s = now_s;
+}
+
 static void visit(struct walk *walk, uint32_t index)
 {
 	struct trace *trace = walk->trace;
+	renew_cache(walk, index);
 	struct traced *traced = &trace->items[index];
 	struct managed_object object = { traced->address, traced->role,
 		                         .wanted_entries = (uint32_t)wanted_entries(walk, index),

@@ -4,6 +4,7 @@
 #include "samplers/trace/wording.h"
 #include "tests/unit/unit.h"
 
+#include <fcntl.h>
 #include <math.h>
 
 enum type { OBJECT, LIST, ORDER, TIMER, TEXT, SLAB };
@@ -368,6 +369,53 @@ static void a_rise_is_garbage_only_while_nothing_else_grows_and_it_is_bounded(vo
 	assert_false(growing_is_garbage(&heap.traces, 1e5, false));
 }
 
+/* A list in the test's own memory. Its head and its members are on different pages. */
+enum { MEMBERS = 100 };
+static struct {
+	uint64_t head, gap[1 << 13], members[MEMBERS];
+} live;
+
+static void live_roots(void *state, managed_visitor *visit, void *context)
+{
+	visit(context, &(struct managed_reference){ (uintptr_t)&live.members[0] });
+	visit(context, &(struct managed_reference){ (uintptr_t)&live.head });
+}
+
+static bool live_inspect(void *state, struct managed_object *object)
+{
+	return true;
+}
+
+/* The program makes the list while the trace is off the CPU, just after it has copied the members' page. */
+static void live_references(void *state, const struct managed_object *object, managed_visitor *visit,
+                            void *context)
+{
+	struct managed_reference next = { 0 };
+	assert_true(page_cache_read(&heap.trace.cache, object->address, &next.address, sizeof next.address));
+	visit(context, &next);
+	if (live.head)
+		return;
+	for (size_t i = 1; i < MEMBERS; i++)
+		live.members[i] = (uintptr_t)&live.members[i - 1];
+	live.head = (uintptr_t)&live.members[MEMBERS - 1];
+	usleep(2000);
+}
+
+static void a_list_is_not_read_from_a_copy_that_is_older_than_its_head(void **state)
+{
+	static const struct object_model model = {
+		.begin = begin, live_roots, live_inspect, live_references
+	};
+	struct target_process self = { .thread = getpid(),
+		                       .pagemap_fd = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC),
+		                       .memory_fd = open("/proc/self/mem", O_RDONLY | O_CLOEXEC) };
+	memset(&live, 0, sizeof live);
+	heap.trace = (struct trace){ &model, NULL, { &self } };
+	assert_int_equal(trace_run(&heap.trace, FULL_DETAIL, &(struct error){ 0 }), 0);
+	assert_int_equal(heap.trace.count, 1 + MEMBERS);
+	close(self.pagemap_fd), close(self.memory_fd);
+}
+
 static void live_objects_that_creep_up_leave_no_excuse(void **state)
 {
 	uint64_t modules = variable("modules", LIST);
@@ -392,6 +440,7 @@ int main(void)
 		TEST(what_a_member_holds_twice_or_shares_with_the_next_counts_once),
 		TEST(a_linked_list_is_one_step),
 		TEST(a_list_that_is_too_long_to_follow_hides_no_other_leak),
+		TEST(a_list_is_not_read_from_a_copy_that_is_older_than_its_head),
 		TEST(entries_that_point_to_each_other_count_once),
 		TEST(what_entries_share_counts_once),
 		TEST(a_path_starts_at_the_nearest_variable),

@@ -168,13 +168,17 @@ static void put_deque(struct sink *sink, uint64_t deque)
 	struct python *python = sink->python;
 	uint64_t left = python_word(python, deque + OB_SIZE),
 		 block = python_word(python, deque + DEQUE_FIRST_BLOCK);
+	uint32_t stamp = page_cache_stamp(python->cache, deque + DEQUE_FIRST_BLOCK);
 	for (uint64_t first = python_word(python, deque + DEQUE_FIRST_INDEX);
 	     left && first < DEQUE_BLOCK_ITEMS && python_may_point(block) && python_spend(python, PAGE_BYTES);
 	     first = 0) {
 		uint64_t count = MIN(left, DEQUE_BLOCK_ITEMS - first);
+		uint64_t link = block + (uint64_t)(DEQUE_BLOCK_ITEMS + 1) * WORD;
 		put_items(sink, block + (first + 1) * WORD, count);
 		left -= count;
-		block = python_word(python, block + (uint64_t)(DEQUE_BLOCK_ITEMS + 1) * WORD);
+		/* The block may be newer than the copy of its page, as after appendleft. */
+		page_cache_forget_before(python->cache, link, stamp);
+		block = python_word(python, link);
 	}
 }
 

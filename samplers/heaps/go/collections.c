@@ -80,9 +80,11 @@ uint64_t go_list_bytes(struct go_heap *heap, uint64_t address)
 void go_emit_list(struct go_heap *heap, uint64_t address)
 {
 	uint64_t length = go_word(heap, address + LIST_LENGTH), at = go_word(heap, address);
+	uint32_t stamp = page_cache_stamp(heap->cache, address);
 	struct go_element element;
-	for (uint64_t i = 0; i < MIN(length, MAX_LIST_LENGTH) && at != address &&
-	                     go_read(heap, at, &element, sizeof element) && element.list == address;
+	for (uint64_t i = 0;
+	     i < MIN(length, MAX_LIST_LENGTH) && at != address &&
+	     go_read_since(heap, stamp, at, &element, sizeof element) && element.list == address;
 	     i++, at = element.next) {
 		go_start_entry(heap, i);
 		go_emit_any(heap, at + ELEMENT_VALUE);

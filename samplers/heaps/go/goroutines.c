@@ -21,7 +21,7 @@ enum { RUNNABLE = 1, RUNNING, IN_SYSTEM_CALL, WAITING, DEAD = 6, DEAD_EXTRA = 11
 enum { LEAST_RECORD_BYTES = 320, MOST_RECORD_BYTES = 768, LEAST_WAITER_BYTES = 88, MOST_WAITER_BYTES = 112 };
 enum { MAX_GOROUTINES = 1 << 22, MAX_STACK_BYTES = 1 << 30, MANY = 16, TELLING_FRAMES = 24 };
 
-enum { DEFERRED_FUNCTION = 24 }; /* in runtime._defer */
+enum { DEFERRED_FUNCTION = 24, DEFERRED_BYTES = 48 }; /* in runtime._defer */
 
 struct go_goroutine {
 	uint64_t address, statement;
@@ -180,15 +180,18 @@ void go_emit_stack(struct go_heap *heap, uint64_t goroutine, bool names_locals)
 uint64_t go_walk_deferred(struct go_heap *heap, uint64_t list, bool emits)
 {
 	uint64_t bytes = 0, count = 0, record = go_word(heap, list);
+	uint64_t words[DEFERRED_BYTES / GO_WORD];
+	uint32_t stamp = page_cache_stamp(heap->cache, list);
 	struct go_block block;
-	for (size_t i = 0; record && i < MAX_GOROUTINES;
-	     i++, record = go_word(heap, record + heap->image.version.goroutine.next_deferred)) {
+	for (size_t i = 0;
+	     record && i < MAX_GOROUTINES && go_read_since(heap, stamp, record, words, sizeof words);
+	     i++, record = words[heap->image.version.goroutine.next_deferred / GO_WORD]) {
 		if (!go_block_at(heap, record, &block))
 			continue;
 		bytes += block.bytes;
 		if (emits) {
 			go_start_entry(heap, count++);
-			go_emit(heap, (struct go_view){ go_word(heap, record + DEFERRED_FUNCTION) });
+			go_emit(heap, (struct go_view){ words[DEFERRED_FUNCTION / GO_WORD] });
 		}
 	}
 	return bytes;

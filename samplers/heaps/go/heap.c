@@ -25,6 +25,13 @@ uint64_t go_word(struct go_heap *heap, uint64_t address)
 	return go_read(heap, address, &word, sizeof word) ? word : 0;
 }
 
+bool go_read_since(struct go_heap *heap, uint32_t stamp, uint64_t address, void *out, size_t length)
+{
+	page_cache_forget_before(heap->cache, address, stamp);
+	page_cache_forget_before(heap->cache, address + length - 1, stamp);
+	return go_read(heap, address, out, length);
+}
+
 bool go_skip_absent(struct go_heap *heap, uint64_t *address, uint64_t end)
 {
 	char byte;

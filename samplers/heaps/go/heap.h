@@ -122,6 +122,8 @@ static inline uint64_t go_name(enum go_name_kind kind, uint64_t index, uint64_t 
 bool go_read(struct go_heap *heap, uint64_t address, void *out, size_t length);
 /* 0 if it cannot be read. */
 uint64_t go_word(struct go_heap *heap, uint64_t address);
+/* For what a list's head leads to: a copy from before the head's stamp may lack its newest members. */
+bool go_read_since(struct go_heap *heap, uint32_t stamp, uint64_t address, void *out, size_t length);
 /* Whether any of the page is resident. If not, moves the address to the next that is, or to `end`. */
 bool go_skip_absent(struct go_heap *heap, uint64_t *address, uint64_t end);
 
