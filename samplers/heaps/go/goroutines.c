@@ -21,7 +21,14 @@ enum { RUNNABLE = 1, RUNNING, IN_SYSTEM_CALL, WAITING, DEAD = 6, DEAD_EXTRA = 11
 enum { LEAST_RECORD_BYTES = 320, MOST_RECORD_BYTES = 768, LEAST_WAITER_BYTES = 88, MOST_WAITER_BYTES = 112 };
 enum { MAX_GOROUTINES = 1 << 22, MAX_STACK_BYTES = 1 << 30, MANY = 16, TELLING_FRAMES = 24 };
 
-enum { DEFERRED_FUNCTION = 24, DEFERRED_BYTES = 48 }; /* in runtime._defer */
+/* In runtime._defer */
+enum {
+	DEFERRED_STACK = 8,
+	DEFERRED_CODE = 16,
+	DEFERRED_FUNCTION = 24,
+	DEFERRED_BYTES = 48,
+	MOST_DEFERRED_BYTES = 80
+};
 
 struct go_goroutine {
 	uint64_t address, statement;
@@ -197,6 +204,13 @@ uint64_t go_walk_deferred(struct go_heap *heap, uint64_t list, bool emits)
 	return bytes;
 }
 
+/* A dead word that points to one would take all the earlier calls from their goroutine. */
+static bool is_deferred_call(struct go_heap *heap, uint64_t record)
+{
+	return go_range_holds(heap->image.code, go_word(heap, record + DEFERRED_CODE)) &&
+	       go_is_in_stack(heap, go_word(heap, record + DEFERRED_STACK));
+}
+
 bool go_is_of_scheduler(struct go_heap *heap, const struct go_block *block)
 {
 	if (!block->has_pointers)
@@ -205,6 +219,8 @@ bool go_is_of_scheduler(struct go_heap *heap, const struct go_block *block)
 		return true;
 	if (block->bytes >= LEAST_RECORD_BYTES && block->bytes <= MOST_RECORD_BYTES)
 		return is_goroutine(heap, block->usable.start);
+	if (block->bytes >= DEFERRED_BYTES && block->bytes <= MOST_DEFERRED_BYTES)
+		return is_deferred_call(heap, block->address);
 	return block->bytes >= LEAST_WAITER_BYTES && block->bytes <= MOST_WAITER_BYTES &&
 	       is_goroutine(heap, go_word(heap, block->address));
 }

@@ -101,7 +101,7 @@ struct go_heap {
 		struct hash_table by_statement;
 	} goroutines;
 	struct {
-		struct go_slice *items; /* a heap for each processor */
+		uint64_t *items; /* where each processor has the slice that is its heap */
 		size_t count, capacity;
 	} timers;
 	struct hash_table of_runtime; /* blocks that are not to be followed */

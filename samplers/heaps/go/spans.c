@@ -26,11 +26,15 @@ static uint64_t arena_of(struct go_heap *heap, uint64_t address)
 	               : go_word(heap, heap->arenas + ((address + ARENA_BIAS) >> ARENA_SHIFT) * GO_WORD);
 }
 
+static uint64_t span_slot(const struct go_heap *heap, uint64_t arena, uint64_t address)
+{
+	return arena + heap->image.version.span.in_arena +
+	       address % ARENA_BYTES / RUNTIME_PAGE_BYTES * GO_WORD;
+}
+
 static uint64_t span_of(struct go_heap *heap, uint64_t arena, uint64_t address)
 {
-	return arena ? go_word(heap, arena + heap->image.version.span.in_arena +
-	                                     address % ARENA_BYTES / RUNTIME_PAGE_BYTES * GO_WORD)
-	             : 0;
+	return arena ? go_word(heap, span_slot(heap, arena, address)) : 0;
 }
 
 union span {
@@ -39,7 +43,7 @@ union span {
 	uint64_t words[SPAN_BYTES / GO_WORD];
 };
 
-bool go_block_at(struct go_heap *heap, uint64_t address, struct go_block *out)
+static bool read_block(struct go_heap *heap, uint64_t address, struct go_block *out)
 {
 	const struct go_span_layout *layout = &heap->image.version.span;
 	union span span;
@@ -69,6 +73,24 @@ bool go_is_in_stack(struct go_heap *heap, uint64_t address)
 	uint8_t state;
 	return span && go_read(heap, span + heap->image.version.span.class + 1, &state, 1) &&
 	       state == STATE_OF_STACKS;
+}
+
+/* A span may be newer than the copies of the runtime's tables, as that of an array that has just grown. */
+bool go_block_at(struct go_heap *heap, uint64_t address, struct go_block *out)
+{
+	uint32_t stamp = (uint32_t)heap->cache->misses;
+	if (read_block(heap, address, out))
+		return true;
+	uint64_t arena = arena_of(heap, address);
+	if (!arena || go_is_in_stack(heap, address))
+		return false;
+	page_cache_forget_before(heap->cache, span_slot(heap, arena, address), stamp);
+	uint64_t record = span_of(heap, arena, address);
+	if (!record)
+		return false;
+	page_cache_forget_before(heap->cache, record, stamp);
+	page_cache_forget_before(heap->cache, record + SPAN_BYTES - 1, stamp);
+	return read_block(heap, address, out);
 }
 
 static bool bit_at(struct go_heap *heap, uint64_t bits, uint64_t index)

@@ -37,7 +37,7 @@ static void add_processor(struct go_heap *heap, const struct go_block *processor
 		      is_owned(heap, slice.items + slice.count / 2 * stride, processor->usable.start, at)))
 			continue;
 		*hash_table_at(&heap->of_runtime, array.address) = 0;
-		*ARRAY_PUSH(&heap->timers) = slice;
+		*ARRAY_PUSH(&heap->timers) = at;
 		return;
 	}
 }
@@ -73,18 +73,20 @@ void go_emit_timer_root(struct go_heap *heap)
 	go_emit(heap, (struct go_view){ list, .form = FORM_TIMERS });
 }
 
+/* The slices are read again, as an array may have been outgrown and freed since the roots were. */
 void go_emit_timers(struct go_heap *heap)
 {
-	uint64_t entry = 0;
-	for (const struct go_slice *slice = heap->timers.items;
-	     slice != heap->timers.items + heap->timers.count; slice++)
-		for (uint64_t i = 0; i < slice->count && heap->steps_left; i++) {
+	uint64_t entry = 0, stride = heap->image.version.timer.stride;
+	struct go_slice slice;
+	for (size_t k = 0; k < heap->timers.count; k++) {
+		if (!go_read(heap, heap->timers.items[k], &slice, sizeof slice) || slice.count > MAX_TIMERS)
+			continue;
+		for (uint64_t i = 0; i < slice.count && heap->steps_left; i++) {
 			go_start_entry(heap, entry++);
-			go_emit(heap,
-			        (struct go_view){
-					go_word(heap, slice->items + i * heap->image.version.timer.stride),
-					.form = FORM_TIMER });
+			go_emit(heap, (struct go_view){ go_word(heap, slice.items + i * stride),
+			                                .form = FORM_TIMER });
 		}
+	}
 	go_end_entries(heap, entry);
 }
 
