@@ -17,6 +17,7 @@ struct encoding {
 static const struct encoding ADDRESS = { 0x1f000000, 0x10000000 }, PAGE_ADDRESS = { 0x9f000000, 0x90000000 },
 			     ARITHMETIC_IMMEDIATE = { 0x1c000000, 0x10000000 },
 			     ARITHMETIC_REGISTER = { 0x0e000000, 0x0a000000 },
+			     ARITHMETIC_VECTOR = { 0x0e000000, 0x0e000000 },
 			     ADJUST_STACK = { 0xbf8003ff, 0x910003ff }, COPY = { 0xffe0ffe0, 0xaa0003e0 },
 			     COMPARE_IMMEDIATE = { 0x3f80001f, 0x3100001f },
 			     TEST_IMMEDIATE = { 0x7f80001f, 0x7200001f },
@@ -26,11 +27,12 @@ static const struct encoding HINT = { 0xfffff01f, 0xd503201f }, READ_SYSTEM = { 
 			     SCALE_STACK = { 0xffa0f01f, 0x0420501f };
 static const struct encoding JUMP = { 0xfc000000, 0x14000000 }, CALL = { 0xfc000000, 0x94000000 },
 			     BRANCH = { 0xff000010, 0x54000000 }, BRANCH_ON_ZERO = { 0x7e000000, 0x34000000 },
-			     BRANCH_ON_BIT = { 0x7e000000, 0x36000000 }, BY_REGISTER = { 0xfe000000, 0xd6000000 },
+			     BRANCH_ON_BIT = { 0x7e000000, 0x36000000 },
+			     BY_REGISTER = { 0xfe000000, 0xd6000000 },
 			     CALL_REGISTER = { 0xfeff0000, 0xd63f0000 }, RETURN = { 0xffff0000, 0xd65f0000 };
 static const struct encoding PAIR = { 0x3a000000, 0x28000000 }, AT_OFFSET = { 0x3b000000, 0x39000000 },
-			     AT_SMALL_OFFSET = { 0x3b200000, 0x38000000 }, AT_INDEX = { 0x3b200c00, 0x38200800 },
-			     LOAD_WORD = { 0xffc00000, 0xf9400000 };
+			     AT_SMALL_OFFSET = { 0x3b200000, 0x38000000 },
+			     AT_INDEX = { 0x3b200c00, 0x38200800 }, LOAD_WORD = { 0xffc00000, 0xf9400000 };
 
 static bool is(uint32_t word, struct encoding encoding)
 {
@@ -57,7 +59,9 @@ static bool describe_flow(uint32_t word, uint64_t address, struct instruction *o
 		out->flow = FLOW_BRANCH;
 		distance = signed_field(word, 5, is(word, BRANCH_ON_BIT) ? 14 : 19);
 	} else if (is(word, BY_REGISTER) || is(word, BREAK) || is(word, UNDEFINED)) {
-		out->flow = is(word, CALL_REGISTER) ? FLOW_CALL : is(word, RETURN) ? FLOW_RETURN : FLOW_UNKNOWN;
+		out->flow = is(word, CALL_REGISTER) ? FLOW_CALL
+		            : is(word, RETURN)      ? FLOW_RETURN
+		                                    : FLOW_UNKNOWN;
 		return true;
 	} else {
 		return false;
@@ -77,8 +81,8 @@ static void describe_arithmetic(uint32_t word, struct instruction *out)
 		int64_t bytes = (int64_t)field(word, 10, 12) << 12 * field(word, 22, 1);
 		out->pushed_bytes = field(word, 30, 1) ? bytes : -bytes;
 	} else if (result == SP) { /* which in a comparison means no register */
-		out->loses_stack =
-			!is(word, COMPARE_IMMEDIATE) && !is(word, TEST_IMMEDIATE) && !is(word, COMPARE_REGISTER);
+		out->loses_stack = !is(word, COMPARE_IMMEDIATE) && !is(word, TEST_IMMEDIATE) &&
+		                   !is(word, COMPARE_REGISTER);
 	}
 }
 
@@ -104,12 +108,15 @@ static void describe_transfer(uint32_t word, struct instruction *out)
 	out->probing = PROBING_STEPPED;
 	out->written = moves_base && base != SP ? 1U << base : 0;
 	out->pushed_bytes = moves_base && base == SP ? -offset : 0;
+	out->loses_stack =
+		out->pushed_bytes && is_pair && !is_vector && size == 1; /* STGP scales otherwise */
 	for (unsigned i = 0; loads && i <= is_pair; i++) {
 		unsigned number = field(word, 10 * i, 5);
 		out->written |= 1U << number;
 		if (restores && number != SP) {
 			out->restored[out->restored_count].number = number;
-			out->restored[out->restored_count++].from = (moves_afterwards ? 0 : offset) + (int64_t)i * WORD;
+			out->restored[out->restored_count++].from =
+				(moves_afterwards ? 0 : offset) + (int64_t)i * WORD;
 		}
 	}
 }
@@ -120,13 +127,18 @@ bool instruction_decode(const uint8_t *code, size_t length, uint64_t address, st
 	if (length < BYTES)
 		return false;
 	memcpy(&word, code, BYTES);
-	*out = (struct instruction){ .bytes = BYTES, .written = UINT32_MAX, .loses_stack = is(word, SCALE_STACK) };
+	*out = (struct instruction){ .bytes = BYTES,
+		                     .written = UINT32_MAX,
+		                     .loses_stack = is(word, SCALE_STACK) };
 	if (describe_flow(word, address, out))
 		return true;
-	if (is(word, HINT)) /* a landing pad, which must run in place, or a signature in a register's upper bits */
+	if (is(word,
+	       HINT)) /* a landing pad, which must run in place, or a signature in a register's upper bits */
 		out->written = 1U << SCRATCH;
 	else if (is(word, READ_SYSTEM))
 		out->written = 1U << field(word, 0, 5);
+	else if (is(word, ARITHMETIC_VECTOR)) /* a few of which put their result in a general register */
+		out->written = 1U << field(word, 0, 5), out->probing = PROBING_STEPPED;
 	else if (is(word, ARITHMETIC_IMMEDIATE) || is(word, ARITHMETIC_REGISTER))
 		describe_arithmetic(word, out);
 	else if (is(word, PAIR) || is(word, AT_OFFSET) || is(word, AT_SMALL_OFFSET) || is(word, AT_INDEX))
@@ -144,7 +156,8 @@ bool instruction_ends_with_call(const uint8_t *code)
 /* The address from which an ADRP and the LDR after it load. */
 static uint64_t slot_loaded(const uint32_t words[2], uint64_t address)
 {
-	if (!is(words[0], PAGE_ADDRESS) || !is(words[1], LOAD_WORD) || field(words[0], 0, 5) != field(words[1], 5, 5))
+	if (!is(words[0], PAGE_ADDRESS) || !is(words[1], LOAD_WORD) ||
+	    field(words[0], 0, 5) != field(words[1], 5, 5))
 		return 0;
 	int64_t pages = signed_field(words[0], 5, 19) * 4 + field(words[0], 29, 2);
 	return (((address >> 12) + (uint64_t)pages) << 12) + (uint64_t)field(words[1], 10, 12) * WORD;

@@ -7,9 +7,9 @@ from pathlib import Path
 SOURCE = Path(__file__).resolve().parents[2]
 TRIPLET = "aarch64-linux-gnu"
 LIBRARIES = ("libc6-dev libstdc++-12-dev libsqlite3-dev libyaml-dev libjansson-dev libcsv-dev libmagic-dev "
-             "libpcre2-dev libmicrohttpd-dev libncurses-dev libpfm4-dev libcgroup-dev libcurl4-openssl-dev libmnl-dev "
+             "libpcre2-dev libmicrohttpd-dev libncurses-dev libpfm4-dev libcurl4-openssl-dev libmnl-dev "
              "libdw-dev libdebuginfod-dev libiberty-dev libbpf-dev libcmocka-dev").split()
-FOR_TESTS = "busybox-static dash libjemalloc2 python3-prometheus-client python3-pytest python3-yaml".split()
+FOR_TESTS = "busybox-static dash libjemalloc2 musl-dev python3-prometheus-client python3-pytest python3-yaml".split()
 
 
 def unpack(folder, *packages, release=""):
@@ -30,10 +30,12 @@ def make_root(root):
 
 
 def environment(build, root):
-    """In it `cc`, `c++` and `go` compile for arm64."""
+    """In it `cc`, `c++`, `musl-gcc` and `go` compile for arm64."""
     tools = build / "tools"
     tools.mkdir(parents=True, exist_ok=True)
-    for name, compiler in ("cc", "gcc"), ("c++", "g++"):
+    specs = (root / "usr/lib/aarch64-linux-musl/musl-gcc.specs").read_text()
+    (tools / "musl.specs").write_text(specs.replace("/usr/", f"{root}/usr/"))
+    for name, compiler in ("cc", "gcc"), ("c++", "g++"), ("musl-gcc", f'gcc -specs "{tools}/musl.specs"'):
         (tools / name).write_text(f'#!/bin/sh\nexec {TRIPLET}-{compiler} --sysroot="{root}" "$@"\n')
         (tools / name).chmod(0o755)
     return {**os.environ, "PATH": f"{tools}:{os.environ['PATH']}", "GOARCH": "arm64", "MAKEFLAGS": "",

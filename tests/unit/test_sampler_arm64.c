@@ -30,15 +30,16 @@ static void assert_at(struct placement placement, int index, bool stepped)
 static void a_probe_moves_past_the_prologue_to_what_the_kernel_emulates(void **state)
 {
 	/* ...; sub sp, sp, #1, lsl #12; mrs x2, tpidr_el0; cmp x0, #0; tst x0, #15; cmp x0, x1 */
-	struct placement placement = CHOOSE(PACIASP, SAVE_FRAME, SET_FRAME, 0xd14007ff, 0xd53bd042, 0xf100001f,
-	                                    0xf2400c1f, 0xeb01001f, ADRP_X3);
+	struct placement placement = CHOOSE(PACIASP, SAVE_FRAME, SET_FRAME, 0xd14007ff, 0xd53bd042,
+	                                    0xf100001f, 0xf2400c1f, 0xeb01001f, ADRP_X3);
 	assert_at(placement, 8, false);
 	assert_int_equal(placement.pushed_bytes, 48 + 4096);
 }
 
 static void an_argument_is_followed_to_its_copy(void **state)
 {
-	struct placement placement = CHOOSE(0xaa0003f3, 0xd2800000, CBZ_FORWARD); /* mov x19, x0; mov x0, #0 */
+	struct placement placement =
+		CHOOSE(0xaa0003f3, 0xd2800000, CBZ_FORWARD); /* mov x19, x0; mov x0, #0 */
 	assert_at(placement, 2, false);
 	assert_int_equal(placement.registers[0], 19);
 	assert_int_equal(placement.registers[1], 1);
@@ -46,29 +47,26 @@ static void an_argument_is_followed_to_its_copy(void **state)
 
 static void it_goes_no_further_than_the_values_and_the_return_address_last(void **state)
 {
-	static const uint32_t spoilers[] = {
-		0x2a0003e0,   /* mov w0, w0 */
-		0xa9400443,   /* ldp x3, x1, [x2] */
-		0xf8408402,   /* ldr x2, [x0], #8 */
-		0xf9400bfe,   /* ldr x30, [sp, #16] */
-		0x910003bf,   /* mov sp, x29 */
-		0xcb2263ff,   /* sub sp, sp, x2 */
-		RESTORE_FRAME
-	};
+	static const uint32_t spoilers[] = { 0x2a0003e0, /* mov w0, w0 */
+		                             0x9e660040, /* fmov x0, d2 */
+		                             0xa9400443, /* ldp x3, x1, [x2] */
+		                             0xf8408402, /* ldr x2, [x0], #8 */
+		                             0xf9400bfe, /* ldr x30, [sp, #16] */
+		                             0x910003bf, /* mov sp, x29 */
+		                             0xcb2263ff, /* sub sp, sp, x2 */
+		                             RESTORE_FRAME };
 	for (size_t i = 0; i < sizeof spoilers / sizeof *spoilers; i++)
 		assert_at(CHOOSE(BTI_C, spoilers[i], ADRP_X3), 1, true);
 }
 
 static void what_a_probe_would_break_gets_none(void **state)
 {
-	static const uint32_t fragile[] = {
-		0xc85f7c43, /* ldxr x3, [x2] */
-		0xc8047c43, /* stxr w4, x3, [x2] */
-		0x58000043, /* ldr x3, a literal */
-		0xd4000001, /* svc #0 */
-		0xd63f0040, /* blr x2 */
-		RET
-	};
+	static const uint32_t fragile[] = { 0xc85f7c43, /* ldxr x3, [x2] */
+		                            0xc8047c43, /* stxr w4, x3, [x2] */
+		                            0x58000043, /* ldr x3, a literal */
+		                            0xd4000001, /* svc #0 */
+		                            0xd63f0040, /* blr x2 */
+		                            RET };
 	for (size_t i = 0; i < sizeof fragile / sizeof *fragile; i++)
 		assert_int_equal(CHOOSE(PACIASP, fragile[i], ADRP_X3).distance, UINT8_MAX);
 }

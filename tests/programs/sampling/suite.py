@@ -17,6 +17,7 @@ from tests.programs.processes import Process, Unavailable, redis_executable, run
 
 HERE = Path(__file__).resolve().parent
 ENVIRONMENT = dict(os.environ)  # a copy, because pytest changes the real one while threads here read it
+IS_GUEST = "MEMFLOOR_TEST_GUEST" in ENVIRONMENT  # it has no compiler, and is lent what the host built
 LIGHT = 1000  # requests a second; 0 runs flat out
 # Linux divides a busy CPU among sessions, and a starved program does not leak steadily.
 FAIR_SHARE: dict[str, Any] = {"start_new_session": True}
@@ -105,8 +106,7 @@ def build(program: str, directory: Path) -> Path:
     """Compiles with fixed flags, whatever memfloor itself was built with."""
     compiler, *arguments = RECIPES[program]
     output = directory / program
-    # A guest has no compiler, and is lent what the host built.
-    if "MEMFLOOR_TEST_GUEST" in ENVIRONMENT:
+    if IS_GUEST:
         return output
     directory.mkdir(parents=True, exist_ok=True)
     if not shutil.which(compiler):
@@ -125,6 +125,8 @@ def build(program: str, directory: Path) -> Path:
 
 
 def library_path(allocator: str) -> str:
+    if IS_GUEST:
+        return PRELOADS[allocator]
     path = subprocess.check_output(["cc", f"-print-file-name={PRELOADS[allocator]}"], text=True).strip()
     if not os.path.isabs(path):
         raise Unavailable(f"{allocator} is not installed")
