@@ -21,6 +21,12 @@ struct heap_facts {
 	int64_t soft_limit_bytes; /* GOMEMLIMIT */
 };
 
+/* The store's last row of a process's rarely changing fields. See lib/store/packing.h. */
+struct stored_rest {
+	int64_t number;
+	uint64_t hash;
+};
+
 /* One program in one process: exec ends it and starts another with the same pid. */
 struct process {
 	struct subject subject;
@@ -48,6 +54,7 @@ struct process {
 	struct process_tally *tally; /* the sweep's notes, in one block; may be NULL */
 	uint32_t netns;              /* the inode of its network namespace; 0 if unknown */
 	struct heap_facts heap;
+	struct stored_rest stored_rest;
 	int descriptor_slots;
 	bool descriptors_are_counted; /* since it last ran */
 	bool heap_is_starting;        /* the JVM may be touching its heap, and has no counters yet */

@@ -1,5 +1,6 @@
 #include "lib/store/frame.h"
 
+#include "lib/store/packing.h"
 #include "lib/store/rows.h"
 
 /* A seek replays from the keyframe before, so it reads at most this many frames, or this many keyframes'
@@ -73,11 +74,18 @@ static bool put_values(struct frame *frame, enum table table, const struct subje
 		return false;
 	begin_row(frame, table);
 	rows_number(&frame->rows, subject->id);
-	if (table == TABLE_PROCESS_SAMPLE) {
-		char state[] = { ((const struct process *)subject)->state, '\0' };
-		rows_text(&frame->rows, *state ? state : NULL);
-	}
 	rows_fields(&frame->rows, fields, values);
+	return true;
+}
+
+static bool put_process_values(struct frame *frame, struct framer *framer, struct process *process)
+{
+	if (frame->kind == FRAME_CHANGES && !process->subject.changed)
+		return false;
+	if (frame->kind == FRAME_OPENING)
+		process->stored_rest = (struct stored_rest){ 0 };
+	packing_put(&frame->rows, frame->seq, process->subject.id, process->state, process->value,
+	            &process->stored_rest, &framer->last_rest);
 	return true;
 }
 
@@ -138,17 +146,12 @@ struct frame frame_make(struct framer *framer, const struct sample *sample, bool
 	};
 	put_host(&frame, sample);
 	put_names(&frame, sample);
-	for (size_t i = 0; i < sample->processes.count; i++) {
-		const struct process *process = sample->processes.items[i];
-		framer->rows_since_key += put_values(&frame, TABLE_PROCESS_SAMPLE, &process->subject,
-		                                     &process_fields, process->value);
-	}
-	for (size_t i = 0; i < sample->departed_processes.count; i++) {
-		const struct process *process = sample->departed_processes.items[i];
-		if (process->is_brief)
-			framer->rows_since_key += put_values(&frame, TABLE_PROCESS_SAMPLE, &process->subject,
-			                                     &process_fields, process->value);
-	}
+	for (size_t i = 0; i < sample->processes.count; i++)
+		framer->rows_since_key += put_process_values(&frame, framer, sample->processes.items[i]);
+	for (size_t i = 0; i < sample->departed_processes.count; i++)
+		if (sample->departed_processes.items[i]->is_brief)
+			framer->rows_since_key +=
+				put_process_values(&frame, framer, sample->departed_processes.items[i]);
 	for (size_t i = 0; i < sample->cgroups.count; i++) {
 		const struct cgroup *cgroup = sample->cgroups.items[i];
 		framer->rows_since_key += put_values(&frame, TABLE_CGROUP_SAMPLE, &cgroup->subject,
@@ -157,6 +160,6 @@ struct frame frame_make(struct framer *framer, const struct sample *sample, bool
 	for (enum device_kind kind = 0; kind < DEVICE_KIND_COUNT; kind++)
 		framer->rows_since_key += put_devices(&frame, &sample->devices[kind]);
 	if (frame.kind != FRAME_CHANGES)
-		*framer = (struct framer){ 0 };
+		framer->frames_since_key = framer->rows_since_key = 0;
 	return frame;
 }

@@ -17,9 +17,10 @@ struct frame {
 	struct buffer rows;
 };
 
-/* Decides when a keyframe is due. Start from { 0 }. */
+/* Decides when a keyframe is due, and numbers the rows of process_rest. Start from { 0 }. */
 struct framer {
 	int64_t frames_since_key, rows_since_key;
+	int64_t last_rest;
 };
 
 /* The caller frees the rows. */

@@ -30,6 +30,7 @@ struct segment {
 struct ring {
 	const struct store *store;
 	struct boot boot;
+	int64_t run; /* the uptime at the agent's start */
 	struct ring_position position;
 	struct {
 		struct segment *items; /* oldest first; the last is the active one, if one is */
@@ -124,6 +125,7 @@ int ring_open(const struct store *store, const struct boot *boot, struct ring **
 	struct ring *ring = xcalloc(1, sizeof *ring);
 	ring->store = store;
 	ring->boot = *boot;
+	ring->run = boot->uptime_ms;
 	int code = load_segments(ring, err);
 	if (code < 0) {
 		free(ring);
@@ -286,6 +288,7 @@ static int write_origin(struct ring *ring, struct error *err)
 	rows_text(&rows, ring->boot.id);
 	rows_number(&rows, ring->position.clock_offset_ms);
 	rows_text(&rows, PACKAGE_VERSION);
+	rows_number(&rows, ring->run);
 	return database_write(&ring->active, &rows, err);
 }
 

@@ -1,19 +1,22 @@
 #include "lib/store/rows.h"
 
+#include "lib/base/alloc.h"
 #include "lib/store/directory.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-enum { PAGE_BYTES = 4096 };
+/* A commit writes each page that it touched to the log, whole, and a sample touches a dozen. */
+enum { SEGMENT_PAGE_BYTES = 1024 };
 
 /* Each is followed by its payload: a table's number, a value, or a length and that many bytes. */
 enum tag { TAG_ROW, TAG_CLEAR, TAG_NULL, TAG_NUMBER, TAG_REAL, TAG_TEXT, TAG_BLOB };
 
 static void put(struct buffer *rows, enum tag tag, const void *payload, size_t size)
 {
-	buffer_append(rows, &(char){ (char)tag }, 1);
-	buffer_append(rows, payload, size);
+	char tagged[1 + sizeof(int64_t)] = { (char)tag };
+	memcpy(tagged + 1, payload, size);
+	buffer_append(rows, tagged, 1 + size);
 }
 
 void rows_begin(struct buffer *rows, enum table table)
@@ -64,15 +67,20 @@ void rows_blob(struct buffer *rows, const struct buffer *bytes)
 	put_bytes(rows, TAG_BLOB, bytes->data, bytes->length);
 }
 
+void rows_quotient(struct buffer *rows, int64_t number, int64_t divisor)
+{
+	if (divisor == 1 || number == UNKNOWN)
+		rows_number(rows, number);
+	else if (number % divisor == 0)
+		rows_number(rows, number / divisor);
+	else
+		put(rows, TAG_REAL, &(double){ (double)number / (double)divisor }, sizeof(double));
+}
+
 void rows_fields(struct buffer *rows, const struct field_table *fields, const int64_t *values)
 {
-	for (size_t i = 0; i < fields->count; i++) {
-		int64_t divisor = field_divisor(&fields->items[i]);
-		if (divisor == 1 || values[i] == UNKNOWN)
-			rows_number(rows, values[i]);
-		else
-			put(rows, TAG_REAL, &(double){ (double)values[i] / (double)divisor }, sizeof(double));
-	}
+	for (size_t i = 0; i < fields->count; i++)
+		rows_quotient(rows, values[i], field_divisor(&fields->items[i]));
 }
 
 static void take(const char **cursor, void *out, size_t size)
@@ -121,13 +129,19 @@ static int write_next(struct database *database, const char **cursor, struct err
 	return sql_step(*insert, err);
 }
 
+static int run_prepared(sqlite3 *db, sqlite3_stmt **statement, const char *text, struct error *err)
+{
+	int code = *statement ? 0 : sql_prepare(db, statement, err, "%s", text);
+	return code < 0 ? code : sql_step(*statement, err);
+}
+
 int database_write(struct database *database, const struct buffer *rows, struct error *err)
 {
-	int code = sql_run(database->db, err, "BEGIN IMMEDIATE");
+	int code = run_prepared(database->db, &database->begin, "BEGIN IMMEDIATE", err);
 	for (const char *cursor = rows->data; code == 0 && cursor && cursor < rows->data + rows->length;)
 		code = write_next(database, &cursor, err);
 	if (code == 0)
-		code = sql_run(database->db, err, "COMMIT");
+		code = run_prepared(database->db, &database->commit, "COMMIT", err);
 	if (code < 0 && !sqlite3_get_autocommit(database->db))
 		sql_run(database->db, &(struct error){ 0 }, "ROLLBACK");
 	return code;
@@ -136,7 +150,9 @@ int database_write(struct database *database, const struct buffer *rows, struct 
 int database_create(struct database *database, const char *path, enum file_kind kind, struct error *err)
 {
 	store_file_remove(path);
-	int code = sql_create(path, &database->db, err);
+	SCOPED char *layout = kind == FILE_LEDGER ? xstrdup("auto_vacuum = INCREMENTAL")
+	                                          : xasprintf("page_size = %d", SEGMENT_PAGE_BYTES);
+	int code = sql_create(path, layout, &database->db, err);
 	if (code == 0)
 		code = schema_create(database->db, kind, err);
 	if (code == 0)
@@ -152,7 +168,7 @@ void database_limit_log(struct database *database, int64_t bytes)
 {
 	sql_run(database->db, &(struct error){ 0 },
 	        "PRAGMA wal_autocheckpoint = %" PRId64 "; PRAGMA journal_size_limit = %" PRId64,
-	        1 + bytes / PAGE_BYTES, bytes);
+	        1 + bytes / SEGMENT_PAGE_BYTES, bytes);
 }
 
 void database_sync(struct database *database)
@@ -165,6 +181,8 @@ void database_sync(struct database *database)
 
 bool database_close(struct database *database)
 {
+	statement_release(&database->begin);
+	statement_release(&database->commit);
 	for (size_t i = 0; i < TABLE_COUNT; i++)
 		statement_release(&database->insert[i]);
 	bool sealed = database->db && sql_seal(database->db);

@@ -9,6 +9,8 @@
 void rows_begin(struct buffer *rows, enum table table);
 /* UNKNOWN becomes NULL. */
 void rows_number(struct buffer *rows, int64_t number);
+/* A whole number where that is exact. */
+void rows_quotient(struct buffer *rows, int64_t number, int64_t divisor);
 void rows_text(struct buffer *rows, const char *text);
 void rows_blob(struct buffer *rows, const struct buffer *bytes);
 void rows_fields(struct buffer *rows, const struct field_table *fields, const int64_t *values);
@@ -20,7 +22,7 @@ void rows_clear(struct buffer *rows, enum table table);
 /* A file open for writing. Start from { 0 }. */
 struct database {
 	sqlite3 *db;
-	sqlite3_stmt *insert[TABLE_COUNT];
+	sqlite3_stmt *begin, *commit, *insert[TABLE_COUNT];
 };
 
 /* Leaves no file behind if it fails. */

@@ -1,6 +1,7 @@
 /* The tables of the store. docs/store.md describes them. */
 #pragma once
 
+#include "lib/base/buffer.h"
 #include "lib/model/fields.h"
 #include "lib/store/sql.h"
 
@@ -11,7 +12,9 @@ enum table {
 	TABLE_HOST,
 	TABLE_PMC,
 	TABLE_PROCESS,
-	TABLE_PROCESS_SAMPLE,
+	TABLE_PROCESS_SAMPLE, /* a view of the next two, except in a snapshot and in older segments */
+	TABLE_PROCESS_CHANGE,
+	TABLE_PROCESS_REST,
 	TABLE_CGROUP,
 	TABLE_CGROUP_SAMPLE,
 	TABLE_DEVICE,
@@ -26,11 +29,14 @@ enum table {
 	TABLE_COUNT
 };
 
-enum file_kind { FILE_SEGMENT, FILE_LEDGER };
+/* Bits, as most tables are in several kinds. */
+enum file_kind { FILE_SEGMENT = 1, FILE_LEDGER = 2, FILE_SNAPSHOT = 4 };
 
 const char *schema_table_name(enum table table);
 /* An older recording lacks the tables of the devices. */
 bool schema_has_table(sqlite3 *db, enum table table);
+/* Appends a comma and the field as a column. */
+void schema_define_field(struct buffer *sql, const struct field *field);
 /* Leaves the tables that the file already has. */
 int schema_create(sqlite3 *db, enum file_kind kind, struct error *err);
 /* A statement that adds or replaces one row, with a parameter for each column. */

@@ -193,11 +193,9 @@ static int copy_file(const char *path, copier *copy, sqlite3 *to, const struct s
 
 static int create(const char *path, sqlite3 **db, struct error *err)
 {
-	int code = sql_create(path, db, err);
+	int code = sql_create(path, "page_size = 4096", db, err);
 	if (code == 0)
-		code = schema_create(*db, FILE_SEGMENT, err);
-	if (code == 0)
-		code = schema_create(*db, FILE_LEDGER, err);
+		code = schema_create(*db, FILE_SNAPSHOT, err);
 	/* Without a log beside it, the file stands alone from here on. */
 	return code < 0 ? code
 	                : sql_run(*db, err,

@@ -19,7 +19,7 @@ enum {
 	APPLICATION_ID = 0x6d666c72, /* "mflr" */
 	READER_PATIENCE_MS = 5000,
 	WRITER_PATIENCE_MS = 500,
-	WRITER_CACHE_KIB = 128,
+	WRITER_CACHE_KIB = 48,
 };
 
 /* Outside WAL mode only a file's header is ever changed, which takes one write. A rollback journal on disk
@@ -107,6 +107,8 @@ static int open_file(const char *path, bool writable, sqlite3 **out, struct erro
 	            SQLITE_OPEN_NOFOLLOW;
 	if (sqlite3_open_v2(path, out, flags, NULL) != SQLITE_OK)
 		return sql_failure(*out, err);
+	if (writable)
+		sqlite3_db_config(*out, SQLITE_DBCONFIG_LOOKASIDE, NULL, 0, 0);
 	sqlite3_busy_timeout(*out, writable ? WRITER_PATIENCE_MS : READER_PATIENCE_MS);
 	return sql_run(*out, err, "PRAGMA trusted_schema = OFF; PRAGMA temp_store = MEMORY");
 }
@@ -154,7 +156,7 @@ int sql_open(const char *path, bool writable, sqlite3 **out, struct error *err)
 	return code;
 }
 
-int sql_create(const char *path, sqlite3 **out, struct error *err)
+int sql_create(const char *path, const char *layout, sqlite3 **out, struct error *err)
 {
 	*out = NULL;
 	/* SQLite gives the log and its index the same mode. */
@@ -164,7 +166,7 @@ int sql_create(const char *path, sqlite3 **out, struct error *err)
 	fd_release(&fd);
 	int code = open_file(path, true, out, err);
 	if (code == 0)
-		code = sql_run(*out, err, "PRAGMA " NO_JOURNAL_FILE "; PRAGMA auto_vacuum = INCREMENTAL");
+		code = sql_run(*out, err, "PRAGMA " NO_JOURNAL_FILE "; PRAGMA %s", layout);
 	if (code == 0)
 		code = start_logging(*out, err);
 	if (code == 0)

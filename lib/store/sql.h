@@ -15,8 +15,9 @@ enum { STORE_FORMAT = 1 };
 
 /* Opens a file of the store and checks its format. A symbolic link is refused. */
 int sql_open(const char *path, bool writable, sqlite3 **out, struct error *err);
-/* Makes a new file, and leaves a transaction open for the caller to add the tables and commit. */
-int sql_create(const char *path, sqlite3 **out, struct error *err);
+/* Makes a new file, and leaves a transaction open for the caller to add the tables and commit. `layout` is a
+ * pragma that must come before the first page. */
+int sql_create(const char *path, const char *layout, sqlite3 **out, struct error *err);
 /* Folds the write-ahead log into the file, so that it stands alone. False while somebody is reading it. */
 bool sql_seal(sqlite3 *db);
 /* Whether the file is in WAL mode, and so may still be written to. */

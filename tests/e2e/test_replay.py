@@ -27,7 +27,8 @@ UPDATE host SET minor_faults = 6000 * seq, mem_available_bytes = iif(seq = 36, 1
     psi_memory_some_seconds = 30 * (seq >= 36);
 INSERT INTO pmc SELECT seq, 'cycles', 120000000 * seq FROM sample;
 UPDATE process SET last_seq = iif(pid = 13, 20, NULL), started_ms = 1000 * {BEGIN} - 5000;
-DELETE FROM process_sample;
+DROP VIEW process_sample;
+CREATE TABLE process_sample (seq, id, anon_bytes, swap_bytes, minor_faults, major_faults, cpu_seconds);
 INSERT INTO process_sample (seq, id, anon_bytes, swap_bytes, minor_faults, major_faults, cpu_seconds)
     SELECT seq, id, {MIB} * CASE pid WHEN 10 THEN seq WHEN 12 THEN 500 ELSE pid END, 0, 600 * seq * (pid = 10), 0,
         30 * seq * (pid = 11) FROM sample, process WHERE seq <= ifnull(last_seq, seq);

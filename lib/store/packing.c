@@ -1,0 +1,82 @@
+#include "lib/store/packing.h"
+
+#include "lib/store/rows.h"
+
+/* Each is stored as a multiple of its usual step, which takes a byte or two. Any other value is a fraction.
+ */
+static const struct {
+	const char *column;
+	int64_t step;
+} frequent[PROCESS_FIELD_COUNT] = {
+	[PROCESS_anon_bytes] = { "anon_4kib", 4096 },
+	[PROCESS_minor_faults] = { "minor_faults", 1 },
+	[PROCESS_cpu_seconds] = { "cpu_10ms", 10000 },
+	[PROCESS_cpu_wait_seconds] = { "cpu_wait_10ms", 10000 },
+};
+
+void packing_define_change(struct buffer *sql)
+{
+	for (enum process_field i = 0; i < PROCESS_FIELD_COUNT; i++)
+		if (frequent[i].column)
+			buffer_printf(sql, ", %s INTEGER", frequent[i].column);
+}
+
+void packing_define_rest(struct buffer *sql)
+{
+	for (enum process_field i = 0; i < PROCESS_FIELD_COUNT; i++)
+		if (!frequent[i].column)
+			schema_define_field(sql, &process_fields.items[i]);
+}
+
+void packing_define_view(struct buffer *sql)
+{
+	buffer_puts(sql, "CREATE VIEW process_sample AS SELECT seq, id, state");
+	for (enum process_field i = 0; i < PROCESS_FIELD_COUNT; i++) {
+		const struct field *field = &process_fields.items[i];
+		int step = (int)frequent[i].step, divisor = (int)field_divisor(field);
+		if (step <= 1)
+			buffer_printf(sql, ", %s", field->id);
+		else if (divisor == 1)
+			buffer_printf(sql, ", CAST(%s * %d AS INTEGER) AS %s", frequent[i].column, step,
+			              field->id);
+		else
+			buffer_printf(sql, ", %s / %d.0 AS %s", frequent[i].column, divisor / step,
+			              field->id);
+	}
+	buffer_puts(sql, " FROM process_change LEFT JOIN process_rest USING (rest)");
+}
+
+/* A word at a time, as it runs for each changed process in the sampling thread. */
+static uint64_t hash_rest(const int64_t *values)
+{
+	uint64_t hash = 0;
+	for (enum process_field i = 0; i < PROCESS_FIELD_COUNT; i++) {
+		if (frequent[i].column)
+			continue;
+		hash = (hash ^ (uint64_t)values[i]) * UINT64_C(0x9e3779b97f4a7c15);
+		hash ^= hash >> 29;
+	}
+	return hash;
+}
+
+void packing_put(struct buffer *rows, int64_t seq, int64_t id, char state, const int64_t *values,
+                 struct stored_rest *rest, int64_t *last_number)
+{
+	uint64_t hash = hash_rest(values);
+	if (!rest->number || rest->hash != hash) {
+		*rest = (struct stored_rest){ ++*last_number, hash };
+		rows_begin(rows, TABLE_PROCESS_REST);
+		rows_number(rows, rest->number);
+		for (enum process_field i = 0; i < PROCESS_FIELD_COUNT; i++)
+			if (!frequent[i].column)
+				rows_quotient(rows, values[i], field_divisor(&process_fields.items[i]));
+	}
+	rows_begin(rows, TABLE_PROCESS_CHANGE);
+	rows_number(rows, seq);
+	rows_number(rows, id);
+	rows_text(rows, state ? (char[]){ state, '\0' } : NULL);
+	rows_number(rows, rest->number);
+	for (enum process_field i = 0; i < PROCESS_FIELD_COUNT; i++)
+		if (frequent[i].column)
+			rows_quotient(rows, values[i], frequent[i].step);
+}
