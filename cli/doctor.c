@@ -67,7 +67,7 @@ static bool check_collectors(const struct config *config)
 		SCOPED char *seen = run->state == COLLECTOR_STATE_OK ? what_it_sees(&collection, name) : NULL;
 		bool is_off = config_collector(config, name) == TOGGLE_OFF;
 		report(name, run->state, seen ? seen : run->reason.message,
-		       is_off ? "Set it to auto to have it." : run->collector->remedy);
+		       is_off ? "Set it to auto to turn it on." : run->collector->remedy);
 	}
 	const char *hidden_by = collection.sample.hidden_by;
 	report("view", hidden_by ? COLLECTOR_STATE_PARTIAL : COLLECTOR_STATE_OK,

@@ -150,7 +150,7 @@ static void tell_next_step(struct section *section, const struct process_story *
 		                                    : "To see what its memory holds, if it still runs",
 		                    "sudo memfloor heap %d", history->process->pid);
 	else
-		section_add_command(section, "To see the host as it ended", "memfloor replay -b '%s'",
+		section_add_command(section, "To see the host when it ended", "memfloor replay -b '%s'",
 		                    time_format(history->end_ms).text);
 }
 

@@ -261,5 +261,5 @@ static const struct usage usage = {
 	.check = check,
 };
 
-const struct command show_command = { "Tell one incident or process: chart, evidence, next step", &usage,
+const struct command show_command = { "Show one incident or process: chart, evidence, next step", &usage,
 	                              .run_on_store = run };

@@ -23,9 +23,10 @@ static void explain_rate(const struct trend_verdict *verdict, value_format *form
 }
 
 static const char *const doubt_sentences[] = {
-	[DOUBT_LOAD] =
-		"Warming up or a day's load can do as much, so it waits for a diagnosis or for more history.",
-	[DOUBT_LAG] = "On so many CPUs this kernel's count can be off by as much, so it awaits a diagnosis.",
+	[DOUBT_LOAD] = "Warm-up or daily load could explain this, so the agent waits for a diagnosis or for "
+		       "more history.",
+	[DOUBT_LAG] = "With this many CPUs the kernel's count of its memory can be off by that much, so the "
+		      "agent waits for a diagnosis.",
 	[DOUBT_LAZY_FREE] = "It may be memory freed with MADV_FREE, which is too costly to count here.",
 	[DOUBT_ALLOCATION] = "The JVM allocates so much between collections that it may be garbage.",
 	[DOUBT_PRESUMED] = "No major collection has confirmed it yet, so it may be garbage.",
@@ -36,7 +37,7 @@ static const char *const doubt_sentences[] = {
 static const char *const proof_sentences[] = {
 	[PROOF_SIBLINGS] = "The other processes of this program stayed flat.",
 	[PROOF_KNOWN_LEAK] = "The process that it replaced leaked in the same way.",
-	[PROOF_HOLDER] = "What holds the growth has been found, and keeps gaining.",
+	[PROOF_HOLDER] = "What holds the memory has been found, and it keeps growing.",
 	[PROOF_LOST] = "It loses blocks that nothing points to.",
 };
 
@@ -106,7 +107,8 @@ void verdict_explain(const struct trend_verdict *verdict, value_format *format, 
 		buffer_printf(out, "The floor fell back to %s.", floor.text);
 		break;
 	case TREND_KNOWN_RISE:
-		buffer_printf(out, "The floor is rising and at %s, but has given back about as much before.",
+		buffer_printf(out,
+		              "The floor is rising and is at %s, but it has fallen by about as much before.",
 		              floor.text);
 		break;
 	case TREND_EVERY_LIFE:

@@ -49,7 +49,7 @@ static void describe_alert(struct buffer *text, const struct incident *incident,
 		buffer_printf(text, "leaks again after its restart, as incident %" PRId64,
 		              incident->follow_up->incident);
 	else if (event == ALERT_FIXED)
-		buffer_printf(text, "is fixed: its successor has run for %s without leaking",
+		buffer_printf(text, "is fixed: the new process has run for %s without leaking",
 		              seconds_format(incident->follow_up->watched_seconds).text);
 	else
 		describe_growth(text, incident);

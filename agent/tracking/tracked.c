@@ -217,9 +217,9 @@ void incidents_close_unclaimed(struct incidents *incidents, struct sample *sampl
 		                  time_format(incidents->restored_seen_ms).text);
 		close_at(incident, incidents->restored_seen_ms, OUTCOME_LOST);
 		free(incident->record->ending);
-		incident->record->ending = xasprintf(
-			"It was last seen then, as the agent stopped, and was not found again at %s.",
-			time_format(sample->time_ms).text);
+		incident->record->ending =
+			xasprintf("It was last seen then, when the agent stopped, and was gone at %s.",
+		                  time_format(sample->time_ms).text);
 	}
 }
 

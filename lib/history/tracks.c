@@ -55,7 +55,8 @@ static const struct derived of_host[] = {
 };
 static const struct derived of_processes[] = {
 	{ GAUGE(private_bytes, BYTES, "Anonymous and swapped memory"), process_private },
-	{ GAUGE(native_bytes, BYTES, "Anonymous and swapped memory, less a Java or Go heap and a metaspace"),
+	{ GAUGE(native_bytes, BYTES,
+	        "Anonymous and swapped memory, without any Java or Go heap or metaspace"),
 	  process_native },
 	{ GAUGE(largest_bytes, BYTES, "Anonymous and swapped memory of the largest process"), process_private,
 	  true },

@@ -132,8 +132,8 @@ static void tell_allocations(struct section *section, const struct allocation_si
 		const struct stack_frame *frame = LIST_AT(&site->stack, or_zero(site->own_frame));
 		SCOPED char *place = frame ? frame_text(frame) : xstrdup("?");
 		section_add(section, LINE_DETAIL,
-		            "%s and %.0f blocks a second in %s: %.0f%% for a moment, %.0f%% longer, %.0f%% "
-		            "to the end.",
+		            "%s and %.0f blocks a second in %s: %.0f%% freed at once, %.0f%% freed later, "
+		            "%.0f%% never freed.",
 		            size_format(site->bytes_per_second).text, site->blocks_per_second, place,
 		            100 * site->brief_share, 100 * site->longer_share, 100 * site->surviving_share);
 	}
@@ -208,13 +208,13 @@ void diagnosis_tell(struct section *section, const struct diagnosis *diagnosis, 
 {
 	tell_findings(section, diagnosis);
 	if (diagnosis->signature)
-		section_add(section, LINE_TEXT, "Its signature is %s, as on any host that has this bug.",
+		section_add(section, LINE_TEXT,
+		            "Its signature is %s, the same on every host that has this bug.",
 		            diagnosis->signature);
 	if (!may_have_gone && diagnosis->next_look_ms != NEVER)
-		section_add(
-			section, LINE_TEXT,
-			"The agent reads it again from %s on, when it will have grown enough to tell more.",
-			time_format(diagnosis->next_look_ms).text);
+		section_add(section, LINE_TEXT,
+		            "The agent reads it again at %s or later, when it has grown enough to show more.",
+		            time_format(diagnosis->next_look_ms).text);
 	retention_tell_heap(section, diagnosis);
 	tell_allocations(section, &diagnosis->allocations);
 	tell_cost(section, diagnosis);

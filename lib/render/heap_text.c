@@ -41,7 +41,7 @@ char *heap_headline(const struct heap_profile *profile)
 const char *heap_holder_name(const struct heap_holder *holder)
 {
 	return text_or(holder->retained_by, holder->reachability == REACHABILITY_LOST
-	                                            ? "lost, with no pointer left to free it by"
+	                                            ? "lost (nothing points to it)"
 	                                            : "holder not found");
 }
 

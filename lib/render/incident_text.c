@@ -49,7 +49,7 @@ char *incident_limit_text(const struct incident *incident)
 	static const char *const words[] = {
 		[LIMIT_HOST] = "the host's memory and swap",
 		[LIMIT_CGROUP] = "the limit of cgroup ",
-		[LIMIT_CGROUP_HIGH] = "the high mark of cgroup ",
+		[LIMIT_CGROUP_HIGH] = "the memory.high limit of cgroup ",
 		[LIMIT_HEAP] = "its heap limit",
 		[LIMIT_ADDRESS_SPACE] = "its address-space limit",
 		[LIMIT_OPEN_FILES] = "its limit on open files",
@@ -74,7 +74,8 @@ static void tell_forecast(struct section *section, const struct incident *incide
 		            incident_time_left(incident->seconds_to_limit_high).text,
 		            incident_amount(incident, limit->headroom).text,
 		            incident->unit == SIGNAL_IN_BYTES ? "is" : "are",
-		            limit->kind <= LIMIT_CGROUP_HIGH ? ", for it and any other leak there" : "");
+		            limit->kind <= LIMIT_CGROUP_HIGH ? ", shared with any other leak under that limit"
+		                                             : "");
 }
 
 static void tell_workers(struct section *section, const struct incident *incident)
@@ -97,16 +98,19 @@ static void tell_open(struct section *section, const struct incident *incident)
 {
 	const struct restart_advice *restart = incident->restart;
 	if (incident_is_paused(incident))
-		section_add(section, LINE_TEXT, "It has paused. %s The incident closes unless it goes on.",
+		section_add(section, LINE_TEXT,
+		            "It has paused. %s The incident closes unless the growth resumes.",
 		            incident->ending);
 	else if (incident->contained)
 		section_add(section, LINE_TEXT,
-		            "It is contained: restarts come before any limit does, so nobody is alerted.");
+		            "It is contained: the process is restarted before it reaches a limit, so nobody "
+		            "is alerted.");
 	tell_forecast(section, incident);
 	if (restart)
 		section_add(section, LINE_TEXT,
-		            "Of the %" PRId64 " leaks there, restart this one %s. That gives back about %s.",
-		            restart->leaks, restart->order == 1 ? "first" : "after those that hold more",
+		            "Of the %" PRId64
+		            " leaks under that limit, restart this one %s. That frees about %s.",
+		            restart->leaks, restart->order == 1 ? "first" : "after the larger ones",
 		            size_format(restart->frees_bytes).text);
 }
 
@@ -138,16 +142,16 @@ void incident_tell_evidence(struct section *section, const struct incident *inci
 static void tell_waiting(struct section *section, const struct follow_up *follow_up, const char *successor)
 {
 	if (follow_up->pid == UNKNOWN) {
-		section_add(section, LINE_TEXT, "Not known yet: no successor has started.");
+		section_add(section, LINE_TEXT, "Not known yet: no new process has started.");
 		return;
 	}
 	if (follow_up->watched_seconds >= follow_up->needed_seconds) {
 		section_add(section, LINE_TEXT,
-		            "Not known yet: %s is still growing, though not as this leak is known to.",
+		            "Not known yet: %s is still growing, but not in the way that this leak did.",
 		            successor);
 		return;
 	}
-	section_add(section, LINE_TEXT, "Not known yet: %s has been watched for %s of the %s that it takes.",
+	section_add(section, LINE_TEXT, "Not known yet: %s has been watched for %s of the %s needed.",
 	            successor, seconds_format(follow_up->watched_seconds).text,
 	            incident_time_left(follow_up->needed_seconds).text);
 	if (follow_up->load < 1 / 3.0)
@@ -162,7 +166,7 @@ void incident_tell_follow_up(struct section *section, const struct incident *inc
 	const char *build = follow_up->build_id, *leaked_build = incident->subject.build_id;
 	SCOPED char *successor =
 		!build || !leaked_build || text_equal(build, leaked_build)
-			? xasprintf("its successor (pid %" PRId64 ")", follow_up->pid)
+			? xasprintf("the new process (pid %" PRId64 ")", follow_up->pid)
 			: xasprintf("the new build %.12s (pid %" PRId64 ")", build, follow_up->pid);
 	SCOPED char *load = isnan(follow_up->load)
 	                            ? NULL
@@ -185,8 +189,7 @@ static void suggest_a_look(struct section *section, const struct incident *incid
 {
 	int64_t pid = incident->subject.pid;
 	if (incident->signal == SIGNAL_DESCRIPTORS) {
-		section_add_command(section, "To see what is open, at no cost to it",
-		                    "ls -l /proc/%" PRId64 "/fd", pid);
+		section_add_command(section, "To list its open files", "ls -l /proc/%" PRId64 "/fd", pid);
 		return;
 	}
 	section_add(section, LINE_TEXT, "%s", diagnosis_sample_cost);
@@ -269,7 +272,8 @@ static void tell_next_step(struct section *section, const struct incident *incid
 		section_add(section, LINE_TEXT, "Until it is fixed, %s before %s.",
 		            incident->subject.pid == UNKNOWN ? "make room" : "restart it",
 		            time_format(incident->updated_ms + seconds_to_ms(soonest_seconds)).text);
-	section_add_command(section, is_open ? "To see the host as it began" : "To see the host as it ended",
+	section_add_command(section,
+	                    is_open ? "To see the host when it began" : "To see the host when it ended",
 	                    "memfloor replay -b '%s'",
 	                    time_format(is_open ? incident->onset_ms : incident->closed_ms).text);
 }

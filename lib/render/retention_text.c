@@ -98,7 +98,7 @@ void retention_tell_finding(struct section *section, const struct finding *findi
 		section_add(section, LINE_DETAIL, "Retained by %s%s.", finding->retained_by,
 		            growth(finding->retention).text);
 	else if (finding->reachability == REACHABILITY_LOST)
-		section_add(section, LINE_DETAIL, "Lost, with no pointer left to free them by%s.",
+		section_add(section, LINE_DETAIL, "Lost (nothing points to them)%s.",
 		            growth(finding->retention).text);
 	if (finding->retained_by && finding->retention && !holds_objects)
 		tell_holdings(section, finding->retention);
@@ -134,7 +134,7 @@ void retention_tell_heap(struct section *section, const struct diagnosis *diagno
 	const struct heap_totals *heap = diagnosis->heap;
 	if (heap && heap->lost_blocks > 0 && heap->swapped_bytes > 0)
 		section_add(section, LINE_TEXT,
-		            "Lost in the whole heap: %s. That is unsure: %s in swap went unread, and may "
+		            "Lost in the whole heap: %s. That is uncertain: %s in swap was not read, and may "
 		            "point to them.",
 		            amount(heap->lost_bytes, heap->lost_blocks).text,
 		            size_format(heap->swapped_bytes).text);

@@ -10,7 +10,7 @@
 /* HotSpot creates the file with mode 600, and refuses one that exists. */
 const struct tool jvm_heap_dump = {
 	.name = "A heap dump",
-	.purpose = "To see what holds them, open in a heap analyser the file from",
+	.purpose = "To see what holds them, take a heap dump and open it in a heap analyser",
 	.command = "jcmd {pid} GC.heap_dump {tmp}/heap-{pid}.hprof",
 	.effect = "stops the JVM",
 	.footprint = { JCMD_BYTES, 0.5, 16 * MIB, 2 },
@@ -30,7 +30,7 @@ const struct tool jvm_class_loaders = {
 /* With a listener, jcmd sends no SIGQUIT, which would end a program that embeds the JVM. */
 const struct tool jvm_native_memory = {
 	.name = "Native memory tracking",
-	.purpose = "For the JVM's own account, restart it with -XX:NativeMemoryTracking=summary "
+	.purpose = "For the JVM's own breakdown, restart it with -XX:NativeMemoryTracking=summary "
 		   "-XX:+StartAttachListener and run",
 	.command = "jcmd NEW_PID VM.native_memory summary",
 	.effect = "needs a restart and slows native allocations",
@@ -40,9 +40,8 @@ const struct tool jvm_native_memory = {
 /* Not a heap snapshot, which takes several times the heap, and from outside needs the inspector's port. */
 const struct tool node_heap_profile = {
 	.name = "A heap profile",
-	.purpose = "For the functions that allocated what is live, in a profile for Chrome's DevTools that "
-		   "SIGUSR2 "
-		   "writes as it ends the process, restart it as",
+	.purpose = "A heap profile shows which functions allocated the live objects. SIGUSR2 ends the "
+		   "process and writes one for Chrome's DevTools, if you restart it as",
 	.command = "node --heap-prof --heap-prof-dir=" PRIVATE_DIRECTORY " --import "
 		   "'data:text/javascript,process.on(\"SIGUSR2\",()=>process.exit())' SCRIPT",
 	.effect = "needs a restart",
@@ -52,8 +51,8 @@ const struct tool node_heap_profile = {
 /* Not `memray attach`, which by its own manual can crash or deadlock the process. */
 const struct tool python_memray = {
 	.name = "Tracing with memray",
-	.purpose = "For the lines of Python, in a flame graph once SIGINT ends it, install memray and "
-		   "restart it as",
+	.purpose = "memray shows which lines of Python allocate, in a flame graph once SIGINT ends the "
+		   "process. Install it, and restart the process as",
 	.command = "d=" PRIVATE_DIRECTORY
 		   "; memray run --aggregate --trace-python-allocators -o $d/leak.bin SCRIPT; "
 		   "memray flamegraph --leaks $d/leak.bin",
@@ -63,7 +62,8 @@ const struct tool python_memray = {
 
 const struct tool ruby_object_dump = {
 	.name = "Tracing its objects",
-	.purpose = "For each live object's line in heap.json at every SIGUSR2, restart it as",
+	.purpose = "To have each SIGUSR2 write the live objects and their source lines to heap.json, restart "
+		   "it as",
 	.command = "ruby -robjspace -robjspace/trace -e 'dir = ARGV.shift; trap(:USR2) { GC.start; "
 		   "File.open(\"#{dir}/heap.json\", \"w\") { |f| ObjectSpace.dump_all(output: f) } }; "
 		   "load($0 = ARGV.shift)' " PRIVATE_DIRECTORY " SCRIPT",

@@ -137,7 +137,7 @@ static char *summarise(const struct session *session, const struct memory_growth
 	if (session->request.is_known_leak && growth->span_s < 1)
 		return xstrdup("What grows is not known yet: the first count has been taken");
 	if (session->request.is_known_leak)
-		return xasprintf("What grows has not shown itself in %s%s%s", span.text, colon, remark);
+		return xasprintf("It is not clear yet what grows, after %s%s%s", span.text, colon, remark);
 	if (session->evidence.private_bytes.count < RISE_MIN_POINTS)
 		return xstrdup("The sample was too short to tell");
 	return xasprintf("No steady growth in %s%s%s", span.text, colon, remark);

@@ -198,7 +198,7 @@ void finding_conclude(struct finding *finding, double expected_bytes_per_second)
 		finding->cause = CAUSE_RETAINED;
 		bool is_variable = root && finding->retention->path.count && strchr(root, '`');
 		finding->remedy =
-			xasprintf("Remove entries from %s when they are done with, or give it a limit.",
+			xasprintf("Remove entries from %s when they are no longer needed, or limit its size.",
 		                  is_variable ? root : "the collection that holds them");
 		if (root)
 			finding_summarise(finding, "%s, held by %s", finding->summary, root);

@@ -112,7 +112,7 @@ static void say_cycles(struct finding *finding, const char *subject, const struc
 	finding->by_runtime = true;
 	finding->reachability = objects->is_overdue ? REACHABILITY_LOST : REACHABILITY_UNKNOWN;
 	finding->remedy = xasprintf(
-		"Break the cycle when they are done with, or make one of its links a weakref. Or %s.",
+		"Break the cycle when they are no longer needed, or make one of its links a weakref. Or %s.",
 		objects->has_no_collector ? "call gc.enable()" : "call gc.collect() now and then");
 	finding_summarise(finding, "%s grow by %s/h in reference cycles that nothing else holds, %s", subject,
 	                  finding_rate_text(finding).text,
@@ -123,7 +123,7 @@ static void say_cycles(struct finding *finding, const char *subject, const struc
 static void say_held(struct finding *finding)
 {
 	finding->cause = CAUSE_RETAINED;
-	finding->remedy = xstrdup("Remove its entries when they are done with, or give it a limit.");
+	finding->remedy = xstrdup("Remove its entries when they are no longer needed, or limit its size.");
 	finding_summarise(finding, "%s, held by %s", finding->summary, finding->retained_by);
 }
 

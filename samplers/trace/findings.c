@@ -108,8 +108,9 @@ static void summarise_threads(struct finding *finding, struct places *places, ui
 {
 	const char *task = first_own_type(places, holder);
 	finding->area = AREA_NATIVE;
-	text_replace(&finding->remedy,
-	             "End each thread, shut down its executor or cancel its Timer when it is done with.");
+	text_replace(
+		&finding->remedy,
+		"End each thread, shut down its executor or cancel its Timer when it is no longer needed.");
 	finding_summarise(finding, "Threads pile up (+%s) and grow by %s/h with their stacks, each a %s%s%s",
 	                  count_with_commas(finding->retention->retained_growth_blocks).text,
 	                  finding_rate_text(finding).text, finding->retained_by, task ? " with a " : "",
@@ -128,7 +129,7 @@ static void summarise_loaders(struct finding *finding)
 {
 	finding->area = AREA_METASPACE;
 	text_replace(&finding->remedy, "Reuse the loader, or remove its objects from the holder when it is "
-	                               "done with: any one keeps all its classes.");
+	                               "no longer needed: any one keeps all its classes.");
 	finding_summarise(finding, "Class loaders (%s) and their classes grow by %s/h, held by %s",
 	                  finding->type, finding_rate_text(finding).text, finding->retained_by);
 }
@@ -188,9 +189,9 @@ static void add_finding(struct finding_list *findings, struct places *places, co
 	finding->retained_by = place_text(places, growing->holder);
 	finding->blocks_per_hour = retention->retained_growth_blocks / proof_span_s(proof) * SECONDS_PER_HOUR;
 	finding->block_bytes = retention->retained_growth_bytes / retention->retained_growth_blocks;
-	finding->remedy = xstrdup(growing->gains_entries
-	                                  ? "Stop adding to it, remove what is done with, or give it a limit."
-	                                  : "Empty it when its content is done with, or give it a limit.");
+	finding->remedy = xstrdup(
+		growing->gains_entries ? "Remove entries that are no longer needed, or limit its size."
+				       : "Empty it when its content is no longer needed, or limit its size.");
 	if (with_strings)
 		finding->strings = common_strings(places, growing->holder);
 	const char *remedy = remedy_above(places, growing->holder);
@@ -294,7 +295,7 @@ void trace_add_garbage(struct finding_list *findings, const struct censuses *tra
 	                                              censuses_span_s(traces));
 	finding->cause = CAUSE_GARBAGE;
 	finding->remedy =
-		xstrdup("Nothing needs mending. For earlier collections, lower the limit of its heap.");
+		xstrdup("Nothing needs fixing. For earlier collections, lower the limit of its heap.");
 	finding_summarise(finding,
 	                  "Garbage: its live objects hold steady at %s, and the other %s of its heap wait "
 	                  "for a collection or are free",

@@ -28,7 +28,7 @@ def test_the_text_divides_the_memory_by_kind_type_and_holder(tmp_path):
         ["SIZE", "SHARE", "HOLDER, AND ITS LARGEST TYPES"],
         ["120 MiB", "30%", "global `g_docs` → a table of 25 MiB"],
         ["90.0 MiB", "22%", "Document"],
-        ["40.0 MiB", "10%", "lost, with no pointer left to free it by"],
+        ["40.0 MiB", "10%", "lost (nothing points to it)"],
         ["40.0 MiB", "10%", "blocks of 56 bytes"],
         ["10.0 MiB", "2%", "holder not found"],
         ["Call malloc_trim()."],

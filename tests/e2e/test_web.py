@@ -341,7 +341,7 @@ def test_the_treemap_adds_up_and_works_by_keyboard(page, treemap):
         {"heap, 300 MiB": .75, "files, 60.0 MiB": .15, "other memory, 40.0 MiB": .1}, abs=.005)
     assert tile_areas(page, "#map > .tile") == pytest.approx({
         "global `g_docs` → a table of 25 MiB, 120 MiB": 12 / 30, "freed but still resident, 100 MiB": 10 / 30,
-        "lost, with no pointer left to free it by, 40.0 MiB": 4 / 30, "other blocks in use, 30.0 MiB": 3 / 30,
+        "lost (nothing points to it), 40.0 MiB": 4 / 30, "other blocks in use, 30.0 MiB": 3 / 30,
         "holder not found, 10.0 MiB": 1 / 30}, abs=.005)
     press(webdriver.Keys.TAB * 3, webdriver.Keys.ENTER)
     assert tile_areas(page, "#map") == pytest.approx(

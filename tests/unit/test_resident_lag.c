@@ -100,7 +100,7 @@ static void a_leak_is_confirmed_beyond_the_lag(void **state)
 	shop->value[PROCESS_threads] = 200;
 	made_run(made, 2 * HOUR_MS, RAMPS({ ANON(shop), 100 * MIB }));
 	assert_int_equal(made_only_incident(made)->state, STATE_SUSPECT);
-	assert_non_null(strstr(made_only_incident(made)->reason, "can be off by as much"));
+	assert_non_null(strstr(made_only_incident(made)->reason, "can be off by that much"));
 	made_run(made, 75 * MINUTE_MS, RAMPS({ ANON(shop), 100 * MIB }));
 	assert_int_equal(made_only_incident(made)->state, STATE_LEAKING);
 }

@@ -208,7 +208,7 @@ const PANELS = {
 				["usage_bytes", "all charged", "grey"],
 				["shmem_bytes", "shared", "green"],
 				["kernel_bytes", "kernel", "purple"],
-				["high_bytes", "high mark", "orange", DASHED],
+				["high_bytes", "memory.high", "orange", DASHED],
 				["limit_bytes", "limit", "red", DASHED],
 			],
 		},

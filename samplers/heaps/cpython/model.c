@@ -62,7 +62,8 @@ static int end(void *state, struct error *why)
 {
 	return python_spend(&heap_of(state)->python, 0)
 	               ? 0
-	               : error_set(why, -E2BIG, "its collections are too large to read, or are torn");
+	               : error_set(why, -E2BIG,
+	                           "its collections are too large to read, or changed while they were read");
 }
 
 static struct managed_type describe(void *state, uint32_t type)

@@ -17,13 +17,13 @@ static const struct zlib_state {
 	       128 << 10,
 	       64 << 10,
 	       { 16, 96, 112, 120 },
-	       "Call end() on each when it is done with. Closing a stream does not end a Deflater that was "
-	       "passed to it." },
+	       "Call end() on each when it is no longer needed. Closing a stream does not end a Deflater "
+	       "that was passed to it." },
   INFLATER = { 7 << 10,
 	       16 << 10,
 	       32 << 10,
 	       { 72 },
-	       "Call end() on each when it is done with, or close the stream that made it." };
+	       "Call end() on each when it is no longer needed, or close the stream that made it." };
 static const char BUFFER_REMEDY[] =
 	"Reuse the buffers, or set -XX:MaxDirectMemorySize, at which the JVM collects them.";
 

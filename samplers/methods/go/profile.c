@@ -92,7 +92,7 @@ int go_profile_open(struct go_profile *profile, const struct go_image *image, st
 	if (!go_has_function(image, "runtime.MemProfile") &&
 	    !go_has_function(image, "runtime.memProfileInternal"))
 		return error_set(err, -ENODATA,
-		                 "Go keeps none unless the program links runtime/pprof, so the code that "
+		                 "Go keeps none unless the program uses runtime/pprof, so the code that "
 		                 "allocates is not known");
 	if (rate <= 0)
 		return error_set(err, -ENODATA,

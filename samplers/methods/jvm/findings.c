@@ -147,7 +147,7 @@ static void add_counted(struct finding_list *findings, enum area area, double ra
 static const char *add_from_counters(struct finding_list *findings, const struct jvm_state *jvm)
 {
 	const char *heap_in_doubt =
-		"the Java heap fills, but only a full collection would tell whether with garbage";
+		"the Java heap is filling, but only a full collection would show whether that is garbage";
 	double heap = rising_rate(&jvm->floor), metaspace = rising_rate(&jvm->metaspace);
 	if (jvm->major_pauses >= TELLING_MAJOR_PAUSES) {
 		bool may_be_garbage =
@@ -158,9 +158,9 @@ static const char *add_from_counters(struct finding_list *findings, const struct
 		return may_be_garbage ? heap_in_doubt : NULL;
 	}
 	return rising_rate(&jvm->presumed_floor) > 0 ? heap_in_doubt
-	       : metaspace > 0
-	               ? "the metaspace fills, but only a full collection would tell whether with garbage"
-	               : "the Java heap cannot be judged so soon without a full collection";
+	       : metaspace > 0 ? "the metaspace is filling, but only a full collection would show whether "
+	                         "that is garbage"
+	                       : "the Java heap cannot be judged so soon without a full collection";
 }
 
 const char *jvm_add_findings(const struct jvm_state *jvm, struct finding_list *findings)

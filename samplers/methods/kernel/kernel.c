@@ -174,7 +174,7 @@ static char *summarise(const struct kernel_run *run, const struct diagnosis *dia
 			"pipe and socket buffers and page tables are not traced",
 			span.text);
 	if (run->request->is_known_leak)
-		return xasprintf("The slab cache that grows has not shown itself in %s", span.text);
+		return xasprintf("It is not clear yet which slab cache grows, after %s", span.text);
 	return xasprintf("No unreclaimable slab cache grew steadily in %s", span.text);
 }
 
@@ -184,8 +184,9 @@ static void advise(const struct kernel_run *run, struct diagnosis *diagnosis)
 	const struct finding *finding = diagnosis_first_finding(diagnosis);
 	const struct kernel_evidence *evidence = &run->evidence;
 	bool lacks_stack = finding && !finding->stack.count;
-	const char *why = run->no_trace.message[0] ? run->no_trace.message
-	                                           : "no call site's survivors account for the growth";
+	const char *why = run->no_trace.message[0]
+	                          ? run->no_trace.message
+	                          : "no call site's surviving objects account for the growth";
 	if (run->request->probes && (lacks_stack || !evidence->trace ||
 	                             (run->request->cgroup && !finding && run->no_trace.message[0])))
 		report_add_missing(&diagnosis->missing, "allocation stacks", why);

@@ -23,7 +23,8 @@ static const double COLD_FACTOR = 1.5, EVENTS_PER_CHOSEN = 1.5;
 
 EMBED(kmem_image, "samplers/methods/kernel/kmem.bpf.o");
 
-/* The frees come first, so that none of a sampled object is missed. */
+/* The frees come first, so that none of a sampled object is missed. Those by RCU and in bulk fire no
+ * tracepoint, so they take kprobes. */
 static const struct hook {
 	const char *place, *program;
 	enum { HOOK_TRACEPOINT, HOOK_OLD_TRACEPOINT, HOOK_FUNCTION } kind;
