@@ -1,5 +1,5 @@
 /* Works out from successive readings of a Go program's gauges how much of its heap is live, and how much of
- * its memory is not the runtime's. Goroutines' stacks count as heap. docs/runtimes.md explains the method. */
+ * its memory is not the runtime's. Goroutines' stacks count as heap. docs/go.md explains the method. */
 #pragma once
 
 #include "lib/gauges/gauges.h"

@@ -1,4 +1,3 @@
-/* The arguments of the kmem tracepoints changed in Linux 6.0 and 6.1, so they are read from BTF. */
 #include "samplers/methods/kernel/signatures.h"
 
 #include "lib/base/text.h"
