@@ -7,6 +7,8 @@ touch "$results/summary"
 # These keep the emulator busy, where the others mostly wait.
 # shellcheck disable=SC2034  # for both scripts
 RELEASE_GUEST_TESTS='test_kernel_leaks test_thrashing test_sweep_on_debian'
+# shellcheck disable=SC2034
+SHORT_ARM64_TESTS='test_native test_counters.py test_heaps.py'
 
 # step TITLE COMMAND...
 step() {
