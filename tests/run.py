@@ -186,8 +186,8 @@ def guest_jobs(args, settings):
     files = {path.stem: path for path in choose(SOURCE.glob("tests/guest/test_*.py"), args)}
     guests = [[files.pop(name) for name in names if name in files] for names in SHARED_GUESTS]
     guests += [[path] for path in files.values()]
-    jobs = [(" ".join(path.stem for path in paths), partial(run_in_guest, args.build, kernel, Path("/"), settings, paths))
-            for paths in guests if paths]
+    run = partial(run_in_guest, args.build, kernel, Path("/"), settings)
+    jobs = [(" ".join(path.stem for path in paths), partial(run, paths)) for paths in guests if paths]
     return jobs, max(4, os.cpu_count() or 1)
 
 

@@ -55,7 +55,8 @@ static bool follow(struct search *search, const struct module *module, struct co
 			return false;
 		path->address = next.flow == FLOW_JUMP ? next.destination : path->address + next.bytes;
 		if (next.flow == FLOW_BRANCH && search->waiting_count < MAX_FORKS)
-			search->waiting[search->waiting_count++] = (struct code_path){ next.destination, path->frame };
+			search->waiting[search->waiting_count++] =
+				(struct code_path){ next.destination, path->frame };
 	}
 	return false;
 }

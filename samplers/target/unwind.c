@@ -52,7 +52,8 @@ int stacks_open(struct stacks *stacks, const struct modules *modules, struct err
 	if (!modules->count)
 		return error_set(err, -ENOENT, "the program's files cannot be opened");
 	Elf *elf = module_elf(&modules->items[0]);
-	if (!gelf_getehdr(elf, &header) || header.e_machine != ARCHITECTURE.elf_machine || gelf_getclass(elf) != ELFCLASS64)
+	if (!gelf_getehdr(elf, &header) || header.e_machine != ARCHITECTURE.elf_machine ||
+	    gelf_getclass(elf) != ELFCLASS64)
 		return error_set(err, -ENOTSUP, "only %s programs can be unwound", ARCHITECTURE.name);
 	if (!dwfl_attach_state(modules->dwfl, elf, ONLY_THREAD, &callbacks, stacks))
 		return error_set(err, -EIO, "libdw: %s", dwfl_errmsg(-1));

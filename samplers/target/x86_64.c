@@ -73,8 +73,10 @@ static enum flow flow_of(csh decoder, const cs_insn *decoded)
 	if (cs_insn_group(decoder, decoded, CS_GRP_JUMP) ||
 	    cs_insn_group(decoder, decoded, CS_GRP_BRANCH_RELATIVE))
 		return !is_direct ? FLOW_UNKNOWN : decoded->id == X86_INS_JMP ? FLOW_JUMP : FLOW_BRANCH;
-	bool leaves = cs_insn_group(decoder, decoded, CS_GRP_RET) || cs_insn_group(decoder, decoded, CS_GRP_IRET);
-	return leaves || decoded->id == X86_INS_INT3 || decoded->id == X86_INS_UD2 || decoded->id == X86_INS_HLT
+	bool leaves =
+		cs_insn_group(decoder, decoded, CS_GRP_RET) || cs_insn_group(decoder, decoded, CS_GRP_IRET);
+	return leaves || decoded->id == X86_INS_INT3 || decoded->id == X86_INS_UD2 ||
+	                       decoded->id == X86_INS_HLT
 	               ? FLOW_UNKNOWN
 	               : FLOW_NEXT;
 }

@@ -4,7 +4,7 @@ import os
 import pytest
 
 from harness import MIB, wait_for
-from sampling import VICTIMS, first_finding, sample, suite, victim, whole
+from sampling import VICTIMS, first_finding, functions, sample, suite, victim, whole
 from test_sweep import processes
 
 
@@ -26,7 +26,7 @@ def test_a_native_leak_has_its_line():
     assert finding["stack"], whole(diagnosis)
     frame = finding["stack"][finding["own_frame"]]
     assert (os.path.basename(frame["file"]), frame["line"]) == suite.marked_line("lose_record"), whole(diagnosis)
-    assert finding["block_bytes"] == 200 and "serve" in [frame["function"] for frame in finding["stack"]], whole(diagnosis)
+    assert finding["block_bytes"] == 200 and "serve" in functions(finding), whole(diagnosis)
 
 
 if __name__ == "__main__":

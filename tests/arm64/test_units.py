@@ -9,9 +9,10 @@ from test_sweep import obedient, start, test_both_record_the_same_values  # noqa
 
 # These simulate weeks, which takes an emulator too long.
 LONG = {"test_fleet", "test_ring"}
+UNITS = sorted({path.name for path in BUILD.glob("tests/unit/test_*") if not path.suffix} - LONG)
 
 
-@pytest.mark.parametrize("name", sorted({path.name for path in BUILD.glob("tests/unit/test_*") if not path.suffix} - LONG))
+@pytest.mark.parametrize("name", UNITS)
 def test_unit(name):
     run(f"tests/unit/{name}", timeout=900)
 

@@ -93,7 +93,7 @@ struct probe_state {
 	__u32 round;     /* advanced by each harvest */
 	__u32 return_site_count;
 	__u64 runtime_start, runtime_bytes;
-	__u64 address_mask; /* of a return address */
+	__u64 address_mask;                           /* of a return address */
 	struct probe_counters counters[COUNTER_ROWS]; /* by CPU */
 	struct newborn nursery[NURSERY_SLOTS];
 	__u32 site_births[SITES]; /* a site is a hash of caller, stack depth and size */

@@ -82,8 +82,9 @@ static bool follows_call(const struct code *code, uint64_t address)
 {
 	struct excerpt before;
 	size_t bytes = ARCHITECTURE.longest_call_bytes;
-	return address % ARCHITECTURE.breakpoint_bytes == 0 && read_excerpt(code, address - bytes, bytes, &before) &&
-	       before.resident_length == bytes && instruction_ends_with_call(before.bytes);
+	return address % ARCHITECTURE.breakpoint_bytes == 0 &&
+	       read_excerpt(code, address - bytes, bytes, &before) && before.resident_length == bytes &&
+	       instruction_ends_with_call(before.bytes);
 }
 
 bool code_probe_return_site(const struct code *code, uint64_t return_address, bool early, struct probe *out)

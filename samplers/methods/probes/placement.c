@@ -44,7 +44,8 @@ bool placement_choose(const uint8_t *code, size_t length, const uint8_t register
 		enum probing probing = probing_under(&next, at, rules);
 		if (probing == PROBING_EMULATED || (probing == PROBING_STEPPED && !found)) {
 			*out = (struct placement){ (uint8_t)at,
-				                   { __builtin_ctz(state.holders[0]), __builtin_ctz(state.holders[1]) },
+				                   { __builtin_ctz(state.holders[0]),
+				                     __builtin_ctz(state.holders[1]) },
 				                   (int16_t)state.pushed_bytes,
 				                   .stepped = probing == PROBING_STEPPED };
 			found = true;

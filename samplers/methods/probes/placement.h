@@ -1,4 +1,5 @@
-/* Chooses the instruction for a probe. The kernel emulates branches and a few others, but single-steps the rest, so a probe moves forward to the first of those if it safely can. */
+/* Chooses the instruction for a probe. The kernel emulates branches and a few others, but single-steps the
+ * rest, so a probe moves forward to the first of those if it safely can. */
 #pragma once
 
 #include <stdbool.h>

@@ -238,7 +238,8 @@ static __always_inline void report_return_site(struct probe_state *shared, __u64
 /* Where one of the allocator's functions calls another, the inner call is the one that is followed.
  * Not so in musl, whose aligned_alloc returns an address within the block that malloc gave it. */
 static __always_inline void on_entry(struct probe_state *shared, struct thread *thread,
-                                     union probe_cookie call, __u64 sp, __u64 caller, __u64 first, __u64 second)
+                                     union probe_cookie call, __u64 sp, __u64 caller, __u64 first,
+                                     __u64 second)
 {
 	if ((call.source == SOURCE_KERNEL || call.source == SOURCE_MUSL) && is_nested(shared, thread, sp))
 		return;
@@ -280,7 +281,9 @@ int on_probe(struct pt_regs *registers)
 	struct probe_hits *hits = &shared->hits[probe.index % MAX_PROBES];
 	hits->all++;
 	__u64 sp = PT_REGS_SP(registers) + probe.pushed_bytes;
-	__u64 caller = probe.role == ROLE_RETURN_SITE ? PT_REGS_IP(registers) - probe.distance : return_address_at(registers, sp) & shared->address_mask;
+	__u64 caller = probe.role == ROLE_RETURN_SITE
+	                       ? PT_REGS_IP(registers) - probe.distance
+	                       : return_address_at(registers, sp) & shared->address_mask;
 	if (constructs(probe) && caller - shared->runtime_start < shared->runtime_bytes)
 		return 0;
 	/* Also while the probes are put in and taken out, since a rare caller has few chances. */
