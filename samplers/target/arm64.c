@@ -14,25 +14,37 @@ struct encoding {
 	uint32_t mask, value;
 };
 
-static const struct encoding ADDRESS = { 0x1f000000, 0x10000000 }, PAGE_ADDRESS = { 0x9f000000, 0x90000000 },
-			     ARITHMETIC_IMMEDIATE = { 0x1c000000, 0x10000000 },
-			     ARITHMETIC_REGISTER = { 0x0e000000, 0x0a000000 },
-			     ARITHMETIC_VECTOR = { 0x0e000000, 0x0e000000 },
-			     ADJUST_STACK = { 0xbf8003ff, 0x910003ff }, COPY = { 0xffe0ffe0, 0xaa0003e0 },
-			     COMPARE_IMMEDIATE = { 0x3f80001f, 0x3100001f },
-			     TEST_IMMEDIATE = { 0x7f80001f, 0x7200001f },
-			     COMPARE_REGISTER = { 0x2e00001f, 0x2a00001f };
-static const struct encoding HINT = { 0xfffff01f, 0xd503201f }, READ_SYSTEM = { 0xfff00000, 0xd5300000 },
-			     BREAK = { 0xffe0001f, 0xd4200000 }, UNDEFINED = { 0xffff0000, 0 },
-			     SCALE_STACK = { 0xffa0f01f, 0x0420501f };
-static const struct encoding JUMP = { 0xfc000000, 0x14000000 }, CALL = { 0xfc000000, 0x94000000 },
-			     BRANCH = { 0xff000010, 0x54000000 }, BRANCH_ON_ZERO = { 0x7e000000, 0x34000000 },
-			     BRANCH_ON_BIT = { 0x7e000000, 0x36000000 },
-			     BY_REGISTER = { 0xfe000000, 0xd6000000 },
-			     CALL_REGISTER = { 0xfeff0000, 0xd63f0000 }, RETURN = { 0xffff0000, 0xd65f0000 };
-static const struct encoding PAIR = { 0x3a000000, 0x28000000 }, AT_OFFSET = { 0x3b000000, 0x39000000 },
-			     AT_SMALL_OFFSET = { 0x3b200000, 0x38000000 },
-			     AT_INDEX = { 0x3b200c00, 0x38200800 }, LOAD_WORD = { 0xffc00000, 0xf9400000 };
+static const struct encoding ADDRESS = { 0x1f000000, 0x10000000 };      /* ADR and ADRP */
+static const struct encoding PAGE_ADDRESS = { 0x9f000000, 0x90000000 }; /* ADRP */
+static const struct encoding ARITHMETIC_IMMEDIATE = { 0x1c000000, 0x10000000 };
+static const struct encoding ARITHMETIC_REGISTER = { 0x0e000000, 0x0a000000 };
+static const struct encoding ARITHMETIC_VECTOR = { 0x0e000000, 0x0e000000 };
+static const struct encoding ADJUST_STACK = { 0xbf8003ff, 0x910003ff }; /* ADD or SUB, of a number to SP */
+static const struct encoding COPY = { 0xffe0ffe0, 0xaa0003e0 };         /* MOV */
+static const struct encoding COMPARE_IMMEDIATE = { 0x3f80001f, 0x3100001f };
+static const struct encoding TEST_IMMEDIATE = { 0x7f80001f, 0x7200001f };
+static const struct encoding COMPARE_REGISTER = { 0x2e00001f, 0x2a00001f };
+
+static const struct encoding HINT = { 0xfffff01f, 0xd503201f };
+static const struct encoding READ_SYSTEM = { 0xfff00000, 0xd5300000 }; /* MRS */
+static const struct encoding BREAK = { 0xffe0001f, 0xd4200000 };
+static const struct encoding UNDEFINED = { 0xffff0000, 0 };
+static const struct encoding SCALE_STACK = { 0xffa0f01f, 0x0420501f }; /* ADDVL and ADDPL, to SP */
+
+static const struct encoding JUMP = { 0xfc000000, 0x14000000 };
+static const struct encoding CALL = { 0xfc000000, 0x94000000 };
+static const struct encoding BRANCH = { 0xff000010, 0x54000000 };
+static const struct encoding BRANCH_ON_ZERO = { 0x7e000000, 0x34000000 };
+static const struct encoding BRANCH_ON_BIT = { 0x7e000000, 0x36000000 };
+static const struct encoding BY_REGISTER = { 0xfe000000, 0xd6000000 };
+static const struct encoding CALL_REGISTER = { 0xfeff0000, 0xd63f0000 };
+static const struct encoding RETURN = { 0xffff0000, 0xd65f0000 };
+
+static const struct encoding PAIR = { 0x3a000000, 0x28000000 }; /* LDP and STP */
+static const struct encoding AT_OFFSET = { 0x3b000000, 0x39000000 };
+static const struct encoding AT_SMALL_OFFSET = { 0x3b200000, 0x38000000 };
+static const struct encoding AT_INDEX = { 0x3b200c00, 0x38200800 };
+static const struct encoding LOAD_WORD = { 0xffc00000, 0xf9400000 }; /* LDR */
 
 static bool is(uint32_t word, struct encoding encoding)
 {
