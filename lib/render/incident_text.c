@@ -261,7 +261,8 @@ static void tell_next_step(struct section *section, const struct incident *incid
 	bool is_open = incident_is_open(incident);
 	double soonest_seconds = fmin(incident->seconds_to_limit_low, incident->seconds_to_limit);
 	if (culprit)
-		section_add(section, LINE_TEXT, "Find out why what %s allocates is not freed.", culprit);
+		section_add(section, LINE_TEXT, "Find out why the memory that %s allocates is not freed.",
+		            culprit);
 	if (cause && cause->incident != UNKNOWN)
 		section_add_command(section, "To see what had been growing", "memfloor show %" PRId64,
 		                    cause->incident)

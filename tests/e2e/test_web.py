@@ -271,7 +271,7 @@ def test_a_name_that_looks_like_the_layout_stays_text_in_its_place(page, scene, 
                     ["row", "CODE", f"from {name} (a.c:7)"], ["row", "CODE", f"Retained by {name}."]]
     assert page.texts(".account a") == ["incident 99"]
     assert [command.split("'")[0] for command in page.texts(".account .command")] == ["memfloor replay -b "]
-    assert advice[0] == ["", "", f"Find out why what {name} (a.c:7) allocates is not freed."]
+    assert advice[0] == ["", "", f"Find out why the memory that {name} (a.c:7) allocates is not freed."]
 
 
 def test_the_browser_spells_sizes_and_durations_as_the_agent_does(page, report_of):
