@@ -57,11 +57,16 @@ static int open_event(pid_t thread, int cpu, uint64_t period, bool threads_only)
 		.sample_regs_user = SAMPLED_REGISTERS,
 		.sample_stack_user = STACK_BYTES,
 		.inherit = cpu >= 0,
-		.inherit_thread = threads_only,
 		.exclude_hv = 1,
 		/* Faults in read() and its kin count too, where that is allowed. */
 		.exclude_kernel = geteuid() != 0,
 	};
+	/* inherit_thread, which headers before Linux 5.13 do not name. The flags follow read_format. */
+	uint64_t flags;
+	char *flags_at = (char *)&attributes + offsetof(struct perf_event_attr, read_format) + sizeof flags;
+	memcpy(&flags, flags_at, sizeof flags);
+	flags |= (uint64_t)threads_only << 35;
+	memcpy(flags_at, &flags, sizeof flags);
 	int fd = (int)syscall(SYS_perf_event_open, &attributes, thread, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 	return fd < 0 ? -errno : fd;
 }
