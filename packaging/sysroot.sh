@@ -42,9 +42,15 @@ for folder in bin sbin lib lib64; do
 	mkdir -p "$work/root/usr/$folder"
 	ln -s "usr/$folder" "$work/root/$folder"
 done
+mkdir "$work/root/lists"
 for package in "$work"/archives/*.deb; do
-	dpkg-deb --fsys-tarfile "$package" |
-		tar -x -C "$work/root" --keep-directory-symlink --no-same-owner --exclude=./usr/share/man --exclude=./usr/share/locale
+	# Each list has the package's source and version, and then its files.
+	{
+		# shellcheck disable=SC2016  # dpkg-deb expands it
+		dpkg-deb --show --showformat='${source:Package} ${source:Version}\n' "$package"
+		dpkg-deb --fsys-tarfile "$package" |
+			tar -xv -C "$work/root" --keep-directory-symlink --no-same-owner --exclude=./usr/share/man --exclude=./usr/share/locale
+	} >"$work/root/lists/$(dpkg-deb --field "$package" Package)"
 done
 # A cross compiler follows these from outside.
 find "$work/root/usr/lib" -lname '/lib/*' -o -lname '/usr/lib/*' | while read -r link; do

@@ -44,9 +44,10 @@ def decompress(image):
     return lzma.LZMADecompressor().decompress(payload) if payload.startswith(b"\xfd7zXZ") else image
 
 
-def fetch_kernel(folder, name="amd64"):
+def fetch_kernel(folder, name="amd64", more_modules=()):
     """Unpacks one of Debian's kernels into the folder, without installing it."""
-    kernel, wanted = KERNELS[name], " ".join([name, *MODULES])
+    modules = [*MODULES, *more_modules]
+    kernel, wanted = KERNELS[name], " ".join([name, *modules])
     if (folder / "wanted").exists() and (folder / "wanted").read_text() == wanted:
         return
     shutil.rmtree(folder, ignore_errors=True)
@@ -56,7 +57,7 @@ def fetch_kernel(folder, name="amd64"):
                        env={**os.environ, "RELEASE": kernel.release})
         (work / "kept/modules").mkdir(parents=True)
         (work / "kept/vmlinuz").write_bytes(decompress(next(work.glob("all/boot/vmlinuz-*")).read_bytes()))
-        for number, module_name in enumerate(MODULES):
+        for number, module_name in enumerate(modules):
             # One that is missing is built in.
             for module in work.glob(f"all/usr/lib/modules/**/{module_name}.ko*"):
                 shutil.copy(module, work / f"kept/modules/{number:02}-{module.name}")

@@ -29,14 +29,14 @@ Type=idle
 
 
 class Guest:
-    def __init__(self, root, work):
+    def __init__(self, root, work, more_modules=()):
         root.write("usr/local/bin/serial-shell", SHELL, 0o755)
         root.write("etc/systemd/system/serial-shell.service", SHELL_UNIT)
         root.sh("systemctl add-wants multi-user.target serial-shell.service\n"
                 "systemctl mask getty.target timers.target e2scrub_reap.service")
-        output("/sbin/mkfs.ext4", "-q", "-d", root.path, work / "disk", "2G")
-        kernel = BUILD / "guest-kernel"
-        machine.fetch_kernel(kernel)
+        output("/sbin/mkfs.ext4", "-q", "-d", root.path, work / "disk", "4G")
+        kernel = BUILD / "-".join(["guest-kernel", *more_modules])
+        machine.fetch_kernel(kernel, more_modules=more_modules)
         machine.make_initramfs(work, kernel, Path(__file__).with_name("switch_root.sh"), {})
         self.console = work / "console"
         words = [*machine.boot_words(work, kernel, MEMORY_MIB, ""),
@@ -76,8 +76,8 @@ class Guest:
     def journal(self):
         return self.run("journalctl --no-pager -n 60 -o short-monotonic")[1]
 
-    def wait_for(self, condition, timeout=PATIENCE_S):
+    def wait_for(self, condition, timeout=PATIENCE_S, pause=2):
         try:
-            return wait_for(condition, timeout, pause=2)
+            return wait_for(condition, timeout, pause)
         except AssertionError as error:
             raise AssertionError(f"{error}\n{self.run('memfloor leaks --all')[1]}\n{self.journal()}") from None

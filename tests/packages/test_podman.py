@@ -1,0 +1,91 @@
+"""Debian's Podman under systemd in a guest, with memfloor's own image started as docs/containers.md says."""
+import re
+
+import pytest
+
+from debian_root import ARCHIVE, Root
+from harness import BUILD, MIB, SOURCE, json_lines
+from image import build_images
+from installed import names_the_leak
+from systemd_guest import Guest
+
+PACED = ("--interval 500ms --set detector.min_duration=15s --set escalation.auto=probes --set escalation.duration=15s "
+         "--set escalation.budget=25%")
+NAMELESS_UID = 54321
+LIMIT_MIB = 96
+
+
+@pytest.fixture(scope="module")
+def guest(tmp_path_factory):
+    work = tmp_path_factory.mktemp("guest")
+    root = Root(BUILD / ARCHIVE, work / "root")
+    root.install("podman", "crun", "systemd", "dbus")
+    build_images(work / "images", root / "var/lib/containers/storage")
+    booted = Guest(root, work, ["overlay"])
+    try:
+        booted.read_answer()
+        booted.sh("systemctl is-system-running --wait")
+        manual = (SOURCE / "docs/containers.md").read_text().replace("\\\n", "")
+        for command in re.findall(r"^sudo ((?:mkdir|podman run) .*)", manual, re.M):
+            booted.sh(f"{command} {PACED}" if command.startswith("podman") else command)
+        booted.wait_for(lambda: booted.run("podman exec memfloor memfloor status")[0] == 0)
+        yield booted
+    finally:
+        booted.close()
+
+
+def ask(guest, command):
+    return json_lines(guest.sh(f"podman exec memfloor memfloor {command} 2>/dev/null"))
+
+
+def start_shop(guest, name, program):
+    """Gives its PID on the host, and its cgroup."""
+    guest.sh(f"podman run -d --name {name} --network=none --memory={LIMIT_MIB}m --user={NAMELESS_UID} shop {program}")
+    pid = int(guest.sh(f"podman inspect -f '{{{{.State.Pid}}}}' {name}"))
+    return pid, guest.sh(f"cat /proc/{pid}/cgroup").removeprefix("0::")
+
+
+def test_the_agent_in_its_container_sees_the_whole_host(guest):
+    status, = ask(guest, "status --json")
+    for name in "process", "identity", "cgroup", "psi", "oom", "exits", "filesystem":
+        assert status["collectors"][name]["state"] == "ok", status["collectors"]
+    assert guest.sh("podman exec memfloor uname -n") == guest.sh("uname -n")
+    checks = {line["check"]: line["state"] for line in ask(guest, "doctor --json")}
+    assert (checks["view"], checks["probes"]) == ("ok", "ok"), checks
+
+
+def test_a_leaking_container_is_named_forecast_diagnosed_and_seen_to_be_killed(guest):
+    start_shop(guest, "stall", "healthy-shop")
+    pid, cgroup = start_shop(guest, "till", "leaky-shop")
+
+    def incident(condition):
+        return guest.wait_for(lambda: [leak for leak in ask(guest, "leaks --all --json")
+                                       if leak["pid"] == pid and condition(leak)], pause=10)[0]
+
+    leak = incident(lambda leak: leak["closed"] or leak["diagnosis"] and leak["diagnosis"]["mode"] == "probes")
+    assert (leak["state"], leak["container"], leak["service"]) == ("leaking", "till", "till"), leak
+    assert cgroup.startswith(leak["limit"]["name"]) and leak["limit"]["size"] == LIMIT_MIB * MIB, leak
+    assert names_the_leak(leak["diagnosis"]), leak["diagnosis"]
+    assert leak["build_id"]
+    foreseen = int(guest.sh("date +%s")) + leak["seconds_to_limit"]
+
+    assert guest.sh("podman wait till") == "137"
+    died = int(guest.sh("date +%s"))
+    assert foreseen == pytest.approx(died, abs=25), leak
+    ended = incident(lambda leak: leak["post_mortem"])
+    assert (ended["id"], ended["post_mortem"]["source"]) == (leak["id"], "kernel log"), ended
+    assert ask(guest, f"dump process --json --pid {pid}")[-1]["user"] == str(NAMELESS_UID)
+    story = guest.sh(f"podman exec memfloor memfloor show {leak['id']}")
+    assert "render_receipt" in story and "OOM" in story, story
+    confirmed = [one for one in ask(guest, "leaks --all --json") if one["confirmed"]]
+    assert [one["id"] for one in confirmed] == [leak["id"]], confirmed
+
+
+def test_it_stops_cleanly_and_its_recording_outlives_the_container(guest):
+    before = ask(guest, "dump event --json")
+    guest.sh("podman stop memfloor")
+    assert guest.sh("podman inspect -f '{{.State.ExitCode}}' memfloor") == "0"
+    guest.sh("podman rm memfloor")
+    after = json_lines(guest.sh("podman run --rm --network=none -v /var/lib/memfloor:/var/lib/memfloor "
+                                "--entrypoint=memfloor memfloor dump event --json 2>/dev/null"))
+    assert before and after[:len(before)] == before
