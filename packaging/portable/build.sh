@@ -44,7 +44,7 @@ compile() {
 	# Naming two systems makes it a cross build even for this one, so that it runs nothing that it makes.
 	"$source/configure" --quiet --build=none-linux-gnu --host="$triplet" --enable-bpf --prefix=$prefix --sysconfdir=/etc \
 		--localstatedir=/var --bindir=$prefix/libexec/memfloor --sbindir=$prefix/libexec/memfloor \
-		CC="$(command -v ccache || true) $cc" CFLAGS="$flags" LDFLAGS="-L$libraries -Wl,-rpath-link,$libraries"
+		PKG_CONFIG=pkg-config CC="$(command -v ccache || true) $cc" CFLAGS="$flags" LDFLAGS="-L$libraries -Wl,-rpath-link,$libraries"
 	# DT_RPATH, unlike DT_RUNPATH, also holds for the libraries' own needs, and comes before LD_LIBRARY_PATH.
 	cat >link-options <<-END
 		-L$libraries -Wl,-rpath-link,$libraries start.o data.o -pie -Wl,--no-dynamic-linker,--entry=portable_start

@@ -108,8 +108,8 @@ def test_it_keeps_its_names_and_leaves_nothing_to_hooks_or_watched_commands(bare
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-32"])
 def test_it_reads_a_table_in_each_encoding(bare, encoding):
-    rows = "".join(f"{1700000000 + 60 * minute},café,{100 + minute}\n" for minute in range(600))
-    (bare / "tmp/table.csv").write_text("time,name,rss_mb\n" + rows, encoding)
+    rows = "".join(f"{1700000000 + 60 * minute},{100 + minute}\n" for minute in range(600))
+    (bare / "tmp/table.csv").write_text("time,café_rss_mb\n" + rows, encoding)
     said = bare.sh("memfloor analyze /tmp/table.csv 2>&1 || true")
     assert "leaking" in said and "café" in said, said
 

@@ -1,0 +1,32 @@
+"""A build with RHEL 8's GCC, C library, kernel headers and SQLite, as conda-forge has them. The rest is the host's."""
+import os
+import shutil
+import sys
+
+import pytest
+
+from debian_root import output
+from harness import SOURCE
+
+PACKAGES = ["gcc_impl_linux-64=8", "sysroot_linux-64=2.28", "sqlite=3.26"]
+UNIT_TESTS = ["tests/unit/test_ring", "tests/unit/test_history", "tests/unit/test_event_rows"]
+STORE_TESTS = "test_ring test_history test_event_rows test_store.py test_replay.py test_formats.py"
+
+
+@pytest.mark.skipif(not shutil.which("micromamba"), reason="micromamba is needed to fetch the old versions")
+def test_it_builds_and_its_store_works(tmp_path):
+    old, sqlite, build = (tmp_path / name for name in ("old", "sqlite", "build"))
+    output("micromamba", "create", "-y", "-q", "-p", old, "-c", "conda-forge", *PACKAGES)
+    # Apart from the other libraries that came with it.
+    shutil.copytree(old / "lib", sqlite, ignore=lambda _, names: [name for name in names if "libsqlite3.so" not in name])
+    shutil.copy(old / "include/sqlite3.h", sqlite)
+    system, host = old / "x86_64-conda-linux-gnu/sysroot", "x86_64-linux-gnu"
+    build.mkdir()
+    environment = {name: value for name, value in os.environ.items() if name not in ("MAKEFLAGS", "MFLAGS")}
+    output(SOURCE / "configure", "--enable-bpf", f"CC={old}/bin/x86_64-conda-linux-gnu-gcc -B/usr/bin", "CFLAGS=-O0",
+           f"CPPFLAGS=-I{sqlite} -idirafter /usr/include -idirafter /usr/include/{host}",
+           f"LDFLAGS=-L{sqlite} -L{system}/usr/lib64 -L/usr/lib/{host} -Wl,-rpath,{sqlite},--allow-shlib-undefined",
+           "CURL_CFLAGS= ", "LIBBPF_CFLAGS=-idirafter /usr/include", cwd=build, env=environment)
+    output("make", "-s", f"-j{os.cpu_count()}", "-C", build, "all", "tests/programs/subject", *UNIT_TESTS, env=environment)
+    assert f"{sqlite}/libsqlite3" in output("ldd", build / "memfloord")
+    output(sys.executable, "-B", SOURCE / "tests/run.py", "--build", build, "--only", STORE_TESTS, *UNIT_TESTS)
