@@ -15,6 +15,10 @@ const volatile struct iterator_settings settings;
 /* By PID, a hash of what each process was like when it was last sent. Two in one slot are sent every time. */
 __u32 marks[MARK_SLOTS];
 
+__u64 run_began_ns;
+long cpu_offsets[MAX_CPUS]; /* from the address of a per-CPU variable to each CPU's copy */
+int knows_cpu_offsets;
+
 /* Never written: the addresses of its copies give away where each CPU's area lies. */
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
@@ -31,24 +35,32 @@ static __always_inline char *untyped(const void *pointer)
 	return copy;
 }
 
-#define READ_AT(address, type) \
-	({ \
-		type value_; \
-		bpf_probe_read_kernel(&value_, sizeof value_, address); \
-		value_; \
-	})
+/* A plain load is much faster than a helper's, and several can wait for memory at once. */
+#ifdef CAN_CAST
+extern void *bpf_rdonly_cast(const void *address, __u32 type_id) __ksym;
+#define CAST(address, type) ((type *)bpf_rdonly_cast(address, bpf_core_type_id_kernel(type)))
+#define MEMBER(pointer, member) ((pointer)->member)
+#define ADDRESS(pointer) ((char *)(pointer))
+#else
+#define CAST(address, type) ((type *)(address))
+#define MEMBER(pointer, member) BPF_CORE_READ(pointer, member)
+#define ADDRESS(pointer) untyped(pointer)
+#endif
+
+#define TASK_OF(node, member) \
+	CAST(ADDRESS(node) - bpf_core_field_offset(((struct task_struct *)0)->member), struct task_struct)
 
 static __always_inline struct upid *upid_at(struct pid *pid, unsigned level)
 {
 	/* The mask only shows the verifier a bound. */
 	__u64 offset = (__u64)level * bpf_core_type_size(struct upid);
 	barrier_var(offset);
-	return (void *)pid->numbers + (offset & 0xfff);
+	return CAST((void *)pid->numbers + (offset & 0xfff), struct upid);
 }
 
 static __always_inline int number_at(struct pid *pid, unsigned level)
 {
-	return level == 0 ? pid->numbers[0].nr : BPF_CORE_READ(upid_at(pid, level), nr);
+	return level == 0 ? pid->numbers[0].nr : MEMBER(upid_at(pid, level), nr);
 }
 
 /* 0 for a parent outside the reader's namespace, which can only lie above it. */
@@ -84,14 +96,13 @@ static __always_inline int sum_threads(struct task_struct *task, struct task_rec
 	out->major_faults = signal->maj_flt + task->maj_flt;
 	struct list_head *node = signal->thread_head.next;
 	for (unsigned i = 0; i < ITERATOR_MAX_THREADS && i < out->threads && out->threads > 1; i++) {
-		struct task_struct *thread =
-			(void *)(untyped(node) - bpf_core_field_offset(task->thread_node));
+		struct task_struct *thread = TASK_OF(node, thread_node);
 		if (thread != task) {
-			out->cpu_ns += BPF_CORE_READ(thread, se.sum_exec_runtime);
-			out->minor_faults += BPF_CORE_READ(thread, min_flt);
-			out->major_faults += BPF_CORE_READ(thread, maj_flt);
+			out->cpu_ns += MEMBER(thread, se.sum_exec_runtime);
+			out->minor_faults += MEMBER(thread, min_flt);
+			out->major_faults += MEMBER(thread, maj_flt);
 		}
-		node = BPF_CORE_READ(node, next);
+		node = MEMBER(thread, thread_node.next);
 	}
 	return !(sequence & 1) && sequence == sequence_of(signal);
 }
@@ -109,23 +120,22 @@ static __always_inline int sum_usage(struct task_struct *task, struct task_recor
 	out->wait_ns = has_wait ? 0 : -1;
 	struct list_head *node = signal->thread_head.next;
 	for (unsigned i = 0; i < ITERATOR_MAX_THREADS && i < out->threads; i++) {
-		struct task_struct *thread =
-			(void *)(untyped(node) - bpf_core_field_offset(task->thread_node));
+		struct task_struct *thread = TASK_OF(node, thread_node);
 		if (has_io) {
-			out->live_io[0] += (__s64)BPF_CORE_READ(thread, ioac.read_bytes);
-			out->live_io[1] += (__s64)BPF_CORE_READ(thread, ioac.write_bytes);
+			out->live_io[0] += (__s64)MEMBER(thread, ioac.read_bytes);
+			out->live_io[1] += (__s64)MEMBER(thread, ioac.write_bytes);
 		}
 		if (has_wait)
-			out->wait_ns += (__s64)BPF_CORE_READ(thread, sched_info.run_delay);
-		node = BPF_CORE_READ(node, next);
+			out->wait_ns += (__s64)MEMBER(thread, sched_info.run_delay);
+		node = MEMBER(thread, thread_node.next);
 	}
 	return !(sequence & 1) && sequence == sequence_of(signal) &&
 	       out->threads == (__u32)signal->nr_threads;
 }
 
-static __always_inline int has_percpu_counts(struct mm_struct *mm)
+static __always_inline int has_percpu_counts(void)
 {
-	return bpf_core_field_exists(mm->rss_stat[0].count);
+	return bpf_core_field_exists(((struct mm_struct *)0)->rss_stat[0].count);
 }
 
 #define EACH_KIND(DO) DO(PAGES_FILE) DO(PAGES_ANON) DO(PAGES_SWAP) DO(PAGES_SHARED)
@@ -133,22 +143,31 @@ static __always_inline int has_percpu_counts(struct mm_struct *mm)
 static __always_inline void count_pages(struct mm_struct *mm, struct task_record *out)
 {
 #define COUNT(kind) \
-	out->pages[kind] = has_percpu_counts(mm) ? mm->rss_stat[kind].count \
-	                                         : BPF_CORE_READ((struct mm_struct___atomic *)mm, \
-	                                                         rss_stat.count[kind].counter);
+	out->pages[kind] = has_percpu_counts() ? mm->rss_stat[kind].count \
+	                                       : BPF_CORE_READ((struct mm_struct___atomic *)mm, \
+	                                                       rss_stat.count[kind].counter);
 	EACH_KIND(COUNT)
+}
+
+static __always_inline void find_cpu_offsets(void)
+{
+	struct bpf_array *array = (struct bpf_array *)untyped(&landmark);
+	char *origin;
+	bpf_probe_read_kernel(&origin, sizeof origin, &array->pptrs);
+	for (__u32 cpu = 0; cpu < MAX_CPUS && cpu < settings.cpus; cpu++)
+		cpu_offsets[cpu] =
+			untyped(bpf_map_lookup_percpu_elem(&landmark, &(__u32){ 0 }, cpu)) - origin;
+	knows_cpu_offsets = 1;
 }
 
 /* Each CPU holds back up to 32 pages of each count, or more on a large machine. */
 static __always_inline void add_held_back_pages(struct mm_struct *mm, struct task_record *out)
 {
-	struct bpf_array *array = (struct bpf_array *)untyped(&landmark);
-	char *origin = READ_AT(&array->pptrs, char *);
 #define FIND(kind) [kind] = untyped(mm->rss_stat[kind].counters),
 	char *counters[PAGE_KINDS] = { EACH_KIND(FIND) };
 	for (__u32 cpu = 0; cpu < MAX_CPUS && cpu < settings.cpus; cpu++) {
-		long offset = untyped(bpf_map_lookup_percpu_elem(&landmark, &(__u32){ 0 }, cpu)) - origin;
-#define ADD(kind) out->pages[kind] += READ_AT(counters[kind] + offset, __s32);
+/* A cast needs a struct, and this one begins with an int. */
+#define ADD(kind) out->pages[kind] += MEMBER(CAST(counters[kind] + cpu_offsets[cpu], struct upid), nr);
 		EACH_KIND(ADD)
 	}
 }
@@ -156,7 +175,7 @@ static __always_inline void add_held_back_pages(struct mm_struct *mm, struct tas
 static __always_inline __u32 mark_of(struct task_struct *task, const struct task_record *record)
 {
 	/* Each process has its own phase, which spreads the sleepers over the samples. */
-	__u64 round = (bpf_ktime_get_ns() + (__u64)record->pid * 2654435761U) / settings.refresh_ns;
+	__u64 round = (run_began_ns + (__u64)record->pid * 2654435761U) / settings.refresh_ns;
 	__u64 parts[] = { round,
 		          record->cpu_ns,
 		          task->real_parent->tgid,
@@ -179,7 +198,7 @@ static __always_inline void describe(struct task_struct *task, struct mm_struct 
 	                     : (__u32)BPF_CORE_READ((struct task_struct___long_state *)task, state);
 	if (!mm)
 		return;
-	if (has_percpu_counts(mm))
+	if (has_percpu_counts())
 		add_held_back_pages(mm, out);
 	out->mapped_pages = (__s64)mm->total_vm;
 	out->image[0] = mm->start_code;
@@ -210,6 +229,40 @@ static __always_inline enum task_record_kind fill_record(struct task_struct *tas
 	return !mm || BPF_CORE_READ(task, mm) ? TASK_FULL : TASK_PARTIAL;
 }
 
+#ifdef CAN_CAST
+#define TOUCH(place) (void)*(volatile typeof(place) *)&(place)
+
+/* Between two runs a sleeper falls out of the CPU's caches, and its visit would wait for memory four times in
+ * a row: for its PID, its task's count of users, the rest of its task, and what that points to. The list of
+ * processes is in the order of their birth, and so mostly in that of the visits. Fetching the next two at
+ * once leaves one wait. */
+static __always_inline void prefetch(struct task_struct *task, unsigned level)
+{
+	struct task_struct *next = TASK_OF(task->tasks.next, tasks),
+			   *after = TASK_OF(next->tasks.next, tasks);
+	TOUCH(after->tasks.next);
+	TOUCH(after->usage.refs.counter);
+	TOUCH(after->se.sum_exec_runtime);
+	TOUCH(after->mm);
+	TOUCH(after->tgid);
+	TOUCH(after->thread_pid);
+	TOUCH(after->min_flt);
+	TOUCH(after->signal);
+	TOUCH(next->thread_pid->tasks[0].first);
+	TOUCH(upid_at(next->thread_pid, level)->nr);
+	struct signal_struct *signal = next->signal;
+	TOUCH(signal->nr_threads);
+	TOUCH(signal->stats_lock.seqcount.seqcount.sequence);
+	TOUCH(signal->min_flt);
+	TOUCH(signal->sum_sched_runtime);
+	struct mm_struct *mm = next->mm;
+#define TOUCH_COUNT(kind) TOUCH(mm->rss_stat[kind].count);
+	EACH_KIND(TOUCH_COUNT)
+}
+#else
+#define prefetch(task, level)
+#endif
+
 SEC("iter/task")
 int visit(struct bpf_iter__task *context)
 {
@@ -217,6 +270,11 @@ int visit(struct bpf_iter__task *context)
 	struct task_struct *task = context->task;
 	if (!task || task->pid != task->tgid)
 		return 0;
+	if (context->meta->seq_num == 0)
+		run_began_ns = bpf_ktime_get_ns();
+	if (has_percpu_counts() && !knows_cpu_offsets)
+		find_cpu_offsets();
+	prefetch(task, reader_level());
 	struct task_record record;
 	__builtin_memset(&record, 0, sizeof record);
 	__u32 mark = 0;

@@ -10,12 +10,21 @@ struct list_head {
 	struct list_head *next;
 };
 
+typedef struct {
+	int counter;
+} atomic_t;
+
+struct hlist_head {
+	void *first;
+};
+
 struct upid {
 	int nr;
 };
 
 struct pid {
 	unsigned level;
+	struct hlist_head tasks[1];
 	struct upid numbers[1];
 };
 
@@ -88,7 +97,11 @@ struct task_struct___long_state {
 
 struct task_struct {
 	unsigned __state; // NOLINT(bugprone-reserved-identifier): the kernel's name
+	struct {
+		atomic_t refs;
+	} usage;
 	unsigned flags;
+	struct list_head tasks;
 	struct sched_entity se;
 	struct sched_info sched_info;
 	struct task_io_accounting ioac;
@@ -112,6 +125,7 @@ struct bpf_array {
 
 struct bpf_iter_meta {
 	struct seq_file *seq;
+	__u64 seq_num;
 };
 
 struct bpf_iter__task {

@@ -13,9 +13,10 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+EMBED(casting_image, "collectors/iterator/casting.bpf.o");
 EMBED(iterator_image, "collectors/iterator/iterator.bpf.o");
 
-static int load(struct bpf_object *object, const struct iterator_settings *settings)
+static int attach(struct bpf_object *object, const struct iterator_settings *settings)
 {
 	int code = bpf_map__set_initial_value(bpf_object__find_map_by_name(object, ".rodata"), settings,
 	                                      sizeof *settings);
@@ -29,6 +30,15 @@ static int load(struct bpf_object *object, const struct iterator_settings *setti
 	return code;
 }
 
+static int load(const char *image, const char *image_end, const struct iterator_settings *settings)
+{
+	struct bpf_object *object =
+		bpf_object__open_mem(image, (uintptr_t)image_end - (uintptr_t)image, NULL);
+	int code = object ? attach(object, settings) : -errno;
+	bpf_object__close(object);
+	return code;
+}
+
 int main(int argc, char **argv)
 {
 	int64_t refresh_ms;
@@ -39,10 +49,9 @@ int main(int argc, char **argv)
 	libbpf_set_print(NULL);
 	struct iterator_settings settings = { (__u64)MAX(refresh_ms * 1000000, 1),
 		                              (__u32)libbpf_num_possible_cpus() };
-	struct bpf_object *object = bpf_object__open_mem(
-		iterator_image, (uintptr_t)iterator_image_end - (uintptr_t)iterator_image, NULL);
-	int code = object ? load(object, &settings) : -errno;
-	bpf_object__close(object);
+	int code = load(casting_image, casting_image_end, &settings);
+	if (code < 0)
+		code = load(iterator_image, iterator_image_end, &settings);
 	if (code == -EPERM)
 		printf("BPF needs root, or CAP_BPF and CAP_PERFMON");
 	else if (code < 0)
