@@ -116,6 +116,7 @@ void collection_read(struct collection *collection, int64_t time_ms, int64_t clo
 	values_forget(sample->host, HOST_FIELD_COUNT);
 	for (size_t i = 0; i < collection->run_count; i++)
 		run_once(collection, &collection->runs[i]);
+	file_cache_end_round(collection->host.files);
 
 	/* Several collectors fill in a cgroup, so only now is it known whether it changed. */
 	for (size_t i = 0; i < sample->cgroups.count; i++) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "lib/base/error.h"
+#include "lib/base/file_cache.h"
 #include "lib/config/config.h"
 #include "lib/model/sample.h"
 
@@ -16,6 +17,7 @@ struct host {
 	int memory_cgroup_fd;  /* the hierarchy that owns memory; negative if none does */
 	int unified_cgroup_fd; /* the v2 hierarchy, which has the pressure files; negative if there is none */
 	bool memory_is_v1;
+	struct file_cache *files; /* for the sampling thread alone */
 };
 
 /* From read: it works, but not in full, and the error says what is missing. */

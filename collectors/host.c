@@ -180,16 +180,17 @@ static void read_zones(const struct host *host, struct zones *zones, int64_t now
 		{ "managed", ZONE_MANAGED },
 		{ NULL, 0 },
 	};
-	SCOPED_BUFFER text = { 0 };
+	const char *text;
 	values_forget(zones->pages, ZONE_SUM_COUNT);
-	int code = file_read(host->proc_fd, "zoneinfo", &text, 16 * MIB);
-	for (const char *line = code == 0 ? text.data : ""; *line; line = next_line(line)) {
+	file_cache_read(host->files, host->proc_fd, "", "zoneinfo", &text);
+	for (const char *line = text; *line; line = next_line(line)) {
 		line += strspn(line, " ");
 		size_t length = strcspn(line, ": \n");
 		keyed_take(keys, line, length, line + length + (line[length] == ':'), zones->pages);
 	}
-	if (text.length > LARGE_ZONEINFO_BYTES)
-		zones->due_clock_ms = now_ms + (int64_t)text.length / ZONEINFO_BYTES_PER_MS;
+	int64_t bytes = (int64_t)strlen(text);
+	if (bytes > LARGE_ZONEINFO_BYTES)
+		zones->due_clock_ms = now_ms + bytes / ZONEINFO_BYTES_PER_MS;
 }
 
 /* These two counts are of all network namespaces. */
@@ -284,12 +285,12 @@ static int host_read(const struct host *host, void *state, struct sample *sample
 {
 	int64_t slots[SLOT_COUNT];
 	values_forget(slots, SLOT_COUNT);
-	SCOPED_BUFFER text = { 0 };
 	bool has_any = false;
 	int first_failure = 0;
 	for (const struct source *source = sources; source < sources + ARRAY_SIZE(sources); source++) {
-		int code = file_read(host->proc_fd, source->path, &text, 4 * MIB);
-		if (code == 0 && !source->parse(text.data, slots))
+		const char *text;
+		int code = file_cache_read(host->files, host->proc_fd, "", source->path, &text);
+		if (code == 0 && !source->parse(text, slots))
 			code = -EBADMSG;
 		if (source->is_optional)
 			continue;

@@ -1,24 +1,27 @@
 /* Pressure stall information, for the host and for every cgroup. */
 #include "collectors/collector.h"
 #include "lib/base/alloc.h"
-#include "lib/base/file.h"
 #include "lib/base/keyed.h"
 #include "lib/base/text.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <string.h>
 
 /* In the order of PRESSURE_FIELDS, which has a `some` and a `full` for each. */
-static const char *const resources[] = { "cpu", "memory", "io" };
+static const struct {
+	const char *of_host, *of_cgroup;
+} resources[] = { { "pressure/cpu", "cpu.pressure" },
+	          { "pressure/memory", "memory.pressure" },
+	          { "pressure/io", "io.pressure" } };
 
 /* A missing `full` line is normal: cpu has had one only since Linux 5.13. */
-static int read_totals(int dir_fd, const char *path, int64_t *some_and_full)
+static int read_totals(const struct host *host, int root_fd, const char *directory, const char *name,
+                       int64_t *some_and_full)
 {
-	char text[256];
-	ssize_t length = file_read_head(dir_fd, path, text, sizeof text);
-	if (length < 0)
-		return (int)length;
+	const char *text;
+	int code = file_cache_read(host->files, root_fd, directory, name, &text);
+	if (code < 0)
+		return code;
 	for (const char *line = text; *line; line = next_line(line)) {
 		bool is_full = text_after(line, "full ");
 		const char *total = strstr(line, " total=");
@@ -35,12 +38,10 @@ static void read_cgroup(const struct host *host, struct cgroup *cgroup)
 {
 	int64_t *values = &cgroup->value[CGROUP_psi_cpu_some_seconds];
 	values_forget(values, 2 * ARRAY_SIZE(resources));
-	for (size_t i = 0; i < ARRAY_SIZE(resources); i++) {
-		char path[PATH_MAX];
-		snprintf(path, sizeof path, ".%s/%s.pressure", cgroup->path, resources[i]);
-		/* On a hybrid host a v1 memory cgroup need not have a v2 twin. */
-		read_totals(host->unified_cgroup_fd, path, &values[2 * i]);
-	}
+	/* On a hybrid host a v1 memory cgroup need not have a v2 twin. */
+	for (size_t i = 0; i < ARRAY_SIZE(resources); i++)
+		read_totals(host, host->unified_cgroup_fd, cgroup->path + 1, resources[i].of_cgroup,
+		            &values[2 * i]);
 }
 
 static int explain(const struct host *host, int code, const char *path, struct error *err)
@@ -56,9 +57,9 @@ static int psi_read(const struct host *host, void *state, struct sample *sample,
 	size_t failures = 0;
 	int first_failure = 0;
 	for (size_t i = 0; i < ARRAY_SIZE(resources); i++) {
-		char path[32];
-		snprintf(path, sizeof path, "pressure/%s", resources[i]);
-		int code = read_totals(host->proc_fd, path, &sample->host[HOST_psi_cpu_some_seconds + 2 * i]);
+		const char *path = resources[i].of_host;
+		int code = read_totals(host, host->proc_fd, "", path,
+		                       &sample->host[HOST_psi_cpu_some_seconds + 2 * i]);
 		if (code < 0 && failures++ == 0)
 			first_failure = explain(host, code, path, err);
 	}

@@ -84,6 +84,7 @@ int roots_open(struct host *host, const struct config *config, struct error *err
 		.sys_fd = directory_open(AT_FDCWD, config->sys_root),
 		.memory_cgroup_fd = -1,
 		.unified_cgroup_fd = -1,
+		.files = file_cache_new(),
 	};
 	if (host->proc_fd < 0)
 		return error_system(err, host->proc_fd, "opening host.proc_root %s", config->proc_root);
@@ -99,6 +100,7 @@ int roots_open(struct host *host, const struct config *config, struct error *err
 
 void roots_close(struct host *host)
 {
+	file_cache_free(host->files);
 	fd_release(&host->proc_fd);
 	fd_release(&host->sys_fd);
 	fd_release(&host->memory_cgroup_fd);

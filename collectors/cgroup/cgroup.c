@@ -3,11 +3,9 @@
 #include "collectors/cgroup/cgroup_memory.h"
 #include "collectors/cgroup/cgroup_tree.h"
 #include "lib/base/clock.h"
-#include "lib/base/file.h"
 #include "lib/base/keyed.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <sys/param.h>
 
 enum {
@@ -19,19 +17,16 @@ enum {
 /* Negative if the kernel does not say. */
 static int64_t read_cpu_microseconds(const struct host *host, const struct cgroup *cgroup)
 {
-	char path[PATH_MAX], text[64];
-	snprintf(path, sizeof path, ".%s/cpu.stat", cgroup->path);
-	file_read_head(host->memory_cgroup_fd, path, text, sizeof text);
+	const char *text;
+	file_cache_read(host->files, host->memory_cgroup_fd, cgroup->path + 1, "cpu.stat", &text);
 	return number_labelled(text, "usage_usec");
 }
 
 static bool usage_has_changed(const struct host *host, const struct cgroup *cgroup)
 {
-	char path[PATH_MAX];
-	int64_t bytes = UNKNOWN;
-	snprintf(path, sizeof path, ".%s/memory.current", cgroup->path);
-	file_read_number(host->memory_cgroup_fd, path, &bytes);
-	return bytes != cgroup->value[CGROUP_usage_bytes];
+	int64_t bytes =
+		file_cache_number(host->files, host->memory_cgroup_fd, cgroup->path + 1, "memory.current");
+	return (bytes < 0 ? UNKNOWN : bytes) != cgroup->value[CGROUP_usage_bytes];
 }
 
 /* Sets `is_idle`, on v2. Two files tell whether the other nine can have changed, but for the limits, which

@@ -7,7 +7,6 @@
 #include "lib/base/file.h"
 #include "lib/base/keyed.h"
 #include "lib/base/text.h"
-#include "lib/base/units.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -26,7 +25,6 @@ struct known_disk {
 
 struct load_reader {
 	int cpuacct_fd, cpu_fd, blkio_fd; /* the v1 hierarchies; negative where there is none */
-	struct buffer text;
 	struct {
 		struct known_disk *items;
 		size_t count, capacity;
@@ -34,14 +32,13 @@ struct load_reader {
 };
 
 /* The file's text, good until the next is read, or NULL. */
-static const char *read_text(struct load_reader *reader, int root_fd, const struct cgroup *cgroup,
+static const char *read_text(const struct host *host, int root_fd, const struct cgroup *cgroup,
                              const char *file)
 {
 	char path[PATH_MAX];
-	snprintf(path, sizeof path, ".%s/%s", cgroup->path, file);
-	if (root_fd < 0 || file_read(root_fd, path, &reader->text, MIB) < 0)
-		return NULL;
-	return reader->text.length ? reader->text.data : "";
+	snprintf(path, sizeof path, "%s/%s", cgroup->path[1] ? cgroup->path : "", file);
+	const char *text;
+	return root_fd < 0 || file_cache_read(host->files, root_fd, "", path + 1, &text) < 0 ? NULL : text;
 }
 
 static void read_cpu(const struct host *host, struct load_reader *reader, struct cgroup *cgroup)
@@ -56,14 +53,14 @@ static void read_cpu(const struct host *host, struct load_reader *reader, struct
 	};
 	int64_t slots[SLOT_COUNT];
 	values_forget(slots, SLOT_COUNT);
-	const char *text = text_or(read_text(reader, reader->cpuacct_fd, cgroup, "cpuacct.usage"), "");
+	const char *text = text_or(read_text(host, reader->cpuacct_fd, cgroup, "cpuacct.usage"), "");
 	int64_t used_ns = strtoll(text, NULL, 10);
 	if (*text && used_ns >= 0)
 		slots[USED_US] = used_ns / 1000;
 	else
-		keyed_parse(keys, text_or(read_text(reader, host->unified_cgroup_fd, cgroup, "cpu.stat"), ""),
+		keyed_parse(keys, text_or(read_text(host, host->unified_cgroup_fd, cgroup, "cpu.stat"), ""),
 		            slots);
-	keyed_parse(keys, text_or(read_text(reader, reader->cpu_fd, cgroup, "cpu.stat"), ""), slots);
+	keyed_parse(keys, text_or(read_text(host, reader->cpu_fd, cgroup, "cpu.stat"), ""), slots);
 	cgroup->value[CGROUP_cpu_seconds] = cpu_time_rounded(slots[USED_US]);
 	cgroup->value[CGROUP_throttled_seconds] =
 		slots[THROTTLED_NS] == UNKNOWN ? slots[THROTTLED_US] : slots[THROTTLED_NS] / 1000;
@@ -104,9 +101,9 @@ static void add_labelled(int64_t *sum, const char *line, const char *label)
 static void read_io(const struct host *host, struct load_reader *reader, struct cgroup *cgroup)
 {
 	bool is_v1 = reader->blkio_fd >= 0;
-	const char *text = is_v1 ? read_text(reader, reader->blkio_fd, cgroup,
-	                                     "blkio.throttle.io_service_bytes_recursive")
-	                         : read_text(reader, host->unified_cgroup_fd, cgroup, "io.stat");
+	const char *text =
+		is_v1 ? read_text(host, reader->blkio_fd, cgroup, "blkio.throttle.io_service_bytes_recursive")
+		      : read_text(host, host->unified_cgroup_fd, cgroup, "io.stat");
 	int64_t *read = &cgroup->value[CGROUP_read_bytes], *written = &cgroup->value[CGROUP_written_bytes];
 	*read = *written = text ? 0 : UNKNOWN;
 	for (; text && *text; text = next_line(text)) {
@@ -156,7 +153,6 @@ static void load_close(void *state)
 	fd_release(&reader->cpuacct_fd);
 	fd_release(&reader->cpu_fd);
 	fd_release(&reader->blkio_fd);
-	buffer_free(&reader->text);
 	free(reader->disks.items);
 	free(reader);
 }

@@ -1,11 +1,8 @@
 #include "collectors/cgroup/cgroup_memory.h"
 
-#include "lib/base/alloc.h"
-#include "lib/base/file.h"
 #include "lib/base/keyed.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -94,20 +91,29 @@ static const struct layout v2 = {
 		},
 };
 
+static int read_keyed(const struct host *host, const char *path, const char *name, const struct key *keys,
+                      int64_t *slots)
+{
+	const char *text;
+	int code = file_cache_read(host->files, host->memory_cgroup_fd, path + 1, name, &text);
+	keyed_parse(keys, text, slots);
+	return code;
+}
+
 static int read_files(const struct host *host, const char *path, int64_t *slots)
 {
 	const struct layout *layout = host->memory_is_v1 ? &v1 : &v2;
-	SCOPED_FD dir_fd = directory_open(host->memory_cgroup_fd, path[1] ? path + 1 : ".");
-	if (dir_fd < 0)
-		return dir_fd;
-	int code = keyed_read(dir_fd, "memory.stat", layout->stat_keys, slots);
+	int code = read_keyed(host, path, "memory.stat", layout->stat_keys, slots);
 	if (code < 0)
 		return code;
-	keyed_read(dir_fd, layout->events_file, layout->event_keys, slots);
+	read_keyed(host, path, layout->events_file, layout->event_keys, slots);
 	for (const struct key *file = layout->number_files; file->name; file++) {
-		int64_t number;
-		if (file_read_number(dir_fd, file->name, &number) == 0 && number >= 0 &&
-		    number < NO_LIMIT_FROM)
+		/* v1's limit on memory and swap together is never the lower of the two. */
+		if (host->memory_is_v1 && file->slot == CGROUP_swap_limit_bytes &&
+		    slots[CGROUP_limit_bytes] == UNKNOWN)
+			continue;
+		int64_t number = file_cache_number(host->files, host->memory_cgroup_fd, path + 1, file->name);
+		if (number >= 0 && number < NO_LIMIT_FROM)
 			slots[file->slot] = number;
 	}
 	return 0;
@@ -143,9 +149,8 @@ int cgroup_memory_read(const struct host *host, struct cgroup *cgroup)
 void cgroup_memory_read_kills(const struct host *host, struct cgroup *cgroup)
 {
 	const struct layout *layout = host->memory_is_v1 ? &v1 : &v2;
-	SCOPED char *path = xasprintf(".%s/%s", cgroup->path, layout->events_file);
 	int64_t slots[SLOT_COUNT];
 	values_forget(slots, SLOT_COUNT);
-	if (keyed_read(host->memory_cgroup_fd, path, layout->event_keys, slots) == 0)
+	if (read_keyed(host, cgroup->path, layout->events_file, layout->event_keys, slots) == 0)
 		cgroup->value[CGROUP_oom_kills] = slots[CGROUP_oom_kills];
 }

@@ -6,7 +6,6 @@
 #include "lib/base/file.h"
 #include "lib/base/keyed.h"
 #include "lib/base/text.h"
-#include "lib/base/units.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -72,14 +71,14 @@ static void describe(const struct host *host, struct device_table *table, struct
 
 static int disk_read(const struct host *host, void *state, struct sample *sample, struct error *err)
 {
-	SCOPED_BUFFER text = { 0 };
-	int code = file_read(host->proc_fd, "diskstats", &text, 8 * MIB);
+	const char *text;
+	int code = file_cache_read(host->files, host->proc_fd, "", "diskstats", &text);
 	if (code < 0)
 		return error_system(err, code, "reading %s/diskstats", host->config->proc_root);
 	struct device_table table = { sample, DEVICE_DISK };
 	char name[NAME_SIZE], whole[NAME_SIZE] = "";
 	int64_t values[DEVICE_FIELD_COUNT];
-	for (const char *line = text_or(text.data, ""); *line; line = next_line(line)) {
+	for (const char *line = text; *line; line = next_line(line)) {
 		if (!parse_line(line, name, values) || is_partition_of(name, whole))
 			continue;
 		memcpy(whole, name, sizeof whole);

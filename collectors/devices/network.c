@@ -24,14 +24,13 @@ enum {
 };
 
 /* `net` is that of the reader, who is not in another PID namespace's /proc. */
-static int read_net_file(const struct host *host, const char *name, struct buffer *text, struct error *err)
+static int read_net_file(const struct host *host, const char *name, const char **text, struct error *err)
 {
 	char path[32];
 	snprintf(path, sizeof path, "1/net/%s", name);
-	int code = file_read(host->proc_fd, path + 2, text, LARGEST_FILE);
+	int code = file_cache_read(host->files, host->proc_fd, "", path + 2, text);
 	if (code == -ENOENT)
-		code = file_read(host->proc_fd, path, text, LARGEST_FILE);
-	buffer_puts(text, "");
+		code = file_cache_read(host->files, host->proc_fd, "", path, text);
 	return code < 0 ? error_system(err, code, "reading %s/%s", host->config->proc_root, path + 2) : 0;
 }
 
@@ -87,12 +86,12 @@ static void describe(const struct host *host, struct device_table *table, struct
 
 static int interface_read(const struct host *host, void *state, struct sample *sample, struct error *err)
 {
-	SCOPED_BUFFER text = { 0 };
+	const char *text;
 	int code = read_net_file(host, "dev", &text, err);
 	if (code < 0)
 		return code;
 	struct device_table table = { sample, DEVICE_INTERFACE };
-	for (const char *line = text.data; *line; line = next_line(line)) {
+	for (const char *line = text; *line; line = next_line(line)) {
 		char name[IFNAMSIZ];
 		int64_t values[DEVICE_FIELD_COUNT];
 		values_forget(values, DEVICE_FIELD_COUNT);
@@ -251,9 +250,9 @@ static void parse_tcp(const char *text, int64_t *host)
 
 static int tcp_read(const struct host *host, void *state, struct sample *sample, struct error *err)
 {
-	SCOPED_BUFFER text = { 0 };
+	const char *text;
 	int code = read_net_file(host, "snmp", &text, err);
-	parse_tcp(text.data, sample->host);
+	parse_tcp(text, sample->host);
 	return code;
 }
 
