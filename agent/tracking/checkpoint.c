@@ -42,7 +42,7 @@ static void take_baseline(void *context, const char *key, int64_t used_ms, const
 	if (!family_key)
 		return;
 	struct family *family = families_get(&tracker->families, family_key);
-	baseline_decode(&family->baselines[signal], bytes, length, &(struct error){ 0 });
+	baseline_decode(family_baseline(family, signal), bytes, length, &(struct error){ 0 });
 	/* They come in the order of their last use. No two may tie, or they would expire together. */
 	family->used_ms = used_ms + (int64_t)tracker->families.count;
 }
@@ -216,8 +216,8 @@ static void put_incident(const struct tracker *tracker, struct tracked_incident 
 static void put_baselines(struct family *family, bool also_unchanged, struct buffer *rows)
 {
 	for (enum signal signal = 0; signal < SIGNAL_COUNT; signal++) {
-		struct baseline *baseline = &family->baselines[signal];
-		if (!baseline->changed && !(also_unchanged && baseline->count))
+		struct baseline *baseline = family->baselines[signal];
+		if (!baseline || (!baseline->changed && !(also_unchanged && baseline->count)))
 			continue;
 		SCOPED char *key = xasprintf("%s %s", signal_names[signal], family->key);
 		SCOPED_BUFFER bytes = { 0 };
@@ -293,7 +293,8 @@ void checkpoint_mark_unsaved(struct tracker *tracker)
 		tracker->incidents.items[i]->is_unsaved = true;
 	for (size_t i = 0; i < tracker->families.count; i++)
 		for (enum signal signal = 0; signal < SIGNAL_COUNT; signal++) {
-			struct baseline *baseline = &tracker->families.items[i]->baselines[signal];
-			baseline->changed |= baseline->count > 0;
+			struct baseline *baseline = tracker->families.items[i]->baselines[signal];
+			if (baseline && baseline->count)
+				baseline->changed = true;
 		}
 }

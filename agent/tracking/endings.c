@@ -97,7 +97,7 @@ static void hand_over(struct ending *ending)
 {
 	struct family *family = ending->watch->family;
 	const struct judged_series *series = telling_series(ending->watch);
-	struct life life = trend_end(&series->trend, &family->baselines[series->signal], ending->end);
+	struct life life = trend_end(&series->trend, family_baseline(family, series->signal), ending->end);
 	/* A process that lived long enough has had a verdict of its own. But only the lives of those that are
 	 * recycled tell whether that contains their leak. */
 	bool is_old =

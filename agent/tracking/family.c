@@ -36,8 +36,17 @@ struct family *families_get(struct families *families, const char *key)
 	return families->items[low] = family;
 }
 
+struct baseline *family_baseline(struct family *family, enum signal signal)
+{
+	if (!family->baselines[signal])
+		family->baselines[signal] = xcalloc(1, sizeof(struct baseline));
+	return family->baselines[signal];
+}
+
 static void family_free(struct family *family)
 {
+	for (size_t i = 0; i < SIGNAL_COUNT; i++)
+		free(family->baselines[i]);
 	free(family->identity);
 	free(family->key);
 	free(family);
@@ -51,7 +60,7 @@ struct rule_subject family_subject(const struct family *family)
 static bool remembers_something(const struct family *family)
 {
 	for (size_t i = 0; i < SIGNAL_COUNT; i++)
-		if (family->baselines[i].count || family->baselines[i].changed)
+		if (family->baselines[i] && (family->baselines[i]->count || family->baselines[i]->changed))
 			return true;
 	return family->lives.count > 0;
 }

@@ -9,9 +9,9 @@
 
 struct family {
 	char *key;
-	struct baseline baselines[SIGNAL_COUNT];
-	int members;     /* watches that point here */
-	int64_t used_ms; /* wall time at which it last had one */
+	struct baseline *baselines[SIGNAL_COUNT]; /* NULL for a signal that it has never had */
+	int members;                              /* watches that point here */
+	int64_t used_ms;                          /* wall time at which it last had one */
 
 	/* For programs. */
 	struct identity *identity; /* of the newest process; NULL until one is seen */
@@ -43,6 +43,9 @@ struct family *families_get(struct families *families, const char *key);
 /* Forgets those that have no member and nothing to remember, and the longest unused beyond a bound. */
 void families_expire(struct families *families, int64_t wall_ms);
 void families_free(struct families *families);
+
+/* Finds it, or makes it. */
+struct baseline *family_baseline(struct family *family, enum signal signal);
 
 /* Its newest process, as rules see it. */
 struct rule_subject family_subject(const struct family *family);

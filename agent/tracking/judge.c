@@ -179,7 +179,7 @@ struct assessment judge_watch(const struct tracker *tracker, struct watch *watch
 	if (watch->kind == WATCH_LIVES) {
 		best.signal = family->lives_signal;
 		struct trend_options options = watch_options(watch, best.signal);
-		best.verdict = lives_verdict(&family->lives, &options, &family->baselines[best.signal],
+		best.verdict = lives_verdict(&family->lives, &options, family_baseline(family, best.signal),
 		                             tracker->sample->clock_ms);
 	}
 	for (enum signal signal = 0; signal < SIGNAL_COUNT; signal++) {

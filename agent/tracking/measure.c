@@ -3,6 +3,7 @@
 #include "agent/tracking/checkpoint.h"
 #include "collectors/process/resident_lag.h"
 #include "lib/base/alloc.h"
+#include "lib/base/prefetch.h"
 
 #include <math.h>
 #include <sys/param.h>
@@ -38,24 +39,34 @@ void measure_pressure(struct tracker *tracker)
 	}
 }
 
-static void feed(struct tracker *tracker, struct watch *watch, enum signal signal, int64_t value)
+static struct judged_series *begin_series(struct tracker *tracker, struct watch *watch, enum signal signal)
+{
+	int64_t now_ms = tracker->sample->clock_ms;
+	struct judged_series *series = watch_add_series(watch, signal);
+	if (!checkpoint_restore(tracker, watch, series))
+		trend_init(&series->trend, now_ms,
+		           watch->kind == WATCH_PROCESS ? now_ms - watch->process->born_clock_ms : 0);
+	return series;
+}
+
+/* Most processes have a few threads and no shared memory, and need no series for them. */
+static bool is_too_small(const struct watch *watch, enum signal signal, int64_t value)
+{
+	return signal != SIGNAL_MEMORY && watch->kind == WATCH_PROCESS &&
+	       (double)value < watch_min_growth(watch, signal) / 4;
+}
+
+static inline void feed(struct tracker *tracker, struct watch *watch, enum signal signal, int64_t value)
 {
 	if (value == UNKNOWN || watch->policy.ignore)
 		return;
-	int64_t now_ms = tracker->sample->clock_ms;
-	struct trend_options options = watch_options(watch, signal);
 	struct judged_series *series = watch_find_series(watch, signal);
-	if (!series) {
-		/* Most processes have a few threads and no shared memory, and need no series for them. */
-		if (signal != SIGNAL_MEMORY && watch->kind == WATCH_PROCESS &&
-		    (double)value < options.min_growth / 4)
-			return;
-		series = watch_add_series(watch, signal);
-		if (!checkpoint_restore(tracker, watch, series))
-			trend_init(&series->trend, now_ms,
-			           watch->kind == WATCH_PROCESS ? now_ms - watch->process->born_clock_ms : 0);
-	}
-	trend_add(&series->trend, &options, &watch->family->baselines[signal], now_ms, (double)MAX(value, 0));
+	if (!series && is_too_small(watch, signal, value))
+		return;
+	series = series ? series : begin_series(tracker, watch, signal);
+	struct trend_options options = watch_options(watch, signal);
+	trend_add(&series->trend, &options, family_baseline(watch->family, signal), tracker->sample->clock_ms,
+	          (double)MAX(value, 0));
 }
 
 static void note_floor(struct floors **floors, const struct watch *watch, int64_t now_ms, int64_t bytes)
@@ -68,6 +79,13 @@ static void note_floor(struct floors **floors, const struct watch *watch, int64_
 		floors_init(*floors, now_ms, trend_window_ms(&options));
 	}
 	floors_add(*floors, now_ms, (float)bytes);
+}
+
+/* Accepts NULL. */
+static double rise_of(const struct judged_series *series)
+{
+	struct trend_verdict verdict = series ? trend_verdict(&series->trend) : (struct trend_verdict){ 0 };
+	return verdict.latest - verdict.onset_floor;
 }
 
 static void note_heap(struct watch *watch, int64_t now_ms)
@@ -87,10 +105,9 @@ static void note_heap(struct watch *watch, int64_t now_ms)
 			process->heap.runtime == RUNTIME_GO && process->value[PROCESS_heap_resident_bytes] <
 								       process_signal(process, SIGNAL_MEMORY)
 		};
-	const struct judged_series *series = watch_find_series(watch, SIGNAL_HEAP);
-	struct trend_verdict verdict = series ? trend_verdict(&series->trend) : (struct trend_verdict){ 0 };
-	process->heap_is_presumed =
-		heap_rise_is_presumed(process->heap.presumed_bytes, verdict.latest - verdict.onset_floor);
+	process->heap_is_presumed = process->heap.presumed_bytes &&
+	                            heap_rise_is_presumed(process->heap.presumed_bytes,
+	                                                  rise_of(watch_find_series(watch, SIGNAL_HEAP)));
 }
 
 /* Touching more of a segment that it mapped at the start, as a database worker does, is no leak of a process.
@@ -128,9 +145,8 @@ static void note_lazy_free(const struct tracker *tracker, struct watch *watch)
 		return;
 	/* The history so far counted this memory as used. If that is most of the rise, the history is void.
 	 */
-	struct trend_verdict verdict = trend_verdict(&series->trend);
 	watch->origin.lazy_offset_bytes = bytes;
-	if (bytes > 0 && (double)bytes >= (verdict.latest - verdict.onset_floor) / 2) {
+	if (bytes > 0 && (double)bytes >= rise_of(series) / 2) {
 		int64_t now_ms = tracker->sample->clock_ms;
 		watch->origin.lazy_offset_bytes = 0;
 		forget_history(series, now_ms, now_ms - watch->process->born_clock_ms);
@@ -157,6 +173,7 @@ void measure_process(struct tracker *tracker, struct watch *watch)
 	if (resident_size_lags(tracker->sample, process))
 		watch->lagged_ms = tracker->sample->clock_ms;
 	note_lazy_free(tracker, watch);
+#pragma GCC unroll 16
 	for (enum signal signal = 0; signal < SIGNAL_COUNT; signal++)
 		feed(tracker, watch, signal,
 		     plus_optional(process_signal(process, signal),
@@ -176,9 +193,12 @@ static void list_if_rising(struct tracker *tracker, struct watch *watch, enum st
 static void add_values(struct family *family, struct watch *watch)
 {
 	int64_t *counted = watch->counted;
+#define AS_KIND(id, kind, ...) KIND_##kind,
+	static const enum field_kind kinds[] = { PROCESS_FIELDS(AS_KIND) };
+#pragma GCC unroll 32
 	for (size_t i = 0; i < PROCESS_FIELD_COUNT; i++) {
 		int64_t value = watch->process->value[i];
-		if (process_fields.items[i].kind == KIND_COUNTER) {
+		if (kinds[i] == KIND_COUNTER) {
 			if (value != UNKNOWN)
 				family->totals[i] =
 					or_zero(family->totals[i]) + or_zero(difference(value, *counted));
@@ -217,10 +237,25 @@ static void add_to_cgroup(struct owned *owned, const struct watch *watch)
 		MAX(owned->largest_mapping_bytes, watch->process->value[PROCESS_shmem_bytes]);
 }
 
+/* Its series can be found only once the watch has arrived. */
+PREFETCHER prefetch_watches(const struct process_list *list, size_t now)
+{
+	if (now + PREFETCH_AHEAD >= list->count)
+		return;
+	const struct watch *far = process_watch(list->items[now + PREFETCH_AHEAD]),
+			   *near = process_watch(list->items[now + PREFETCH_AHEAD / 2]);
+	prefetch(list->items[now + PREFETCH_AHEAD], sizeof(struct process));
+	if (far)
+		prefetch(far, sizeof *far);
+	if (near && near->series)
+		prefetch(near->series, sizeof *near->series);
+}
+
 static void measure_processes(struct tracker *tracker)
 {
 	tracker->processes.judged = tracker->processes.warming = tracker->processes.ignored = 0;
 	for (size_t i = 0; i < tracker->sample->processes.count; i++) {
+		prefetch_watches(&tracker->sample->processes, i);
 		struct process *process = tracker->sample->processes.items[i];
 		struct watch *watch = process_watch(process);
 		if (!watch) {

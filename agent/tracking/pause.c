@@ -88,7 +88,7 @@ void pause_or_close(struct tracked_incident *incident, struct sample *sample,
 	bool is_paused = incident->pause.until_clock_ms;
 	/* A leak that rests is no precedent. */
 	if (!is_paused && incident_has_lost_blocks(incident->record))
-		baseline_forget_plateau(&last.watch->family->baselines[incident->signal],
+		baseline_forget_plateau(family_baseline(last.watch->family, incident->signal),
 		                        (float)incident->record->onset_floor);
 	if (last.outcome != OUTCOME_NONE)
 		incident_close(incident, sample, last.outcome);

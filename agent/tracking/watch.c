@@ -49,14 +49,6 @@ void watch_free(struct watch *watch)
 	free(watch);
 }
 
-struct judged_series *watch_find_series(const struct watch *watch, enum signal signal)
-{
-	for (int i = 0; i < watch->series_count; i++)
-		if (watch->series[i].signal == signal)
-			return &watch->series[i];
-	return NULL;
-}
-
 struct judged_series *watch_add_series(struct watch *watch, enum signal signal)
 {
 	watch->series = xreallocarray(watch->series, (size_t)watch->series_count + 1, sizeof *watch->series);
@@ -65,21 +57,25 @@ struct judged_series *watch_add_series(struct watch *watch, enum signal signal)
 	return series;
 }
 
+double watch_min_growth(const struct watch *watch, enum signal signal)
+{
+	double bytes = (double)watch->policy.min_growth_bytes;
+	if (!signal_is_bytes(signal))
+		return signals[signal].min_count;
+	if (watch->kind == WATCH_CGROUP || watch->kind == WATCH_HOST)
+		bytes *= SUM_GROWTH_FACTOR;
+	double share = signal == SIGNAL_UNACCOUNTED ? UNACCOUNTED_SHARE_OF_RAM : HOST_SHARE_OF_RAM;
+	return watch->kind == WATCH_HOST ? fmax(HOST_GROWTH_FACTOR * bytes, (double)watch->ram_bytes / share)
+	                                 : bytes;
+}
+
 struct trend_options watch_options(const struct watch *watch, enum signal signal)
 {
 	const struct policy *policy = &watch->policy;
-	struct trend_options options = { policy->min_duration_ms, (double)policy->min_growth_bytes,
+	struct trend_options options = { policy->min_duration_ms, watch_min_growth(watch, signal),
 		                         (double)policy->expected_bytes, watch->build,
 		                         watch->role ? (uint8_t)(1 + watch->role % UINT8_MAX) : 0 };
-	if (!signal_is_bytes(signal))
-		return signal_options(signal, options);
-	if (watch->kind == WATCH_CGROUP || watch->kind == WATCH_HOST)
-		options.min_growth *= SUM_GROWTH_FACTOR;
-	double share = signal == SIGNAL_UNACCOUNTED ? UNACCOUNTED_SHARE_OF_RAM : HOST_SHARE_OF_RAM;
-	if (watch->kind == WATCH_HOST)
-		options.min_growth =
-			fmax(HOST_GROWTH_FACTOR * options.min_growth, (double)watch->ram_bytes / share);
-	return options;
+	return signal_is_bytes(signal) ? options : signal_options(signal, options);
 }
 
 enum state watch_state(const struct watch *watch)

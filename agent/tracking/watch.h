@@ -61,17 +61,17 @@ struct last_heap {
 
 struct watch {
 	enum watch_kind kind;
+	bool wants_inspection;
 	struct family *family;
 	struct process *process; /* for WATCH_LIVES, the largest one alive, if any is */
 	struct cgroup *cgroup;   /* itself, or where the process is charged; may be NULL */
 	struct policy policy;
 	uint64_t role;  /* see struct process */
 	uint32_t build; /* see struct trend_options */
-	struct judged_series *series;
 	int series_count;
+	struct judged_series *series;
 	struct tracked_incident *incident;
 	const struct inspection_result *inspected; /* the inspector's, or &not_inspected */
-	bool wants_inspection;
 	union {
 		struct {
 			struct origin origin;
@@ -114,9 +114,17 @@ struct watch *watch_of_lives(struct family *family);
 void watch_free(struct watch *watch);
 
 /* NULL if it has none. */
-struct judged_series *watch_find_series(const struct watch *watch, enum signal signal);
+static inline struct judged_series *watch_find_series(const struct watch *watch, enum signal signal)
+{
+	for (int i = 0; i < watch->series_count; i++)
+		if (watch->series[i].signal == signal)
+			return &watch->series[i];
+	return NULL;
+}
+
 /* The trend is left for the caller to initialise. */
 struct judged_series *watch_add_series(struct watch *watch, enum signal signal);
+double watch_min_growth(const struct watch *watch, enum signal signal);
 struct trend_options watch_options(const struct watch *watch, enum signal signal);
 
 /* The open incident that speaks for the subject: its own, or that of its program. NULL if there is none, or

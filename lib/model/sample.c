@@ -40,24 +40,6 @@ void cgroup_release(struct cgroup *cgroup)
 	free(cgroup);
 }
 
-int64_t process_signal(const struct process *process, enum signal signal)
-{
-	switch (signal) {
-	case SIGNAL_MEMORY:
-		return process->heap_is_starting ? UNKNOWN : process_memory(process->value, MEMORY_NATIVE);
-	case SIGNAL_HEAP:
-		return process->value[PROCESS_heap_floor_bytes];
-	case SIGNAL_METASPACE:
-		return process->value[PROCESS_metaspace_bytes];
-	case SIGNAL_THREADS:
-		return process->value[PROCESS_threads];
-	case SIGNAL_DESCRIPTORS:
-		return process->value[PROCESS_fds];
-	default:
-		return UNKNOWN;
-	}
-}
-
 static int compare_pid(const void *pid, const void *item)
 {
 	return *(const pid_t *)pid - (*(struct process *const *)item)->pid;

@@ -32,12 +32,12 @@ struct process {
 	struct subject subject;
 	pid_t pid, ppid;
 	uid_t uid;
+	char state;                /* of its main thread, as ps shows it; 0 if unknown */
 	int64_t start_ticks;       /* with the boot id and the pid, it tells a reused pid apart */
 	int64_t started_ms;        /* wall time */
 	struct identity *identity; /* NULL for kernel threads, and at first */
 	int64_t value[PROCESS_FIELD_COUNT];
 	char name[PROCESS_NAME_SIZE];
-	char state;          /* of its main thread, as ps shows it; 0 if unknown */
 	int64_t *exit_value; /* by enum exit_field; NULL unless the kernel has reported its exit */
 
 	/* Not recorded. */
@@ -53,18 +53,19 @@ struct process {
 	const char *heap_hidden_by;  /* why this JVM's heap cannot be seen, or NULL */
 	struct process_tally *tally; /* the sweep's notes, in one block; may be NULL */
 	uint32_t netns;              /* the inode of its network namespace; 0 if unknown */
+	int descriptor_slots;
 	struct heap_facts heap;
 	struct stored_rest stored_rest;
-	int descriptor_slots;
 	bool descriptors_are_counted; /* since it last ran */
 	bool heap_is_starting;        /* the JVM may be touching its heap, and has no counters yet */
 	bool heap_is_presumed;        /* no major collection has confirmed most of the heap's rise */
 	bool awaits_identity;
 	bool is_kernel_thread;
-	bool ran;      /* it used CPU since the sample before */
-	bool suspect;  /* collectors may spend more on it */
-	bool replaced; /* it departed by exec */
-	bool is_brief; /* it began and ended since the sample before, and is recorded in this one alone */
+	bool ran;       /* it used CPU since the sample before */
+	bool ran_early; /* the sweep's note of the same, from a reading between two samples */
+	bool suspect;   /* collectors may spend more on it */
+	bool replaced;  /* it departed by exec */
+	bool is_brief;  /* it began and ended since the sample before, and is recorded in this one alone */
 	bool was_oom_killed;
 };
 
@@ -175,7 +176,23 @@ static inline int64_t process_private_bytes(const struct process *process)
 }
 
 /* What is judged of a process. UNKNOWN for a signal that one sample of a process does not give. */
-int64_t process_signal(const struct process *process, enum signal signal);
+static inline int64_t process_signal(const struct process *process, enum signal signal)
+{
+	switch (signal) {
+	case SIGNAL_MEMORY:
+		return process->heap_is_starting ? UNKNOWN : process_memory(process->value, MEMORY_NATIVE);
+	case SIGNAL_HEAP:
+		return process->value[PROCESS_heap_floor_bytes];
+	case SIGNAL_METASPACE:
+		return process->value[PROCESS_metaspace_bytes];
+	case SIGNAL_THREADS:
+		return process->value[PROCESS_threads];
+	case SIGNAL_DESCRIPTORS:
+		return process->value[PROCESS_fds];
+	default:
+		return UNKNOWN;
+	}
+}
 
 /* NULL if there is none. */
 struct process *sample_find_process(const struct sample *sample, pid_t pid);

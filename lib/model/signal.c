@@ -46,6 +46,7 @@ int64_t process_memory(const int64_t *values, enum memory_measure measure)
 	if (values[memory_terms[0].field] == UNKNOWN)
 		return UNKNOWN;
 	int64_t bytes = 0;
+#pragma GCC unroll 8
 	for (const struct memory_term *term = memory_terms; term < memory_terms + MEMORY_TERM_COUNT; term++)
 		if (memory_term_counts(term, measure))
 			bytes += or_zero(values[term->field]) * (term->subtracted_in ? -1 : 1);
