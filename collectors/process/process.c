@@ -8,6 +8,7 @@
 #include "collectors/process/taskstats.h"
 #include "lib/base/alloc.h"
 #include "lib/base/clock.h"
+#include "lib/base/prefetch.h"
 
 #include <limits.h>
 #include <string.h>
@@ -15,7 +16,7 @@
 /* A host that is short of memory takes it from sleepers, so then the rotation is this much faster. */
 enum { HASTE_UNDER_RECLAIM = 6 };
 /* The iterator visits every thread. Reading one process's files costs as much as this many visits. */
-enum { VISITS_PER_READING = 35, VISITS_PER_THREAD_READING = 5, VISITS_PER_CLOCK = 2 };
+enum { VISITS_PER_READING = 35, VISITS_PER_THREAD_READING = 5, VISITS_PER_CLOCK = 2, VISITS_PER_RECORD = 2 };
 _Static_assert((int)ITERATOR_MAX_THREADS == MAX_THREADS_WAITING, "both ways must give the same waiting");
 
 struct sweeper {
@@ -23,8 +24,8 @@ struct sweeper {
 	struct proc_reader *reader;
 	struct iterator *iterator;
 	struct taskstats_socket *taskstats; /* NULL where it cannot be had */
-	int64_t iterator_saving;            /* in visits, had the last sweep used it */
-	struct process_list spare;          /* the list that is not the sample's, kept for its memory */
+	int64_t visits, iterator_saving; /* what the iterator would have cost and saved in the last sweep */
+	struct process_list spare;       /* the list that is not the sample's, kept for its memory */
 	int64_t pages_reclaimed, resident_lag_bytes;
 	int64_t last_clock_ms;
 	bool has_swept;
@@ -46,7 +47,7 @@ struct sweep {
 	struct process_list before, now;
 	size_t passed; /* of `before` */
 	struct batch batch;
-	int64_t iterator_saving;
+	int64_t visits, iterator_saving;
 	struct intake intake;
 	int64_t rotation_ms, since_ms;
 };
@@ -95,17 +96,9 @@ static void remove_gaps(struct process_list *list)
 	list->count = kept;
 }
 
-/* Gives whether that is all that the process needs. A new program is always left to /proc, which waits for
- * its exec to finish, and so is the full name of a kernel thread. */
-static bool take_record(struct sweep *sweep, struct process *known, const struct task_record *record)
+/* Of TASK_FULL. A new program is always left to /proc, which waits for its exec to finish. */
+static bool take_values(struct process *known, const struct task_record *record)
 {
-	if (!known || !record || record->kind == TASK_PARTIAL)
-		return false;
-	known->ran = has_run(known, (int64_t)record->cpu_ns);
-	if (known->is_kernel_thread && has_turn(sweep, known))
-		return false;
-	if (record->kind == TASK_UNCHANGED)
-		return !known->ran;
 	struct proc_reading reading = iterator_reading(record);
 	if (reading.stat.start_ticks != known->start_ticks || reading.stat.image != known->image)
 		return false;
@@ -114,6 +107,17 @@ static bool take_record(struct sweep *sweep, struct process *known, const struct
 	known->cpu_clock_ns = (int64_t)record->cpu_ns;
 	intake_values(known, &reading);
 	return true;
+}
+
+/* Gives whether that is all that the process needs. Only /proc has the full name of a kernel thread. */
+static bool take_record(struct sweep *sweep, struct process *known, const struct task_record *record)
+{
+	if (!known || !record || record->kind == TASK_PARTIAL)
+		return false;
+	known->ran = has_run(known, (int64_t)record->cpu_ns);
+	if (known->is_kernel_thread && has_turn(sweep, known))
+		return false;
+	return record->kind == TASK_UNCHANGED ? !known->ran : take_values(known, record);
 }
 
 static void check_clock(struct sweep *sweep, pid_t pid, struct process *known)
@@ -139,12 +143,17 @@ static pid_t next_known_pid(const struct sweep *sweep)
 /* In the order of PIDs. `record` may be NULL. */
 static void visit(struct sweep *sweep, pid_t pid, const struct task_record *record)
 {
+	if (sweep->passed + PREFETCH_AHEAD < sweep->before.count)
+		prefetch(sweep->before.items[sweep->passed + PREFETCH_AHEAD], sizeof(struct process));
 	struct process *known = next_known_pid(sweep) == pid ? sweep->before.items[sweep->passed++] : NULL;
 	*ARRAY_PUSH(&sweep->now) = known;
 	if (!take_record(sweep, known, record))
 		check_clock(sweep, pid, known);
 	if (known) {
+		known->ran |= known->ran_early;
+		known->ran_early = false;
 		int64_t threads = or_zero(known->value[PROCESS_threads]);
+		sweep->visits += threads + (known->ran ? VISITS_PER_RECORD : 0);
 		sweep->iterator_saving += VISITS_PER_CLOCK - threads +
 		                          (known->ran && threads <= ITERATOR_MAX_THREADS
 		                                   ? VISITS_PER_READING + threads * VISITS_PER_THREAD_READING
@@ -214,6 +223,7 @@ static void visit_all(struct sweeper *sweeper, struct sweep *sweep)
 	remove_gaps(&sweep->now);
 	sample->processes = sweep->now;
 	sweeper->spare = sweep->before;
+	sweeper->visits = sweep->visits;
 	sweeper->iterator_saving = sweep->iterator_saving;
 }
 
@@ -255,18 +265,63 @@ static int process_read(const struct host *host, void *state, struct sample *sam
 	return COLLECTOR_PARTIAL;
 }
 
+/* The iterator tells of a change only once, so those of all processes are taken. */
+static void take_changes(struct iterator *iterator, const struct sample *sample)
+{
+	struct task_record record;
+	for (iterator_begin(iterator); iterator_next(iterator, &record) > 0;) {
+		struct process *known =
+			record.kind == TASK_FULL ? sample_find_process(sample, record.pid) : NULL;
+		if (!known)
+			continue;
+		known->ran_early |= has_run(known, (int64_t)record.cpu_ns);
+		take_values(known, &record);
+	}
+}
+
+static bool iterating_is_cheaper(const struct sweeper *sweeper, const struct sample *sample)
+{
+	int64_t busy = 0;
+	for (size_t i = 0; i < sample->processes.count; i++) {
+		const struct process *process = sample->processes.items[i];
+		busy += process->suspect && process->ran &&
+		        process->value[PROCESS_threads] <= ITERATOR_MAX_THREADS;
+	}
+	return !sample->why_not_bpf && busy * VISITS_PER_READING > sweeper->visits;
+}
+
+static void read_again(struct proc_reader *reader, const struct sample *sample, struct batch *batch)
+{
+	proc_reader_read(reader, batch->readings, batch->count);
+	for (size_t i = 0; i < batch->count; i++) {
+		struct process *process = sample->processes.items[batch->places[i]];
+		if (batch->readings[i].code == 0 && intake_is_same_program(process, &batch->readings[i].stat))
+			intake_values(process, &batch->readings[i]);
+	}
+	batch->count = 0;
+}
+
 /* Arrivals and departures are left to the next sample. */
 static void process_read_suspects(const struct host *host, void *state, struct sample *sample)
 {
+	struct sweeper *sweeper = state;
+	struct batch batch;
+	batch.count = 0;
+	bool iterates = iterating_is_cheaper(sweeper, sample);
 	for (size_t i = 0; i < sample->processes.count; i++) {
 		struct process *process = sample->processes.items[i];
-		if (!process->suspect)
+		if (!process->suspect ||
+		    (iterates && process->value[PROCESS_threads] <= ITERATOR_MAX_THREADS) ||
+		    !has_run(process, pid_cpu_clock_ns(host, process->pid)))
 			continue;
-		struct proc_reading reading = { .pid = process->pid };
-		proc_reader_read(((struct sweeper *)state)->reader, &reading, 1);
-		if (reading.code == 0 && intake_is_same_program(process, &reading.stat))
-			intake_values(process, &reading);
+		batch.readings[batch.count] = (struct proc_reading){ .pid = process->pid };
+		batch.places[batch.count++] = i;
+		if (batch.count == MAX_READINGS)
+			read_again(sweeper->reader, sample, &batch);
 	}
+	read_again(sweeper->reader, sample, &batch);
+	if (iterates)
+		take_changes(sweeper->iterator, sample);
 }
 
 static void process_withdraw(struct sample *sample)

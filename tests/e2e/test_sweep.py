@@ -53,12 +53,12 @@ def processes(agent):
 
 @pytest.fixture
 def start(agents, tmp_path):
-    def start_agent(bpf, refresh="1h"):
+    def start_agent(bpf, refresh="1h", interval="100ms", **more):
         if bpf != "off":
             need("task iterator")
         # The host's cgroups come and go, and would add to the reads that are counted.
-        options = settings(process__bpf=bpf, process__refresh=refresh, collectors__cgroup="off")
-        agent = agents("--interval", "100ms", *options, store=tmp_path / bpf)
+        options = settings(process__bpf=bpf, process__refresh=refresh, collectors__cgroup="off", **more)
+        agent = agents("--interval", interval, *options, store=tmp_path / bpf)
         wait_for(lambda: "being loaded" not in (processes(agent)["by_proc_because"] or ""), timeout=120)
         assert processes(agent)["by_bpf"] == (bpf != "off"), processes(agent)
         return agent
@@ -173,6 +173,33 @@ def test_the_iterator_needs_no_file_for_a_busy_process(start, subject):
         agent.wait_for_samples(20)
         reads[bpf] = (reads_of(agent) - first[0]) / (agent.status()["samples"] - first[1])
     assert reads["on"] < reads["off"] - 15
+
+
+@pytest.mark.parametrize("bpf", ["on", "off"])
+def test_suspects_are_read_together_between_samples(start, subject, obedient, bpf):
+    def counts():
+        """The samples, and the reads and the sleeps of the thread that reads the files of processes."""
+        thread, = (path.parent.name for path in Path(f"/proc/{agent.process.pid}").glob("task/*/comm")
+                   if path.read_text() == "proc\n")
+        return (agent.status()["samples"], kernel_count(agent.process, f"task/{thread}/io", r"syscr: (\d+)"),
+                kernel_count(agent.process, f"task/{thread}/status", r"\nvoluntary_ctxt_switches:\s(\d+)"))
+
+    leakers = {subject("leaker", "leak", 256).pid for _ in range(20)}
+    bystander = obedient()
+    agent = start(bpf, interval="600ms", detector__min_duration="5s", detector__min_growth="256KiB",
+                  escalation__budget="0.1%")
+    wait_for(lambda: leakers <= {pid for leak in agent.status()["leaks"] for pid in leak["pids"]}, 120)
+    before = counts()
+    # The iterator tells of a change only once, and most of these fall between two samples.
+    for step in range(1, 5):
+        order(bystander, f"kept{step} = b'x' * (4 << 20), [open('/dev/null') for _ in range(70)]")
+        agent.wait_for_samples(2)
+        agent.wait_for_store()
+        row = latest(agent, bystander)
+        assert row["fds"] == len(os.listdir(f"/proc/{bystander.pid}/fd")) and row["anon_bytes"] > step * 4 * MIB
+    samples, reads, sleeps = (after - first for first, after in zip(before, counts()))
+    assert sleeps / samples < len(leakers)
+    assert (reads / samples < len(leakers)) == (bpf == "on")
 
 
 @pytest.mark.parametrize("bpf, refresh_s, pages", [("off", 1, 1), ("on", 1, 1), ("on", 0, 1), ("on", 3600, 8192)])
