@@ -7,7 +7,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <time.h>
 
 enum { PATIENCE_MS = 400, MAX_BLOCKED = 256 };
 
@@ -87,7 +86,7 @@ static struct lane *lane_start(int proc_fd)
 {
 	struct lane *lane = xcalloc(1, sizeof *lane);
 	pthread_mutex_init(&lane->lock, NULL);
-	pthread_cond_init(&lane->changed, NULL);
+	condition_init(&lane->changed);
 	lane->proc_fd = fcntl(proc_fd, F_DUPFD_CLOEXEC, 0);
 	lane->holders = 2;
 	pthread_t thread;
@@ -118,9 +117,8 @@ static size_t lane_read(struct lane *lane, struct proc_reading *const *wanted, s
 	while (lane->done < count && !lane->is_dismissed) {
 		size_t before = lane->done;
 		int64_t until_ms = clock_awake_ms() + PATIENCE_MS;
-		struct timespec until = timespec_of_ms(until_ms);
-		int code = pthread_cond_clockwait(&lane->changed, &lane->lock, CLOCK_MONOTONIC, &until);
-		lane->is_dismissed = code == ETIMEDOUT && lane->is_reading && lane->done == before;
+		bool was_woken = condition_wait_until(&lane->changed, &lane->lock, until_ms);
+		lane->is_dismissed = !was_woken && lane->is_reading && lane->done == before;
 		lane->dismissed_ms = until_ms;
 	}
 	for (size_t i = 0; i < count && i < lane->done; i++)

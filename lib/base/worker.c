@@ -63,7 +63,9 @@ static void *work(void *argument)
 		worker->busy = true;
 		worker->busy_since_ms = clock_awake_ms();
 		pthread_mutex_unlock(&worker->lock);
+		double began_s = clock_thread_cpu_s();
 		job->run(job);
+		job->cpu_s = clock_thread_cpu_s() - began_s;
 		pthread_mutex_lock(&worker->lock);
 		if (is_current(worker))
 			worker->busy = false;
@@ -97,8 +99,8 @@ struct worker *worker_new(const char *name, int64_t patience_ms)
 	*worker = (struct worker){ .name = name,
 		                   .patience_ms = patience_ms,
 		                   .lock = PTHREAD_MUTEX_INITIALIZER,
-		                   .wake = PTHREAD_COND_INITIALIZER,
-		                   .finished = PTHREAD_COND_INITIALIZER };
+		                   .wake = PTHREAD_COND_INITIALIZER };
+	condition_init(&worker->finished);
 	return worker;
 }
 
@@ -126,9 +128,8 @@ void worker_submit(struct worker *worker, struct job *job)
 void worker_wait(struct worker *worker, int64_t most_ms)
 {
 	HOLD(&worker->lock);
-	struct timespec until = timespec_of_ms(clock_awake_ms() + most_ms);
-	while (!worker->done.first &&
-	       pthread_cond_clockwait(&worker->finished, &worker->lock, CLOCK_MONOTONIC, &until) == 0)
+	int64_t until_ms = clock_awake_ms() + most_ms;
+	while (!worker->done.first && condition_wait_until(&worker->finished, &worker->lock, until_ms))
 		;
 }
 

@@ -11,6 +11,7 @@ struct job {
 	void (*run)(struct job *);
 	void (*release)(struct job *);
 	struct job *next;
+	double cpu_s; /* that its last run took */
 };
 
 struct worker *worker_new(const char *name, int64_t patience_ms);
