@@ -122,9 +122,8 @@ static void plan_next(struct diagnoser *diagnoser, const struct diagnosis *diagn
 		plan_note_holder(&incident->escalation,
 		                 incident->watch ? incident->watch->policy.escalation : ESCALATION_OFF);
 	/* A short run is over before it can have kept to the budget, so the rest comes after it. */
-	double cpu_s = diagnoser->helper ? helper_cpu_s(diagnoser->helper) : 0;
-	diagnoser->rest_until_ms =
-		diagnoser->began_ms + (int64_t)MIN(cpu_s / diagnoser->budget * SECOND_MS, (double)DAY_MS);
+	if (diagnoser->helper)
+		cpu_budget_charge_run(&diagnoser->budget, helper_cpu_s(diagnoser->helper));
 }
 
 /* `failure` is NULL if there is a diagnosis. */
@@ -170,7 +169,6 @@ static void start(struct diagnoser *diagnoser, struct tracker *tracker, struct t
 	diagnoser->is_look = !request.duration_ms;
 	diagnoser->forces_gc = request.force_gc;
 	diagnoser->began_ms = tracker->sample->clock_ms;
-	diagnoser->budget = request.budget;
 	diagnoser->min_duration_ms = target_pace_ms(incident);
 	incident->holds++;
 	struct error err;
@@ -200,7 +198,7 @@ static bool consider_window(struct diagnoser *diagnoser, struct tracker *tracker
 	const struct plan_candidate *candidate = &candidates[chosen];
 	bool cannot_wait = plan_cannot_wait(candidate, duration_ms);
 	if (!cannot_wait &&
-	    ((diagnoser->incident && diagnoser->is_look) || now_ms < diagnoser->rest_until_ms))
+	    ((diagnoser->incident && diagnoser->is_look) || !cpu_budget_allows_run(&diagnoser->budget)))
 		return false;
 	start(diagnoser, tracker, all->items[chosen],
 	      (struct helper_request){
@@ -215,7 +213,7 @@ static void consider_look(struct diagnoser *diagnoser, struct tracker *tracker)
 {
 	const struct incidents *all = &tracker->incidents;
 	int64_t now_ms = tracker->sample->clock_ms;
-	if (diagnoser->incident ? !diagnoser->is_look : now_ms < diagnoser->rest_until_ms)
+	if (diagnoser->incident ? !diagnoser->is_look : !cpu_budget_allows_run(&diagnoser->budget))
 		return;
 	SCOPED struct look_candidate *candidates = xcalloc(all->count, sizeof *candidates);
 	for (size_t i = 0; i < all->count; i++)
@@ -260,6 +258,8 @@ static void hurry_if_late(struct diagnoser *diagnoser, const struct sample *samp
 
 void diagnoser_consider(struct diagnoser *diagnoser, struct tracker *tracker)
 {
+	cpu_budget_update(&diagnoser->budget, tracker->host->config->escalation_budget, clock_family_cpu_s(),
+	                  diagnoser->helper, tracker->sample->clock_ms);
 	if (diagnoser->incident)
 		stop_if_forbidden(diagnoser, tracker->sample);
 	if (diagnoser->incident)

@@ -1,6 +1,7 @@
 /* Tier 2: runs the sampler on one process at a time, for a look or for a window. */
 #pragma once
 
+#include "agent/escalation/budget.h"
 #include "agent/tracking/tracker.h"
 
 /* Start from { 0 }. */
@@ -11,8 +12,7 @@ struct diagnoser {
 	bool is_look;
 	bool forces_gc;
 	int64_t began_ms, min_duration_ms;
-	double budget;
-	int64_t rest_until_ms; /* by which the last run is paid for */
+	struct cpu_budget budget;
 };
 
 /* Call after each sample. */

@@ -16,6 +16,8 @@ enum {
 	   one of 1 GiB. This keeps that near 0.1% of a core. */
 	REST_MS_PER_GIB = 20000,
 };
+/* Of escalation.budget, for the rounds of all subjects together. */
+#define BUDGET_SHARE 0.125
 
 struct inspected_subject {
 	struct watch *watch;
@@ -25,6 +27,7 @@ struct inspected_subject {
 	int64_t ticket;
 	int64_t sent_ms;       /* before the first round, when it began to wait for that */
 	int64_t private_bytes; /* when it was sent */
+	double cpu_s;          /* of its last round */
 	bool has_counters, was_sent;
 	struct inspection_result result;
 };
@@ -89,6 +92,7 @@ void inspector_collect(struct tracker *tracker)
 			continue;
 		}
 		subject->idle = inspection;
+		subject->cpu_s = job->cpu_s;
 		subject->result.has_looked = true;
 		subject->result.rlimits = inspection->rlimits;
 		lazy_doubt_update(&subject->result.lazy_doubt, inspection->lazy,
@@ -212,7 +216,16 @@ size_t inspector_count_slowed(const struct inspector *inspector)
 	return inspector->count > MAX_ROUNDS ? inspector->count - AT_FULL_PACE : 0;
 }
 
-static bool is_due(const struct tracker *tracker, size_t rank)
+/* How long the budget takes to pay for one round of each subject. */
+static int64_t affordable_period_ms(const struct tracker *tracker)
+{
+	double cpu_s = 0;
+	for (size_t i = 0; i < tracker->inspector->count; i++)
+		cpu_s += tracker->inspector->items[i]->cpu_s;
+	return (int64_t)(cpu_s / (BUDGET_SHARE * tracker->host->config->escalation_budget) * SECOND_MS);
+}
+
+static bool is_due(const struct tracker *tracker, size_t rank, int64_t affordable_ms)
 {
 	const struct inspected_subject *subject = tracker->inspector->items[rank];
 	const struct watch *watch = subject->watch;
@@ -222,7 +235,8 @@ static bool is_due(const struct tracker *tracker, size_t rank)
 	if (watch->process)
 		rest_ms = MAX(rest_ms, MIN(resident_bytes(watch->process), GIB) * REST_MS_PER_GIB / GIB);
 	bool has_moved = watch->wants_inspection || watch->last_private_bytes != subject->private_bytes;
-	return subject->idle && has_moved && tracker->sample->clock_ms - subject->sent_ms >= rest_ms;
+	return subject->idle && has_moved &&
+	       tracker->sample->clock_ms - subject->sent_ms >= MAX(rest_ms, affordable_ms);
 }
 
 static void follow_watches(struct tracker *tracker)
@@ -261,7 +275,8 @@ void inspector_dispatch(struct tracker *tracker)
 	for (size_t i = 0; i < inspector->count && inspector->under_way < MAX_ROUNDS; i++)
 		if (!inspector->items[i]->was_sent)
 			send_round(tracker, inspector->items[i]);
+	int64_t affordable_ms = affordable_period_ms(tracker);
 	for (size_t i = 0; i < inspector->count && inspector->under_way < MAX_ROUNDS; i++)
-		if (is_due(tracker, i))
+		if (is_due(tracker, i, affordable_ms))
 			send_round(tracker, inspector->items[i]);
 }

@@ -1,5 +1,8 @@
 #include "lib/base/clock.h"
 
+#include <sys/resource.h>
+#include <sys/time.h>
+
 static int64_t read_ms(clockid_t clock)
 {
 	struct timespec now;
@@ -26,6 +29,15 @@ double clock_seconds(clockid_t clock)
 {
 	struct timespec now;
 	return clock_gettime(clock, &now) < 0 ? -1 : (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+double clock_family_cpu_s(void)
+{
+	struct rusage children = { 0 };
+	struct timeval sum;
+	getrusage(RUSAGE_CHILDREN, &children);
+	timeradd(&children.ru_utime, &children.ru_stime, &sum);
+	return clock_seconds(CLOCK_PROCESS_CPUTIME_ID) + (double)sum.tv_sec + (double)sum.tv_usec / 1e6;
 }
 
 double clock_thread_cpu_s(void)

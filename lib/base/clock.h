@@ -18,6 +18,8 @@ int64_t clock_awake_ms(void);
 double clock_seconds(clockid_t clock);
 /* The CPU time that the calling thread has used. */
 double clock_thread_cpu_s(void);
+/* That of the whole process, and of the children that it has reaped. */
+double clock_family_cpu_s(void);
 
 static inline double hours_of_ms(int64_t ms)
 {
