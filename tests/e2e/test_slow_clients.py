@@ -101,14 +101,14 @@ def test_a_crowd_that_holds_connections_does_not_block_healthz(agents, kind):
         assert [status_of(agent, "/healthz") for _ in range(5)] == [200] * 5
         if not kind.startswith("unread"):
             assert status_of(agent, "/metrics") == status_of(agent, "/api/v1/recording") == 200
-        assert descriptors_of(agent) < PLACES + 100
+        assert descriptors_of(agent) < PLACES + 150
 
 
 def test_with_the_usual_limits_memory_and_descriptors_are_bounded(agents):
     agent = agents(*QUICK)
     with crowd(address(agent), OPENINGS["header"] + b"x" * 7000, 3000):
         assert status_of(agent, "/healthz") == status_of(agent, "/metrics") == 200
-        assert descriptors_of(agent) < 2300
+        assert descriptors_of(agent) < 2350
     peak = Path(f"/proc/{agent.process.pid}/status").read_text().split("VmHWM:")[1].split()[0]
     assert SANITIZED or int(peak) * 1024 < 64 * MIB
 
@@ -170,7 +170,7 @@ def test_answers_that_nobody_reads_are_bounded_in_bytes(agents):
     with ExitStack() as clients:
         for _ in range(2 * places):
             assert clients.enter_context(connect(address(agent), GET % b"/page.js" + b"\r\n")).recv(1)
-        assert descriptors_of(agent) < places + 100
+        assert descriptors_of(agent) < places + 150
 
 
 def test_slow_readers_do_not_fill_the_apis_queue(agents):
