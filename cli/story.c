@@ -4,6 +4,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
 #include "lib/render/chart.h"
+#include "lib/render/efficiency_text.h"
 #include "lib/render/incident_text.h"
 
 #include <inttypes.h>
@@ -160,6 +161,8 @@ struct section_list story_account(const struct story *story)
 {
 	struct section_list account = story->incident.record ? incident_account(story->incident.record)
 	                                                     : (struct section_list){ 0 };
+	if (story->incident.record)
+		efficiency_tell(&account, story->incident.record, story->incident.host);
 	if (story->history.events.count)
 		tell_events(&account, &story->history.events);
 	return account;

@@ -7,50 +7,6 @@
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
 #include "lib/base/residency.h"
-#include "lib/base/text.h"
-
-#include <math.h>
-#include <unistd.h>
-
-/* Threads that start later inherit the counters of the one that starts them. */
-static void start_counting(struct inspection_job *inspection)
-{
-	SCOPED_DIR *threads =
-		directory_list(inspection->proc_fd, proc_path(inspection->pid, inspection->pid, "task").text);
-	for (struct dirent *entry;
-	     threads && inspection->counted_threads < MAX_COUNTED_THREADS && (entry = readdir(threads));) {
-		pid_t thread = proc_entry_pid(entry->d_name);
-		inspection->counted_threads += thread > 0;
-		for (int i = 0; thread && i < inspection->event_count; i++) {
-			struct inspected_event *event = &inspection->events[i];
-			event->counter_count += perf_counter_open(&event->counters[event->counter_count],
-			                                          &event->encoded, thread, -1) == 0;
-		}
-	}
-	inspection->counting_since_ms = clock_awake_ms();
-}
-
-/* Events a second since counting began, or unknown where they could not be counted. */
-static struct event_rate_list event_rates(struct inspection_job *inspection)
-{
-	struct event_rate_list rates = { 0 };
-	if (inspection->event_count && !inspection->counting_since_ms) {
-		start_counting(inspection);
-		return rates;
-	}
-	double seconds = (double)(clock_awake_ms() - inspection->counting_since_ms) / SECOND_MS;
-	for (int i = 0; i < inspection->event_count; i++) {
-		struct inspected_event *event = &inspection->events[i];
-		double total = event->counter_count ? 0 : NAN;
-		for (int thread = 0; thread < event->counter_count; thread++) {
-			perf_counter_update(&event->counters[thread]);
-			total += (double)event->counters[thread].total;
-		}
-		*LIST_ADD(&rates, event_rate) =
-			(struct event_rate){ xstrdup(event->name), round(10 * total / seconds) / 10 };
-	}
-	return rates;
-}
 
 static void read_process(struct inspection_job *inspection, struct size_tally *tally)
 {
@@ -95,8 +51,10 @@ static void inspect(struct job *job)
 		inspection->first_ms = clock_awake_ms();
 	inspection->report->growing = tally_growth(&inspection->first, &latest);
 	inspection->report->seconds = (double)(clock_awake_ms() - inspection->first_ms) / SECOND_MS;
-	inspection->report->events_per_second = event_rates(inspection);
-	inspection->report->counted_threads = inspection->counted_threads;
+	inspection->report->counted_threads = 0;
+	if (inspection->counters)
+		process_counters_report(inspection->counters, inspection->proc_fd, inspection->sys_fd,
+		                        inspection->pid, inspection->report);
 	tally_free(&latest);
 	fd_release(&inspection->proc_fd);
 	fd_release(&inspection->sys_fd);
@@ -104,12 +62,8 @@ static void inspect(struct job *job)
 
 void inspection_stop_counting(struct inspection_job *inspection)
 {
-	for (int i = 0; i < inspection->event_count; i++)
-		for (int thread = 0; thread < inspection->events[i].counter_count; thread++)
-			fd_release(&inspection->events[i].counters[thread].fd);
-	free(inspection->events);
-	inspection->events = NULL;
-	inspection->counting_since_ms = inspection->event_count = inspection->counted_threads = 0;
+	process_counters_free(inspection->counters);
+	inspection->counters = NULL;
 }
 
 static void release(struct job *job)
@@ -144,27 +98,8 @@ void inspection_submit(struct inspection_job *inspection, const struct host *hos
 	worker_submit(worker, &inspection->job);
 }
 
-static void add_event(struct inspection_job *inspection, const char *name, struct perf_event_attr encoded)
-{
-	struct inspected_event *event = &inspection->events[inspection->event_count];
-	event->encoded = encoded;
-	snprintf(event->name, sizeof event->name, "%s", name);
-	event->encoded.inherit = 1;
-	/* Only root may count the kernel's share. */
-	event->encoded.exclude_kernel = geteuid() != 0;
-	inspection->event_count++;
-}
-
 void inspection_count_events(struct inspection_job *inspection, const struct host *host,
                              const struct sample *sample)
 {
-	inspection->events = xcalloc(MAX_INSPECTED_EVENTS, sizeof *inspection->events);
-	add_event(inspection, "page-faults", perf_page_faults());
-	for (size_t i = 0; i < sample->pmc_count && inspection->event_count < MAX_INSPECTED_EVENTS; i++) {
-		const char *name = sample->pmcs[i].event;
-		struct perf_event_attr encoded;
-		if (!text_equal(name, "page-faults") &&
-		    perf_encode(host, name, &encoded, &(struct error){ 0 }) == 0)
-			add_event(inspection, name, encoded);
-	}
+	inspection->counters = process_counters_new(host, sample);
 }

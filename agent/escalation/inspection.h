@@ -4,19 +4,10 @@
 
 #include "agent/escalation/rlimits.h"
 #include "agent/escalation/tally.h"
-#include "collectors/pmc/perf.h"
+#include "collectors/pmc/process_counters.h"
 #include "detectors/lazy_free.h"
 #include "lib/base/worker.h"
 #include "lib/model/signal.h"
-
-enum { MAX_COUNTED_THREADS = 16, MAX_INSPECTED_EVENTS = 6 };
-
-struct inspected_event {
-	char name[PMC_NAME_SIZE];
-	struct perf_event_attr encoded;
-	struct perf_counter counters[MAX_COUNTED_THREADS];
-	int counter_count;
-};
 
 struct inspection_job {
 	struct job job;
@@ -28,15 +19,13 @@ struct inspection_job {
 	enum signal signal;
 	bool is_go;
 	struct task_counts tasks;
-	struct inspected_event *events; /* NULL for none */
-	int event_count;
+	struct process_counters *counters; /* NULL for none */
 
 	/* What was found. */
 	struct rlimits rlimits;
 	struct lazy_reading lazy;
 	struct size_tally first;
-	int64_t first_ms, counting_since_ms;
-	int counted_threads;
+	int64_t first_ms;
 	struct inspection *report;
 };
 

@@ -2,6 +2,7 @@
 #include "agent/web/display.h"
 #include "lib/base/alloc.h"
 #include "lib/history/incident.h"
+#include "lib/render/efficiency_text.h"
 #include "lib/render/incident_text.h"
 #include "lib/render/record_json.h"
 #include "lib/store/ledger.h"
@@ -120,6 +121,7 @@ static json_t *plain_account(const struct section_list *account)
 json_t *answer_of_story(const struct incident_story *story)
 {
 	SCOPED_LIST struct section_list account = incident_account(story->record);
+	efficiency_tell(&account, story->record, story->host);
 	json_t *floors = json_array();
 	for (size_t i = 0; i < story->floors.count; i++)
 		json_array_append_new(floors, json_pack("[oo]", json_seconds(story->floors.items[i].time_ms),

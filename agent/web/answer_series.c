@@ -22,7 +22,8 @@ static const char *const usual_fields[HISTORY_KIND_COUNT] = {
 		"used_bytes,mem_total_bytes,anon_bytes,cached_bytes,shmem_bytes,swap_used_bytes,"
 		"slab_unreclaimable_bytes,vmalloc_bytes,socket_bytes,unaccounted_bytes,refaults,cpus,"
 		"cpu_busy_seconds,cpu_system_seconds,cpu_steal_seconds,disk_read_bytes,disk_written_bytes,"
-		"net_received_bytes,net_sent_bytes,loopback_bytes,tcp_retransmits," PRESSURE,
+		"net_received_bytes,net_sent_bytes,loopback_bytes,tcp_retransmits,instructions_per_cycle,"
+		"cache_mpki,tlb_mpki," PRESSURE,
 	[HISTORY_PROCESS] = OF_PROCESSES,
 	[HISTORY_SERVICE] = OF_PROCESSES,
 	[HISTORY_CGROUP] = "private_bytes,usage_bytes,limit_bytes,high_bytes,file_bytes,shmem_bytes,"

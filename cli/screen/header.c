@@ -211,6 +211,26 @@ static double pmc_rate(const struct scene *scene, const struct pmc *pmc)
 	return NAN;
 }
 
+static void put_ratio(struct pen *pen, const struct scene *scene, enum host_field id, const char *label)
+{
+	if (scene->now.host[id] != UNKNOWN)
+		put_field(pen, scene, id, label, true);
+}
+
+static int draw_counters(const struct scene *scene, struct canvas *canvas, int row)
+{
+	if (!scene->now.pmc_count)
+		return row;
+	struct pen pen = begin_line(canvas, row, "PMC");
+	put_ratio(&pen, scene, HOST_instructions_per_cycle, "ipc");
+	put_ratio(&pen, scene, HOST_cache_mpki, "cache-mpki");
+	put_ratio(&pen, scene, HOST_tlb_mpki, "tlb-mpki");
+	for (const struct pmc *pmc = scene->now.pmcs; pmc < scene->now.pmcs + scene->now.pmc_count; pmc++)
+		put_item(&pen, pmc->event, figure_format(FORM_RATE, pmc_rate(scene, pmc)).text, STYLE_PLAIN,
+		         true);
+	return pen.row + 1;
+}
+
 int header_draw(const struct scene *scene, struct canvas *canvas, int row)
 {
 	struct pen pen = begin_line(canvas, row, "MEM");
@@ -225,11 +245,5 @@ int header_draw(const struct scene *scene, struct canvas *canvas, int row)
 	                              figure_format(FORM_PERCENT, cpus).text);
 	put_item(&pen, "busy", load, style_of_share(busy / cpus), true);
 	row = draw_network(scene, canvas, draw_disks(scene, canvas, finish_line(&pen, scene, LINE_CPU)));
-	if (!scene->now.pmc_count)
-		return row;
-	pen = begin_line(canvas, row, "PMC");
-	for (const struct pmc *pmc = scene->now.pmcs; pmc < scene->now.pmcs + scene->now.pmc_count; pmc++)
-		put_item(&pen, pmc->event, figure_format(FORM_RATE, pmc_rate(scene, pmc)).text, STYLE_PLAIN,
-		         true);
-	return pen.row + 1;
+	return draw_counters(scene, canvas, row);
 }

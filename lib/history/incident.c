@@ -2,6 +2,7 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
+#include "lib/history/host_efficiency.h"
 #include "lib/store/ledger.h"
 
 #include <errno.h>
@@ -22,8 +23,10 @@ int incident_story_read(const struct store *store, const struct incident *known,
 	int code = ledger_read_incident(store, id, &out->record, &out->floors, err);
 	if (known)
 		record_replace(&out->record, record_retain(known));
-	if (out->record)
+	if (out->record) {
+		out->host = host_efficiency_read(store, out->record);
 		return 0;
+	}
 	return code < 0 ? code : error_set(err, -ENOENT, "there is no incident %" PRId64, id);
 }
 

@@ -9,6 +9,7 @@
 struct incident_story {
 	struct incident *record;
 	struct point_list floors; /* the detector's floor in wall time, as of the last save; may be none */
+	struct onset_efficiency host;
 };
 
 /* `known` is what the agent says now, which counts over the ledger, or NULL. -ENOENT if there is no such

@@ -58,6 +58,9 @@
 	X(cpu_idle_seconds,         COUNTER, SECONDS, NULL,     "Idle CPU time") \
 	X(cpu_iowait_seconds,       COUNTER, SECONDS, NULL,     "Idle CPU time with I/O outstanding") \
 	X(cpu_steal_seconds,        COUNTER, SECONDS, NULL,     "CPU time that the hypervisor withheld") \
+	X(instructions_per_cycle,   GAUGE,   DECIMAL, NULL,     "Instructions in a CPU cycle, since the sample before") \
+	X(cache_mpki,               GAUGE,   DECIMAL, NULL,     "Cache misses in 1,000 instructions, since the sample before") \
+	X(tlb_mpki,                 GAUGE,   DECIMAL, NULL,     "Data TLB misses in 1,000 instructions, since the sample before") \
 	X(forks,                    COUNTER, COUNT,   NULL,     "Processes and threads created") \
 	X(unrecorded_exits,         COUNTER, COUNT,   NULL,     "Exits that came too fast to be recorded one by one") \
 	X(load1,                    GAUGE,   DECIMAL, "LOAD",   "Load average over 1 minute") \

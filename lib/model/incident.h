@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/model/diagnosis.h"
+#include "lib/model/efficiency.h"
 #include "lib/model/signal.h"
 #include "lib/model/urgency.h"
 
@@ -33,6 +34,7 @@ enum outcome {
 	OUTCOME_HEAP_EXHAUSTED,
 	OUTCOME_NONE = NO_CHOICE,
 };
+enum { MAX_COUNTED_THREADS = 16 };
 enum follow_up_result { FOLLOW_UP_WAITING, FOLLOW_UP_FIXED, FOLLOW_UP_RECURRED };
 extern const char *const subject_kind_names[], *const limit_kind_names[], *const outcome_names[];
 extern const char *const follow_up_result_names[];
@@ -80,7 +82,9 @@ RECORD(event_rate, EVENT_RATE_FIELDS);
 	X(INTEGER,      lazy_free_at_most_bytes) \
 	X(INTEGER,      huge_page_bytes) \
 	X(OPTIONAL_MAP, events_per_second, event_rate) \
-	X(INTEGER,      counted_threads)
+	X(INTEGER,      counted_threads) \
+	X(NUMBER,       counted_seconds) \
+	X(INLINE,       efficiency, efficiency)
 RECORD(inspection, INSPECTION_FIELDS);
 
 #define ACTION_REPORT_FIELDS(X) \

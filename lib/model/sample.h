@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/model/device.h"
+#include "lib/model/efficiency.h"
 #include "lib/model/event.h"
 #include "lib/model/identity.h"
 #include "lib/model/signal.h"
@@ -9,7 +10,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-enum { PROCESS_NAME_SIZE = 48, PMC_NAME_SIZE = 96, MAX_PMCS = 16, MAX_MARK_BYTES = 1000 };
+enum { PROCESS_NAME_SIZE = 48, MAX_MARK_BYTES = 1000 };
 
 /* What a runtime tells of its heap, beside the fields. All is 0 where the heap is not seen. */
 struct heap_facts {
@@ -119,11 +120,6 @@ struct oom_kill {
 	enum oom_limit limit;
 	char *limit_cgroup, *victim_cgroup;
 	bool is_inferred; /* from counters: the kernel did not name the victim */
-};
-
-struct pmc {
-	char event[PMC_NAME_SIZE];
-	int64_t count; /* over all CPUs, scaled for multiplexing */
 };
 
 struct sample {

@@ -4,7 +4,7 @@
 #include "lib/base/text.h"
 
 const char *const section_kind_names[] = { "oom_kill", "evidence",  "diagnosis", "next",
-	                                   "events",   "follow_up", NULL };
+	                                   "events",   "follow_up", "counters",  NULL };
 const char *const line_kind_names[] = { "text", "detail", "frame", "caller", "command", NULL };
 
 RECORD_TYPE(account_line, ACCOUNT_LINE_FIELDS)

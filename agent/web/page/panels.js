@@ -196,6 +196,21 @@ const PANELS = {
 			isOptional: true,
 			lines: [["tcp_retransmits", "retransmits", "red"]],
 		},
+		{
+			title: "Instructions a cycle",
+			unit: "count",
+			isOptional: true,
+			lines: [["instructions_per_cycle", "on all CPUs", "blue"]],
+		},
+		{
+			title: "Misses in 1,000 instructions",
+			unit: "count",
+			isOptional: true,
+			lines: [
+				["cache_mpki", "cache", "orange"],
+				["tlb_mpki", "TLB", "purple"],
+			],
+		},
 	],
 	process: PROCESS_PANELS,
 	service: [...PROCESS_PANELS, { title: "Processes", unit: "count", lines: [["processes", "running", "blue"]] }],
