@@ -7,21 +7,28 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #define ADJUSTMENT_FILE "/proc/self/oom_score_adj"
 #define LAST_CHOICE "-999"
 
-/* Only libraries, so that a debugger's breakpoints in the agent stay. */
-static int unmap_clean_pages(struct dl_phdr_info *library, size_t size, void *unused)
+enum { MAX_SEGMENTS = 32 };
+
+static int unmap_clean_pages(struct dl_phdr_info *object, size_t size, void *unused)
 {
+	/* The table lies in the first segment, and reading it there would map that again. */
+	ElfW(Phdr) segments[MAX_SEGMENTS];
+	size_t count = MIN(object->dlpi_phnum, MAX_SEGMENTS);
+	memcpy(segments, object->dlpi_phdr, count * sizeof *segments);
+	/* The agent's own code stays, and with it a debugger's breakpoints. */
+	ElfW(Word) kept = object->dlpi_name[0] == '/' ? PF_W : PF_W | PF_X;
 	uintptr_t page = (uintptr_t)getpagesize();
-	for (int i = 0; library->dlpi_name[0] == '/' && i < library->dlpi_phnum; i++) {
-		const ElfW(Phdr) *segment = &library->dlpi_phdr[i];
-		uintptr_t start = (library->dlpi_addr + segment->p_vaddr + page - 1) / page * page;
-		uintptr_t end = (library->dlpi_addr + segment->p_vaddr + segment->p_filesz) / page * page;
-		if (segment->p_type == PT_LOAD && !(segment->p_flags & PF_W) && start < end)
+	for (const ElfW(Phdr) *segment = segments; segment < segments + count; segment++) {
+		uintptr_t start = (object->dlpi_addr + segment->p_vaddr + page - 1) / page * page;
+		uintptr_t end = (object->dlpi_addr + segment->p_vaddr + segment->p_filesz) / page * page;
+		if (segment->p_type == PT_LOAD && !(segment->p_flags & kept) && start < end)
 			madvise((void *)start, end - start, MADV_DONTNEED);
 	}
 	return 0;
