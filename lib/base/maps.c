@@ -61,6 +61,17 @@ static bool is_reserved(const struct mapping *mapping)
 	return mapping && !mapping->readable && mapping_is_anonymous(mapping);
 }
 
+/* Until 1.26 Go asks for its heap at 0xc000000000, or at 0x4000000000 on arm64. It names it where the kernel
+ * lets it. */
+static bool is_go_heap(const struct mapping *mapping)
+{
+#ifdef __aarch64__
+	if (mapping->start >> 36 == 0x4)
+		return true;
+#endif
+	return mapping->start >> 36 == 0xc || text_after(text_or(mapping->path, ""), "[anon: Go:");
+}
+
 enum mapping_kind mapping_classify(const struct mapping *mapping, const struct mapping *below,
                                    const struct mapping *above)
 {
@@ -70,8 +81,7 @@ enum mapping_kind mapping_classify(const struct mapping *mapping, const struct m
 		return MAPPING_RESERVED;
 	if (text_equal(mapping->path, "[heap]"))
 		return MAPPING_HEAP;
-	/* Go asks for its heap at 0xc000000000, until 1.26, and names it where the kernel lets it. */
-	if (mapping->start >> 36 == 0xc || text_after(text_or(mapping->path, ""), "[anon: Go:"))
+	if (is_go_heap(mapping))
 		return MAPPING_ANONYMOUS;
 	/* The used part of an arena is followed by the reserved rest of its block, unless it fills the block.
 	 * What is left of the block before it can look like a stack's guard. */
