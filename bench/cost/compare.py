@@ -4,7 +4,7 @@ import shutil
 import time
 from pathlib import Path
 
-from meter import Cost, cpu_seconds, folder_bytes, pss_mib
+from meter import Cost, cpu_seconds, folder_bytes, pss_mib, written_bytes
 from programs import Bench, load, recorder
 
 WARM_UP_S = 10
@@ -21,12 +21,14 @@ def measure(bench: Bench, names: list[str], *settings: str) -> dict[str, Cost]:
             for name in names:
                 twins.enter_context(recorder(bench, name, folders[name][1], *settings))
             time.sleep(WARM_UP_S)
-        began, before = time.monotonic(), {name: cpu_seconds(pids[name]) for name in names}
+        began = time.monotonic()
+        before = {name: (cpu_seconds(pid), written_bytes(pid)) for name, pid in pids.items()}
         time.sleep(bench.seconds)
-        used = {name: (cpu_seconds(pids[name]) - before[name], pss_mib(pids[name])) for name in names}
+        after = {name: (cpu_seconds(pid), written_bytes(pid), pss_mib(pid)) for name, pid in pids.items()}
         seconds = time.monotonic() - began
-    return {name: Cost(1000 * used[name][0] / seconds, used[name][1],
-                       (folder_bytes(folders[name][0]) - folder_bytes(folders[name][1])) / seconds) for name in names}
+    return {name: Cost(1000 * (after[name][0] - before[name][0]) / seconds, after[name][2],
+                       (folder_bytes(folders[name][0]) - folder_bytes(folders[name][1])) / seconds,
+                       (after[name][1] - before[name][1]) / seconds) for name in names}
 
 
 def compare(bench: Bench, title: str, others: list[str], *settings: str) -> None:

@@ -1,7 +1,8 @@
 /* What the recorders look at. It prints a line when it is set up, and ends when its input does.
  *   load processes COUNT ACTIVE_PERCENT   the active ones change their memory about once a second
  *   load threads COUNT                    one process, in which one thread is active
- *   load forks PER_SECOND                 children that live for 20 ms on average */
+ *   load forks PER_SECOND                 children that live for 20 ms on average
+ *   load leak KIB_PER_SECOND              loses blocks, ten times a second */
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
@@ -13,7 +14,13 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { PAGE_BYTES = 4096, AREA_PAGES = 64, PROGRAM_NAMES = 50, THREAD_STACK_BYTES = 65536 };
+enum {
+	PAGE_BYTES = 4096,
+	AREA_PAGES = 64,
+	PROGRAM_NAMES = 50,
+	THREAD_STACK_BYTES = 65536,
+	LEAKS_PER_SECOND = 10
+};
 
 /* Waits, and ends the process if the input has closed. */
 static void rest(int milliseconds)
@@ -84,6 +91,17 @@ static _Noreturn void keep_forking(long per_second)
 	}
 }
 
+static _Noreturn void keep_leaking(long kib_per_second)
+{
+	static void *volatile block;
+	for (long owed = 0;; rest(1000 / LEAKS_PER_SECOND))
+		for (owed += kib_per_second; owed >= LEAKS_PER_SECOND; owed -= LEAKS_PER_SECOND) {
+			if (!(block = malloc(1024)))
+				exit(1);
+			memset(block, 1, 1024);
+		}
+}
+
 int main(int argc, char **argv)
 {
 	long count = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
@@ -99,5 +117,7 @@ int main(int argc, char **argv)
 	fflush(stdout);
 	if (strcmp(argv[1], "forks") == 0)
 		keep_forking(count);
+	if (strcmp(argv[1], "leak") == 0)
+		keep_leaking(count);
 	work(strcmp(argv[1], "threads") == 0);
 }

@@ -34,8 +34,9 @@ class Bench:
 
 
 @contextlib.contextmanager
-def load(bench: Bench, *words: object) -> Iterator[None]:
-    with running([bench.build / "bench/cost/load", *words], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+def load(bench: Bench, *words: object, program: Path | None = None) -> Iterator[None]:
+    command = [program or bench.build / "bench/cost/load", *words]
+    with running(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         assert process.stdout and process.stdout.readline(), f"no room for {words}"
         yield
 

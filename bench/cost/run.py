@@ -11,15 +11,17 @@ SOURCE = Path(__file__).resolve().parents[2]
 sys.path.append(str(SOURCE))
 import compare  # noqa: E402
 import endure  # noqa: E402
+import server  # noqa: E402
+import suspects  # noqa: E402
 from programs import Bench  # noqa: E402
 
-PARTS = {part.__name__: part for part in (compare.crowds, compare.without_bpf, compare.awkward, endure.redis,
-                                          endure.soak, endure.disk)}
+PARTS = {part.__name__: part for part in (compare.crowds, compare.without_bpf, compare.awkward, suspects.suspects,
+                                          server.redis, suspects.redis_with_suspects, endure.soak, endure.disk)}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter,
-                                     epilog="\n".join(f"{name:12} {part.__doc__}" for name, part in PARTS.items()))
+                                     epilog="\n".join(f"{name:20} {part.__doc__}" for name, part in PARTS.items()))
     parser.add_argument("parts", nargs="*", metavar="PART", help="of those below; without any, all")
     parser.add_argument("--build", type=Path, default=SOURCE / "build")
     parser.add_argument("--seconds", type=int, default=60, help="for each comparison")
