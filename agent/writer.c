@@ -1,5 +1,6 @@
 #include "agent/writer.h"
 
+#include "agent/thinner.h"
 #include "lib/base/alloc.h"
 #include "lib/base/clock.h"
 #include "lib/base/log.h"
@@ -22,6 +23,8 @@ struct writer {
 	struct framer framer; /* the sampling thread's */
 
 	/* The writer's own. */
+	struct thinner *thinner;       /* NULL unless one is at work */
+	struct error thinning_failure; /* as last logged */
 	struct buffer unwritten_rows;
 	struct ledger_stamp ledger_stamp;
 	struct error store_failure; /* as last logged */
@@ -75,6 +78,28 @@ static bool take_task(struct writer *writer, struct task *task)
 	return has_work;
 }
 
+static void end_thinning(struct writer *writer)
+{
+	if (!writer->thinner)
+		return;
+	struct segment_range made;
+	struct error err;
+	int code = thinner_finish(writer->thinner, &made, &err);
+	writer->thinner = NULL;
+	ring_end_thinning(writer->ring, code, made);
+	if (code < 0 && code != -ECANCELED && !text_equal(err.message, writer->thinning_failure.message))
+		log_warning("%s", err.message);
+	writer->thinning_failure = code < 0 ? err : (struct error){ 0 };
+}
+
+static void begin_thinning(struct writer *writer, struct ring_limits limits)
+{
+	struct thinning_order order;
+	if (!writer->thinner && ring_begin_thinning(writer->ring, limits, &order) &&
+	    !(writer->thinner = thinner_start(writer->store, &order)))
+		ring_end_thinning(writer->ring, -EAGAIN, order.segments);
+}
+
 static int reclaim(struct writer *writer, struct error *err)
 {
 	ring_suspend(writer->ring);
@@ -109,6 +134,8 @@ static bool is_as_left(struct writer *writer)
 static int check_store(struct writer *writer, struct error *err)
 {
 	bool has_changed = !is_as_left(writer);
+	if (has_changed || (writer->thinner && thinner_is_done(writer->thinner)))
+		end_thinning(writer);
 	/* An `rm -r` or a `cp` may be half done, and new files would make it fail. */
 	if (has_changed && !writer->saw_change)
 		usleep(SETTLE_MS * 1000);
@@ -141,6 +168,8 @@ static bool write_frame(struct writer *writer, struct task *task)
 	if (checked >= 0)
 		code = ring_write(writer->ring, &task->frame, task->limits, &err);
 	buffer_free(&task->frame.rows);
+	if (code == 0 && !writer->saw_change)
+		begin_thinning(writer, task->limits);
 	if (code == 0 && known->message[0]) {
 		log_info("recording again");
 		known->message[0] = '\0';
@@ -225,6 +254,7 @@ static void *run(void *argument)
 	}
 	/* Sealing frees the log's space, which may be just what the ledger lacked. */
 	struct error ignored;
+	end_thinning(writer);
 	bool is_usable = check_store(writer, &ignored) >= 0;
 	struct budget budget = ring_budget(writer->ring);
 	ring_close(writer->ring);

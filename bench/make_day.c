@@ -1,22 +1,28 @@
-/* Records a made-up day through the store's own code: make_day STORE BUSY_PERCENT.
- * It ends now, and has 1,000 processes in 100 cgroups every 10 s. The busy ones change in every sample, the
- * others in one of a hundred, and one process a sample is replaced. Pid 1 is busy and lives all day. */
+/* Records made-up days through the store's own code: make_day STORE BUSY_PERCENT [DAYS [PROCESSES]].
+ * They end now, and have 1,000 processes in 100 cgroups every 10 s. The busy ones change in every sample, the
+ * others in one of a hundred, and one process a sample is replaced. Pid 1 is busy and lives throughout.
+ *
+ * To save time, all but the last two days have a third of the samples, and their processes change only in
+ * bursts. As many come and go, so their thinned files are much the same. */
 #include "lib/base/alloc.h"
 #include "lib/base/clock.h"
 #include "lib/base/log.h"
 #include "lib/base/units.h"
+#include "lib/history/thinning.h"
 #include "lib/store/ring.h"
 #include "tests/unit/dice.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <time.h>
 
 enum {
-	PROCESSES = 1000,
 	SHORT_LIVED = 50, /* the last ones */
 	SERVICES = 100,
 	INTERVAL_MS = 10000,
-	SAMPLES = DAY_MS / INTERVAL_MS,
+	SPARSENESS = 3,
+	PROCESSES_PER_BURST_SAMPLE = 100, /* a burst comes every 5 minutes for 1,000 processes */
 	SAMPLES_PER_MARK = 360,
 	PAGE_BYTES = 4096,
 };
@@ -25,7 +31,8 @@ struct day {
 	struct sample sample;
 	struct dice dice;
 	pid_t last_pid;
-	int64_t busy_percent;
+	int64_t busy_percent, days, processes;
+	int64_t end_ms;
 };
 
 static int64_t roll(struct day *day, double low, double high)
@@ -59,9 +66,12 @@ static struct process *add_process(struct day *day)
 static void replace_process(struct day *day)
 {
 	struct sample *sample = &day->sample;
-	struct process **oldest = &sample->processes.items[PROCESSES - SHORT_LIVED];
+	struct process **oldest = &sample->processes.items[day->processes - SHORT_LIVED];
 	*ARRAY_PUSH(&sample->departed_processes) = *oldest;
 	sample_add_event(sample, EVENT_EXIT, *oldest, NULL);
+	int64_t *report = (*oldest)->exit_value = xcalloc(EXIT_FIELD_COUNT, sizeof *report);
+	report[EXIT_peak_bytes] = (*oldest)->value[PROCESS_anon_bytes] + (*oldest)->value[PROCESS_file_bytes];
+	report[EXIT_cpu_seconds] = (*oldest)->value[PROCESS_cpu_seconds];
 	memmove(oldest, oldest + 1, (SHORT_LIVED - 1) * sizeof(void *));
 	sample->processes.count--;
 	sample_add_event(sample, EVENT_START, add_process(day), NULL);
@@ -70,7 +80,8 @@ static void replace_process(struct day *day)
 static void run_process(struct day *day, struct process *process)
 {
 	int64_t *value = process->value, growth = PAGE_BYTES * roll(day, -8, 9);
-	process_set(process, PROCESS_cpu_seconds, value[PROCESS_cpu_seconds] + roll(day, 1000, 200000));
+	process_set(process, PROCESS_cpu_seconds,
+	            cpu_time_rounded(value[PROCESS_cpu_seconds]) + 10000 * roll(day, 1, 20));
 	value[PROCESS_minor_faults] += roll(day, 0, 500);
 	value[PROCESS_anon_bytes] = llabs(value[PROCESS_anon_bytes] + growth);
 	struct cgroup *cgroup = cgroup_of(day, process->pid);
@@ -81,17 +92,22 @@ static void run_process(struct day *day, struct process *process)
 static void advance(struct day *day)
 {
 	struct sample *sample = &day->sample;
+	int64_t stride = day->end_ms - sample->time_ms > 2 * DAY_MS ? SPARSENESS : 1;
+	int64_t burst = stride == 1 ? 1 : 1 + day->processes / PROCESSES_PER_BURST_SAMPLE;
 	sample->seq++;
-	sample->time_ms += INTERVAL_MS;
-	sample->clock_ms += INTERVAL_MS;
+	sample->interval_ms = stride * INTERVAL_MS;
+	sample->time_ms += sample->interval_ms;
+	sample->clock_ms += sample->interval_ms;
 	for (enum host_field field = 0; field < HOST_FIELD_COUNT; field++)
 		sample->host[field] = host_fields.items[field].kind == KIND_COUNTER
 		                              ? sample->host[field] + roll(day, 0, 100000)
 		                              : roll(day, GIB, 2 * GIB);
 	sample->host[HOST_mem_total_bytes] = 64 * GIB;
-	replace_process(day);
-	for (int i = 0; i < PROCESSES; i++)
-		if (i % 100 < day->busy_percent || dice_chance(&day->dice, 0.01))
+	for (int i = 0; i < stride; i++)
+		replace_process(day);
+	double chance = 1 - pow(0.99, (double)(stride * burst));
+	for (int i = 0; sample->seq % burst == 0 && i < day->processes; i++)
+		if (i % 100 < day->busy_percent || dice_chance(&day->dice, chance))
 			run_process(day, sample->processes.items[i]);
 	if (sample->seq % SAMPLES_PER_MARK == 0)
 		sample_add_event(sample, EVENT_MARK, NULL, "deploy");
@@ -100,8 +116,9 @@ static void advance(struct day *day)
 static void populate(struct day *day)
 {
 	struct sample *sample = &day->sample;
-	sample->interval_ms = INTERVAL_MS;
-	sample->time_ms = clock_wall_ms() - DAY_MS;
+	day->end_ms = clock_wall_ms();
+	/* The last segment is nearly full, which is the most that a reader finds unthinned. */
+	sample->time_ms = day->end_ms - day->days * DAY_MS + (day->days > 1 ? 3 * HOUR_MS : 0);
 	sample->clock_ms = HOUR_MS;
 	for (int i = 0; i < SERVICES; i++) {
 		SCOPED char *path = xasprintf("/system.slice/program-%02d.service", i);
@@ -109,20 +126,37 @@ static void populate(struct day *day)
 		for (enum cgroup_field field = 0; field < CGROUP_FIELD_COUNT; field++)
 			cgroup->value[field] = roll(day, GIB, 2 * GIB);
 	}
-	while (sample->processes.count < PROCESSES)
+	while ((int64_t)sample->processes.count < day->processes)
 		add_process(day);
+}
+
+static int thin(struct ring *ring, const struct store *store, struct ring_limits limits, struct error *err)
+{
+	struct thinning_order order;
+	struct segment_range made;
+	if (!ring_begin_thinning(ring, limits, &order))
+		return 0;
+	clock_t began = clock();
+	int code = thinning_run(store, &order, &(atomic_bool){ false }, &made, err);
+	ring_end_thinning(ring, code, made);
+	SCOPED char *path = store_thinned_path(store, made);
+	printf("%s: %" PRId64 " KiB, in %.1f s of CPU time\n", path, store_file_bytes(path) / KIB,
+	       (double)(clock() - began) / CLOCKS_PER_SEC);
+	return code;
 }
 
 static int record(struct day *day, const struct store *store, struct error *err)
 {
 	struct ring *ring = NULL;
 	struct framer framer = { 0 };
+	struct ring_limits limits = { GIB, 30 * DAY_MS };
 	int code =
 		ring_open(store, &(struct boot){ "day", HOUR_MS }, &ring, &(struct ring_position){ 0 }, err);
-	while (code == 0 && day->sample.seq < SAMPLES) {
+	while (code == 0 && day->sample.time_ms < day->end_ms) {
 		advance(day);
 		struct frame frame = frame_make(&framer, &day->sample, ring_wants_opening(ring));
-		code = ring_write(ring, &frame, (struct ring_limits){ GIB, 30 * DAY_MS }, err);
+		code = ring_write(ring, &frame, limits, err);
+		code = code < 0 ? code : thin(ring, store, limits, err);
 		buffer_free(&frame.rows);
 		sample_settle(&day->sample);
 	}
@@ -132,12 +166,16 @@ static int record(struct day *day, const struct store *store, struct error *err)
 
 int main(int argc, char **argv)
 {
-	struct day day = { 0 };
-	struct error err = { "usage: make_day STORE BUSY_PERCENT" };
+	struct day day = { .days = 1, .processes = 1000 };
+	struct error err = { "usage: make_day STORE BUSY_PERCENT [DAYS [PROCESSES]]" };
 	SCOPED_STORE store = STORE_UNOPENED;
+	bool is_made = argc >= 3 && argc <= 5 &&
+	               number_parse(argv[2], 1, 100, &day.busy_percent, &err) == 0 &&
+	               (argc < 4 || number_parse(argv[3], 1, 365, &day.days, &err) == 0) &&
+	               (argc < 5 || number_parse(argv[4], 100, 100000, &day.processes, &err) == 0) &&
+	               store_claim(&store, argv[1], &err) == 0;
 	populate(&day);
-	bool is_made = argc == 3 && number_parse(argv[2], 1, 100, &day.busy_percent, &err) == 0 &&
-	               store_claim(&store, argv[1], &err) == 0 && record(&day, &store, &err) == 0;
+	is_made = is_made && record(&day, &store, &err) == 0;
 	if (!is_made)
 		log_error("%s", err.message);
 	sample_free(&day.sample);

@@ -91,13 +91,16 @@ static int run(const struct store *store, char **operands)
 	               : filter.events    ? event_columns()
 	                                  : device_columns(device_kind);
 	SCOPED struct pmc_key *keys = filter.host ? add_pmc_columns(&dump.columns, store) : NULL;
+	bool is_thinned = !filter.events && source_note_thinning(store, filter.begin_ms, filter.end_ms);
 	struct replay *replay = replay_open(store, &filter);
 	bool has_samples = false;
 	for (const struct sample *sample; !ferror(stdout) && (sample = replay_next(replay));
 	     has_samples = true)
 		print_sample(&dump, sample);
 	int code = replay_close(replay);
-	if (!dump.has_rows && code == 0)
+	if (!dump.has_rows && code == 0 && is_thinned && !has_samples)
+		log_warning("no sample was kept in that range; widen it");
+	else if (!dump.has_rows && code == 0)
 		explain_no_rows(store, has_samples);
 	if (!dump.has_rows && dump.format == FORMAT_CSV)
 		table_print_header(stdout, dump.format, &dump.columns);

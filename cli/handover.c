@@ -48,7 +48,8 @@ static int hand_over(struct handover *handover)
 		log_warning("%s", err.message);
 	if (handover->incident && frame_incident(handover, &err) < 0)
 		return command_failed(&err);
-	if (!recording_survey_range(handover->store, handover->begin_ms, handover->end_ms).samples)
+	if (!source_note_thinning(handover->store, handover->begin_ms, handover->end_ms) &&
+	    !recording_survey_range(handover->store, handover->begin_ms, handover->end_ms).samples)
 		source_warn_of_empty_range(handover->store);
 	int code = whole_file_write(handover->path, write_private, handover, &err);
 	return code < 0 ? command_failed(&err) : EXIT_SUCCESS;

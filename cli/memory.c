@@ -99,7 +99,8 @@ static int show_recorded(const struct store *store)
 	int64_t slack_ms = is_range || is_latest ? 0 : NEAR_ENOUGH_MS;
 	struct recording around =
 		is_range ? recording_survey_range(store, begin_ms, end_ms) : recording_survey(store, false);
-	if (!around.samples ||
+	bool is_thinned = !is_latest && source_note_thinning(store, begin_ms, is_range ? end_ms : begin_ms);
+	if ((!around.samples && !is_thinned) ||
 	    (slack_ms && (begin_ms < around.first_ms - slack_ms || begin_ms > around.last_ms + slack_ms))) {
 		source_warn_of_empty_range(store);
 		return EXIT_FAILURE;
@@ -109,7 +110,7 @@ static int show_recorded(const struct store *store)
 	if (is_latest && !store->is_snapshot)
 		warn_if_stale(store);
 	struct memory_tree *tree = memory_tree_near(store, is_latest ? around.last_ms : begin_ms);
-	if (tree && slack_ms && llabs(tree->time_ms - begin_ms) > NEAR_MS)
+	if (tree && slack_ms && !is_thinned && llabs(tree->time_ms - begin_ms) > NEAR_MS)
 		log_warning("nothing was recorded at that time; the nearest sample is of %s",
 		            time_format(tree->time_ms).text);
 	return print(tree, failure);

@@ -88,6 +88,16 @@ void source_warn_if_stale(const struct store *store, const struct agent_status *
 		            duration_format(clock_wall_ms() - last_ms).text);
 }
 
+bool source_note_thinning(const struct store *store, int64_t begin_ms, int64_t end_ms)
+{
+	struct recording range = recording_survey_range(store, begin_ms, end_ms);
+	if (range.step_ms <= 0)
+		return false;
+	log_warning("the samples up to %s have been thinned, and are up to %s apart",
+	            time_format(range.thinned_until_ms).text, duration_format(range.step_ms).text);
+	return true;
+}
+
 void source_warn_of_empty_range(const struct store *store)
 {
 	struct recording recording = recording_survey(store, false);

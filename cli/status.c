@@ -41,6 +41,10 @@ static void print_store(const struct store_status *store, const struct recording
 		       time_format(recording->first_ms).text, time_format(recording->last_ms).text);
 	else
 		puts("Recording:  empty");
+	if (recording->step_ms > 0)
+		printf("Thinned:    up to %s, to samples at most %s apart\n",
+		       time_format(recording->thinned_until_ms).text,
+		       duration_format(recording->step_ms).text);
 }
 
 static void print_responses(const struct agent_status *status)
@@ -103,10 +107,12 @@ static void print_json(const struct agent_status *status, const struct recording
 		json_object_set_new(json, only_of_an_agent[i], json_null());
 	json_object_set_new(json, "running", json_boolean(is_running));
 	json_object_set_new(json, "recording",
-	                    json_pack("{so so sI sI}", "first", json_seconds(recording->first_ms), "last",
-	                              json_seconds(recording->last_ms), "samples",
+	                    json_pack("{so so sI sI so so}", "first", json_seconds(recording->first_ms),
+	                              "last", json_seconds(recording->last_ms), "samples",
 	                              (json_int_t)recording->samples, "segments",
-	                              (json_int_t)recording->segments));
+	                              (json_int_t)recording->segments, "thinned_until",
+	                              json_seconds(recording->thinned_until_ms), "resolution_seconds",
+	                              json_seconds(recording->step_ms)));
 	json_print_line(stdout, json);
 }
 

@@ -148,6 +148,7 @@ int answer_series(const struct store *store, const struct history_query *query, 
 	                 describe_process(history.process), "begin", json_seconds(history.begin_ms), "end",
 	                 json_seconds(history.end_ms), "step_seconds", json_seconds(history.step_ms),
 	                 "samples", (json_int_t)history.samples, "thinned", history.is_thinned);
+	json_object_set_new(*out, "resolution_seconds", json_seconds(history.resolution_ms));
 	json_object_set_new(*out, "device", describe_device(history.device));
 	json_object_set_new(*out, "last_seen", json_seconds(history.last_seen_ms));
 	add_points(*out, &history);

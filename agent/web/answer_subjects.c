@@ -67,7 +67,8 @@ json_t *answer_of_ranking(struct ranking *ranking, enum ranking_order order, siz
 			                    describe(ranking, ranking->items[0], other));
 	for (size_t i = offset, count = ranking_sort(ranking, order, &total); i < count; i++)
 		json_array_append_new(subjects, describe(ranking, ranking->items[i], order));
-	return json_pack("{so so sI sb so so}", "time", json_seconds(ranking->last_ms), "since",
+	return json_pack("{so so sI sb so so so}", "time", json_seconds(ranking->last_ms), "since",
 	                 json_seconds(ranking->first_ms), "total", (json_int_t)total, "thinned",
-	                 ranking->is_thinned, "subjects", subjects, "leaders", leaders);
+	                 ranking->is_thinned, "resolution_seconds", json_seconds(ranking->resolution_ms),
+	                 "subjects", subjects, "leaders", leaders);
 }

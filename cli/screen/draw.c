@@ -7,6 +7,7 @@
 #include "lib/base/text.h"
 #include "lib/render/incident_text.h"
 
+#include <math.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -45,6 +46,10 @@ static struct pen draw_title(const struct screen *screen, struct canvas *canvas)
 	int start = pen.column;
 	put_pace(&pen, screen);
 	canvas_invert(canvas, 0, start, pen.column - start);
+	if (screen->catalog.count && screen->catalog.items[screen->index].is_thinned &&
+	    screen->scene.seconds > 0)
+		pen_printf(&pen, STYLE_WARNING, "  thinned: rates over %s",
+		           seconds_format(round(screen->scene.seconds)).text);
 	pen_printf(&pen, STYLE_PLAIN, "  %s", screen->catalog.hostname ? screen->catalog.hostname : "");
 	return pen;
 }

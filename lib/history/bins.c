@@ -25,18 +25,20 @@ void bins_init(struct bins *bins, struct history *history, enum history_kind kin
 		               xcalloc(count * history->track_count, sizeof *bins->known) };
 }
 
-static void widen(struct spread *spread, int *known, double value)
+static void widen(struct spread *spread, int64_t *known, struct spread value, int samples)
 {
-	if (isnan(value))
+	if (isnan(value.mean))
 		return;
-	if (!(*known)++)
-		*spread = (struct spread){ value, value, value };
-	spread->low = MIN(spread->low, value);
-	spread->high = MAX(spread->high, value);
-	spread->mean += (value - spread->mean) / *known;
+	if (!*known)
+		*spread = value;
+	*known += samples;
+	spread->low = MIN(spread->low, value.low);
+	spread->high = MAX(spread->high, value.high);
+	spread->mean += (value.mean - spread->mean) * samples / (double)*known;
 }
 
-void bins_add(struct bins *bins, int64_t time_ms, int64_t absent_ms, const double *values)
+void bins_add_spreads(struct bins *bins, int64_t time_ms, int64_t absent_ms, const struct spread *values,
+                      int samples)
 {
 	struct history *history = bins->history;
 	if (time_ms < history->begin_ms || time_ms > history->end_ms)
@@ -47,10 +49,18 @@ void bins_add(struct bins *bins, int64_t time_ms, int64_t absent_ms, const doubl
 		*bin = (struct bin){ time_ms, time_ms, true, absent_ms > history->step_ms };
 	bin->first_ms = MIN(bin->first_ms, time_ms);
 	bin->last_ms = MAX(bin->last_ms, time_ms);
-	int *known = &bins->known[index * history->track_count];
+	int64_t *known = &bins->known[index * history->track_count];
 	for (size_t i = 0; i < history->track_count; i++)
-		widen(&history->tracks[i].values[index], &known[i], values[i]);
+		widen(&history->tracks[i].values[index], &known[i], values[i], samples);
 	history->samples++;
+}
+
+void bins_add(struct bins *bins, int64_t time_ms, int64_t absent_ms, const double *values)
+{
+	struct spread spreads[MAX_TRACKS];
+	for (size_t i = 0; i < bins->history->track_count; i++)
+		spreads[i] = (struct spread){ values[i], values[i], values[i] };
+	bins_add_spreads(bins, time_ms, absent_ms, spreads, 1);
 }
 
 void bins_finish(struct bins *bins)

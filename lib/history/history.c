@@ -5,12 +5,10 @@
 #include "lib/history/reading.h"
 #include "lib/history/timeline.h"
 #include "lib/history/walk.h"
+#include "lib/history/walk_thinned.h"
 #include "lib/store/roster.h"
 
 #include <sys/param.h>
-
-const char *const history_kind_names[HISTORY_KIND_COUNT] = { "host", "process",   "service", "cgroup",
-	                                                     "disk", "interface", "netns",   "filesystem" };
 
 struct history_reader {
 	struct walk walk;
@@ -39,9 +37,10 @@ static int read_stretch(void *context, sqlite3 *db, const struct stretch *stretc
 {
 	struct history_reader *reader = context;
 	const struct history_query *query = reader->walk.query;
-	int code = walk_stretch(&reader->walk, db, stretch, err);
+	int code = stretch_choose_processes(db, query, err);
 	if (code == 0)
-		code = stretch_choose_processes(db, query, err);
+		code = (stretch_is_thinned(stretch) ? walk_thinned : walk_stretch)(&reader->walk, db, stretch,
+		                                                                   err);
 	if (code == 0)
 		code = timeline_read(&reader->timeline, db, stretch, err);
 	return code == 0 && history_is_of_processes(query->kind)
@@ -57,12 +56,14 @@ int history_read(const struct store *store, const struct history_query *query, s
 	int code = reading_open(&reading, store, &own, err);
 	*out = (struct history){ .begin_ms = reading.begin_ms,
 		                 .end_ms = reading.end_ms,
-		                 .last_seen_ms = UNKNOWN };
+		                 .last_seen_ms = UNKNOWN,
+		                 .resolution_ms = UNKNOWN };
 	if (code < 0)
 		return code;
 	struct bins bins;
 	bins_init(&bins, out, own.kind, MAX(1, MIN(own.points, HISTORY_MAX_POINTS)));
-	struct history_reader reader = { walk_begin(&own, &bins, reading.frames), { store, &own, out } };
+	struct history_reader reader = { walk_begin(&own, &bins, reading.frames, reading.has_thinned),
+		                         { store, &own, out } };
 	code = reading_run(&reading, read_stretch, &reader, err);
 	bins_finish(&bins);
 	free(reader.timeline.incidents.items);

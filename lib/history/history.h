@@ -4,8 +4,6 @@
 #include "lib/history/types.h"
 #include "lib/store/directory.h"
 
-extern const char *const history_kind_names[HISTORY_KIND_COUNT];
-
 /* A subject that was never seen has no points, and that is no failure. Damaged segments are left out. Free
  * the history in any case. */
 int history_read(const struct store *store, const struct history_query *query, struct history *out,

@@ -1,6 +1,5 @@
 #include "lib/history/host_efficiency.h"
 
-#include "lib/base/alloc.h"
 #include "lib/base/text.h"
 #include "lib/history/reading.h"
 
@@ -12,19 +11,17 @@ enum { STEPS_PER_SEGMENT = 32 };
 /* Most hosts have no counters, and are spared the search for the range. */
 static bool has_counts_since(const struct store *store, int64_t begin_ms)
 {
-	struct segment_numbers segments = store_list_segments(store);
+	SCOPED_PARTS parts = parts_list(store, PARTS_FINEST);
 	int64_t counted_seq = UNKNOWN, first_ms = UNKNOWN;
-	for (size_t i = segments.count;
+	for (size_t i = parts.count;
 	     i-- > 0 && counted_seq == UNKNOWN && (first_ms == UNKNOWN || first_ms > begin_ms);) {
-		SCOPED char *path = store_segment_path(store, segments.items[i]);
 		SCOPED_SQL *db = NULL;
 		struct error ignored;
-		if (sql_open(path, false, &db, &ignored) < 0)
+		if (part_open(store, &parts.items[i], &db, &ignored) < 0)
 			continue;
 		sql_numbers(db, &counted_seq, 1, &ignored, "SELECT min(seq) FROM pmc");
 		sql_numbers(db, &first_ms, 1, &ignored, "SELECT time_ms FROM sample ORDER BY seq LIMIT 1");
 	}
-	free(segments.items);
 	return counted_seq != UNKNOWN;
 }
 
@@ -47,13 +44,14 @@ static int add_stretch(void *sums, sqlite3 *db, const struct stretch *stretch, s
 	SCOPED_STATEMENT *rows = NULL;
 	int code = sql_prepare(db, &rows, err,
 	                       "SELECT event, count FROM pmc WHERE seq = "
-	                       "(SELECT min(seq) FROM sample WHERE seq >= ?) LIMIT %d",
+	                       "(SELECT min(seq) FROM pmc WHERE seq >= ?) LIMIT %d",
 	                       MAX_PMCS);
 	struct basic_counts before, now;
 	values_forget(before.of, BASIC_EVENT_COUNT);
 	for (int step = 0; code == 0 && step <= STEPS_PER_SEGMENT; step++, before = now) {
-		int64_t offset = (stretch->last_seq - stretch->first_seq) * step / STEPS_PER_SEGMENT;
-		code = read_counts(rows, stretch->first_seq + offset, &now, err);
+		int64_t offset =
+			(stretch->span.last_seq - stretch->span.first_seq) * step / STEPS_PER_SEGMENT;
+		code = read_counts(rows, stretch->span.first_seq + offset, &now, err);
 		efficiency_add(sums, before, now);
 	}
 	return code;
@@ -66,7 +64,7 @@ static struct efficiency read_range(const struct store *store, int64_t begin_ms,
 	struct efficiency_sums sums = { 0 };
 	struct error ignored;
 	SCOPED_READING reading;
-	bool is_read = reading_open(&reading, store, &range, &ignored) == 0 && reading.frames &&
+	bool is_read = reading_open(&reading, store, &range, &ignored) == 0 && reading.stretches.count &&
 	               reading.end_ms - reading.begin_ms >= least_ms &&
 	               reading_run(&reading, add_stretch, &sums, &ignored) == 0;
 	return is_read ? efficiency_of(&sums) : NO_EFFICIENCY;

@@ -2,9 +2,9 @@
 
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
+#include "lib/store/parts.h"
 #include "lib/store/recording.h"
 #include "lib/store/replay.h"
-#include "lib/store/sql.h"
 
 #include <fnmatch.h>
 
@@ -59,13 +59,14 @@ struct found_processes lookup_running(const struct store *store, struct process_
 	return found;
 }
 
-static bool search_segment(const char *path, struct process_wanted wanted, struct found_process *out)
+static bool search_part(const struct store *store, struct part *part, struct process_wanted wanted,
+                        struct found_process *out)
 {
 	enum { PID, START_TICKS, NAME, PROGRAM, SERVICE };
 	struct error ignored;
 	SCOPED_SQL *db = NULL;
 	SCOPED_STATEMENT *row = NULL;
-	if (sql_open(path, false, &db, &ignored) < 0 ||
+	if (part_open(store, part, &db, &ignored) < 0 ||
 	    sql_prepare(db, &row, &ignored,
 	                "SELECT pid, start_ticks, name, program, service FROM process WHERE service NOT NULL "
 	                "ORDER BY last_seq IS NULL DESC, last_seq DESC, id DESC") < 0)
@@ -82,12 +83,9 @@ static bool search_segment(const char *path, struct process_wanted wanted, struc
 
 bool lookup_latest(const struct store *store, struct process_wanted wanted, struct found_process *out)
 {
-	struct segment_numbers segments = store_list_segments(store);
-	bool is_found = false;
-	for (size_t i = segments.count; !is_found && i-- > 0;) {
-		SCOPED char *path = store_segment_path(store, segments.items[i]);
-		is_found = search_segment(path, wanted, out);
-	}
-	free(segments.items);
-	return is_found;
+	SCOPED_PARTS parts = parts_list(store, PARTS_FINEST);
+	for (size_t i = parts.count; i-- > 0;)
+		if (search_part(store, &parts.items[i], wanted, out))
+			return true;
+	return false;
 }

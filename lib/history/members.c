@@ -10,8 +10,6 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-/* A start time is worked out from the uptime, which is read somewhat after the sample's time. */
-enum { START_SLACK_MS = 2000 };
 /* Less is not worth a search for the parent. */
 enum { LEAST_INHERITED_BYTES = 4 << 20 };
 
@@ -42,6 +40,45 @@ static struct ranked *subject_of(struct members *members, const char *key, const
 	text_replace(&subject->type, names->type);
 	text_replace(&subject->label, names->label);
 	return subject;
+}
+
+struct ranked *members_service(struct members *members, const char *name)
+{
+	struct member_names names = { name, .service = name };
+	if (!is_wanted(members->query, &names))
+		return NULL;
+	struct ranked *subject = subject_of(members, name, &names);
+	subject->holders--;
+	return subject;
+}
+
+static size_t place_of(const struct member_list *list, int64_t id)
+{
+	size_t low = 0;
+	for (size_t high = list->count; low < high;) {
+		size_t middle = low + (high - low) / 2;
+		if (list->items[middle]->id < id)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+struct member *members_find(const struct members *members, int64_t id)
+{
+	const struct member_list *present = &members->present;
+	size_t at = place_of(present, id);
+	return at < present->count && present->items[at]->id == id ? present->items[at] : NULL;
+}
+
+void members_add(struct members *members, struct member *member)
+{
+	struct member_list *present = &members->present;
+	size_t at = place_of(present, member->id);
+	*ARRAY_PUSH(present) = member;
+	memmove(present->items + at + 1, present->items + at, (present->count - at - 1) * sizeof(void *));
+	present->items[at] = member;
 }
 
 /* By its key, or if that is NULL by its id. */
@@ -84,6 +121,7 @@ struct member *member_new(struct members *members, int64_t id, const struct memb
 		                                     : xstrdup(names->name),
 		                   .pid = names->pid,
 		                   .ppid = names->ppid,
+		                   .has_ticks = names->start_ticks,
 		                   .name = xstrdup(names->name),
 		                   .program = text_copy(names->program) };
 	if (is_wanted(members->query, names))
@@ -111,6 +149,17 @@ void member_free(struct member *member)
 	free(member->name);
 	free(member->program);
 	free(member);
+}
+
+void members_drop_ended(struct members *members, int64_t seq)
+{
+	size_t kept = 0;
+	for (size_t i = 0; i < members->present.count; i++)
+		if (members->present.items[i]->last_seq < seq)
+			member_free(members->present.items[i]);
+		else
+			members->present.items[kept++] = members->present.items[i];
+	members->present.count = kept;
 }
 
 void member_list_clear(struct member_list *list)
@@ -193,6 +242,20 @@ void member_take_last(struct members *members, struct member *member, int64_t ti
 		subject->last_bytes = member->bytes;
 		subject->members = 1;
 	}
+}
+
+void member_take_fullness(struct member *member, int64_t used_bytes)
+{
+	struct ranked *subject = member->subject;
+	const struct device_class *class = &device_classes[DEVICE_FILESYSTEM];
+	int64_t values[MAX_MEMBER_FIELDS];
+	memcpy(values, subject->values, class->fields.count * sizeof *values);
+	int64_t *used = &values[DEVICE_used_bytes - class->first],
+		*available = &values[DEVICE_available_bytes - class->first];
+	if (*available != UNKNOWN)
+		*available = or_zero(difference(*available, or_zero(difference(used_bytes, *used))));
+	*used = used_bytes;
+	subject->peak_fullness = fmax(subject->peak_fullness, tracks_fullness(values));
 }
 
 void member_take_exit(struct members *members, struct member *member, const int64_t *values)

@@ -3,6 +3,9 @@
 
 #include "lib/history/ranking.h"
 
+/* A start time is worked out from the uptime, which is read somewhat after the sample's time. */
+enum { START_SLACK_MS = 2000 };
+
 /* From the store's table of names. Any text but the name may be NULL. */
 struct member_names {
 	const char *name, *program, *service, *type, *label;
@@ -13,13 +16,14 @@ struct member_names {
 };
 
 struct member {
-	int64_t id, last_seq, row_seq; /* within the segment */
+	int64_t id, last_seq, row_seq; /* within a run of the agent */
 	char *key;                     /* the same after an exec, and in the next segment */
 	struct ranked *subject;        /* NULL if the query leaves it out */
 	bool is_born;                  /* within the range, so that its counters began at 0 */
 	int64_t born_ms, bytes, mapped_bytes;
 	pid_t pid, ppid;
 	char *name, *program;
+	bool has_ticks; /* a brief process has none */
 	bool knows_inheritance;
 	int64_t values[];
 };
@@ -51,7 +55,16 @@ void member_take_row(struct members *members, struct member *member, const int64
 void member_take_last(struct members *members, struct member *member, int64_t time_ms);
 /* `values` has only the counters and the peak. */
 void member_take_exit(struct members *members, struct member *member, const int64_t *values);
+/* Of a file system that had that much in use at some time. */
+void member_take_fullness(struct member *member, int64_t used_bytes);
 
+/* Among the present; NULL if it is not there. */
+struct member *members_find(const struct members *members, int64_t id);
+void members_add(struct members *members, struct member *member);
+/* Frees those of the present that had gone before `seq`. */
+void members_drop_ended(struct members *members, int64_t seq);
+/* The subject of a service that has no members here. NULL if the query leaves it out. */
+struct ranked *members_service(struct members *members, const char *name);
 /* Removes it from the departed. NULL if it is not there. */
 struct member *members_claim(struct members *members, int64_t id);
 /* Counts those that are present toward their subjects. */

@@ -348,6 +348,11 @@ static struct memory_tree *read_tree(const struct store *store, int64_t time_ms,
 struct memory_tree *memory_tree_over(const struct store *store, int64_t begin_ms, int64_t end_ms)
 {
 	struct recording range = recording_survey_range(store, begin_ms, end_ms);
+	/* Where they are thinned, the samples on either side stand in. */
+	if (range.samples < 2 && range.step_ms > 0)
+		range = recording_survey_range(
+			store, recording_survey_range(store, INT64_MIN, begin_ms).last_ms,
+			MAX(end_ms, recording_survey_range(store, end_ms, INT64_MAX).first_ms));
 	return range.samples ? read_tree(store, range.last_ms, range.first_ms) : NULL;
 }
 

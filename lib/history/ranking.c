@@ -42,7 +42,11 @@ bool ranking_order_applies(enum history_kind kind, enum ranking_order order)
 
 void ranking_init(struct ranking *ranking, enum history_kind kind, size_t limit)
 {
-	*ranking = (struct ranking){ kind, limit, .first_ms = UNKNOWN, .last_ms = UNKNOWN,
+	*ranking = (struct ranking){ kind,
+		                     limit,
+		                     .first_ms = UNKNOWN,
+		                     .last_ms = UNKNOWN,
+		                     .resolution_ms = UNKNOWN,
 		                     .prune_at = LEAST_BEFORE_PRUNING };
 	for (enum ranking_order order = 0; order < RANK_ORDER_COUNT; order++)
 		ranking->counters[order] = find_counters(kind, order);
@@ -153,12 +157,18 @@ static size_t gather_gone(struct ranking *ranking)
 	return gone;
 }
 
-static void prune(struct ranking *ranking)
+void ranking_prune(struct ranking *ranking)
 {
 	size_t gone = gather_gone(ranking), kept = 0;
-	for (enum ranking_order order = 0; order < RANK_ORDER_COUNT; order++)
-		for (size_t i = 0, known = sort(ranking, gone, order); i < MIN(known, ranking->limit); i++)
+	for (enum ranking_order order = 0; order < RANK_ORDER_COUNT; order++) {
+		size_t known = sort(ranking, gone, order), limit = ranking->limit;
+		for (size_t i = 0; i < MIN(known, limit); i++)
 			ranking->items[i]->is_kept = true;
+		ranking->bar[order] = limit && known >= limit
+		                              ? ranking_amount(ranking, ranking->items[limit - 1], order)
+		                              : 0;
+	}
+	ranking->has_bar = gone >= ranking->limit;
 	for (size_t i = 0; i < ranking->count; i++) {
 		struct ranked *ranked = ranking->items[i];
 		if (ranked->is_kept) {
@@ -174,13 +184,31 @@ static void prune(struct ranking *ranking)
 	ranking->prune_at = kept + MAX(kept, LEAST_BEFORE_PRUNING);
 }
 
+bool ranking_pass_over(struct ranking *ranking, const struct ranking_bounds *bounds)
+{
+	static const double divisors[RANK_BY_BUSY] = { 1, 1, 1, 1e6, 1e6, 1 };
+	const int64_t most[RANK_BY_BUSY] = {
+		[RANK_BY_SIZE] = bounds->peak_bytes, [RANK_BY_GROWTH] = bounds->peak_bytes,
+		[RANK_BY_RISE] = bounds->peak_bytes, [RANK_BY_CPU] = bounds->cpu_us,
+		[RANK_BY_WAIT] = bounds->wait_us,    [RANK_BY_IO] = bounds->io_bytes
+	};
+	if (!ranking->has_bar)
+		return false;
+	for (size_t order = 0; order < ARRAY_SIZE(most); order++)
+		if (most[order] != UNKNOWN && (double)most[order] / divisors[order] > ranking->bar[order])
+			return false;
+	for (size_t order = 0; order < ARRAY_SIZE(most); order++)
+		ranking->dropped[order] += most[order] != UNKNOWN;
+	return true;
+}
+
 struct ranked *ranking_at(struct ranking *ranking, const char *key)
 {
 	struct ranked **found = tfind(&(struct ranked){ (char *)key }, &ranking->by_key, by_key);
 	if (found)
 		return *found;
 	if (ranking->count >= ranking->prune_at)
-		prune(ranking);
+		ranking_prune(ranking);
 	size_t fields = tracks_stored(ranking->kind)->count;
 	struct ranked *ranked = xcalloc(1, sizeof *ranked + fields * sizeof *ranked->values);
 	*ranked = (struct ranked){ xstrdup(key),          .first_bytes = UNKNOWN, .last_bytes = UNKNOWN,

@@ -53,9 +53,12 @@ struct ranking {
 	size_t count, capacity;
 	int64_t first_ms, last_ms; /* of the range's samples; UNKNOWN if there is none */
 	bool is_thinned;           /* samples were passed over, so a peak may be missing */
+	int64_t resolution_ms;     /* as in struct history */
 
 	void *by_key;
 	size_t prune_at, dropped[RANK_ORDER_COUNT];
+	double bar[RANK_ORDER_COUNT]; /* what the last had that was kept of those that have gone */
+	bool has_bar;
 	uint64_t counters[RANK_ORDER_COUNT]; /* a bit for each field that counts in it */
 };
 
@@ -65,6 +68,16 @@ void ranking_free(struct ranking *ranking);
 
 /* Finds or adds it. Others that have no holder may be dropped. */
 struct ranked *ranking_at(struct ranking *ranking, const char *key);
+
+/* Drops those that have gone and cannot be among the first. It happens by itself from time to time. */
+void ranking_prune(struct ranking *ranking);
+
+/* At most what a process had that came and went. Each may be UNKNOWN. */
+struct ranking_bounds {
+	int64_t peak_bytes, cpu_us, wait_us, io_bytes;
+};
+/* Gives whether it would be dropped, and if so counts it as that. */
+bool ranking_pass_over(struct ranking *ranking, const struct ranking_bounds *bounds);
 
 bool ranking_order_applies(enum history_kind kind, enum ranking_order order);
 /* In bytes, seconds or a share. NaN if it has no such figure. */

@@ -11,7 +11,8 @@ struct reading {
 		struct stretch *items; /* newest first */
 		size_t count, capacity;
 	} stretches;
-	int64_t frames;           /* in all of them */
+	int64_t frames; /* in those that are not thinned */
+	bool has_thinned;
 	int64_t begin_ms, end_ms; /* of their samples; UNKNOWN if there is none */
 	int64_t last_ms;          /* of the range's last sample, whether or not that has the process */
 };
@@ -23,5 +24,6 @@ void reading_free(struct reading *reading);
 #define SCOPED_READING __attribute__((cleanup(reading_free))) struct reading
 
 typedef int stretch_reader(void *context, sqlite3 *db, const struct stretch *stretch, struct error *err);
-/* Oldest first. A segment that is damaged, or has just been unlinked, is left out. */
+/* Oldest first. A file that is damaged, or has just been unlinked, is left out. Each stays open until the
+ * next has been read. */
 int reading_run(struct reading *reading, stretch_reader *read, void *context, struct error *err);

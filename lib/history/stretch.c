@@ -1,15 +1,11 @@
 #include "lib/history/stretch.h"
 
-#include "lib/base/clock.h"
 #include "lib/base/text.h"
+#include "lib/history/members.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <sys/param.h>
-
-/* A snapshot from elsewhere may hold any numbers, and these keep the arithmetic on them from overflowing. */
-#define LATEST_MS (1000000 * DAY_MS)
-#define LAST_SEQ (INT64_C(1) << 48)
 
 int stretch_choose_processes(sqlite3 *db, const struct history_query *query, struct error *err)
 {
@@ -22,8 +18,8 @@ int stretch_choose_processes(sqlite3 *db, const struct history_query *query, str
 	};
 	SCOPED_STATEMENT *insert = NULL;
 	int code = sql_run(db, err,
-	                   "CREATE TEMP TABLE own (id INTEGER PRIMARY KEY, pid INTEGER); CREATE INDEX "
-	                   "own_pid ON own (pid)");
+	                   "CREATE TEMP TABLE IF NOT EXISTS own (id INTEGER PRIMARY KEY, pid INTEGER); "
+	                   "CREATE INDEX IF NOT EXISTS own_pid ON own (pid); DELETE FROM own");
 	if (code == 0)
 		code = sql_prepare(db, &insert, err, "INSERT INTO own SELECT id, pid FROM process WHERE %s",
 		                   text_or(conditions[query->kind], "0"));
@@ -36,17 +32,25 @@ int stretch_choose_processes(sqlite3 *db, const struct history_query *query, str
 	return sql_step(insert, err);
 }
 
-static int narrow(sqlite3 *db, const struct history_query *query, struct stretch *stretch, struct error *err)
+/* Its first and last row lie between the samples that were kept. */
+static int narrow_thinned(sqlite3 *db, struct stretch *stretch, struct error *err)
 {
-	int64_t found[4];
-	int code = sql_numbers(
-		db, found, 4, err,
-		"SELECT min(seq), max(seq), min(time_ms), max(time_ms) FROM sample WHERE seq BETWEEN "
-		"%" PRId64 " AND %" PRId64 " AND time_ms BETWEEN %" PRId64 " AND %" PRId64,
-		stretch->first_seq, stretch->last_seq, MAX(query->begin_ms, 0),
-		MIN(query->end_ms, LATEST_MS));
-	*stretch = (struct stretch){ stretch->segment, found[0], found[1], found[2], found[3] };
-	return code < 0 ? code : found[0] == UNKNOWN ? -ENODATA : 0;
+	struct span *span = &stretch->span;
+	int64_t life[3];
+	int code = sql_numbers(db, life, 3, err,
+	                       "SELECT started_ms, last_seq, (SELECT time_ms FROM main.sample WHERE seq <= "
+	                       "last_seq ORDER BY seq DESC LIMIT 1) FROM "
+	                       "(SELECT min(started_ms) AS started_ms, max(ifnull(last_seq, %" PRId64
+	                       ")) AS last_seq FROM own CROSS JOIN process USING (id))",
+	                       span->last_seq);
+	if (code < 0 || life[1] < span->first_seq || life[0] > span->end_ms + START_SLACK_MS)
+		return code < 0 ? code : -ENODATA;
+	if (life[1] < span->last_seq) {
+		span->end_ms = MAX(span->begin_ms, MIN(span->end_ms, life[2]));
+		stretch->last_event_seq = life[1] + 1;
+	}
+	span->begin_ms = MIN(MAX(span->begin_ms, MAX(life[0], 0) - START_SLACK_MS), span->end_ms);
+	return 0;
 }
 
 /* A process that lived for a minute gets all of the points for that minute. */
@@ -55,18 +59,22 @@ static int narrow_to_life(sqlite3 *db, const struct history_query *query, struct
 {
 	int64_t life[2] = { 0 };
 	int code = stretch_choose_processes(db, query, err);
+	if (code == 0 && stretch_is_thinned(stretch))
+		return narrow_thinned(db, stretch, err);
 	if (code == 0)
 		code = sql_numbers(db, life, 2, err,
 		                   "SELECT (SELECT min(seq) FROM event WHERE process IN (SELECT id FROM own) "
 		                   "AND kind = 'start'), "
 		                   "max(ifnull(last_seq, %" PRId64
 		                   ")) FROM process WHERE id IN (SELECT id FROM own)",
-		                   stretch->last_seq);
+		                   stretch->span.last_seq);
 	if (code < 0)
 		return code;
-	stretch->first_seq = MAX(stretch->first_seq, life[0]);
-	stretch->last_seq = MIN(stretch->last_seq, life[1]);
-	return narrow(db, query, stretch, err);
+	stretch->span.first_seq = MAX(stretch->span.first_seq, life[0]);
+	stretch->span.last_seq = MIN(stretch->span.last_seq, life[1]);
+	/* An exit is noticed one sample after the last that has the process. */
+	stretch->last_event_seq = stretch->span.last_seq + 1;
+	return span_narrow(db, &stretch->span, query->begin_ms, query->end_ms, err);
 }
 
 /* The last holder of the pid that had started by the end of the stretch and had not left before it. */
@@ -79,16 +87,9 @@ static int find_holder(sqlite3 *db, struct history_query *query, const struct st
 	                    "SELECT start_ticks FROM process WHERE pid = %d AND ifnull(last_seq >= %" PRId64
 	                    ", 1) AND id NOT IN (SELECT process FROM event WHERE seq > %" PRId64
 	                    " AND kind = 'start') ORDER BY id DESC LIMIT 1",
-	                    query->pid, stretch->first_seq, stretch->last_seq);
+	                    query->pid, stretch->span.first_seq, stretch->span.last_seq);
 	query->start_ticks = or_zero(ticks);
 	return code < 0 ? code : ticks == UNKNOWN ? -ENODATA : 0;
-}
-
-int stretch_find(sqlite3 *db, const struct history_query *query, struct stretch *stretch, struct error *err)
-{
-	stretch->first_seq = 0;
-	stretch->last_seq = LAST_SEQ;
-	return narrow(db, query, stretch, err);
 }
 
 int stretch_narrow_to_process(sqlite3 *db, struct history_query *query, struct stretch *stretch,

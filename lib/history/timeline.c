@@ -18,6 +18,13 @@
 	"LIMIT 1) IS 1"
 #define OF_ITS_PROCESSES "event.process IN (SELECT id FROM own) AND NOT (" COMES_OR_GOES " AND " IS_WORKER ")"
 
+#define IS_CONCERNED \
+	"(event.process IS NULL OR +event.process IN (SELECT id FROM own)) AND (event.process IS NULL " \
+	"OR " OF_ITS_PROCESSES ")"
+#define IN_INDEXED_SAMPLES \
+	"event.seq IN (SELECT seq FROM event WHERE process IS NULL UNION SELECT seq FROM own CROSS JOIN " \
+	"event ON process = id)"
+
 static void take_incident(void *context, const char *subject, struct incident *incident)
 {
 	struct timeline *timeline = context;
@@ -56,17 +63,18 @@ int timeline_read(struct timeline *timeline, sqlite3 *db, const struct stretch *
 {
 	const struct history_query *query = timeline->query;
 	struct history *history = timeline->history;
-	/* An exit is noticed one sample after the last that has the process. */
-	int64_t last_seq = stretch->last_seq + (query->kind == HISTORY_PROCESS);
-	const char *condition = query->kind == HISTORY_HOST ? "NOT " COMES_OR_GOES
-	                                                    : "event.process IS NULL OR " OF_ITS_PROCESSES;
+	int64_t begin_ms = MAX(query->begin_ms, stretch->span.begin_ms);
+	/* The first term of each spares most events the joins. */
+	const char *condition = query->kind == HISTORY_HOST  ? "kind NOT IN ('start', 'exit', 'exec')"
+	                        : stretch->part.thinned.last ? IN_INDEXED_SAMPLES " AND " IS_CONCERNED
+	                                                     : IS_CONCERNED;
 	SCOPED_STATEMENT *row = NULL;
-	int code =
-		sql_prepare(db, &row, err,
-	                    SELECT_RECORDED_EVENTS "WHERE event.seq BETWEEN %" PRId64 " AND %" PRId64
-	                                           " AND time_ms BETWEEN %" PRId64 " AND %" PRId64
-	                                           " AND (%s) ORDER BY event.seq, number",
-	                    stretch->first_seq, last_seq, MAX(query->begin_ms, 0), query->end_ms, condition);
+	int code = sql_prepare(db, &row, err,
+	                       SELECT_RECORDED_EVENTS "WHERE event.seq BETWEEN %" PRId64 " AND %" PRId64
+	                                              " AND time_ms BETWEEN %" PRId64 " AND %" PRId64
+	                                              " AND (%s) ORDER BY event.seq, number",
+	                       stretch->span.first_seq, stretch->last_event_seq, begin_ms, query->end_ms,
+	                       condition);
 	while (code >= 0 && (code = sql_step(row, err)) > 0) {
 		size_t place = history->events.count;
 		recorded_events_add(&history->events, row);

@@ -6,6 +6,9 @@
 #include <math.h>
 #include <string.h>
 
+const char *const history_kind_names[HISTORY_KIND_COUNT] = { "host", "process",   "service", "cgroup",
+	                                                     "disk", "interface", "netns",   "filesystem" };
+
 struct derived {
 	struct field field;
 	int64_t (*compute)(const int64_t *values);
@@ -65,6 +68,8 @@ static const struct derived of_processes[] = {
 static const struct derived of_cgroup[] = {
 	{ GAUGE(private_bytes, BYTES, "Anonymous and swapped memory"), cgroup_memory },
 };
+_Static_assert(PROCESS_FIELD_COUNT + ARRAY_SIZE(of_processes) == PROCESS_TRACKS,
+               "tracks.h and service_sample list them");
 _Static_assert(HOST_FIELD_COUNT + ARRAY_SIZE(of_host) <= MAX_TRACKS, "the host has the most tracks");
 _Static_assert((int)PROCESS_FIELD_COUNT <= MAX_MEMBER_FIELDS &&
                        (int)CGROUP_FIELD_COUNT <= MAX_MEMBER_FIELDS &&
@@ -102,6 +107,21 @@ const struct field *tracks_field(enum history_kind kind, size_t index)
 	const struct field_table *stored = kinds[kind].stored;
 	return index < stored->count ? &stored->items[index]
 	                             : &kinds[kind].derived[index - stored->count].field;
+}
+
+void tracks_values(enum history_kind kind, const int64_t *stored, int64_t *out)
+{
+	size_t count = kinds[kind].stored->count;
+	memcpy(out, stored, count * sizeof *out);
+	for (size_t i = 0; i < kinds[kind].derived_count; i++)
+		out[count + i] = kinds[kind].derived[i].compute(stored);
+}
+
+int tracks_level_index(enum history_kind kind)
+{
+	if (kind == HISTORY_FILESYSTEM)
+		return (int)(DEVICE_used_bytes - device_classes[DEVICE_FILESYSTEM].first);
+	return kinds[kind].level ? (int)kinds[kind].stored->count : -1;
 }
 
 bool tracks_have_level(enum history_kind kind)

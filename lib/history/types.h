@@ -5,6 +5,7 @@
 
 enum { HISTORY_MAX_POINTS = 2000, HISTORY_MAX_EVENTS = 200 };
 
+/* Thinned files have these numbers in the table `total`. */
 enum history_kind {
 	HISTORY_HOST,
 	HISTORY_PROCESS,
@@ -17,6 +18,7 @@ enum history_kind {
 	HISTORY_FILESYSTEM,
 	HISTORY_KIND_COUNT
 };
+extern const char *const history_kind_names[HISTORY_KIND_COUNT];
 _Static_assert(HISTORY_KIND_COUNT - HISTORY_DISK == DEVICE_KIND_COUNT, "each kind of device has a history");
 
 static inline bool history_is_of_processes(enum history_kind kind)
@@ -56,6 +58,8 @@ struct history {
 	int64_t step_ms;          /* what one point covers */
 	int64_t samples;          /* that were read */
 	bool is_thinned;          /* there were too many, so runs of them were read at even distances */
+	int64_t resolution_ms; /* the longest time between its samples, where they are old and thinned; else
+	                          UNKNOWN */
 	struct history_point *points;
 	size_t count;
 	struct track *tracks;

@@ -14,8 +14,8 @@
 #include <unistd.h>
 
 /* A frame costs FRAME_WORK, and one more for each process in it that was chosen. This is enough for every
- * sample of one process in a week at 10 s. */
-enum { TOTAL_WORK = 400000, FRAME_WORK = 5 };
+ * sample of one process in a week at 10 s, or in the two days that follow thinned files. */
+enum { TOTAL_WORK = 400000, WORK_BESIDE_THINNED = 110000, FRAME_WORK = 5 };
 /* Samples may be this much later than their interval says before there is a gap. */
 #define LATENESS 1.5
 enum { SLACK_MS = 2000 };
@@ -39,9 +39,11 @@ struct reader {
 	int64_t before_clock_ms; /* UNKNOWN if the frame before was not read */
 };
 
-struct walk walk_begin(const struct history_query *query, struct bins *bins, int64_t frames)
+struct walk walk_begin(const struct history_query *query, struct bins *bins, int64_t frames, bool has_thinned)
 {
-	return (struct walk){ query, bins, (double)TOTAL_WORK / (double)MAX(frames, 1) };
+	return (struct walk){
+		query, bins, (double)(has_thinned ? WORK_BESIDE_THINNED : TOTAL_WORK) / (double)MAX(frames, 1)
+	};
 }
 
 static char *glob_for(const char *name)
@@ -252,11 +254,11 @@ int walk_stretch(struct walk *walk, sqlite3 *db, const struct stretch *stretch, 
 	int64_t keyframe;
 	int code = sql_numbers(db, &keyframe, 1, err,
 	                       "SELECT max(seq) FROM sample WHERE keyframe AND seq <= %" PRId64,
-	                       stretch->first_seq);
+	                       stretch->span.first_seq);
 	if (code == 0)
 		code = reader_open(&reader, db, walk->query, err);
 	if (code == 0)
-		code = read_frames(walk, &reader, MAX(keyframe, 0), stretch->last_seq, err);
+		code = read_frames(walk, &reader, MAX(keyframe, 0), stretch->span.last_seq, err);
 	reader_close(&reader);
 	return code;
 }

@@ -4,6 +4,8 @@
 #include "lib/base/log.h"
 #include "lib/base/text.h"
 #include "lib/store/event_rows.h"
+#include "lib/store/parts.h"
+#include "lib/store/schema.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -14,11 +16,16 @@ enum { OVERDUE_INTERVALS = 3, SLACK_MS = 2000 };
 static int read_samples(struct catalog *catalog, sqlite3 *db, int64_t after, struct error *err)
 {
 	SCOPED_STATEMENT *row = NULL;
+	/* A thinned sample shows the least that was available since the one before. */
+	bool has_thinned = schema_has_table(db, TABLE_KEPT);
 	int code = sql_prepare(
 		db, &row, err,
-		"SELECT seq, time_ms, interval_ms, 1 - 1.0 * mem_available_bytes / mem_total_bytes, "
-		"keyframe FROM sample LEFT JOIN host USING (seq) WHERE seq > %" PRId64 " ORDER BY seq",
-		after);
+		"SELECT seq, time_ms, interval_ms, 1 - 1.0 * %s / mem_total_bytes, keyframe, %s "
+		"FROM sample LEFT JOIN host USING (seq) WHERE seq > %" PRId64 " AND " IS_KEPT " ORDER BY seq",
+		has_thinned ? "ifnull((SELECT low FROM field_range WHERE seq = sample.seq AND id = 0 AND "
+			      "field = 'mem_available_bytes'), mem_available_bytes)"
+			    : "mem_available_bytes",
+		has_thinned ? "seq IN (SELECT seq FROM kept)" : "0", after);
 	while (code >= 0 && (code = sql_step(row, err)) > 0)
 		*ARRAY_PUSH(catalog) = (struct catalog_entry){
 			.seq = sqlite3_column_int64(row, 0),
@@ -28,6 +35,7 @@ static int read_samples(struct catalog *catalog, sqlite3 *db, int64_t after, str
 			                      ? NAN
 			                      : (float)sqlite3_column_double(row, 3),
 			.is_keyframe = sqlite3_column_int(row, 4),
+			.is_thinned = sqlite3_column_int(row, 5),
 		};
 	return code;
 }
@@ -54,13 +62,14 @@ static int read_hostname(struct catalog *catalog, sqlite3 *db, struct error *err
 	return code;
 }
 
-static void read_segment(struct catalog *catalog, const struct store *store, int64_t number)
+static void read_part(struct catalog *catalog, const struct store *store, struct part *part)
 {
 	struct error err;
-	SCOPED char *path = store_segment_path(store, number);
+	int64_t number = part->segments.last;
 	SCOPED_SQL *db = NULL;
 	int64_t after = catalog->count ? catalog->items[catalog->count - 1].seq : INT64_MIN + 1;
-	int code = sql_open(path, false, &db, &err);
+	int code = part_open(store, part, &db, &err);
+	SCOPED char *path = part_path(store, part);
 	if (code == 0)
 		code = sql_run(db, &err, "BEGIN");
 	if (code == 0)
@@ -77,18 +86,20 @@ static void read_segment(struct catalog *catalog, const struct store *store, int
 
 bool catalog_refresh(struct catalog *catalog, const struct store *store)
 {
-	struct segment_numbers numbers = store_list_segments(store);
-	int64_t first = numbers.count ? numbers.items[0] : 0;
-	bool has_expired = first != catalog->first_segment;
+	SCOPED_PARTS parts = parts_list(store, PARTS_FINEST);
+	int64_t first = parts.count ? parts.items[0].segments.first : 0, last_thinned = 0;
+	for (size_t i = 0; i < parts.count; i++)
+		last_thinned = parts.items[i].thinned.last ? parts.items[i].segments.last : last_thinned;
+	bool has_expired = first != catalog->first_segment || last_thinned != catalog->last_thinned;
 	if (has_expired) {
 		catalog_free(catalog);
 		catalog->first_segment = first;
+		catalog->last_thinned = last_thinned;
 	}
 	size_t known = catalog->count;
-	for (size_t i = 0; i < numbers.count; i++)
-		if (numbers.items[i] >= catalog->last_segment)
-			read_segment(catalog, store, numbers.items[i]);
-	free(numbers.items);
+	for (size_t i = 0; i < parts.count; i++)
+		if (parts.items[i].segments.last >= catalog->last_segment)
+			read_part(catalog, store, &parts.items[i]);
 	return has_expired || catalog->count > known;
 }
 

@@ -8,7 +8,7 @@ struct catalog_entry {
 	int64_t seq, time_ms;
 	int64_t interval_ms;
 	float used_share; /* of the host's memory; NaN if unknown */
-	bool is_keyframe;
+	bool is_keyframe, is_thinned;
 };
 
 /* Start from { 0 }. */
@@ -17,7 +17,7 @@ struct catalog {
 	size_t count, capacity;
 	struct recorded_event_list events; /* by seq; all but the starts and exits of processes */
 	char *hostname;                    /* NULL while there is no sample */
-	int64_t first_segment, last_segment;
+	int64_t first_segment, last_segment, last_thinned;
 };
 
 /* Catches up with the store, and gives whether anything changed. A segment that cannot be read is left out

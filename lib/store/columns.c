@@ -4,6 +4,11 @@
 
 #include <math.h>
 
+void column_define(struct buffer *sql, const struct field *field)
+{
+	buffer_printf(sql, ", %s %s", field->id, field_divisor(field) == 1 ? "INTEGER" : "REAL");
+}
+
 void column_map_init(struct column_map *map, const struct field_table *fields, sqlite3_stmt *statement)
 {
 	int count = sqlite3_column_count(statement);
@@ -13,7 +18,9 @@ void column_map_init(struct column_map *map, const struct field_table *fields, s
 		map->field[column] = -1;
 		for (size_t i = 0; i < fields->count; i++)
 			if (text_equal(sqlite3_column_name(statement, column), fields->items[i].id))
-				map->field[column] = (int)i;
+				map->field[column] = (short)i;
+		map->divisor[column] =
+			map->field[column] < 0 ? 1 : (int)field_divisor(&fields->items[map->field[column]]);
 	}
 }
 
@@ -23,11 +30,11 @@ void column_map_read(const struct column_map *map, sqlite3_stmt *statement, int6
 		int field = map->field[column];
 		if (field < 0)
 			continue;
-		int64_t divisor = field_divisor(&map->fields->items[field]);
-		if (divisor == 1 || sqlite3_column_type(statement, column) == SQLITE_NULL)
-			values[field] = sql_column_number(statement, column);
-		else
-			values[field] = llround(sqlite3_column_double(statement, column) * (double)divisor);
+		sqlite3_value *value = sqlite3_column_value(statement, column);
+		int64_t divisor = map->divisor[column];
+		values[field] = sqlite3_value_type(value) == SQLITE_NULL ? UNKNOWN
+		                : divisor == 1                           ? sqlite3_value_int64(value)
+		                               : llround(sqlite3_value_double(value) * (double)divisor);
 	}
 }
 

@@ -18,6 +18,7 @@
 #include <unistd.h>
 
 #define SEGMENT_NAME "segment-%08" PRId64 ".db"
+#define THINNED_NAME "thinned-%08" PRId64 "-%08" PRId64 ".db"
 #define DAMAGED ".damaged"
 
 static const char *const companions[] = { "", "-wal", "-shm", "-journal" };
@@ -197,6 +198,30 @@ struct segment_numbers store_list_segments(const struct store *store)
 	if (numbers.count)
 		qsort(numbers.items, numbers.count, sizeof *numbers.items, compare_numbers);
 	return numbers;
+}
+
+struct segment_ranges store_list_thinned(const struct store *store)
+{
+	struct segment_ranges ranges = { 0 };
+	SCOPED_DIR *directory = directory_list(store->dir_fd, ".");
+	for (struct dirent *entry; directory && (entry = readdir(directory));) {
+		const char *digits = text_after(entry->d_name, "thinned-");
+		int64_t first = digits ? scan_number(&digits) : -1;
+		digits = first > 0 ? text_after(digits, "-") : NULL;
+		int64_t last = digits ? scan_number(&digits) : -1;
+		char expected[64];
+		snprintf(expected, sizeof expected, THINNED_NAME, first, last);
+		if (first > 0 && last >= first && text_equal(entry->d_name, expected))
+			*ARRAY_PUSH(&ranges) = (struct segment_range){ first, last };
+	}
+	if (ranges.count)
+		qsort(ranges.items, ranges.count, sizeof *ranges.items, compare_numbers);
+	return ranges;
+}
+
+char *store_thinned_path(const struct store *store, struct segment_range segments)
+{
+	return xasprintf("%s/" THINNED_NAME, store->path, segments.first, segments.last);
 }
 
 char *store_segment_path(const struct store *store, int64_t number)

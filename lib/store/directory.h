@@ -9,6 +9,7 @@
 #include <sys/un.h>
 
 #define LEDGER_FILE "state.db"
+#define DRAFT_FILE "thinned.new"
 #define LOCK_FILE "agent.lock"
 #define SOCKET_FILE "agent.sock"
 
@@ -38,10 +39,19 @@ struct segment_numbers {
 	int64_t *items; /* oldest first */
 	size_t count, capacity;
 };
-/* The caller frees the items. */
+struct segment_range {
+	int64_t first, last;
+};
+struct segment_ranges {
+	struct segment_range *items; /* oldest first */
+	size_t count, capacity;
+};
+/* The caller frees the items. A thinned file is named after the segments that it was made of. */
 struct segment_numbers store_list_segments(const struct store *store);
+struct segment_ranges store_list_thinned(const struct store *store);
 /* The caller frees these. */
 char *store_segment_path(const struct store *store, int64_t number);
+char *store_thinned_path(const struct store *store, struct segment_range segments);
 char *store_ledger_path(const struct store *store);
 char *store_file_path(const struct store *store, const char *name);
 

@@ -1,6 +1,5 @@
 #include "lib/store/frame.h"
 
-#include "lib/store/packing.h"
 #include "lib/store/rows.h"
 
 /* A seek replays from the keyframe before, so it reads at most this many frames, or this many keyframes'
@@ -84,8 +83,8 @@ static bool put_process_values(struct frame *frame, struct framer *framer, struc
 		return false;
 	if (frame->kind == FRAME_OPENING)
 		process->stored_rest = (struct stored_rest){ 0 };
-	packing_put(&frame->rows, frame->seq, process->subject.id, process->state, process->value,
-	            &process->stored_rest, &framer->last_rest);
+	rows_process(&frame->rows, frame->seq, process->subject.id, process->state, process->value,
+	             &process->stored_rest, &framer->last_rest);
 	return true;
 }
 

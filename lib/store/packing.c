@@ -1,6 +1,6 @@
 #include "lib/store/packing.h"
 
-#include "lib/store/rows.h"
+#include "lib/store/columns.h"
 
 /* Each is stored as a multiple of its usual step, which takes a byte or two. Any other value is a fraction.
  */
@@ -25,7 +25,7 @@ void packing_define_rest(struct buffer *sql)
 {
 	for (enum process_field i = 0; i < PROCESS_FIELD_COUNT; i++)
 		if (!frequent[i].column)
-			schema_define_field(sql, &process_fields.items[i]);
+			column_define(sql, &process_fields.items[i]);
 }
 
 void packing_define_view(struct buffer *sql)
@@ -46,37 +46,7 @@ void packing_define_view(struct buffer *sql)
 	buffer_puts(sql, " FROM process_change LEFT JOIN process_rest USING (rest)");
 }
 
-/* A word at a time, as it runs for each changed process in the sampling thread. */
-static uint64_t hash_rest(const int64_t *values)
+int64_t packing_step(enum process_field field)
 {
-	uint64_t hash = 0;
-	for (enum process_field i = 0; i < PROCESS_FIELD_COUNT; i++) {
-		if (frequent[i].column)
-			continue;
-		hash = (hash ^ (uint64_t)values[i]) * UINT64_C(0x9e3779b97f4a7c15);
-		hash ^= hash >> 29;
-	}
-	return hash;
-}
-
-void packing_put(struct buffer *rows, int64_t seq, int64_t id, char state, const int64_t *values,
-                 struct stored_rest *rest, int64_t *last_number)
-{
-	uint64_t hash = hash_rest(values);
-	if (!rest->number || rest->hash != hash) {
-		*rest = (struct stored_rest){ ++*last_number, hash };
-		rows_begin(rows, TABLE_PROCESS_REST);
-		rows_number(rows, rest->number);
-		for (enum process_field i = 0; i < PROCESS_FIELD_COUNT; i++)
-			if (!frequent[i].column)
-				rows_quotient(rows, values[i], field_divisor(&process_fields.items[i]));
-	}
-	rows_begin(rows, TABLE_PROCESS_CHANGE);
-	rows_number(rows, seq);
-	rows_number(rows, id);
-	rows_text(rows, state ? (char[]){ state, '\0' } : NULL);
-	rows_number(rows, rest->number);
-	for (enum process_field i = 0; i < PROCESS_FIELD_COUNT; i++)
-		if (frequent[i].column)
-			rows_quotient(rows, values[i], frequent[i].step);
+	return frequent[field].step;
 }

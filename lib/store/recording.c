@@ -2,9 +2,12 @@
 
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
-#include "lib/store/sql.h"
+#include "lib/store/parts.h"
+#include "lib/store/schema.h"
+#include "lib/store/spans.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 
 static void add_pmcs(struct recording *recording, sqlite3 *db)
 {
@@ -22,19 +25,33 @@ static void add_pmcs(struct recording *recording, sqlite3 *db)
 	}
 }
 
+static void note_thinning(struct recording *recording, sqlite3 *db, int64_t begin_ms, int64_t end_ms)
+{
+	SCOPED_SPANS spans = { 0 };
+	spans_find_thinned(db, begin_ms, end_ms, &spans, &(struct error){ 0 });
+	for (size_t i = 0; i < spans.count; i++) {
+		recording->thinned_until_ms = MAX(recording->thinned_until_ms, spans.items[i].end_ms);
+		recording->step_ms = MAX(recording->step_ms, spans.items[i].step_ms);
+	}
+}
+
 static struct recording survey(const struct store *store, int64_t begin_ms, int64_t end_ms, bool with_pmcs)
 {
-	struct recording recording = { .first_ms = UNKNOWN, .last_ms = UNKNOWN };
-	struct segment_numbers numbers = store_list_segments(store);
-	for (size_t i = 0; i < numbers.count; i++) {
+	struct recording recording = {
+		.first_ms = UNKNOWN, .last_ms = UNKNOWN, .thinned_until_ms = UNKNOWN, .step_ms = UNKNOWN
+	};
+	SCOPED_PARTS parts = parts_list(store, PARTS_FINEST);
+	for (size_t i = 0; i < parts.count; i++) {
 		struct error ignored;
-		SCOPED char *path = store_segment_path(store, numbers.items[i]);
 		SCOPED_SQL *db = NULL;
 		int64_t sums[3];
-		if (sql_open(path, false, &db, &ignored) < 0 ||
-		    sql_numbers(db, sums, 3, &ignored,
-		                "SELECT count(*), min(time_ms), max(time_ms) FROM sample "
-		                "WHERE time_ms BETWEEN %" PRId64 " AND %" PRId64,
+		if (part_open(store, &parts.items[i], &db, &ignored) < 0)
+			continue;
+		note_thinning(&recording, db, begin_ms, end_ms);
+		if (sql_numbers(db, sums, 3, &ignored,
+		                "SELECT count(*), min(time_ms), max(time_ms) FROM %s "
+		                "WHERE " IS_KEPT " AND time_ms BETWEEN %" PRId64 " AND %" PRId64,
+		                parts.items[i].thinned.last ? "kept CROSS JOIN sample USING (seq)" : "sample",
 		                begin_ms, end_ms) < 0 ||
 		    sums[0] <= 0)
 			continue;
@@ -47,7 +64,6 @@ static struct recording survey(const struct store *store, int64_t begin_ms, int6
 		if (with_pmcs)
 			add_pmcs(&recording, db);
 	}
-	free(numbers.items);
 	return recording;
 }
 
@@ -63,14 +79,13 @@ struct recording recording_survey_range(const struct store *store, int64_t begin
 
 int64_t recording_end_of_run(const struct store *store, int64_t time_ms)
 {
-	struct segment_numbers numbers = store_list_segments(store);
+	SCOPED_PARTS parts = parts_list(store, PARTS_FINEST);
 	int64_t end_ms = UNKNOWN;
-	for (size_t i = numbers.count; i-- > 0;) {
+	for (size_t i = parts.count; i-- > 0;) {
 		struct error ignored;
-		SCOPED char *path = store_segment_path(store, numbers.items[i]);
 		SCOPED_SQL *db = NULL;
 		int64_t found[3];
-		if (sql_open(path, false, &db, &ignored) < 0 ||
+		if (part_open(store, &parts.items[i], &db, &ignored) < 0 ||
 		    sql_numbers(
 			    db, found, 3, &ignored,
 			    "SELECT time_ms, (SELECT time_ms FROM sample ORDER BY seq DESC LIMIT 1), "
@@ -84,6 +99,5 @@ int64_t recording_end_of_run(const struct store *store, int64_t time_ms)
 		if (found[2])
 			end_ms = UNKNOWN;
 	}
-	free(numbers.items);
 	return end_ms > time_ms ? end_ms : time_ms;
 }

@@ -7,6 +7,9 @@
 struct recording {
 	int64_t first_ms, last_ms; /* wall time; UNKNOWN if there is no sample */
 	int64_t samples, segments;
+	/* If some of it has been thinned: up to when, and the longest time between its samples. Else UNKNOWN.
+	 */
+	int64_t thinned_until_ms, step_ms;
 	struct {
 		struct pmc *items; /* the events that were counted; their counts are unset */
 		size_t count, capacity;

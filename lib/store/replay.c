@@ -3,6 +3,7 @@
 #include "lib/base/alloc.h"
 #include "lib/base/log.h"
 #include "lib/store/event_rows.h"
+#include "lib/store/parts.h"
 #include "lib/store/roster.h"
 #include "lib/store/schema.h"
 
@@ -25,8 +26,8 @@ struct segment_reader {
 struct replay {
 	const struct store *store;
 	struct replay_filter filter;
-	struct segment_numbers segments;
-	size_t segments_begun;
+	struct parts parts;
+	size_t parts_begun;
 	int64_t least_seq;
 	struct segment_reader reader;
 	struct sample sample; /* its present processes, cgroups and devices belong to the rosters */
@@ -51,14 +52,24 @@ static void reader_close(struct replay *replay)
 	sql_release(&reader->db);
 }
 
-static int prepare_parts(struct segment_reader *reader, const struct replay_filter *filter, struct error *err)
+/* Events outlast the samples that are thinned away, and keep their times. */
+static const char *samples_wanted(const struct replay_filter *filter)
+{
+	bool wants_values = filter->host || filter->processes || filter->cgroups ||
+	                    memchr(filter->devices, true, sizeof filter->devices);
+	return wants_values ? IS_KEPT : "1";
+}
+
+static int prepare_statements(struct segment_reader *reader, const struct replay_filter *filter,
+                              struct error *err)
 {
 	sqlite3 *db = reader->db;
 	reader->processes.only_memory = reader->cgroups.only_memory = filter->only_memory;
 	int code =
 		sql_prepare(db, &reader->next, err,
 	                    "SELECT seq, time_ms, clock_ms, interval_ms, keyframe FROM sample WHERE seq > ? "
-	                    "ORDER BY seq LIMIT 1");
+	                    "AND %s ORDER BY seq LIMIT 1",
+	                    samples_wanted(filter));
 	if (code == 0 && filter->host)
 		code = sql_prepare(db, &reader->pmcs, err,
 		                   "SELECT event, count FROM pmc WHERE seq = ? LIMIT %d", MAX_PMCS);
@@ -85,23 +96,24 @@ static int prepare_parts(struct segment_reader *reader, const struct replay_filt
 }
 
 /* -ENODATA if the segment has nothing in the range. */
-static int reader_open(struct replay *replay, const char *path, struct error *err)
+static int reader_open(struct replay *replay, struct part *part, struct error *err)
 {
 	struct segment_reader *reader = &replay->reader;
 	const struct replay_filter *filter = &replay->filter;
 	int64_t range[2] = { UNKNOWN, UNKNOWN };
-	int code = sql_open(path, false, &reader->db, err);
+	int code = part_open(replay->store, part, &reader->db, err);
 	if (code == 0)
 		code = sql_numbers(reader->db, range, 2, err,
 		                   "SELECT min(seq), max(seq) FROM sample WHERE seq >= %" PRId64
-		                   " AND time_ms BETWEEN %" PRId64 " AND %" PRId64,
-		                   replay->least_seq, filter->begin_ms, filter->end_ms);
+		                   " AND time_ms BETWEEN %" PRId64 " AND %" PRId64 " AND %s",
+		                   replay->least_seq, filter->begin_ms, filter->end_ms,
+		                   samples_wanted(filter));
 	if (code < 0 || range[0] == UNKNOWN)
 		return code < 0 ? code : -ENODATA;
 	reader->seq = -1;
 	reader->first_seq = range[0];
 	reader->last_seq = range[1];
-	code = prepare_parts(reader, filter, err);
+	code = prepare_statements(reader, filter, err);
 	/* Nobody writes to a sealed segment, so one lock can serve for all of it. */
 	return code < 0 || sql_is_unsealed(reader->db) ? code : sql_run(reader->db, err, "BEGIN");
 }
@@ -248,8 +260,7 @@ static void leave_segment(struct replay *replay, int code, const struct error *e
 	/* The agent may have just unlinked it, or only just made it. */
 	if (code == -ENODATA || code == -ENOENT)
 		return;
-	SCOPED char *path =
-		store_segment_path(replay->store, replay->segments.items[replay->segments_begun - 1]);
+	SCOPED char *path = part_path(replay->store, &replay->parts.items[replay->parts_begun - 1]);
 	log_warning("leaving out %s: %s", path, err->message);
 	if (code != -EBADMSG)
 		replay->failure = code;
@@ -258,16 +269,14 @@ static void leave_segment(struct replay *replay, int code, const struct error *e
 const struct sample *replay_next(struct replay *replay)
 {
 	struct segment_reader *reader = &replay->reader;
-	while (reader->db || replay->segments_begun < replay->segments.count) {
+	while (reader->db || replay->parts_begun < replay->parts.count) {
 		struct error err;
 		int code = -ENODATA;
 		sample_forget_events(&replay->sample);
 		values_forget(replay->sample.host, HOST_FIELD_COUNT);
 		replay->sample.pmc_count = 0;
 		if (!reader->db) {
-			SCOPED char *path = store_segment_path(
-				replay->store, replay->segments.items[replay->segments_begun++]);
-			code = reader_open(replay, path, &err);
+			code = reader_open(replay, &replay->parts.items[replay->parts_begun++], &err);
 		} else if (reader->seq < reader->last_seq && replay->least_seq <= reader->last_seq) {
 			code = read_frame(replay, &err);
 		}
@@ -291,7 +300,7 @@ struct replay *replay_open(const struct store *store, const struct replay_filter
 	struct replay *replay = xcalloc(1, sizeof *replay);
 	replay->store = store;
 	replay->filter = *filter;
-	replay->segments = store_list_segments(store);
+	replay->parts = parts_list(store, PARTS_FINEST);
 	return replay;
 }
 
@@ -300,7 +309,7 @@ int replay_close(struct replay *replay)
 	int failure = replay->failure;
 	reader_close(replay);
 	sample_free(&replay->sample);
-	free(replay->segments.items);
+	parts_free(&replay->parts);
 	free(replay);
 	return failure;
 }

@@ -4,6 +4,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
+#include "lib/store/parts.h"
 #include "lib/store/rows.h"
 
 #include <errno.h>
@@ -21,21 +22,12 @@ enum {
 enum { PART_FILE, PART_LOG, PART_INDEX, PART_COUNT };
 static const char *const part_endings[PART_COUNT] = { "", "-wal", "-shm" };
 
-struct segment {
-	int64_t number;
-	int64_t last_clock_ms;
-	bool is_sealed;
-};
-
 struct ring {
 	const struct store *store;
 	struct boot boot;
-	int64_t run; /* the uptime at the agent's start */
+	int64_t run; /* tells the runs of the agent within a boot apart */
 	struct ring_position position;
-	struct {
-		struct segment *items; /* oldest first; the last is the active one, if one is */
-		size_t count, capacity;
-	} segments;
+	struct inventory files;
 	int64_t last_number;
 	size_t files_listed; /* segments in the directory at the last look, and those made since */
 	bool is_suspended;
@@ -43,77 +35,121 @@ struct ring {
 	struct database active;
 	char *active_path;
 	struct file_stamp active_parts[PART_COUNT]; /* after the last write */
-	int64_t opened_clock_ms, opening_bytes;
+	int64_t opening_bytes;
 	bool is_full, lost_a_frame;
 
 	struct budget budget;
 	int64_t active_bytes, other_bytes, held_bytes;
 	int frames_since_survey;
+
+	struct thinning_order thinning; /* all 0 unless one is under way */
+	int64_t draft_bytes;            /* its part of other_bytes */
+	int64_t failed_number;          /* the active segment when it last failed */
 };
 
-/* Learns how the segment ends, and moves the position there. -ENOMSG if it has no sample. */
-static int resume_after(struct ring *ring, struct segment *segment, struct error *err)
+/* Learns what the file holds, and if asked to moves the position to its end. -ENOMSG if it has no sample. */
+static int examine(struct ring *ring, const char *path, struct stored_file *file, bool resumes,
+                   struct error *err)
 {
-	SCOPED char *path = store_segment_path(ring->store, segment->number);
 	SCOPED_SQL *db = NULL;
 	SCOPED_STATEMENT *last = NULL;
+	file->bytes = store_file_bytes(path);
 	int code = sql_open(path, false, &db, err);
 	if (code == 0)
 		code = sql_prepare(db, &last, err,
-		                   "SELECT seq, clock_ms, boot_id, clock_offset_ms FROM sample, origin ORDER "
-		                   "BY seq DESC LIMIT 1");
+		                   "SELECT seq, clock_ms, boot_id, clock_offset_ms, (SELECT clock_ms FROM "
+		                   "sample ORDER BY seq LIMIT 1) "
+		                   "FROM sample, origin ORDER BY seq DESC LIMIT 1");
 	if (code == 0)
 		code = sql_step(last, err);
 	if (code <= 0)
 		return code < 0 ? code : -ENOMSG;
-	segment->last_clock_ms = sqlite3_column_int64(last, 1);
-	segment->is_sealed = !sql_is_unsealed(db);
+	file->first_clock_ms = sqlite3_column_int64(last, 4);
+	file->last_clock_ms = sqlite3_column_int64(last, 1);
+	file->is_sealed = !sql_is_unsealed(db);
+	if (!resumes)
+		return 0;
 	int64_t offset_ms = text_equal(sql_column_text(last, 2), ring->boot.id)
 	                            ? sqlite3_column_int64(last, 3)
-	                            : segment->last_clock_ms;
+	                            : file->last_clock_ms;
 	ring->position.seq = sqlite3_column_int64(last, 0);
-	ring->position.clock_offset_ms = MAX(offset_ms, segment->last_clock_ms - ring->boot.uptime_ms);
+	ring->position.clock_offset_ms = MAX(offset_ms, file->last_clock_ms - ring->boot.uptime_ms);
 	return 0;
 }
 
-static int check_formats(const struct store *store, const struct segment_numbers *numbers, struct error *err)
+static int check_format(const char *path, struct error *err)
 {
-	for (size_t i = 0; i <= numbers->count; i++) {
-		SCOPED char *path = i < numbers->count ? store_segment_path(store, numbers->items[i])
-		                                       : store_ledger_path(store);
-		SCOPED_SQL *db = NULL;
-		if (sql_open(path, false, &db, err) == -EPROTO)
-			return error_prefix(err, -EPROTO, "leaving the store untouched because of %s", path);
-	}
+	SCOPED_SQL *db = NULL;
+	if (sql_open(path, false, &db, err) == -EPROTO)
+		return error_prefix(err, -EPROTO, "leaving the store untouched because of %s", path);
 	return 0;
 }
 
-static int load_segments(struct ring *ring, struct error *err)
+static int check_formats(const struct store *store, const struct parts *parts, struct error *err)
+{
+	SCOPED char *ledger = store_ledger_path(store);
+	int code = 0;
+	for (size_t i = 0; code == 0 && i < parts->count; i++) {
+		SCOPED char *path = part_path(store, &parts->items[i]);
+		code = check_format(path, err);
+	}
+	return code < 0 ? code : check_format(ledger, err);
+}
+
+/* The thinned files, and then the segments. */
+static struct parts list_files(struct ring *ring)
 {
 	struct segment_numbers numbers = store_list_segments(ring->store);
-	SCOPED int64_t *owned = numbers.items;
-	int code = check_formats(ring->store, &numbers, err);
+	struct segment_ranges thinned = store_list_thinned(ring->store);
+	struct parts parts = { 0 };
+	for (size_t i = 0; i < thinned.count; i++)
+		*ARRAY_PUSH(&parts) = (struct part){ thinned.items[i], thinned.items[i] };
+	for (size_t i = 0; i < numbers.count; i++)
+		*ARRAY_PUSH(&parts) = (struct part){ { numbers.items[i], numbers.items[i] } };
+	ring->files_listed = numbers.count;
+	free(numbers.items);
+	free(thinned.items);
+	return parts;
+}
+
+/* One whose end is unknown is no older than the rest. */
+static void date_unknown(struct stored_files *files, int64_t now_ms)
+{
+	for (size_t i = 0; i < files->count; i++)
+		if (!files->items[i].last_clock_ms)
+			files->items[i].first_clock_ms = files->items[i].last_clock_ms = now_ms;
+}
+
+static int load_files(struct ring *ring, struct error *err)
+{
+	SCOPED_PARTS parts = list_files(ring);
+	int code = check_formats(ring->store, &parts, err);
 	if (code < 0)
 		return code;
-	ring->files_listed = numbers.count;
-	for (size_t i = 0; i < numbers.count; i++) {
-		struct segment segment = { .number = owned[i] };
-		ring->last_number = MAX(ring->last_number, segment.number);
-		code = resume_after(ring, &segment, err);
-		SCOPED char *path = store_segment_path(ring->store, segment.number);
+	int64_t resumed = 0;
+	for (size_t i = 0; i < parts.count; i++) {
+		bool is_thinned = parts.items[i].thinned.last;
+		struct stored_file file = { parts.items[i].segments };
+		SCOPED char *path = part_path(ring->store, &parts.items[i]);
+		ring->last_number = MAX(ring->last_number, file.segments.last);
+		code = examine(ring, path, &file, file.segments.last >= resumed, err);
+		resumed = code == 0 ? MAX(resumed, file.segments.last) : resumed;
 		/* A kill can come before the first sample of the newest. */
-		if ((code == -ENODATA || code == -ENOMSG) && i + 1 == numbers.count)
+		if ((code == -ENODATA || code == -ENOMSG) && i + 1 == parts.count && !is_thinned)
 			store_file_remove(path);
 		else if (code == -EBADMSG || code == -ENODATA)
 			store_file_set_aside(path, err);
+		else if (is_thinned)
+			*ARRAY_PUSH(&ring->files.thinned) = file;
 		else
-			*ARRAY_PUSH(&ring->segments) = segment;
+			*ARRAY_PUSH(&ring->files.segments) = file;
 	}
-	/* One whose end is unknown is no older than the rest. */
-	for (size_t i = 0; i < ring->segments.count; i++)
-		if (!ring->segments.items[i].last_clock_ms)
-			ring->segments.items[i].last_clock_ms =
-				ring->boot.uptime_ms + ring->position.clock_offset_ms;
+	const struct stored_files *thinned = &ring->files.thinned;
+	ring->files.last_thinned = thinned->count ? thinned->items[thinned->count - 1].segments.last : 0;
+	date_unknown(&ring->files.segments, ring->boot.uptime_ms + ring->position.clock_offset_ms);
+	date_unknown(&ring->files.thinned, ring->boot.uptime_ms + ring->position.clock_offset_ms);
+	SCOPED char *draft = store_file_path(ring->store, DRAFT_FILE);
+	store_file_remove(draft);
 	store_remove_strays(ring->store);
 	ring->held_bytes = store_total_bytes(ring->store);
 	return 0;
@@ -125,15 +161,20 @@ int ring_open(const struct store *store, const struct boot *boot, struct ring **
 	struct ring *ring = xcalloc(1, sizeof *ring);
 	ring->store = store;
 	ring->boot = *boot;
-	ring->run = boot->uptime_ms;
-	int code = load_segments(ring, err);
+	int code = load_files(ring, err);
 	if (code < 0) {
 		free(ring);
 		return code;
 	}
+	ring->run = boot->uptime_ms + ring->position.seq;
 	*position = ring->position;
 	*out = ring;
 	return 0;
+}
+
+static struct stored_file *newest(struct ring *ring)
+{
+	return &ring->files.segments.items[ring->files.segments.count - 1];
 }
 
 static void close_active(struct ring *ring)
@@ -148,7 +189,9 @@ static void close_active(struct ring *ring)
 	if (index.inode == mapped->inode && index.bytes < mapped->bytes &&
 	    truncate(index_path, mapped->bytes) != 0)
 		log_warning("cannot mend %s: %s", index_path, strerror(errno));
-	ring->segments.items[ring->segments.count - 1].is_sealed = database_close(&ring->active);
+	newest(ring)->is_sealed = database_close(&ring->active);
+	newest(ring)->bytes = store_file_bytes(ring->active_path);
+	ring->files.has_active = false;
 	free(ring->active_path);
 	ring->active_path = NULL;
 	ring->active_bytes = 0;
@@ -184,9 +227,17 @@ bool ring_is_intact(struct ring *ring)
 void ring_suspend(struct ring *ring)
 {
 	close_active(ring);
-	ring->segments.count = 0;
+	ring->files.segments.count = ring->files.thinned.count = 0;
 	ring->other_bytes = 0;
 	ring->is_suspended = true;
+}
+
+static void shift_clock(struct stored_files *files, int64_t by_ms)
+{
+	for (size_t i = 0; i < files->count; i++) {
+		files->items[i].first_clock_ms += by_ms;
+		files->items[i].last_clock_ms += by_ms;
+	}
 }
 
 int ring_reopen(struct ring *ring, int64_t uptime_ms, int64_t *last_seq, struct error *err)
@@ -194,10 +245,10 @@ int ring_reopen(struct ring *ring, int64_t uptime_ms, int64_t *last_seq, struct 
 	ring_suspend(ring);
 	int64_t offset_ms = ring->position.clock_offset_ms;
 	ring->boot.uptime_ms = uptime_ms;
-	int code = load_segments(ring, err);
+	int code = load_files(ring, err);
 	/* Another agent's segments may count by another clock. They keep their age. */
-	for (size_t i = 0; i < ring->segments.count; i++)
-		ring->segments.items[i].last_clock_ms += offset_ms - ring->position.clock_offset_ms;
+	shift_clock(&ring->files.segments, offset_ms - ring->position.clock_offset_ms);
+	shift_clock(&ring->files.thinned, offset_ms - ring->position.clock_offset_ms);
 	ring->position.clock_offset_ms = offset_ms;
 	ring->is_suspended = code < 0;
 	ring_remeasure(ring);
@@ -205,19 +256,14 @@ int ring_reopen(struct ring *ring, int64_t uptime_ms, int64_t *last_seq, struct 
 	return code;
 }
 
-static size_t inactive_count(const struct ring *ring)
-{
-	return ring->segments.count - (ring->active.db != NULL);
-}
-
 /* A crash leaves a segment unsealed, and so does a reader at the wrong moment. */
 static void seal_leftovers(struct ring *ring)
 {
-	for (size_t i = 0; i < inactive_count(ring); i++) {
-		struct segment *segment = &ring->segments.items[i];
+	for (size_t i = 0; i < ring->files.segments.count - ring->files.has_active; i++) {
+		struct stored_file *segment = &ring->files.segments.items[i];
 		if (segment->is_sealed)
 			continue;
-		SCOPED char *path = store_segment_path(ring->store, segment->number);
+		SCOPED char *path = store_segment_path(ring->store, segment->segments.first);
 		SCOPED_SQL *db = NULL;
 		segment->is_sealed = sql_open(path, true, &db, &(struct error){ 0 }) == 0 && sql_seal(db);
 	}
@@ -229,8 +275,15 @@ void ring_close(struct ring *ring)
 		return;
 	close_active(ring);
 	seal_leftovers(ring);
-	free(ring->segments.items);
+	free(ring->files.segments.items);
+	free(ring->files.thinned.items);
 	free(ring);
+}
+
+static void measure_others(struct ring *ring)
+{
+	ring->draft_bytes = store_file_stamp(ring->store->path, "/" DRAFT_FILE).bytes;
+	ring->other_bytes = store_total_bytes(ring->store) - ring->active_bytes;
 }
 
 /* Measures the directory and the disk. Between surveys only the active segment is measured. */
@@ -244,20 +297,20 @@ static void survey(struct ring *ring, struct ring_limits limits)
 	if (fstatvfs(ring->store->dir_fd, &space) == 0 && space.f_blocks)
 		disk = (struct disk_space){ (int64_t)(space.f_blocks * space.f_frsize),
 			                    (int64_t)(space.f_bavail * space.f_frsize) };
-	int64_t used = store_total_bytes(ring->store);
-	ring->other_bytes = used - ring->active_bytes;
-	ring->budget = budget_make(limits.max_bytes, used, ring->held_bytes, disk);
+	measure_others(ring);
+	ring->budget = budget_make(limits.max_bytes, ring_used_bytes(ring), ring->held_bytes, disk);
 	if (ring->active.db)
 		database_limit_log(&ring->active, ring->budget.log_bytes);
 	ring->frames_since_survey = 0;
 }
 
-static void remove_oldest(struct ring *ring)
+static void remove_oldest(struct ring *ring, struct stored_files *files)
 {
-	SCOPED char *path = store_segment_path(ring->store, ring->segments.items[0].number);
+	struct segment_range oldest = files->items[0].segments;
+	SCOPED char *path = files == &ring->files.thinned ? store_thinned_path(ring->store, oldest)
+	                                                  : store_segment_path(ring->store, oldest.first);
 	store_file_remove(path);
-	memmove(ring->segments.items, ring->segments.items + 1,
-	        --ring->segments.count * sizeof(struct segment));
+	memmove(files->items, files->items + 1, --files->count * sizeof *files->items);
 }
 
 static void trim(struct ring *ring, struct ring_limits limits, int64_t now_ms)
@@ -267,16 +320,54 @@ static void trim(struct ring *ring, struct ring_limits limits, int64_t now_ms)
 	ring->held_bytes =
 		MAX(ring->held_bytes, MIN(ring_used_bytes(ring) + ahead, ring->budget.total_bytes));
 	for (;;) {
-		bool too_large = ring_used_bytes(ring) + ahead > ring->budget.total_bytes;
-		bool too_old = inactive_count(ring) &&
-		               now_ms - ring->segments.items[0].last_clock_ms > limits.max_age_ms;
+		int64_t promised = MAX(0, ring->thinning.max_bytes - ring->draft_bytes);
+		bool too_large = ring_used_bytes(ring) + ahead + promised > ring->budget.total_bytes;
 		if (!too_large || !store_remove_damaged(ring->store, 0)) {
-			if (!inactive_count(ring) || !(too_large || too_old))
+			struct stored_files *files =
+				inventory_for_age(&ring->files, now_ms - limits.max_age_ms);
+			if (!files && too_large)
+				files = inventory_for_space(&ring->files, ring->budget.total_bytes);
+			if (!files)
 				break;
-			remove_oldest(ring);
+			remove_oldest(ring, files);
 		}
-		ring->other_bytes = store_total_bytes(ring->store) - ring->active_bytes;
+		measure_others(ring);
 	}
+}
+
+bool ring_begin_thinning(struct ring *ring, struct ring_limits limits, struct thinning_order *out)
+{
+	if (!ring->active.db || ring->lost_a_frame || ring->failed_number == ring->last_number)
+		return false;
+	/* Making room may take the very segments that were to be thinned. */
+	for (int64_t first = -1; first != ring->thinning.segments.first;) {
+		first = ring->thinning.segments.first;
+		if (!inventory_plan_thinning(&ring->files, ring->budget.total_bytes, limits.max_age_ms,
+		                             ring->opening_bytes, &ring->thinning)) {
+			ring->thinning = (struct thinning_order){ 0 };
+			return false;
+		}
+		trim(ring, limits, newest(ring)->last_clock_ms);
+	}
+	*out = ring->thinning;
+	return true;
+}
+
+void ring_end_thinning(struct ring *ring, int code, struct segment_range made)
+{
+	if (code == 0) {
+		SCOPED char *path = store_thinned_path(ring->store, made);
+		struct stored_file file = { made };
+		if (examine(ring, path, &file, false, &(struct error){ 0 }) == 0)
+			*ARRAY_PUSH(&ring->files.thinned) = file;
+		ring->files.last_thinned = made.last;
+	} else if (code == -EBADMSG || code == -ENODATA || code == -ENOENT) {
+		ring->files.last_thinned = ring->thinning.segments.first;
+	} else if (code != -ECANCELED) {
+		ring->failed_number = ring->last_number;
+	}
+	ring->thinning = (struct thinning_order){ 0 };
+	measure_others(ring);
 }
 
 static int write_origin(struct ring *ring, struct error *err)
@@ -308,10 +399,12 @@ static int begin_segment(struct ring *ring, const struct frame *frame, struct er
 	}
 	/* So that the log does not keep the size of this first frame. */
 	sql_run(ring->active.db, &(struct error){ 0 }, "PRAGMA wal_checkpoint(TRUNCATE)");
-	*ARRAY_PUSH(&ring->segments) = (struct segment){ .number = ++ring->last_number };
+	ring->last_number++;
+	*ARRAY_PUSH(&ring->files.segments) =
+		(struct stored_file){ { ring->last_number, ring->last_number }, frame->clock_ms };
+	ring->files.has_active = true;
 	ring->files_listed++;
 	ring->active_path = xstrdup(path);
-	ring->opened_clock_ms = frame->clock_ms;
 	ring->opening_bytes = store_file_bytes(path);
 	ring->is_full = false;
 	return 0;
@@ -331,12 +424,12 @@ static int append(struct ring *ring, const struct frame *frame, struct error *er
 }
 
 /* A segment that is mostly its opening frame would be poor use of the space. */
-static bool has_filled(const struct ring *ring, struct ring_limits limits, int64_t now_ms)
+static bool has_filled(struct ring *ring, struct ring_limits limits, int64_t now_ms)
 {
 	int64_t room =
 		MIN(MAX(ring->budget.segment_bytes, 3 * ring->opening_bytes), ring->budget.total_bytes / 2);
 	return ring->active_bytes >= MAX(room + ring->budget.log_bytes, ring->opening_bytes * 5 / 4) ||
-	       now_ms - ring->opened_clock_ms >= MIN(limits.max_age_ms / SEGMENTS_PER_MAX_AGE, DAY_MS);
+	       now_ms - newest(ring)->first_clock_ms >= MIN(limits.max_age_ms / SEGMENTS_PER_MAX_AGE, DAY_MS);
 }
 
 int ring_write(struct ring *ring, const struct frame *frame, struct ring_limits limits, struct error *err)
@@ -346,7 +439,7 @@ int ring_write(struct ring *ring, const struct frame *frame, struct ring_limits 
 		database_sync(&ring->active);
 	ring->lost_a_frame = code < 0;
 	if (code == 0)
-		ring->segments.items[ring->segments.count - 1].last_clock_ms = frame->clock_ms;
+		newest(ring)->last_clock_ms = frame->clock_ms;
 	measure_active(ring);
 	if (frame->kind == FRAME_OPENING || ++ring->frames_since_survey >= FRAMES_PER_SURVEY)
 		survey(ring, limits);

@@ -1,9 +1,10 @@
-/* Writes frames into rotating segments, and unlinks the oldest by size and by age. */
+/* Writes frames into rotating segments, has them thinned, and unlinks the oldest files by size and by age. */
 #pragma once
 
 #include "lib/store/budget.h"
 #include "lib/store/directory.h"
 #include "lib/store/frame.h"
+#include "lib/store/inventory.h"
 
 struct ring;
 
@@ -43,6 +44,11 @@ int ring_write(struct ring *ring, const struct frame *frame, struct ring_limits 
 void ring_remeasure(struct ring *ring);
 /* After a failure, and when the active segment is full. */
 bool ring_wants_opening(const struct ring *ring);
+
+/* Gives whether segments are due to be thinned. If so, it makes room for the new file, and keeps that until
+ * it is told how the thinning ended. After a failure it waits for the next segment. */
+bool ring_begin_thinning(struct ring *ring, struct ring_limits limits, struct thinning_order *out);
+void ring_end_thinning(struct ring *ring, int code, struct segment_range made);
 
 /* As of the last write. */
 struct budget ring_budget(const struct ring *ring);

@@ -2,6 +2,7 @@
 
 #include "lib/base/alloc.h"
 #include "lib/store/directory.h"
+#include "lib/store/packing.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -83,6 +84,41 @@ void rows_fields(struct buffer *rows, const struct field_table *fields, const in
 		rows_quotient(rows, values[i], field_divisor(&fields->items[i]));
 }
 
+/* A word at a time, as it runs for each changed process in the sampling thread. */
+static uint64_t hash_rest(const int64_t *values)
+{
+	uint64_t hash = 0;
+	for (enum process_field i = 0; i < PROCESS_FIELD_COUNT; i++) {
+		if (packing_step(i))
+			continue;
+		hash = (hash ^ (uint64_t)values[i]) * UINT64_C(0x9e3779b97f4a7c15);
+		hash ^= hash >> 29;
+	}
+	return hash;
+}
+
+void rows_process(struct buffer *rows, int64_t seq, int64_t id, char state, const int64_t *values,
+                  struct stored_rest *rest, int64_t *last_number)
+{
+	uint64_t hash = hash_rest(values);
+	if (!rest->number || rest->hash != hash) {
+		*rest = (struct stored_rest){ ++*last_number, hash };
+		rows_begin(rows, TABLE_PROCESS_REST);
+		rows_number(rows, rest->number);
+		for (enum process_field i = 0; i < PROCESS_FIELD_COUNT; i++)
+			if (!packing_step(i))
+				rows_quotient(rows, values[i], field_divisor(&process_fields.items[i]));
+	}
+	rows_begin(rows, TABLE_PROCESS_CHANGE);
+	rows_number(rows, seq);
+	rows_number(rows, id);
+	rows_text(rows, state ? (char[]){ state, '\0' } : NULL);
+	rows_number(rows, rest->number);
+	for (enum process_field i = 0; i < PROCESS_FIELD_COUNT; i++)
+		if (packing_step(i))
+			rows_quotient(rows, values[i], packing_step(i));
+}
+
 static void take(const char **cursor, void *out, size_t size)
 {
 	memcpy(out, *cursor, size);
@@ -150,8 +186,10 @@ int database_write(struct database *database, const struct buffer *rows, struct 
 int database_create(struct database *database, const char *path, enum file_kind kind, struct error *err)
 {
 	store_file_remove(path);
-	SCOPED char *layout = kind == FILE_LEDGER ? xstrdup("auto_vacuum = INCREMENTAL")
-	                                          : xasprintf("page_size = %d", SEGMENT_PAGE_BYTES);
+	SCOPED char *layout =
+		kind == FILE_LEDGER ? xstrdup("auto_vacuum = INCREMENTAL")
+				    : xasprintf("page_size = %d", kind == FILE_SEGMENT ? SEGMENT_PAGE_BYTES
+	                                                                               : THINNED_PAGE_BYTES);
 	int code = sql_create(path, layout, &database->db, err);
 	if (code == 0)
 		code = schema_create(database->db, kind, err);

@@ -3,6 +3,7 @@
 #include "lib/base/alloc.h"
 #include "lib/model/event.h"
 #include "lib/model/identity.h"
+#include "lib/store/columns.h"
 #include "lib/store/packing.h"
 
 #include <string.h>
@@ -14,7 +15,9 @@
 #define COLUMN_INTEGER(name) ", " #name " INTEGER"
 
 enum {
-	WITH_SAMPLES = FILE_SEGMENT | FILE_SNAPSHOT,
+	WITH_SAMPLES = FILE_SEGMENT | FILE_THINNED | FILE_SNAPSHOT,
+	WITH_PACKING = FILE_SEGMENT | FILE_THINNED,
+	WITH_RANGES = FILE_THINNED | FILE_SNAPSHOT,
 	WITH_INCIDENTS = FILE_LEDGER | FILE_SNAPSHOT,
 };
 
@@ -41,10 +44,10 @@ static const struct definition {
 	/* Time first: a key of (id, seq) rewrites a page for every process in every sample. */
 	[TABLE_PROCESS_SAMPLE] = { "process_sample", FILE_SNAPSHOT, "seq INTEGER, id INTEGER, state TEXT",
 	                           &process_fields, "seq, id" },
-	[TABLE_PROCESS_CHANGE] = { "process_change", FILE_SEGMENT,
+	[TABLE_PROCESS_CHANGE] = { "process_change", WITH_PACKING,
 	                           "seq INTEGER, id INTEGER, state TEXT, rest INTEGER", NULL, "seq, id",
 	                           packing_define_change },
-	[TABLE_PROCESS_REST] = { "process_rest", FILE_SEGMENT, "rest INTEGER PRIMARY KEY",
+	[TABLE_PROCESS_REST] = { "process_rest", WITH_PACKING, "rest INTEGER PRIMARY KEY",
 	                         .define_more = packing_define_rest },
 	[TABLE_CGROUP] = { "cgroup", WITH_SAMPLES, "id INTEGER PRIMARY KEY, path TEXT, last_seq INTEGER" },
 	[TABLE_CGROUP_SAMPLE] = { "cgroup_sample", WITH_SAMPLES, "seq INTEGER, id INTEGER", &cgroup_fields,
@@ -58,6 +61,28 @@ static const struct definition {
 	[TABLE_EVENT] = { "event", WITH_SAMPLES,
 	                  "seq INTEGER, number INTEGER, process INTEGER" EVENT_FIELDS(AS_EVENT_COLUMN),
 	                  &exit_fields, "seq, number" },
+	[TABLE_SEGMENT] = { "segment", FILE_THINNED,
+	                    "number INTEGER PRIMARY KEY, first_seq INTEGER, last_seq INTEGER" },
+	[TABLE_KEPT] = { "kept", WITH_RANGES, "seq INTEGER PRIMARY KEY, samples INTEGER, span_ms INTEGER" },
+	[TABLE_SERVICE] = { "service", WITH_RANGES,
+	                    "id INTEGER PRIMARY KEY, name TEXT, program TEXT, whole INTEGER" },
+	[TABLE_SERVICE_SAMPLE] = { "service_sample", WITH_RANGES,
+	                           "seq INTEGER, id INTEGER, private_bytes INTEGER, native_bytes INTEGER, "
+	                           "largest_bytes INTEGER, processes INTEGER",
+	                           &process_fields, "seq, id" },
+	[TABLE_MEMORY_RANGE] = { "memory_range", WITH_RANGES,
+	                         "seq INTEGER, id INTEGER, low INTEGER, mean INTEGER, high INTEGER, "
+	                         "exit_peak INTEGER",
+	                         NULL, "seq, id" },
+	[TABLE_FIELD_RANGE] = { "field_range", WITH_RANGES,
+	                        "seq INTEGER, id INTEGER, field TEXT, low NUMERIC, mean NUMERIC, high "
+	                        "NUMERIC",
+	                        NULL, "seq, id, field" },
+	[TABLE_TOTAL] = { "total", FILE_THINNED,
+	                  "kind INTEGER, id INTEGER, idle INTEGER, first_seq INTEGER, row_seq INTEGER, "
+	                  "last_seq INTEGER, peak_bytes INTEGER, cpu_us INTEGER, wait_us INTEGER, io_bytes "
+	                  "INTEGER",
+	                  NULL, "kind, id" },
 	[TABLE_INCIDENT] = { "incident", WITH_INCIDENTS,
 	                     "id INTEGER PRIMARY KEY, subject TEXT, opened_ms INTEGER, confirmed_ms INTEGER, "
 	                     "closed_ms INTEGER, record TEXT" },
@@ -79,17 +104,12 @@ bool schema_has_table(sqlite3 *db, enum table table)
 	                                     NULL) != SQLITE_ERROR;
 }
 
-void schema_define_field(struct buffer *sql, const struct field *field)
-{
-	buffer_printf(sql, ", %s %s", field->id, field_divisor(field) == 1 ? "INTEGER" : "REAL");
-}
-
 static char *define_columns(const struct definition *table)
 {
 	struct buffer sql = { 0 };
 	buffer_puts(&sql, table->columns);
 	for (size_t i = 0; table->fields && i < table->fields->count; i++)
-		schema_define_field(&sql, &table->fields->items[i]);
+		column_define(&sql, &table->fields->items[i]);
 	if (table->define_more)
 		table->define_more(&sql);
 	return buffer_take(&sql);

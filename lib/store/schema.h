@@ -1,7 +1,6 @@
 /* The tables of the store. docs/store.md describes them. */
 #pragma once
 
-#include "lib/base/buffer.h"
 #include "lib/model/fields.h"
 #include "lib/store/sql.h"
 
@@ -20,6 +19,14 @@ enum table {
 	TABLE_DEVICE,
 	TABLE_DEVICE_SAMPLE,
 	TABLE_EVENT,
+	/* In a thinned file. */
+	TABLE_SEGMENT,
+	TABLE_KEPT,
+	TABLE_SERVICE,
+	TABLE_SERVICE_SAMPLE,
+	TABLE_MEMORY_RANGE,
+	TABLE_FIELD_RANGE,
+	TABLE_TOTAL,
 	/* In the ledger. */
 	TABLE_INCIDENT,
 	TABLE_FLOOR,
@@ -30,13 +37,15 @@ enum table {
 };
 
 /* Bits, as most tables are in several kinds. */
-enum file_kind { FILE_SEGMENT = 1, FILE_LEDGER = 2, FILE_SNAPSHOT = 4 };
+enum file_kind { FILE_SEGMENT = 1, FILE_LEDGER = 2, FILE_SNAPSHOT = 4, FILE_THINNED = 8 };
+
+/* A thinned file keeps the times of some samples that it has dropped, for their events and the like. This
+ * condition on `sample` leaves them out. */
+#define IS_KEPT "interval_ms NOT NULL"
 
 const char *schema_table_name(enum table table);
 /* An older recording lacks the tables of the devices. */
 bool schema_has_table(sqlite3 *db, enum table table);
-/* Appends a comma and the field as a column. */
-void schema_define_field(struct buffer *sql, const struct field *field);
 /* Leaves the tables that the file already has. */
 int schema_create(sqlite3 *db, enum file_kind kind, struct error *err);
 /* A statement that adds or replaces one row, with a parameter for each column. */

@@ -171,7 +171,7 @@ int sql_create(const char *path, const char *layout, sqlite3 **out, struct error
 		code = start_logging(*out, err);
 	if (code == 0)
 		code = sql_run(*out, err, "BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d",
-		               APPLICATION_ID, STORE_FORMAT);
+		               APPLICATION_ID, FORMAT_PLAIN);
 	if (code < 0)
 		sql_release(out);
 	return code;

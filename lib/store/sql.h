@@ -7,8 +7,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* In every file's user_version. It changes only when an older memfloor would misread the file. */
-enum { STORE_FORMAT = 1 };
+/* In a file's user_version. It is raised only in files that an older memfloor would misread. */
+enum { FORMAT_PLAIN = 1, FORMAT_THINNED = 2, STORE_FORMAT = 2 };
 
 /* Failures: -ENOSPC disk full, -EBADMSG damaged or foreign, -EPROTO a newer format, -ENODATA no tables yet.
  */

@@ -1,4 +1,5 @@
 """The store under a real agent: other readers, caps, damage and small disks."""
+import json
 import os
 import random
 import re
@@ -44,6 +45,11 @@ def wait_until_stored(agent, samples):
     wait_for(lambda: len(agent.dump("host")) >= samples)
 
 
+def documented_queries(thinned):
+    sections = (SOURCE / "docs/store.md").read_text().split("## Thinned files")
+    return re.findall(r"```sql\n(.*?)```", sections[thinned], re.S)
+
+
 def refused(store):
     return run("memfloord", "--store", store, "--listen", "off", status=1).stderr
 
@@ -51,7 +57,7 @@ def refused(store):
 def test_stock_sqlite_runs_the_documented_queries_on_the_active_segment(agents):
     agent = agents(*QUICK)
     wait_until_stored(agent, 20)
-    queries = re.findall(r"```sql\n(.*?)```", (SOURCE / "docs/store.md").read_text(), re.S)
+    queries = documented_queries(thinned=False)
     assert len(queries) >= 3
     for query in queries:
         shell = subprocess.run(["sqlite3", "-readonly", "-bail", "-cmd", ".timeout 60000", segments(agent.store)[0],
@@ -126,6 +132,42 @@ def test_old_segments_expire(agents):
     first = wait_for(lambda: agent.dump("host"))[0]["time"]
     rows = wait_for(lambda: (rows := agent.dump("host")) and rows[0]["time"] > first and rows)
     assert rows[-1]["time"] - first >= 2
+
+
+def test_a_day_is_thinned_in_spite_of_kills_and_every_reader_says_so(agents, terminals, tmp_path):
+    agent = agents("--interval", "10ms")
+    wait_until_stored(agent, 100)
+    agent.stop()
+    with closing(sqlite3.connect(segments(agent.store)[0])) as db, db:
+        db.execute("UPDATE sample SET interval_ms = 900000, clock_ms = clock_ms + 900000 * seq, "
+                   "time_ms = ? + 900000 * (seq - (SELECT max(seq) FROM sample))", [int(time.time()) * 1000])
+    whole, events = agent.dump("host"), agent.dump("event")
+    dice = random.Random(7)
+    for _ in range(4):
+        agent = agents(*QUICK)
+        time.sleep(dice.random() / 20)
+        agent.kill()
+    agent = agents(*QUICK)
+    thinned = wait_for(lambda: list(agent.store.glob("thinned-00000001-*.db")))[0]
+    segments(agent.store)[0].unlink()
+    assert "cannot thin" not in agent.log and not list(agent.store.glob("thinned.new*"))
+
+    end = ("-e", str(whole[-1]["time"]))
+    result = agent.cli("dump", "host", "--json", *end)
+    assert json_lines(result.stdout) == whole[:-1:10] + whole[-1:] and "thinned" in result.stderr
+    assert agent.dump("event")[:len(events)] == events
+    moment = str(whole[15]["time"])
+    for command in ("status",), ("memory", "-b", moment), ("memory", "-b", moment, "-e", moment):
+        result = agent.cli(*command)
+        assert "2h30m apart" in (result.stdout + result.stderr).replace("h 30", "h30"), command
+    series = json.loads(agent.get(f"/api/v1/series?points=1&fields=mem_free_bytes&begin=0&end={end[1]}")[1])
+    free = [row["mem_free_bytes"] for row in whole]
+    assert (series["fields"]["mem_free_bytes"]["min"], series["fields"]["mem_free_bytes"]["max"]) == ([min(free)], [max(free)])
+    assert series["resolution_seconds"] == json.loads(agent.get("/api/v1/subjects?begin=0")[1])["resolution_seconds"] == 9000
+    agent.cli("report", "-o", tmp_path / "report.html")
+    terminals("replay", "--store", agent.store, "-b", moment).shows("thinned: rates over 2h")
+    for query in documented_queries(thinned=True):
+        assert subprocess.check_output(["sqlite3", "-readonly", "-bail", thinned, query]), query
 
 
 def test_a_stuck_reader_stops_neither_sampling_nor_the_stop(agents):

@@ -45,6 +45,7 @@ interface Series {
 	last_seen: number | null;
 	step_seconds: number;
 	thinned: boolean;
+	resolution_seconds: number | null;
 	time: number[];
 	gaps: number[];
 	fields: Record<string, Track | null | undefined>;
@@ -164,6 +165,7 @@ interface SubjectList {
 	since: number | null;
 	total: number;
 	thinned: boolean;
+	resolution_seconds: number | null;
 	subjects: Ranked[];
 	leaders: Record<string, Ranked | undefined>;
 }

@@ -1,0 +1,609 @@
+/* A made-up host is recorded twice: whole, and under a cap that has it thinned. Both must give the same
+ * answers. */
+#include "lib/base/alloc.h"
+#include "lib/base/clock.h"
+#include "lib/base/file.h"
+#include "lib/base/hash.h"
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+#include "lib/history/history.h"
+#include "lib/history/tally.h"
+#include "lib/history/thinning.h"
+#include "lib/history/tracks.h"
+#include "lib/store/catalog.h"
+#include "lib/store/parts.h"
+#include "lib/store/recording.h"
+#include "lib/store/replay.h"
+#include "lib/store/ring.h"
+#include "lib/store/snapshot.h"
+#include "tests/unit/dice.h"
+#include "tests/unit/scratch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#define START_MS (20000 * DAY_MS)
+#define INTERVAL_MS (10 * SECOND_MS)
+#define CAP (6 * MIB)
+enum { SAMPLES = 7000, RESTART_AT = 2000, PROCESSES = 24, LONG_LIVED = 8, CGROUPS = 2, PAGE = 4096 };
+
+static const char *const services[] = { "web", "db", "cron" };
+static const atomic_bool never;
+
+struct copy {
+	void *folder;
+	struct store store;
+	struct ring *ring;
+	struct ring_limits limits;
+};
+
+struct host {
+	struct copy whole, thin;
+	struct framer framer;
+	struct sample sample;
+	struct dice dice;
+	pid_t last_pid;
+};
+
+static int64_t roll(struct host *host, int64_t bound)
+{
+	return (int64_t)dice_uniform(&host->dice, 0, (double)bound);
+}
+
+static void open_ring(struct copy *copy, int64_t uptime_ms)
+{
+	ring_close(copy->ring);
+	assert_int_equal(ring_open(&copy->store, &(struct boot){ "boot", uptime_ms }, &copy->ring,
+	                           &(struct ring_position){ 0 }, &(struct error){ 0 }),
+	                 0);
+}
+
+static void open_copy(struct copy *copy, int64_t max_bytes)
+{
+	*copy = (struct copy){ .store = STORE_UNOPENED, .limits = { max_bytes, 2 * DAY_MS } };
+	assert_int_equal(scratch_make(&copy->folder), 0);
+	assert_int_equal(store_claim(&copy->store, copy->folder, &(struct error){ 0 }), 0);
+	open_ring(copy, 0);
+}
+
+static void close_copy(struct copy *copy)
+{
+	ring_close(copy->ring);
+	store_close(&copy->store);
+	scratch_remove(&copy->folder);
+}
+
+static struct process *new_process(struct host *host, pid_t pid, const char *service, const char *program)
+{
+	struct process *process = process_new(++host->sample.last_id);
+	process->pid = pid;
+	process->start_ticks = (host->sample.clock_ms - SECOND_MS) / 10;
+	process->started_ms = host->sample.time_ms - SECOND_MS;
+	snprintf(process->name, sizeof process->name, "%s", program);
+	process->identity =
+		identity_copy(&(struct identity){ .service = service, .program = program, .cgroup = "/0" });
+	process->value[PROCESS_cpu_seconds] = 10000 * roll(host, 50);
+	process->value[PROCESS_minor_faults] = roll(host, 50);
+	process->value[PROCESS_major_faults] = 0;
+	return process;
+}
+
+static void start_process(struct host *host)
+{
+	pid_t pid = ++host->last_pid;
+	struct process *process = *ARRAY_PUSH(&host->sample.processes) =
+		new_process(host, pid, services[pid % 2], pid % 3 ? "one" : "other");
+	process->value[PROCESS_anon_bytes] = PAGE * (1 + roll(host, 500));
+	process->value[PROCESS_threads] = 1;
+	sample_add_event(&host->sample, EVENT_START, process, NULL);
+}
+
+static void end_process(struct host *host, struct process *process, bool is_reported)
+{
+	*ARRAY_PUSH(&host->sample.departed_processes) = process;
+	sample_add_event(&host->sample, EVENT_EXIT, process, NULL);
+	if (!is_reported)
+		return;
+	process->exit_value = xcalloc(EXIT_FIELD_COUNT, sizeof(int64_t));
+	values_forget(process->exit_value, EXIT_FIELD_COUNT);
+	process->exit_value[EXIT_peak_bytes] = PAGE * (1 + roll(host, 9000));
+	process->exit_value[EXIT_cpu_seconds] =
+		process->value[PROCESS_cpu_seconds] + (process->is_brief ? 0 : roll(host, 99999));
+}
+
+static void run_briefly(struct host *host)
+{
+	struct process *process = new_process(host, ++host->last_pid, "cron", "job");
+	process->is_brief = true;
+	process->start_ticks = 0;
+	end_process(host, process, true);
+	process->value[PROCESS_peak_bytes] = process->exit_value[EXIT_peak_bytes];
+}
+
+static struct process *exec_process(struct host *host, struct process *old)
+{
+	struct process *process = new_process(host, old->pid, old->identity->service, old->identity->program);
+	process->start_ticks = old->start_ticks;
+	process->started_ms = old->started_ms;
+	memcpy(process->value, old->value, sizeof process->value);
+	*ARRAY_PUSH(&host->sample.departed_processes) = old;
+	sample_add_event(&host->sample, EVENT_EXEC, process, NULL);
+	return process;
+}
+
+static void change_process(struct host *host, struct process *process)
+{
+	process_set(process, PROCESS_anon_bytes, PAGE * (1 + roll(host, roll(host, 100) ? 5000 : 90000)));
+	process->value[PROCESS_cpu_seconds] += 10000 * roll(host, 300);
+	process->value[PROCESS_minor_faults] += roll(host, 300);
+	process->subject.changed = true;
+	if (!roll(host, 9))
+		process->value[roll(host, 2) ? PROCESS_swap_bytes : PROCESS_threads] = PAGE * roll(host, 999);
+}
+
+static void change_processes(struct host *host)
+{
+	struct process_list *processes = &host->sample.processes;
+	size_t kept = 0;
+	for (size_t i = 0; i < processes->count; i++) {
+		struct process *process = processes->items[i];
+		if (i >= LONG_LIVED && !roll(host, i % 2 ? 30 : 900)) {
+			end_process(host, process, process->pid % 4);
+			continue;
+		}
+		if (!roll(host, 2000))
+			process = exec_process(host, process);
+		else if (i && !roll(host, i % 3 ? 2 : 200))
+			change_process(host, process);
+		processes->items[kept++] = process;
+	}
+	processes->count = kept;
+	if (!roll(host, 40))
+		run_briefly(host);
+	while (processes->count < PROCESSES && (processes->count < LONG_LIVED || roll(host, 2)))
+		start_process(host);
+}
+
+static void change_values(struct host *host, const struct field_table *fields, int64_t *values)
+{
+	for (size_t i = 0; i < fields->count; i++)
+		if (i % 4 == 1 || i == 3 || values[i] == UNKNOWN)
+			values[i] = (fields->items[i].kind == KIND_COUNTER ? or_zero(values[i]) : 0) +
+			            roll(host, GIB);
+}
+
+/* A new run numbers its subjects anew. */
+static void restart(struct host *host)
+{
+	struct sample *sample = &host->sample;
+	sample->time_ms += HOUR_MS;
+	sample->clock_ms += HOUR_MS;
+	sample->last_id = 0;
+	for (size_t i = 0; i < sample->cgroups.count; i++)
+		sample->cgroups.items[i]->subject.id = ++sample->last_id;
+	sample->devices[DEVICE_FILESYSTEM].items[0]->subject.id = ++sample->last_id;
+	for (size_t i = 0; i < sample->processes.count; i++)
+		sample->processes.items[i]->subject.id = ++sample->last_id;
+	open_ring(&host->whole, sample->clock_ms);
+	open_ring(&host->thin, sample->clock_ms);
+	sample_add_event(sample, EVENT_AGENT_START, NULL, NULL);
+}
+
+static void take_sample(struct host *host)
+{
+	struct sample *sample = &host->sample;
+	sample->time_ms += INTERVAL_MS;
+	sample->clock_ms += INTERVAL_MS;
+	change_values(host, &host_fields, sample->host);
+	for (size_t i = 0; i < CGROUPS; i++)
+		if (!roll(host, 3) || !sample->seq) {
+			change_values(host, &cgroup_fields, sample->cgroups.items[i]->value);
+			sample->cgroups.items[i]->subject.changed = true;
+		}
+	struct device *device = sample->devices[DEVICE_FILESYSTEM].items[0];
+	device->value[DEVICE_used_bytes] = roll(host, GIB);
+	device->value[DEVICE_available_bytes] = GIB - device->value[DEVICE_used_bytes];
+	device->subject.changed = true;
+	if (++sample->seq == RESTART_AT)
+		restart(host);
+	else
+		change_processes(host);
+	if (!roll(host, 300))
+		sample_add_event(sample, EVENT_MARK, NULL, "deploy");
+
+	struct error err = { "" };
+	struct frame frame =
+		frame_make(&host->framer, sample,
+	                   ring_wants_opening(host->whole.ring) || ring_wants_opening(host->thin.ring));
+	assert_int_equal(ring_write(host->whole.ring, &frame, host->whole.limits, &err), 0);
+	assert_int_equal(ring_write(host->thin.ring, &frame, host->thin.limits, &err), 0);
+	buffer_free(&frame.rows);
+	sample_settle(sample);
+}
+
+static void thin_if_due(struct copy *copy)
+{
+	struct thinning_order order;
+	struct segment_range made;
+	struct error err = { "" };
+	if (!ring_begin_thinning(copy->ring, copy->limits, &order))
+		return;
+	int code = thinning_run(&copy->store, &order, &never, &made, &err);
+	assert_string_equal(err.message, "");
+	assert_in_range(store_total_bytes(&copy->store), 1, CAP);
+	ring_end_thinning(copy->ring, code, made);
+}
+
+static int record(void **state)
+{
+	struct host *host = *state = xcalloc(1, sizeof *host);
+	struct sample *sample = &host->sample;
+	*sample = (struct sample){ .time_ms = START_MS, .clock_ms = HOUR_MS, .interval_ms = INTERVAL_MS };
+	values_forget(sample->host, HOST_FIELD_COUNT);
+	*ARRAY_PUSH(&sample->devices[DEVICE_FILESYSTEM]) =
+		device_new(++sample->last_id, DEVICE_FILESYSTEM, "/");
+	*ARRAY_PUSH(&sample->cgroups) = cgroup_new(++sample->last_id, "/0");
+	*ARRAY_PUSH(&sample->cgroups) = cgroup_new(++sample->last_id, "/1");
+	open_copy(&host->whole, GIB);
+	open_copy(&host->thin, CAP);
+	while (sample->seq < SAMPLES) {
+		take_sample(host);
+		thin_if_due(&host->thin);
+	}
+	return 0;
+}
+
+static int tear_down(void **state)
+{
+	SCOPED struct host *host = *state;
+	close_copy(&host->whole);
+	close_copy(&host->thin);
+	sample_free(&host->sample);
+	return 0;
+}
+
+static int64_t time_of(int64_t seq)
+{
+	return START_MS + seq * INTERVAL_MS + (seq >= RESTART_AT ? HOUR_MS : 0);
+}
+
+static uint64_t mix(uint64_t hash, const void *bytes, size_t length)
+{
+	return hash_bytes(hash, bytes, length);
+}
+
+static uint64_t hash_values(const struct sample *sample)
+{
+	uint64_t hash = mix((uint64_t)sample->time_ms, sample->host, sizeof sample->host);
+	for (size_t i = 0; i < sample->processes.count; i++) {
+		hash = mix(hash, &sample->processes.items[i]->pid, sizeof(pid_t));
+		hash = mix(hash, sample->processes.items[i]->value, sizeof sample->processes.items[i]->value);
+	}
+	for (size_t i = 0; i < sample->cgroups.count; i++)
+		hash = mix(hash, sample->cgroups.items[i]->value, sizeof sample->cgroups.items[i]->value);
+	const struct device *device = sample->devices[DEVICE_FILESYSTEM].items[0];
+	return mix(hash, device->value, sizeof device->value);
+}
+
+static struct replay *replay_values(const struct store *store)
+{
+	return replay_open(store,
+	                   &(struct replay_filter){ WHOLE_RECORDING, .host = true, .processes = true,
+	                                            .cgroups = true, .devices[DEVICE_FILESYSTEM] = true });
+}
+
+/* Gives how many there were. */
+static int64_t compare_samples(const struct host *host, struct replay *thin)
+{
+	struct replay *whole = replay_values(&host->whole.store);
+	int64_t count = 0, seq = 0;
+	for (const struct sample *sample; (sample = replay_next(thin)); count++) {
+		assert_true(sample->seq > seq);
+		replay_skip_to(whole, seq = sample->seq);
+		assert_int_equal(hash_values(sample), hash_values(replay_next(whole)));
+	}
+	assert_int_equal(seq, SAMPLES);
+	assert_int_equal(replay_close(thin), 0);
+	replay_close(whole);
+	return count;
+}
+
+static void the_whole_time_is_kept_in_fewer_samples_as_they_were(void **state)
+{
+	struct host *host = *state;
+	struct recording recording = recording_survey(&host->thin.store, false);
+	assert_int_equal(recording.first_ms, time_of(1));
+	assert_in_range(recording.samples, SAMPLES / 8, SAMPLES * 3 / 4);
+	assert_in_range(recording.step_ms, 10 * INTERVAL_MS, HOUR_MS);
+	assert_int_equal(compare_samples(host, replay_values(&host->thin.store)), recording.samples);
+	assert_int_equal(recording_end_of_run(&host->thin.store, time_of(5)), time_of(RESTART_AT - 1));
+
+	struct catalog catalog = { 0 };
+	catalog_refresh(&catalog, &host->thin.store);
+	assert_int_equal(catalog.count, recording.samples);
+	for (size_t i = 1; i < catalog.count; i++)
+		assert_int_equal(catalog_is_overdue(&catalog.items[i - 1], catalog.items[i].time_ms),
+		                 catalog.items[i].seq == RESTART_AT);
+	catalog_free(&catalog);
+}
+
+static uint64_t hash_events(const struct store *store, int64_t begin_ms, int64_t end_ms)
+{
+	struct replay *replay =
+		replay_open(store, &(struct replay_filter){ begin_ms, end_ms, .events = true });
+	uint64_t hash = 0;
+	for (const struct sample *sample; (sample = replay_next(replay));)
+		for (const struct event *event = sample->events.items;
+		     event && event < sample->events.items + sample->events.count; event++) {
+			int64_t facts[] = {
+				sample->time_ms, event->kind, event->process ? event->process->pid : 0,
+				event_exit_values(event) ? event_exit_values(event)[EXIT_cpu_seconds] : 0
+			};
+			hash = mix(hash, facts, sizeof facts);
+		}
+	replay_close(replay);
+	assert_true(hash);
+	return hash;
+}
+
+static void every_event_keeps_its_time(void **state)
+{
+	struct host *host = *state;
+	assert_int_equal(hash_events(&host->thin.store, INT64_MIN, INT64_MAX),
+	                 hash_events(&host->whole.store, INT64_MIN, INT64_MAX));
+	assert_int_equal(hash_events(&host->thin.store, time_of(503), time_of(509)),
+	                 hash_events(&host->whole.store, time_of(503), time_of(509)));
+}
+
+static void assert_near(const char *what, double value, double expected, double share)
+{
+	if (isnan(value) != isnan(expected) || fabs(value - expected) > share * fabs(expected) + 1e-3)
+		fail_msg("%s is %f and not %f", what, value, expected);
+}
+
+static void compare_chart(const struct host *host, const struct store *store, struct history_query query)
+{
+	SCOPED_HISTORY thin = { 0 };
+	SCOPED_HISTORY whole = { 0 };
+	query.points = 1;
+	assert_int_equal(history_read(store, &query, &thin, &(struct error){ 0 }), 0);
+	assert_int_equal(history_read(&host->whole.store, &query, &whole, &(struct error){ 0 }), 0);
+	assert_false(whole.is_thinned);
+	assert_int_equal(thin.count, whole.count);
+	assert_int_equal(thin.events.count, whole.events.count);
+	if (query.kind != HISTORY_SERVICE)
+		assert_int_equal(thin.last_seen_ms, whole.last_seen_ms);
+	for (size_t i = 0; whole.count && i < whole.track_count; i++) {
+		const struct field *field = whole.tracks[i].field;
+		const struct spread *got = thin.tracks[i].values, *expected = whole.tracks[i].values;
+		SCOPED char *what = xasprintf("%s of %s %d %s", field->id, history_kind_names[query.kind],
+		                              query.pid, text_or(query.name, ""));
+		bool is_steady = query.kind != HISTORY_PROCESS && !text_equal(query.name, "cron");
+		if (field->kind == KIND_GAUGE || (query.kind == HISTORY_HOST)) {
+			assert_near(what, got->low, expected->low, 1e-4 * (field->kind != KIND_GAUGE));
+			assert_near(what, got->high, expected->high, 1e-4 * (field->kind != KIND_GAUGE));
+		}
+		if (is_steady)
+			assert_near(what, got->mean, expected->mean, 0.03);
+	}
+}
+
+static void compare_charts(const struct host *host, const struct store *store)
+{
+	const struct history_query queries[] = {
+		{ HISTORY_HOST },
+		{ HISTORY_CGROUP, .name = "/1" },
+		{ HISTORY_FILESYSTEM, .name = "/" },
+		{ HISTORY_SERVICE, .name = "web" },
+		{ HISTORY_SERVICE, .name = "db", .program = "other" },
+		{ HISTORY_SERVICE, .name = "cron", .program = "job" },
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(queries) + 12; i++) {
+		struct history_query query =
+			i < ARRAY_SIZE(queries)
+				? queries[i]
+				: (struct history_query){ HISTORY_PROCESS,
+			                                  (pid_t)((i - 5) * (i - 5) * (i - 5)) };
+		query.end_ms = INT64_MAX;
+		compare_chart(host, store, query);
+	}
+}
+
+static void charts_keep_floors_peaks_and_means(void **state)
+{
+	struct host *host = *state;
+	compare_charts(host, &host->thin.store);
+}
+
+static void a_range_between_two_kept_samples_gets_both_and_says_so(void **state)
+{
+	struct host *host = *state;
+	SCOPED_HISTORY history = { 0 };
+	struct history_query query = { HISTORY_HOST, .begin_ms = time_of(700) + 1, .end_ms = time_of(700) + 2,
+		                       .points = 100 };
+	assert_int_equal(history_read(&host->thin.store, &query, &history, &(struct error){ 0 }), 0);
+	assert_int_equal(history.count, 2);
+	assert_false(history.points[1].after_gap);
+	assert_true(history.begin_ms <= query.begin_ms && history.end_ms >= query.end_ms);
+	assert_int_equal(history.resolution_ms, history.end_ms - history.begin_ms);
+}
+
+static void compare_ranked(const struct ranking *ranking, const struct ranked *got,
+                           const struct ranked *expected)
+{
+	assert_int_equal(got->peak_bytes, expected->peak_bytes);
+	assert_int_equal(got->first_bytes, expected->first_bytes);
+	assert_int_equal(got->is_new, expected->is_new);
+	if (text_equal(got->name, "cron"))
+		assert_int_equal(got->values[PROCESS_cpu_seconds], expected->values[PROCESS_cpu_seconds]);
+	if (text_equal(got->name, "cron"))
+		return;
+	assert_int_equal(got->is_gone, expected->is_gone);
+	assert_int_equal(got->last_bytes, expected->last_bytes);
+	assert_int_equal(got->last_ms, expected->last_ms);
+	assert_memory_equal(got->values, expected->values,
+	                    tracks_stored(ranking->kind)->count * sizeof(int64_t));
+}
+
+static void compare_ranking(const struct host *host, const struct store *store, struct ranking_query query)
+{
+	SCOPED_RANKING thin;
+	SCOPED_RANKING whole;
+	assert_int_equal(tally_read(store, &query, &thin, &(struct error){ 0 }), 0);
+	assert_true(thin.resolution_ms > 0);
+	query.begin_ms = thin.first_ms;
+	query.end_ms = thin.last_ms;
+	assert_int_equal(tally_read(&host->whole.store, &query, &whole, &(struct error){ 0 }), 0);
+	assert_false(whole.is_thinned);
+	for (enum ranking_order order = 0; order < RANK_ORDER_COUNT; order++) {
+		size_t total, expected_total, count = ranking_sort(&thin, order, &total);
+		assert_int_equal(count, ranking_sort(&whole, order, &expected_total));
+		assert_near("the total", (double)total, (double)expected_total, 0.03);
+		for (size_t i = 0; i < count; i++) {
+			SCOPED char *what =
+				xasprintf("%s of %s", ranking_order_names[order], thin.items[i]->key);
+			assert_near(what, ranking_amount(&thin, thin.items[i], order),
+			            ranking_amount(&whole, whole.items[i], order), 1e-9);
+			if (text_equal(thin.items[i]->key, whole.items[i]->key))
+				compare_ranked(&thin, thin.items[i], whole.items[i]);
+		}
+	}
+}
+
+static void rankings_keep_totals_peaks_and_those_that_came_and_went(void **state)
+{
+	struct host *host = *state;
+	static const enum history_kind kinds[] = { HISTORY_PROCESS, HISTORY_SERVICE, HISTORY_CGROUP,
+		                                   HISTORY_FILESYSTEM };
+	static const int64_t ranges[][2] = { { 0, SAMPLES }, { 333, 345 }, { 1234, 2999 }, { 2500, 6500 } };
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+		for (size_t k = 0; k < ARRAY_SIZE(ranges); k++)
+			compare_ranking(host, &host->thin.store,
+			                (struct ranking_query){ kinds[i], time_of(ranges[k][0]),
+			                                        time_of(ranges[k][1]), .limit = 30 });
+	compare_ranking(
+		host, &host->thin.store,
+		(struct ranking_query){ HISTORY_PROCESS, 0, INT64_MAX, .match = "77 OTHER", .limit = 30 });
+	compare_ranking(
+		host, &host->thin.store,
+		(struct ranking_query){ HISTORY_PROCESS, 0, INT64_MAX, .service = "cron", .limit = 30 });
+}
+
+static void a_snapshot_keeps_what_the_thinned_files_have(void **state)
+{
+	struct host *host = *state;
+	SCOPED char *path = xasprintf("%s/snapshot", (char *)host->whole.folder);
+	SCOPED_STORE snapshot = STORE_UNOPENED;
+	struct error err = { "" };
+	assert_int_equal(snapshot_write(&host->thin.store, &(struct slice){ 0, INT64_MAX }, path, &err), 0);
+	assert_int_equal(store_open(&snapshot, path, &err), 0);
+	assert_int_equal(compare_samples(host, replay_values(&snapshot)),
+	                 recording_survey(&host->thin.store, false).samples);
+	assert_int_equal(hash_events(&snapshot, INT64_MIN, INT64_MAX),
+	                 hash_events(&host->whole.store, INT64_MIN, INT64_MAX));
+	compare_chart(
+		host, &snapshot,
+		(struct history_query){ HISTORY_CGROUP, .name = "/0", .end_ms = time_of(RESTART_AT) - 1 });
+	compare_chart(host, &snapshot, (struct history_query){ HISTORY_PROCESS, 2, .end_ms = INT64_MAX });
+	compare_ranking(host, &snapshot,
+	                (struct ranking_query){ HISTORY_PROCESS, 0, INT64_MAX, .limit = 30 });
+	compare_ranking(host, &snapshot,
+	                (struct ranking_query){ HISTORY_SERVICE, time_of(100), time_of(400), .limit = 30 });
+	unlink(path);
+}
+
+static size_t count_files(const struct store *store)
+{
+	SCOPED_DIR *directory = directory_list(store->dir_fd, ".");
+	size_t count = 0;
+	while (readdir(directory))
+		count++;
+	return count;
+}
+
+static void a_thinning_that_cannot_finish_leaves_nothing(void **state)
+{
+	const struct store *store = &((struct host *)*state)->whole.store;
+	struct thinning_order order = { { 1, 1 }, MINUTE_MS, 1, 100 * KIB };
+	struct segment_range made;
+	struct error err;
+	size_t files = count_files(store);
+	assert_int_equal(thinning_run(store, &order, &never, &made, &err), -ENOSPC);
+	order.max_bytes = GIB;
+	assert_int_equal(thinning_run(store, &order, &(atomic_bool){ true }, &made, &err), -ECANCELED);
+	/* The disk gives out at any point. */
+	struct rlimit limit;
+	getrlimit(RLIMIT_FSIZE, &limit);
+	signal(SIGXFSZ, SIG_IGN);
+	for (rlim_t bytes = 0; bytes < 300 * KIB; bytes += 37 * KIB) {
+		setrlimit(RLIMIT_FSIZE, &(struct rlimit){ bytes, limit.rlim_max });
+		int code = thinning_run(store, &order, &never, &made, &err);
+		setrlimit(RLIMIT_FSIZE, &limit);
+		assert_true(code < 0);
+		assert_int_equal(count_files(store), files);
+	}
+}
+
+static void an_open_reader_goes_on_when_segments_are_removed(void **state)
+{
+	struct host *host = *state;
+	int64_t before = recording_survey(&host->thin.store, false).samples;
+	struct replay *replay = replay_values(&host->thin.store);
+	SCOPED_PARTS parts = parts_list(&host->thin.store, PARTS_THINNED_FIRST);
+	for (size_t i = 0; i < parts.count; i++)
+		for (int64_t number = parts.items[i].thinned.first;
+		     number && number <= parts.items[i].thinned.last; number++) {
+			SCOPED char *path = store_segment_path(&host->thin.store, number);
+			unlink(path);
+		}
+	int64_t count = compare_samples(host, replay);
+	assert_true(count < before);
+	assert_int_equal(count, recording_survey(&host->thin.store, false).samples);
+}
+
+static void a_restart_with_only_thinned_files_goes_on_after_them_and_they_expire(void **state)
+{
+	struct host *host = *state;
+	struct copy *thin = &host->thin;
+	ring_close(thin->ring);
+	struct segment_numbers numbers = store_list_segments(&thin->store);
+	for (size_t i = 0; i < numbers.count; i++) {
+		SCOPED char *path = store_segment_path(&thin->store, numbers.items[i]);
+		unlink(path);
+	}
+	free(numbers.items);
+	SCOPED_FD draft = openat(thin->store.dir_fd, DRAFT_FILE, O_WRONLY | O_CREAT, 0600);
+	struct recording recording = recording_survey(&thin->store, false);
+	struct ring_position position;
+	assert_int_equal(ring_open(&thin->store, &(struct boot){ "boot", host->sample.clock_ms }, &thin->ring,
+	                           &position, &(struct error){ 0 }),
+	                 0);
+	assert_int_equal(time_of(position.seq), recording.last_ms);
+	assert_int_equal(faccessat(thin->store.dir_fd, DRAFT_FILE, F_OK, 0), -1);
+	take_sample(host);
+	assert_int_equal(recording_survey(&thin->store, false).samples, recording.samples + 1);
+	host->sample.clock_ms += thin->limits.max_age_ms;
+	take_sample(host);
+	assert_int_equal(recording_survey(&thin->store, false).step_ms, UNKNOWN);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(the_whole_time_is_kept_in_fewer_samples_as_they_were),
+		cmocka_unit_test(every_event_keeps_its_time),
+		cmocka_unit_test(charts_keep_floors_peaks_and_means),
+		cmocka_unit_test(a_range_between_two_kept_samples_gets_both_and_says_so),
+		cmocka_unit_test(rankings_keep_totals_peaks_and_those_that_came_and_went),
+		cmocka_unit_test(a_snapshot_keeps_what_the_thinned_files_have),
+		cmocka_unit_test(a_thinning_that_cannot_finish_leaves_nothing),
+		/* These two take files away. */
+		cmocka_unit_test(an_open_reader_goes_on_when_segments_are_removed),
+		cmocka_unit_test(a_restart_with_only_thinned_files_goes_on_after_them_and_they_expire),
+	};
+	return cmocka_run_group_tests(tests, record, tear_down);
+}
