@@ -113,6 +113,8 @@ def run_in_guest(build, kernel, userland, settings, paths, scratch):
     folders = [SOURCE] if build.is_relative_to(SOURCE) else [SOURCE, build]
     options = "cgroups=v1" if paths[0].stem.endswith("_v1") else ""
     command = machine.command(scratch, kernel, folders, job, options, userland)
+    if paths[0].stem.endswith("_big_little"):
+        command = machine.with_two_pmus(command, scratch)
     _, console, cpu_seconds = execute(command, os.environ, EMULATED_TIMEOUT_S)
     status, log = (scratch / "out" / name for name in ("status", "log"))
     return (int(status.read_text()) if status.exists() else -1,

@@ -112,3 +112,17 @@ def command(work, kernel, folders, job, options="", userland=Path("/")):
         words += ["-virtfs",
                   f"local,path={path},mount_tag=share{number},security_model=none,readonly=on,multidevs=remap"]
     return [str(word) for word in words]
+
+
+def with_two_pmus(words, work):
+    """Changes an arm64 guest's device tree, so that the kernel takes its two CPUs for different kinds of core."""
+    tree = work / "tree.dtb"
+    subprocess.run([*words, "-M", f"dumpdtb={tree}"], check=True, stdin=subprocess.DEVNULL, capture_output=True)
+    subprocess.run(["fdtput", "-r", tree, "/pmu"], check=True)
+    for cpu, model in enumerate(["a53", "a72"]):
+        handle = subprocess.check_output(["fdtget", tree, f"/cpus/cpu@{cpu}", "phandle"], text=True).strip()
+        # No device raises these interrupts, so a counter must be read before it has wrapped twice.
+        for kind, *setting in (("s", "compatible", f"arm,cortex-{model}-pmu"), ("u", "interrupt-affinity", handle),
+                               ("u", "interrupts", "0", str(200 + cpu), "4")):
+            subprocess.run(["fdtput", "-p", "-t", kind, tree, f"/pmu-{model}", *setting], check=True)
+    return [*words, "-dtb", str(tree)]

@@ -1,8 +1,6 @@
-/* Runs a known number of arm64 instructions.
- *
- *	known_loop run MILLIONS          that many for each line of input, and then prints a line
- *	known_loop leak MILLIONS IDLE    that many a second in a thread that starts after IDLE others, and leaks
- */
+/* Runs a known number of arm64 instructions. "known_loop run MILLIONS" runs that many for each line of
+ * input, and then prints a line. "known_loop leak MILLIONS IDLE" leaks, and runs that many a second in a
+ * thread that starts after IDLE others. */
 #include <pthread.h>
 #include <stdint.h>
 #include <stdio.h>
