@@ -54,5 +54,9 @@ unsigned answer_redacted(const struct route *route, const struct snapshot *snaps
 	/* /proc tells others neither who shares a namespace, nor how full a mount in a private directory is.
 	 */
 	redacted.devices[DEVICE_NETNS].count = redacted.devices[DEVICE_FILESYSTEM].count = 0;
+	/* The kernel lets only the privileged count on all CPUs. */
+	redacted.pmc_count = 0;
+	redacted.host[HOST_instructions_per_cycle] = UNKNOWN;
+	redacted.host[HOST_cache_mpki] = redacted.host[HOST_tlb_mpki] = UNKNOWN;
 	return route->answer(&redacted, body);
 }

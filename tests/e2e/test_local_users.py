@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from abilities import need
 from agent import settings
 from credentials import Credentials
 from harness import BUILD, NOBODY, wait_for
@@ -232,3 +233,11 @@ def test_the_open_metrics_lack_what_only_a_process_owner_may_read(host):
     assert has(lines, "service_cpu_seconds_total") and has(series(user(READERS)), "service_written_bytes_total")
     assert not re.search(r"^memfloor_(service_(read|written|children_io)_|filesystem_|netns_)",
                          host.curl(user(), paths=["/metrics"]), re.M)
+
+
+def test_the_open_metrics_lack_the_performance_counters(host):
+    need("counters on all CPUs")
+    host.start(*settings(pmc__events="page-faults"))
+    wait_for(lambda: "\nmemfloor_pmc_events_total{" in host.curl(user(READERS), paths=["/metrics"]))
+    metrics = host.curl(user(), paths=["/metrics"])
+    assert "\nmemfloor_host_mem_total_bytes" in metrics and "\nmemfloor_pmc_" not in metrics
