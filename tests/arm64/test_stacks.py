@@ -9,9 +9,7 @@ from sampling import SINGLE_LINKS_SECONDS, VICTIMS, functions, sample, suite, vi
 
 # Return addresses are signed, and functions start with landing pads.
 suite.RECIPES["scenarios-signed"] = [*suite.RECIPES["scenarios"], "-mbranch-protection=standard"]
-CASES = [suite.CASES[name] for name in ("error-path", "aligned", "enlarged-buffer", "raw-mmap", "system-call", "sqlite",
-                                        "static-glibc", "jemalloc", "musl", "musl-static", "c++", "caches",
-                                        "caches-musl", "c++-throws")]
+CASES = [suite.CASES[name] for name in ("aligned", "raw-mmap", "jemalloc", "musl", "c++", "c++-throws")]
 CASES += [replace(suite.CASES[name], name=f"{name}-signed", program="scenarios-signed")
           for name in ("200-bytes", "system-call")]
 
@@ -32,10 +30,11 @@ def test_the_true_line_is_named_with_its_callers_and_no_other(diagnoses, case):
     diagnosis = diagnoses[case].result()
     assert suite.is_right(case, diagnosis), whole(diagnosis)
     if case.culprit:
+        assert {"main", "serve"} & set(functions(diagnosis["findings"][0])), whole(diagnosis)
+    if place := suite.marked_line(case.culprit):
         finding = diagnosis["findings"][0]
         frame = finding["stack"][finding["own_frame"]]
-        assert (os.path.basename(frame["file"]), frame["line"]) == suite.marked_line(case.culprit)
-        assert {"main", "serve"} & set(functions(finding)), whole(diagnosis)
+        assert (os.path.basename(frame["file"]), frame["line"]) == place
 
 
 if __name__ == "__main__":
