@@ -12,5 +12,7 @@ def test_churn_has_no_culprit_and_a_leak_beside_it_has_its_stack_and_process(sub
     subject("churner", "churn-kernel", 2000)
     assert sample()["findings"] == []
     leaker = subject("timers", "leak-timers", 2000)
-    finding, = sample()["findings"]
-    assert finding["pid"] == leaker.pid and "do_timer_create" in {frame["function"] for frame in finding["stack"]}
+    findings = sample()["findings"]
+    # Before Linux 6.13 each timer also has a signal, from another cache.
+    assert {finding["pid"] for finding in findings} == {leaker.pid}, json.dumps(findings)
+    assert all("do_timer_create" in {frame["function"] for frame in finding["stack"]} for finding in findings)
