@@ -293,7 +293,9 @@ static void assign_owners(struct search *search)
 	owners_assign(graph, seeding_took_all(&search->seeding));
 	if ((!seeding_took_all(&search->seeding) || search->was_descent_cut) && stale_demote_stacks(graph))
 		owners_assign(graph, seeding_took_all(&search->seeding));
-	for (int tries = 0; stale_mark_gateways(graph, &search->cache); tries++) {
+	for (int tries = 0;
+	     stale_mark_side_entries(graph, &search->cache) || stale_mark_gateways(graph, &search->cache);
+	     tries++) {
 		if (tries == MAX_REASSIGNMENTS) {
 			owners_release_stale(graph);
 			break;

@@ -141,6 +141,45 @@ bool stale_mark_gateways(struct graph *graph, struct page_cache *cache)
 	return found;
 }
 
+/* Whether that node has a link like the one that leads to it, and so is not the head of its list. */
+static bool continues_list(const struct graph *graph, const struct edge *link, struct page_cache *cache)
+{
+	const struct node *from = &graph->nodes.items[link->from], *to = &graph->nodes.items[link->to];
+	struct heap_object next;
+	uint64_t pointer;
+	return !link->skips && !link->landing && sizes_alike(from->bytes, to->bytes) &&
+	       read_pointer(cache, to->address + link->offset, &pointer) &&
+	       heaps_find(graph->heaps, pointer, cache, &next) && sizes_alike(next.bytes, to->bytes);
+}
+
+bool stale_mark_side_entries(struct graph *graph, struct page_cache *cache)
+{
+	const struct node *nodes = graph->nodes.items;
+	struct edge *edges = graph->edges.items;
+	/* For each node below a table, one more than the first of the run of like blocks by which it is held.
+	 */
+	SCOPED uint32_t *first = xcalloc(graph->nodes.count + 1, sizeof *first);
+	bool found = false;
+	for (size_t i = 0; i < graph->held.count; i++) {
+		uint32_t index = graph->held.items[i];
+		uint32_t from = nodes[index].via == NO_INDEX ? NO_NODE : edges[nodes[index].via].from;
+		if (from != NO_NODE && (first[from] || nodes[from].is_table))
+			first[index] = first[from] && sizes_alike(nodes[from].bytes, nodes[index].bytes)
+			                       ? first[from]
+			                       : index + 1;
+	}
+	for (const struct edge *link = edges; link < edges + graph->sorted_edges; link++) {
+		if (first[link->to] != link->to + 1 || first[link->from] == link->to + 1)
+			continue;
+		struct edge *entry = &edges[nodes[link->to].via];
+		uint64_t now;
+		if (!nodes[entry->from].is_table && !entry->skips && graph_leads_on(graph, link->to) &&
+		    !has_changed(graph, entry, cache, &now) && continues_list(graph, link, cache))
+			entry->is_stale = found = true;
+	}
+	return found;
+}
+
 bool stale_demote_stacks(struct graph *graph)
 {
 	struct node *nodes = graph->nodes.items;

@@ -9,6 +9,9 @@
 bool stale_mark_entries(struct graph *graph, struct page_cache *cache);
 /* The same for any edge by which many seeds are held. Needs owners_assign. */
 bool stale_mark_gateways(struct graph *graph, struct page_cache *cache);
+/* A word that an entry of a table never wrote may point into the middle of another's list, whose head is
+ * still to be found. */
+bool stale_mark_side_entries(struct graph *graph, struct page_cache *cache);
 /* The same for globals, which are only doubted: the head of a queue moves on too. */
 void stale_mark_roots(struct graph *graph, struct page_cache *cache);
 /* Stacks keep copies of a list's recent heads, and new members may lie in what passes for a mapping, and the

@@ -18,7 +18,7 @@ from tests.programs.retention import cases
 
 CACHE_BYTES, RATE, HOUR_MS, PATIENCE_S = 40 * MIB, 400000, 3600000, 180
 QUICK = ("--interval", "100ms", *settings(detector__min_duration="5s", escalation__budget="50%"))
-HELD = [("", "map"), ("", "inner-list"), ("jemalloc", "hash"), ("tcmalloc", "vector")]
+HELD = [("", "map"), ("", "inner-list"), ("", "stale-words"), ("jemalloc", "hash"), ("tcmalloc", "vector")]
 
 
 def investigate(allocator, leak):

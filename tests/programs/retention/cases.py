@@ -103,6 +103,7 @@ SERVICE_HOLDERS = {
     "list": "global `chain` → linked blocks .*",
     "tree": "global `tree` → linked blocks .*",
     "hash": "global `application` → .*",
+    "stale-words": "global `application` → .*linked blocks .*",
     "inner-list": "global `application` → .*linked blocks .*",
 }
 

@@ -28,10 +28,16 @@ struct Ticket {
 	std::string text;
 };
 
+struct Link {
+	Link *next;
+	Entry *entry;
+};
+
 // The leak lies behind two other objects.
 struct Registry {
 	std::unordered_map<unsigned long, std::unique_ptr<Entry>> by_key;
 	Entry *newest = nullptr;
+	Link *links = nullptr;
 };
 
 struct Application {
@@ -88,7 +94,8 @@ static void lose_document()
 	__asm__ volatile("" : : "r"(document) : "memory");
 }
 
-__attribute__((noinline)) void on_request(const std::string &leak)
+__attribute__((noinline)) void on_request(const std::string &leak,
+                                          std::vector<std::unique_ptr<Entry>> &own_cache)
 {
 	if (leak == "map") {
 		auto &ticket = tickets[random_number()] = std::make_shared<Ticket>();
@@ -105,6 +112,13 @@ __attribute__((noinline)) void on_request(const std::string &leak)
 		application->registry->by_key[random_number()].reset(new_entry());
 	} else if (leak == "inner-list") {
 		push(&application->registry->newest, new_entry());
+	} else if (leak == "stale-words") {
+		Link *link = new Link{ application->registry->links, new_entry() };
+		application->registry->links = link;
+		// As where a freed array of pointers shows through the unused bytes of a new block.
+		if (random_number() % 2000 == 0)
+			own_cache[random_number() % own_cache.size()]->right =
+				reinterpret_cast<Entry *>(link);
 	} else if (leak == "lost-documents") {
 		if (random_number() % (DOCUMENT_PARTS + 1) == 0)
 			lose_document();
@@ -153,7 +167,7 @@ static void serve(int thread, const std::string &leak, size_t cache_bytes, doubl
 		if (leak == "fragments" && thread == 0 && tick % (TICKS_PER_SECOND / 2) == 0)
 			fragment(size_t(bytes_per_second / 2));
 		for (; owed >= 1 && (leak != "bursts" || tick % BURST_TICKS == 0); owed--)
-			on_request(leak);
+			on_request(leak, entries);
 	}
 }
 
