@@ -9,7 +9,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Callable, Optional
 
+from tests.programs.processes import favour
+
 Json = dict[str, Any]
+NICENESS = -5  # a starved sampler cannot keep up with the head of a list
 
 
 @dataclass
@@ -26,7 +29,9 @@ class Investigation:
         ours, theirs = socket.socketpair()
         command = [self.sampler, "passive", self.pid, 0, 0, 1000000, f"limit={limit_ms}",
                    f"rate={self.bytes_per_second * 3600:.0f}", "known-leak", *["history"] * bool(self.history)]
-        with ours, subprocess.Popen(list(map(str, command)), stdout=theirs.fileno()) as sampler:
+        with ours, subprocess.Popen(list(map(str, command)), stdout=theirs.fileno(),
+                                    start_new_session=True) as sampler:
+            favour(sampler.pid, NICENESS)
             theirs.close()
             if self.history:
                 with os.fdopen(os.memfd_create("history"), "w") as file:
