@@ -61,6 +61,7 @@ AC_CHECK_MEMBER([struct statx.stx_mnt_id], [],
                  AC_DEFINE_UNQUOTED([stx_mnt_id], [${spare}@<:@0@:>@], [Where Linux 5.8 put it.])
                  AC_DEFINE([STATX_MNT_ID], [0x1000U], [Missing from sys/stat.h.])],
                 [#include <sys/stat.h>])
+SUPPLY([BPF_PERF_EVENT], [41], [linux/bpf.h])
 # Before 5.40, libmagic refuses this setting, and needs none.
 SUPPLY([MAGIC_PARAM_ENCODING_MAX], [7], [magic.h])
 PKG_CHECK_EXISTS([libmicrohttpd >= 0.9.71], [], [AC_DEFINE([LACKS_MHD_RESULT], [1], [Its callbacks return an int.])])

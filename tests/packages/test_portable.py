@@ -186,7 +186,7 @@ def test_it_becomes_a_service_is_upgraded_and_is_removed(tmp_path):
         for folder in "/opt/first", "/opt/second":
             guest.sh(f"{folder}/install-service")
             assert guest.sh(f"readlink /proc/{guest.property('MainPID')}/exe").startswith(f"{folder}/")
-            guest.sh("memfloor mark installed")
+            guest.sh(f"memfloor mark installed && sed -i 's/bpf: auto/bpf: on/' {CONFIG}")
         guest.wait_for(lambda: guest.json("memfloor status")[0]["processes"]["by_bpf"])
         assert guest.sh(f"stat -c '%a %U:%G' {STORE}") == "2750 root:memfloor"
         assert guest.sh("systemctl is-enabled memfloord && systemctl reload memfloord") == "enabled"

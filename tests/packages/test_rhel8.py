@@ -27,6 +27,7 @@ def test_it_builds_and_its_store_works(tmp_path):
            f"CPPFLAGS=-I{sqlite} -idirafter /usr/include -idirafter /usr/include/{host}",
            f"LDFLAGS=-L{sqlite} -L{system}/usr/lib64 -L/usr/lib/{host} -Wl,-rpath,{sqlite},--allow-shlib-undefined",
            "CURL_CFLAGS= ", "LIBBPF_CFLAGS=-idirafter /usr/include", cwd=build, env=environment)
-    output("make", "-s", f"-j{os.cpu_count()}", "-C", build, "all", "tests/programs/subject", *UNIT_TESTS, env=environment)
+    for targets in ["all"], ["tests/programs/subject", *UNIT_TESTS]:
+        output("make", "-s", f"-j{os.cpu_count()}", "-C", build, *targets, env=environment)
     assert f"{sqlite}/libsqlite3" in output("ldd", build / "memfloord")
     output(sys.executable, "-B", SOURCE / "tests/run.py", "--build", build, "--only", STORE_TESTS, *UNIT_TESTS)

@@ -12,7 +12,6 @@
 #endif
 
 /* A link to a perf event, with a cookie, as of Linux 5.15. No other kind is made through libbpf. */
-#define BPF_PERF_EVENT 41
 #define bpf_link_create_opts perf_link_options
 #define bpf_link_create perf_link_create
 
