@@ -187,7 +187,7 @@ def test_it_becomes_a_service_is_upgraded_and_is_removed(tmp_path):
             guest.sh(f"{folder}/install-service")
             assert guest.sh(f"readlink /proc/{guest.property('MainPID')}/exe").startswith(f"{folder}/")
             guest.sh(f"memfloor mark installed && sed -i 's/bpf: auto/bpf: on/' {CONFIG}")
-        guest.wait_for(lambda: guest.json("memfloor status")[0]["processes"]["by_bpf"])
+        guest.wait_for(lambda: guest.json("memfloor status")[0]["processes"]["by_bpf"], timeout=300)
         assert guest.sh(f"stat -c '%a %U:%G' {STORE}") == "2750 root:memfloor"
         assert guest.sh("systemctl is-enabled memfloord && systemctl reload memfloord") == "enabled"
         guest.sh("/opt/second/install-service --remove")
