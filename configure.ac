@@ -24,6 +24,7 @@ AC_DEFUN([LIMIT], [echo "$1" >>limits.txt])
 
 AC_SEARCH_LIBS([sqrt], [m])
 AC_SEARCH_LIBS([dlopen], [dl])
+AC_SEARCH_LIBS([timer_create], [rt])
 NEED_MODULE([SQLITE], [sqlite3 >= 3.26])
 NEED_MODULE([YAML], [yaml-0.1])
 NEED_MODULE([JANSSON], [jansson >= 2.11])

@@ -76,8 +76,8 @@ class Guest:
     def journal(self):
         return self.run("journalctl --no-pager -n 60 -o short-monotonic")[1]
 
-    def wait_for(self, condition, timeout=PATIENCE_S, pause=2):
+    def wait_for(self, condition, timeout=PATIENCE_S):
         try:
-            return wait_for(condition, timeout, pause)
+            return wait_for(condition, timeout, pause=2)
         except AssertionError as error:
             raise AssertionError(f"{error}\n{self.run('memfloor leaks --all')[1]}\n{self.journal()}") from None
