@@ -151,7 +151,8 @@ def test_it_trusts_the_hosts_authorities_or_else_its_own(bare, agent, server, sp
 def test_on_a_host_with_libraries_of_the_same_names_it_maps_only_its_own(spawn, tmp_path):
     output("tar", "-xf", tarball(), "-C", tmp_path, "--strip-components=1")
     process = spawn(tmp_path / "bin/memfloord", "--config=/dev/null", "--store", tmp_path / "store", "--listen=off",
-                    stderr=subprocess.PIPE, text=True, env={**ENVIRONMENT, "LD_LIBRARY_PATH": "/usr/lib/x86_64-linux-gnu"})
+                    stderr=subprocess.PIPE, text=True,
+                    env={**ENVIRONMENT, "LD_LIBRARY_PATH": "/usr/lib/x86_64-linux-gnu"})
     assert any("recording every" in line for line in process.stderr)
     files = {line.split()[5] for line in Path(f"/proc/{process.pid}/maps").read_text().splitlines() if " /" in line}
     assert {file for file in files if not file.startswith(f"{tmp_path}/")} == set() and len(files) > 5

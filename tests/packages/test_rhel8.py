@@ -8,18 +8,19 @@ import pytest
 from debian_root import output
 from harness import SOURCE
 
-PACKAGES = ["gcc_impl_linux-64=8", "sysroot_linux-64=2.28", "sqlite=3.26"]
 UNIT_TESTS = ["tests/unit/test_ring", "tests/unit/test_history", "tests/unit/test_event_rows"]
 STORE_TESTS = "test_ring test_history test_event_rows test_store.py test_replay.py test_formats.py"
 
 
 @pytest.mark.skipif(not shutil.which("micromamba"), reason="micromamba is needed to fetch the old versions")
 def test_it_builds_and_its_store_works(tmp_path):
-    old, sqlite, build = (tmp_path / name for name in ("old", "sqlite", "build"))
-    output("micromamba", "create", "-y", "-q", "-p", old, "-c", "conda-forge", *PACKAGES)
-    # Apart from the other libraries that came with it.
-    shutil.copytree(old / "lib", sqlite, ignore=lambda _, names: [name for name in names if "libsqlite3.so" not in name])
-    shutil.copy(old / "include/sqlite3.h", sqlite)
+    old, bundle, sqlite, build = (tmp_path / name for name in ("old", "bundle", "sqlite", "build"))
+    for folder, *packages in (old, "gcc_impl_linux-64=8", "sysroot_linux-64=2.28"), (bundle, "sqlite=3.26"):
+        output("micromamba", "create", "-y", "-q", "-p", folder, "-c", "conda-forge", *packages)
+    # Apart from the ncurses that came with it, which does not mix with the host's.
+    sqlite.mkdir()
+    for file in bundle / "include/sqlite3.h", *bundle.glob("lib/libsqlite3.so*"):
+        shutil.copy(file, sqlite)
     system, host = old / "x86_64-conda-linux-gnu/sysroot", "x86_64-linux-gnu"
     build.mkdir()
     environment = {name: value for name, value in os.environ.items() if name not in ("MAKEFLAGS", "MFLAGS")}
