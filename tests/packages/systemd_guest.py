@@ -1,5 +1,6 @@
 """A Debian root, booted in QEMU under its own systemd. A root shell on its second serial port takes commands."""
 import base64
+import fcntl
 import select
 import subprocess
 from pathlib import Path
@@ -36,7 +37,10 @@ class Guest:
                 "systemctl mask getty.target timers.target e2scrub_reap.service")
         output("/sbin/mkfs.ext4", "-q", "-d", root.path, work / "disk", "4G")
         kernel = BUILD / "-".join(["guest-kernel", *more_modules])
-        machine.fetch_kernel(kernel, more_modules=more_modules)
+        # Several files boot guests at once.
+        with open(f"{kernel}.lock", "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            machine.fetch_kernel(kernel, more_modules=more_modules)
         machine.make_initramfs(work, kernel, Path(__file__).with_name("switch_root.sh"), {})
         self.console = work / "console"
         words = [*machine.boot_words(work, kernel, MEMORY_MIB, ""),
