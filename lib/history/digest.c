@@ -96,17 +96,21 @@ static void put_total(struct digest *digest, const struct digested *subject)
 {
 	struct buffer *rows = &digest->rows;
 	bool has_gone = subject->last_seq < digest->seq;
+	bool has_figures = has_gone && subject->has_figures;
 	rows_begin(rows, TABLE_TOTAL);
 	rows_number(rows, subject->kind);
+	rows_number(rows, has_figures                    ? LIFE_SHORT
+	                  : has_gone || !subject->is_old ? LIFE_OTHER
+	                  : subject->is_idle             ? LIFE_IDLE
+	                                                 : LIFE_CHANGED);
 	rows_number(rows, subject->id);
-	rows_number(rows, subject->is_idle && !has_gone);
+	rows_number(rows, subject->peak_bytes);
+	rows_number(rows, has_figures ? subject->figures.cpu_us : UNKNOWN);
+	rows_number(rows, has_figures ? subject->figures.wait_us : UNKNOWN);
+	rows_number(rows, has_figures ? subject->figures.io_bytes : UNKNOWN);
 	rows_number(rows, subject->first_seq);
 	rows_number(rows, subject->row_seq);
 	rows_number(rows, has_gone ? subject->last_seq : UNKNOWN);
-	rows_number(rows, subject->peak_bytes);
-	rows_number(rows, subject->has_figures ? subject->figures.cpu_us : UNKNOWN);
-	rows_number(rows, subject->has_figures ? subject->figures.wait_us : UNKNOWN);
-	rows_number(rows, subject->has_figures ? subject->figures.io_bytes : UNKNOWN);
 }
 
 /* The host's rates keep their peaks, and of the others those that a table shows. A process has its totals. */
@@ -262,6 +266,7 @@ bool digest_take_row(struct digest *digest, struct digested *subject, const int6
 	take_tracks(digest, subject, tracks);
 	bool is_first = !subject->seen_seq && digest->sample > 1 && subject->kind != HISTORY_HOST;
 	subject->seen_seq = digest->seq;
+	subject->is_old |= !digest->sample;
 	if (!is_first)
 		return false;
 	/* A ranking tells by this row what a fork has inherited. */
@@ -303,7 +308,6 @@ void digest_take_exit(struct digest *digest, int64_t id, const int64_t *values)
 		plus_optional(last[PROCESS_read_bytes],
 		              or_zero(last[PROCESS_written_bytes]) + or_zero(last[PROCESS_children_io_bytes]))
 	};
-	process->figures.cpu_us = or_zero(process->figures.cpu_us);
 	struct digested *service = process->services[0] ? process->services[0]->subject : NULL;
 	if (service && peak != UNKNOWN) {
 		note_change(digest, service);

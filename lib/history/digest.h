@@ -20,7 +20,8 @@ struct digested {
 	int64_t seen_seq; /* of its last row in the source */
 
 	bool is_changed;  /* since the last sample that was kept */
-	bool is_idle;     /* since before the file */
+	bool is_old;      /* it was there before the file */
+	bool is_idle;     /* since then */
 	bool is_born;     /* within the file, so that its counters began at 0 */
 	bool has_figures; /* it has exited too */
 	struct exit_figures figures;

@@ -62,7 +62,7 @@ int history_read(const struct store *store, const struct history_query *query, s
 		return code;
 	struct bins bins;
 	bins_init(&bins, out, own.kind, MAX(1, MIN(own.points, HISTORY_MAX_POINTS)));
-	struct history_reader reader = { walk_begin(&own, &bins, reading.frames, reading.has_thinned),
+	struct history_reader reader = { walk_begin(&own, &bins, reading.frames, reading.is_long),
 		                         { store, &own, out } };
 	code = reading_run(&reading, read_stretch, &reader, err);
 	bins_finish(&bins);

@@ -124,6 +124,7 @@ struct member *member_new(struct members *members, int64_t id, const struct memb
 		                   .has_ticks = names->start_ticks,
 		                   .name = xstrdup(names->name),
 		                   .program = text_copy(names->program) };
+	LIST_INSERT_HEAD(&members->by_pid[(unsigned)member->pid % PID_BUCKETS], member, same_bucket);
 	if (is_wanted(members->query, names))
 		member->subject = subject_of(members, member->key, names);
 	struct member *before = claim(members, 0, member->key);
@@ -145,6 +146,7 @@ void member_free(struct member *member)
 {
 	if (member->subject)
 		member->subject->holders--;
+	LIST_REMOVE(member, same_bucket);
 	free(member->key);
 	free(member->name);
 	free(member->program);
@@ -193,12 +195,15 @@ static void note_inheritance(const struct members *members, struct member *membe
 	member->subject->first_bytes = UNKNOWN;
 	double unfaulted = (double)bytes - (double)MAX(member->values[PROCESS_minor_faults], 0) *
 	                                           (double)sysconf(_SC_PAGESIZE);
-	for (size_t i = 0; unfaulted >= LEAST_INHERITED_BYTES && i < members->present.count; i++) {
-		const struct member *parent = members->present.items[i];
-		if (parent->pid == member->ppid && parent->bytes > 0 && runs_same_program(member, parent))
-			member->subject->first_bytes =
-				unfaulted < (double)parent->bytes ? (int64_t)unfaulted : parent->bytes;
-	}
+	if (unfaulted < LEAST_INHERITED_BYTES)
+		return;
+	const struct member *parent = LIST_FIRST(&members->by_pid[(unsigned)member->ppid % PID_BUCKETS]);
+	while (parent &&
+	       !(parent->pid == member->ppid && parent->bytes > 0 && runs_same_program(member, parent)))
+		parent = LIST_NEXT(parent, same_bucket);
+	if (parent)
+		member->subject->first_bytes =
+			unfaulted < (double)parent->bytes ? (int64_t)unfaulted : parent->bytes;
 }
 
 void member_take_row(struct members *members, struct member *member, const int64_t *values)

@@ -3,6 +3,8 @@
 
 #include "lib/history/ranking.h"
 
+#include <sys/queue.h>
+
 /* A start time is worked out from the uptime, which is read somewhat after the sample's time. */
 enum { START_SLACK_MS = 2000 };
 
@@ -25,6 +27,7 @@ struct member {
 	char *name, *program;
 	bool has_ticks; /* a brief process has none */
 	bool knows_inheritance;
+	LIST_ENTRY(member) same_bucket;
 	int64_t values[];
 };
 
@@ -36,14 +39,17 @@ struct member_list {
 /* Values from before the base sample are only noted. Growth and counters count from it. */
 enum tally_phase { PHASE_BEFORE, PHASE_BASE, PHASE_WITHIN };
 
+enum { PID_BUCKETS = 1024 };
+
 struct members {
 	const struct ranking_query *query;
 	struct ranking *ranking;
 	enum tally_phase phase;
 	int64_t frame, base_ms;
-	struct member_list present;  /* by id */
-	struct member_list departed; /* each may yet get an exit, or a successor with its key */
-	size_t next_departed;        /* where a search begins, as they are wanted in order */
+	struct member_list present;              /* by id */
+	struct member_list departed;             /* each may yet get an exit, or a successor with its key */
+	size_t next_departed;                    /* where a search begins, as they are wanted in order */
+	LIST_HEAD(, member) by_pid[PID_BUCKETS]; /* all that have not been freed */
 };
 
 /* It is in neither list. `is_arrival` says that it was not there a sample ago, where its names cannot. */

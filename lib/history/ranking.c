@@ -168,7 +168,7 @@ void ranking_prune(struct ranking *ranking)
 		                              ? ranking_amount(ranking, ranking->items[limit - 1], order)
 		                              : 0;
 	}
-	ranking->has_bar = gone >= ranking->limit;
+	ranking->has_bar |= gone > 2 * ranking->limit;
 	for (size_t i = 0; i < ranking->count; i++) {
 		struct ranked *ranked = ranking->items[i];
 		if (ranked->is_kept) {
@@ -184,21 +184,34 @@ void ranking_prune(struct ranking *ranking)
 	ranking->prune_at = kept + MAX(kept, LEAST_BEFORE_PRUNING);
 }
 
+static int64_t whole(double amount)
+{
+	return (int64_t)fmax(-1e18, fmin(amount, 1e18));
+}
+
+struct ranking_bounds ranking_bar(const struct ranking *ranking)
+{
+	const double *bar = ranking->bar;
+	return (struct ranking_bounds){ whole(fmin(bar[RANK_BY_SIZE],
+		                                   fmin(bar[RANK_BY_GROWTH], bar[RANK_BY_RISE]))),
+		                        whole(round(bar[RANK_BY_CPU] * 1e6)),
+		                        whole(round(bar[RANK_BY_WAIT] * 1e6)), whole(bar[RANK_BY_IO]) };
+}
+
+void ranking_count_passed(struct ranking *ranking, size_t count)
+{
+	/* They are taken to have the figures that the others have. */
+	for (enum ranking_order order = 0; order < RANK_ORDER_COUNT; order++)
+		ranking->dropped[order] += ranking->dropped[order] ? count : 0;
+}
+
 bool ranking_pass_over(struct ranking *ranking, const struct ranking_bounds *bounds)
 {
-	static const double divisors[RANK_BY_BUSY] = { 1, 1, 1, 1e6, 1e6, 1 };
-	const int64_t most[RANK_BY_BUSY] = {
-		[RANK_BY_SIZE] = bounds->peak_bytes, [RANK_BY_GROWTH] = bounds->peak_bytes,
-		[RANK_BY_RISE] = bounds->peak_bytes, [RANK_BY_CPU] = bounds->cpu_us,
-		[RANK_BY_WAIT] = bounds->wait_us,    [RANK_BY_IO] = bounds->io_bytes
-	};
-	if (!ranking->has_bar)
+	struct ranking_bounds bar = ranking_bar(ranking);
+	if (!ranking->has_bar || bounds->peak_bytes > bar.peak_bytes || bounds->cpu_us > bar.cpu_us ||
+	    bounds->wait_us > bar.wait_us || bounds->io_bytes > bar.io_bytes)
 		return false;
-	for (size_t order = 0; order < ARRAY_SIZE(most); order++)
-		if (most[order] != UNKNOWN && (double)most[order] / divisors[order] > ranking->bar[order])
-			return false;
-	for (size_t order = 0; order < ARRAY_SIZE(most); order++)
-		ranking->dropped[order] += most[order] != UNKNOWN;
+	ranking_count_passed(ranking, 1);
 	return true;
 }
 

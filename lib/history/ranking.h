@@ -76,6 +76,10 @@ void ranking_prune(struct ranking *ranking);
 struct ranking_bounds {
 	int64_t peak_bytes, cpu_us, wait_us, io_bytes;
 };
+/* Once there is a bar, one must pass it in some figure. */
+struct ranking_bounds ranking_bar(const struct ranking *ranking);
+/* Counts so many that did not. */
+void ranking_count_passed(struct ranking *ranking, size_t count);
 /* Gives whether it would be dropped, and if so counts it as that. */
 bool ranking_pass_over(struct ranking *ranking, const struct ranking_bounds *bounds);
 

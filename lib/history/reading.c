@@ -108,8 +108,9 @@ int reading_open(struct reading *reading, const struct store *store, struct hist
 	*reading = (struct reading){ store, clock_awake_ms() + PATIENCE_MS };
 	if ((double)query->end_ms - (double)query->begin_ms > LONGEST_UNTHINNED_MS) {
 		int code = survey(reading, PARTS_THINNED_FIRST, query, err);
-		if (code < 0 || !reading->has_thinned ||
-		    reading->end_ms - reading->begin_ms > LONGEST_UNTHINNED_MS)
+		reading->is_long =
+			reading->has_thinned && reading->end_ms - reading->begin_ms > LONGEST_UNTHINNED_MS;
+		if (code < 0 || !reading->has_thinned || reading->is_long)
 			return code;
 	}
 	return survey(reading, PARTS_FINEST, query, err);

@@ -13,6 +13,7 @@ struct reading {
 	} stretches;
 	int64_t frames; /* in those that are not thinned */
 	bool has_thinned;
+	bool is_long; /* days of thinned files, which leave less time for the segments after them */
 	int64_t begin_ms, end_ms; /* of their samples; UNKNOWN if there is none */
 	int64_t last_ms;          /* of the range's last sample, whether or not that has the process */
 };

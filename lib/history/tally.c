@@ -12,7 +12,7 @@
  * same, so only a peak can be missed. */
 enum {
 	TOTAL_WORK = 300000,
-	WORK_BESIDE_THINNED = 40000,
+	WORK_BESIDE_THINNED = 25000,
 	FRAME_WORK = 3,
 	MEMBERS_PER_WORK = 100,
 	SHARE_IN_ADVANCE = 4
@@ -81,10 +81,7 @@ static int take_departures(struct tally *tally, int64_t seq, struct error *err)
 static bool may_pass_over(struct tally *tally, const int64_t *values)
 {
 	const struct ranking_query *query = tally->members.query;
-	if (query->match || query->service || values[PROCESS_peak_bytes] == UNKNOWN ||
-	    MAX(values[PROCESS_peak_bytes], MAX(values[PROCESS_read_bytes], values[PROCESS_written_bytes])) >
-	            SLIGHT_BYTES ||
-	    MAX(values[PROCESS_cpu_seconds], values[PROCESS_cpu_wait_seconds]) > SLIGHT_MICROSECONDS)
+	if (query->match || query->service || values[PROCESS_peak_bytes] == UNKNOWN)
 		return false;
 	struct ranking_bounds bounds = {
 		values[PROCESS_peak_bytes], values[PROCESS_cpu_seconds], values[PROCESS_cpu_wait_seconds],
@@ -92,6 +89,10 @@ static bool may_pass_over(struct tally *tally, const int64_t *values)
 	};
 	if (query->kind == HISTORY_PROCESS && ranking_pass_over(tally->members.ranking, &bounds))
 		return true;
+	if (MAX(bounds.peak_bytes, MAX(values[PROCESS_read_bytes], values[PROCESS_written_bytes])) >
+	            SLIGHT_BYTES ||
+	    MAX(bounds.cpu_us, bounds.wait_us) > SLIGHT_MICROSECONDS)
+		return false;
 	bool is_enough = ++tally->slight_exits > MOST_SLIGHT_EXITS;
 	tally->members.ranking->is_thinned |= is_enough;
 	return is_enough;
@@ -288,7 +289,7 @@ int tally_read(const struct store *store, const struct ranking_query *query, str
 		return code;
 	out->first_ms = reading.begin_ms;
 	out->last_ms = reading.end_ms;
-	double work = reading.has_thinned ? WORK_BESIDE_THINNED : TOTAL_WORK;
+	double work = reading.is_long ? WORK_BESIDE_THINNED : TOTAL_WORK;
 	struct tally tally = { { query, out },
 		               .credit = work / SHARE_IN_ADVANCE,
 		               .credit_per_frame = work / (double)MAX(reading.frames, 1) };

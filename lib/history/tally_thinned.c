@@ -1,24 +1,26 @@
 #include "lib/history/tally_thinned.h"
 
 #include "lib/base/alloc.h"
+#include "lib/base/text.h"
 #include "lib/history/tracks.h"
 #include "lib/store/schema.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <sys/param.h>
 
 enum {
 	TOTAL_ID,
-	TOTAL_FIRST_SEQ,
-	TOTAL_ROW_SEQ,
-	TOTAL_LAST_SEQ,
 	TOTAL_PEAK,
 	TOTAL_CPU,
 	TOTAL_WAIT,
-	TOTAL_IO
+	TOTAL_IO,
+	TOTAL_FIRST_SEQ,
+	TOTAL_ROW_SEQ,
+	TOTAL_LAST_SEQ
 };
 #define SELECT_TOTALS \
-	"SELECT id, first_seq, row_seq, last_seq, peak_bytes, cpu_us, wait_us, io_bytes FROM total WHERE " \
+	"SELECT id, peak_bytes, cpu_us, wait_us, io_bytes, first_seq, row_seq, last_seq FROM total WHERE " \
 	"kind = %d "
 enum { SERVICE_PRIVATE = 2, SERVICE_PROCESSES = 5 };
 
@@ -55,32 +57,29 @@ static int scan(const struct pass *pass, enum history_kind kind, int64_t first_s
 	return code < 0 ? code : sightings_gather(out, rows, err);
 }
 
-/* Most processes that come and go cannot be among the first in any order, and are only counted. */
-static bool is_slight(struct pass *pass, sqlite3_stmt *total)
+static void take_peak(struct member *member, int64_t bytes)
 {
-	struct members *members = pass->reader->members;
-	if (members->query->kind != HISTORY_PROCESS || sqlite3_column_type(total, TOTAL_CPU) == SQLITE_NULL ||
-	    sqlite3_column_int64(total, TOTAL_LAST_SEQ) >= pass->span->last_seq)
-		return false;
-	if (members->query->match || members->query->service)
-		return false;
-	struct ranking_bounds bounds = { sql_column_number(total, TOTAL_PEAK),
-		                         sql_column_number(total, TOTAL_CPU),
-		                         sql_column_number(total, TOTAL_WAIT),
-		                         sql_column_number(total, TOTAL_IO) };
-	return ranking_pass_over(members->ranking, &bounds);
+	struct ranked *subject = member->subject;
+	if (subject && bytes > subject->peak_bytes)
+		subject->peak_bytes = bytes;
 }
 
-/* As scan() of the whole file, which the thinning has done already. It also notes who ends. */
-static int read_totals(struct pass *pass, enum history_kind kind, bool with_idle, struct sightings *out,
-                       struct error *err)
+static bool is_search(const struct ranking_query *query)
 {
-	SCOPED_STATEMENT *row = NULL;
-	int code = sql_prepare(pass->reader->db, &row, err, SELECT_TOTALS "%s ORDER BY id", kind,
-	                       with_idle ? "" : "AND NOT idle");
-	while (code >= 0 && (code = sql_step(row, err)) > 0) {
-		if (is_slight(pass, row))
-			continue;
+	return query->match || query->service;
+}
+
+static int compare_ids(const void *a, const void *b)
+{
+	int64_t first = ((const struct sighting *)a)->id, second = ((const struct sighting *)b)->id;
+	return (first > second) - (first < second);
+}
+
+/* Gives the number of rows. It also notes who ends. */
+static int add_totals(struct pass *pass, sqlite3_stmt *row, struct sightings *out, struct error *err)
+{
+	int code, count = 0;
+	for (; (code = sql_step(row, err)) > 0; count++) {
 		struct sighting sighting = { sqlite3_column_int64(row, TOTAL_ID),
 			                     sqlite3_column_int64(row, TOTAL_FIRST_SEQ),
 			                     sqlite3_column_int64(row, TOTAL_ROW_SEQ),
@@ -93,14 +92,101 @@ static int read_totals(struct pass *pass, enum history_kind kind, bool with_idle
 		if (sighting.row_seq)
 			*ARRAY_PUSH(out) = sighting;
 	}
+	return code < 0 ? code : count;
+}
+
+/* Those that have the service and the start of the words, as far as that is ASCII, which is all that LIKE
+ * folds. */
+static int add_short_found(struct pass *pass, struct sightings *out, struct error *err)
+{
+	const struct ranking_query *query = pass->reader->members->query;
+	const char *words = text_or(query->match, "");
+	int length = 0;
+	while (words[length] > ' ' && words[length] <= '~')
+		length++;
+	SCOPED char *pattern = xasprintf("%%%.*s%%", length, words);
+	SCOPED_STATEMENT *row = NULL;
+	int code = sql_prepare(
+		pass->reader->db, &row, err,
+		SELECT_TOTALS
+		"AND life = %d AND id IN (SELECT id FROM process WHERE (?1 IS NULL OR service = ?1) "
+		"AND (name LIKE ?2 OR program LIKE ?2 OR service LIKE ?2 %s))",
+		HISTORY_PROCESS, LIFE_SHORT, isdigit((unsigned char)*words) ? "OR pid LIKE ?2" : "");
+	if (code < 0)
+		return code;
+	sqlite3_bind_text(row, 1, query->service, -1, SQLITE_STATIC);
+	sqlite3_bind_text(row, 2, pattern, -1, SQLITE_STATIC);
+	return add_totals(pass, row, out, err);
+}
+
+/* Most processes that come and go cannot be among the first in any order, and are only counted. */
+static int add_short_notable(struct pass *pass, struct sightings *out, struct error *err)
+{
+	struct ranking *ranking = pass->reader->members->ranking;
+	struct ranking_bounds bar = ranking_bar(ranking);
+	SCOPED_STATEMENT *row = NULL;
+	int64_t all = 0;
+	int code = sql_numbers(pass->reader->db, &all, 1, err,
+	                       "SELECT count(*) FROM total WHERE kind = %d AND life = %d", HISTORY_PROCESS,
+	                       LIFE_SHORT);
+	if (code == 0)
+		code = sql_prepare(pass->reader->db, &row, err,
+		                   SELECT_TOTALS "AND life = %d AND (%d OR peak_bytes > %" PRId64
+		                                 " OR cpu_us > %" PRId64 " OR wait_us > %" PRId64
+		                                 " OR io_bytes > %" PRId64 ")",
+		                   HISTORY_PROCESS, LIFE_SHORT, !ranking->has_bar, bar.peak_bytes, bar.cpu_us,
+		                   bar.wait_us, bar.io_bytes);
+	if (code == 0 && (code = add_totals(pass, row, out, err)) >= 0)
+		ranking_count_passed(ranking, (size_t)(all - code));
 	return code;
 }
 
-static int list(struct pass *pass, enum history_kind kind, int64_t first_seq, bool with_idle,
+/* Of those that stay throughout, where nothing else is needed. Both are by id. */
+static int take_peaks(struct pass *pass, struct error *err)
+{
+	const struct member_list *present = &pass->reader->members->present;
+	SCOPED_STATEMENT *row = NULL;
+	int code = sql_prepare(
+		pass->reader->db, &row, err,
+		"SELECT id, ifnull(peak_bytes, -1) FROM total WHERE kind = %d AND life = %d ORDER BY id",
+		HISTORY_PROCESS, LIFE_CHANGED);
+	for (size_t at = 0; code >= 0 && (code = sql_step(row, err)) > 0;) {
+		int64_t id = sqlite3_column_int64(row, 0), bytes = sqlite3_column_int64(row, 1);
+		while (at < present->count && present->items[at]->id < id)
+			at++;
+		if (at == present->count || present->items[at]->id != id || bytes < 0)
+			continue;
+		/* As a parent, it can have passed on no more. */
+		present->items[at]->bytes = bytes;
+		take_peak(present->items[at], bytes);
+	}
+	return code;
+}
+
+/* As scan() of the whole file, which the thinning has done already. */
+static int read_totals(struct pass *pass, enum history_kind kind, bool needs_rows, struct sightings *out,
+                       struct error *err)
+{
+	const struct ranking_query *query = pass->reader->members->query;
+	SCOPED_STATEMENT *row = NULL;
+	int code = sql_prepare(pass->reader->db, &row, err, SELECT_TOTALS "AND life BETWEEN %d AND %d", kind,
+	                       needs_rows ? LIFE_IDLE : LIFE_OTHER, LIFE_OTHER);
+	if (code == 0)
+		code = add_totals(pass, row, out, err);
+	if (code >= 0 && !needs_rows)
+		code = take_peaks(pass, err);
+	if (code >= 0 && query->kind == HISTORY_PROCESS)
+		code = (is_search(query) ? add_short_found : add_short_notable)(pass, out, err);
+	if (out->count)
+		qsort(out->items, out->count, sizeof *out->items, compare_ids);
+	return MIN(code, 0);
+}
+
+static int list(struct pass *pass, enum history_kind kind, int64_t first_seq, bool needs_rows,
                 struct sightings *out, struct error *err)
 {
 	return pass->reader->stretch->is_whole_file
-	               ? read_totals(pass, kind, with_idle, out, err)
+	               ? read_totals(pass, kind, needs_rows, out, err)
 	               : scan(pass, kind, first_seq, pass->span->last_seq, out, err);
 }
 
@@ -131,13 +217,6 @@ static int take_first_sample(struct pass *pass, struct error *err)
 	members_count(members, time_ms);
 	members->phase = PHASE_WITHIN;
 	return code;
-}
-
-static void take_peak(struct member *member, int64_t bytes)
-{
-	struct ranked *subject = member->subject;
-	if (subject && bytes > subject->peak_bytes)
-		subject->peak_bytes = bytes;
 }
 
 /* A file system was fullest at its peak. */
@@ -171,11 +250,16 @@ static int take_present(struct pass *pass, const struct sightings *sightings, bo
                         struct error *err)
 {
 	struct members *members = pass->reader->members;
-	size_t kept = 0;
+	size_t kept = 0, next = 0;
 	int code = 0;
 	for (size_t i = 0; i < members->present.count; i++) {
 		struct member *member = members->present.items[i];
-		const struct sighting *sighting = sightings_find(sightings, member->id);
+		while (next < sightings->count && sightings->items[next].id < member->id)
+			next++;
+		const struct sighting *sighting =
+			next < sightings->count && sightings->items[next].id == member->id
+				? &sightings->items[next]
+				: NULL;
 		bool has_ended = member->last_seq < pass->span->last_seq;
 		if (sighting) {
 			take_peak(member, sighting->peak_bytes);
@@ -194,13 +278,20 @@ static int take_present(struct pass *pass, const struct sightings *sightings, bo
 	return MIN(code, 0);
 }
 
-static bool is_slight_id(struct pass *pass, int64_t id)
+static bool is_slight(struct pass *pass, int64_t id)
 {
-	if (!pass->total)
+	sqlite3_stmt *row = pass->total;
+	if (!row)
 		return false;
-	sqlite3_bind_int64(pass->total, 1, id);
-	bool answer = sql_step(pass->total, &(struct error){ 0 }) > 0 && is_slight(pass, pass->total);
-	sqlite3_reset(pass->total);
+	sqlite3_bind_int64(row, 1, id);
+	bool answer = sql_step(row, &(struct error){ 0 }) > 0 &&
+	              sqlite3_column_int64(row, TOTAL_LAST_SEQ) < pass->span->last_seq &&
+	              ranking_pass_over(pass->reader->members->ranking,
+	                                &(struct ranking_bounds){ sql_column_number(row, TOTAL_PEAK),
+	                                                          sql_column_number(row, TOTAL_CPU),
+	                                                          sql_column_number(row, TOTAL_WAIT),
+	                                                          sql_column_number(row, TOTAL_IO) });
+	sqlite3_reset(row);
 	return answer;
 }
 
@@ -254,8 +345,9 @@ static int prepare_processes(struct pass *pass, struct error *err)
 		"SELECT * FROM event WHERE process = ?1 AND seq BETWEEN ?2 AND ?2 + 1 AND kind = 'exit'");
 	if (code == 0)
 		column_map_init(&pass->exit_columns, &process_fields, pass->exit);
-	if (code == 0 && schema_has_table(db, TABLE_TOTAL))
-		code = sql_prepare(db, &pass->total, err, SELECT_TOTALS "AND id = ?", HISTORY_PROCESS);
+	if (code == 0 && schema_has_table(db, TABLE_TOTAL) && !is_search(pass->reader->members->query))
+		code = sql_prepare(db, &pass->total, err, SELECT_TOTALS "AND life = %d AND id = ?",
+		                   HISTORY_PROCESS, LIFE_SHORT);
 	return code;
 }
 
@@ -279,7 +371,7 @@ static int take_members(struct pass *pass, struct error *err)
 		code = take_present(pass, &sightings, needs_rows, err);
 	for (size_t i = 0; code == 0 && i < sightings.count; i++) {
 		int64_t id = sightings.items[i].id;
-		if (!members_find(members, id) && !has_departed(members, id) && !is_slight_id(pass, id))
+		if (!members_find(members, id) && !has_departed(members, id) && !is_slight(pass, id))
 			code = take_arrival(pass, &sightings.items[i], err);
 	}
 	members_drop_ended(members, pass->span->last_seq);

@@ -304,9 +304,9 @@ static int digest_segments(struct thinning *thinning, struct segment_range segme
 	if (code == 0 && !prior_key)
 		code = sql_run(
 			thinning->out.db, err,
-			"INSERT OR IGNORE INTO total (kind, id, idle, first_seq, row_seq, last_seq) SELECT "
-			"%d, id, 0, 0, 0, last_seq FROM process WHERE last_seq < (SELECT min(seq) FROM kept)",
-			HISTORY_PROCESS);
+			"INSERT INTO total (kind, life, id, first_seq, row_seq, last_seq) SELECT %d, %d, id, "
+			"0, 0, last_seq FROM process WHERE last_seq < (SELECT min(seq) FROM kept)",
+			HISTORY_PROCESS, LIFE_OTHER);
 	digest_free(&thinning->digest);
 	return code;
 }

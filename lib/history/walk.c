@@ -39,11 +39,12 @@ struct reader {
 	int64_t before_clock_ms; /* UNKNOWN if the frame before was not read */
 };
 
-struct walk walk_begin(const struct history_query *query, struct bins *bins, int64_t frames, bool has_thinned)
+struct walk walk_begin(const struct history_query *query, struct bins *bins, int64_t frames, bool is_long)
 {
-	return (struct walk){
-		query, bins, (double)(has_thinned ? WORK_BESIDE_THINNED : TOTAL_WORK) / (double)MAX(frames, 1)
-	};
+	double work = !is_long                         ? TOTAL_WORK
+	              : query->kind == HISTORY_SERVICE ? WORK_BESIDE_THINNED / 3.0
+	                                               : WORK_BESIDE_THINNED;
+	return (struct walk){ query, bins, work / (double)MAX(frames, 1) };
 }
 
 static char *glob_for(const char *name)

@@ -13,8 +13,8 @@ struct walk {
 	bool was_absent; /* in a sample since then */
 };
 
-/* `frames` is the number of samples in all of the stretches that are not thinned. */
-struct walk walk_begin(const struct history_query *query, struct bins *bins, int64_t frames,
-                       bool has_thinned);
+/* `frames` is the number of samples in all of the stretches that are not thinned. `is_long` is that of struct
+ * reading. */
+struct walk walk_begin(const struct history_query *query, struct bins *bins, int64_t frames, bool is_long);
 /* Stretches must come oldest first. */
 int walk_stretch(struct walk *walk, sqlite3 *db, const struct stretch *stretch, struct error *err);

@@ -79,10 +79,10 @@ static const struct definition {
 	                        "NUMERIC",
 	                        NULL, "seq, id, field" },
 	[TABLE_TOTAL] = { "total", FILE_THINNED,
-	                  "kind INTEGER, id INTEGER, idle INTEGER, first_seq INTEGER, row_seq INTEGER, "
-	                  "last_seq INTEGER, peak_bytes INTEGER, cpu_us INTEGER, wait_us INTEGER, io_bytes "
+	                  "kind INTEGER, life INTEGER, id INTEGER, peak_bytes INTEGER, cpu_us INTEGER, "
+	                  "wait_us INTEGER, io_bytes INTEGER, first_seq INTEGER, row_seq INTEGER, last_seq "
 	                  "INTEGER",
-	                  NULL, "kind, id" },
+	                  NULL, "kind, life, id" },
 	[TABLE_INCIDENT] = { "incident", WITH_INCIDENTS,
 	                     "id INTEGER PRIMARY KEY, subject TEXT, opened_ms INTEGER, confirmed_ms INTEGER, "
 	                     "closed_ms INTEGER, record TEXT" },

@@ -43,6 +43,14 @@ enum file_kind { FILE_SEGMENT = 1, FILE_LEDGER = 2, FILE_SNAPSHOT = 4, FILE_THIN
  * condition on `sample` leaves them out. */
 #define IS_KEPT "interval_ms NOT NULL"
 
+/* `life` in the table `total`: a ranking reads each of these in its own way. */
+enum total_life {
+	LIFE_IDLE,    /* it was there before the file and after it, and did not change */
+	LIFE_CHANGED, /* likewise, but it did */
+	LIFE_OTHER,
+	LIFE_SHORT, /* a process that started and exited within the file, whose row bounds what it used */
+};
+
 const char *schema_table_name(enum table table);
 /* An older recording lacks the tables of the devices. */
 bool schema_has_table(sqlite3 *db, enum table table);
