@@ -104,11 +104,24 @@ void stale_mark_roots(struct graph *graph, struct page_cache *cache)
 {
 	size_t hops_left = MAX_ALL_HOPS;
 	for (struct graph_root *root = graph->roots.items; root != graph->roots.items + graph->roots.count;
-	     root++)
-		if (root_is_global(root->root.kind) && !root->has_moved && hops_left &&
-		    graph_leads_on(graph, root->node))
+	     root++) {
+		bool is_of_libc = root->root.kind == ROOT_LIBC_GLOBAL;
+		if (root_is_global(root->root.kind) && !root->has_moved &&
+		    (is_of_libc || (hops_left && graph_leads_on(graph, root->node))))
 			root->has_moved =
 				has_moved_away(graph, root->root.place, root->node, cache, &hops_left);
+		/* libc has no queues. This is an earlier end of the heap, where there are blocks by now. */
+		if (is_of_libc && root->has_moved)
+			root->root.kind = ROOT_DEAD_STACK;
+	}
+}
+
+/* It was freed, and a block of another size may start there now. */
+static bool is_replaced(const struct graph *graph, const struct node *node, struct page_cache *cache)
+{
+	struct heap_object now;
+	return !node_is_inferred(graph, node) && !node_is_managed(graph, node) &&
+	       (!heaps_find(graph->heaps, node->address, cache, &now) || now.bytes != node->bytes);
 }
 
 bool stale_mark_gateways(struct graph *graph, struct page_cache *cache)
@@ -133,9 +146,10 @@ bool stale_mark_gateways(struct graph *graph, struct page_cache *cache)
 		bool is_within = sizes_alike(from->bytes, node->bytes) && from->via != NO_INDEX &&
 		                 sizes_alike(graph->nodes.items[graph->edges.items[from->via].from].bytes,
 		                             node->bytes);
-		if (seeds[index] >= GATEWAY_SEEDS && !is_within && !edge->skips && !node->is_table &&
-		    graph_leads_on(graph, index) &&
-		    has_moved_away(graph, from->address + edge->offset, index, cache, &hops_left))
+		if (seeds[index] >= GATEWAY_SEEDS && !is_within && !node->is_table &&
+		    (is_replaced(graph, node, cache) ||
+		     (!edge->skips &&
+		      has_moved_away(graph, from->address + edge->offset, index, cache, &hops_left))))
 			edge->is_stale = found = true;
 	}
 	return found;
@@ -147,9 +161,12 @@ static bool continues_list(const struct graph *graph, const struct edge *link, s
 	const struct node *from = &graph->nodes.items[link->from], *to = &graph->nodes.items[link->to];
 	struct heap_object next;
 	uint64_t pointer;
-	return !link->skips && !link->landing && sizes_alike(from->bytes, to->bytes) &&
-	       read_pointer(cache, to->address + link->offset, &pointer) &&
-	       heaps_find(graph->heaps, pointer, cache, &next) && sizes_alike(next.bytes, to->bytes);
+	if (link->landing || !sizes_alike(from->bytes, to->bytes))
+		return false;
+	return link->skips ? link->is_upstream
+	                   : read_pointer(cache, to->address + link->offset, &pointer) &&
+	                             heaps_find(graph->heaps, pointer, cache, &next) &&
+	                             sizes_alike(next.bytes, to->bytes);
 }
 
 bool stale_mark_side_entries(struct graph *graph, struct page_cache *cache)
