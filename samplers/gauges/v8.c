@@ -61,7 +61,7 @@ static uint64_t find_space(const struct target_process *process, uint64_t heap, 
 		if (words[i] > UINT16_MAX &&
 		    memory_read(process, words[i], space, sizeof space) == sizeof space &&
 		    space[SPACE_CLASS] == vtable + VTABLE_HEADER_BYTES && space[SPACE_HEAP] == heap &&
-		    space[SPACE_COMMITTED] % PAGE_BYTES == 0)
+		    space[SPACE_COMMITTED] % SMALL_PAGE_BYTES == 0)
 			return words[i] + SPACE_COMMITTED * sizeof *words;
 	return 0;
 }

@@ -106,11 +106,12 @@ static void count_part(struct count *count, const struct span *span, uint64_t st
 		count_range(count, span, start, end);
 		return;
 	}
-	for (uint64_t run = start / PAGE_BYTES >> shift; run <= (end - 1) / PAGE_BYTES >> shift; run++) {
-		uint64_t page = chosen_page(run, shift) * PAGE_BYTES;
+	for (uint64_t run = start / SMALL_PAGE_BYTES >> shift; run <= (end - 1) / SMALL_PAGE_BYTES >> shift;
+	     run++) {
+		uint64_t page = chosen_page(run, shift) * SMALL_PAGE_BYTES;
 		count->group = hash_mix(page) % GROUPS;
-		if (page + PAGE_BYTES > start && page < end)
-			count_range(count, span, MAX(page, start), MIN(page + PAGE_BYTES, end));
+		if (page + SMALL_PAGE_BYTES > start && page < end)
+			count_range(count, span, MAX(page, start), MIN(page + SMALL_PAGE_BYTES, end));
 	}
 }
 
@@ -161,7 +162,7 @@ static void count_cheaply(struct census *census, struct count *count, enum groun
 {
 	uint64_t bytes = count_ground(count, ground, -1);
 	int shift = 0;
-	while (bytes > MAX_EXACT_BYTES && bytes / PAGE_BYTES >> shift > MAX_SAMPLED_PAGES)
+	while (bytes > MAX_EXACT_BYTES && bytes / SMALL_PAGE_BYTES >> shift > MAX_SAMPLED_PAGES)
 		shift++;
 	count_ground(count, ground, shift);
 	if (shift && count->cost_bytes < (double)MAX_EXACT_BYTES / 2 && bytes < 64 * MAX_EXACT_BYTES) {
@@ -169,7 +170,7 @@ static void count_cheaply(struct census *census, struct count *count, enum groun
 		count_ground(count, ground, shift = 0);
 	}
 	census->resolution_bytes =
-		fmax(census->resolution_bytes, shift ? ldexp((double)PAGE_BYTES, shift) : 0);
+		fmax(census->resolution_bytes, shift ? ldexp((double)SMALL_PAGE_BYTES, shift) : 0);
 	merge(census, count);
 	clear(count);
 }

@@ -29,7 +29,7 @@ static uint32_t known_node(const struct graph *graph, uint64_t pointer)
 {
 	uint32_t index = graph_find(graph, pointer);
 	const struct node *node = index == NO_NODE ? NULL : &graph->nodes.items[index];
-	return node && node_is_inferred(graph, node) && node->bytes >= PAGE_BYTES / 2 &&
+	return node && node_is_inferred(graph, node) && node->bytes >= SMALL_PAGE_BYTES / 2 &&
 	                       node->address != pointer
 	               ? NO_NODE
 	               : index;
@@ -160,7 +160,7 @@ static void expand(struct descent *descent, uint32_t index)
 	descent->only_along_links = node->is_table && usable_bytes > MAX_PLAIN_BYTES;
 	if (descent->only_along_links && (!descent->links->field_count || usable_bytes > MAX_TABLE_BYTES))
 		return;
-	spend(descent, 1 + usable_bytes / PAGE_BYTES);
+	spend(descent, 1 + usable_bytes / SMALL_PAGE_BYTES);
 	heaps_references(heaps, node->heap,
 	                 &(struct heap_object){ node->address, node->bytes, node->overhead }, NULL,
 	                 take_reference, descent);

@@ -34,7 +34,7 @@ static bool is_table(const struct heaps *heaps, const struct heap_object *object
 		 range = heaps->spans.items[heaps->spans.count - 1].end - lowest;
 	size_t pointers = 0;
 	if (object->bytes < MIN_TABLE_BYTES || !object->words)
-		return object->bytes >= PAGE_BYTES;
+		return object->bytes >= SMALL_PAGE_BYTES;
 	for (size_t i = 0; i < object_usable_bytes(object) / sizeof lowest && pointers < MIN_TABLE_POINTERS;
 	     i++)
 		pointers += object->words[i] - lowest < range;

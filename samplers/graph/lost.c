@@ -2,11 +2,11 @@
 
 #include "lib/base/alloc.h"
 #include "samplers/graph/garbage.h"
+#include "samplers/target/registers.h"
 
 #include <math.h>
 
 enum {
-	REGISTERS_PER_THREAD = 6, /* those that survive a call on x86-64 */
 	MIN_NEW_STRUCTURES = 4,
 	MAX_UNLISTED_FREE_BYTES = 176,
 };
@@ -100,7 +100,7 @@ static bool pile_up(double structures, int threads, const struct census *earlier
 {
 	if (!earlier)
 		return false;
-	double new_registers = fmax(threads - census_bytes(earlier, KEY_THREADS), 0) * REGISTERS_PER_THREAD;
+	double new_registers = fmax(threads - census_bytes(earlier, KEY_THREADS), 0) * CALLEE_SAVED_REGISTERS;
 	return structures >= census_bytes(earlier, KEY_UNREACHED_STRUCTURES) +
 	                             fmax(MIN_NEW_STRUCTURES, threads) + new_registers;
 }
@@ -108,7 +108,7 @@ static bool pile_up(double structures, int threads, const struct census *earlier
 double lost_judge(struct graph *graph, int threads, bool knows_free_blocks, const struct census *earlier)
 {
 	struct node_queue queue = { 0 };
-	double registers = (double)threads * REGISTERS_PER_THREAD, by_class[SIZE_CLASSES] = { 0 };
+	double registers = (double)threads * CALLEE_SAVED_REGISTERS, by_class[SIZE_CLASSES] = { 0 };
 	garbage_mark(graph);
 	spare_unproven(graph, &queue, knows_free_blocks);
 	double still = count_structures(graph, by_class);

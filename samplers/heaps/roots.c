@@ -5,7 +5,9 @@
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "samplers/heaps/native.h"
+#include "samplers/heaps/thread_areas.h"
 #include "samplers/target/regions.h"
+#include "samplers/target/registers.h"
 #include "samplers/target/variables.h"
 
 #include <string.h>
@@ -16,8 +18,6 @@
 
 enum {
 	WORD_BYTES = 8,
-	RED_ZONE_BYTES = 128,
-	THREAD_ALIGNMENT = 64,
 	SLICE_BYTES = 4 << 20,
 	READ_COST_BYTES = 8192,
 	MAX_PENDING = 1 << 15,
@@ -43,35 +43,18 @@ struct root_scan {
 		size_t count, capacity;
 	} areas;
 	size_t next_area;
-	/* Of the area at hand. A root's place is its address until the threads' records are known. */
+	/* Of the area at hand. A root's place is its address until the threads' areas are known. */
 	struct {
 		struct root *items;
 		size_t count, capacity;
 	} pending;
-	struct spans thread_records;
+	struct spans threads;
 };
-
-/* On x86-64 a thread's record starts with its own address, and glibc repeats it two words on. */
-bool is_thread_record(const struct target_process *process, uint64_t address)
-{
-	uint64_t words[3];
-	return address % THREAD_ALIGNMENT == 0 &&
-	       memory_read(process, address, words, sizeof words) == sizeof words && words[2] == address &&
-	       words[1] != address;
-}
-
-uint64_t thread_local_bytes(const struct modules *modules)
-{
-	uint64_t bytes = 0;
-	for (size_t i = 0; i < modules->count; i++)
-		bytes += names_thread_local_bytes(&modules->items[i]);
-	return bytes;
-}
 
 /* Large shared mappings hold data for other processes, and files and devices hold no pointers. */
 bool mapping_may_hold_roots(const struct mapping *mapping)
 {
-	if (!mapping->readable || mapping->end > ADDRESS_MASK || text_after(mapping->path, "[v"))
+	if (!mapping->readable || mapping->start > ADDRESS_MASK || text_after(mapping->path, "[v"))
 		return false;
 	if (mapping->shared)
 		return text_equal(mapping->path, "/dev/zero") &&
@@ -145,29 +128,33 @@ static bool is_wanted(struct root_scan *scan, const struct root_area *area, uint
 }
 
 /* The main thread's variables lie in some mapping, of which no spare roots were taken. */
-static void scan_thread_locals(struct root_scan *scan, uint64_t thread, root_visitor *visit, void *context)
+static void scan_thread_locals(struct root_scan *scan, const struct span *thread, root_visitor *visit,
+                               void *context)
 {
-	uint64_t address =
-		thread - MIN(MIN(scan->thread_local_bytes, WINDOW_BYTES), thread) / WORD_BYTES * WORD_BYTES;
-	for (size_t count; (count = window_next_words(&scan->window, &address, thread));)
+	struct span locals = thread_area_locals(thread, scan->thread_local_bytes);
+	uint64_t bytes = MIN(locals.end - locals.start, WINDOW_BYTES);
+	uint64_t address = THREAD_LOCALS_ARE_ABOVE ? locals.start : locals.end - bytes, end = address + bytes;
+	for (size_t count; (count = window_next_words(&scan->window, &address, end));)
 		for (const uint64_t *word = (const void *)scan->window.bytes; count--;
 		     word++, address += WORD_BYTES)
 			if (*word && spans_find_grown(scan->heap, *word & ADDRESS_MASK))
-				visit(context, &(struct root){ *word & ADDRESS_MASK, thread - address,
-				                               ROOT_THREAD_LOCAL });
+				visit(context,
+				      &(struct root){
+					      *word & ADDRESS_MASK,
+					      thread_area_distance(thread, scan->thread_local_bytes, address),
+					      ROOT_THREAD_LOCAL });
 }
 
 static void flush(struct root_scan *scan, const struct root_area *area, root_visitor *visit, void *context)
 {
-	spans_sort(&scan->thread_records);
+	spans_sort(&scan->threads);
 	for (size_t i = 0; i < scan->pending.count; i++) {
 		struct root root = scan->pending.items[i];
 		uint64_t address = root.place;
-		size_t next = spans_after(&scan->thread_records, address);
-		uint64_t thread =
-			next < scan->thread_records.count ? scan->thread_records.items[next].start : 0;
-		if (thread && thread <= address + scan->thread_local_bytes)
-			root = (struct root){ root.pointer, thread > address ? thread - address : 0,
+		const struct span *thread = spans_find(&scan->threads, address);
+		if (thread)
+			root = (struct root){ root.pointer,
+				              thread_area_distance(thread, scan->thread_local_bytes, address),
 				              ROOT_THREAD_LOCAL, root.buffer_bytes };
 		else if (!root_is_global(area->kind))
 			root = (struct root){ root.pointer, area->mapping_end,
@@ -176,8 +163,8 @@ static void flush(struct root_scan *scan, const struct root_area *area, root_vis
 		visit(context, &root);
 	}
 	scan->pending.count = 0;
-	for (size_t i = 0; area->kind == ROOT_MAPPING && i < scan->thread_records.count; i++)
-		scan_thread_locals(scan, scan->thread_records.items[i].start, visit, context);
+	for (size_t i = 0; area->kind == ROOT_MAPPING && i < scan->threads.count; i++)
+		scan_thread_locals(scan, &scan->threads.items[i], visit, context);
 }
 
 /* Gives the bytes that it stands for. */
@@ -187,10 +174,10 @@ static uint64_t scan_window(struct root_scan *scan, struct root_area *area)
 	const uint64_t *words = (const void *)scan->window.bytes;
 	for (size_t i = 0; i < count; i++) {
 		uint64_t address = area->start + i * WORD_BYTES;
-		if (words[i] == address && is_thread_record(scan->process, address))
-			spans_add(&scan->thread_records, address, address + THREAD_RECORD_BYTES,
-			          SPAN_METADATA);
-		else if (is_wanted(scan, area, address, words[i]))
+		if (words[i] == address &&
+		    thread_areas_add(&scan->threads, scan->process, address, scan->thread_local_bytes))
+			continue;
+		if (is_wanted(scan, area, address, words[i]))
 			*ARRAY_PUSH(&scan->pending) =
 				(struct root){ words[i] & ADDRESS_MASK, address, area->kind,
 				               (uint32_t)native_buffer_before(words, count, i) };
@@ -236,7 +223,7 @@ bool roots_scan(struct root_scan *scan, root_visitor *visit, void *context)
 		if (area->start >= area->end || scan->pending.count >= MAX_PENDING)
 			flush(scan, area, visit, context);
 		if (area->start >= area->end)
-			scan->next_area++, scan->thread_records.count = 0;
+			scan->next_area++, scan->threads.count = 0;
 	}
 	scan_epoll_sets(scan, visit, context);
 	return true;
@@ -249,6 +236,6 @@ void roots_free(struct root_scan *scan)
 	window_free(&scan->window);
 	free(scan->areas.items);
 	free(scan->pending.items);
-	free(scan->thread_records.items);
+	free(scan->threads.items);
 	free(scan);
 }

@@ -4,8 +4,6 @@
 #include "samplers/heaps/spans.h"
 #include "samplers/target/threads.h"
 
-enum { THREAD_RECORD_BYTES = 2304 }; /* glibc's struct pthread, which holds the values of pthread keys */
-
 /* Where several kinds reach an object, the earliest holds it. */
 enum root_kind {
 	ROOT_GLOBAL,
@@ -20,7 +18,7 @@ enum root_kind {
 
 struct root {
 	uint64_t pointer;
-	/* A global's address; a thread-local variable's distance below the thread pointer; or else the end of
+	/* A global's address; a thread-local variable's distance from the thread pointer; or else the end of
 	 * the mapping. */
 	uint64_t place : 56;
 	uint64_t kind : 8;
@@ -47,7 +45,3 @@ void roots_free(struct root_scan *scan);
 
 /* Whether a pointer that a program follows can lie in it. */
 bool mapping_may_hold_roots(const struct mapping *mapping);
-/* For an address whose word points to itself. */
-bool is_thread_record(const struct target_process *process, uint64_t address);
-/* The most that lie below a thread's record. */
-uint64_t thread_local_bytes(const struct modules *modules);

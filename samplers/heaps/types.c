@@ -1,12 +1,13 @@
 #include "samplers/heaps/types.h"
 
 #include "lib/base/alloc.h"
+#include "samplers/heaps/filter.h"
 #include "samplers/target/demangle.h"
 #include "samplers/target/memory.h"
 
 #include <string.h>
 
-enum { MAX_WORDS = 4096, MAX_NAME_BYTES = 512, USER_ADDRESS_BITS = 47 };
+enum { MAX_WORDS = 4096, MAX_NAME_BYTES = 512 };
 
 static bool is_constant(const struct target_layout *layout, uint64_t address)
 {
@@ -40,7 +41,7 @@ const char *types_name(struct types *types, const struct target_process *target,
                        const struct target_layout *layout, uint64_t first_word)
 {
 	/* Most first words are no addresses, or lie in the same heap as the last, and are spared a search. */
-	if (first_word % sizeof first_word || !first_word || first_word >> USER_ADDRESS_BITS ||
+	if (first_word % sizeof first_word || !first_word || first_word > ADDRESS_MASK ||
 	    first_word - types->plain_start < types->plain_bytes || first_word < layout->items[0].start)
 		return NULL;
 	const struct mapping *mapping = layout_find(layout, first_word);

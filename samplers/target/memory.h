@@ -6,6 +6,9 @@
 #include <unistd.h>
 
 #define PAGE_BYTES ((uint64_t)getpagesize())
+/* The least that a page can be. What is copied, sampled or budgeted goes by this, so that neither the cost
+ * nor the resolution depends on the kernel's pages. */
+#define SMALL_PAGE_BYTES UINT64_C(4096)
 
 static inline uint64_t page_start(uint64_t address)
 {

@@ -2,11 +2,12 @@
 
 #include "lib/base/alloc.h"
 #include "samplers/target/demangle.h"
+#include "samplers/target/registers.h"
 
 #include <string.h>
 #include <sys/param.h>
 
-enum { MAX_NAME_BYTES = 200 };
+enum { MAX_NAME_BYTES = 200, CONTROL_BLOCK_BYTES = 16 };
 
 struct variables {
 	struct variable *items; /* globals and then thread-locals, each by address */
@@ -107,16 +108,18 @@ static bool is_executable(const struct module *module)
 	       (gelf_getehdr(module_elf(module), &header) && header.e_type == ET_EXEC);
 }
 
-const struct variable *names_thread_local(struct names *names, uint64_t below_thread_pointer)
+const struct variable *names_thread_local(struct names *names, uint64_t distance)
 {
 	const struct module *first = names->modules->items;
-	if (!first || !(names->modules->count == 1 || is_executable(first)))
+	GElf_Phdr segment;
+	if (!first || !(names->modules->count == 1 || is_executable(first)) ||
+	    !find_segment(first, PT_TLS, &segment))
 		return NULL;
-	uint64_t bytes = names_thread_local_bytes(first);
-	if (!below_thread_pointer || below_thread_pointer > bytes)
-		return NULL;
-	return find_variable(names, first,
-	                     (struct variable){ bytes - below_thread_pointer, .thread_local = true });
+	uint64_t offset = THREAD_LOCALS_ARE_ABOVE ? distance - MAX(segment.p_align, CONTROL_BLOCK_BYTES)
+	                                          : names_thread_local_bytes(first) - distance;
+	return offset < segment.p_memsz
+	               ? find_variable(names, first, (struct variable){ offset, .thread_local = true })
+	               : NULL;
 }
 
 /* Compilers add ".0" to a function's static variable, and ".llvm.1234" or ".lto_priv.0" to a file's. */

@@ -21,8 +21,8 @@ uint64_t names_thread_local_bytes(const struct module *module);
 
 /* Each gives NULL where no symbol covers the place. */
 const struct variable *names_global(struct names *names, const struct module *module, uint64_t address);
-/* Knows only the executable's variables, which lie right below the thread pointer. */
-const struct variable *names_thread_local(struct names *names, uint64_t below_thread_pointer);
+/* Knows only the executable's variables, which lie next to the thread pointer, by their distance from it. */
+const struct variable *names_thread_local(struct names *names, uint64_t distance);
 /* As the source spells it. The caller frees it. */
 char *variable_name(const struct variable *variable);
 void names_free(struct names *names);

@@ -33,7 +33,7 @@ void window_free(struct window *window)
 
 static size_t slot_of(const struct page_cache *cache, uint64_t address)
 {
-	return address >> __builtin_ctzll(PAGE_BYTES) & (cache->size - 1);
+	return address / SMALL_PAGE_BYTES & (cache->size - 1);
 }
 
 static const char *cached_page(struct page_cache *cache, uint64_t page)
@@ -42,14 +42,15 @@ static const char *cached_page(struct page_cache *cache, uint64_t page)
 		cache->size = cache->size ? cache->size : USUAL_CACHE_PAGES;
 		cache->pages = xcalloc(cache->size, sizeof *cache->pages);
 		cache->stamps = xcalloc(cache->size, sizeof *cache->stamps);
-		cache->bytes = xreallocarray(NULL, cache->size, PAGE_BYTES);
+		cache->bytes = xreallocarray(NULL, cache->size, SMALL_PAGE_BYTES);
 	}
 	size_t slot = slot_of(cache, page);
-	char *bytes = cache->bytes + slot * PAGE_BYTES;
+	char *bytes = cache->bytes + slot * SMALL_PAGE_BYTES;
 	if (cache->pages[slot] != page) {
 		cache->stamps[slot] = (uint32_t)++cache->misses;
 		cache->pages[slot] =
-			memory_read(cache->target, page, bytes, PAGE_BYTES) == PAGE_BYTES ? page : 0;
+			memory_read(cache->target, page, bytes, SMALL_PAGE_BYTES) == SMALL_PAGE_BYTES ? page
+												      : 0;
 	}
 	return page && cache->pages[slot] == page ? bytes : NULL;
 }
@@ -57,11 +58,11 @@ static const char *cached_page(struct page_cache *cache, uint64_t page)
 bool page_cache_read(struct page_cache *cache, uint64_t address, void *out, size_t length)
 {
 	for (size_t done = 0, part; done < length; done += part) {
-		uint64_t page = page_start(address + done), offset = address + done - page;
+		uint64_t page = (address + done) & -SMALL_PAGE_BYTES, offset = address + done - page;
 		const char *bytes = cached_page(cache, page);
 		if (!bytes)
 			return false;
-		part = MIN(length - done, PAGE_BYTES - offset);
+		part = MIN(length - done, SMALL_PAGE_BYTES - offset);
 		memcpy((char *)out + done, bytes + offset, part);
 	}
 	return true;
@@ -69,8 +70,8 @@ bool page_cache_read(struct page_cache *cache, uint64_t address, void *out, size
 
 const void *page_cache_peek(struct page_cache *cache, uint64_t address, size_t length)
 {
-	uint64_t page = page_start(address);
-	const char *bytes = length <= PAGE_BYTES - (address - page) ? cached_page(cache, page) : NULL;
+	uint64_t page = address & -SMALL_PAGE_BYTES;
+	const char *bytes = length <= SMALL_PAGE_BYTES - (address - page) ? cached_page(cache, page) : NULL;
 	return bytes ? bytes + (address - page) : NULL;
 }
 

@@ -34,7 +34,7 @@ static inline const void *window_at(struct window *window, uint64_t address, uin
 size_t window_next_words(struct window *window, uint64_t *address, uint64_t end);
 void window_free(struct window *window);
 
-/* Single pages, for following pointers. */
+/* Single pages of SMALL_PAGE_BYTES, for following pointers. */
 struct page_cache {
 	const struct target_process *target;
 	size_t size; /* in pages, a power of two. It may be set before the first read */

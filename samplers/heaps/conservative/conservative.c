@@ -5,6 +5,7 @@
 #include "samplers/heaps/conservative/starts.h"
 #include "samplers/heaps/native.h"
 #include "samplers/heaps/roots.h"
+#include "samplers/heaps/thread_areas.h"
 #include "samplers/target/regions.h"
 #include "samplers/target/variables.h"
 
@@ -19,6 +20,7 @@ struct conservative {
 	struct spans spans;
 	uint64_t **starts; /* for each span, a bit for each granule to which a word points */
 	struct spans unread, threads;
+	uint64_t thread_local_bytes;
 };
 
 static void add_candidate(struct conservative *heap, const struct mapping *mapping,
@@ -53,7 +55,9 @@ static void *conservative_open(const struct heap_target *target, const struct sp
 		return NULL;
 	struct conservative *heap = xcalloc(1, sizeof *heap);
 	uint64_t bytes = 0;
-	*heap = (struct conservative){ target, { target->process } };
+	*heap = (struct conservative){ target,
+		                       { target->process },
+		                       .thread_local_bytes = thread_local_bytes(target->modules) };
 	for (size_t i = 0; i < target->layout->count; i++) {
 		const struct mapping *mapping = &target->layout->items[i];
 		add_candidate(heap, mapping, others);
@@ -82,11 +86,8 @@ static bool conservative_refresh(void *state, struct spans *spans)
 static void note_word(struct conservative *heap, uint64_t address, uint64_t word, size_t *likely)
 {
 	const struct span *span = &heap->spans.items[*likely];
-	if (word == address && is_thread_record(heap->target->process, address)) {
-		uint64_t below = roundup(thread_local_bytes(heap->target->modules), GRANULE_BYTES);
-		spans_add(&heap->threads, address - MIN(below, address), address + THREAD_RECORD_BYTES,
-		          SPAN_METADATA);
-	}
+	if (word == address)
+		thread_areas_add(&heap->threads, heap->target->process, address, heap->thread_local_bytes);
 	if ((word < span->start || word >= span->end) && !(span = spans_find(&heap->spans, word)))
 		return;
 	uint64_t granule = (word - span->start) / GRANULE_BYTES;
@@ -112,7 +113,7 @@ static void rejoin_tables(struct conservative *heap, size_t index)
 	for (uint64_t start = starts_next(&starts, span->start), next = start;
 	     start < span->end && (next = starts_next(&starts, next + 1)) < span->end;) {
 		uint64_t granule = (next - span->start) / GRANULE_BYTES;
-		if (next - start > PAGE_BYTES && next % PAGE_BYTES > GRANULE_BYTES &&
+		if (next - start > SMALL_PAGE_BYTES && next % SMALL_PAGE_BYTES > GRANULE_BYTES &&
 		    memory_read(heap->target->process, next - sizeof words, words, sizeof words) ==
 		            sizeof words &&
 		    is_part_of_table(heap, words))
@@ -138,7 +139,7 @@ static bool conservative_prepare(void *state)
 	uint64_t lowest = heap->spans.items[0].start,
 		 range = heap->spans.items[heap->spans.count - 1].end - lowest;
 	size_t likely = 0;
-	for (uint64_t done = 0; heap->unread.count && done < SLICE_BYTES; done += PAGE_BYTES) {
+	for (uint64_t done = 0; heap->unread.count && done < SLICE_BYTES; done += SMALL_PAGE_BYTES) {
 		struct span *next = &heap->unread.items[heap->unread.count - 1];
 		size_t count = window_next_words(&heap->window, &next->start, next->end);
 		const uint64_t *words = (const void *)heap->window.bytes;
@@ -182,7 +183,7 @@ static void conservative_objects(void *state, struct cursor *cursor, object_visi
 				? window_at(&heap->window, address, TABLE_WORDS * sizeof *head, WINDOW_BYTES)
 				: NULL;
 		struct heap_object object = { address, object_bytes(heap, &starts, address, gap, head) };
-		object.words = object.bytes <= PAGE_BYTES
+		object.words = object.bytes <= SMALL_PAGE_BYTES
 		                       ? window_at(&heap->window, address, object.bytes, WINDOW_BYTES)
 		                       : NULL;
 		object.first_word = object.words ? object.words[0] : 0;

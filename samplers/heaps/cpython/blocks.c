@@ -113,7 +113,7 @@ void blocks_walk(struct python_blocks *blocks, struct cursor *cursor, object_vis
 		else if (!window_peek(&blocks->window, address, POOL_HEADER_BYTES) &&
 		         address >= cursor->address)
 			cursor->skipped_bytes +=
-				memory_backed_bytes(blocks->window.target, address, PAGE_BYTES)
+				memory_backed_bytes(blocks->window.target, address, SMALL_PAGE_BYTES)
 					? layout->pool_bytes
 					: 0;
 	}

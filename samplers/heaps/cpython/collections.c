@@ -170,7 +170,8 @@ static void put_deque(struct sink *sink, uint64_t deque)
 		 block = python_word(python, deque + DEQUE_FIRST_BLOCK);
 	uint32_t stamp = page_cache_stamp(python->cache, deque + DEQUE_FIRST_BLOCK);
 	for (uint64_t first = python_word(python, deque + DEQUE_FIRST_INDEX);
-	     left && first < DEQUE_BLOCK_ITEMS && python_may_point(block) && python_spend(python, PAGE_BYTES);
+	     left && first < DEQUE_BLOCK_ITEMS && python_may_point(block) &&
+	     python_spend(python, SMALL_PAGE_BYTES);
 	     first = 0) {
 		uint64_t count = MIN(left, DEQUE_BLOCK_ITEMS - first);
 		uint64_t link = block + (uint64_t)(DEQUE_BLOCK_ITEMS + 1) * WORD;
@@ -284,7 +285,7 @@ void exit_callbacks_entries(struct sink *sink, uint64_t address)
 	uint64_t callback[3];
 	stream_start(&stream, python_word(python, address), (uint32_t)python_int(python, address + WORD));
 	for (size_t count; (count = stream_next(python, &stream));) {
-		for (size_t i = 0; i < count && python_spend(python, PAGE_BYTES); i++) {
+		for (size_t i = 0; i < count && python_spend(python, SMALL_PAGE_BYTES); i++) {
 			if (!page_cache_read(python->cache, stream.words[i], callback, sizeof callback))
 				continue;
 			sink_put(sink, (struct managed_reference){ callback[2], .entry = sink->entries,

@@ -63,7 +63,7 @@ static void put_tuple(struct sink *sink, uint64_t tuple, uint64_t code, uint64_t
 {
 	struct python *python = sink->python;
 	uint64_t length = python_tuple_length(python, tuple);
-	for (uint64_t i = 0; i < length && length <= end && python_spend(python, PAGE_BYTES); i++) {
+	for (uint64_t i = 0; i < length && length <= end && python_spend(python, SMALL_PAGE_BYTES); i++) {
 		uint64_t value = python_tuple_item(python, tuple, i);
 		sink_name(sink, REFERENCE_VARIABLE,
 		          are_cells ? python_word(python, value + CELL_CONTENT) : value,
@@ -100,7 +100,7 @@ static uint64_t put_locals(struct sink *sink, uint64_t frame, uint64_t code, boo
 	uint64_t count = code_variable_count(python, code);
 	code_note(sink->heap, code);
 	for (int cells = 1; cells >= 0; cells--) {
-		for (uint64_t i = 0; i < count && python_spend(python, PAGE_BYTES); i++) {
+		for (uint64_t i = 0; i < count && python_spend(python, SMALL_PAGE_BYTES); i++) {
 			uint64_t value = frame_slot(python, frame, i);
 			if (python_is(python, value, KIND_CELL) == cells)
 				sink_put(sink,
@@ -198,7 +198,7 @@ static void put_running(struct sink *sink, uint64_t frame)
 	                                           handle_make(NAME_GLOBALS, code, 0), .role = ROLE_NAMESPACE,
 	                                           .kind = REFERENCE_ANCHOR, .is_last_resort = true });
 	uint64_t locals = code_variable_count(python, code);
-	for (uint64_t i = 0; i < locals && python_spend(python, PAGE_BYTES); i++)
+	for (uint64_t i = 0; i < locals && python_spend(python, SMALL_PAGE_BYTES); i++)
 		put_awaiting(sink, frame_slot(python, frame, i));
 	put_locals(sink, frame, code, true);
 	put_iterators(sink, frame, locals);
@@ -212,7 +212,7 @@ void thread_roots(struct sink *sink, uint64_t thread)
 	size_t count = 0;
 	if (offsets->c_frame >= 0)
 		frame = python_word(python, frame + offsets->c_frame);
-	for (; python_may_point(frame) && count < MAX_FRAMES && python_spend(python, PAGE_BYTES);
+	for (; python_may_point(frame) && count < MAX_FRAMES && python_spend(python, SMALL_PAGE_BYTES);
 	     frame = python_word(python, frame + python->layout->frame.previous))
 		frames[count++] = frame;
 	while (count)

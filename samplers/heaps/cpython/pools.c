@@ -123,7 +123,7 @@ static void search_mapping(struct arena_search *search, uint64_t address, uint64
 			misses = 0;
 		} else {
 			uint64_t step =
-				++misses < NEAR_MISSES ? PAGE_BYTES : arena_bytes / FAR_STEPS_PER_ARENA;
+				++misses < NEAR_MISSES ? SMALL_PAGE_BYTES : arena_bytes / FAR_STEPS_PER_ARENA;
 			address = memory_next_resident(search->process, address + step,
 			                               MIN(end, address + 64 * arena_bytes));
 			address = misses < NEAR_MISSES ? address : roundup(address, pool_bytes);

@@ -16,7 +16,7 @@ bool python_read_static(const struct python *python, uint64_t address, void *out
 bool python_c_string(const struct python *python, uint64_t address, char *out, size_t size)
 {
 	for (size_t done = 0, part; done < size; done += part) {
-		part = MIN(size - done, PAGE_BYTES - (address + done) % PAGE_BYTES);
+		part = MIN(size - done, SMALL_PAGE_BYTES - (address + done) % SMALL_PAGE_BYTES);
 		if (!python_read_static(python, address + done, out + done, part))
 			return false;
 		if (memchr(out + done, 0, part))

@@ -77,7 +77,7 @@ static bool may_be_address(const struct arena_search *search, const struct span 
 {
 	struct chunk_header header = { 0 };
 	memory_read(search->target->process, address, &header, sizeof header);
-	return address > span->start && address - span->start < 2 * PAGE_BYTES &&
+	return address > span->start && address - span->start < 2 * SMALL_PAGE_BYTES &&
 	       chunk_bytes(&header) >= MIN_ADDRESS;
 }
 
@@ -101,14 +101,14 @@ static bool add_thread_heap(struct arena_search *search, uint64_t start)
 		uint64_t arena, previous, bytes, writable_bytes;
 	} info;
 	if (memory_read(search->target->process, start, &info, sizeof info) != sizeof info || !info.arena ||
-	    info.arena % ARENA_HEAP_BYTES >= PAGE_BYTES || info.previous % ARENA_HEAP_BYTES || !info.bytes ||
-	    info.bytes % PAGE_BYTES || info.bytes > info.writable_bytes ||
+	    info.arena % ARENA_HEAP_BYTES >= SMALL_PAGE_BYTES || info.previous % ARENA_HEAP_BYTES ||
+	    !info.bytes || info.bytes % PAGE_BYTES || info.bytes > info.writable_bytes ||
 	    info.writable_bytes > ARENA_HEAP_BYTES)
 		return false;
 	struct span span = { start, start + info.bytes };
-	uint64_t arena = info.previous ? 0 : find_arena(search, start, start + PAGE_BYTES);
+	uint64_t arena = info.previous ? 0 : find_arena(search, start, start + SMALL_PAGE_BYTES);
 	uint64_t first = arena ? roundup(arena + sizeof(struct arena), CHUNK_ALIGNMENT) : start + sizeof info;
-	first = chunks_find_chain(search->window, &span, first, MIN(span.end, start + 2 * PAGE_BYTES));
+	first = chunks_find_chain(search->window, &span, first, MIN(span.end, start + 2 * SMALL_PAGE_BYTES));
 	spans_add(search->spans, start, first, SPAN_METADATA);
 	spans_add(search->spans, first, span.end, SPAN_OBJECTS);
 	spans_add(search->spans, span.end, start + ARENA_HEAP_BYTES, SPAN_METADATA);

@@ -5,6 +5,7 @@
 #include "samplers/heaps/go/functions.h"
 #include "samplers/heaps/go/globals.h"
 #include "samplers/heaps/go/values.h"
+#include "samplers/target/registers.h"
 
 #include <sys/param.h>
 
@@ -12,14 +13,14 @@ enum {
 	TOP_BYTES = 128,
 	MAX_GUESSED_FRAME_BYTES = 64 << 10,
 	MAX_GUESSED_FRAMES = 16,
+	OUTER_FRAMES = 2, /* runtime.goexit, and the goroutine's function */
 	MAX_OBJECTS = 256,
 	MAX_CALLS = 1 << 18
 };
-#ifdef __x86_64__
-static const bool KNOWS_FRAMES = true;
-#else
-static const bool KNOWS_FRAMES = false;
-#endif
+/* On arm64 a function saves its return address at the start of its frame, and its caller's frame pointer
+ * below that. So does a signal handler before the call that it makes up. */
+static const bool HAS_LINK_REGISTER = CALL_PUSHES_BYTES == 0;
+enum { STACK_ALIGNMENT = 16 };
 
 /* runtime.stackObjectRecord */
 struct stack_object {
@@ -29,8 +30,7 @@ struct stack_object {
 /* NO_INDEX unless it returns into a frame of known size. */
 static uint32_t call_at(struct go_heap *heap, uint64_t return_address)
 {
-	if (!KNOWS_FRAMES || !go_range_holds(heap->image.code, return_address) ||
-	    heap->calls.count == MAX_CALLS)
+	if (!go_range_holds(heap->image.code, return_address) || heap->calls.count == MAX_CALLS)
 		return NO_INDEX;
 	uint32_t *index = hash_table_at(&heap->calls.by_address, return_address);
 	if (*index == NO_INDEX) {
@@ -41,15 +41,30 @@ static uint32_t call_at(struct go_heap *heap, uint64_t return_address)
 	return bytes < 0 || bytes % GO_WORD ? NO_INDEX : *index;
 }
 
-/* Where its own return address lies. */
 static uint64_t frame_end(const struct go_heap *heap, const struct go_stack_frame *frame)
 {
 	return frame->start + (uint64_t)heap->calls.items[frame->call].frame_bytes;
 }
 
+/* A function without a frame still has its return address in the link register. */
+static struct go_stack_frame caller_of(struct go_heap *heap, const struct go_stack_frame *frame,
+                                       uint64_t *link)
+{
+	uint64_t end = frame_end(heap, frame);
+	if (!HAS_LINK_REGISTER)
+		return (struct go_stack_frame){ end + GO_WORD, go_word(heap, end) };
+	struct go_stack_frame caller = { end, end > frame->start ? go_word(heap, frame->start) : *link };
+	*link = 0;
+	if (heap->calls.items[frame->call].is_injected) {
+		*link = go_word(heap, end);
+		caller.start += STACK_ALIGNMENT;
+	}
+	return caller;
+}
+
 /* Of a deep stack the innermost half and the outermost frames are kept. */
 bool go_frames_unwind(struct go_heap *heap, struct go_frames *frames, uint64_t stack_pointer,
-                      uint64_t address)
+                      uint64_t address, uint64_t link)
 {
 	const size_t half = GO_MAX_FRAMES / 2;
 	struct go_stack_frame frame = { stack_pointer, address };
@@ -59,14 +74,20 @@ bool go_frames_unwind(struct go_heap *heap, struct go_frames *frames, uint64_t s
 			break;
 		frames->items[depth < half ? depth : half + depth % half] = frame;
 		frames->count = MIN(depth + 1, GO_MAX_FRAMES);
-		frame = (struct go_stack_frame){ frame_end(heap, &frame) + GO_WORD,
-			                         go_word(heap, frame_end(heap, &frame)) };
+		frame = caller_of(heap, &frame, &link);
 	}
 	return frames->count && frame.start + TOP_BYTES >= frames->stack.end;
 }
 
+/* What the runtime has left below the program's frames is old arrays and the like. */
+static bool is_of_runtime(const struct go_heap *heap, const struct go_stack_frame *frame)
+{
+	SCOPED char *name = go_function_name(&heap->image, frame->return_address - 1);
+	return text_after(text_or(name, ""), "runtime.");
+}
+
 /* From the top: the next frame is above the nearest return address whose frame ends at the one before. */
-void go_frames_guess(struct go_heap *heap, struct go_frames *frames)
+static void guess_by_sizes(struct go_heap *heap, struct go_frames *frames)
 {
 	struct go_stack_frame found[MAX_GUESSED_FRAMES];
 	size_t count = 0;
@@ -79,9 +100,7 @@ void go_frames_guess(struct go_heap *heap, struct go_frames *frames)
 		if ((frame.call = call_at(heap, frame.return_address)) == NO_INDEX ||
 		    (above && frame_end(heap, &frame) != above))
 			continue;
-		SCOPED char *name = above ? go_function_name(&heap->image, frame.return_address - 1) : NULL;
-		/* What the runtime has left below is old arrays and the like. */
-		if (count > 1 && text_after(text_or(name, ""), "runtime."))
+		if (count > 1 && is_of_runtime(heap, &frame))
 			break;
 		if (above)
 			found[count++] = frame;
@@ -89,6 +108,29 @@ void go_frames_guess(struct go_heap *heap, struct go_frames *frames)
 	}
 	for (frames->count = 0; count;)
 		frames->items[frames->count++] = found[--count];
+}
+
+/* A saved frame pointer and return address give a frame. The one with the longest way to the top is taken. */
+static void guess_by_links(struct go_heap *heap, struct go_frames *frames)
+{
+	struct go_stack_frame best = { 0 };
+	size_t most = 0;
+	for (uint64_t at = frames->stack.end - STACK_ALIGNMENT, above = frames->stack.end;
+	     go_range_holds(frames->stack, at) && most < MAX_GUESSED_FRAMES &&
+	     above - at < MAX_GUESSED_FRAME_BYTES;
+	     at -= STACK_ALIGNMENT) {
+		struct go_stack_frame frame = { go_word(heap, at - GO_WORD) + GO_WORD, go_word(heap, at) };
+		if (frame.start > at &&
+		    go_frames_unwind(heap, frames, frame.start, frame.return_address, 0) &&
+		    frames->count > most && (frames->count <= OUTER_FRAMES || !is_of_runtime(heap, &frame)))
+			best = frame, most = frames->count, above = at;
+	}
+	go_frames_unwind(heap, frames, best.start, best.return_address, 0);
+}
+
+void go_frames_guess(struct go_heap *heap, struct go_frames *frames)
+{
+	(HAS_LINK_REGISTER ? guess_by_links : guess_by_sizes)(heap, frames);
 }
 
 static void emit_local(void *context, const struct go_local *local)
@@ -138,7 +180,7 @@ static struct go_range words_from(uint64_t start, uint64_t count)
 	return (struct go_range){ start, start + count * GO_WORD };
 }
 
-/* Locals end at the saved frame pointer, and arguments start above the return address. */
+/* Locals end at a saved frame pointer, and arguments start above a return address. */
 static void emit_frame(struct go_heap *heap, const struct go_frames *frames,
                        const struct go_stack_frame *frame, bool is_exact)
 {
@@ -173,7 +215,7 @@ void go_emit_frames(struct go_heap *heap, const struct go_frames *frames, bool n
 	for (size_t i = frames->count; names_locals && i--;) {
 		const struct go_stack_frame *frame = &frames->items[i];
 		go_dwarf_locals(&heap->dwarf, heap->calls.items[frame->call].entry, frame->return_address,
-		                frame_end(heap, frame) + GO_WORD, emit_local, heap);
+		                frame_end(heap, frame) + CALL_PUSHES_BYTES, emit_local, heap);
 	}
 	/* A frame that a signal has stopped has no map, like that of the handler's code below it. */
 	for (size_t i = frames->count; i--;)

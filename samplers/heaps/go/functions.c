@@ -191,10 +191,14 @@ struct go_call go_call_at(const struct go_image *image, uint64_t return_address)
 	struct position at;
 	if (!locate(image, return_address - 1, &at))
 		return (struct go_call){ .frame_bytes = -1 };
+	SCOPED char *name = read_name(image, image->names, at.function.name);
 	return (struct go_call){ image->text + at.function.entry,
 		                 (int32_t)value_at(image, at.function.stack_program, at.steps),
-		                 live_words(image, &at, ARGUMENT_MAPS), live_words(image, &at, LOCAL_MAPS),
-		                 data_of(image, &at, STACK_OBJECTS) };
+		                 live_words(image, &at, ARGUMENT_MAPS),
+		                 live_words(image, &at, LOCAL_MAPS),
+		                 data_of(image, &at, STACK_OBJECTS),
+		                 text_equal(name, "runtime.asyncPreempt") ||
+		                         text_equal(name, "runtime.sigpanic") };
 }
 
 /* The path of any other package starts with a host name, unless it is of the main module. */

@@ -21,12 +21,13 @@ size_t go_own_frame(const struct go_image *image, const struct stack_frame_list 
 /* What the collector knows of a frame that waits for a call to return. */
 struct go_call {
 	uint64_t entry;
-	int64_t frame_bytes; /* without the return address; -1 if it is not known */
+	int64_t frame_bytes; /* without what the call has pushed; -1 if it is not known */
 	struct go_words {
 		uint64_t bits; /* the address of one for each word that holds a live pointer, or 0 */
 		uint32_t count;
 	} arguments, locals;
 	uint64_t objects; /* the table of its variables whose address is taken, or 0 */
+	bool is_injected; /* a signal handler has made up the call of its function */
 };
 
 struct go_call go_call_at(const struct go_image *image, uint64_t return_address);

@@ -11,6 +11,7 @@
 enum {
 	MODULE_WORDS = 96,
 	MAX_STATIC_BYTES = 64 << 10,
+	REFERENCE_BYTES = 8, /* of code, at most */
 	CODE_CHUNK_BYTES = 256 << 10,
 	MAX_CODE_BYTES = 256 << 20
 };
@@ -66,7 +67,7 @@ static const struct variable *symbol_at(struct go_heap *heap, uint64_t address)
 	return symbol && !strstr(symbol->symbol, "..stmp") ? symbol : NULL;
 }
 
-__attribute__((unused)) static void add_user(struct go_heap *heap, uint64_t address, uint64_t code)
+static void add_user(struct go_heap *heap, uint64_t address, uint64_t code)
 {
 	uint32_t index;
 	if (address % GO_WORD || !is_global(heap, address) || heap->variables.count >= MAX_VARIABLES)
@@ -78,28 +79,50 @@ __attribute__((unused)) static void add_user(struct go_heap *heap, uint64_t addr
 			users[i] = entry, entry = 0;
 }
 
-/* Without symbols, a variable starts wherever the code refers to, and is known by the functions that do. An
- * operand of x86-64 that is relative to the next instruction follows a byte 00xxx101. */
+#ifdef __aarch64__
+/* ADRP gives the page, and the addition, load or store after it the rest. */
+static uint64_t referred_by(const uint8_t *code, uint64_t address)
+{
+	uint32_t pair[2];
+	if (address % sizeof *pair)
+		return 0;
+	memcpy(pair, code, sizeof pair);
+	if ((pair[0] & 0x9f000000) != 0x90000000 || (pair[1] >> 5 & 31) != (pair[0] & 31))
+		return 0;
+	int32_t pages = (int32_t)((pair[0] >> 5) << 13 | (pair[0] >> 29 & 3) << 11) >> 11;
+	uint64_t page = (address & ~UINT64_C(0xfff)) + ((uint64_t)pages << 12), rest = pair[1] >> 10 & 0xfff;
+	if ((pair[1] & 0xffc00000) == 0x91000000)
+		return page + rest;
+	bool is_of_16_bytes = (pair[1] & 0x04800000) == 0x04800000;
+	return (pair[1] & 0x3b000000) == 0x39000000 ? page + (rest << (is_of_16_bytes ? 4 : pair[1] >> 30))
+	                                            : 0;
+}
+#else
+/* An operand that is relative to the next instruction follows a byte 00xxx101. */
+static uint64_t referred_by(const uint8_t *code, uint64_t address)
+{
+	int32_t distance;
+	memcpy(&distance, code + 1, sizeof distance);
+	return (*code & 0xc7) == 0x05 ? address + 1 + sizeof distance + (uint64_t)(int64_t)distance : 0;
+}
+#endif
+
+/* Without symbols, a variable starts wherever the code refers to, and is known by the functions that do. */
 static void find_users(struct go_heap *heap)
 {
-#ifdef __x86_64__
 	const struct go_image *image = &heap->image;
-	SCOPED uint8_t *code = xcalloc(CODE_CHUNK_BYTES + sizeof(int32_t), 1);
+	SCOPED uint8_t *code = xcalloc(CODE_CHUNK_BYTES + REFERENCE_BYTES, 1);
 	for (uint64_t start = image->code.start;
 	     start < MIN(image->code.end, image->code.start + MAX_CODE_BYTES); start += CODE_CHUNK_BYTES) {
 		size_t length = memory_read_constant(
 			image->target, image->layout, start, code,
-			MIN(CODE_CHUNK_BYTES + sizeof(int32_t), image->code.end - start));
-		for (size_t i = 0; i + sizeof(int32_t) < length; i++) {
-			int32_t distance;
-			if ((code[i] & 0xc7) != 0x05)
-				continue;
-			memcpy(&distance, code + i + 1, sizeof distance);
-			add_user(heap, start + i + 1 + sizeof distance + (uint64_t)(int64_t)distance,
-			         start + i);
+			MIN(CODE_CHUNK_BYTES + REFERENCE_BYTES, image->code.end - start));
+		for (size_t i = 0; i + REFERENCE_BYTES < length; i++) {
+			uint64_t address = referred_by(code + i, start + i);
+			if (address)
+				add_user(heap, address, start + i);
 		}
 	}
-#endif
 }
 
 bool go_globals_find(struct go_heap *heap)

@@ -12,6 +12,7 @@ enum {
 	DEFERRED = 40,
 	SAVED_STACK = 56,
 	SELF = 72,
+	LINK_BEFORE_SYSTEM_CALL = 16,
 	ID_AFTER_STATUS = 8,
 	FIRST_ENTRY = 160,
 	RECORD_BYTES = 448,
@@ -155,7 +156,9 @@ static bool read_frames(struct go_heap *heap, uint64_t goroutine, struct go_fram
 	        goroutine +
 	                (status == IN_SYSTEM_CALL ? heap->image.version.goroutine.system_call : SAVED_STACK),
 	        saved, sizeof saved);
-	bool is_unwound = status != RUNNING && go_frames_unwind(heap, frames, saved[0], saved[1]);
+	uint64_t link = go_word(heap, goroutine + heap->image.version.goroutine.system_call -
+	                                      LINK_BEFORE_SYSTEM_CALL);
+	bool is_unwound = status != RUNNING && go_frames_unwind(heap, frames, saved[0], saved[1], link);
 	if (!is_unwound)
 		go_frames_guess(heap, frames);
 	return is_unwound && status != RUNNABLE;

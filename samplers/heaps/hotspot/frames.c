@@ -2,12 +2,14 @@
 
 #include "lib/base/alloc.h"
 #include "samplers/heaps/hotspot/classes.h"
+#include "samplers/target/instruction.h"
 
 #include <sys/param.h>
 
 enum { MAX_FRAMES = 1024, MAX_CODE_HEAPS = 8, MAX_HOPS = 4096, FREE_SEGMENT = 0xff, MAX_TRIES = 3 };
 /* In words from an interpreted frame's pointer. They are the same on x86-64 and AArch64. */
 enum { FRAME_METHOD = -3, FRAME_SENDER_SP = -1, FRAME_RETURN = 1, FRAME_LOCALS = 2 };
+enum { ARM64_FIRST_LOCAL = -8 }; /* its address, or since Java 21 its distance in words */
 
 struct frame {
 	uint64_t sp, pc, fp; /* as in a JavaFrameAnchor */
@@ -52,6 +54,7 @@ static uint64_t find_blob(struct hotspot_heap *heap, uint64_t pc)
 static uint64_t leave_frame(struct hotspot_heap *heap, struct frame *frame, uint64_t *end)
 {
 	const struct hotspot_entries *at = &heap->layout->at;
+	frame->pc &= instruction_address_mask();
 	if (is_interpreted(heap, frame->pc)) {
 		uint64_t fp = frame->fp, method = word_at(heap, fp, FRAME_METHOD);
 		*end = fp +
@@ -59,6 +62,9 @@ static uint64_t leave_frame(struct hotspot_heap *heap, struct frame *frame, uint
 		                                             word_at(heap, method + at->method_constant, 0) +
 		                                                     at->method_locals,
 		                                             2));
+		/* There a word of padding may lie below the locals. */
+		uint64_t first = word_at(heap, fp, ARM64_FIRST_LOCAL);
+		*end += first == *end || fp + first * WORD == *end ? WORD : 0;
 		*frame = (struct frame){ word_at(heap, fp, FRAME_SENDER_SP), word_at(heap, fp, FRAME_RETURN),
 			                 word_at(heap, fp, 0) };
 		return method;

@@ -4,11 +4,19 @@
 
 #include "samplers/heaps/spans.h"
 
-enum { EXTENT_PAGE_SHIFT = 12, EXTENT_PAGE_BYTES = 1 << EXTENT_PAGE_SHIFT, MAX_SLAB_REGIONS = 512 };
+/* Its page is chosen when it is built, and is no smaller than the kernel's. Builds for arm64 often have 64
+ * KiB. */
+#ifdef __aarch64__
+enum { MOST_EXTENT_PAGE_BYTES = 64 << 10 };
+#else
+enum { MOST_EXTENT_PAGE_BYTES = 4 << 10 };
+#endif
+enum { LEAST_REGION_BYTES = 8, MAX_SLAB_REGIONS = MOST_EXTENT_PAGE_BYTES / LEAST_REGION_BYTES };
 
 struct extent_tree {
 	const struct heap_target *target;
-	uint64_t root;
+	uint64_t root, page_bytes;
+	uint64_t leaf_entries;
 	unsigned quantum; /* the step of the smallest size classes */
 };
 

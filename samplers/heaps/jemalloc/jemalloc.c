@@ -90,9 +90,11 @@ static void jemalloc_objects(void *state, struct cursor *cursor, object_visitor 
 	page_cache_clear(&heap->cache);
 	while (cursor->address < cursor->end) {
 		if (!extents_find(&heap->tree, &heap->cache, cursor->address, &extent)) {
-			cursor->address += EXTENT_PAGE_BYTES - cursor->address % EXTENT_PAGE_BYTES;
+			cursor->address += heap->tree.page_bytes - cursor->address % heap->tree.page_bytes;
 		} else if (extent.region_bytes) {
 			visit_slab(heap, &extent, cursor, visit, context);
+		} else if (extent.first_address >= cursor->end) {
+			cursor->address = cursor->end;
 		} else {
 			if (extent.first_address >= cursor->address &&
 			    block_at(&extent, extent.first_address, &object)) {

@@ -35,7 +35,7 @@ bool v8_chunk_read(const struct target_process *target, uint64_t start, struct v
 	for (const struct form *form = FORMS; form < FORMS + ARRAY_SIZE(FORMS); form++) {
 		const uint64_t *words = form->has_metadata ? metadata : header;
 		uint64_t flags = header[form->flags], bytes = words[form->bytes];
-		if (flags > UINT32_MAX || !bytes || bytes % PAGE_BYTES || bytes > MAX_CHUNK_BYTES ||
+		if (flags > UINT32_MAX || !bytes || bytes % SMALL_PAGE_BYTES || bytes > MAX_CHUNK_BYTES ||
 		    words[form->heap + 1] - start - 1 >= MAX_HEADER_BYTES)
 			continue;
 		*chunk = (struct v8_chunk){ start, bytes, words[form->heap],

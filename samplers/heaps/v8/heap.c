@@ -15,7 +15,7 @@ static bool spend(struct v8_heap *heap, size_t words)
 
 bool v8_read(struct v8_heap *heap, uint64_t address, void *out, size_t bytes)
 {
-	if (bytes > 2 * PAGE_BYTES)
+	if (bytes > 2 * SMALL_PAGE_BYTES)
 		return spend(heap, bytes / WORD) &&
 		       memory_read(heap->target->process, address, out, bytes) == bytes;
 	size_t misses = heap->cache->misses;

@@ -64,7 +64,7 @@ uint64_t v8_native_bytes(struct v8_heap *heap, uint64_t address)
 	uint64_t bytes = chunk_bytes(&header);
 	/* A flag that was written over a stale pointer leaves a round address, and the address of a function
 	 * may pass for a size. */
-	if (bytes > PAGE_BYTES &&
+	if (bytes > SMALL_PAGE_BYTES &&
 	    (address % ROUND_BYTES == 0 || layout_find(heap->target->layout, header.size_and_flags)) &&
 	    !(header.size_and_flags & IS_MAPPED))
 		return 0;
