@@ -2,6 +2,7 @@
  * while the target runs, and trusts nothing that it reads. */
 #pragma once
 
+#include "lib/base/alloc.h"
 #include "samplers/heaps/interest.h"
 #include "samplers/heaps/objects.h"
 #include "samplers/heaps/types.h"
@@ -104,6 +105,17 @@ struct heap_walker {
 	bool (*has_no_collector)(void *heap);
 	void (*close)(void *heap);
 };
+
+/* The `open` of a runtime's walker: a zeroed state that starts with the target, or NULL for another runtime.
+ */
+static inline void *heap_open_managed(const struct heap_target *target, enum runtime runtime, size_t bytes)
+{
+	if (target->runtime != runtime || !target->runtime_path)
+		return NULL;
+	const struct heap_target **state = xcalloc(1, bytes);
+	*state = target;
+	return state;
+}
 
 static inline uint64_t object_usable_bytes(const struct heap_object *object)
 {

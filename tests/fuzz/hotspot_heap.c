@@ -296,11 +296,12 @@ struct trace jvm_trace(const struct made_jvm *jvm)
 		                          .path = "" };
 	static const struct target_layout layout = { &mapping, 1 };
 	static struct target_process process;
-	static const struct heap_target target = { &process, &layout };
+	static const struct heap_target target = { &process, &layout, .runtime = RUNTIME_JVM,
+		                                   .runtime_path = "" };
 	if (!process.pid &&
 	    (target_open(&process, getpid(), 0, &(struct error){ 0 }) < 0 || process.pagemap_fd < 0))
 		abort();
-	return (struct trace){ hotspot_walker.model,
-		               hotspot_open_with_layout(&target, &jvm->layout),
-		               { &process } };
+	struct hotspot_heap *heap = hotspot_walker.open(&target, NULL);
+	heap->layout = &jvm->layout;
+	return (struct trace){ hotspot_walker.model, heap, { &process } };
 }

@@ -58,9 +58,11 @@ static void describe_all(struct trace *trace, struct buffer *said)
 static void read_heap(struct buffer *said)
 {
 	static struct trace trace = { .cache = { &process } };
-	struct heap_target target = { &process, &layout, .allocator = "glibc", .runtime_path = mapping.path };
+	struct heap_target target = { &process, &layout, .allocator = "glibc", .runtime = RUNTIME_NODE,
+		                      .runtime_path = mapping.path };
 	trace.model = v8_walker.model;
-	trace.heap = v8_open_with_layout(&target, &made->layout);
+	struct v8_heap *heap = trace.heap = v8_walker.open(&target, NULL);
+	heap->layout = &made->layout;
 	if (trace_run(&trace, FULL_DETAIL, &(struct error){ 0 }) == 0) {
 		struct places places;
 		struct census census = places_count(&places, &trace);

@@ -12,24 +12,12 @@
 
 struct hotspot {
 	struct hotspot_heap heap; /* first, as the model's functions take it */
-	const struct heap_target *target;
 	struct hotspot_layout layout;
-	bool has_layout;
 };
-
-void *hotspot_open_with_layout(const struct heap_target *target, const struct hotspot_layout *layout)
-{
-	struct hotspot *hotspot = xcalloc(1, sizeof *hotspot);
-	hotspot->target = target;
-	if ((hotspot->has_layout = layout))
-		hotspot->layout = *layout;
-	return hotspot;
-}
 
 static void *hotspot_open(const struct heap_target *target, const struct spans *others)
 {
-	return target->runtime == RUNTIME_JVM && target->runtime_path ? hotspot_open_with_layout(target, NULL)
-	                                                              : NULL;
+	return heap_open_managed(target, RUNTIME_JVM, sizeof(struct hotspot));
 }
 
 static void hotspot_close(void *heap)
@@ -40,14 +28,14 @@ static void hotspot_close(void *heap)
 
 static int begin(void *state, struct page_cache *cache, struct error *why)
 {
-	struct hotspot *hotspot = state;
-	struct hotspot_heap *heap = &hotspot->heap;
-	int code = hotspot->has_layout ? 0 : hotspot_layout_read(&hotspot->layout, hotspot->target, why);
+	struct hotspot_heap *heap = state;
+	struct hotspot_layout *own = &((struct hotspot *)state)->layout;
+	struct hotspot_heap fresh = { heap->target, heap->layout ? heap->layout : own, cache };
+	int code = heap->layout ? 0 : hotspot_layout_read(own, heap->target, why);
 	if (code < 0)
 		return code;
-	hotspot->has_layout = true;
 	hotspot_heap_free(heap);
-	*heap = (struct hotspot_heap){ hotspot->target, &hotspot->layout, cache };
+	*heap = fresh;
 	if ((code = hotspot_moves_begin(heap, why)) < 0 || (code = hotspot_loaders_read(heap, why)) < 0)
 		return code;
 	hotspot_threads_read(heap);
@@ -105,13 +93,13 @@ static size_t text(void *heap, const struct managed_object *object, char *out, s
 /* Most of what is reserved for the heap may not be committed. */
 static uint64_t resident_bytes(void *state)
 {
-	const struct hotspot *hotspot = state;
-	const struct target_layout *mappings = hotspot->target->layout;
-	uint64_t start = hotspot->layout.heap_start, end = start + hotspot->layout.heap_bytes, bytes = 0;
+	const struct hotspot_heap *heap = state;
+	const struct target_layout *mappings = heap->target->layout;
+	uint64_t start = heap->layout->heap_start, end = start + heap->layout->heap_bytes, bytes = 0;
 	for (const struct mapping *mapping = mappings->items; mapping != mappings->items + mappings->count;
 	     mapping++)
 		if (mapping->writable && mapping->start < end && mapping->end > start)
-			bytes += memory_backed_bytes(hotspot->target->process, MAX(mapping->start, start),
+			bytes += memory_backed_bytes(heap->target->process, MAX(mapping->start, start),
 			                             MIN(mapping->end, end) - MAX(mapping->start, start));
 	return bytes;
 }

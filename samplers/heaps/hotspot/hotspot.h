@@ -1,8 +1,6 @@
 #pragma once
 
-#include "samplers/heaps/hotspot/layout.h"
+#include "samplers/heaps/hotspot/heap.h"
 
+/* Its state starts with a hotspot_heap. The first trace reads the layout, unless one has been set there. */
 extern const struct heap_walker hotspot_walker;
-
-/* For a heap that is in no JVM. NULL reads the layout from the target. */
-void *hotspot_open_with_layout(const struct heap_target *target, const struct hotspot_layout *layout);

@@ -12,24 +12,12 @@
 
 struct v8 {
 	struct v8_heap heap; /* first, as the model's functions take it */
-	const struct heap_target *target;
 	struct v8_layout layout;
-	bool has_layout;
 };
-
-void *v8_open_with_layout(const struct heap_target *target, const struct v8_layout *layout)
-{
-	struct v8 *v8 = xcalloc(1, sizeof *v8);
-	v8->target = target;
-	if ((v8->has_layout = layout))
-		v8->layout = *layout;
-	return v8;
-}
 
 static void *v8_open(const struct heap_target *target, const struct spans *others)
 {
-	return target->runtime == RUNTIME_NODE && target->runtime_path ? v8_open_with_layout(target, NULL)
-	                                                               : NULL;
+	return heap_open_managed(target, RUNTIME_NODE, sizeof(struct v8));
 }
 
 static void v8_close(void *heap)
@@ -38,16 +26,17 @@ static void v8_close(void *heap)
 	free(heap);
 }
 
-static int begin(void *heap, struct page_cache *cache, struct error *why)
+static int begin(void *state, struct page_cache *cache, struct error *why)
 {
-	struct v8 *v8 = heap;
-	int code = v8->has_layout ? 0 : v8_layout_read(&v8->layout, v8->target, why);
+	struct v8_heap *heap = state;
+	struct v8_layout *own = &((struct v8 *)state)->layout;
+	struct v8_heap fresh = { heap->target, heap->layout ? heap->layout : own, cache };
+	int code = heap->layout ? 0 : v8_layout_read(own, heap->target, why);
 	if (code < 0)
 		return code;
-	v8->has_layout = true;
-	v8_heap_free(&v8->heap);
-	v8->heap = (struct v8_heap){ v8->target, &v8->layout, cache };
-	return v8_isolates_find(&v8->heap, why);
+	v8_heap_free(heap);
+	*heap = fresh;
+	return v8_isolates_find(heap, why);
 }
 
 static void roots(void *state, managed_visitor *visit, void *context)

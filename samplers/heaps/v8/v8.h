@@ -1,8 +1,6 @@
 #pragma once
 
-#include "samplers/heaps/v8/layout.h"
+#include "samplers/heaps/v8/heap.h"
 
+/* Its state starts with a v8_heap. The first trace reads the layout, unless one has been set there. */
 extern const struct heap_walker v8_walker;
-
-/* As the walker's `open`, with a layout that is given and not read from the target's symbols. */
-void *v8_open_with_layout(const struct heap_target *target, const struct v8_layout *layout);
