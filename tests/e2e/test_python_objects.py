@@ -28,9 +28,9 @@ def matches(finding, kind):
     return all(map(re.fullmatch, cases.HOLDERS[kind], (finding["type"] or "", finding["retained_by"] or "")))
 
 
-def step_through(twin):
+def step_through(twin, kinds=None):
     """Looks at holders.py after each step, and claims the rate of one of its holders."""
-    kinds = [kind for kind in cases.HOLDERS if kind != "numpy_arrays" or cases.has_numpy()]
+    kinds = kinds or [kind for kind in cases.HOLDERS if kind != "numpy_arrays" or cases.has_numpy()]
     seen = SimpleNamespace(kinds=kinds, diagnoses=[], findings=[])
     with suite.serving(cases.command("holders.py", twin, *kinds), stdin=subprocess.PIPE, bufsize=0) as process:
         investigation, began = Investigation(SAMPLER, process.pid, STEP_BYTES), time.monotonic()

@@ -60,13 +60,16 @@ INNOCENT = ["weak", "soft", "recent"]
 
 def java() -> str:
     """The one that MEMFLOOR_TEST_JAVA names, or else that in PATH."""
-    if not (program := shutil.which(os.environ.get("MEMFLOOR_TEST_JAVA", "java"))) or not shutil.which("javac"):
+    has_classes = suite.IS_GUEST or shutil.which("javac")
+    if not (program := shutil.which(os.environ.get("MEMFLOOR_TEST_JAVA", "java"))) or not has_classes:
         raise Unavailable("no JDK is installed")
     return program
 
 
 def classes(directory: Path) -> Path:
     output, source = directory / "jvm-shop", HERE / "Shop.java"
+    if suite.IS_GUEST:
+        return output
     output.mkdir(parents=True, exist_ok=True)
     with open(output / "lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
