@@ -15,11 +15,12 @@ FILES = ("bin/memfloor sbin/memfloord libexec/memfloor/memfloor-sampler libexec/
          "share/fish/vendor_completions.d/memfloor.fish lib/systemd/system/memfloord.service _memfloor").split()
 CONFIG = "/etc/memfloor/memfloor.yaml"
 STORE = "/var/lib/memfloor"
+# At the default budget, a sample this short can spend nearly all on attaching the probes and reading the heap.
 QUICK = """
 interval: 250ms
 http: {listen: off}
 detector: {min_duration: 10s}
-escalation: {auto: probes, duration: 15s}
+escalation: {auto: probes, duration: 15s, budget: 25%}
 """
 
 
