@@ -136,8 +136,9 @@ static int thin(struct ring *ring, const struct store *store, struct ring_limits
 	struct segment_range made;
 	if (!ring_begin_thinning(ring, limits, &order))
 		return 0;
+	static const atomic_bool never;
 	clock_t began = clock();
-	int code = thinning_run(store, &order, &(atomic_bool){ false }, &made, err);
+	int code = thinning_run(store, &order, &never, &made, err);
 	ring_end_thinning(ring, code, made);
 	SCOPED char *path = store_thinned_path(store, made);
 	printf("%s: %" PRId64 " KiB, in %.1f s of CPU time\n", path, store_file_bytes(path) / KIB,

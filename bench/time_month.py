@@ -6,6 +6,7 @@ The agent samples the processes that it can see, so run this in a PID namespace 
 """
 import argparse
 import json
+import os
 import statistics
 import subprocess
 import tempfile
@@ -42,7 +43,7 @@ def print_answers(url: str, pid: int, end: float, runs: int) -> None:
         seconds = []
         for _ in range(runs):
             before = cpu_seconds(pid)
-            ask(url, f"{question}{'&' if '?' in question else '?'}{month}" if question != "recording" else question)
+            ask(url, question if question == "recording" else f"{question}{'&' if '?' in question else '?'}{month}")
             seconds.append(cpu_seconds(pid) - before)
         print(f"{1000 * statistics.median(seconds):6.0f} ms  {question}", flush=True)
 
@@ -60,14 +61,15 @@ def main() -> None:
         if not store.exists():
             subprocess.run([args.build / "bench/make_day", store, "10", "30", str(args.processes)], check=True)
         for kind in "thinned", "segment":
-            sizes = [path.stat().st_size for path in store.glob(f"{kind}-*.db")]
+            sizes = [os.path.getsize(path) for path in store.glob(f"{kind}-*.db")]
             print(f"{len(sizes)} {kind} files: {sum(sizes) / 2**20:.0f} MiB")
         # The agent gets links to the files, so that it leaves the month as it is.
         with tempfile.TemporaryDirectory(dir=store.parent) as links:
             for path in store.glob("*-*.db"):
                 (Path(links) / path.name).hardlink_to(path)
-            command = [str(args.build / "memfloord"), "--config", "/dev/null", "--store", links, "--listen", "127.0.0.1:0",
-                       "--interval", "1h", "--set", "store.max_age=365d"]
+            command = [str(args.build / "memfloord"), "--config", "/dev/null", "--store", links,
+                       "--listen", "127.0.0.1:0", "--interval", "1h",
+                       "--set", "store.max_age=365d", "--set", "store.max_size=100GiB"]
             started = time.time()
             with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as agent:
                 try:

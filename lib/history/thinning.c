@@ -59,7 +59,7 @@ static int survey(struct thinning *thinning, int64_t number, struct survey *out,
                   struct error *err)
 {
 	SCOPED_SQL *db = NULL;
-	int64_t found[6];
+	int64_t found[6] = { 0 };
 	int code = open_segment(thinning, number, &db, err);
 	if (code == 0)
 		code = sql_numbers(

@@ -162,8 +162,9 @@ def test_a_day_is_thinned_in_spite_of_kills_and_every_reader_says_so(agents, ter
         assert "2h30m apart" in (result.stdout + result.stderr).replace("h 30", "h30"), command
     series = json.loads(agent.get(f"/api/v1/series?points=1&fields=mem_free_bytes&begin=0&end={end[1]}")[1])
     free = [row["mem_free_bytes"] for row in whole]
-    assert (series["fields"]["mem_free_bytes"]["min"], series["fields"]["mem_free_bytes"]["max"]) == ([min(free)], [max(free)])
-    assert series["resolution_seconds"] == json.loads(agent.get("/api/v1/subjects?begin=0")[1])["resolution_seconds"] == 9000
+    assert [series["fields"]["mem_free_bytes"][key] for key in ("min", "max")] == [[min(free)], [max(free)]]
+    subjects = json.loads(agent.get("/api/v1/subjects?begin=0")[1])
+    assert series["resolution_seconds"] == subjects["resolution_seconds"] == 9000
     agent.cli("report", "-o", tmp_path / "report.html")
     terminals("replay", "--store", agent.store, "-b", moment).shows("thinned: rates over 2h")
     for query in documented_queries(thinned=True):

@@ -32,7 +32,7 @@
 enum { SAMPLES = 7000, RESTART_AT = 2000, PROCESSES = 24, LONG_LIVED = 8, CGROUPS = 2, PAGE = 4096 };
 
 static const char *const services[] = { "web", "db", "cron" };
-static const atomic_bool never;
+static const atomic_bool never, at_once = true;
 
 struct copy {
 	void *folder;
@@ -534,7 +534,7 @@ static void a_thinning_that_cannot_finish_leaves_nothing(void **state)
 	size_t files = count_files(store);
 	assert_int_equal(thinning_run(store, &order, &never, &made, &err), -ENOSPC);
 	order.max_bytes = GIB;
-	assert_int_equal(thinning_run(store, &order, &(atomic_bool){ true }, &made, &err), -ECANCELED);
+	assert_int_equal(thinning_run(store, &order, &at_once, &made, &err), -ECANCELED);
 	/* The disk gives out at any point. */
 	struct rlimit limit;
 	getrlimit(RLIMIT_FSIZE, &limit);
