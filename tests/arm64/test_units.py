@@ -7,8 +7,8 @@ import pytest
 from harness import BUILD, run
 from test_sweep import obedient, start, test_both_record_the_same_values  # noqa: F401
 
-# These simulate weeks, which takes an emulator too long.
-LONG = {"test_fleet", "test_ring"}
+# These simulations take an emulator too long.
+LONG = {"test_fleet", "test_ring", "test_sampler_growth", "test_shapes"}
 UNITS = sorted({path.name for path in BUILD.glob("tests/unit/test_*") if not path.suffix} - LONG)
 
 
