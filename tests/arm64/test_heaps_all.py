@@ -32,6 +32,7 @@ KEEPERS = [case for case in native.KEEPING if str(case) in (
     "keepers-thread-local", "keepers-static-thread-local", "keepers-stack", "containers-map")]
 PYTHON = ["module_global", "slots", "linked_list", "thread_frame", "task_frame", "thread_local", "bytearray"]
 GO = ["slice", "goroutines", "worker", "local"]
+GO_COPIES = 8  # the agent does not read a heap that is too small to be collected
 JVM = ["map", "threadlocal", "local", "timer", "archive"]
 NODE, NODE_STEP = ["map.js", "buffers.js", "addon.js"], 400
 
@@ -152,7 +153,7 @@ def test_java(monkeypatch):
 
 
 def test_the_agent_reads_the_gauges_of_each_runtime(agents):
-    commands = {"go": [VICTIMS / "holders-plain", "fill", "map"],
+    commands = {"go": [VICTIMS / "holders-plain", "fill", *["slice"] * GO_COPIES],
                 "node": [BUILD / "node", "--max-old-space-size=64", "-e",
                          "console.log('ready'); process.stdin.resume()"],
                 "java": [BUILD / "java", "-XX:+UseG1GC", "-XX:-UsePerfData", "-Xmx96m", "-cp", jvm.classes(VICTIMS),
@@ -166,7 +167,7 @@ def test_the_agent_reads_the_gauges_of_each_runtime(agents):
             return wait_for(lambda: [row[field] for row in agent.dump("process", "--pid", pids[name])
                                      if row[field] is not None], PATIENCE_S, pause=2)[-1]
         assert latest("node", "heap_limit_bytes") == 64 * MIB and latest("java", "heap_limit_bytes") == 96 * MIB
-        assert latest("go", "heap_floor_bytes") == pytest.approx(go.FILLED * 1100, rel=0.3)
+        assert latest("go", "heap_floor_bytes") == pytest.approx(GO_COPIES * go.FILLED * 1100, rel=0.3)
 
 
 def unpack_runtime(program, package, release):
