@@ -151,6 +151,8 @@ static int list_services(sqlite3 *db, int64_t *count, struct error *err)
 
 static int write_rows(struct thinning *thinning, struct error *err)
 {
+	if (!thinning->digest.rows.length)
+		return 0;
 	int code = database_write(&thinning->out, &thinning->digest.rows, err);
 	buffer_clear(&thinning->digest.rows);
 	return code;
