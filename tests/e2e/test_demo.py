@@ -30,7 +30,7 @@ def session_members(session):
 
 def run_demo(*prefix):
     """The account of the C shop, once that of the Python shop has been checked."""
-    with subprocess.Popen([*prefix, SOURCE / "demo/run.py", BUILD], stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
+    with subprocess.Popen([*prefix, SOURCE / "demo/demo.py", BUILD], stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
                           text=True, env=ENVIRONMENT, start_new_session=True) as demo:
         output = demo.communicate()[0]
     assert demo.returncode == 0, output

@@ -1,7 +1,7 @@
 """A recording of each format that was ever released still opens, whole.
 
-Each tests/data/format-N.tar holds a store, with a sealed or thinned segment and one that a kill -9 left, and as *.jsonl what
-the version that wrote it printed. Neither may ever be made anew.
+Each tests/data/format-N.tar holds a store, with a sealed or thinned segment and one that a kill -9 left, and as
+*.jsonl what the version that wrote it printed. Neither may ever be made anew.
 """
 import lzma
 import re
