@@ -31,14 +31,24 @@ struct load_reader {
 	} disks;
 };
 
-/* The file's text, good until the next is read, or NULL. */
-static const char *read_text(const struct host *host, int root_fd, const struct cgroup *cgroup,
-                             const char *file)
+enum load_file { V1_USAGE, V1_CPU, V1_IO, V2_CPU, V2_IO };
+static const char *const file_names[] = { "cpuacct.usage", "cpu.stat",
+	                                  "blkio.throttle.io_service_bytes_recursive", "cpu.stat",
+	                                  "io.stat" };
+
+/* The file's text, good until the next is read, or NULL. What a cgroup lacks, those below it lack too. */
+static const char *read_text(const struct host *host, int root_fd, struct cgroup *cgroup, enum load_file file)
 {
-	char path[PATH_MAX];
-	snprintf(path, sizeof path, "%s/%s", cgroup->path[1] ? cgroup->path : "", file);
-	const char *text;
-	return root_fd < 0 || file_cache_read(host->files, root_fd, "", path + 1, &text) < 0 ? NULL : text;
+	uint8_t bit = (uint8_t)(1 << file);
+	const char *text = NULL;
+	int code = -ENOENT;
+	if (root_fd >= 0 && !(cgroup->parent && cgroup->parent->missing_files & bit)) {
+		char path[PATH_MAX];
+		snprintf(path, sizeof path, "%s/%s", cgroup->path[1] ? cgroup->path : "", file_names[file]);
+		code = file_cache_read(host->files, root_fd, "", path + 1, &text);
+	}
+	cgroup->missing_files |= code == -ENOENT ? bit : 0;
+	return code < 0 ? NULL : text;
 }
 
 static void read_cpu(const struct host *host, struct load_reader *reader, struct cgroup *cgroup)
@@ -53,14 +63,14 @@ static void read_cpu(const struct host *host, struct load_reader *reader, struct
 	};
 	int64_t slots[SLOT_COUNT];
 	values_forget(slots, SLOT_COUNT);
-	const char *text = text_or(read_text(host, reader->cpuacct_fd, cgroup, "cpuacct.usage"), "");
+	const char *text = text_or(read_text(host, reader->cpuacct_fd, cgroup, V1_USAGE), "");
 	int64_t used_ns = strtoll(text, NULL, 10);
 	if (*text && used_ns >= 0)
 		slots[USED_US] = used_ns / 1000;
 	else
-		keyed_parse(keys, text_or(read_text(host, host->unified_cgroup_fd, cgroup, "cpu.stat"), ""),
+		keyed_parse(keys, text_or(read_text(host, host->unified_cgroup_fd, cgroup, V2_CPU), ""),
 		            slots);
-	keyed_parse(keys, text_or(read_text(host, reader->cpu_fd, cgroup, "cpu.stat"), ""), slots);
+	keyed_parse(keys, text_or(read_text(host, reader->cpu_fd, cgroup, V1_CPU), ""), slots);
 	cgroup->value[CGROUP_cpu_seconds] = cpu_time_rounded(slots[USED_US]);
 	cgroup->value[CGROUP_throttled_seconds] =
 		slots[THROTTLED_NS] == UNKNOWN ? slots[THROTTLED_US] : slots[THROTTLED_NS] / 1000;
@@ -101,9 +111,8 @@ static void add_labelled(int64_t *sum, const char *line, const char *label)
 static void read_io(const struct host *host, struct load_reader *reader, struct cgroup *cgroup)
 {
 	bool is_v1 = reader->blkio_fd >= 0;
-	const char *text =
-		is_v1 ? read_text(host, reader->blkio_fd, cgroup, "blkio.throttle.io_service_bytes_recursive")
-		      : read_text(host, host->unified_cgroup_fd, cgroup, "io.stat");
+	const char *text = is_v1 ? read_text(host, reader->blkio_fd, cgroup, V1_IO)
+	                         : read_text(host, host->unified_cgroup_fd, cgroup, V2_IO);
 	int64_t *read = &cgroup->value[CGROUP_read_bytes], *written = &cgroup->value[CGROUP_written_bytes];
 	*read = *written = text ? 0 : UNKNOWN;
 	for (; text && *text; text = next_line(text)) {
@@ -121,6 +130,7 @@ static int load_read(const struct host *host, void *state, struct sample *sample
 {
 	for (size_t i = 0; i < sample->cgroups.count; i++) {
 		struct cgroup *cgroup = sample->cgroups.items[i];
+		cgroup->missing_files = 0;
 		if (!cgroup->is_idle)
 			read_cpu(host, state, cgroup);
 		if (!cgroup->is_idle || sample->clock_ms - cgroup->busy_clock_ms < WRITEBACK_MS)

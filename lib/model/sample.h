@@ -43,20 +43,21 @@ struct process {
 
 	/* Not recorded. */
 	int64_t born_clock_ms;
-	int64_t identify_clock_ms; /* when its identity is due to be read again */
-	int64_t cpu_clock_ns;
 	uint64_t command_hash; /* tells a restart from another job of the same program */
 	uint64_t role_hash;    /* the same without numbers, which workers of one kind share */
 	uint64_t image;        /* changes with exec; 0 if unknown */
 	pid_t first_ppid;      /* stored in place of `ppid`, or an orphan would never have had its parent */
 	pid_t live_thread;     /* the pid, unless the main thread has exited */
-	void *heap_notes;      /* of the collector, in one block */
-	const char *heap_hidden_by;  /* why this JVM's heap cannot be seen, or NULL */
 	struct process_tally *tally; /* the sweep's notes, in one block; may be NULL */
-	uint32_t netns;              /* the inode of its network namespace; 0 if unknown */
-	int descriptor_slots;
 	struct heap_facts heap;
 	struct stored_rest stored_rest;
+	/* Several collectors look at these in every sample, so they share a cache line. */
+	int64_t identify_clock_ms; /* when its identity is due to be read again */
+	int64_t cpu_clock_ns;
+	void *heap_notes;           /* of the collector, in one block */
+	const char *heap_hidden_by; /* why this JVM's heap cannot be seen, or NULL */
+	uint32_t netns;             /* the inode of its network namespace; 0 if unknown */
+	int descriptor_slots;
 	bool descriptors_are_counted; /* since it last ran */
 	bool heap_is_starting;        /* the JVM may be touching its heap, and has no counters yet */
 	bool heap_is_presumed;        /* no major collection has confirmed most of the heap's rise */
@@ -96,6 +97,7 @@ struct cgroup {
 	int64_t busy_clock_ms; /* when it was last seen to use a CPU or a disk */
 	bool is_idle;          /* its files were not read for this sample */
 	bool was_slow;
+	uint8_t missing_files;   /* in this sample, a bit for each of those that cgroup_load.c reads */
 	int64_t resume_clock_ms; /* a cgroup that is slow to read rests until then */
 };
 
