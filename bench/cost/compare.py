@@ -8,11 +8,12 @@ from meter import Cost, cpu_seconds, folder_bytes, pss_mib, written_bytes
 from programs import Bench, load, recorder
 
 WARM_UP_S = 10
+LONG_WARM_UP_S = 25  # until the agent has named every process
 OTHERS = ["atop", "pidstat", "prometheus-process-exporter"]
 CGROUP_STAT_LINES = 50
 
 
-def measure(bench: Bench, names: list[str], *settings: str) -> dict[str, Cost]:
+def measure(bench: Bench, names: list[str], warm_up_s: int, *settings: str) -> dict[str, Cost]:
     """A twin that stops after the warm-up gives the size that a recording starts with."""
     folders = {name: (bench.folder(), bench.folder()) for name in names}
     with contextlib.ExitStack() as stack:
@@ -20,7 +21,7 @@ def measure(bench: Bench, names: list[str], *settings: str) -> dict[str, Cost]:
         with contextlib.ExitStack() as twins:
             for name in names:
                 twins.enter_context(recorder(bench, name, folders[name][1], *settings))
-            time.sleep(WARM_UP_S)
+            time.sleep(warm_up_s)
         began = time.monotonic()
         before = {name: (cpu_seconds(pid), written_bytes(pid)) for name, pid in pids.items()}
         time.sleep(bench.seconds)
@@ -31,12 +32,12 @@ def measure(bench: Bench, names: list[str], *settings: str) -> dict[str, Cost]:
                        (after[name][1] - before[name][1]) / seconds) for name in names}
 
 
-def compare(bench: Bench, title: str, others: list[str], *settings: str) -> None:
+def compare(bench: Bench, title: str, others: list[str], *settings: str, warm_up_s: int = WARM_UP_S) -> None:
     print(title, flush=True)
     for name in others:
         if not shutil.which(name):
             print(f"  {name} is not installed")
-    costs = measure(bench, ["memfloord", *filter(shutil.which, others)], *settings)
+    costs = measure(bench, ["memfloord", *filter(shutil.which, others)], warm_up_s, *settings)
     for name, cost in costs.items():
         print(f"  {name:28}{cost}")
     if "atop" in costs:
@@ -44,15 +45,21 @@ def compare(bench: Bench, title: str, others: list[str], *settings: str) -> None
 
 
 def crowds(bench: Bench) -> None:
-    """1,000 and 10,000 processes, beside atop, pidstat and process-exporter"""
-    for count, active in (1000, 10), (10000, 10), (1000, 100):
-        with load(bench, "processes", count, active):
-            # Beside 10,000 the others would need more than the machine has, and atop would miss samples.
-            compare(bench, f"{count:,} processes, {active}% active", OTHERS if count == 1000 else ["atop"])
+    """1,000 processes, beside atop, pidstat and process-exporter"""
+    for active in 10, 100:
+        with load(bench, "processes", 1000, active):
+            compare(bench, f"1,000 processes, {active}% active", OTHERS)
+
+
+def large_crowd(bench: Bench) -> None:
+    """10,000 processes, beside atop"""
+    # The others would need more than the machine has, and atop would miss samples.
+    with load(bench, "processes", 10000, 10):
+        compare(bench, "10,000 processes, 10% active", ["atop"], warm_up_s=LONG_WARM_UP_S)
 
 
 def without_bpf(bench: Bench) -> None:
-    """the first of those without the task iterator"""
+    """1,000 processes without the task iterator"""
     with load(bench, "processes", 1000, 10):
         compare(bench, "1,000 processes, 10% active, process.bpf off", ["atop"], "process.bpf=off")
 

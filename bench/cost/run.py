@@ -15,8 +15,9 @@ import server  # noqa: E402
 import suspects  # noqa: E402
 from programs import Bench  # noqa: E402
 
-PARTS = {part.__name__: part for part in (compare.crowds, compare.without_bpf, compare.awkward, suspects.suspects,
-                                          server.redis, suspects.redis_with_suspects, endure.soak, endure.disk)}
+PARTS = {part.__name__: part for part in (
+    compare.crowds, compare.large_crowd, compare.without_bpf, compare.awkward, suspects.suspects,
+    server.redis, suspects.redis_with_suspects, endure.soak, endure.disk)}
 
 
 def main() -> None:
