@@ -114,7 +114,15 @@ static int check_and_lock(struct store *store, const char *path, struct error *e
 int store_claim(struct store *store, const char *path, struct error *err)
 {
 	int code = make_and_open(store, path, err);
-	return code < 0 ? code : check_and_lock(store, path, err);
+	if (code < 0)
+		return code;
+	/* A helper that the last agent had just forked shares its lock until it gets a CPU. */
+	enum { TRIES = 40, PAUSE_US = 50000 };
+	for (int tries = 1; (code = check_and_lock(store, path, err)) == -EBUSY && tries < TRIES; tries++) {
+		usleep(PAUSE_US);
+		fd_release(&store->lock_fd);
+	}
+	return code;
 }
 
 static bool is_open_as(int fd, int dir_fd, const char *path)

@@ -197,6 +197,14 @@ def test_damaged_files_are_set_aside_and_the_rest_is_read(agents, damage):
     assert again.log.count("aside") == 2 and again.dump("host")[:len(rest)] == rest
 
 
+def test_a_lock_that_outlives_the_last_agent_for_a_moment_is_waited_for(agents, spawn):
+    lock = recorded(agents, 1).store / "agent.lock"
+    # It lets go once the next agent has the file open.
+    script = 'echo; until ls -l /proc/[0-9]*/fd 2>/dev/null | [ "$(grep -c "$0")" -gt 1 ]; do sleep 0.01; done'
+    assert spawn("flock", "--close", lock, "sh", "-c", script, lock, stdout=subprocess.PIPE).stdout.readline()
+    agents(*QUICK).wait_for_samples(1)
+
+
 def test_a_newer_format_is_left_untouched(agents):
     agent = recorded(agents, 1)
     with closing(sqlite3.connect(segments(agent.store)[0])) as db:
