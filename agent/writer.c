@@ -87,7 +87,10 @@ static void end_thinning(struct writer *writer)
 	int code = thinner_finish(writer->thinner, &made, &err);
 	writer->thinner = NULL;
 	ring_end_thinning(writer->ring, code, made);
-	if (code < 0 && code != -ECANCELED && !text_equal(err.message, writer->thinning_failure.message))
+	/* A segment may have had to make room while it was read. */
+	if (code == -ECANCELED || code == -ENOENT)
+		return;
+	if (code < 0 && !text_equal(err.message, writer->thinning_failure.message))
 		log_warning("%s", err.message);
 	writer->thinning_failure = code < 0 ? err : (struct error){ 0 };
 }

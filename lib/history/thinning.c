@@ -12,6 +12,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/param.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 enum {
@@ -343,14 +344,41 @@ static int fill(struct thinning *thinning, const char *draft, struct segment_ran
 	                          FORMAT_THINNED);
 }
 
-int thinning_run(const struct store *store, const struct thinning_order *order,
-                 const atomic_bool *is_cancelled, struct segment_range *made, struct error *err)
+/* SQLite has one error for a full disk and for a file at its limit. */
+static bool disk_has_room(const struct store *store, int64_t bytes)
+{
+	struct statvfs space;
+	return fstatvfs(store->dir_fd, &space) == 0 && (int64_t)(space.f_bavail * space.f_frsize) >= bytes;
+}
+
+static int write_draft(const struct store *store, const struct thinning_order *order,
+                       const atomic_bool *is_cancelled, const char *draft, struct segment_range *made,
+                       struct error *err)
 {
 	struct thinning thinning = { store, order, is_cancelled };
-	SCOPED char *draft = store_file_path(store, DRAFT_FILE);
 	int code = fill(&thinning, draft, made, err);
 	database_close(&thinning.out);
 	buffer_free(&thinning.kept_seqs);
+	if (code < 0)
+		store_file_remove(draft);
+	if (code == -ENOSPC && disk_has_room(store, order->max_bytes))
+		return error_set(err, -EFBIG,
+		                 "too many processes came and went for a thinned file to be small; raise "
+		                 "store.max_size to keep that time for longer");
+	return code;
+}
+
+int thinning_run(const struct store *store, const struct thinning_order *order,
+                 const atomic_bool *is_cancelled, struct segment_range *made, struct error *err)
+{
+	SCOPED char *draft = store_file_path(store, DRAFT_FILE);
+	struct thinning_order fewer = *order;
+	int code = write_draft(store, order, is_cancelled, draft, made, err);
+	/* A segment that is too large or damaged must not take those before it along. */
+	while ((code == -EFBIG || code == -EBADMSG) && made->last > made->first && !*is_cancelled) {
+		fewer.segments.last = made->first + (made->last - made->first - 1) / 2;
+		code = write_draft(store, &fewer, is_cancelled, draft, made, err);
+	}
 	SCOPED char *path = store_thinned_path(store, *made);
 	if (*is_cancelled)
 		code = error_set(err, -ECANCELED, "it was cancelled");

@@ -7,6 +7,7 @@
 #include <stdatomic.h>
 
 /* `made` is what it took, which ends where the agent was restarted. The file gets its name only once it is
- * whole and on the disk, and no segment is touched. -ECANCELED soon after `*is_cancelled` is set. */
+ * whole and on the disk, and no segment is touched. -ECANCELED soon after `*is_cancelled` is set. -EFBIG if
+ * even the first segment alone takes more than the order allows. */
 int thinning_run(const struct store *store, const struct thinning_order *order,
                  const atomic_bool *is_cancelled, struct segment_range *made, struct error *err);

@@ -361,7 +361,7 @@ void ring_end_thinning(struct ring *ring, int code, struct segment_range made)
 		if (examine(ring, path, &file, false, &(struct error){ 0 }) == 0)
 			*ARRAY_PUSH(&ring->files.thinned) = file;
 		ring->files.last_thinned = made.last;
-	} else if (code == -EBADMSG || code == -ENODATA || code == -ENOENT) {
+	} else if (code == -EBADMSG || code == -ENODATA || code == -ENOENT || code == -EFBIG) {
 		ring->files.last_thinned = ring->thinning.segments.first;
 	} else if (code != -ECANCELED) {
 		ring->failed_number = ring->last_number;
