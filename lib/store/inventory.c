@@ -7,10 +7,11 @@
 
 /* Parts of the cap. docs/store.md states them. */
 enum {
-	THINNED_SHARE = 2,  /* what max_age of thinned files should take */
-	SEGMENTS_SHARE = 4, /* what the segments keep, however large the thinned files are */
-	WAITING_SHARE = 6,  /* of segments that are thinned together */
-	DRAFT_SHARE = 8,    /* the largest thinned file */
+	THINNED_SHARE = 2,   /* what max_age of thinned files should take */
+	SEGMENTS_SHARE = 4,  /* what the segments keep, however large the thinned files are */
+	WAITING_SHARE = 6,   /* of segments that are thinned together */
+	UNTHINNED_SHARE = 3, /* of segments that outlast older thinned files while they wait */
+	DRAFT_SHARE = 8,     /* the largest thinned file */
 };
 enum { STEPS_PER_MAX_AGE = 8640, OPENINGS_PER_DRAFT = 4 };
 #define LONGEST_STEP_MS (5 * MINUTE_MS)
@@ -34,9 +35,12 @@ struct stored_files *inventory_for_space(struct inventory *inventory, int64_t to
 	struct stored_files *segments = &inventory->segments, *thinned = &inventory->thinned;
 	if (!thinned->count || !sealed_count(inventory))
 		return thinned->count ? thinned : sealed_count(inventory) ? segments : NULL;
+	bool is_thinned = segments->items[0].segments.last <= inventory->last_thinned;
+	/* Removing it would leave a hole in the history. */
+	if (!is_thinned && bytes_of(segments) <= total_bytes / UNTHINNED_SHARE)
+		return thinned;
 	bool can_spare_segment =
-		segments->items[0].segments.last <= inventory->last_thinned &&
-		bytes_of(segments) - segments->items[0].bytes >= total_bytes / SEGMENTS_SHARE;
+		is_thinned && bytes_of(segments) - segments->items[0].bytes >= total_bytes / SEGMENTS_SHARE;
 	return can_spare_segment || bytes_of(thinned) <= total_bytes / THINNED_SHARE ? segments : thinned;
 }
 
