@@ -27,10 +27,7 @@ static struct series lowest_values(const struct story *story)
 static double last_bytes(const struct story *story)
 {
 	const struct track *track = history_track(&story->history, story->track);
-	for (size_t i = story->history.count; track && i-- > 0;)
-		if (!isnan(track->values[i].mean))
-			return track->values[i].mean;
-	return NAN;
+	return track ? track->last : NAN;
 }
 
 static struct process_verdict *judge_recording(const struct story *story, const struct config *config)

@@ -20,7 +20,7 @@ void bins_init(struct bins *bins, struct history *history, enum history_kind kin
 		history->step_ms = (history->end_ms - history->begin_ms) / (int64_t)count + 1;
 	for (size_t i = 0; i < history->track_count; i++)
 		history->tracks[i] =
-			(struct track){ tracks_field(kind, i), xcalloc(count, sizeof(struct spread)) };
+			(struct track){ tracks_field(kind, i), xcalloc(count, sizeof(struct spread)), NAN };
 	*bins = (struct bins){ history, count, xcalloc(count, sizeof *bins->items),
 		               xcalloc(count * history->track_count, sizeof *bins->known) };
 }
@@ -38,7 +38,7 @@ static void widen(struct spread *spread, int64_t *known, struct spread value, in
 }
 
 void bins_add_spreads(struct bins *bins, int64_t time_ms, int64_t absent_ms, const struct spread *values,
-                      int samples)
+                      const struct spread *ends, int samples)
 {
 	struct history *history = bins->history;
 	if (time_ms < history->begin_ms || time_ms > history->end_ms)
@@ -50,8 +50,12 @@ void bins_add_spreads(struct bins *bins, int64_t time_ms, int64_t absent_ms, con
 	bin->first_ms = MIN(bin->first_ms, time_ms);
 	bin->last_ms = MAX(bin->last_ms, time_ms);
 	int64_t *known = &bins->known[index * history->track_count];
-	for (size_t i = 0; i < history->track_count; i++)
-		widen(&history->tracks[i].values[index], &known[i], values[i], samples);
+	for (size_t i = 0; i < history->track_count; i++) {
+		struct track *track = &history->tracks[i];
+		widen(&track->values[index], &known[i], values[i], samples);
+		if (!isnan(values[i].mean))
+			track->last = isnan(ends[i].mean) ? values[i].mean : ends[i].mean;
+	}
 	history->samples++;
 }
 
@@ -60,7 +64,7 @@ void bins_add(struct bins *bins, int64_t time_ms, int64_t absent_ms, const doubl
 	struct spread spreads[MAX_TRACKS];
 	for (size_t i = 0; i < bins->history->track_count; i++)
 		spreads[i] = (struct spread){ values[i], values[i], values[i] };
-	bins_add_spreads(bins, time_ms, absent_ms, spreads, 1);
+	bins_add_spreads(bins, time_ms, absent_ms, spreads, spreads, 1);
 }
 
 void bins_finish(struct bins *bins)

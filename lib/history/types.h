@@ -45,6 +45,7 @@ struct spread {
 struct track {
 	const struct field *field; /* a counter is given as its rise per second */
 	struct spread *values;     /* one for each point */
+	double last;               /* the last value that was known, or NaN */
 };
 
 struct history_point {

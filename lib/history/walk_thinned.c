@@ -203,14 +203,15 @@ static void spread_values(const struct thinned_reader *reader, const int64_t *be
 	}
 }
 
-static void add_point(struct thinned_reader *reader, const struct kept *kept, const struct spread *spreads)
+static void add_point(struct thinned_reader *reader, const struct kept *kept, const struct spread *spreads,
+                      const struct spread *ends)
 {
 	struct walk *walk = reader->walk;
 	double absent_ms = (double)kept->time_ms - (double)kept->span_ms - (double)walk->time_ms;
 	bool is_gap = walk->seq && (walk->was_absent || absent_ms > (double)kept->interval_ms);
 	bins_add_spreads(walk->bins, kept->time_ms,
 	                 is_gap ? (int64_t)fmax(0, fmin(absent_ms + (double)kept->span_ms, 1e15)) : 0,
-	                 spreads, (int)MAX(1, MIN(kept->samples, 1000000)));
+	                 spreads, ends, (int)MAX(1, MIN(kept->samples, 1000000)));
 	walk->seq = kept->seq;
 	walk->time_ms = kept->time_ms;
 }
@@ -234,15 +235,16 @@ static int take_sample(struct thinned_reader *reader, const struct kept *kept, i
 		elapsed_ms = is_born ? (double)kept->time_ms - (double)started_ms : (double)kept->span_ms;
 	}
 	reader->clock_ms = kept->clock_ms;
-	struct spread spreads[MAX_TRACKS] = { 0 };
-	spread_values(reader, before, elapsed_ms / SECOND_MS, spreads);
+	struct spread ends[MAX_TRACKS] = { 0 }, spreads[MAX_TRACKS];
+	spread_values(reader, before, elapsed_ms / SECOND_MS, ends);
+	memcpy(spreads, ends, sizeof spreads);
 	if (code > 0)
 		code = read_ranges(reader, kept->seq, id, spreads, err);
 	if (code < 0 || kept->seq < reader->span->first_seq)
 		return code;
 	bool is_absent = kind == HISTORY_SERVICE && isnan(spreads[TRACK_PROCESSES].mean);
 	if (!is_absent)
-		add_point(reader, kept, spreads);
+		add_point(reader, kept, spreads, ends);
 	reader->walk->was_absent =
 		kind == HISTORY_SERVICE && reader->now[TRACK_PROCESSES] == UNKNOWN && is_absent;
 	return 0;
