@@ -25,7 +25,7 @@ struct dump {
 static void print_row(struct dump *dump, const struct sample *sample, json_t *row)
 {
 	if (!dump->has_rows) {
-		if (sample->interval_ms < SECOND_MS)
+		if (sample->interval_ms && sample->interval_ms < SECOND_MS)
 			dump->columns.items[0] = (struct column){ "time", "TIME", CELL_PRECISE_TIME,
 				                                  dump->columns.items[0].width + 4 };
 		table_print_header(stdout, dump->format, &dump->columns);
@@ -100,6 +100,9 @@ static int run(const struct store *store, char **operands)
 	int code = replay_close(replay);
 	if (!dump.has_rows && code == 0 && is_thinned && !has_samples)
 		log_warning("no sample was kept in that range; widen it");
+	else if (!dump.has_rows && code == 0 && is_thinned && filter.processes && filter.name && !filter.pid)
+		log_warning("no sample that was kept matches --name; 'dump event' lists those that ran in "
+		            "between, and --pid prints one");
 	else if (!dump.has_rows && code == 0)
 		explain_no_rows(store, has_samples);
 	if (!dump.has_rows && dump.format == FORMAT_CSV)

@@ -2,6 +2,7 @@
 
 #include "lib/base/alloc.h"
 #include "lib/base/log.h"
+#include "lib/base/text.h"
 #include "lib/store/event_rows.h"
 #include "lib/store/parts.h"
 #include "lib/store/roster.h"
@@ -52,24 +53,31 @@ static void reader_close(struct replay *replay)
 	sql_release(&reader->db);
 }
 
-/* Events outlast the samples that are thinned away, and keep their times. */
-static const char *samples_wanted(const struct replay_filter *filter)
+/* Events outlast the samples that are thinned away, and keep their times. So do the first and the last row
+ * of a process, which can be given where no other subject is wanted. The caller frees the condition. */
+static char *samples_wanted(const struct replay_filter *filter)
 {
-	bool wants_values = filter->host || filter->processes || filter->cgroups ||
-	                    memchr(filter->devices, true, sizeof filter->devices);
-	return wants_values ? IS_KEPT : "1";
+	bool wants_others =
+		filter->host || filter->cgroups || memchr(filter->devices, true, sizeof filter->devices);
+	if (wants_others || !filter->processes || !filter->pid)
+		return xstrdup(wants_others || filter->processes ? IS_KEPT : "1");
+	return xasprintf("(" IS_KEPT
+	                 " OR EXISTS (SELECT 1 FROM process_sample WHERE seq = sample.seq AND id IN "
+	                 "(SELECT id FROM process WHERE pid = %d)))",
+	                 filter->pid);
 }
 
 static int prepare_statements(struct segment_reader *reader, const struct replay_filter *filter,
                               struct error *err)
 {
 	sqlite3 *db = reader->db;
+	SCOPED char *wanted = samples_wanted(filter);
 	reader->processes.only_memory = reader->cgroups.only_memory = filter->only_memory;
 	int code =
 		sql_prepare(db, &reader->next, err,
 	                    "SELECT seq, time_ms, clock_ms, interval_ms, keyframe FROM sample WHERE seq > ? "
 	                    "AND %s ORDER BY seq LIMIT 1",
-	                    samples_wanted(filter));
+	                    wanted);
 	if (code == 0 && filter->host)
 		code = sql_prepare(db, &reader->pmcs, err,
 		                   "SELECT event, count FROM pmc WHERE seq = ? LIMIT %d", MAX_PMCS);
@@ -101,13 +109,13 @@ static int reader_open(struct replay *replay, struct part *part, struct error *e
 	struct segment_reader *reader = &replay->reader;
 	const struct replay_filter *filter = &replay->filter;
 	int64_t range[2] = { UNKNOWN, UNKNOWN };
+	SCOPED char *wanted = samples_wanted(filter);
 	int code = part_open(replay->store, part, &reader->db, err);
 	if (code == 0)
 		code = sql_numbers(reader->db, range, 2, err,
 		                   "SELECT min(seq), max(seq) FROM sample WHERE seq >= %" PRId64
 		                   " AND time_ms BETWEEN %" PRId64 " AND %" PRId64 " AND %s",
-		                   replay->least_seq, filter->begin_ms, filter->end_ms,
-		                   samples_wanted(filter));
+		                   replay->least_seq, filter->begin_ms, filter->end_ms, wanted);
 	if (code < 0 || range[0] == UNKNOWN)
 		return code < 0 ? code : -ENODATA;
 	reader->seq = -1;
