@@ -359,6 +359,34 @@ static void every_event_keeps_its_time(void **state)
 	                 hash_events(&host->whole.store, time_of(503), time_of(509)));
 }
 
+/* Gives how many rows it has. */
+static int first_and_last_values(const struct store *store, pid_t pid, uint64_t hashes[2])
+{
+	struct replay *replay =
+		replay_open(store, &(struct replay_filter){ WHOLE_RECORDING, .processes = true, .pid = pid });
+	int rows = 0;
+	for (const struct sample *sample; (sample = replay_next(replay));)
+		for (size_t i = 0; i < sample->processes.count; i++) {
+			const struct process *process = sample->processes.items[i];
+			hashes[1] = mix(0, process->value, sizeof process->value);
+			hashes[0] =
+				rows++ ? hashes[0] : mix(hashes[1], &sample->time_ms, sizeof sample->time_ms);
+		}
+	assert_int_equal(replay_close(replay), 0);
+	return rows;
+}
+
+static void a_process_that_lived_between_two_kept_samples_is_found_by_its_pid(void **state)
+{
+	struct host *host = *state;
+	for (pid_t pid = 100; pid < 120; pid++) {
+		uint64_t thin[2] = { 0 }, whole[2] = { 0 };
+		assert_in_range(first_and_last_values(&host->thin.store, pid, thin), 1,
+		                first_and_last_values(&host->whole.store, pid, whole));
+		assert_memory_equal(thin, whole, sizeof thin);
+	}
+}
+
 static void assert_near(const char *what, double value, double expected, double share)
 {
 	if (isnan(value) != isnan(expected) || fabs(value - expected) > share * fabs(expected) + 1e-3)
@@ -387,6 +415,8 @@ static void compare_chart(const struct host *host, const struct store *store, st
 			assert_near(what, got->low, expected->low, 1e-4 * (field->kind != KIND_GAUGE));
 			assert_near(what, got->high, expected->high, 1e-4 * (field->kind != KIND_GAUGE));
 		}
+		if (field->kind == KIND_GAUGE && query.kind == HISTORY_PROCESS)
+			assert_near(what, thin.tracks[i].last, whole.tracks[i].last, 0);
 		if (is_steady)
 			assert_near(what, got->mean, expected->mean, 0.03);
 	}
@@ -532,7 +562,7 @@ static void a_thinning_that_cannot_finish_leaves_nothing(void **state)
 	struct segment_range made;
 	struct error err;
 	size_t files = count_files(store);
-	assert_int_equal(thinning_run(store, &order, &never, &made, &err), -ENOSPC);
+	assert_int_equal(thinning_run(store, &order, &never, &made, &err), -EFBIG);
 	order.max_bytes = GIB;
 	assert_int_equal(thinning_run(store, &order, &at_once, &made, &err), -ECANCELED);
 	/* The disk gives out at any point. */
@@ -546,6 +576,59 @@ static void a_thinning_that_cannot_finish_leaves_nothing(void **state)
 		assert_true(code < 0);
 		assert_int_equal(count_files(store), files);
 	}
+}
+
+static void segments_that_do_not_fit_together_are_thinned_apart(void **state)
+{
+	struct copy copy;
+	open_copy(&copy, CAP);
+	struct host *host = *state;
+	struct segment_numbers numbers = store_list_segments(&host->thin.store);
+	struct segment_range three = { numbers.items[0], numbers.items[2] }, made;
+	int64_t active = numbers.items[numbers.count - 1];
+	free(numbers.items);
+	for (int64_t number = three.first; number < active; number++) {
+		SCOPED char *from = store_segment_path(&host->thin.store, number);
+		SCOPED char *to = store_segment_path(&copy.store, number);
+		assert_int_equal(link(from, to), 0);
+	}
+	/* Every tenth sample is kept, which the estimate from the number of processes does not foresee. */
+	struct thinning_order order = { three, 1, GIB, GIB };
+	struct error err;
+	assert_int_equal(thinning_run(&copy.store, &order, &never, &made, &err), 0);
+	assert_int_equal(made.last, three.last);
+	SCOPED char *path = store_thinned_path(&copy.store, made);
+	order.max_bytes = store_file_bytes(path) * 3 / 4;
+	unlink(path);
+	assert_int_equal(thinning_run(&copy.store, &order, &never, &made, &err), 0);
+	assert_in_range(made.last, three.first, three.last - 1);
+	SCOPED char *smaller = store_thinned_path(&copy.store, made);
+	unlink(smaller);
+
+	/* One that does not fit alone holds up no other. */
+	open_ring(&copy, host->sample.clock_ms);
+	struct frame frame = frame_make(&host->framer, &host->sample, true);
+	assert_int_equal(ring_write(copy.ring, &frame, copy.limits, &err), 0);
+	buffer_free(&frame.rows);
+	for (int64_t first = three.first; first <= three.first + 1; first++) {
+		assert_true(ring_begin_thinning(copy.ring, copy.limits, &order));
+		assert_int_equal(order.segments.first, first);
+		ring_end_thinning(copy.ring, -EFBIG, order.segments);
+	}
+	close_copy(&copy);
+}
+
+static void making_room_leaves_no_hole_unless_thinning_is_far_behind(void **state)
+{
+	struct stored_file old = { { 1, 10 }, .bytes = 45 * MIB };
+	struct stored_file waiting[] = { { { 11, 11 }, .bytes = 12 * MIB },
+		                         { { 12, 12 }, .bytes = 12 * MIB } };
+	struct inventory inventory = { .segments = { waiting, 2 },
+		                       .thinned = { &old, 1 },
+		                       .last_thinned = 10 };
+	assert_ptr_equal(inventory_for_space(&inventory, 100 * MIB), &inventory.thinned);
+	waiting[1].bytes = 30 * MIB;
+	assert_ptr_equal(inventory_for_space(&inventory, 100 * MIB), &inventory.segments);
 }
 
 static void an_open_reader_goes_on_when_segments_are_removed(void **state)
@@ -596,11 +679,14 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_whole_time_is_kept_in_fewer_samples_as_they_were),
 		cmocka_unit_test(every_event_keeps_its_time),
+		cmocka_unit_test(a_process_that_lived_between_two_kept_samples_is_found_by_its_pid),
 		cmocka_unit_test(charts_keep_floors_peaks_and_means),
 		cmocka_unit_test(a_range_between_two_kept_samples_gets_both_and_says_so),
 		cmocka_unit_test(rankings_keep_totals_peaks_and_those_that_came_and_went),
 		cmocka_unit_test(a_snapshot_keeps_what_the_thinned_files_have),
 		cmocka_unit_test(a_thinning_that_cannot_finish_leaves_nothing),
+		cmocka_unit_test(segments_that_do_not_fit_together_are_thinned_apart),
+		cmocka_unit_test(making_room_leaves_no_hole_unless_thinning_is_far_behind),
 		/* These two take files away. */
 		cmocka_unit_test(an_open_reader_goes_on_when_segments_are_removed),
 		cmocka_unit_test(a_restart_with_only_thinned_files_goes_on_after_them_and_they_expire),
