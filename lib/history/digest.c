@@ -20,6 +20,7 @@ struct digested *digested_new(enum history_kind kind, int64_t id)
 static void digested_free(struct digested *subject)
 {
 	ranges_free(&subject->ranges);
+	free(subject->last_living);
 	free(subject);
 }
 
@@ -182,13 +183,17 @@ static void add_to_services(const struct digest *digest, const struct digested *
 static void depart(struct digest *digest, struct digested *subject, int64_t last_seq)
 {
 	subject->last_seq = last_seq;
-	if (subject->is_changed && digest->sample > 1)
-		put(digest, subject, last_seq, digest->sample - 1);
 	if (subject->kind == HISTORY_PROCESS) {
 		int64_t none[PROCESS_TRACKS];
 		values_forget(none, PROCESS_TRACKS);
 		add_to_services(digest, subject, none, subject->values);
 	}
+	/* A large process takes a while to exit, and this is the only row that can tell how large it was. */
+	for (size_t i = 0; subject->last_living && i < PROCESS_TRACKS; i++)
+		if (subject->values[i] == UNKNOWN)
+			subject->values[i] = subject->last_living[i];
+	if (subject->is_changed && digest->sample > 1)
+		put(digest, subject, last_seq, digest->sample - 1);
 	*ARRAY_PUSH(&digest->departed) = subject;
 }
 
@@ -259,6 +264,11 @@ bool digest_take_row(struct digest *digest, struct digested *subject, const int6
 	tracks_values(subject->kind, values, tracks);
 	if (subject->kind == HISTORY_PROCESS) {
 		add_to_services(digest, subject, tracks, subject->values);
+		if (tracks[PROCESS_anon_bytes] == UNKNOWN && subject->values[PROCESS_anon_bytes] != UNKNOWN) {
+			subject->last_living =
+				xreallocarray(subject->last_living, PROCESS_TRACKS, sizeof *tracks);
+			memcpy(subject->last_living, subject->values, PROCESS_TRACKS * sizeof *tracks);
+		}
 		subject->mapped_bytes =
 			MAX(subject->mapped_bytes,
 		            or_zero(values[PROCESS_file_bytes]) + or_zero(values[PROCESS_shmem_bytes]));

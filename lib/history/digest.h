@@ -27,6 +27,7 @@ struct digested {
 	struct exit_figures figures;
 	int64_t first_seq, row_seq; /* of its rows in the thinned file */
 	int64_t peak_bytes, exit_peak, mapped_bytes;
+	int64_t *last_living; /* the tracks of a process before it gave up its memory to exit, or NULL */
 	struct stored_rest rest;
 	struct ranges ranges;
 	int64_t values[]; /* by track */

@@ -6,6 +6,7 @@
 #include "lib/base/hash.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
+#include "lib/history/digest.h"
 #include "lib/history/history.h"
 #include "lib/history/tally.h"
 #include "lib/history/thinning.h"
@@ -387,6 +388,30 @@ static void a_process_that_lived_between_two_kept_samples_is_found_by_its_pid(vo
 	}
 }
 
+static void a_process_that_was_last_seen_exiting_keeps_its_size(void **state)
+{
+	static const int64_t sizes[] = { MIB, 40 * MIB, UNKNOWN, UNKNOWN };
+	struct digest digest;
+	struct digested *process = digested_new(HISTORY_PROCESS, 1);
+	int64_t values[PROCESS_FIELD_COUNT], seq = 0;
+	values_forget(values, PROCESS_FIELD_COUNT);
+	digest_init(&digest, 0);
+	digest_arrive(&digest, DIGEST_PROCESSES, 0, process, false);
+	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
+		digest_begin_sample(&digest, ++seq, 10, true);
+		values[PROCESS_anon_bytes] = sizes[i];
+		values[PROCESS_minor_faults] = seq;
+		digest_take_row(&digest, process, values);
+		digest_end_sample(&digest);
+	}
+	digest_begin_sample(&digest, seq + 1, 10, true);
+	digest_dismiss(&digest, DIGEST_PROCESSES, 0, seq);
+	assert_int_equal(process->row_seq, seq);
+	assert_int_equal(process->values[PROCESS_anon_bytes], 40 * MIB);
+	assert_int_equal(process->values[PROCESS_minor_faults], seq);
+	digest_free(&digest);
+}
+
 static void assert_near(const char *what, double value, double expected, double share)
 {
 	if (isnan(value) != isnan(expected) || fabs(value - expected) > share * fabs(expected) + 1e-3)
@@ -679,6 +704,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_whole_time_is_kept_in_fewer_samples_as_they_were),
 		cmocka_unit_test(every_event_keeps_its_time),
+		cmocka_unit_test(a_process_that_was_last_seen_exiting_keeps_its_size),
 		cmocka_unit_test(a_process_that_lived_between_two_kept_samples_is_found_by_its_pid),
 		cmocka_unit_test(charts_keep_floors_peaks_and_means),
 		cmocka_unit_test(a_range_between_two_kept_samples_gets_both_and_says_so),
