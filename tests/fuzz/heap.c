@@ -73,7 +73,7 @@ static void read_extents(void)
 		                    mappings[1].start - (BASE >> 30) * sizeof(uint64_t), 16 };
 	struct page_cache cache = { &target };
 	struct extent extent;
-	for (uint64_t address = BASE; address < BASE + MAPPING_BYTES; address += EXTENT_PAGE_BYTES)
+	for (uint64_t address = BASE; address < BASE + MAPPING_BYTES; address += MOST_EXTENT_PAGE_BYTES)
 		if (extents_find(&tree, &cache, address, &extent))
 			assert(extent.start <= address && address < extent.end);
 	page_cache_free(&cache);
