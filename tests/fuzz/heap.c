@@ -70,10 +70,11 @@ static void read_heaps(const char *allocator)
 static void read_extents(void)
 {
 	struct extent_tree tree = { &(struct heap_target){ &target, &layout },
-		                    mappings[1].start - (BASE >> 30) * sizeof(uint64_t), 16 };
+		                    mappings[1].start - (BASE >> 30) * sizeof(uint64_t), .page_bytes = 4096,
+		                    .leaf_entries = 1 << 18, .quantum = 16 };
 	struct page_cache cache = { &target };
 	struct extent extent;
-	for (uint64_t address = BASE; address < BASE + MAPPING_BYTES; address += MOST_EXTENT_PAGE_BYTES)
+	for (uint64_t address = BASE; address < BASE + MAPPING_BYTES; address += tree.page_bytes)
 		if (extents_find(&tree, &cache, address, &extent))
 			assert(extent.start <= address && address < extent.end);
 	page_cache_free(&cache);
