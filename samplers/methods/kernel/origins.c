@@ -17,10 +17,11 @@ enum { MOST_CGROUPS = 20000, DEEPEST_CGROUP = 32 };
 
 static const char *const *const interrupts =
 	WORDS("__do_softirq*", "handle_softirqs*", "__softirqentry_text_start*", "asm_common_interrupt*",
-              "asm_sysvec_*");
-/* Only a stack that reaches one of these is known to hold no interrupt. */
-static const char *const *const task_entries = WORDS("entry_*", "do_syscall_*", "asm_exc_*", "asm_int80_*",
-                                                     "ret_from_fork*", "asm_fred_entrypoint_user*");
+              "asm_sysvec_*", "el[01]*_irq*", "el[01]*_fiq*");
+/* Only a stack that reaches one of these is known to hold no interrupt. `el` starts those of arm64. */
+static const char *const *const task_entries =
+	WORDS("entry_*", "do_syscall_*", "asm_exc_*", "asm_int80_*", "ret_from_fork*",
+              "asm_fred_entrypoint_user*", "el0*_sync*");
 static const char *const *const allocators =
 	WORDS("*k[mz]alloc*", "*kv[mz]alloc*", "*krealloc*", "kmemdup*", "*memdup_user*", "kstr*dup*",
               "k*asprintf*", "*kmem_cache_*alloc*", "mempool_*", "__alloc_skb*", "alloc_skb_with_frags*",
