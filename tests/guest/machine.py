@@ -67,7 +67,7 @@ def fetch_kernel(folder, name="amd64", more_modules=()):
 
 def make_initramfs(work, kernel, init, files, userland=Path("/")):
     """`files` has the names and texts of what the script `init` reads."""
-    root = work / "root"
+    root = work / "initial-root"
     shutil.copytree(kernel / "modules", root / "modules")
     shutil.copy(userland / "bin/busybox", root / "busybox")
     shutil.copy(init, root / "init")

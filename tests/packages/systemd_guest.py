@@ -10,7 +10,7 @@ from debian_root import output
 from harness import BUILD, json_lines, wait_for
 
 MEMORY_MIB = 1024
-PATIENCE_S = 900
+PATIENCE_S, NUDGE_S = 900, 10
 # A line in: a script. A line out: its exit status and its output. The texts are in base 64.
 SHELL = """#!/bin/bash
 stty raw -echo
@@ -52,7 +52,14 @@ class Guest:
         self.process.wait()
 
     def read_answer(self):
-        line = select.select([self.process.stdout], [], [], PATIENCE_S)[0] and self.process.stdout.readline()
+        line = b""
+        for _ in range(PATIENCE_S // NUDGE_S):
+            if select.select([self.process.stdout], [], [], NUDGE_S)[0]:
+                line = self.process.stdout.readline()
+                break
+            # The guest can lose its timer, and then sleeps until another interrupt. Its shell skips blanks.
+            self.process.stdin.write(b" ")
+            self.process.stdin.flush()
         assert line, f"the guest does not answer\n{self.console.read_text(errors='replace')}"
         status, _, text = line.rstrip().partition(b" ")
         return int(status), base64.b64decode(text).decode(errors="replace")

@@ -177,15 +177,15 @@ def test_it_reads_the_kernels_log_and_exit_records(guest):
     guest.wait_for(lambda: [row for row in guest.json(f"memfloor dump event --pid {brief}") if row["exit_status"]])
 
 
-def test_it_reads_and_attaches_to_the_jvm_of_another_user_in_a_private_tmp(guest):
+def test_it_reads_the_jvm_of_another_user_in_a_private_tmp(guest):
     configure(guest, services=[*WATCHED, {"match": {"name": "java"}, "ignore": False, "escalation": "probes"}],
               **{"escalation.duration": "6s", "escalation.budget": "50%"})
     pid = start(guest, "java", "/opt/java/bin/java -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Xms128m -Xmx128m "
                                "-XX:+AlwaysPreTouch -Dgarbage=100 -Dleak=1000 -Dgc.seconds=1 Service")
     leak = wait_for_incident(guest, pid, "diagnosis")
     assert leak["signal"] == "heap"
-    # Only a class histogram gives the type.
-    assert [finding["type"] for finding in leak["diagnosis"]["findings"][:1]] == ["byte[]"], leak["diagnosis"]
+    assert [finding["type"] for finding in leak["diagnosis"]["findings"][:1]] == ["byte[][]"], leak["diagnosis"]
+    assert leak["diagnosis"]["cost"]["forced_collections"] == 0
 
 
 def test_actions_and_alerts_get_out_of_the_sandbox(guest):
