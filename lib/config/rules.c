@@ -46,6 +46,9 @@ static bool user_matches(const char *glob, const struct rule_subject *subject)
 
 struct rule_subject rule_subject_of_process(const char *name, uid_t uid, const struct identity *identity)
 {
+	/* A kernel thread has none, nor has a process that has just been seen. */
+	if (!identity)
+		return (struct rule_subject){ .name = name, .uid = uid };
 	return (struct rule_subject){ name,
 		                      identity->executable,
 		                      identity->unit,

@@ -18,6 +18,13 @@ static struct policy resolved(const char *rules, struct rule_subject subject)
 #define MATCHES(match, ...) \
 	resolved("[{match: {" match "}, ignore: yes}]", (struct rule_subject){ __VA_ARGS__ }).ignore
 
+static void a_process_without_an_identity_matches_by_its_name_alone(void **state)
+{
+	struct rule_subject subject = rule_subject_of_process("kswapd0", 0, NULL);
+	assert_true(resolved("[{match: {name: kswapd0}, ignore: yes}]", subject).ignore);
+	assert_false(resolved("[{match: {service: '*'}, ignore: yes}]", subject).ignore);
+}
+
 static void without_a_match_the_global_values_apply(void **state)
 {
 	struct policy policy =
@@ -75,6 +82,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(without_a_match_the_global_values_apply),
+		cmocka_unit_test(a_process_without_an_identity_matches_by_its_name_alone),
 		cmocka_unit_test(later_rules_win_key_by_key),
 		cmocka_unit_test(every_given_key_must_match_and_unknown_never_does),
 		cmocka_unit_test(names_match_as_people_write_them),
