@@ -90,7 +90,8 @@ void links_learn(struct links *links, const struct graph *graph, bool is_eager)
 	count = kept;
 	qsort(fields, count, sizeof *fields, busiest_first);
 	links_free(links);
-	*links = (struct links){ .field_count = MIN(count, MAX_LINK_FIELDS) };
+	/* A process that has exited or called exec has no heap left. */
+	*links = (struct links){ .field_count = heap->count ? MIN(count, MAX_LINK_FIELDS) : 0 };
 	for (size_t i = 0; i < links->field_count; i++) {
 		links->fields[i] = fields[i];
 		links->fields[i].links = 0;
