@@ -30,6 +30,22 @@ void *array_reserve(void *items, size_t *capacity, size_t needed, size_t item_si
 	                                sizeof(__typeof__(*(array)->items))), \
 	 &(array)->items[(array)->count++])
 
+/* A binary search. Gives the first `index` below `count` for which `is_before` is false, or else `count`. */
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares a name
+#define LOWER_BOUND(index, count, is_before) \
+	__extension__({ \
+		size_t low_ = 0, high_ = (count); \
+		while (low_ < high_) { \
+			size_t index = low_ + (high_ - low_) / 2; \
+			if (is_before) \
+				low_ = index + 1; \
+			else \
+				high_ = index; \
+		} \
+		low_; \
+	})
+// NOLINTEND(bugprone-macro-parentheses)
+
 static inline void memory_release(void *address_of_pointer)
 {
 	free(*(void **)address_of_pointer);

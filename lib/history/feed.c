@@ -1,5 +1,6 @@
 #include "lib/history/feed.h"
 
+#include "lib/base/alloc.h"
 #include "lib/base/text.h"
 #include "lib/history/members.h"
 #include "lib/history/tracks.h"
@@ -133,18 +134,6 @@ static int arrive(struct feed *feed, enum digest_list list, size_t place, int64_
 	return MIN(code, 0);
 }
 
-static size_t place_of(const struct digested_list *list, size_t low, int64_t id)
-{
-	for (size_t high = list->count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-		if (list->items[middle]->id < id)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
 /* Gives 1 if somebody has come. */
 static int take_rows(struct feed *feed, enum digest_list list, const struct feed_head *before,
                      struct digest *digest, struct error *err)
@@ -153,12 +142,11 @@ static int take_rows(struct feed *feed, enum digest_list list, const struct feed
 	const struct digested_list *present = &digest->present[list];
 	bool has_arrival = false;
 	int code = 0;
-	for (size_t at = 0; code == 0 && table->seq <= digest->seq;
-	     code = code < 0 ? code : advance(table, err)) {
+	for (; code == 0 && table->seq <= digest->seq; code = code < 0 ? code : advance(table, err)) {
 		int64_t id = sqlite3_column_int64(table->rows, ROW_ID), values[MAX_MEMBER_FIELDS];
 		if (table->seq < digest->seq)
 			continue;
-		at = place_of(present, at, id);
+		size_t at = LOWER_BOUND(i, present->count, present->items[i]->id < id);
 		if (at == present->count || present->items[at]->id != id)
 			code = arrive(feed, list, at, id, before, digest, err);
 		if (at == present->count || present->items[at]->id != id)

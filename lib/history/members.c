@@ -52,30 +52,17 @@ struct ranked *members_service(struct members *members, const char *name)
 	return subject;
 }
 
-static size_t place_of(const struct member_list *list, int64_t id)
-{
-	size_t low = 0;
-	for (size_t high = list->count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-		if (list->items[middle]->id < id)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
 struct member *members_find(const struct members *members, int64_t id)
 {
 	const struct member_list *present = &members->present;
-	size_t at = place_of(present, id);
+	size_t at = LOWER_BOUND(i, present->count, present->items[i]->id < id);
 	return at < present->count && present->items[at]->id == id ? present->items[at] : NULL;
 }
 
 void members_add(struct members *members, struct member *member)
 {
 	struct member_list *present = &members->present;
-	size_t at = place_of(present, member->id);
+	size_t at = LOWER_BOUND(i, present->count, present->items[i]->id < member->id);
 	*ARRAY_PUSH(present) = member;
 	memmove(present->items + at + 1, present->items + at, (present->count - at - 1) * sizeof(void *));
 	present->items[at] = member;

@@ -175,24 +175,12 @@ int tally_catch_up(struct tally_reader *reader, struct member *member, struct er
 	return MIN(code, 0);
 }
 
-static size_t place_of(const struct sightings *sightings, size_t low, int64_t id)
-{
-	for (size_t high = sightings->count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-		if (sightings->items[middle].id < id)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
 int sightings_gather(struct sightings *sightings, sqlite3_stmt *rows, struct error *err)
 {
 	int code;
 	while ((code = sql_step(rows, err)) > 0) {
 		int64_t seq = sqlite3_column_int64(rows, ROW_SEQ), id = sqlite3_column_int64(rows, ROW_ID);
-		size_t at = place_of(sightings, 0, id);
+		size_t at = LOWER_BOUND(i, sightings->count, sightings->items[i].id < id);
 		if (at == sightings->count || sightings->items[at].id != id) {
 			ARRAY_PUSH(sightings)->id = id;
 			memmove(sightings->items + at + 1, sightings->items + at,
@@ -209,7 +197,7 @@ int sightings_gather(struct sightings *sightings, sqlite3_stmt *rows, struct err
 
 const struct sighting *sightings_find(const struct sightings *sightings, int64_t id)
 {
-	size_t at = place_of(sightings, 0, id);
+	size_t at = LOWER_BOUND(i, sightings->count, sightings->items[i].id < id);
 	return at < sightings->count && sightings->items[at].id == id ? &sightings->items[at] : NULL;
 }
 

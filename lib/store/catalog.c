@@ -113,15 +113,7 @@ void catalog_free(struct catalog *catalog)
 
 size_t catalog_find_seq(const struct catalog *catalog, int64_t seq)
 {
-	size_t low = 0, high = catalog->count - 1;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (catalog->items[middle].seq < seq)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return LOWER_BOUND(i, catalog->count - 1, catalog->items[i].seq < seq);
 }
 
 size_t catalog_find_nearest(const struct catalog *catalog, int64_t time_ms)
