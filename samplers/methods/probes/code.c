@@ -6,7 +6,6 @@
 #include "samplers/target/memory.h"
 
 #include <string.h>
-#include <unistd.h>
 
 struct excerpt {
 	int file_fd;
@@ -22,12 +21,11 @@ static bool read_excerpt(const struct code *code, uint64_t address, size_t wante
 	uint8_t running[sizeof out->bytes];
 	const struct module *module = modules_find(code->modules, address);
 	int64_t offset = module ? module_code_offset(module, address) : -1;
-	ssize_t length = offset < 0 ? -1 : pread(module->fd, out->bytes, wanted, offset);
-	if (length < 0)
+	if (offset < 0)
 		return false;
 	out->file_fd = module->fd;
 	out->offset = (uint64_t)offset;
-	out->length = (size_t)length;
+	out->length = module_read_code(module, address, out->bytes, wanted);
 	out->resident_length = memory_read(code->target, address, running, out->length);
 	size_t unit = ARCHITECTURE.breakpoint_bytes;
 	for (size_t i = 0; i + unit <= out->resident_length; i += unit)
