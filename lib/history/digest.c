@@ -52,12 +52,12 @@ void digest_free(struct digest *digest)
 	buffer_free(&digest->rows);
 }
 
-static void put_values(struct digest *digest, struct digested *subject, int64_t seq)
+static void put_values(struct digest *digest, struct digested *subject, const int64_t *values, int64_t seq)
 {
 	struct buffer *rows = &digest->rows;
 	enum history_kind kind = subject->kind;
 	if (kind == HISTORY_PROCESS) {
-		rows_process(rows, seq, subject->id, subject->state, subject->values, &subject->rest,
+		rows_process(rows, seq, subject->id, subject->state, values, &subject->rest,
 		             &digest->last_rest);
 		return;
 	}
@@ -67,15 +67,15 @@ static void put_values(struct digest *digest, struct digested *subject, int64_t 
 	rows_number(rows, seq);
 	rows_number(rows, subject->id);
 	for (size_t i = PROCESS_FIELD_COUNT; kind == HISTORY_SERVICE && i < PROCESS_TRACKS; i++)
-		rows_number(rows, subject->values[i]);
+		rows_number(rows, values[i]);
 	if (kind < HISTORY_DISK) {
-		rows_fields(rows, tracks_stored(kind), subject->values);
+		rows_fields(rows, tracks_stored(kind), values);
 		return;
 	}
 	const struct device_class *class = &device_classes[kind - HISTORY_DISK];
 	int64_t all[DEVICE_FIELD_COUNT];
 	values_forget(all, DEVICE_FIELD_COUNT);
-	memcpy(&all[class->first], subject->values, class->fields.count * sizeof *all);
+	memcpy(&all[class->first], values, class->fields.count * sizeof *all);
 	rows_fields(rows, &device_fields, all);
 }
 
@@ -83,7 +83,7 @@ static void put_values(struct digest *digest, struct digested *subject, int64_t 
 static void put(struct digest *digest, struct digested *subject, int64_t seq, int64_t sample)
 {
 	if (subject->kind != HISTORY_HOST)
-		put_values(digest, subject, seq);
+		put_values(digest, subject, subject->values, seq);
 	int64_t peak = ranges_put(&subject->ranges, subject->kind, sample, subject->values,
 	                          subject->exit_peak, seq, subject->id, &digest->rows);
 	subject->peak_bytes = MAX(subject->peak_bytes, peak);
@@ -199,7 +199,7 @@ static void depart(struct digest *digest, struct digested *subject, int64_t last
 
 bool digest_begin_sample(struct digest *digest, int64_t seq, double seconds, bool is_in_file)
 {
-	int64_t seq_before = digest->seq;
+	digest->seq_before = digest->seq;
 	digest->sample += is_in_file;
 	digest->seq = seq;
 	digest->seconds = seconds;
@@ -212,7 +212,7 @@ bool digest_begin_sample(struct digest *digest, int64_t seq, double seconds, boo
 		for (size_t i = 0; i < list->count; i++) {
 			struct digested *subject = list->items[i];
 			if (subject->last_seq < seq) {
-				depart(digest, subject, seq_before);
+				depart(digest, subject, digest->seq_before);
 				continue;
 			}
 			list->items[kept++] = subject;
@@ -258,17 +258,20 @@ void digest_arrive(struct digest *digest, enum digest_list list, size_t place, s
 		inherit_counters(digest, subject, has_just_started);
 }
 
+static void remember_living(struct digested *subject)
+{
+	free(subject->last_living);
+	subject->last_living = xmemdup(subject->values, PROCESS_TRACKS * sizeof *subject->values);
+}
+
 bool digest_take_row(struct digest *digest, struct digested *subject, const int64_t *values)
 {
 	int64_t tracks[MAX_TRACKS];
 	tracks_values(subject->kind, values, tracks);
 	if (subject->kind == HISTORY_PROCESS) {
 		add_to_services(digest, subject, tracks, subject->values);
-		if (tracks[PROCESS_anon_bytes] == UNKNOWN && subject->values[PROCESS_anon_bytes] != UNKNOWN) {
-			subject->last_living =
-				xreallocarray(subject->last_living, PROCESS_TRACKS, sizeof *tracks);
-			memcpy(subject->last_living, subject->values, PROCESS_TRACKS * sizeof *tracks);
-		}
+		if (tracks[PROCESS_anon_bytes] == UNKNOWN && subject->values[PROCESS_anon_bytes] != UNKNOWN)
+			remember_living(subject);
 		subject->mapped_bytes =
 			MAX(subject->mapped_bytes,
 		            or_zero(values[PROCESS_file_bytes]) + or_zero(values[PROCESS_shmem_bytes]));
@@ -340,6 +343,29 @@ static void find_largest(const struct digest *digest)
 	}
 }
 
+static void update_service(struct digest *digest, struct service_sum *service)
+{
+	struct digested *subject = service->subject;
+	int64_t values[PROCESS_TRACKS];
+	for (size_t i = 0; i < PROCESS_TRACKS; i++)
+		values[i] = service->known[i] ? service->sums[i] : UNKNOWN;
+	/* So that its first rise is a rate. */
+	for (size_t i = 0; i < PROCESS_FIELD_COUNT; i++)
+		if (process_fields.items[i].kind == KIND_COUNTER && service->known[i] && digest->sample > 1)
+			subject->values[i] = or_zero(subject->values[i]);
+	/* A ranking tells by two more rows when it was first and last seen, and how large it was then. */
+	bool was_running = subject->values[TRACK_PROCESSES] != UNKNOWN,
+	     is_running = values[TRACK_PROCESSES] != UNKNOWN;
+	if (digest->sample > 1 && is_running && !was_running && !subject->is_changed)
+		put_values(digest, subject, values, digest->seq);
+	if (digest->sample > 1 && was_running && !is_running) {
+		remember_living(subject);
+		service->last_running_seq = digest->seq_before;
+	}
+	take_tracks(digest, subject, values);
+	service->is_changed = service->lost_largest = false;
+}
+
 void digest_end_sample(struct digest *digest)
 {
 	for (size_t i = 0; i < digest->departed.count; i++) {
@@ -354,20 +380,9 @@ void digest_end_sample(struct digest *digest)
 		lost_largest |= service->lost_largest;
 	if (lost_largest)
 		find_largest(digest);
-	for (struct service_sum *service = services; service < end; service++) {
-		if (!service->is_changed)
-			continue;
-		int64_t values[PROCESS_TRACKS];
-		for (size_t i = 0; i < PROCESS_TRACKS; i++)
-			values[i] = service->known[i] ? service->sums[i] : UNKNOWN;
-		/* So that its first rise is a rate. */
-		for (size_t i = 0; i < PROCESS_FIELD_COUNT; i++)
-			if (process_fields.items[i].kind == KIND_COUNTER && service->known[i] &&
-			    digest->sample > 1)
-				service->subject->values[i] = or_zero(service->subject->values[i]);
-		take_tracks(digest, service->subject, values);
-		service->is_changed = service->lost_largest = false;
-	}
+	for (struct service_sum *service = services; service < end; service++)
+		if (service->is_changed)
+			update_service(digest, service);
 }
 
 /* The services, the host and then the lists: much the order of their ids, which fills the pages. NULL after
@@ -392,6 +407,9 @@ bool digest_keep_sample(struct digest *digest, size_t *cursor)
 			return false;
 		bool is_absent =
 			subject->kind == HISTORY_SERVICE && subject->values[TRACK_PROCESSES] == UNKNOWN;
+		if (is_absent && subject->is_changed && subject->last_living)
+			put_values(digest, subject, subject->last_living,
+			           digest->services[-1 - subject->id].last_running_seq);
 		if (subject->is_changed || (digest->sample == 1 && !is_absent))
 			put(digest, subject, digest->seq, digest->sample);
 	}

@@ -27,7 +27,7 @@ struct digested {
 	struct exit_figures figures;
 	int64_t first_seq, row_seq; /* of its rows in the thinned file */
 	int64_t peak_bytes, exit_peak, mapped_bytes;
-	int64_t *last_living; /* the tracks of a process before it gave up its memory to exit, or NULL */
+	int64_t *last_living; /* the tracks before it gave up its memory, or its last process; or NULL */
 	struct stored_rest rest;
 	struct ranges ranges;
 	int64_t values[]; /* by track */
@@ -42,6 +42,7 @@ struct digested_list {
 struct service_sum {
 	struct digested *subject;
 	bool is_changed, lost_largest;
+	int64_t last_running_seq; /* that of its `last_living` */
 	int known[PROCESS_TRACKS];
 	int64_t sums[PROCESS_TRACKS];
 };
@@ -54,7 +55,8 @@ struct digest {
 	struct digested_list departed; /* processes, with this sample */
 	struct service_sum *services;  /* that with the id -1 comes first */
 	size_t service_count;
-	int64_t sample, seq;        /* the count of samples is 0 while they come before the file */
+	int64_t sample, seq; /* the count of samples is 0 while they come before the file */
+	int64_t seq_before;
 	int64_t first_sample;       /* after the last that was kept */
 	double seconds;             /* since the sample before */
 	int64_t next_departure_seq; /* none of the present has gone before it */

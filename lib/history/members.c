@@ -236,6 +236,12 @@ void member_take_last(struct members *members, struct member *member, int64_t ti
 	}
 }
 
+void member_take_peak(struct member *member, int64_t bytes)
+{
+	if (member->subject)
+		member->subject->peak_bytes = MAX(member->subject->peak_bytes, bytes);
+}
+
 void member_take_fullness(struct member *member, int64_t used_bytes)
 {
 	struct ranked *subject = member->subject;

@@ -61,6 +61,7 @@ void member_take_row(struct members *members, struct member *member, const int64
 void member_take_last(struct members *members, struct member *member, int64_t time_ms);
 /* `values` has only the counters and the peak. */
 void member_take_exit(struct members *members, struct member *member, const int64_t *values);
+void member_take_peak(struct member *member, int64_t bytes);
 /* Of a file system that had that much in use at some time. */
 void member_take_fullness(struct member *member, int64_t used_bytes);
 

@@ -26,6 +26,11 @@ struct ranking_query {
 	size_t limit;
 };
 
+static inline bool ranking_is_search(const struct ranking_query *query)
+{
+	return query->match || query->service;
+}
+
 /* A process, the processes of a service, a cgroup or a device. Its bytes are those of tracks_level(). */
 struct ranked {
 	char *key; /* unique within the kind: the name, or a process's pid and start */

@@ -2,6 +2,7 @@
 
 #include "lib/base/alloc.h"
 #include "lib/history/reading.h"
+#include "lib/history/tally_services.h"
 #include "lib/history/tally_thinned.h"
 
 #include <inttypes.h>
@@ -81,7 +82,7 @@ static int take_departures(struct tally *tally, int64_t seq, struct error *err)
 static bool may_pass_over(struct tally *tally, const int64_t *values)
 {
 	const struct ranking_query *query = tally->members.query;
-	if (query->match || query->service || values[PROCESS_peak_bytes] == UNKNOWN)
+	if (ranking_is_search(query) || values[PROCESS_peak_bytes] == UNKNOWN)
 		return false;
 	struct ranking_bounds bounds = {
 		values[PROCESS_peak_bytes], values[PROCESS_cpu_seconds], values[PROCESS_cpu_wait_seconds],
@@ -275,7 +276,10 @@ static int read_stretch(void *context, sqlite3 *db, const struct stretch *stretc
 		forget_ids(&tally->members);
 	struct ranking *ranking = tally->members.ranking;
 	ranking->resolution_ms = MAX(ranking->resolution_ms, stretch->span.step_ms);
-	return stretch_is_thinned(stretch) ? tally_thinned(reader, err) : tally_unthinned(tally, err);
+	if (!stretch_is_thinned(stretch))
+		return tally_unthinned(tally, err);
+	return ranking->kind == HISTORY_SERVICE ? tally_thinned_services(reader, err)
+	                                        : tally_thinned(reader, err);
 }
 
 int tally_read(const struct store *store, const struct ranking_query *query, struct ranking *out,

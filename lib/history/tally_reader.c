@@ -79,6 +79,12 @@ int tally_find_frame(struct tally_reader *reader, int64_t *seq, int64_t *time_ms
 	return 1;
 }
 
+int tally_find_time(struct tally_reader *reader, int64_t seq, int64_t *time_ms, struct error *err)
+{
+	int code = tally_find_frame(reader, &seq, time_ms, err);
+	return MIN(code, 0);
+}
+
 int tally_load(struct tally_reader *reader, int64_t id, int64_t seq, struct member **out, struct error *err)
 {
 	struct members *members = reader->members;

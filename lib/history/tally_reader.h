@@ -25,6 +25,7 @@ void tally_reader_close(struct tally_reader *reader);
 
 /* The first sample from `*seq` on. 0 if there is none. */
 int tally_find_frame(struct tally_reader *reader, int64_t *seq, int64_t *time_ms, struct error *err);
+int tally_find_time(struct tally_reader *reader, int64_t seq, int64_t *time_ms, struct error *err);
 /* A new member, which is in no list. NULL for one without names, or one that had gone before `seq`. */
 int tally_load(struct tally_reader *reader, int64_t id, int64_t seq, struct member **out, struct error *err);
 /* Learns when those that are present end, after they came from the stretch before. */
