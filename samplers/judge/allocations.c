@@ -23,6 +23,7 @@ enum { NEARBY_CODE_BYTES = 512 };
 
 struct allocation_tally {
 	struct survivors survivors;
+	double watched_s[AGES]; /* by a probe at its caller */
 	struct suspect suspect;
 	double rate; /* credible, in bytes a second */
 	double on_old_pages, replacing;
@@ -31,29 +32,53 @@ struct allocation_tally {
 };
 
 struct coverage {
-	double watched_s[AGES], total_s;
+	double total_s;
 	double stretch; /* the mean of the bursts' */
-	unsigned bursts;
-	int ages; /* with any bursts */
 };
 
-static struct coverage measure_coverage(const struct sample_evidence *evidence)
+static struct coverage measure_coverage(const struct blocks *blocks)
 {
-	struct coverage coverage = { .bursts = evidence->blocks.bursts.count };
-	double span_s = age_span_s(evidence->duration_s), stretched_s = 0;
-	for (unsigned i = 0; i < coverage.bursts; i++) {
-		const struct burst_record *burst = &evidence->blocks.bursts.items[i];
-		for (int age = 0; age < AGES; age++)
-			coverage.watched_s[age] += fmax(fmin(burst->end_s, (age + 1) * span_s) -
-			                                        fmax(burst->start_s, age * span_s),
-			                                0);
-		coverage.total_s += burst->end_s - burst->start_s;
+	double total_s = 0, stretched_s = 0;
+	for (size_t i = 0; i < blocks->bursts.count; i++) {
+		const struct burst_record *burst = &blocks->bursts.items[i];
+		total_s += burst->end_s - burst->start_s;
 		stretched_s += (burst->end_s - burst->start_s) * burst->stretch;
 	}
+	return (struct coverage){ total_s, total_s > 0 ? stretched_s / total_s : 1 };
+}
+
+/* Adds how long the bursts recorded in each age, between those two times. */
+static void add_watched(const struct sample_evidence *evidence, double from_s, double until_s,
+                        double watched_s[AGES])
+{
+	double span_s = age_span_s(evidence->duration_s);
+	for (size_t i = 0; i < evidence->blocks.bursts.count; i++) {
+		const struct burst_record *burst = &evidence->blocks.bursts.items[i];
+		double start_s = fmax(burst->start_s, from_s), end_s = fmin(burst->end_s, until_s);
+		for (int age = 0; age < AGES; age++)
+			watched_s[age] +=
+				fmax(fmin(end_s, (age + 1) * span_s) - fmax(start_s, age * span_s), 0);
+	}
+}
+
+static void measure_watched(const struct sample_evidence *evidence, const struct stack_history *history,
+                            double watched_s[AGES])
+{
+	struct late_probe late = { 0 };
+	/* A stack's addresses lie within its calls. */
+	for (size_t i = 0; i < evidence->blocks.late_probes.count; i++)
+		if (evidence->blocks.late_probes.items[i].return_address == history->callers[0] + 1)
+			late = evidence->blocks.late_probes.items[i];
+	add_watched(evidence, 0, late.from_s, watched_s);
+	add_watched(evidence, late.until_s, INFINITY, watched_s);
+}
+
+static int ages_watched(const struct allocation_tally *tally)
+{
+	int count = 0;
 	for (int age = 0; age < AGES; age++)
-		coverage.ages += coverage.watched_s[age] > 0;
-	coverage.stretch = coverage.total_s > 0 ? stretched_s / coverage.total_s : 1;
-	return coverage;
+		count += tally->watched_s[age] > 0;
+	return count;
 }
 
 static int pool_of_block(const struct memory_growth *growth, const struct block *block)
@@ -157,22 +182,21 @@ static void count_evictions(struct allocation_tally *tallies, const struct block
 
 /* The bytes a second that survive, or 0 if the stack cannot be what grows. */
 static double credible_rate(const struct allocation_tally *tally, const struct stack_history *history,
-                            const struct coverage *coverage, const struct pool *pool)
+                            const struct pool *pool)
 {
 	const struct survivors *survivors = &tally->survivors;
-	double count = survivors_count(survivors),
-	       rate = survivors_steady_rate(survivors, coverage->watched_s);
+	double count = survivors_count(survivors), rate = survivors_steady_rate(survivors, tally->watched_s);
 	/* A leak that comes in batches can miss all the bursts of one age. Unlike a cache, it loses no block.
 	 */
 	if (!pool->faint && count >= WELL_SAMPLED && history->late_ends + history->changes == 0)
-		rate = fmax(rate, survivors_mean_rate(survivors, coverage->watched_s) / AGES);
+		rate = fmax(rate, survivors_mean_rate(survivors, tally->watched_s) / AGES);
 	/* Where old blocks are seen to go, those that are left will go on thinning out. */
 	if (history->late_ends >= WELL_SAMPLED)
-		rate *= survivors_lasting_share(survivors, coverage->watched_s);
+		rate *= survivors_lasting_share(survivors, tally->watched_s);
 	double excess = rate * fmax(1 - 2 / sqrt(count), 0) / pool->bytes_per_second;
 	if (count == 0 || excess > IMPOSSIBLE_EXCESS || count == survivors->count[AGES - 1])
 		return 0;
-	if (survivors_spread(survivors) < MIN(coverage->ages, 2) || count < 2)
+	if (survivors_spread(survivors) < MIN(ages_watched(tally), 2) || count < 2)
 		return pool->of_blocks ? DOUBT * fmin(rate, pool->bytes_per_second) : 0;
 	return excess > PLAUSIBLE_EXCESS ? rate * pow(PLAUSIBLE_EXCESS / excess, 2) : rate;
 }
@@ -187,12 +211,11 @@ static double turnover_discount(const struct allocation_tally *tally, const stru
 }
 
 /* Either its blocks thin out with age, or they outlast the window and one is evicted for each. */
-static bool is_cache(const struct allocation_tally *tally, const struct stack_history *history,
-                     const struct coverage *coverage)
+static bool is_cache(const struct allocation_tally *tally, const struct stack_history *history)
 {
 	double evicted = tally->evicted, count = tally->suspect.survivors;
 	if (history->late_ends >= WELL_SAMPLED &&
-	    survivors_lasting_share(&tally->survivors, coverage->watched_s) < 0.5)
+	    survivors_lasting_share(&tally->survivors, tally->watched_s) < 0.5)
 		return true;
 	return count >= WELL_SAMPLED && count >= history->sampled / 2 && evicted > FEWEST_EVICTED &&
 	       evicted < MOST_EVICTED;
@@ -200,9 +223,9 @@ static bool is_cache(const struct allocation_tally *tally, const struct stack_hi
 
 /* An allocator creeps wherever blocks turn over, so such a stack does not make a faint growth sure. */
 static bool turns_over(const struct allocation_tally *tally, const struct stack_history *history,
-                       const struct coverage *coverage, const struct pool *pool)
+                       const struct pool *pool)
 {
-	return (is_cache(tally, history, coverage) && turnover_discount(tally, pool) < 0.5) ||
+	return (is_cache(tally, history) && turnover_discount(tally, pool) < 0.5) ||
 	       history->late_ends >= fmax(WELL_SAMPLED, tally->suspect.survivors);
 }
 
@@ -213,16 +236,16 @@ static void rate_stacks(struct allocation_tally *tallies, const struct blocks *b
 	const struct stack_history *histories = blocks->histories.items;
 	double others = 0;
 	for (size_t stack = 0; stack < blocks->histories.count; stack++) {
-		tallies[stack].rate = credible_rate(&tallies[stack], &histories[stack], coverage, pool);
-		if (pool->faint && turns_over(&tallies[stack], &histories[stack], coverage, pool))
+		tallies[stack].rate = credible_rate(&tallies[stack], &histories[stack], pool);
+		if (pool->faint && turns_over(&tallies[stack], &histories[stack], pool))
 			tallies[stack].rate = 0;
-		others += is_cache(&tallies[stack], &histories[stack], coverage) ? 0 : tallies[stack].rate;
+		others += is_cache(&tallies[stack], &histories[stack]) ? 0 : tallies[stack].rate;
 	}
 	if (others * coverage->stretch <
 	    CLEARING_SHARE * (1 - blocks->dropped_share) * pool->bytes_per_second)
 		return;
 	for (size_t stack = 0; stack < blocks->histories.count; stack++)
-		if (is_cache(&tallies[stack], &histories[stack], coverage))
+		if (is_cache(&tallies[stack], &histories[stack]))
 			tallies[stack].rate = 0;
 }
 
@@ -231,9 +254,11 @@ bool blame_allocations(struct suspects *out, const struct sample_evidence *evide
 {
 	size_t stacks = evidence->blocks.histories.count, first = out->count;
 	SCOPED struct allocation_tally *tallies = xcalloc(stacks + 1, sizeof *tallies);
-	struct coverage coverage = measure_coverage(evidence);
+	struct coverage coverage = measure_coverage(&evidence->blocks);
 	const struct pool *grown = &growth->items[pool];
 	double explained = 0, surviving = 0;
+	for (size_t stack = 0; stack < stacks; stack++)
+		measure_watched(evidence, &evidence->blocks.histories.items[stack], tallies[stack].watched_s);
 	count_blocks(tallies, evidence, &coverage, growth, pool);
 	for (int i = 0; i < EVICTORS; i++)
 		if (evidence->blocks.evictors[i].frees > 0)
@@ -244,7 +269,7 @@ bool blame_allocations(struct suspects *out, const struct sample_evidence *evide
 		double rate = tally->rate;
 		if (rate <= 0)
 			continue;
-		surviving += survivors_steady_rate(&tally->survivors, coverage.watched_s) *
+		surviving += survivors_steady_rate(&tally->survivors, tally->watched_s) *
 		             turnover_discount(tally, grown) *
 		             fmax(1 - 2 / sqrt(survivors_count(&tally->survivors)), 0);
 		tally->suspect.basis = BASIS_ALLOCATED;

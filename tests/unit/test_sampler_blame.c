@@ -9,7 +9,7 @@ static const double BURST_S = 0.02;
 
 struct kind {
 	int per_burst, from_s, until_s;
-	bool alike, changed, replaces, evicts;
+	bool alike, changed, replaces, evicts, is_probed_late;
 	double frees_caught;
 	double late_ends;
 	const char *type;
@@ -41,6 +41,9 @@ static void add_survivors(struct blocks *blocks, uint32_t stack, struct kind kin
 		return;
 	struct stack_history *history = &blocks->histories.items[stack];
 	history->callers[0] = 0x1000 + 0x100 * stack;
+	if (kind.is_probed_late)
+		*ARRAY_PUSH(&blocks->late_probes) =
+			(struct late_probe){ history->callers[0] + 1, 0, kind.from_s };
 	if (kind.evicts)
 		blocks->evictors[stack] =
 			(struct evictor){ history->callers[0] + 16, (int64_t)history->sampled };
@@ -135,6 +138,14 @@ static void a_leak_in_batches_is_named(void **state)
 	assert_int_equal(first_blamed((struct kind){ 30, 5, 9 }, (struct kind){ 0 }), LEAK);
 }
 
+static void the_time_before_a_caller_was_probed_does_not_count_against_it(void **state)
+{
+	struct kind leak = { LEAKED_PER_BURST, 8, WINDOW_S, .late_ends = 0.01 };
+	assert_int_equal(first_blamed(leak, (struct kind){ 0 }), NOBODY);
+	leak.is_probed_late = true;
+	assert_int_equal(first_blamed(leak, (struct kind){ 0 }), LEAK);
+}
+
 static uint64_t all_alike(const void *context, uint32_t stack, bool with_callees)
 {
 	return 0;
@@ -182,6 +193,7 @@ int main(void)
 		cmocka_unit_test(a_leak_in_the_holes_of_a_large_cache_is_named),
 		cmocka_unit_test(a_slow_cache_that_shows_no_sign_leaves_both_unnamed),
 		cmocka_unit_test(a_leak_in_batches_is_named),
+		cmocka_unit_test(the_time_before_a_caller_was_probed_does_not_count_against_it),
 		cmocka_unit_test(one_place_is_one_finding_for_each_type),
 		cmocka_unit_test(turnover_does_not_confirm_a_faint_growth),
 	};

@@ -104,6 +104,7 @@ void blocks_free(struct blocks *blocks)
 	free(blocks->unused.items);
 	free(blocks->histories.items);
 	free(blocks->bursts.items);
+	free(blocks->late_probes.items);
 }
 
 struct block_head {

@@ -11,6 +11,8 @@
 
 enum { NEAR_CALLERS = 4 };
 #define PASSING_USE_S 0.5
+/* The sampler looks ten times a second, unless it waits for the kernel, the target or a CPU. */
+#define STALL_S 0.5
 enum content { CONTENT_INTACT, CONTENT_CHANGED, CONTENT_KINDS };
 
 struct block {
@@ -51,6 +53,13 @@ struct burst_record {
 	double stretch;        /* the target may have run this many times slower */
 };
 
+/* A caller is probed only once the sampler has seen it allocate. Where that took long, the lack of its blocks
+ * in that time says nothing. */
+struct late_probe {
+	uint64_t return_address;
+	double from_s, until_s;
+};
+
 struct blocks {
 	struct block *items;
 	size_t count, capacity;
@@ -66,6 +75,10 @@ struct blocks {
 		struct burst_record *items;
 		size_t count, capacity;
 	} bursts;
+	struct {
+		struct late_probe *items;
+		size_t count, capacity;
+	} late_probes;
 	struct site {
 		double births, outlived_nursery;
 		double recent_picks, updated_s;

@@ -130,7 +130,7 @@ static int prepare(struct bursts *bursts, struct error *err)
 		                    setup->status->shadow_stack };
 	bursts->entries =
 		code_probe_entries(&target_code, setup->allocators, skip_glibc ? ~(1U << SOURCE_GLIBC) : ~0U);
-	return_sites_open(&bursts->sites, target_code, &bursts->program);
+	return_sites_open(&bursts->sites, target_code, &bursts->program, setup->blocks, setup->origin_s);
 	if (!bursts->entries.count)
 		return error_set(err, -ENOENT,
 		                 "no symbols of glibc, jemalloc, tcmalloc or mimalloc were found");
@@ -207,7 +207,7 @@ static int start_burst(struct bursts *bursts, struct error *err)
 		                        .sampler_before_s = bursts->setup.governor->sampler_s };
 	reset_meter(bursts);
 	double began_s = clock_thread_cpu_s();
-	return_sites_attach(&bursts->sites, &bursts->links, bursts->setup.blocks);
+	return_sites_attach(&bursts->sites, &bursts->links);
 	int code = attach_entries(bursts, 0, bursts->entries.count, err);
 	if (code < 0)
 		return code;
@@ -218,6 +218,7 @@ static int start_burst(struct bursts *bursts, struct error *err)
 	bursts->phase = RECORDING;
 	bursts->burst.start_s = now_s(bursts);
 	bursts->next_harvest_s = bursts->burst.start_s + HARVEST_INTERVAL_S;
+	harvest_begin_burst(&bursts->harvest, bursts->burst.start_s);
 	return 0;
 }
 

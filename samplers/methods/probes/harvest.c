@@ -1,6 +1,7 @@
 #include "samplers/methods/probes/harvest.h"
 
 #include "lib/base/alloc.h"
+#include "samplers/timing.h"
 
 #include <bpf/bpf.h>
 #include <math.h>
@@ -34,6 +35,15 @@ static bool empty_slot(volatile struct newborn *slot, const struct newborn *seen
 	return slot->round == seen->round && __sync_bool_compare_and_swap(&slot->address, seen->address, 0);
 }
 
+/* Those that piled up during a stall are spread over it, or that time would seem to have had no survivors. */
+static double birth_time(const struct harvest *harvest, const struct newborn *seen, double now_s)
+{
+	bool is_of_last_round = seen->round + 1 >= harvest->program->state->round;
+	double began_s = harvest->round_began_s[!is_of_last_round];
+	double ended_s = is_of_last_round ? now_s : harvest->round_began_s[0];
+	return now_s - began_s > STALL_S ? random_between(began_s, ended_s) : now_s;
+}
+
 static bool pick(struct harvest *harvest, size_t slot, const struct newborn *seen, double weight,
                  double now_s)
 {
@@ -52,7 +62,7 @@ static bool pick(struct harvest *harvest, size_t slot, const struct newborn *see
 		                        .bytes = seen->bytes,
 		                        .object = seen->object,
 		                        .weight = weight,
-		                        .born_s = now_s,
+		                        .born_s = birth_time(harvest, seen, now_s),
 		                        .site = seen->site % SITES,
 		                        .source = seen->source,
 		                        .replaces = seen->replaces };
@@ -95,6 +105,11 @@ static bool take_example(struct harvest *harvest, size_t slot)
 	return true;
 }
 
+void harvest_begin_burst(struct harvest *harvest, double now_s)
+{
+	harvest->round_began_s[0] = harvest->round_began_s[1] = now_s;
+}
+
 void harvest_pick(struct harvest *harvest, bool everything, double now_s)
 {
 	volatile struct probe_state *state = harvest->program->state;
@@ -121,6 +136,8 @@ void harvest_pick(struct harvest *harvest, bool everything, double now_s)
 		site->outlived_nursery++;
 		site->births = state->site_births[seen.site % SITES];
 	}
+	harvest->round_began_s[1] = harvest->round_began_s[0];
+	harvest->round_began_s[0] = now_s;
 }
 
 void harvest_unwind(struct harvest *harvest)

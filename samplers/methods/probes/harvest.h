@@ -10,13 +10,15 @@ struct harvest {
 	struct blocks *blocks;
 	struct stacks *stacks;
 	struct block_reader reader;
-	bool wants_examples; /* a stack for every site */
+	bool wants_examples;     /* a stack for every site */
+	double round_began_s[2]; /* the nursery's current round, and the one before */
 	struct {
 		struct picked *items;
 		size_t count, capacity;
 	} picked;
 };
 
+void harvest_begin_burst(struct harvest *harvest, double now_s);
 /* Takes the blocks that were there at the last call already, or `everything`. The probes must still be
  * attached, or a block could change owners before its fingerprint is taken. */
 void harvest_pick(struct harvest *harvest, bool everything, double now_s);

@@ -2,6 +2,7 @@
 
 #include "lib/base/alloc.h"
 #include "samplers/hash_table.h"
+#include "samplers/timing.h"
 
 /* A probe gives the target a copy of its page. Without multi-links, each takes 0.1 s to close. */
 enum { MAX_ATTACHED = 512, MAX_ATTACHED_SINGLY = 32 };
@@ -12,6 +13,7 @@ enum site_state { UNPLACED, PLACED, PLACED_EARLY, DROPPED };
 
 struct return_site {
 	uint64_t address;
+	double unseen_until_s;
 	struct probe probe;
 	enum site_state state;
 	unsigned last_turn;
@@ -23,10 +25,13 @@ struct site_list {
 	size_t count, capacity;
 };
 
-void return_sites_open(struct return_sites *sites, struct code code, const struct program *program)
+void return_sites_open(struct return_sites *sites, struct code code, const struct program *program,
+                       struct blocks *blocks, double origin_s)
 {
 	*sites = (struct return_sites){ .code = code,
 		                        .program = program,
+		                        .blocks = blocks,
+		                        .origin_s = origin_s,
 		                        .first_reported = program->state->return_site_count };
 }
 
@@ -53,7 +58,8 @@ static void learn(struct return_sites *sites)
 {
 	const volatile __u64 *reported = sites->program->state->return_sites;
 	for (size_t i = sites->first_reported + sites->count; i < MAX_RETURN_SITES && reported[i]; i++)
-		*ARRAY_PUSH(sites) = (struct return_site){ reported[i] };
+		*ARRAY_PUSH(sites) = (struct return_site){ reported[i], sites->learned_s };
+	sites->learned_s = monotonic_s() - sites->origin_s;
 }
 
 /* A caller's instruction may be one that the kernel refuses. That costs its stacks, not the route. */
@@ -64,17 +70,23 @@ static void attach(struct return_sites *sites, struct links *links, const struct
 	for (size_t i = 0; i < count; i++)
 		probes[i] = choice->items[i]->probe;
 	links_attach(links, sites->program, sites->code.target->thread, probes, count, &(struct error){ 0 });
+	double now_s = monotonic_s() - sites->origin_s;
 	for (size_t i = 0; i < count; i++) {
-		choice->items[i]->last_turn = sites->turn;
+		struct return_site *site = choice->items[i];
+		if (!site->last_turn && now_s - site->unseen_until_s > STALL_S)
+			*ARRAY_PUSH(&sites->blocks->late_probes) =
+				(struct late_probe){ site->address, site->unseen_until_s, now_s };
+		site->last_turn = sites->turn;
 		if (probes[i].is_refused)
-			choice->items[i]->state = DROPPED;
+			site->state = DROPPED;
 	}
 	sites->attached += count;
 	sites->some_wait |= count < choice->count;
 }
 
-static void weigh(struct return_sites *sites, const struct blocks *blocks)
+static void weigh(struct return_sites *sites)
 {
+	const struct blocks *blocks = sites->blocks;
 	struct hash_table by_address = { 0 };
 	for (size_t i = 0; i < sites->count; i++) {
 		sites->items[i].surviving_bytes = 0;
@@ -116,7 +128,7 @@ static void rank(struct site_list *choice, size_t most_kept)
 	      longest_waiting_first);
 }
 
-void return_sites_attach(struct return_sites *sites, struct links *links, const struct blocks *blocks)
+void return_sites_attach(struct return_sites *sites, struct links *links)
 {
 	struct site_list choice = { 0 };
 	sites->turn++;
@@ -127,7 +139,7 @@ void return_sites_attach(struct return_sites *sites, struct links *links, const 
 		if (is_placed(site) || (site->state == UNPLACED && place(sites, site, PLACED)))
 			*ARRAY_PUSH(&choice) = site;
 	if (choice.count > room(sites)) {
-		weigh(sites, blocks);
+		weigh(sites);
 		rank(&choice, room(sites) / 2);
 	}
 	attach(sites, links, &choice);

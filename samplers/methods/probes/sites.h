@@ -11,16 +11,19 @@ struct return_sites {
 	size_t count, capacity;
 	struct code code;
 	const struct program *program;
-	size_t first_reported; /* the earlier ones are the sampler's own */
+	struct blocks *blocks;
+	double origin_s, learned_s; /* when the window began, and when in it new sites were last looked for */
+	size_t first_reported;      /* the earlier ones are the sampler's own */
 	size_t modules_seen;
 	size_t attached;
 	unsigned turn;
 	bool some_wait; /* for their turn */
 };
 
-void return_sites_open(struct return_sites *sites, struct code code, const struct program *program);
+void return_sites_open(struct return_sites *sites, struct code code, const struct program *program,
+                       struct blocks *blocks, double origin_s);
 /* For a new burst. If there are too many, those whose blocks survive go first and the others take turns. */
-void return_sites_attach(struct return_sites *sites, struct links *links, const struct blocks *blocks);
+void return_sites_attach(struct return_sites *sites, struct links *links);
 /* During a burst: adds those that were seen since the last call. */
 void return_sites_attach_new(struct return_sites *sites, struct links *links);
 /* At the end of a burst: moves or drops the probes that other paths through the code keep hitting. */
