@@ -174,11 +174,11 @@ static struct finding_list find(struct session *session, struct memory_growth *g
 	const struct census *census = censuses_last(&evidence->history.censuses);
 	/* A snapshot that was taken before the blocks were would part the holder from its stack. */
 	bool is_usable = session->snapshot_has_blocks || !evidence->blocks.count;
+	runtime_discount_pages(session, growth);
 	double expected_rate = growth_expected_rate(growth, evidence);
 	struct growing_holders holders =
 		holdings_prove(is_usable ? session->snapshot : NULL, growth, evidence);
 	holdings_apply(growth, &holders, &evidence->blocks);
-	runtime_discount_pages(session, growth);
 	struct finding_list findings = native_findings(
 		&(struct native_case){ evidence, growth, &holders, &session->stacks, &session->runtime,
 	                               session->request.strings, &session->types, session->places.trace });

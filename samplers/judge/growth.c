@@ -353,12 +353,15 @@ bool growth_is_in_heap(const struct memory_growth *growth, const struct sample_e
 
 double growth_expected_rate(const struct memory_growth *growth, const struct sample_evidence *evidence)
 {
-	double sum = growth->free_bytes_per_second;
-	for (size_t i = 0; i < growth->count; i++)
-		sum += growth->items[i].bytes_per_second;
 	if (evidence->known_bytes_per_second > 0)
 		return evidence->known_bytes_per_second;
-	return fmax(sum, growth->process_rises ? growth->process_bytes_per_second : 0);
+	double sum = growth->free_bytes_per_second;
+	bool has_garbage = false;
+	for (const struct pool *pool = growth->items; pool != growth->items + growth->count; pool++) {
+		sum += pool->may_be_garbage ? 0 : pool->bytes_per_second;
+		has_garbage |= pool->may_be_garbage;
+	}
+	return fmax(sum, growth->process_rises && !has_garbage ? growth->process_bytes_per_second : 0);
 }
 
 void growth_free(struct memory_growth *growth)

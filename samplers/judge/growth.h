@@ -17,6 +17,7 @@ struct pool {
 	bool in_malloc;          /* blocks, or pages that the census confirms */
 	bool is_replaced;        /* by holders, at least in part */
 	bool faint;              /* too little to report unless an allocation stack confirms it */
+	bool may_be_garbage;     /* pages of a runtime's heap, which nothing native has to explain */
 };
 
 struct memory_growth {

@@ -66,7 +66,7 @@ static bool join_private_pages(struct memory_growth *growth, const struct growin
 		return false;
 	pool->holder = holder;
 	pool->in_malloc = true;
-	pool->faint = false;
+	pool->faint = pool->may_be_garbage = false;
 	pool->bytes_per_second = holder->bytes_per_second;
 	return true;
 }

@@ -27,12 +27,17 @@ bool runtime_has_route(const struct session *session, enum route_kind route)
 	       route == ROUTE_CENSUS;
 }
 
+static void discount(struct pool *pool)
+{
+	pool->faint = pool->may_be_garbage = true;
+}
+
 void runtime_discount_pages(const struct session *session, struct memory_growth *growth)
 {
 	bool is_jvm = session->runtime.kind == RUNTIME_JVM;
 	/* ZGC keeps the heap in shared memory. */
 	if (is_jvm && growth->shared_pages != NO_POOL)
-		growth->items[growth->shared_pages].faint = true;
+		discount(&growth->items[growth->shared_pages]);
 	if (growth->private_pages == NO_POOL)
 		return;
 	struct pool *pool = &growth->items[growth->private_pages];
@@ -42,7 +47,7 @@ void runtime_discount_pages(const struct session *session, struct memory_growth 
 	if (pool->in_malloc || pool->region == REGION_STACKS ||
 	    !(is_jvm ? !jvm_native_rises(session->runtime.jvm) : go_sees_heap(session)))
 		return;
-	pool->faint = true;
+	discount(pool);
 	growth->remark = is_jvm ? "it takes more pages, as a Java heap does for garbage too"
 	                        : "it takes more pages, but no stack's share of the Go heap clearly grows";
 }

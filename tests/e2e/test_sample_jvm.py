@@ -16,7 +16,7 @@ import pytest
 from abilities import need, needs_root
 from agent import settings
 from harness import BUILD, MIB, NOBODY, wait_for
-from sampling import first_finding, functions, missing, offered, or_skip, printed, sample, suite
+from sampling import first_finding, functions, missing, offered, or_skip, printed, sample, suite, whole
 from tests.programs.runtimes import shops
 
 # Each JVM has a /tmp of its own, since PIDs repeat between the namespaces of the tests.
@@ -66,7 +66,8 @@ CASES = {
                  {"outside": STRANGER, "namespaces": ["--user", "--map-root-user", *CONTAINER]}),
     "classes": ("classes", ["-XX:+UseShenandoahGC"], {}),
     "buffers": ("buffers", ["-XX:+UseShenandoahGC"], {}),
-    "inflaters": ("inflaters", ["-XX:+UseShenandoahGC"], {}),
+    # Garbage fills the young generation all through the sample, ten times as fast as the leak grows.
+    "inflaters": ("inflaters", ["-XX:+UseSerialGC", "-Xms256m", "-Xmn220m"], {}),
 }
 
 
@@ -74,7 +75,9 @@ CASES = {
 def diagnoses(classes):
     def diagnose(leak, options, how):
         with shop(classes, leak, *options, **how) as pid:
-            if leak in ("buffers", "inflaters"):
+            if leak == "inflaters":
+                return sample(pid)
+            if leak == "buffers":
                 return sample(pid, "--force-gc")
             return sample(pid, "--force-gc", "--budget", "5%", seconds=8)
     with ThreadPoolExecutor(4) as pool:
@@ -109,11 +112,19 @@ def test_classes_that_stay_loaded_name_their_loader(diagnoses):
     assert offered(diagnosis).endswith("VM.classloader_stats")
 
 
-def test_native_growth_takes_the_native_route(diagnoses):
+def test_direct_buffers_are_named_and_the_jvms_own_stack_is_not(diagnoses):
     need("allocation stacks")
-    buffers, inflaters = (first_finding(diagnoses[name].result()) for name in ("buffers", "inflaters"))
-    assert (buffers["area"], buffers["stack"]) == ("native", []) and "direct buffers" in buffers["summary"]
-    assert inflaters["area"] == "native" and "Java_java_util_zip_Inflater_init" in functions(inflaters)
+    diagnosis = diagnoses["buffers"].result()
+    finding = first_finding(diagnosis)
+    assert (finding["area"], finding["stack"]) == ("native", []), whole(diagnosis)
+    assert "direct buffers" in finding["summary"], whole(diagnosis)
+
+
+def test_a_native_leak_keeps_its_stack_while_garbage_fills_the_heap(diagnoses):
+    need("allocation stacks")
+    diagnosis = diagnoses["inflaters"].result()
+    assert any(finding["area"] == "native" and "Java_java_util_zip_Inflater_init" in functions(finding)
+               for finding in diagnosis["findings"]), whole(diagnosis)
 
 
 def test_a_sample_attaches_only_with_force_gc_and_suggests_that_for_zgc(classes):
