@@ -1,7 +1,7 @@
 #include "agent/agent.h"
 
 #include "agent/escalation/results.h"
-#include "agent/host/shield.h"
+#include "agent/host/protection.h"
 #include "agent/orders/orders.h"
 #include "agent/status/summary.h"
 #include "agent/tracking/checkpoint.h"
@@ -28,14 +28,14 @@ static void log_collector_changes(const struct collection *collection)
 			         run->state == COLLECTOR_STATE_OK ? "" : ": ", run->reason.message);
 }
 
-/* A stop saves everything, as the writer may yet find that the ledger is gone. */
+/* The last sample saves everything, because the writer may still find that the ledger has been removed. */
 static void save(struct agent *agent, const struct writer_status *status, bool is_last)
 {
 	bool everything = is_last || status->wants_everything;
 	SCOPED_BUFFER rows = { 0 };
 	if (everything)
 		checkpoint_mark_unsaved(&agent->tracker);
-	/* Half of the ledger's space is for histories, and SQLite packs rows of their size loosely. */
+	/* Histories may fill half of the ledger. They get a third, because SQLite packs such rows loosely. */
 	if (everything || (checkpoint_is_due(&agent->tracker) && !status->ledger_is_behind))
 		checkpoint_all(&agent->tracker, &rows, status->budget.ledger_bytes / 3);
 	else
@@ -49,7 +49,7 @@ static void publish(struct agent *agent)
 {
 	struct snapshot *snapshot = summary_make(agent);
 	snapshot->store_is_gone = writer_status(agent->writer).loss != STORE_PRESENT;
-	present_publish(&agent->present, snapshot);
+	snapshot_publish(&agent->shared, snapshot);
 }
 
 static void take_sample(struct agent *agent, bool is_last)
@@ -72,12 +72,12 @@ static void take_sample(struct agent *agent, bool is_last)
 		diagnoser_consider(&agent->diagnoser, &agent->tracker);
 	writer_record(agent->writer, sample,
 	              (struct ring_limits){ agent->config.store_max_bytes, agent->config.store_max_age_ms },
-	              agent->pressure.is_pressed || sample->oom_kills.count);
+	              agent->pressure.under_pressure || sample->oom_kills.count);
 	save(agent, &stored, is_last);
 	publish(agent);
 	log_collector_changes(&agent->collection);
 	sample_settle(sample);
-	/* A burst of new processes leaves holes, which would stay locked in memory. */
+	/* A burst of new processes fragments the heap, and the free pages would stay locked in memory. */
 	if (agent->samples % SAMPLES_PER_TRIM == FIRST_TRIM)
 		malloc_trim(0);
 }
@@ -86,7 +86,7 @@ int64_t agent_interval_ms(const struct agent *agent)
 {
 	const struct config *config = &agent->config;
 	return MIN(config->interval_ms,
-	           agent->pressure.is_pressed ? config->pressure_interval_ms : INT64_MAX);
+	           agent->pressure.under_pressure ? config->pressure_interval_ms : INT64_MAX);
 }
 
 void agent_sample(struct agent *agent)
@@ -105,9 +105,9 @@ static struct process_verdict *answer_for_process(const void *tracker, pid_t pid
 	return judge_process(tracker, pid);
 }
 
-void agent_answer_inquiry(struct agent *agent)
+void agent_answer_query(struct agent *agent)
 {
-	inquiry_answer(&agent->present.inquiry, answer_for_process, &agent->tracker);
+	verdict_query_answer(&agent->shared.query, answer_for_process, &agent->tracker);
 }
 
 bool agent_needs_restart(const struct agent *agent)
@@ -132,19 +132,19 @@ static int listen_locally(struct agent *agent, struct error *err)
 	return code;
 }
 
-/* In the writer's thread, as it touches the disk. A socket that could not be made is tried again. */
+/* Creates the store's socket again if it is gone. It touches the disk, so it runs in the writer's thread. */
 static void keep_socket(void *context, bool store_is_ours)
 {
 	struct agent *agent = context;
 	if (!agent->writer_keeps_socket ||
 	    (store_is_ours && agent->socket_inode && agent->socket_inode == socket_inode(agent)))
 		return;
-	/* Unlike server_stop(), this leaves the name, which may be another agent's by now. */
+	/* Unlike server_stop(), this does not unlink the socket, which may be another agent's by now. */
 	server_close(&agent->local);
 	agent->local = SERVER_OFF;
 	struct error ignored;
 	if (!store_is_ours || listen_locally(agent, &ignored) < 0 ||
-	    server_start(&agent->local, &agent->present, agent->store.path, &ignored) < 0)
+	    server_start(&agent->local, &agent->shared, agent->store.path, &ignored) < 0)
 		agent->socket_inode = 0;
 }
 
@@ -175,7 +175,7 @@ static int start_recording(struct agent *agent, struct error *err)
 
 static int serve_network(struct agent *agent, struct error *err)
 {
-	int code = server_start(&agent->network, &agent->present, agent->store.path, err);
+	int code = server_start(&agent->network, &agent->shared, agent->store.path, err);
 	if (code == 0)
 		server_announce(&agent->network);
 	return code;
@@ -185,7 +185,7 @@ int agent_open(struct agent *agent, struct config config, struct access *access,
 {
 	*agent = (struct agent){ .config = config,
 		                 .store = STORE_UNOPENED,
-		                 .present = PRESENT_EMPTY,
+		                 .shared = SHARED_STATE_EMPTY,
 		                 .inbox = INBOX_UNOPENED,
 		                 .responder = RESPONDER_UNOPENED,
 		                 .pressure = PRESSURE_UNWATCHED,
@@ -199,7 +199,7 @@ int agent_open(struct agent *agent, struct config config, struct access *access,
 	if (code == 0)
 		code = inbox_open(&agent->inbox, err);
 	if (code == 0)
-		code = inquiry_open(&agent->present.inquiry, err);
+		code = verdict_query_open(&agent->shared.query, err);
 	/* Clients that come early wait in the backlog until there is a sample to show. */
 	if (code == 0)
 		code = server_listen(&agent->network, &config.http_listen, err);
@@ -213,13 +213,13 @@ int agent_open(struct agent *agent, struct config config, struct access *access,
 	/* A full disk may have no room for the socket, and that must not keep the agent from its work. */
 	if (listen_locally(agent, err) < 0)
 		log_warning("%s; the memfloor command will not reach this agent", err->message);
-	agent->is_resident = shield_lock_memory();
-	agent->is_spared = shield_from_oom_killer();
+	agent->memory_locked = protection_lock_memory();
+	agent->oom_last_choice = protection_lower_oom_score();
 	pressure_watch_arm(&agent->pressure, &agent->collection.host);
 	sample_add_event(&agent->collection.sample, EVENT_AGENT_START, NULL, "memfloord " PACKAGE_VERSION);
 	agent_sample(agent);
 	log_info("recording every %s to %s", duration_format(config.interval_ms).text, agent->store.path);
-	code = server_start(&agent->local, &agent->present, agent->store.path, err);
+	code = server_start(&agent->local, &agent->shared, agent->store.path, err);
 	agent->writer_keeps_socket = code == 0;
 	return code < 0 ? code : serve_network(agent, err);
 }
@@ -236,8 +236,8 @@ void agent_close(struct agent *agent)
 	server_stop(&agent->network);
 	writer_stop(agent->writer);
 	server_stop(&agent->local);
-	present_publish(&agent->present, NULL);
-	inquiry_close(&agent->present.inquiry);
+	snapshot_publish(&agent->shared, NULL);
+	verdict_query_close(&agent->shared.query);
 	responder_close(&agent->responder);
 	pressure_watch_close(&agent->pressure);
 	victims_free(&agent->victims);

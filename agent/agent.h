@@ -13,10 +13,10 @@ void agent_close(struct agent *agent);
 int64_t agent_interval_ms(const struct agent *agent);
 void agent_sample(struct agent *agent);
 void agent_sample_suspects(struct agent *agent);
-/* When the descriptor of `present.inquiry` is readable. */
-void agent_answer_inquiry(struct agent *agent);
-/* Whether the store is lost in a way that a new start under the systemd unit mends, and nothing is under way
- * that a stop would lose. */
+/* When the descriptor of `shared.query` is readable. */
+void agent_answer_query(struct agent *agent);
+/* Whether the store is gone in a way that a restart by systemd would repair, and no alert or action is
+ * pending. */
 bool agent_needs_restart(const struct agent *agent);
 /* Takes the configuration if it can be applied, and frees it otherwise. */
 int agent_reconfigure(struct agent *agent, struct config config, struct error *err);

@@ -1,4 +1,5 @@
-/* The command line of memfloord. It is kept, because it overrides the file on every reload too. */
+/* The command line of memfloord. It is kept after the start, because it also overrides the file on a reload.
+ */
 #pragma once
 
 #include "lib/base/usage.h"

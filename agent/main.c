@@ -18,13 +18,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Suspects are read this much more often, for truer minima under a fast sawtooth. */
+/* Suspects are read more often, to catch the minima of a fast sawtooth. */
 enum { SUSPECT_READS_PER_INTERVAL = 5, SHORTEST_SUSPECT_INTERVAL_MS = 200 };
 
 /* An order brings the next sample forward, so that it is recorded at the time it was given. */
 enum { SHORTEST_ORDERED_INTERVAL_MS = 250 };
 
-/* Gives the descriptor on which signals arrive. */
+/* Returns the descriptor on which signals arrive. */
 static int prepare_process(void)
 {
 	umask(027);
@@ -76,21 +76,21 @@ static int64_t brought_forward(const struct agent *agent, int64_t due_ms, int64_
 	return MIN(due_ms, MAX(agent->last_sample.boot_ms + interval_ms, clock_boot_ms()));
 }
 
-/* Gives the exit status. */
-static int run(struct agent *agent, struct notifier *notifier, int signal_fd)
+/* Returns the exit status. */
+static int event_loop(struct agent *agent, struct notifier *notifier, int signal_fd)
 {
 	notify_ready(notifier, agent->store.path, &agent->reload_failure);
 	int64_t due_ms = agent->last_sample.boot_ms + agent->config.interval_ms;
 	for (;;) {
-		enum { SIGNALS, DIAGNOSER, INBOX, RESPONDER, PRESSURE, INQUIRY };
+		enum { SIGNALS, DIAGNOSER, INBOX, RESPONDER, PRESSURE, QUERY };
 		struct pollfd sources[] = { { signal_fd, POLLIN },
 			                    { diagnoser_fd(&agent->diagnoser), POLLIN },
 			                    { agent->inbox.fd, POLLIN },
 			                    { agent->responder.fd, POLLIN },
 			                    { agent->pressure.trigger_fd, POLLPRI },
-			                    { agent->present.inquiry.fd, POLLIN } };
-		/* Every round ends by taking the sample that is due, so this is reached only while they
-		 * advance. */
+			                    { agent->shared.query.fd, POLLIN } };
+		/* Each pass takes the sample that is due, so the watchdog is fed only while sampling works.
+		 */
 		int64_t watchdog_wait_ms = notify_alive(notifier);
 		int64_t wait_ms = MIN(wake_ms(agent, due_ms) - clock_boot_ms(), watchdog_wait_ms);
 		int ready = poll(sources, ARRAY_SIZE(sources), (int)MAX(wait_ms, 0));
@@ -112,8 +112,8 @@ static int run(struct agent *agent, struct notifier *notifier, int signal_fd)
 			inbox_acknowledge(&agent->inbox);
 			due_ms = brought_forward(agent, due_ms, SHORTEST_ORDERED_INTERVAL_MS);
 		}
-		if (sources[INQUIRY].revents)
-			agent_answer_inquiry(agent);
+		if (sources[QUERY].revents)
+			agent_answer_query(agent);
 		if (sources[PRESSURE].revents) {
 			pressure_watch_fired(&agent->pressure, sources[PRESSURE].revents, clock_boot_ms());
 			due_ms = brought_forward(agent, due_ms, agent->config.pressure_interval_ms);
@@ -162,7 +162,7 @@ static int start(void)
 		code = error_set(&err, -EMFILE, "there is no descriptor left to receive signals");
 	int status = EXIT_FAILURE;
 	if (code == 0) {
-		status = run(&agent, &notifier, signal_fd);
+		status = event_loop(&agent, &notifier, signal_fd);
 		notify_stopping(&notifier);
 	} else {
 		log_error("%s", err.message);

@@ -18,7 +18,7 @@
 int responder_open(struct responder *responder, const struct store *store, struct tracker *tracker,
                    struct diagnoser *diagnoser, struct error *err)
 {
-	/* If whoever started the agent ignores it, no exit status could be collected. */
+	/* If SIGCHLD is inherited as ignored, no exit status can be collected. */
 	signal(SIGCHLD, SIG_DFL);
 	int64_t now_ms = clock_boot_ms();
 	SCOPED_JSON *alerts = ledger_read_note(store, ALERTS_NOTE);
@@ -76,7 +76,7 @@ bool responder_work(struct responder *responder)
 {
 	int64_t now_ms = clock_boot_ms();
 	bool has_news = false;
-	/* It weighs every incident, which is too much for each step of a backlog of alerts. */
+	/* The actor goes through every incident, which is too slow to repeat for each queued alert. */
 	if (now_ms >= responder->actor_due_ms) {
 		has_news = actor_work(&responder->actor, responder->tracker, responder->diagnoser,
 		                      &responder->silences, now_ms);
@@ -156,5 +156,5 @@ void responder_test(struct responder *responder)
 void responder_retry(struct responder *responder)
 {
 	for (enum channel_kind kind = 0; kind < CHANNEL_COUNT; kind++)
-		outbox_hurry(&responder->alerter.channels[kind].outbox);
+		outbox_retry_now(&responder->alerter.channels[kind].outbox);
 }

@@ -1,4 +1,4 @@
-/* What the agent does about incidents when it is configured to: alerts and actions, less what is silenced.
+/* What the agent does about incidents when it is configured to: alerts and actions, unless they are silenced.
  * It runs in the sampling thread, and child processes do all that can block. */
 #pragma once
 
@@ -29,7 +29,7 @@ void responder_close(struct responder *responder);
 
 /* Call after tracker_update(), while the incidents that have just closed are still there. */
 void responder_review(struct responder *responder);
-/* Gives whether something happened that the next sample should record soon. */
+/* Returns whether something happened that the next sample should record soon. */
 bool responder_work(struct responder *responder);
 /* Whether an alert or an action is waiting or under way. */
 bool responder_is_busy(const struct responder *responder);

@@ -1,4 +1,4 @@
-/* What the running agent holds. The sampling thread owns all of this; other threads see only `present`,
+/* What the running agent holds. The sampling thread owns all of this; other threads see only `shared`,
  * `inbox` and the writer's queue. After the start, the store's files and the socket among them are the
  * writer's. */
 #pragma once
@@ -8,7 +8,7 @@
 #include "agent/host/pressure.h"
 #include "agent/http/http.h"
 #include "agent/responder.h"
-#include "agent/status/present.h"
+#include "agent/status/snapshot.h"
 #include "agent/writer.h"
 #include "collectors/collection.h"
 
@@ -21,7 +21,7 @@ struct agent {
 	struct diagnoser diagnoser;
 	struct responder responder;
 	struct victims victims;
-	struct present present;
+	struct shared_state shared;
 	struct inbox inbox;
 	struct pressure_watch pressure;
 	struct server network, local;
@@ -31,6 +31,6 @@ struct agent {
 	int64_t clock_offset_ms;
 	struct clocks last_sample; /* all 0 before the first */
 	int64_t started_ms, samples;
-	bool is_resident, is_spared; /* its memory is locked; the OOM killer takes it last */
-	struct error reload_failure; /* empty unless the last reload was refused */
+	bool memory_locked, oom_last_choice; /* see protection.h */
+	struct error reload_failure;         /* empty unless the last reload was refused */
 };

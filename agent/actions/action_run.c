@@ -13,7 +13,7 @@
 
 const char *const action_result_names[ACTION_RESULT_COUNT] = { "done", "dry_run", "refused", "failed" };
 
-/* The descriptor comes first: if the start time fits after that, it is of the right process for good. */
+/* The pidfd is opened first. If the start time still matches after that, the PID has not been reused. */
 int signal_process(int proc_fd, pid_t pid, int64_t start_ticks, int number, struct error *err)
 {
 	SCOPED_FD pid_fd = (int)syscall(SYS_pidfd_open, pid, 0);
@@ -27,7 +27,7 @@ int signal_process(int proc_fd, pid_t pid, int64_t start_ticks, int number, stru
 	return 0;
 }
 
-/* Its own, and never the ancestor that it may be charged to: that one holds other services. */
+/* The subject's own cgroup, never the ancestor that it may be charged to, which holds other services. */
 static const char *cgroup_of(const struct watch *watch)
 {
 	return watch_subject(watch).cgroup;
@@ -65,7 +65,7 @@ static const char *reason_to_refuse(const struct action *action, const struct tr
 	return NULL;
 }
 
-/* Lowering a limit reclaims memory in the writer's own time, so a helper does it. */
+/* Writing a lower limit blocks while the kernel reclaims memory, so a helper does it. */
 static struct subprocess *start_cap(const struct action *action, const struct watch *watch)
 {
 	SCOPED char *bytes = xasprintf("%s%" PRId64, action->cap.is_relative ? "+" : "", action->cap.bytes);

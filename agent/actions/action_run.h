@@ -8,9 +8,9 @@ enum action_result { ACTION_DONE, ACTION_DRY_RUN, ACTION_REFUSED, ACTION_FAILED,
 extern const char *const action_result_names[ACTION_RESULT_COUNT];
 
 struct action_run {
-	struct tracked_incident *incident; /* held */
+	struct tracked_incident *incident; /* kept in memory until action_run_free() */
 	char *title;                       /* such as "send SIGTERM to PID 7" */
-	struct subprocess *child;          /* while it runs; the result is then what success will mean */
+	struct subprocess *child;          /* while it runs; `result` then assumes that it will succeed */
 	enum action_result result;
 	struct error outcome; /* may be empty */
 };
@@ -18,7 +18,7 @@ struct action_run {
 /* The incident must have a watch. */
 void action_run_start(struct action_run *run, const struct action *action, struct tracked_incident *incident,
                       const struct tracker *tracker);
-/* Gives whether it is over. */
+/* Returns whether the action has finished. */
 bool action_run_check(struct action_run *run);
 void action_run_free(struct action_run *run);
 

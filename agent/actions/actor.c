@@ -18,7 +18,7 @@ struct actor_round {
 	bool has_news;
 };
 
-static void record(struct actor *actor, const struct action_run *run, struct sample *sample)
+static void report_result(struct actor *actor, const struct action_run *run, struct sample *sample)
 {
 	static const char *const words[ACTION_RESULT_COUNT] = { "done", "dry run", "refused", "failed" };
 	struct tracked_incident *incident = run->incident;
@@ -40,7 +40,7 @@ static void record(struct actor *actor, const struct action_run *run, struct sam
 
 static void finish(struct actor *actor, struct action_run *run, struct sample *sample)
 {
-	record(actor, run, sample);
+	report_result(actor, run, sample);
 	action_run_free(run);
 }
 
@@ -59,7 +59,8 @@ static void collect(struct actor_round *round)
 	actor->running.count = kept;
 }
 
-/* By what the rule does, so that its cool-down outlasts a reload that moves it, and a restart. */
+/* A rule is identified by what it does, so its cool-down survives a restart, or a reload that reorders the
+ * rules. */
 static char *key_of(const struct action *action, const char *service)
 {
 	uint32_t command_hash = 0;
@@ -75,20 +76,22 @@ static void consider(struct actor_round *round, const struct action *action,
 {
 	struct actor *actor = round->actor;
 	SCOPED char *key = key_of(action, incident_service(incident->record));
-	struct gate_request request = { key,
-		                        incident->id,
-		                        incident->seconds_to_kill,
-		                        diagnoser_is_done_with(incident),
-		                        action->is_dry_run,
-		                        action->sample_first_ms,
-		                        action->cooldown_ms };
+	struct gate_request request = {
+		.key = key,
+		.incident_id = incident->id,
+		.seconds_to_kill = incident->seconds_to_kill,
+		.is_sampled = diagnoser_is_done_with(incident),
+		.is_dry_run = action->is_dry_run,
+		.sample_first_ms = action->sample_first_ms,
+		.cooldown_ms = action->cooldown_ms,
+	};
 	enum gate_decision decision = gate_decide(&actor->gate, &request, round->now_ms);
 	if (decision == DECISION_SAMPLE || decision == DECISION_HURRY)
 		diagnoser_await(round->diagnoser, incident, decision == DECISION_HURRY);
 	if (decision == DECISION_LIMITED) {
 		struct action_run run = { incident, .title = "act", .result = ACTION_REFUSED };
 		error_set(&run.outcome, 0, "all %d actions of the hour are taken", MAX_ACTIONS_PER_HOUR);
-		record(actor, &run, round->tracker->sample);
+		report_result(actor, &run, round->tracker->sample);
 	}
 	if (decision != DECISION_ACT)
 		return;

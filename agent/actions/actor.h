@@ -18,7 +18,7 @@ struct actor {
 	struct error failure; /* empty unless the last action failed */
 };
 
-/* Gives whether it recorded anything. */
+/* Returns whether it recorded anything. */
 bool actor_work(struct actor *actor, struct tracker *tracker, struct diagnoser *diagnoser,
                 const struct silence_list *silences, int64_t now_ms);
 /* When there is next work to do, if no sample comes first; INT64_MAX if never. */

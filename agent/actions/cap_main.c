@@ -18,13 +18,13 @@
 #include <unistd.h>
 
 struct cap_request {
-	bool is_trial, is_relative;
+	bool is_dry_run, is_relative;
 	const char *path;
 	int64_t bytes, member_pid;
 };
 
 /* 1 if the process is in the cgroup or below it, 0 if not, or a negative errno. */
-static int holds(const char *path, int64_t pid)
+static int cgroup_contains(const char *path, int64_t pid)
 {
 	SCOPED char *file = xasprintf("/proc/%d/cgroup", (int)pid);
 	SCOPED_BUFFER text = { 0 };
@@ -44,12 +44,12 @@ static int check_cgroup(const struct cap_request *request, struct error *err)
 	SCOPED char *slashed = xasprintf("%s/", path);
 	if (*path != '/' || strstr(slashed, "//") || strstr(slashed, "/./") || strstr(slashed, "/../"))
 		return error_set(err, -ECANCELED, "it lies outside the agent's cgroup namespace");
-	int has_init = holds(path, 1);
+	int has_init = cgroup_contains(path, 1);
 	if (has_init)
 		return error_set(err, -ECANCELED, "it %s PID 1", has_init < 0 ? "may hold" : "holds");
-	if (holds(path, getpid()))
+	if (cgroup_contains(path, getpid()))
 		return error_set(err, -ECANCELED, "it holds the agent");
-	if (request->member_pid && holds(path, request->member_pid) != 1)
+	if (request->member_pid && cgroup_contains(path, request->member_pid) != 1)
 		return error_set(err, -ESRCH, "the process is no longer in it");
 	return 0;
 }
@@ -61,7 +61,7 @@ static int write_limit(int dir_fd, const char *file, int64_t bytes)
 	return fd < 0 ? -errno : file_write_all(fd, text, strlen(text));
 }
 
-/* "max" is no number. */
+/* INT64_MAX for "max". */
 static int64_t read_limit(int dir_fd, const char *file)
 {
 	int64_t bytes;
@@ -87,7 +87,7 @@ static int cap(const struct cap_request *request, struct error *outcome)
 		                 size_format((double)limit).text);
 	if (faccessat(dir_fd, file, W_OK, AT_EACCESS) < 0)
 		return error_system(outcome, -errno, "writing %s", file);
-	int code = request->is_trial ? 0 : write_limit(dir_fd, file, wanted);
+	int code = request->is_dry_run ? 0 : write_limit(dir_fd, file, wanted);
 	/* v1 refuses a limit that it cannot reclaim down to. */
 	if (code == -EBUSY)
 		return error_set(outcome, -EIO, "the kernel did not take %s; %s is in use",
@@ -95,7 +95,7 @@ static int cap(const struct cap_request *request, struct error *outcome)
 	if (code < 0)
 		return error_system(outcome, code, "writing %s", file);
 	return error_set(outcome, 0, "%s %s %s, with %s in use", file,
-	                 request->is_trial ? "would be" : "is now", size_format((double)wanted).text,
+	                 request->is_dry_run ? "would be" : "is now", size_format((double)wanted).text,
 	                 size_format((double)used).text);
 }
 

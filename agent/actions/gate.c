@@ -29,7 +29,7 @@ static int64_t *free_slot(struct gate *gate, bool is_dry_run, int64_t now_ms)
 	return NULL;
 }
 
-/* Evidence is worth at most half of the time that there was until the kill. */
+/* Waits for at most half of the time that was left until the kill when the wait began. */
 static enum gate_decision wait_for_sampler(struct gate_entry *entry, const struct gate_request *request,
                                            int64_t now_ms)
 {
@@ -37,11 +37,11 @@ static enum gate_decision wait_for_sampler(struct gate_entry *entry, const struc
 		entry->waiting_since_ms = now_ms;
 	entry->incident_id = request->incident_id;
 	double waited_ms = (double)(now_ms - entry->waiting_since_ms);
-	double patience_ms = fmin((double)request->sample_first_ms,
+	double max_wait_ms = fmin((double)request->sample_first_ms,
 	                          (waited_ms + request->seconds_to_kill * SECOND_MS) / 2);
-	if (request->is_sampled || waited_ms >= patience_ms)
+	if (request->is_sampled || waited_ms >= max_wait_ms)
 		return DECISION_ACT;
-	return waited_ms >= SHARE_BEFORE_HURRY * patience_ms ? DECISION_HURRY : DECISION_SAMPLE;
+	return waited_ms >= SHARE_BEFORE_HURRY * max_wait_ms ? DECISION_HURRY : DECISION_SAMPLE;
 }
 
 enum gate_decision gate_decide(struct gate *gate, const struct gate_request *request, int64_t now_ms)

@@ -5,7 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Over all rules and services, so that a wrong glob cannot take the host apart. Dry runs count by themselves.
+/* Over all rules and services, so that a wrong glob cannot take the host apart. Dry runs have a separate
+ * quota.
  */
 enum { MAX_ACTIONS_PER_HOUR = 30 };
 
@@ -47,7 +48,7 @@ struct gate {
 
 /* Make every request of the round, the most urgent first, and then call gate_end_round(). */
 enum gate_decision gate_decide(struct gate *gate, const struct gate_request *request, int64_t now_ms);
-/* Forgets the waits that were not asked for again. Gives whether any goes on. */
+/* Forgets the waits that were not asked for again. Returns whether any goes on. */
 bool gate_end_round(struct gate *gate, int64_t now_ms);
 void gate_free(struct gate *gate);
 

@@ -17,13 +17,13 @@ bool alert_source_pages(const struct alert_source *source, enum severity thresho
 	       (source->was_oom_killed || (is_serious(source) && source->severity >= threshold));
 }
 
-static bool sustains(const struct alert_source *source, const struct alert *alert)
+static bool keeps_open(const struct alert_source *source, const struct alert *alert)
 {
 	return is_serious(source) || source->was_oom_killed ||
 	       (source->incident_id == alert->incident_id && !source->is_contained);
 }
 
-/* A kill that is news comes first, then what is open, by severity. */
+/* An unreported kill ranks highest, then open incidents by severity, then closed ones. */
 static int rank(const struct alert_source *source, const struct alert *alert)
 {
 	if (source->was_oom_killed && !source->is_muted && !alert->has_reported_kill)
@@ -31,7 +31,7 @@ static int rank(const struct alert_source *source, const struct alert *alert)
 	return source->is_closed ? source->was_oom_killed : 2 + (int)source->severity;
 }
 
-/* Of one alert's sources so far. */
+/* The best of one alert's sources so far, and how many of them are open. */
 struct primary_selection {
 	const struct alert_source *primary, *contained;
 	int open;
@@ -42,7 +42,7 @@ static void consider(struct primary_selection *selection, const struct alert_sou
 {
 	if (one->is_contained && !one->is_closed)
 		selection->contained = one;
-	if (!sustains(one, alert))
+	if (!keeps_open(one, alert))
 		return;
 	selection->open += !one->is_closed;
 	const struct alert_source *best = selection->primary;
@@ -51,8 +51,8 @@ static void consider(struct primary_selection *selection, const struct alert_sou
 		selection->primary = one;
 }
 
-static void follow(struct alert_table *table, struct alert *alert, const struct alert_source *primary,
-                   int64_t now_ms)
+static void set_primary(struct alert_table *table, struct alert *alert, const struct alert_source *primary,
+                        int64_t now_ms)
 {
 	SCOPED_RECORD struct incident *before = alert->record;
 	table->has_changed |= primary->is_closed != alert->incident_is_closed ||
@@ -68,8 +68,9 @@ static void notify_of_changes(struct alert_table *table, struct alert *alert,
 {
 	bool is_new = !alert->first_incident_id;
 	enum severity severity = primary->was_oom_killed ? SEVERITY_CRITICAL : primary->severity;
-	if (!alert_source_pages(primary, rules->threshold) ||
-	    (primary->was_oom_killed ? alert->has_reported_kill : !is_new && severity <= alert->severity))
+	bool is_worse =
+		primary->was_oom_killed ? !alert->has_reported_kill : is_new || severity > alert->severity;
+	if (!is_worse || !alert_source_pages(primary, rules->threshold))
 		return;
 	if (is_new) {
 		alert->first_incident_id = primary->incident_id;
@@ -85,7 +86,7 @@ static void notify_of_changes(struct alert_table *table, struct alert *alert,
 	              alert);
 }
 
-/* Opens the alerts that are missing, and gives a selection for each in the table. The caller frees them. */
+/* Opens the alerts that are missing, and returns a selection for each in the table. The caller frees them. */
 static struct primary_selection *select_primaries(struct alert_table *table,
                                                   const struct alert_source *sources, size_t count,
                                                   enum severity threshold)
@@ -117,13 +118,13 @@ static void alert_free(struct alert *alert)
 	record_release(alert->record);
 }
 
-/* Gives whether it stays open. */
+/* Returns whether it stays open. */
 static bool review(struct alert_table *table, struct alert *alert, const struct primary_selection *selection,
                    const struct alert_rules *rules, int64_t now_ms)
 {
 	const struct alert_source *primary = selection->primary;
 	if (primary) {
-		follow(table, alert, primary, now_ms);
+		set_primary(table, alert, primary, now_ms);
 		notify_of_changes(table, alert, primary, rules);
 		return alert->first_incident_id;
 	}
@@ -132,8 +133,8 @@ static bool review(struct alert_table *table, struct alert *alert, const struct 
 	if (successor != SUCCESSOR_FIXED && now_ms - alert->seen_ms < rules->linger_ms)
 		return true;
 	if (selection->contained)
-		follow(table, alert, selection->contained, now_ms);
-	else if (successor == SUCCESSOR_ON_TRIAL)
+		set_primary(table, alert, selection->contained, now_ms);
+	else if (successor == SUCCESSOR_PENDING)
 		return true;
 	/* Even for a silenced service: whoever was told of the start must hear of the end. */
 	rules->notify(rules->context, ALERT_CLOSED, alert);
@@ -185,31 +186,34 @@ json_t *alert_table_save(const struct alert_table *table)
 	return saved;
 }
 
+static void restore_alert(struct alert_table *table, json_t *saved, int64_t now_ms)
+{
+	const char *service;
+	json_int_t first, latest;
+	int severity, killed;
+	json_t *record;
+	if (json_unpack(saved, "{ss sI sI si sb so}", "service", &service, "first", &first, "latest", &latest,
+	                "severity", &severity, "killed", &killed, "incident", &record) < 0 ||
+	    first <= 0 || severity < 0 || severity >= SEVERITY_COUNT)
+		return;
+	SCOPED_RECORD struct incident *incident = RECORD_OF_JSON(incident, record);
+	if (!incident_is_valid(incident))
+		return;
+	*ARRAY_PUSH(table) = (struct alert){
+		.service = xstrdup(service),
+		.first_incident_id = first,
+		.severity = severity,
+		.has_reported_kill = killed,
+		.seen_ms = now_ms,
+		.incident_id = latest,
+		.record = record_retain(incident),
+		.host = text_copy(json_text_at(saved, "host", NULL)),
+		.has_reported_recurrence = json_is_true(json_object_get(saved, "recurred")),
+	};
+}
+
 void alert_table_restore(struct alert_table *table, const json_t *saved, int64_t now_ms)
 {
-	for (size_t i = 0; i < json_array_size(saved); i++) {
-		const char *service;
-		json_int_t first, latest;
-		int severity, killed;
-		json_t *record;
-		if (json_unpack(json_array_get(saved, i), "{ss sI sI si sb so}", "service", &service, "first",
-		                &first, "latest", &latest, "severity", &severity, "killed", &killed,
-		                "incident", &record) < 0 ||
-		    first <= 0 || severity < 0 || severity >= SEVERITY_COUNT)
-			continue;
-		SCOPED_RECORD struct incident *incident = RECORD_OF_JSON(incident, record);
-		if (incident_is_valid(incident))
-			*ARRAY_PUSH(table) = (struct alert){
-				xstrdup(service),
-				first,
-				severity,
-				killed,
-				now_ms,
-				latest,
-				record_retain(incident),
-				.host = text_copy(json_text_at(json_array_get(saved, i), "host", NULL)),
-				.has_reported_recurrence =
-					json_is_true(json_object_get(json_array_get(saved, i), "recurred"))
-			};
-	}
+	for (size_t i = 0; i < json_array_size(saved); i++)
+		restore_alert(table, json_array_get(saved, i), now_ms);
 }

@@ -1,4 +1,5 @@
-/* Which services have an alert open, and what is news. A pure state machine: no clock and no I/O. */
+/* Which services have an alert open, and which messages to send. A pure state machine: no clock and no I/O.
+ */
 #pragma once
 
 #include "agent/alerts/message.h"
@@ -43,24 +44,26 @@ struct alert_table {
 };
 
 /* What is known of the process that has replaced a leak. */
-enum successor { SUCCESSOR_UNKNOWN, SUCCESSOR_ON_TRIAL, SUCCESSOR_FIXED };
+enum successor { SUCCESSOR_UNKNOWN, SUCCESSOR_PENDING, SUCCESSOR_FIXED };
 
 struct alert_rules {
 	enum severity threshold;
-	int64_t linger_ms; /* an alert outlasts its incidents by this, so that a successor is no news */
+	int64_t linger_ms; /* an alert stays open this long after its incidents, to cover a restart */
 	void (*notify)(void *context, enum alert_event event, const struct alert *alert);
 	void *context;
 	const char *host;
-	/* A trial lengthens the wait, and a fix ends it. May be NULL. */
+	/* A pending successor keeps the alert open for longer, and a fixed one closes it at once. May be
+	 * NULL. */
 	enum successor (*successor)(void *context, const struct alert *alert);
 };
 
+/* Whether it would open an alert. */
 bool alert_source_pages(const struct alert_source *source, enum severity threshold);
-/* Gives whether the table needs saving. */
+/* Returns whether the table needs saving. */
 bool alert_table_review(struct alert_table *table, const struct alert_source *sources, size_t count,
                         const struct alert_rules *rules, int64_t now_ms);
 void alert_table_free(struct alert_table *table);
 
 json_t *alert_table_save(const struct alert_table *table);
-/* Skips what makes no sense. */
+/* Skips invalid entries. */
 void alert_table_restore(struct alert_table *table, const json_t *saved, int64_t now_ms);

@@ -14,7 +14,7 @@
 enum { LINGER_SHARE_OF_MIN_DURATION = 4 };
 /* In min_durations, from the end of a leak. A known leak is confirmed again well within it. */
 enum { LONGEST_WAIT_FOR_SUSPECT = 3 };
-enum { PATIENCE_AT_STOP_MS = 2000 };
+enum { STOP_TIMEOUT_MS = 2000 };
 
 struct alerter_round {
 	struct alerter *alerter;
@@ -44,7 +44,7 @@ void alerter_free(struct alerter *alerter)
 		channel_clear(&alerter->channels[kind]);
 }
 
-/* An event without a process shows in the story of every other. */
+/* The alert's process if it still runs. An event without one would show in every process's timeline. */
 static const struct process *process_of(const struct alert *alert, const struct sample *sample)
 {
 	const struct incident_subject *subject = &alert->record->subject;
@@ -52,9 +52,9 @@ static const struct process *process_of(const struct alert *alert, const struct 
 	return process && process->start_ticks == subject->start_ticks ? process : NULL;
 }
 
-/* `is_in_table` says that a `closed` will come under the same key, or that this is it. */
-static void tell(const struct alerter_round *round, enum alert_event event, const struct alert *alert,
-                 bool is_in_table)
+/* `is_in_table`: the message belongs to an alert that is open or just closing. */
+static void post_alert(const struct alerter_round *round, enum alert_event event, const struct alert *alert,
+                       bool is_in_table)
 {
 	SCOPED_RECORD struct message *message =
 		message_new(alert->record, event, alert->severity, round->tracker->sample->time_ms);
@@ -75,15 +75,13 @@ static void tell(const struct alerter_round *round, enum alert_event event, cons
 
 static void notify(void *context, enum alert_event event, const struct alert *alert)
 {
-	tell(context, event, alert, true);
+	post_alert(context, event, alert, true);
 }
 
 static struct alert_source source_of(const struct tracked_incident *incident,
                                      const struct silence_list *silences)
 {
 	const char *service = incident_service(incident->record);
-	/* One from the last run, whose process may be long gone. */
-	bool is_unconfirmed = !incident->watch && !incident->is_closed;
 	return (struct alert_source){
 		.service = service,
 		.incident_id = incident->id,
@@ -91,11 +89,10 @@ static struct alert_source source_of(const struct tracked_incident *incident,
 		.severity = incident->severity,
 		.seconds_to_kill = incident->seconds_to_kill,
 		.is_closed = incident->is_closed,
-		.was_oom_killed = incident->record->outcome == OUTCOME_OOM_KILLED ||
-		                  incident->record->outcome == OUTCOME_HEAP_EXHAUSTED ||
+		.was_oom_killed = outcome_is_out_of_memory(incident->record->outcome) ||
 		                  incident->has_lost_member_to_oom,
 		.is_contained = incident->record->contained,
-		.is_muted = is_unconfirmed || silences_find(silences, service, false),
+		.is_muted = tracked_is_unclaimed(incident) || silences_find(silences, service, false),
 		.record = incident->record,
 	};
 }
@@ -111,7 +108,7 @@ static bool has_suspect(const struct incidents *incidents, const char *service)
 	return false;
 }
 
-/* A crash loop is one alert, although each life takes a while to show its leak. */
+/* A crash loop is one alert, although each new process takes a while to show the leak. */
 static enum successor successor_of(void *context, const struct alert *alert)
 {
 	const struct tracker *tracker = ((const struct alerter_round *)context)->tracker;
@@ -123,27 +120,25 @@ static enum successor successor_of(void *context, const struct alert *alert)
 		if (!leak->follow_up || !text_equal(incident_service(leak), alert->service))
 			continue;
 		int64_t ago_ms = tracker->sample->time_ms - leak->closed_ms;
-		if (leak->follow_up->result == FOLLOW_UP_FIXED && followed->items[i]->has_follow_up_news)
+		if (leak->follow_up->result == FOLLOW_UP_FIXED && followed->items[i]->has_follow_up_result)
 			return SUCCESSOR_FIXED;
 		if (leak->follow_up->result == FOLLOW_UP_WAITING && leak->follow_up->pid != UNKNOWN &&
 		    (ago_ms < unit_ms || (ago_ms < LONGEST_WAIT_FOR_SUSPECT * unit_ms &&
 		                          has_suspect(&tracker->incidents, alert->service))))
-			successor = SUCCESSOR_ON_TRIAL;
+			successor = SUCCESSOR_PENDING;
 	}
 	return successor;
 }
 
 static enum severity severity_of_recurrence(const struct incidents *incidents, const struct incident *earlier)
 {
-	for (size_t i = 0; i < incidents->count; i++)
-		if (incidents->items[i]->id == earlier->follow_up->incident)
-			return incidents->items[i]->severity;
-	return earlier->severity;
+	const struct tracked_incident *recurrence = tracked_find(incidents, earlier->follow_up->incident);
+	return recurrence ? recurrence->severity : earlier->severity;
 }
 
-/* Whoever has heard of a leak hears whether the fix worked, under the key of the alert that is still open.
- * One that is open despite a fix has another leak, and `fixed` would pass for its end. */
-static void tell_follow_up(struct alerter_round *round, const struct tracked_incident *incident,
+/* Reports whether the fix of an alerted leak worked. `recurred` uses the key of the service's open alert, if
+ * any. `fixed` is not sent while one is open: that is about another leak, and would seem to be over. */
+static void post_follow_up(struct alerter_round *round, const struct tracked_incident *incident,
                            const struct silence_list *silences)
 {
 	struct incident *record = incident->record;
@@ -163,12 +158,12 @@ static void tell_follow_up(struct alerter_round *round, const struct tracked_inc
 	}
 	alert.severity =
 		is_fixed ? SEVERITY_INFO : severity_of_recurrence(&round->tracker->incidents, record);
-	tell(round, is_fixed ? ALERT_FIXED : ALERT_RECURRED, &alert, open != NULL);
+	post_alert(round, is_fixed ? ALERT_FIXED : ALERT_RECURRED, &alert, open != NULL);
 	round->alerter->is_unsaved = true;
 }
 
-/* Gives whether any channel is on. */
-static bool follow_settings(struct alerter *alerter, const struct alert_settings *settings)
+/* Returns whether any channel is on. */
+static bool apply_settings(struct alerter *alerter, const struct alert_settings *settings)
 {
 	bool is_on = false;
 	for (struct channel *channel = alerter->channels; channel < alerter->channels + CHANNEL_COUNT;
@@ -191,7 +186,7 @@ void alerter_review(struct alerter *alerter, const struct tracker *tracker,
 {
 	const struct config *config = tracker->host->config;
 	const struct incidents *incidents = &tracker->incidents;
-	if (!follow_settings(alerter, &config->alerts))
+	if (!apply_settings(alerter, &config->alerts))
 		return;
 	SCOPED struct alert_source *sources = xcalloc(incidents->count, sizeof *sources);
 	for (size_t i = 0; i < incidents->count; i++)
@@ -199,27 +194,29 @@ void alerter_review(struct alerter *alerter, const struct tracker *tracker,
 	struct alerter_round round = { alerter, tracker, now_ms };
 	struct utsname system;
 	uname(&system);
-	struct alert_rules rules = { config->alerts.severity,
-		                     config->min_duration_ms / LINGER_SHARE_OF_MIN_DURATION,
-		                     notify,
-		                     &round,
-		                     system.nodename,
-		                     successor_of };
+	struct alert_rules rules = {
+		.threshold = config->alerts.severity,
+		.linger_ms = config->min_duration_ms / LINGER_SHARE_OF_MIN_DURATION,
+		.notify = notify,
+		.context = &round,
+		.host = system.nodename,
+		.successor = successor_of,
+	};
 	alerter->is_unsaved |= alert_table_review(&alerter->table, sources, incidents->count, &rules, now_ms);
 	for (size_t i = 0; i < incidents->count; i++)
 		if (!incidents->items[i]->record->alerted &&
 		    alert_source_pages(&sources[i], config->alerts.severity))
 			incident_amend(incidents->items[i])->alerted = true;
 	for (size_t i = 0; i < incidents->followed.count; i++)
-		if (incidents->followed.items[i]->has_follow_up_news)
-			tell_follow_up(&round, incidents->followed.items[i], silences);
+		if (incidents->followed.items[i]->has_follow_up_result)
+			post_follow_up(&round, incidents->followed.items[i], silences);
 }
 
 bool alerter_work(struct alerter *alerter, const struct tracker *tracker, int64_t now_ms)
 {
 	const struct alert_settings *settings = &tracker->host->config->alerts;
 	bool has_news = false;
-	follow_settings(alerter, settings);
+	apply_settings(alerter, settings);
 	for (struct channel *channel = alerter->channels; channel < alerter->channels + CHANNEL_COUNT;
 	     channel++) {
 		size_t waiting = channel->outbox.count;
@@ -236,7 +233,7 @@ void alerter_stop(struct alerter *alerter, const struct tracker *tracker, int64_
 	     channel++) {
 		alerter->is_unsaved |= channel->delivery || channel->test;
 		channel_finish(channel, &tracker->host->config->alerts, tracker->sample,
-		               now_ms + PATIENCE_AT_STOP_MS);
+		               now_ms + STOP_TIMEOUT_MS);
 	}
 }
 

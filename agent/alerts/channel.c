@@ -41,7 +41,7 @@ const char *channel_name(enum channel_kind kind)
 	return receivers[kind].name;
 }
 
-/* Not of the command. */
+/* Not for CHANNEL_COMMAND, which has none. */
 static const char *url_of(const struct channel *channel, const struct alert_settings *settings)
 {
 	return *(char *const *)((const char *)settings + receivers[channel->kind].url_offset);
@@ -87,7 +87,7 @@ static struct subprocess *send_message(const struct channel *channel, const stru
 		channel->kind == CHANNEL_PAGERDUTY ? url_with_default_path(url, "/v2/enqueue") : NULL;
 	SCOPED_JSON *body = receivers[channel->kind].payload(message, settings);
 	struct post post = { text_or(completed, url), body };
-	/* The headers hold a secret of the webhook's, and its certificates would not vouch for a service. */
+	/* The headers may hold a secret, and the CA file may be private, so only the webhook gets them. */
 	if (channel->kind == CHANNEL_WEBHOOK) {
 		post.headers = settings->headers;
 		post.ca_file = settings->ca_file;
@@ -182,7 +182,7 @@ void channel_finish(struct channel *channel, const struct alert_settings *settin
 
 int64_t channel_due_ms(const struct channel *channel, int64_t now_ms)
 {
-	/* A quick receiver gets a backlog quickly, and one that fails is not pressed. */
+	/* Poll often at first, so that a backlog drains quickly, unless the receiver is failing. */
 	if (channel->delivery && !channel->failure.message[0])
 		return now_ms +
 		       MIN(SOONEST_CHECK_MS + (now_ms - channel->delivery_began_ms) / 2, SUBPROCESS_CHECK_MS);

@@ -23,7 +23,7 @@ struct channel {
 	struct subprocess *delivery;
 	int64_t delivery_began_ms;
 	struct error failure; /* empty unless the last attempt failed */
-	/* A test goes beside the outbox, once. */
+	/* A test message bypasses the outbox, and is not retried. */
 	struct subprocess *test;
 	struct channel_test *last_test;
 };
@@ -33,8 +33,8 @@ bool channel_is_on(const struct channel *channel, const struct alert_settings *s
 bool channel_takes(const struct channel *channel, bool is_in_table);
 void channel_post(struct channel *channel, struct message *message, struct sample *sample, int64_t now_ms);
 void channel_test(struct channel *channel, const struct alert_settings *settings);
-/* Collects what has ended and starts what is due. Gives whether there is news for /status; of a backlog,
- * only its end is. */
+/* Collects what has ended and starts what is due. Returns whether /status should be updated, which for a
+ * backlog is only at its end. */
 bool channel_work(struct channel *channel, const struct alert_settings *settings, struct sample *sample,
                   int64_t now_ms);
 /* Waits until the deadline for the delivery that is under way, which the next run would repeat. */

@@ -17,7 +17,7 @@ struct post {
 	const char *ca_file; /* NULL for the system's certificates */
 };
 
-/* subprocess_collect() gives -ECANCELED if the server has certainly not taken it. */
+/* subprocess_collect() returns -ECANCELED if the server has certainly not taken it. */
 struct subprocess *post_start(const struct post *post, int64_t timeout_ms);
 /* Once it has ended: for how long the server wants no more, or 0. */
 int64_t post_pause_ms(const struct subprocess *child);

@@ -31,5 +31,5 @@ RECORD(message, MESSAGE_FIELDS);
 struct message *message_new(const struct incident *incident, enum alert_event event, enum severity severity,
                             int64_t wall_ms);
 struct message *message_of_test(int64_t wall_ms);
-/* Drops what is large, and what the ledger has with the incident anyway. Gives the incident. */
+/* Drops what is large, and what the ledger has with the incident anyway. Returns the incident. */
 struct incident *incident_abridge(struct incident *incident);

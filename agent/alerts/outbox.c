@@ -26,7 +26,7 @@ static bool is_more_urgent(const struct outbox_entry *one, const struct outbox_e
 	return urgency_compare(one->urgency, other->urgency) < 0;
 }
 
-/* Gives the message. */
+/* Returns the message. */
 static struct message *take_out(struct outbox *outbox, struct outbox_entry *entry)
 {
 	struct outbox_entry *end = outbox->items + outbox->count, *successor = entry + 1;
@@ -118,7 +118,7 @@ struct message *outbox_settle(struct outbox *outbox, bool was_delivered, int64_t
 	if (was_delivered) {
 		/* The receiver is back, and the most urgent may be the ones that have backed off longest. */
 		if (entry->failures)
-			outbox_hurry(outbox);
+			outbox_retry_now(outbox);
 		outbox->delivered++;
 		record_release(take_out(outbox, entry));
 		return NULL;
@@ -136,7 +136,7 @@ struct message *outbox_settle(struct outbox *outbox, bool was_delivered, int64_t
 	return NULL;
 }
 
-void outbox_hurry(struct outbox *outbox)
+void outbox_retry_now(struct outbox *outbox)
 {
 	outbox->paused_until_ms = 0;
 	for (size_t i = 0; i < outbox->count; i++) {

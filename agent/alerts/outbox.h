@@ -11,7 +11,7 @@ enum { OUTBOX_CAPACITY = 20000 };
 struct outbox_entry {
 	struct message *message;
 	const char *service;    /* the message's; the entries of one service go in order */
-	struct urgency urgency; /* its own, or that of a later entry which waits for it */
+	struct urgency urgency; /* its own, or inherited from a later entry that waits for it */
 	int64_t due_ms, first_tried_ms;
 	int failures; /* since the back-off began */
 	bool was_tried, is_being_sent, follows_another;
@@ -38,6 +38,6 @@ struct message *outbox_settle(struct outbox *outbox, bool was_delivered, int64_t
 /* The message that was taken and is not settled yet. */
 const struct message *outbox_taken(const struct outbox *outbox);
 /* Ends every back-off, and any pause. */
-void outbox_hurry(struct outbox *outbox);
+void outbox_retry_now(struct outbox *outbox);
 /* Forgets the entries and keeps the counts. */
 void outbox_clear(struct outbox *outbox);

@@ -40,7 +40,7 @@ static const char *escape_for_teams(const char *at)
 }
 
 /* One escaped line, cut between characters and outside any escape. The caller frees it. */
-static char *fit(const char *text, escaper *escape, size_t most_bytes)
+static char *fit_line(const char *text, escaper *escape, size_t most_bytes)
 {
 	SCOPED char *printable = text_printable(text);
 	SCOPED_BUFFER line = { 0 };
@@ -58,11 +58,11 @@ static char *fit(const char *text, escaper *escape, size_t most_bytes)
 
 static json_t *json_fitted(const char *text, escaper *escape, size_t most_bytes)
 {
-	SCOPED char *line = fit(text, escape, most_bytes);
+	SCOPED char *line = fit_line(text, escape, most_bytes);
 	return json_text(line);
 }
 
-static bool is_trouble(const struct message *message)
+static bool reports_problem(const struct message *message)
 {
 	return message->event != ALERT_CLOSED && message->event != ALERT_FIXED &&
 	       message->event != ALERT_TEST;
@@ -70,11 +70,12 @@ static bool is_trouble(const struct message *message)
 
 static json_t *title_of(const struct message *message, escaper *escape)
 {
-	SCOPED char *title = xasprintf(
-		"%s: %s on %s",
-		is_trouble(message) ? text_or(choice_name(severity_names, message->incident.severity), "?")
-				    : alert_event_names[message->event],
-		incident_service(&message->incident), text_or(message->host, "?"));
+	SCOPED char *title =
+		xasprintf("%s: %s on %s",
+	                  reports_problem(message)
+	                          ? text_or(choice_name(severity_names, message->incident.severity), "?")
+	                          : alert_event_names[message->event],
+	                  incident_service(&message->incident), text_or(message->host, "?"));
 	return json_fitted(title, escape, TITLE_BYTES);
 }
 
@@ -91,7 +92,7 @@ static json_t *lines_of(const struct section *section, escaper *escape)
 		SCOPED char *whole = line_text(section->lines.items[i]);
 		SCOPED char *indented =
 			xasprintf("%s%s", line_is_detail(section->lines.items[i]) ? "  " : "", whole);
-		SCOPED char *line = fit(indented, escape, LINE_BYTES);
+		SCOPED char *line = fit_line(indented, escape, LINE_BYTES);
 		bytes += strlen(line);
 		bool is_full = i == SECTION_LINES || bytes > SECTION_BYTES;
 		if (is_full || *line)
@@ -107,7 +108,7 @@ static json_t *lines_of(const struct section *section, escaper *escape)
 static json_t *details_of(const struct message *message, escaper *escape)
 {
 	json_t *details = json_object();
-	if (!is_trouble(message) || message->event == ALERT_RECURRED ||
+	if (!reports_problem(message) || message->event == ALERT_RECURRED ||
 	    !incident_is_valid(&message->incident))
 		return details;
 	SCOPED_LIST struct section_list account = incident_account(&message->incident);
@@ -154,7 +155,7 @@ json_t *payload_for_slack(const struct message *message, const struct alert_sett
 	                 "unfurl_links", false, "unfurl_media", false, "blocks", blocks);
 }
 
-/* A TextBlock would take a name for Markdown. Gives the run of text, to be styled. */
+/* A TextBlock would take a name for Markdown. Returns the run of text, to be styled. */
 static json_t *add_teams_line(json_t *body, const char *spacing, json_t *text)
 {
 	json_t *run = json_pack("{ss so}", "type", "TextRun", "text", text);
@@ -174,7 +175,7 @@ json_t *payload_for_teams(const struct message *message, const struct alert_sett
 {
 	SCOPED_JSON *details = details_of(message, escape_for_teams);
 	json_t *body = json_array(), *lines;
-	const char *title, *color = !is_trouble(message)                              ? "good"
+	const char *title, *color = !reports_problem(message)                         ? "good"
 	                            : message->incident.severity == SEVERITY_CRITICAL ? "attention"
 	                                                                              : "warning";
 	json_object_set_new(add_teams_heading(body, title_of(message, escape_for_teams)), "color",
@@ -200,7 +201,7 @@ static json_t *dedup_key_of(const struct message *message)
 	SCOPED char *key = text_repaired(text_or(message->alert, "memfloor"));
 	if (strlen(key) <= NAME_BYTES)
 		return json_text(key);
-	SCOPED char *start = fit(key, escape_nothing, NAME_BYTES - HASH_DIGITS);
+	SCOPED char *start = fit_line(key, escape_nothing, NAME_BYTES - HASH_DIGITS);
 	return json_sprintf("%s%0*" PRIx64, start, HASH_DIGITS, hash_bytes(HASH_START, key, strlen(key)));
 }
 

@@ -3,7 +3,7 @@
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 
-static bool keep_those_that_last(struct silence_list *silences, const struct silence *lifted, int64_t now_ms)
+static bool remove_ended(struct silence_list *silences, const struct silence *lifted, int64_t now_ms)
 {
 	size_t before = silences->count;
 	for (size_t i = before; i-- > 0;)
@@ -14,7 +14,7 @@ static bool keep_those_that_last(struct silence_list *silences, const struct sil
 
 bool silences_set(struct silence_list *silences, const struct silence_order *order, int64_t now_ms)
 {
-	keep_those_that_last(silences, silence_named(silences, order->pattern), now_ms);
+	remove_ended(silences, silence_named(silences, order->pattern), now_ms);
 	if (!order->duration_ms)
 		return true;
 	if (silences->count >= MAX_SILENCES)
@@ -26,7 +26,7 @@ bool silences_set(struct silence_list *silences, const struct silence_order *ord
 
 bool silences_expire(struct silence_list *silences, int64_t now_ms)
 {
-	return keep_those_that_last(silences, NULL, now_ms);
+	return remove_ended(silences, NULL, now_ms);
 }
 
 const struct silence *silences_find(const struct silence_list *silences, const char *service, bool of_actions)

@@ -4,9 +4,9 @@
 
 #include <math.h>
 
-/* Recording is never put off. Where it alone takes more than this much of the budget, the sampler still gets
+/* Recording is never delayed, but it is charged at most this share of the budget, so the sampler always gets
  * the rest. */
-#define MOST_FOR_THE_AGENT 0.5
+#define MAX_AGENT_SHARE 0.5
 /* A burst of the agent's own work is paid off later, up to this many seconds' worth of the budget. */
 #define LARGEST_BURST_S 10
 
@@ -22,7 +22,7 @@ void cpu_budget_update(struct cpu_budget *budget, double share, double cpu_s, bo
 {
 	if (!budget->share)
 		*budget = (struct cpu_budget){ share, now_ms, (double)now_ms, cpu_s };
-	/* What goes unused is not saved up, but a run is paid for by the time that it takes. */
+	/* Unused budget is not saved up, except while the sampler runs, which is charged at its end. */
 	if (!sampler_runs)
 		budget->paid_until_ms = fmax(budget->paid_until_ms, (double)budget->now_ms);
 	double seconds = (double)(now_ms - budget->now_ms) / SECOND_MS, burst_s = LARGEST_BURST_S * share;
@@ -30,7 +30,7 @@ void cpu_budget_update(struct cpu_budget *budget, double share, double cpu_s, bo
 	budget->share = share;
 	budget->now_ms = now_ms;
 	budget->cpu_s = cpu_s;
-	charge(budget, fmax(0, fmin(budget->uncharged_s, seconds * share * MOST_FOR_THE_AGENT)));
+	charge(budget, fmax(0, fmin(budget->uncharged_s, seconds * share * MAX_AGENT_SHARE)));
 	budget->uncharged_s = fmax(-burst_s, fmin(budget->uncharged_s, burst_s));
 }
 

@@ -1,5 +1,5 @@
 /* Keeps the agent and its helpers together within escalation.budget, by holding back the sampler's next run.
- * It is given the clocks. */
+ * The caller reads the clocks. */
 #pragma once
 
 #include <stdbool.h>

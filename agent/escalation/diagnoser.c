@@ -13,18 +13,19 @@
 enum { LOOKS_BEFORE_STACKS = 4 }; /* by then the holder is known, and tells the true stack from a cache's */
 
 /* Without probes, the inspection already names the slab cache that grows. */
-static bool is_kernels(const struct tracked_incident *incident)
+static bool traces_kernel(const struct tracked_incident *incident)
 {
 	return incident->watch && incident->watch->policy.escalation == ESCALATION_PROBES &&
 	       signal_has_slab(incident->signal);
 }
 
-/* The sampler finds memory, and the stacks of threads are memory. It would only misname the others. */
+/* The sampler finds memory, and the stacks of threads are memory. For other signals it would name a wrong
+ * culprit. */
 static bool can_be_sampled(const struct tracked_incident *incident)
 {
 	if (incident->watch && incident_is_paused(incident->record))
 		return false;
-	if (is_kernels(incident))
+	if (traces_kernel(incident))
 		return true;
 	return incident->watch && incident->watch->process &&
 	       (incident->signal == SIGNAL_MEMORY || incident->signal == SIGNAL_SHARED ||
@@ -91,7 +92,8 @@ static struct plan_candidate window_candidate(struct tracked_incident *incident)
 
 static struct look_candidate look_candidate(struct tracked_incident *incident)
 {
-	return (struct look_candidate){ urgency_of(incident), target_pace_ms(incident), &incident->looks };
+	return (struct look_candidate){ urgency_of(incident), target_time_scale_ms(incident),
+		                        &incident->looks };
 }
 
 void diagnoser_stop(struct diagnoser *diagnoser)
@@ -103,6 +105,11 @@ void diagnoser_stop(struct diagnoser *diagnoser)
 	diagnoser->incident = NULL;
 }
 
+static int64_t wait_for_next_look_ms(const struct diagnosis *diagnosis)
+{
+	return diagnosis->next_look_ms == NEVER ? NEVER : diagnosis->next_look_ms - diagnosis->time_ms;
+}
+
 static void plan_next(struct diagnoser *diagnoser, const struct diagnosis *diagnosis, bool is_news,
                       int64_t now_ms)
 {
@@ -112,16 +119,14 @@ static void plan_next(struct diagnoser *diagnoser, const struct diagnosis *diagn
 		plan_finish(&diagnoser->schedule, diagnosis ? attempt_of(diagnosis) : ATTEMPT_FAILED,
 		            diagnoser->min_duration_ms, now_ms);
 	if (diagnosis)
-		looks_finish(&incident->looks,
-		             diagnosis->next_look_ms == NEVER ? NEVER
-		                                              : diagnosis->next_look_ms - diagnosis->time_ms,
-		             finding, diagnoser->min_duration_ms, now_ms);
+		looks_finish(&incident->looks, wait_for_next_look_ms(diagnosis), finding,
+		             diagnoser->min_duration_ms, now_ms);
 	else if (diagnoser->is_look)
 		looks_fail(&incident->looks, diagnoser->min_duration_ms, now_ms);
 	if (diagnoser->is_look && is_news && finding->cause != CAUSE_UNKNOWN)
 		plan_note_holder(&incident->escalation,
 		                 incident->watch ? incident->watch->policy.escalation : ESCALATION_OFF);
-	/* A short run is over before it can have kept to the budget, so the rest comes after it. */
+	/* A short run ends before it can throttle itself, so the next one waits instead. */
 	if (diagnoser->helper)
 		cpu_budget_charge_run(&diagnoser->budget, helper_cpu_s(diagnoser->helper));
 }
@@ -147,6 +152,16 @@ static void finish(struct diagnoser *diagnoser, struct sample *sample, const str
 	diagnoser_stop(diagnoser);
 }
 
+static int start_helper(const struct host *host, const struct helper_request *request, struct helper **helper,
+                        struct error *err)
+{
+	if (!host->has_own_pids)
+		return error_set(err, -ESRCH, "the agent is not in the PID namespace of host.proc_root");
+	if (!request->pid && !host->has_initial_pids)
+		return error_set(err, -ESRCH, "the kernel is traced only from the host's PID namespace");
+	return helper_start(request, helper, err);
+}
+
 static void start(struct diagnoser *diagnoser, struct tracker *tracker, struct tracked_incident *incident,
                   struct helper_request request)
 {
@@ -169,20 +184,14 @@ static void start(struct diagnoser *diagnoser, struct tracker *tracker, struct t
 	diagnoser->is_look = !request.duration_ms;
 	diagnoser->forces_gc = request.force_gc;
 	diagnoser->began_ms = tracker->sample->clock_ms;
-	diagnoser->min_duration_ms = target_pace_ms(incident);
+	diagnoser->min_duration_ms = target_time_scale_ms(incident);
 	incident->holds++;
 	struct error err;
-	int code =
-		!tracker->host->has_own_pids
-			? error_set(&err, -ESRCH, "the agent is not in the PID namespace of host.proc_root")
-		: !process && !tracker->host->has_initial_pids
-			? error_set(&err, -ESRCH, "the kernel is traced only from the host's PID namespace")
-			: helper_start(&request, &diagnoser->helper, &err);
-	if (code < 0)
+	if (start_helper(tracker->host, &request, &diagnoser->helper, &err) < 0)
 		finish(diagnoser, tracker->sample, NULL, err.message);
 }
 
-/* Gives whether it has started one. */
+/* Returns whether it has started one. */
 static bool consider_window(struct diagnoser *diagnoser, struct tracker *tracker)
 {
 	const struct incidents *all = &tracker->incidents;
@@ -190,7 +199,7 @@ static bool consider_window(struct diagnoser *diagnoser, struct tracker *tracker
 		duration_ms = tracker->host->config->escalation_duration_ms;
 	SCOPED struct plan_candidate *candidates = xcalloc(all->count, sizeof *candidates);
 	for (size_t i = 0; i < all->count; i++)
-		if (can_be_sampled(all->items[i]) && (all->items[i]->sampled || is_kernels(all->items[i])))
+		if (can_be_sampled(all->items[i]) && (all->items[i]->sampled || traces_kernel(all->items[i])))
 			candidates[i] = window_candidate(all->items[i]);
 	int chosen = plan_choose(&diagnoser->schedule, candidates, (int)all->count, duration_ms, now_ms);
 	if (chosen < 0)
@@ -225,14 +234,14 @@ static void consider_look(struct diagnoser *diagnoser, struct tracker *tracker)
 	    (diagnoser->incident && !looks_preempts(&candidates[chosen], tracked_urgency(diagnoser->incident),
 	                                            now_ms - diagnoser->began_ms)))
 		return;
-	bool is_afresh;
-	int64_t limit_ms = looks_start(&candidates[chosen], &is_afresh);
-	if (is_afresh)
+	bool is_restart;
+	int64_t limit_ms = looks_start(&candidates[chosen], &is_restart);
+	if (is_restart)
 		text_replace(&all->items[chosen]->history, NULL);
 	start(diagnoser, tracker, all->items[chosen], (struct helper_request){ .limit_ms = limit_ms });
 }
 
-/* A reload can take away the leave to probe, or to sample at all. */
+/* A reload can withdraw the permission to probe, or to sample at all. */
 static void stop_if_forbidden(struct diagnoser *diagnoser, struct sample *sample)
 {
 	const struct tracked_incident *incident = diagnoser->incident;
@@ -243,7 +252,7 @@ static void stop_if_forbidden(struct diagnoser *diagnoser, struct sample *sample
 		finish(diagnoser, sample, NULL, "the configuration no longer allows it");
 }
 
-/* An incident that has closed keeps nobody waiting either. */
+/* Ends the run early if a kill is near, or if its incident has closed or paused. */
 static void hurry_if_late(struct diagnoser *diagnoser, const struct sample *sample)
 {
 	const struct tracked_incident *incident = diagnoser->incident;
@@ -301,12 +310,14 @@ int diagnoser_fd(const struct diagnoser *diagnoser)
 
 void diagnoser_read(struct diagnoser *diagnoser, struct tracker *tracker)
 {
+	/* A reload takes a sample, which may have stopped the sampler since its descriptor was polled. */
+	if (!diagnoser->helper)
+		return;
 	struct error err;
 	SCOPED_RECORD struct diagnosis *diagnosis = NULL;
 	int code = helper_read(diagnoser->helper, &diagnosis, &err);
-	if (code != HELPER_RUNNING)
-		finish(diagnoser, tracker->sample, diagnosis,
-		       diagnosis  ? NULL
-		       : code < 0 ? err.message
-		                  : "the sampler gave no diagnosis");
+	if (code == HELPER_RUNNING)
+		return;
+	const char *failure = code < 0 ? err.message : "the sampler gave no diagnosis";
+	finish(diagnoser, tracker->sample, diagnosis, diagnosis ? NULL : failure);
 }

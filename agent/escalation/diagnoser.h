@@ -1,4 +1,6 @@
-/* Tier 2: runs the sampler on one process at a time, for a look or for a window. */
+/* Runs the sampler, for one incident at a time. There are two kinds of run: a look reads the heap once
+ * (looks.h), and a window samples for escalation.duration (plan.h). They are steps 2 and 3 of "Escalation" in
+ * docs/incidents.md. */
 #pragma once
 
 #include "agent/escalation/budget.h"
@@ -19,7 +21,7 @@ struct diagnoser {
 void diagnoser_consider(struct diagnoser *diagnoser, struct tracker *tracker);
 /* Whether an action has nothing to gain from waiting for the sampler. */
 bool diagnoser_is_done_with(const struct tracked_incident *incident);
-/* Has the incident sampled next. With `is_late`, a sampler that is at it gives what it has by now. */
+/* Has the incident sampled next. With `is_late`, a sampler that already works on it finishes early. */
 void diagnoser_await(struct diagnoser *diagnoser, struct tracked_incident *incident, bool is_late);
 /* The descriptor to poll, or -1. */
 int diagnoser_fd(const struct diagnoser *diagnoser);

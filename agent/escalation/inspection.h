@@ -1,5 +1,5 @@
-/* One round of tier 1: the reads that can block, as a job for a worker. The job goes back and forth between
- * the threads, and keeps what the rounds have in common. */
+/* One round of inspecting a suspect: the reads that can block, as a job for a worker. The job goes back and
+ * forth between the threads, and keeps what the rounds have in common. */
 #pragma once
 
 #include "agent/escalation/rlimits.h"
@@ -11,7 +11,7 @@
 
 struct inspection_job {
 	struct job job;
-	int64_t ticket;
+	int64_t subject_id;
 
 	/* What to read. */
 	int proc_fd, sys_fd; /* open only during a round */

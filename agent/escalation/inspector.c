@@ -6,10 +6,10 @@
 #include <sys/param.h>
 
 enum {
-	PATIENCE_MS = 2000,
+	TIMEOUT_MS = 2000,
 	/* The most rounds that are under way at once, and that are repeated within one period. */
 	MAX_ROUNDS = 256,
-	AT_FULL_PACE = MAX_ROUNDS / 2, /* with more subjects than rounds, the others share the rest */
+	UNTHROTTLED_SUBJECTS = MAX_ROUNDS / 2, /* with more subjects than rounds, the others share the rest */
 	MAX_WITH_COUNTERS = 4,
 	ROUNDS_PER_MIN_DURATION = 10,
 	/* Measuring the mappings takes about 20 ms for each GiB, and no more for a larger process than for
@@ -24,7 +24,7 @@ struct inspected_subject {
 	int64_t process_id;          /* 0 for a cgroup or the host */
 	struct inspection_job *idle; /* NULL while the worker has it */
 	struct urgency urgency;
-	int64_t ticket;
+	int64_t id;
 	int64_t sent_ms;       /* before the first round, when it began to wait for that */
 	int64_t private_bytes; /* when it was sent */
 	double cpu_s;          /* of its last round */
@@ -36,14 +36,14 @@ struct inspector {
 	struct worker *worker;
 	struct inspected_subject **items;
 	size_t count, capacity;
-	int64_t last_ticket;
+	int64_t last_id;
 	int under_way, with_counters;
 };
 
 struct inspector *inspector_new(void)
 {
 	struct inspector *inspector = xcalloc(1, sizeof *inspector);
-	inspector->worker = worker_new("inspector", PATIENCE_MS);
+	inspector->worker = worker_new("inspector", TIMEOUT_MS);
 	return inspector;
 }
 
@@ -73,10 +73,10 @@ void inspector_free(struct inspector *inspector)
 	free(inspector);
 }
 
-static struct inspected_subject *find(const struct inspector *inspector, int64_t ticket)
+static struct inspected_subject *find(const struct inspector *inspector, int64_t id)
 {
 	for (size_t i = 0; i < inspector->count; i++)
-		if (inspector->items[i]->ticket == ticket)
+		if (inspector->items[i]->id == id)
 			return inspector->items[i];
 	return NULL;
 }
@@ -86,14 +86,14 @@ void inspector_collect(struct tracker *tracker)
 	for (struct job *job; (job = worker_take(tracker->inspector->worker));) {
 		struct inspection_job *inspection = (struct inspection_job *)job;
 		tracker->inspector->under_way--;
-		struct inspected_subject *subject = find(tracker->inspector, inspection->ticket);
+		struct inspected_subject *subject = find(tracker->inspector, inspection->subject_id);
 		if (!subject) {
 			job->release(job);
 			continue;
 		}
 		subject->idle = inspection;
 		subject->cpu_s = job->cpu_s;
-		subject->result.has_looked = true;
+		subject->result.is_ready = true;
 		subject->result.rlimits = inspection->rlimits;
 		lazy_doubt_update(&subject->result.lazy_doubt, inspection->lazy,
 		                  subject->watch->policy.min_growth_bytes);
@@ -146,11 +146,11 @@ static void begin(struct tracker *tracker, struct watch *watch)
 		.process_id = process_id_of(watch),
 		.idle = inspection_new(watch->process ? watch->process->pid : 0,
 		                       watch->incident ? watch->incident->signal : SIGNAL_MEMORY),
-		.ticket = ++inspector->last_ticket,
+		.id = ++inspector->last_id,
 		.sent_ms = tracker->sample->clock_ms,
 		.result = not_inspected,
 	};
-	subject->idle->ticket = subject->ticket;
+	subject->idle->subject_id = subject->id;
 	subject->idle->is_go = watch->process && watch->process->heap.runtime == RUNTIME_GO;
 	watch->inspected = &subject->result;
 }
@@ -160,10 +160,10 @@ static int most_urgent_first(const void *a, const void *b)
 	const struct inspected_subject *first = *(struct inspected_subject *const *)a,
 				       *second = *(struct inspected_subject *const *)b;
 	int order = urgency_compare(first->urgency, second->urgency);
-	return order ? order : first->ticket < second->ticket ? -1 : 1;
+	return order ? order : first->id < second->id ? -1 : 1;
 }
 
-/* Only a more severe incident takes them, as each move starts the count anew. */
+/* Only a more severe incident takes counters away, because moving them resets their counts. */
 static void free_counters_for(struct inspector *inspector, const struct inspected_subject *waiting)
 {
 	size_t last = inspector->count - 1;
@@ -198,7 +198,8 @@ static void assign_counters(struct tracker *tracker)
 	}
 }
 
-/* Without an incident, only a figure for lazily freed memory needs keeping up, as the process's size moves.
+/* A process without an incident is still inspected if it has much MADV_FREE memory, to keep that figure
+ * current.
  */
 static bool holds_lazy_memory(const struct watch *watch)
 {
@@ -213,7 +214,7 @@ static int64_t period_ms(const struct watch *watch)
 
 size_t inspector_count_slowed(const struct inspector *inspector)
 {
-	return inspector->count > MAX_ROUNDS ? inspector->count - AT_FULL_PACE : 0;
+	return inspector->count > MAX_ROUNDS ? inspector->count - UNTHROTTLED_SUBJECTS : 0;
 }
 
 /* How long the budget takes to pay for one round of each subject. */
@@ -230,8 +231,9 @@ static bool is_due(const struct tracker *tracker, size_t rank, int64_t affordabl
 	const struct inspected_subject *subject = tracker->inspector->items[rank];
 	const struct watch *watch = subject->watch;
 	int64_t rest_ms = period_ms(watch), slowed = (int64_t)inspector_count_slowed(tracker->inspector);
-	if (slowed && rank >= AT_FULL_PACE)
-		rest_ms = MAX(rest_ms, tracker->sample->interval_ms) * slowed / (MAX_ROUNDS - AT_FULL_PACE);
+	if (slowed && rank >= UNTHROTTLED_SUBJECTS)
+		rest_ms = MAX(rest_ms, tracker->sample->interval_ms) * slowed /
+		          (MAX_ROUNDS - UNTHROTTLED_SUBJECTS);
 	if (watch->process)
 		rest_ms = MAX(rest_ms, MIN(resident_bytes(watch->process), GIB) * REST_MS_PER_GIB / GIB);
 	bool has_moved = watch->wants_inspection || watch->last_private_bytes != subject->private_bytes;
@@ -265,9 +267,10 @@ void inspector_dispatch(struct tracker *tracker)
 	for (size_t i = 0; i < inspector->count; i++) {
 		struct inspected_subject *subject = inspector->items[i];
 		subject->urgency = tracked_urgency(watch_incident(subject->watch));
-		/* Reads that block must not hold back a verdict, be they its own or those ahead of it. */
-		int64_t patience_ms = PATIENCE_MS + (subject->was_sent ? 0 : period_ms(subject->watch));
-		subject->result.has_looked |= tracker->sample->clock_ms - subject->sent_ms > patience_ms;
+		/* A verdict must not wait for ever on a blocked read, its own or one ahead of it in the
+		 * queue. */
+		int64_t timeout_ms = TIMEOUT_MS + (subject->was_sent ? 0 : period_ms(subject->watch));
+		subject->result.is_ready |= tracker->sample->clock_ms - subject->sent_ms > timeout_ms;
 	}
 	qsort(inspector->items, inspector->count, sizeof(struct inspected_subject *), most_urgent_first);
 	assign_counters(tracker);

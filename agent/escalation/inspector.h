@@ -1,5 +1,5 @@
-/* Tier 1: has the subjects of open incidents inspected from time to time, and leaves the results on their
- * watches. */
+/* Step 1 of escalation: periodically reads the limits and mappings of each suspect, in a worker thread, and
+ * leaves the results on its watch. */
 #pragma once
 
 #include "agent/tracking/state.h"

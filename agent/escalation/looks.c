@@ -1,18 +1,17 @@
 #include "agent/escalation/looks.h"
 
+#include "agent/escalation/backoff.h"
 #include "lib/base/clock.h"
 
 #include <sys/param.h>
 
 enum {
 	LOOKS_PER_MIN_DURATION = 10, /* closer ones would see only the noise of the work */
-	REST_AFTER_FINDINGS = 18,    /* times min_duration: 6 hours by default */
-	MAX_REST_DOUBLINGS = 7,
 };
 #define SUSPECT_LIMIT_MS (3 * MINUTE_MS)
 #define LEAK_LIMIT_MS (6 * HOUR_MS)
 #define SHORTEST_LIMIT_MS (2 * SECOND_MS)
-#define PATIENCE_MS (10 * SECOND_MS)
+#define PREEMPTIBLE_AFTER_MS (10 * SECOND_MS)
 
 static bool is_newly_confirmed(const struct look_candidate *candidate)
 {
@@ -50,7 +49,7 @@ int looks_choose(const struct look_candidate *candidates, int count, int64_t now
 bool looks_preempts(const struct look_candidate *waiting, struct urgency running, int64_t taken_ms)
 {
 	return waiting->urgency.severity == SEVERITY_CRITICAL && running.severity != SEVERITY_CRITICAL &&
-	       !waiting->looks->is_concluded && taken_ms > PATIENCE_MS;
+	       !waiting->looks->is_concluded && taken_ms > PREEMPTIBLE_AFTER_MS;
 }
 
 int64_t looks_limit_ms(struct urgency urgency)
@@ -60,19 +59,19 @@ int64_t looks_limit_ms(struct urgency urgency)
 	                    (double)(urgency.state == STATE_LEAKING ? LEAK_LIMIT_MS : SUSPECT_LIMIT_MS));
 }
 
-int64_t looks_start(const struct look_candidate *candidate, bool *is_afresh)
+int64_t looks_start(const struct look_candidate *candidate, bool *is_restart)
 {
 	struct looks *looks = candidate->looks;
-	*is_afresh = looks->is_concluded && !is_newly_confirmed(candidate);
-	looks->count = *is_afresh ? 0 : looks->count;
+	*is_restart = looks->is_concluded && !is_newly_confirmed(candidate);
+	looks->count = *is_restart ? 0 : looks->count;
 	looks->is_concluded = false;
 	looks->was_confirmed = candidate->urgency.state == STATE_LEAKING;
 	return looks_limit_ms(candidate->urgency);
 }
 
-static void rest(struct looks *looks, int64_t rest_ms, int64_t now_ms)
+static void back_off(struct looks *looks, bool has_findings, int64_t min_duration_ms, int64_t now_ms)
 {
-	looks->due_ms = now_ms + MIN(rest_ms << MIN(looks->conclusions, MAX_REST_DOUBLINGS), 7 * DAY_MS);
+	looks->due_ms = now_ms + backoff_ms(looks->conclusions, has_findings, min_duration_ms);
 	looks->conclusions++;
 }
 
@@ -82,8 +81,7 @@ void looks_finish(struct looks *looks, int64_t wait_ms, bool has_findings, int64
 	looks->count++;
 	looks->is_concluded = wait_ms == NEVER;
 	if (looks->is_concluded)
-		rest(looks, has_findings ? REST_AFTER_FINDINGS * min_duration_ms : min_duration_ms / 2,
-		     now_ms);
+		back_off(looks, has_findings, min_duration_ms, now_ms);
 	else
 		looks->due_ms = now_ms + MAX(MIN(wait_ms, DAY_MS), min_duration_ms / LOOKS_PER_MIN_DURATION);
 }
@@ -91,5 +89,5 @@ void looks_finish(struct looks *looks, int64_t wait_ms, bool has_findings, int64
 void looks_fail(struct looks *looks, int64_t min_duration_ms, int64_t now_ms)
 {
 	looks->count++;
-	rest(looks, min_duration_ms / 2, now_ms);
+	back_off(looks, false, min_duration_ms, now_ms);
 }

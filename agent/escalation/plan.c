@@ -1,5 +1,6 @@
 #include "agent/escalation/plan.h"
 
+#include "agent/escalation/backoff.h"
 #include "lib/base/clock.h"
 
 #include <sys/param.h>
@@ -8,8 +9,6 @@ enum {
 	NEAR_KILL_DURATIONS = 10, /* a kill within this many sampling durations leaves no time to wait */
 	SHORTEST_SAMPLE_MS = 2000,
 	MAX_DURATION_DOUBLINGS = 3,
-	MAX_REST_DOUBLINGS = 7,
-	REST_AFTER_FINDINGS = 18, /* times min_duration: 6 hours by default */
 };
 
 static double ms_to_kill(struct urgency urgency)
@@ -29,7 +28,7 @@ static bool deserves_sampling(const struct plan_candidate *candidate, int64_t du
 	        (candidate->urgency.state == STATE_SUSPECT && is_near_kill(candidate, duration_ms)));
 }
 
-/* One attempt before the kill goes ahead of every rest. */
+/* Shortly before a kill, an incident without findings gets one attempt that ignores all back-offs. */
 static bool has_last_chance(const struct plan_candidate *candidate, int64_t duration_ms)
 {
 	const struct escalation *escalation = candidate->escalation;
@@ -54,7 +53,7 @@ static bool is_due(const struct schedule *schedule, const struct plan_candidate 
 }
 
 /* Forecasts wander, so kills that are about as near count as equal. */
-static bool is_more_pressed(const struct plan_candidate *a, const struct plan_candidate *b,
+static bool has_nearer_kill(const struct plan_candidate *a, const struct plan_candidate *b,
                             int64_t duration_ms)
 {
 	return has_last_chance(a, duration_ms) &&
@@ -66,8 +65,8 @@ static bool is_more_pressed(const struct plan_candidate *a, const struct plan_ca
  * the most urgent goes first. */
 static bool goes_before(const struct plan_candidate *a, const struct plan_candidate *b, int64_t duration_ms)
 {
-	if (is_more_pressed(a, b, duration_ms) || is_more_pressed(b, a, duration_ms))
-		return is_more_pressed(a, b, duration_ms);
+	if (has_nearer_kill(a, b, duration_ms) || has_nearer_kill(b, a, duration_ms))
+		return has_nearer_kill(a, b, duration_ms);
 	if (a->escalation->is_awaited != b->escalation->is_awaited)
 		return a->escalation->is_awaited;
 	if (a->escalation->has_findings != b->escalation->has_findings)
@@ -86,7 +85,7 @@ static bool preempts(const struct plan_candidate *waiting, const struct plan_can
 	if (waiting->escalation->is_awaited && !running->escalation->is_awaited &&
 	    !has_last_chance(running, duration_ms))
 		return true;
-	return is_more_pressed(waiting, running, duration_ms) &&
+	return has_nearer_kill(waiting, running, duration_ms) &&
 	       ms_to_kill(waiting->urgency) < (double)(left_ms + 2 * duration_ms);
 }
 
@@ -118,10 +117,10 @@ int64_t plan_start(struct schedule *schedule, const struct plan_candidate *candi
 	schedule->sampling = escalation;
 	schedule->is_last_chance = has_last_chance(candidate, duration_ms);
 	if (candidate->mode != escalation->mode)
-		escalation->attempts = escalation->fruitless = 0;
+		escalation->attempts = escalation->inconclusive = 0;
 	escalation->mode = candidate->mode;
-	/* A slow leak needs a longer look, but it has to end before the process does. */
-	double wanted_ms = (double)(duration_ms << MIN(escalation->fruitless, MAX_DURATION_DOUBLINGS));
+	/* A slow leak needs a longer window, but it has to end before the process does. */
+	double wanted_ms = (double)(duration_ms << MIN(escalation->inconclusive, MAX_DURATION_DOUBLINGS));
 	double available_ms = MAX(ms_to_kill(candidate->urgency) / 2, SHORTEST_SAMPLE_MS);
 	schedule->began_ms = now_ms;
 	schedule->end_ms = now_ms + (int64_t)MIN(wanted_ms, available_ms);
@@ -145,8 +144,10 @@ void plan_extend(struct schedule *schedule, int64_t left_ms, int64_t now_ms)
 
 void plan_note_holder(struct escalation *escalation, enum escalation_mode mode)
 {
-	escalation->has_findings |= mode != ESCALATION_PROBES;
-	escalation->not_before_ms = mode == ESCALATION_PROBES ? 0 : escalation->not_before_ms;
+	if (mode == ESCALATION_PROBES)
+		escalation->not_before_ms = 0;
+	else
+		escalation->has_findings = true;
 }
 
 void plan_finish(struct schedule *schedule, enum attempt attempt, int64_t min_duration_ms, int64_t now_ms)
@@ -164,12 +165,11 @@ void plan_record(struct escalation *escalation, enum attempt attempt, int64_t mi
 	escalation->is_awaited = false;
 	escalation->has_findings |= attempt == ATTEMPT_FOUND || attempt == ATTEMPT_FOUND_IN_PART;
 	if (attempt != ATTEMPT_FAILED)
-		escalation->fruitless = attempt == ATTEMPT_FOUND ? 0 : escalation->fruitless + 1;
+		escalation->inconclusive = attempt == ATTEMPT_FOUND ? 0 : escalation->inconclusive + 1;
 	bool can_do_better =
-		attempt == ATTEMPT_FOUND_IN_PART && escalation->fruitless <= MAX_DURATION_DOUBLINGS;
-	int64_t rest_ms = escalation->has_findings && !can_do_better ? REST_AFTER_FINDINGS * min_duration_ms
-	                                                             : min_duration_ms / 2;
+		attempt == ATTEMPT_FOUND_IN_PART && escalation->inconclusive <= MAX_DURATION_DOUBLINGS;
 	escalation->not_before_ms =
-		now_ms + MIN(rest_ms << MIN(escalation->attempts, MAX_REST_DOUBLINGS), 7 * DAY_MS);
+		now_ms +
+		backoff_ms(escalation->attempts, escalation->has_findings && !can_do_better, min_duration_ms);
 	escalation->attempts++;
 }

@@ -7,7 +7,8 @@
 
 #include <string.h>
 
-static int depth(const struct diagnosis *diagnosis)
+/* Ranks diagnoses: none, no finding, a finding, with a stack, with a holder, with both. */
+static int detail_of(const struct diagnosis *diagnosis)
 {
 	const struct finding *finding = diagnosis_first_finding(diagnosis);
 	if (!finding)
@@ -41,13 +42,13 @@ bool results_take(struct tracked_incident *incident, const struct diagnosis *dia
                   bool is_sample, int64_t now_ms)
 {
 	const struct diagnosis *kept = incident->record->diagnosis;
-	int gain = depth(diagnosis) - depth(kept);
+	int gain = detail_of(diagnosis) - detail_of(kept);
 	bool has_findings = diagnosis_first_finding(diagnosis);
-	/* Garbage is an excuse, which lasts only until the next look. */
+	/* A finding of garbage holds back the verdict, so the next result always replaces it. */
 	bool was_garbage =
 		diagnosis_first_finding(kept) && diagnosis_first_finding(kept)->cause == CAUSE_GARBAGE;
 	keep_history(incident, history, diagnosis->pid);
-	/* That a suspect has shown nothing yet is no news. */
+	/* An empty look at a suspect is not worth recording. */
 	if (!has_findings && !is_sample && !was_garbage && incident->record->confirmed_ms == NEVER)
 		return false;
 	if (gain > 0 || was_garbage || (gain == 0 && (is_sample || !incident->has_sample))) {
@@ -61,22 +62,20 @@ bool results_take(struct tracked_incident *incident, const struct diagnosis *dia
 	return gain > 0 && has_findings;
 }
 
-void results_file(struct tracker *tracker, const char *text)
+void results_take_manual(struct tracker *tracker, const char *text)
 {
 	SCOPED_JSON *order = json_loads(text, 0, NULL);
 	SCOPED_RECORD struct diagnosis *diagnosis =
 		RECORD_OF_JSON(diagnosis, json_object_get(order, "diagnosis"));
-	for (size_t i = 0; diagnosis && i < tracker->incidents.count; i++) {
-		struct tracked_incident *incident = tracker->incidents.items[i];
-		if (incident->id != json_integer_value(json_object_get(order, "incident")) ||
-		    !incident->record)
-			continue;
-		results_take(incident, diagnosis, json_text_at(order, "history", NULL), true,
-		             tracker->sample->clock_ms);
-		text_replace(&incident_amend(incident)->diagnosis_error, NULL);
-		incident_announce(incident, tracker->sample, "was sampled by hand: %s",
-		                  text_or(diagnosis->summary, "nothing was found"));
-	}
+	struct tracked_incident *incident =
+		tracked_find(&tracker->incidents, json_integer_value(json_object_get(order, "incident")));
+	if (!diagnosis || !incident || !incident->record)
+		return;
+	results_take(incident, diagnosis, json_text_at(order, "history", NULL), true,
+	             tracker->sample->clock_ms);
+	text_replace(&incident_amend(incident)->diagnosis_error, NULL);
+	incident_announce(incident, tracker->sample, "was sampled by hand: %s",
+	                  text_or(diagnosis->summary, "nothing was found"));
 }
 
 void results_load(struct incidents *incidents, const struct store *store)

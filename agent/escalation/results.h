@@ -5,12 +5,12 @@
 #include "agent/tracking/state.h"
 #include "lib/store/directory.h"
 
-/* Keeps the diagnosis unless the incident has one that says more. `is_sample` is false for a look. Gives
+/* Keeps the diagnosis unless the incident has one that says more. `is_sample` is false for a look. Returns
  * whether it says more than any before. */
 bool results_take(struct tracked_incident *incident, const struct diagnosis *diagnosis, const char *history,
                   bool is_sample, int64_t now_ms);
 /* Takes the result of `memfloor sample`, as the JSON of its order. */
-void results_file(struct tracker *tracker, const char *text);
+void results_take_manual(struct tracker *tracker, const char *text);
 
 void results_load(struct incidents *incidents, const struct store *store);
 /* Adds the histories that have changed, each if it fits its share of `max_bytes`. */

@@ -14,13 +14,14 @@ static int64_t usual_life_ms(const struct tracked_incident *incident)
 	return last->end_ms - last->start_ms;
 }
 
-int64_t target_pace_ms(const struct tracked_incident *incident)
+int64_t target_time_scale_ms(const struct tracked_incident *incident)
 {
 	int64_t life_ms = usual_life_ms(incident), min_duration_ms = incident->watch->policy.min_duration_ms;
 	return life_ms ? MIN(life_ms, min_duration_ms) : min_duration_ms;
 }
 
-/* The worst has the least time left. One in the first half of its life will see the investigation through. */
+/* The largest worker is the next to be recycled. One in the first half of its life will outlast the
+ * investigation. */
 static struct watch *youngest(const struct tracker *tracker, const struct tracked_incident *incident,
                               int64_t life_ms)
 {
@@ -47,9 +48,9 @@ void target_update(const struct tracker *tracker, struct tracked_incident *incid
 		sampled = NULL;
 	if (sampled && (life_ms || incident_has_pid(incident->record, sampled->process->pid)))
 		return;
-	/* Its process has gone in the middle. Such failures must not go on at full cost for ever. */
+	/* The process ended during the investigation. That counts as a failure, so that retries back off. */
 	if (looks->count && !looks->is_concluded && !incident->sampled && life_ms) {
-		looks_fail(looks, target_pace_ms(incident), now_ms);
+		looks_fail(looks, target_time_scale_ms(incident), now_ms);
 		looks->count = 0;
 	}
 	sampled = life_ms ? youngest(tracker, incident, life_ms) : NULL;

@@ -17,8 +17,8 @@
 #include <time.h>
 #include <unistd.h>
 
-/* A change of state is said once, so it waits for room in the manager's queue. */
-enum { STATE_PATIENCE_S = 5 };
+/* A change of state is sent only once, so it waits for room in the manager's queue. */
+enum { SEND_TIMEOUT_S = 5 };
 
 static int64_t number_in_environment(const char *name)
 {
@@ -38,9 +38,9 @@ static int open_socket(struct notifier *notifier, const char *name)
 		notifier->address.sun_path[0] = '\0';
 	notifier->address_length = offsetof(struct sockaddr_un, sun_path) + length;
 	notifier->fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-	struct timeval patience = { STATE_PATIENCE_S };
+	struct timeval timeout = { SEND_TIMEOUT_S };
 	if (notifier->fd < 0 ||
-	    setsockopt(notifier->fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) < 0)
+	    setsockopt(notifier->fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout) < 0)
 		return -errno;
 	return 0;
 }

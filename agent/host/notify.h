@@ -26,5 +26,6 @@ void notify_ready(const struct notifier *notifier, const char *store_path, const
 void notify_reloading(const struct notifier *notifier);
 void notify_stopping(const struct notifier *notifier);
 
-/* Call from the sampling thread whenever no sample is overdue. Gives the longest wait until the next call. */
+/* Call from the sampling thread whenever no sample is overdue. Returns the longest wait until the next call.
+ */
 int64_t notify_alive(struct notifier *notifier);

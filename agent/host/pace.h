@@ -1,4 +1,4 @@
-/* Notices gaps between samples and steps of the wall clock. It is given the clocks. */
+/* Notices gaps between samples and steps of the wall clock. */
 #pragma once
 
 #include "lib/model/sample.h"

@@ -36,7 +36,7 @@ void pressure_watch_fired(struct pressure_watch *watch, short events, int64_t bo
 	if (events & (POLLERR | POLLNVAL))
 		pressure_watch_close(watch);
 	else
-		watch->felt_boot_ms = boot_ms;
+		watch->stalled_boot_ms = boot_ms;
 }
 
 void pressure_watch_update(struct pressure_watch *watch, const struct config *config, struct sample *sample,
@@ -48,13 +48,14 @@ void pressure_watch_update(struct pressure_watch *watch, const struct config *co
 		int64_t stalled_us =
 			watch->last_boot_ms ? or_zero(difference(total_us, watch->last_stalled_us)) : 0;
 		if ((double)stalled_us > config->pressure_threshold * (double)elapsed_us)
-			watch->felt_boot_ms = boot_ms;
+			watch->stalled_boot_ms = boot_ms;
 		watch->last_boot_ms = boot_ms;
 		watch->last_stalled_us = total_us;
 	}
-	bool is_pressed = watch->felt_boot_ms && boot_ms - watch->felt_boot_ms < CALM_MS;
-	if (is_pressed != watch->is_pressed)
-		sample_add_event(sample, is_pressed ? EVENT_PRESSURE : EVENT_CALM, NULL,
-		                 is_pressed ? "tasks are waiting for memory" : "memory pressure has ended");
-	watch->is_pressed = is_pressed;
+	bool under_pressure = watch->stalled_boot_ms && boot_ms - watch->stalled_boot_ms < CALM_MS;
+	if (under_pressure != watch->under_pressure)
+		sample_add_event(sample, under_pressure ? EVENT_PRESSURE : EVENT_CALM, NULL,
+		                 under_pressure ? "tasks are waiting for memory"
+		                                : "memory pressure has ended");
+	watch->under_pressure = under_pressure;
 }

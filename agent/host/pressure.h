@@ -6,8 +6,8 @@
 /* Start from PRESSURE_UNWATCHED. */
 struct pressure_watch {
 	int trigger_fd; /* has POLLPRI when pressure sets in; negative where the kernel gives no trigger */
-	bool is_pressed;
-	int64_t felt_boot_ms;
+	bool under_pressure;
+	int64_t stalled_boot_ms;
 	int64_t last_boot_ms, last_stalled_us;
 };
 #define PRESSURE_UNWATCHED ((struct pressure_watch){ .trigger_fd = -1 })

@@ -69,8 +69,8 @@ static int load_pem(const char *key, const char *path, const char *label, char *
 	return 0;
 }
 
-__attribute__((format(printf, 2, 0))) static void keep_first_complaint(void *context, const char *format,
-                                                                       va_list args)
+__attribute__((format(printf, 2, 0))) static void keep_first_error(void *context, const char *format,
+                                                                   va_list args)
 {
 	struct error *err = context;
 	if (!err->message[0])
@@ -90,19 +90,19 @@ static int try_tls(const struct access *access, struct error *err)
 {
 	if (MHD_is_feature_supported(MHD_FEATURE_TLS) != MHD_YES)
 		return error_set(err, -ENOTSUP, "http.cert_file: libmicrohttpd was built without TLS");
-	struct error complaint = { 0 };
+	struct error tls_error = { 0 };
 	// clang-format off
-	struct MHD_Daemon *trial = MHD_start_daemon(MHD_USE_TLS | MHD_USE_NO_LISTEN_SOCKET | MHD_USE_ERROR_LOG, 0,
+	struct MHD_Daemon *daemon = MHD_start_daemon(MHD_USE_TLS | MHD_USE_NO_LISTEN_SOCKET | MHD_USE_ERROR_LOG, 0,
 		NULL, NULL, answer_nothing, NULL,
-		MHD_OPTION_EXTERNAL_LOGGER, keep_first_complaint, &complaint,
+		MHD_OPTION_EXTERNAL_LOGGER, keep_first_error, &tls_error,
 		MHD_OPTION_HTTPS_MEM_CERT, access->certificate,
 		MHD_OPTION_HTTPS_MEM_KEY, access->key,
 		MHD_OPTION_END);
 	// clang-format on
-	if (!trial)
+	if (!daemon)
 		return error_set(err, -EINVAL, "http.cert_file and http.key_file cannot be used: %s",
-		                 complaint.message);
-	MHD_stop_daemon(trial);
+		                 tls_error.message);
+	MHD_stop_daemon(daemon);
 	return 0;
 }
 

@@ -44,27 +44,24 @@ static bool has_token(const struct access *access, struct MHD_Connection *connec
 	return accepted;
 }
 
-/* The store is the agent's own. */
-static bool is_root_or_owner(const struct peer *peer)
-{
-	return peer->uid == 0 || peer->uid == geteuid();
-}
-
-enum admission admission_screen(const struct access *access, bool is_loopback_only, const struct peer *peer,
-                                struct MHD_Connection *connection, enum http_public public_from)
+enum admission admission_check(const struct access *access, bool is_loopback_only, const struct peer *peer,
+                               struct MHD_Connection *connection, enum http_public public_from)
 {
 	bool is_local =
 		peer_is_on_loopback(peer) && names_this_machine(header(connection, MHD_HTTP_HEADER_HOST));
 	if (has_token(access, connection))
 		return ADMITTED;
 	if (access->public >= public_from && (is_local || !is_loopback_only))
-		return access->public == PUBLIC_ALL || public_from == PUBLIC_HEALTH || is_root_or_owner(peer)
+		return access->public == PUBLIC_ALL || public_from == PUBLIC_HEALTH ||
+		                       peer_is_root_or_owner(peer)
 		               ? ADMITTED
 		               : UNLESS_HIDDEN;
 	/* Loopback too: a proxy, or a pod on the host's network, comes from there, and perhaps as root. */
 	if (access->token[0])
 		return WANTS_TOKEN;
-	return !is_local ? WANTS_THIS_MACHINE : is_root_or_owner(peer) ? ADMITTED : IF_IN_GROUP;
+	if (!is_local)
+		return WANTS_THIS_MACHINE;
+	return peer_is_root_or_owner(peer) ? ADMITTED : IF_IN_GROUP;
 }
 
 static bool find_store_group(const char *store_path, gid_t *group)
@@ -76,14 +73,14 @@ static bool find_store_group(const char *store_path, gid_t *group)
 	return true;
 }
 
-enum admission admission_settle(enum admission admission, struct peer peer, const char *store_path,
+enum admission admission_finish(enum admission admission, struct peer peer, const char *store_path,
                                 const char *proc_root)
 {
 	if (admission != IF_IN_GROUP && admission != UNLESS_HIDDEN)
 		return admission;
 	peer_search(&peer);
 	gid_t group;
-	if (is_root_or_owner(&peer) ||
+	if (peer_is_root_or_owner(&peer) ||
 	    (find_store_group(store_path, &group) && peer_is_in_group(&peer, proc_root, group)))
 		return ADMITTED;
 	if (admission == IF_IN_GROUP)

@@ -13,17 +13,17 @@ enum admission {
 	WANTS_THIS_MACHINE,
 	WANTS_GROUP,
 	WANTS_GROUP_UNDER_HIDEPID,
-	/* These are for admission_settle(). */
+	/* Undecided, until admission_finish() has looked up the client. */
 	IF_IN_GROUP,
 	UNLESS_HIDDEN,
 };
 
-/* As far as that can be told at once. `public_from` is the least value of http.public under which anybody may
+/* The checks that do not block. `public_from` is the least value of http.public under which anybody may
  * have the path. */
-enum admission admission_screen(const struct access *access, bool is_loopback_only, const struct peer *peer,
-                                struct MHD_Connection *connection, enum http_public public_from);
-/* Decides what admission_screen() has left open. It can be slow. */
-enum admission admission_settle(enum admission admission, struct peer peer, const char *store_path,
+enum admission admission_check(const struct access *access, bool is_loopback_only, const struct peer *peer,
+                               struct MHD_Connection *connection, enum http_public public_from);
+/* Decides what admission_check() has left open. It can be slow. */
+enum admission admission_finish(enum admission admission, struct peer peer, const char *store_path,
                                 const char *proc_root);
 /* For a refusal, how to get access; otherwise NULL. The caller frees it. */
 char *admission_advice(enum admission admission, const char *store_path);

@@ -5,7 +5,7 @@
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 
-struct answer answer_in_words(const char *path, unsigned status, const char *sentence)
+struct answer answer_with_text(const char *path, unsigned status, const char *sentence)
 {
 	bool is_api = text_after(path, API_PREFIX);
 	struct answer answer = { status, is_api ? JSON_TEXT : PLAIN_TEXT };
@@ -22,25 +22,25 @@ struct route_call {
 	enum admission admission;
 	struct peer peer;
 	bool has_token_file;
-	struct present *present;
+	struct shared_state *shared;
 	struct snapshot *snapshot;
 };
 
-/* Only now, as a sample that has waited with the call would look stalled. */
+/* The snapshot is taken when the call runs. One that had waited in the queue would look stalled. */
 static void route_call_prepare(struct call *call)
 {
 	struct route_call *own = (struct route_call *)call;
-	own->snapshot = present_acquire(own->present);
+	own->snapshot = snapshot_acquire(own->shared);
 }
 
 static struct answer route_call_run(struct call *call)
 {
 	struct route_call *own = (struct route_call *)call;
 	enum admission admission =
-		admission_settle(own->admission, own->peer, own->store_path, own->proc_root);
+		admission_finish(own->admission, own->peer, own->store_path, own->proc_root);
 	SCOPED char *advice = admission_advice(admission, own->store_path);
 	if (advice)
-		return answer_in_words(
+		return answer_with_text(
 			own->path, own->has_token_file ? MHD_HTTP_UNAUTHORIZED : MHD_HTTP_FORBIDDEN, advice);
 	const struct route *route = route_find(own->path);
 	if (!route)
@@ -67,12 +67,11 @@ struct call *route_call_new(const struct server *server, const char *path, enum 
 	*own = (struct route_call){ .call = { route_call_prepare, route_call_run, route_call_release },
 		                    .path = xstrdup(path),
 		                    .store_path = xstrdup(server->store_path),
-		                    .proc_root = xstrdup(server->access.proc_root ? server->access.proc_root
-		                                                                  : "/proc"),
+		                    .proc_root = xstrdup(text_or(server->access.proc_root, "/proc")),
 		                    .admission = admission,
 		                    .peer = *peer,
 		                    .has_token_file = server->access.token[0],
-		                    .present = server->present };
+		                    .shared = server->shared };
 	return &own->call;
 }
 
@@ -108,12 +107,14 @@ static enum MHD_Result take_parameter(void *parameters, enum MHD_ValueKind kind,
 
 struct call *api_call_new(const struct server *server, const char *path, struct MHD_Connection *connection)
 {
-	SCOPED_SNAPSHOT *snapshot = present_acquire(server->present);
+	SCOPED_SNAPSHOT *snapshot = snapshot_acquire(server->shared);
 	struct api_call *own = xcalloc(1, sizeof *own);
-	*own = (struct api_call){ { .run = api_call_run, .release = api_call_release },
-		                  xstrdup(server->store_path),
-		                  { xstrdup(path), json_object(), record_retain(snapshot->status),
-		                    &server->present->inquiry } };
+	*own = (struct api_call){
+		.call = { .run = api_call_run, .release = api_call_release },
+		.store_path = xstrdup(server->store_path),
+		.request = { xstrdup(path), json_object(), record_retain(snapshot->status),
+		             &server->shared->query },
+	};
 	MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, take_parameter, own->request.parameters);
 	return &own->call;
 }

@@ -8,8 +8,8 @@
 /* A slow reader's progress shows only when its window opens, which on loopback takes 64 KiB. */
 enum { DOWNLOAD_IDLE_SECONDS = 120 };
 
-/* A user of this host, or another host. Its busy connections are counted apart, so that those which trickle
- * requests do not push out a download, nor those which do not read a new request. */
+/* A user of this host, or another host. Its busy connections are counted apart, so that slow requests cannot
+ * evict its download, nor unread answers its new request. */
 struct client {
 	LIST_ENTRY(client) link;
 	struct peer peer;

@@ -1,5 +1,6 @@
 /* A server's connections, and the answers that they have yet to take. Both are bounded, and a full server
- * turns nobody away: whoever holds the most loses one. Only the HTTP thread uses this. */
+ * refuses nobody: it evicts a connection of the client that holds the most. Only the HTTP thread uses this.
+ */
 #pragma once
 
 #include "agent/http/peer.h"

@@ -149,7 +149,8 @@ void server_announce(const struct server *server)
 		log_warning("without http.cert_file, the token crosses the network in the clear");
 }
 
-int server_start(struct server *server, struct present *present, const char *store_path, struct error *err)
+int server_start(struct server *server, struct shared_state *shared, const char *store_path,
+                 struct error *err)
 {
 	if (server->fd < 0)
 		return 0;
@@ -171,7 +172,7 @@ int server_start(struct server *server, struct present *present, const char *sto
 	int fd = fcntl(server->fd, F_DUPFD_CLOEXEC, 0);
 	if (fd < 0)
 		return error_system(err, -errno, "starting a server");
-	server->present = present;
+	server->shared = shared;
 	server->store_path = xstrdup(store_path);
 	server->connections = (struct connections){ connections };
 	server->diag = server->store ? NULL : peer_open_diag(server->fd);

@@ -13,7 +13,8 @@ int server_listen_locally(struct server *server, const struct store *store, stru
  * it keeps the one that it has. */
 void server_take_access(struct server *server, struct access *access);
 /* Does nothing if it does not listen. */
-int server_start(struct server *server, struct present *present, const char *store_path, struct error *err);
+int server_start(struct server *server, struct shared_state *shared, const char *store_path,
+                 struct error *err);
 /* Logs the URL, and what is unsafe about it. */
 void server_announce(const struct server *server);
 /* Gives up the socket and keeps the access, so that it can listen elsewhere. */

@@ -11,6 +11,7 @@
 #include <netinet/tcp.h>
 #include <pthread.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { MESSAGE_BYTES = 4096 };
 
@@ -112,7 +113,7 @@ struct peer peer_identify(struct mnl_socket *diag, int fd)
 	} else if (!diag) {
 		peer.needs_search = true;
 	} else if (find_socket(diag, peer.client, peer.server, &found) && found.idiag_state != TCP_LISTEN) {
-		/* For want of the connection, the kernel gives whoever listens on the client's port. */
+		/* If it finds no such connection, the kernel returns whoever listens on the client's port. */
 		take_owner(&peer, found.idiag_uid, found.idiag_inode);
 	}
 	return peer;
@@ -161,6 +162,11 @@ bool address_is_loopback(const struct sockaddr *address)
 {
 	struct endpoint end = endpoint_of(address);
 	return is_loopback(&end.address);
+}
+
+bool peer_is_root_or_owner(const struct peer *peer)
+{
+	return peer->uid == 0 || peer->uid == geteuid();
 }
 
 bool peer_is_on_loopback(const struct peer *peer)

@@ -28,6 +28,8 @@ struct peer peer_identify(struct mnl_socket *diag, int fd);
 void peer_search(struct peer *peer);
 
 bool address_is_loopback(const struct sockaddr *address);
+/* The store's owner is the agent's own user. */
+bool peer_is_root_or_owner(const struct peer *peer);
 bool peer_is_on_loopback(const struct peer *peer);
 /* By any of the host's addresses. It can be slow. */
 bool peer_is_on_this_host(const struct peer *peer);

@@ -78,7 +78,7 @@ void queue_close(struct call_queue *queue)
 		resume(call);
 }
 
-/* Gives whether anybody waits for it. */
+/* Returns whether anybody waits for it. */
 static bool prepare(struct call *call)
 {
 	HOLD(&call->queue->lock);
@@ -87,7 +87,7 @@ static bool prepare(struct call *call)
 	return call->suspended;
 }
 
-/* Gives the next call. */
+/* Returns the next call. */
 static struct call *deliver(struct call *call, struct answer answer)
 {
 	HOLD(&call->queue->lock);

@@ -14,11 +14,12 @@ struct answer {
 	struct buffer body;
 };
 
-/* The first member of a caller's own block. It holds copies of all it needs, as it may outlive the server. */
+/* The first member of a struct that the caller allocates. That must hold copies of all it needs, because it
+ * may outlive the server. */
 struct call {
 	void (*prepare)(struct call *); /* optional; the server still exists, and it must not block */
 	struct answer (*run)(struct call *);
-	void (*release)(struct call *); /* all but the block itself */
+	void (*release)(struct call *); /* frees all but the struct itself */
 
 	struct call_queue *queue;
 	atomic_int references; /* once it is submitted, the connection and the queue */

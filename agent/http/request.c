@@ -62,9 +62,10 @@ static enum MHD_Result respond(const struct http_request *request, struct answer
 	                 MHD_RESPMEM_MUST_FREE);
 }
 
-static enum MHD_Result say(const struct http_request *request, unsigned status, const char *sentence)
+static enum MHD_Result respond_with_text(const struct http_request *request, unsigned status,
+                                         const char *sentence)
 {
-	return respond(request, answer_in_words(request->path, status, sentence));
+	return respond(request, answer_with_text(request->path, status, sentence));
 }
 
 /* The connection owns the call, whether or not it is queued. */
@@ -84,18 +85,18 @@ static enum MHD_Result serve_page_or_api(const struct http_request *request)
 	struct MHD_Connection *handle = request->connection->handle;
 	/* Another site could not read the answer, but it could keep the agent busy. */
 	if (text_equal(MHD_lookup_connection_value(handle, MHD_HEADER_KIND, "Sec-Fetch-Site"), "cross-site"))
-		return say(request, MHD_HTTP_FORBIDDEN, "pages of other sites may not ask");
+		return respond_with_text(request, MHD_HTTP_FORBIDDEN, "pages of other sites may not ask");
 	struct call *call = api_call_new(request->server, text_after(request->path, API_PREFIX), handle);
 	return submit(request, request->server->queues[QUEUE_API], call)
 	               ? MHD_YES
-	               : say(request, MHD_HTTP_SERVICE_UNAVAILABLE,
-	                     "too many requests are waiting; try again");
+	               : respond_with_text(request, MHD_HTTP_SERVICE_UNAVAILABLE,
+	                                   "too many requests are waiting; try again");
 }
 
-static enum MHD_Result go_on(const struct http_request *request, struct answer answer)
+static enum MHD_Result resume(const struct http_request *request, struct answer answer)
 {
 	if (!answer.status)
-		return say(request, MHD_HTTP_SERVICE_UNAVAILABLE, "the server is stopping");
+		return respond_with_text(request, MHD_HTTP_SERVICE_UNAVAILABLE, "the server is stopping");
 	return answer.status == MHD_HTTP_CONTINUE ? serve_page_or_api(request) : respond(request, answer);
 }
 
@@ -105,12 +106,13 @@ static enum MHD_Result serve(const struct http_request *request)
 	const struct connection *connection = request->connection;
 	const struct route *route = route_find(request->path);
 	if (!route && !page_find(request->path) && !text_after(request->path, API_PREFIX))
-		return say(request, MHD_HTTP_NOT_FOUND, "no such path; try /, /healthz, /status or /metrics");
+		return respond_with_text(request, MHD_HTTP_NOT_FOUND,
+		                         "no such path; try /, /healthz, /status or /metrics");
 	enum http_public public_from = route ? route->public_from : PUBLIC_ALL;
 	enum admission admission =
 		server->store ? ADMITTED
-			      : admission_screen(&server->access, server->is_loopback_only, &connection->peer,
-	                                         connection->handle, public_from);
+			      : admission_check(&server->access, server->is_loopback_only, &connection->peer,
+	                                        connection->handle, public_from);
 	if (admission == ADMITTED && !route)
 		return serve_page_or_api(request);
 	struct call *call = route_call_new(server, request->path, admission, &connection->peer);
@@ -119,7 +121,7 @@ static enum MHD_Result serve(const struct http_request *request)
 	if (submit(request, public_from == PUBLIC_HEALTH ? NULL : queue, call))
 		return MHD_YES;
 	call->prepare(call);
-	return go_on(request, call->run(call));
+	return resume(request, call->run(call));
 }
 
 static enum MHD_Result take_order(const struct http_request *request, const char *upload, size_t *upload_size,
@@ -134,10 +136,15 @@ static enum MHD_Result take_order(const struct http_request *request, const char
 		*upload_size = 0;
 		return body->length <= MAX_ORDER_BYTES ? MHD_YES : MHD_NO;
 	}
-	unsigned status = orders_receive(request->server->inbox, request->connection->handle, request->path,
-	                                 body->data, &reply);
+	/* The store's group may read, but not act. */
+	unsigned status = MHD_HTTP_FORBIDDEN;
+	if (peer_is_root_or_owner(&request->connection->peer))
+		status = orders_receive(request->server->inbox, request->connection->handle, request->path,
+		                        body->data, &reply);
+	else
+		error_set(&reply, 0, "only root and the store's owner may do this");
 	buffer_free(body);
-	return say(request, status, reply.message);
+	return respond_with_text(request, status, reply.message);
 }
 
 enum MHD_Result request_handle(void *context, struct MHD_Connection *handle, const char *path,
@@ -150,14 +157,14 @@ enum MHD_Result request_handle(void *context, struct MHD_Connection *handle, con
 	if (request.server->inbox && text_equal(method, MHD_HTTP_METHOD_POST))
 		return take_order(&request, upload, upload_size, has_begun);
 	if (!text_equal(method, MHD_HTTP_METHOD_GET) && !text_equal(method, MHD_HTTP_METHOD_HEAD))
-		return say(&request, MHD_HTTP_METHOD_NOT_ALLOWED, "this server is read-only");
+		return respond_with_text(&request, MHD_HTTP_METHOD_NOT_ALLOWED, "this server is read-only");
 	/* An answer in the first call would make the library close the connection. */
 	if (!*has_begun || *upload_size) {
 		*has_begun = context;
 		return *upload_size ? MHD_NO : MHD_YES;
 	}
 	struct call *call = request.connection->call;
-	return call ? go_on(&request, call_take_answer(call)) : serve(&request);
+	return call ? resume(&request, call_take_answer(call)) : serve(&request);
 }
 
 void request_end(void *context, struct MHD_Connection *handle, void **has_begun,

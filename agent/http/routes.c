@@ -11,7 +11,7 @@
 
 #include <microhttpd.h>
 
-/* A liveness probe restarts the agent on a 503, which mends a lost mount. On a full disk or a store that is
+/* A liveness probe restarts the agent on a 503, which repairs a lost mount. On a full disk or a store that is
  * refused, a restart would only end the detection. Anybody may ask, so no path or cause is given. */
 static unsigned answer_health(const struct snapshot *snapshot, struct buffer *body)
 {

@@ -1,7 +1,7 @@
 /* The paths that are answered from memory. */
 #pragma once
 
-#include "agent/status/present.h"
+#include "agent/status/snapshot.h"
 #include "lib/base/buffer.h"
 #include "lib/config/config.h"
 
@@ -12,7 +12,7 @@ struct route {
 	const char *path;
 	const char *content_type;
 	enum http_public public_from; /* from this value of http.public on, it answers anybody */
-	/* Gives the HTTP status. */
+	/* Returns the HTTP status. */
 	unsigned (*answer)(const struct snapshot *snapshot, struct buffer *body);
 };
 

@@ -4,17 +4,18 @@
 #include "agent/http/access.h"
 #include "agent/http/connections.h"
 #include "agent/orders/inbox.h"
-#include "agent/status/present.h"
+#include "agent/status/snapshot.h"
 #include "lib/store/directory.h"
 
-/* Apart, so that neither the store nor a stranger can hold up root's /status and /metrics. */
+/* Separate, so that neither reading the store nor another user's request can delay root's /status and
+ * /metrics. */
 enum { QUEUE_API, QUEUE_ADMITTED, QUEUE_OTHERS, QUEUE_COUNT };
 
 /* Start from SERVER_OFF. It must not move once it is started. */
 struct server {
 	int fd;
 	struct MHD_Daemon *daemon;
-	struct present *present;
+	struct shared_state *shared;
 	char *store_path;
 	struct connections connections;
 	struct call_queue *queues[QUEUE_COUNT];

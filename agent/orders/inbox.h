@@ -38,5 +38,5 @@ bool inbox_post(struct inbox *inbox, struct order order);
 void inbox_wake(struct inbox *inbox);
 /* Makes the descriptor unreadable until the next order. */
 void inbox_acknowledge(struct inbox *inbox);
-/* Moves the waiting orders, oldest first, and gives their number. The caller frees each text. */
+/* Moves the waiting orders, oldest first, and returns their number. The caller frees each text. */
 size_t inbox_take(struct inbox *inbox, struct order out[MAX_WAITING_ORDERS]);

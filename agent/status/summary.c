@@ -1,6 +1,7 @@
 #include "agent/status/summary.h"
 
 #include "agent/escalation/inspector.h"
+#include "agent/status/listing.h"
 #include "detectors/rise.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
@@ -33,7 +34,7 @@ static struct store_status *describe_store(const struct agent *agent)
 }
 
 /* With a long interval, what the detector waits for is samples rather than time. */
-static char *word_warming(const struct config *config, int count)
+static char *describe_warming(const struct config *config, int count)
 {
 	if ((RISE_MIN_POINTS - 1) * config->interval_ms > config->min_duration_ms)
 		return xasprintf(
@@ -50,7 +51,7 @@ static struct text_list describe_blind_spots(const struct agent *agent)
 	const struct tracker *tracker = &agent->tracker;
 	struct text_list spots = { 0 };
 	if (tracker->processes.warming)
-		*ARRAY_PUSH(&spots) = word_warming(&agent->config, tracker->processes.warming);
+		*ARRAY_PUSH(&spots) = describe_warming(&agent->config, tracker->processes.warming);
 	if (tracker->processes.ignored)
 		*ARRAY_PUSH(&spots) =
 			xasprintf("a rule ignores %d of the processes", tracker->processes.ignored);
@@ -105,10 +106,10 @@ static struct agent_status *describe_status(const struct agent *agent)
 	status->samples = (double)agent->samples;
 	status->url = text_copy(agent->network.url[0] ? agent->network.url : NULL);
 	status->reload_error = error_text(&agent->reload_failure);
-	status->under_pressure = agent->pressure.is_pressed;
+	status->under_pressure = agent->pressure.under_pressure;
 	status->protection = RECORD_NEW(protection);
-	*status->protection =
-		(struct protection){ agent->is_resident, agent->is_spared, agent->pressure.trigger_fd >= 0 };
+	*status->protection = (struct protection){ agent->memory_locked, agent->oom_last_choice,
+		                                   agent->pressure.trigger_fd >= 0 };
 	status->store = describe_store(agent);
 	status->processes = count_processes(sample, &agent->tracker);
 	status->cgroups = (double)sample->cgroups.count;
@@ -121,111 +122,6 @@ static struct agent_status *describe_status(const struct agent *agent)
 	return status;
 }
 
-struct ranked {
-	const void *item;
-	struct urgency urgency;
-	int64_t bytes;
-};
-
-struct ranking {
-	struct ranked *items;
-	size_t count, capacity;
-};
-
-/* Those with incidents come first, and then the largest. */
-static int by_rank(const void *a, const void *b)
-{
-	const struct ranked *first = a, *second = b;
-	int order = urgency_compare(first->urgency, second->urgency);
-	return order ? order : (first->bytes < second->bytes) - (first->bytes > second->bytes);
-}
-
-/* Gives how many of the first are to be listed. */
-static size_t rank(struct ranking *ranking)
-{
-	if (ranking->count > MAX_LISTED)
-		qsort(ranking->items, ranking->count, sizeof *ranking->items, by_rank);
-	return MIN(ranking->count, MAX_LISTED);
-}
-
-/* A service also leaks when its cgroup does. */
-static struct urgency urgency_of_program(const struct family *family)
-{
-	const struct cgroup *cgroup = process_watch(family->largest)->cgroup;
-	return urgency_max(family->urgency, tracked_urgency(cgroup ? cgroup_watch(cgroup)->incident : NULL));
-}
-
-static int by_service(const void *a, const void *b)
-{
-	return strcmp(((const struct listed_service *)a)->identity->service,
-	              ((const struct listed_service *)b)->identity->service);
-}
-
-/* The gauges of a service that is listed hold all of its programs, listed or not. */
-static void add_to_service(struct snapshot *snapshot, const struct family *family)
-{
-	struct listed_service key;
-	key.identity = family->largest->identity;
-	struct listed_service *service =
-		bsearch(&key, snapshot->services.items, snapshot->services.count, sizeof key, by_service);
-	if (!service)
-		return;
-	service->processes += family->processes;
-	for (size_t i = 0; i < PROCESS_FIELD_COUNT; i++)
-		if (process_fields.items[i].kind == KIND_GAUGE && family->totals[i] != UNKNOWN)
-			service->value[i] = or_zero(service->value[i]) + family->totals[i];
-}
-
-static void list_services(struct snapshot *snapshot, const struct families *families)
-{
-	struct ranking ranking = { 0 };
-	for (size_t i = 0; i < families->count; i++) {
-		const struct family *family = families->items[i];
-		if (family->processes)
-			*ARRAY_PUSH(&ranking) = (struct ranked){ family, urgency_of_program(family),
-				                                 family->totals[PROCESS_anon_bytes] };
-	}
-	size_t listed = rank(&ranking);
-	for (size_t i = 0; i < listed; i++) {
-		const struct family *family = ranking.items[i].item;
-		struct listed_service *service = ARRAY_PUSH(&snapshot->services);
-		service->identity = identity_share(family->largest->identity);
-		service->processes = family->processes;
-		memcpy(service->value, family->totals, sizeof service->value);
-	}
-	if (listed < ranking.count)
-		qsort(snapshot->services.items, listed, sizeof *snapshot->services.items, by_service);
-	for (size_t i = listed; i < ranking.count; i++)
-		add_to_service(snapshot, ranking.items[i].item);
-	free(ranking.items);
-}
-
-static void list_cgroups(struct snapshot *snapshot, const struct cgroup_list *cgroups)
-{
-	struct ranking ranking = { 0 };
-	for (size_t i = 0; i < cgroups->count; i++) {
-		const struct cgroup *cgroup = cgroups->items[i];
-		*ARRAY_PUSH(&ranking) = (struct ranked){ cgroup, cgroup_watch(cgroup)->family->urgency,
-			                                 cgroup->value[CGROUP_usage_bytes] };
-	}
-	for (size_t i = 0, count = rank(&ranking); i < count; i++) {
-		const struct cgroup *cgroup = ranking.items[i].item;
-		struct listed_cgroup *listed = ARRAY_PUSH(&snapshot->cgroups);
-		listed->path = xstrdup(cgroup->path);
-		memcpy(listed->value, cgroup->value, sizeof listed->value);
-	}
-	free(ranking.items);
-}
-
-static void list_devices(struct snapshot *snapshot, const struct sample *sample)
-{
-	for (enum device_kind kind = 0; kind < DEVICE_KIND_COUNT; kind++) {
-		for (size_t i = 0; i < sample->devices[kind].count; i++)
-			*ARRAY_PUSH(&snapshot->devices[kind]) = device_copy(sample->devices[kind].items[i]);
-		snapshot->omitted_devices[kind] = sample->omitted_devices[kind].count;
-	}
-}
-
 struct snapshot *summary_make(const struct agent *agent)
 {
 	const struct sample *sample = &agent->collection.sample;
@@ -236,9 +132,7 @@ struct snapshot *summary_make(const struct agent *agent)
 	memcpy(snapshot->host, sample->host, sizeof snapshot->host);
 	snapshot->pmcs = xmemdup(sample->pmcs, sample->pmc_count * sizeof *sample->pmcs);
 	snapshot->pmc_count = sample->pmc_count;
-	list_services(snapshot, &agent->tracker.families);
-	list_cgroups(snapshot, &sample->cgroups);
-	list_devices(snapshot, sample);
+	listing_fill(snapshot, &agent->tracker);
 	snapshot->victims = victims_copy(&agent->victims);
 	return snapshot;
 }

@@ -1,4 +1,4 @@
-/* Sums up the agent's state for others to read. */
+/* Builds the snapshot of the agent's state that the HTTP threads read. */
 #pragma once
 
 #include "agent/state.h"

@@ -18,7 +18,7 @@ enum { CHECKPOINTS_PER_MIN_DURATION = 2, LEAST_PERIOD_MS = 3000 };
 #define ORIGIN "origin-"
 #define ORIGIN_FORMAT CODEC_FORMAT('O', 1)
 
-/* Every key is a signal's name, a space, and the key of a family or a watch. Gives the latter, or NULL. */
+/* Every key is a signal's name, a space, and the key of a family or a watch. Returns the latter, or NULL. */
 static const char *split_key(const char *key, enum signal *signal)
 {
 	for (*signal = 0; *signal < SIGNAL_COUNT; ++*signal) {
@@ -240,7 +240,8 @@ void checkpoint_changes(struct tracker *tracker, struct buffer *rows)
 		if (followed->items[i]->is_unsaved)
 			put_incident(tracker, followed->items[i], rows);
 	incidents_sweep(&tracker->incidents);
-	/* Baselines learn when rises end, and so do incidents. Other lessons wait for the next checkpoint. */
+	/* A baseline mostly changes when an incident does, so it is saved then. Other changes wait for the
+	 * next checkpoint. */
 	for (size_t i = 0; rows->length && i < tracker->families.count; i++)
 		put_baselines(tracker->families.items[i], false, rows);
 }
@@ -252,7 +253,8 @@ bool checkpoint_is_due(const struct tracker *tracker)
 	return tracker->sample->clock_ms - tracker->checkpoint_clock_ms >= period_ms;
 }
 
-static void put_quiet_watch(const struct tracker *tracker, const struct watch *watch, struct buffer *rows,
+/* Skips the worst member of an incident, which put_incident() has written. */
+static void put_other_watch(const struct tracker *tracker, const struct watch *watch, struct buffer *rows,
                             int64_t max_bytes)
 {
 	if (watch && !(watch->incident && watch->incident->watch == watch) &&
@@ -268,11 +270,10 @@ void checkpoint_all(struct tracker *tracker, struct buffer *rows, int64_t max_by
 		rows_clear(rows, TABLE_HISTORY);
 	for (size_t i = 0; i < tracker->incidents.count; i++)
 		tracker->incidents.items[i]->is_unsaved |= tracker->incidents.items[i]->watch != NULL;
-	for (size_t i = 0; i < tracker->incidents.followed.count; i++)
-		tracker->incidents.followed.items[i]->is_unsaved |=
-			tracker->incidents.followed.items[i]->work.clock_ms &&
-			tracker->incidents.followed.items[i]->record->follow_up &&
-			tracker->incidents.followed.items[i]->record->follow_up->result == FOLLOW_UP_WAITING;
+	for (size_t i = 0; i < tracker->incidents.followed.count; i++) {
+		struct tracked_incident *followed = tracker->incidents.followed.items[i];
+		followed->is_unsaved |= followed->cpu.clock_ms && tracked_awaits_follow_up(followed);
+	}
 	checkpoint_changes(tracker, rows);
 	for (size_t i = 0; i < tracker->families.count; i++) {
 		struct family *family = tracker->families.items[i];
@@ -280,11 +281,11 @@ void checkpoint_all(struct tracker *tracker, struct buffer *rows, int64_t max_by
 		put_lives(tracker, family, rows);
 	}
 	for (size_t i = 0; i < HOST_POOL_COUNT; i++)
-		put_quiet_watch(tracker, tracker->pools[i], rows, max_bytes);
+		put_other_watch(tracker, tracker->pools[i], rows, max_bytes);
 	for (size_t i = 0; i < sample->processes.count; i++)
-		put_quiet_watch(tracker, process_watch(sample->processes.items[i]), rows, max_bytes);
+		put_other_watch(tracker, process_watch(sample->processes.items[i]), rows, max_bytes);
 	for (size_t i = 0; i < sample->cgroups.count; i++)
-		put_quiet_watch(tracker, cgroup_watch(sample->cgroups.items[i]), rows, max_bytes);
+		put_other_watch(tracker, cgroup_watch(sample->cgroups.items[i]), rows, max_bytes);
 }
 
 void checkpoint_mark_unsaved(struct tracker *tracker)

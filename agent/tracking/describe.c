@@ -32,7 +32,8 @@ char *describe_reason(const struct assessment *assessment)
 	return buffer_take(&text);
 }
 
-/* As it will come back from the store, so that alerts and silences know it again after a restart. */
+/* Invalid UTF-8 is repaired as the store would, so that alerts and silences match the same name after a
+ * restart. */
 static void set_name(char **place, const char *text)
 {
 	free(*place);
@@ -62,8 +63,12 @@ static void name_container(struct incident_subject *subject, const struct sample
 
 void describe_subject(struct incident_subject *subject, const struct watch *watch)
 {
-	static const enum subject_kind kinds[] = { SUBJECT_PROCESS, SUBJECT_PROCESS, SUBJECT_CGROUP,
-		                                   SUBJECT_HOST };
+	static const enum subject_kind kinds[] = {
+		[WATCH_PROCESS] = SUBJECT_PROCESS,
+		[WATCH_LIVES] = SUBJECT_PROCESS,
+		[WATCH_CGROUP] = SUBJECT_CGROUP,
+		[WATCH_HOST] = SUBJECT_HOST,
+	};
 	const struct family *family = watch->family;
 	const struct process *process = watch->process;
 	const struct identity *known = process ? process->identity : family->identity;
@@ -127,12 +132,12 @@ static void describe_forecast(struct incident *record, const struct limit_foreca
 			                                  limit->headroom, limit->kills };
 }
 
-static void describe_work(struct tracked_incident *incident, struct work_mark now)
+static void describe_cpu_share(struct tracked_incident *incident, struct cpu_mark now)
 {
-	if (!incident->work.clock_ms)
-		incident->work = now;
-	else if (now.clock_ms > incident->work.clock_ms)
-		incident->record->cpu_share = round(1e5 * work_share(incident->work, now)) / 1e5;
+	if (!incident->cpu.clock_ms)
+		incident->cpu = now;
+	else if (now.clock_ms > incident->cpu.clock_ms)
+		incident->record->cpu_share = round(1e5 * cpu_share_between(incident->cpu, now)) / 1e5;
 }
 
 void describe_incident(struct tracked_incident *incident, const struct sample *sample,
@@ -152,7 +157,7 @@ void describe_incident(struct tracked_incident *incident, const struct sample *s
 	describe_trend(record, sample, assessment);
 	describe_forecast(record, forecast);
 	if (record->subject.kind == SUBJECT_PROCESS)
-		describe_work(incident, work_mark_of(assessment->watch, sample));
+		describe_cpu_share(incident, cpu_mark_of(assessment->watch, sample));
 	record->updated_ms = sample->time_ms;
 	if (record->opened_ms == NEVER)
 		record->opened_ms = sample->time_ms;

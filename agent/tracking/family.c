@@ -16,24 +16,16 @@ char *family_key_of_program(const char *service, const char *program)
 
 struct family *families_get(struct families *families, const char *key)
 {
-	size_t low = 0;
-	for (size_t high = families->count; low < high;) {
-		size_t middle = (low + high) / 2;
-		int order = strcmp(families->items[middle]->key, key);
-		if (order == 0)
-			return families->items[middle];
-		if (order < 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	size_t place = LOWER_BOUND(i, families->count, strcmp(families->items[i]->key, key) < 0);
+	if (place < families->count && text_equal(families->items[place]->key, key))
+		return families->items[place];
 	struct family *family = xcalloc(1, sizeof *family);
 	family->key = xstrdup(key);
 	values_forget(family->totals, PROCESS_FIELD_COUNT);
 	*ARRAY_PUSH(families) = NULL;
-	memmove(&families->items[low + 1], &families->items[low],
-	        (families->count - 1 - low) * sizeof(void *));
-	return families->items[low] = family;
+	memmove(&families->items[place + 1], &families->items[place],
+	        (families->count - 1 - place) * sizeof(void *));
+	return families->items[place] = family;
 }
 
 struct baseline *family_baseline(struct family *family, enum signal signal)

@@ -1,4 +1,5 @@
-/* What is learned across restarts, for one program of one service, or one cgroup, or one pool of the host. */
+/* A family holds what is learned across restarts: for one program of one service, for one cgroup, or for one
+ * pool of the host. */
 #pragma once
 
 #include "detectors/lives.h"
@@ -21,14 +22,14 @@ struct family {
 	struct lives lives;
 	enum signal lives_signal;
 	uint64_t lives_role;       /* of the last to end */
-	struct watch *lives_watch; /* the tracker's, while the lives have something to say */
+	struct watch *lives_watch; /* the tracker's, while the lives show a leak */
 
 	/* Summed anew in every sample. */
 	struct urgency urgency; /* of the most urgent incident within it */
 	struct process *largest;
 	int processes;
 	int64_t largest_mapping_bytes;
-	int64_t totals[PROCESS_FIELD_COUNT]; /* but a counter's runs on */
+	int64_t totals[PROCESS_FIELD_COUNT]; /* counters accumulate instead */
 };
 
 struct families {

@@ -11,15 +11,15 @@
 enum {
 	MAX_FOLLOWED = 256,
 	/* In min_durations. The longest is a week, at the default. */
-	SHORTEST_TRIAL = 2,
-	LONGEST_TRIAL = 504,
+	SHORTEST_OBSERVATION = 2,
+	LONGEST_OBSERVATION = 504,
 	START_UP_SHARE = 4,
 	CHECKS_PER_MIN_DURATION = 20,
 	LEAST_WORK_MICROSECONDS = 50000, /* less cannot be told from an idle process's */
 };
 /* A fix can save work too, so a successor need do only this share of it. */
-#define LIKE_LOAD (1 / 3.0)
-/* Of what the leak would have added. */
+#define MIN_LOAD_SHARE (1 / 3.0)
+/* A successor is flat if it gains less than this share of what the leak would have added. */
 #define FLAT_SHARE 0.25
 
 static int64_t born_ms(const struct tracker *tracker, const struct watch *watch)
@@ -28,8 +28,8 @@ static int64_t born_ms(const struct tracker *tracker, const struct watch *watch)
 }
 
 /* A deploy may change the arguments, and may start the new process before it stops the old one. */
-static bool succeeds(const struct tracker *tracker, const struct watch *watch,
-                     const struct tracked_incident *earlier)
+static bool is_successor(const struct tracker *tracker, const struct watch *watch,
+                         const struct tracked_incident *earlier)
 {
 	const struct incident *record = earlier->record;
 	const struct lives *lives = &watch->family->lives;
@@ -53,7 +53,7 @@ const struct tracked_incident *follow_up_known_leak(const struct tracker *tracke
 	for (size_t i = followed->count; i-- > 0;) {
 		const struct tracked_incident *earlier = followed->items[i];
 		if (earlier->followed_family == watch->family && earlier->signal == signal &&
-		    succeeds(tracker, watch, earlier))
+		    is_successor(tracker, watch, earlier))
 			return earlier;
 	}
 	return NULL;
@@ -71,7 +71,7 @@ static void conclude(struct tracker *tracker, struct tracked_incident *incident,
 	follow_up->result = result;
 	follow_up->time_ms = tracker->sample->time_ms;
 	incident->is_unsaved = true;
-	incident->has_follow_up_news = result != FOLLOW_UP_WAITING;
+	incident->has_follow_up_result = result != FOLLOW_UP_WAITING;
 	if (result == FOLLOW_UP_RECURRED)
 		incident_announce(incident, tracker->sample, "has recurred, as incident %" PRId64,
 		                  follow_up->incident);
@@ -94,18 +94,18 @@ static bool is_another_bug(const struct incident *a, const struct incident *b)
 }
 
 /* An open incident of a successor that may be the same leak, or NULL. */
-static struct tracked_incident *find_heir(const struct tracker *tracker,
-                                          const struct tracked_incident *earlier)
+static struct tracked_incident *find_later_incident(const struct tracker *tracker,
+                                                    const struct tracked_incident *earlier)
 {
-	struct tracked_incident *heir = NULL;
+	struct tracked_incident *later = NULL;
 	for (size_t i = 0; i < tracker->incidents.count; i++) {
 		struct tracked_incident *one = tracker->incidents.items[i];
 		if (one->watch && one->watch->family == earlier->followed_family &&
-		    one->signal == earlier->signal && succeeds(tracker, one->watch, earlier) &&
-		    !is_another_bug(one->record, earlier->record) && (!heir || one->state > heir->state))
-			heir = one;
+		    one->signal == earlier->signal && is_successor(tracker, one->watch, earlier) &&
+		    !is_another_bug(one->record, earlier->record) && (!later || one->state > later->state))
+			later = one;
 	}
-	return heir;
+	return later;
 }
 
 /* The largest, and of the same arguments if any is. */
@@ -116,7 +116,7 @@ static const struct watch *find_successor(const struct tracker *tracker,
 	for (size_t i = 0; earlier->followed_family->processes && i < tracker->sample->processes.count; i++) {
 		const struct watch *watch = process_watch(tracker->sample->processes.items[i]);
 		if (!watch || watch->family != earlier->followed_family || watch->policy.ignore ||
-		    !succeeds(tracker, watch, earlier))
+		    !is_successor(tracker, watch, earlier))
 			continue;
 		int order = best ? (watch->role == earlier->role) - (best->role == earlier->role) : 1;
 		if (order > 0 || (order == 0 && watch->last_private_bytes > best->last_private_bytes))
@@ -126,13 +126,13 @@ static const struct watch *find_successor(const struct tracker *tracker,
 }
 
 /* Twice as long as the leak took to show. */
-static int64_t trial_ms(const struct incident *leak, int64_t min_duration_ms)
+static int64_t observation_ms(const struct incident *leak, int64_t min_duration_ms)
 {
-	return MAX(SHORTEST_TRIAL * min_duration_ms,
-	           MIN(2 * (leak->confirmed_ms - leak->onset_ms), LONGEST_TRIAL * min_duration_ms));
+	return MAX(SHORTEST_OBSERVATION * min_duration_ms,
+	           MIN(2 * (leak->confirmed_ms - leak->onset_ms), LONGEST_OBSERVATION * min_duration_ms));
 }
 
-/* Over the later half of the trial, or of the leak's life if workers live no longer. */
+/* Over the later half of the observation, or of the leak's life if workers live no longer. */
 static bool is_flat(const struct tracker *tracker, const struct watch *watch, const struct incident *leak,
                     int64_t needed_ms)
 {
@@ -149,7 +149,7 @@ static bool is_flat(const struct tracker *tracker, const struct watch *watch, co
 	return trend_gain_since(&series->trend, from_ms) < FLAT_SHARE * leak->rate_per_hour * hours;
 }
 
-/* An idle process does not leak either, so the trial counts work as well as time. */
+/* An idle process does not leak either, so the observation counts CPU time as well as elapsed time. */
 static void check_for_fix(struct tracker *tracker, struct tracked_incident *incident, bool is_suspect)
 {
 	const struct watch *successor = find_successor(tracker, incident);
@@ -157,48 +157,42 @@ static void check_for_fix(struct tracker *tracker, struct tracked_incident *inci
 		return;
 	const struct sample *sample = tracker->sample;
 	int64_t unit_ms = successor->policy.min_duration_ms;
-	struct work_mark now = work_mark_of(successor, sample);
+	struct cpu_mark now = cpu_mark_of(successor, sample);
 	note_successor(incident, successor->process->pid, successor->process->identity->build_id);
-	if (!incident->work.clock_ms &&
+	if (!incident->cpu.clock_ms &&
 	    sample->clock_ms - successor->process->born_clock_ms >= unit_ms / START_UP_SHARE)
-		incident->work = now;
+		incident->cpu = now;
 	const struct incident *leak = incident->record;
-	int64_t watched_ms = incident->work.clock_ms ? now.clock_ms - incident->work.clock_ms : 0,
-		needed_ms = trial_ms(leak, unit_ms);
+	int64_t watched_ms = incident->cpu.clock_ms ? now.clock_ms - incident->cpu.clock_ms : 0,
+		needed_ms = observation_ms(leak, unit_ms);
 	double usual_work = leak->cpu_share * (double)needed_ms * 1000;
 	bool counts_work = usual_work >= LEAST_WORK_MICROSECONDS && watched_ms;
 	struct follow_up *follow_up = amend(incident);
 	follow_up->watched_seconds = (double)watched_ms / SECOND_MS;
 	follow_up->needed_seconds = (double)needed_ms / SECOND_MS;
-	follow_up->load =
-		counts_work ? round(100 * work_share(incident->work, now) / leak->cpu_share) / 100 : NAN;
-	if (counts_work && follow_up->load < LIKE_LOAD)
-		follow_up->needed_seconds *= LIKE_LOAD / follow_up->load;
+	follow_up->load = counts_work
+	                          ? round(100 * cpu_share_between(incident->cpu, now) / leak->cpu_share) / 100
+	                          : NAN;
+	if (counts_work && follow_up->load < MIN_LOAD_SHARE)
+		follow_up->needed_seconds *= MIN_LOAD_SHARE / follow_up->load;
 	if (!is_suspect && follow_up->watched_seconds >= follow_up->needed_seconds &&
 	    is_flat(tracker, successor, leak, needed_ms))
 		conclude(tracker, incident, FOLLOW_UP_FIXED);
 }
 
-static const struct tracked_incident *find_by_id(const struct incidents *incidents, int64_t id)
-{
-	for (size_t i = 0; i < incidents->count; i++)
-		if (incidents->items[i]->id == id)
-			return incidents->items[i];
-	return NULL;
-}
-
-/* A fix that bounds a cache recurs until that is full. Gives whether the result may still change. */
+/* A fix that bounds a cache looks like a recurrence until the cache is full, so this takes the result back if
+ * the rise ends. Returns whether the result may still change. */
 static bool check_recurrence(struct tracker *tracker, struct tracked_incident *incident)
 {
-	const struct tracked_incident *heir =
-		find_by_id(&tracker->incidents, incident->record->follow_up->incident);
-	if (!heir)
+	struct tracked_incident *later =
+		tracked_find(&tracker->incidents, incident->record->follow_up->incident);
+	if (!later)
 		return false;
-	enum outcome outcome = heir->record->outcome;
-	if (is_another_bug(heir->record, incident->record) ||
+	enum outcome outcome = later->record->outcome;
+	if (is_another_bug(later->record, incident->record) ||
 	    (outcome != OUTCOME_NONE && outcome <= OUTCOME_WITHDRAWN)) {
 		amend(incident)->incident = UNKNOWN;
-		incident_amend((struct tracked_incident *)heir)->recurrence_of = UNKNOWN;
+		incident_amend(later)->recurrence_of = UNKNOWN;
 		conclude(tracker, incident, FOLLOW_UP_WAITING);
 	}
 	return true;
@@ -206,23 +200,24 @@ static bool check_recurrence(struct tracker *tracker, struct tracked_incident *i
 
 /* The old leak's signature tells a recurrence from another bug, so the new one gets a while to show its own.
  */
-static bool is_recurrence(const struct tracked_incident *heir, const struct tracked_incident *earlier,
+static bool is_recurrence(const struct tracked_incident *later, const struct tracked_incident *earlier,
                           const struct sample *sample)
 {
-	const struct incident *now = heir->record, *then = earlier->record;
-	if (heir->state != STATE_LEAKING)
+	const struct incident *now = later->record, *then = earlier->record;
+	if (later->state != STATE_LEAKING)
 		return false;
-	if (then->follow_up->result == FOLLOW_UP_FIXED)
-		return now->signature ? text_equal(now->signature, then->signature)
-		                      : !then->signature &&
-		                                text_equal(now->subject.build_id, then->subject.build_id);
-	return now->signature || !then->signature || heir->looks.conclusions ||
-	       heir->severity == SEVERITY_CRITICAL ||
-	       sample->time_ms - now->confirmed_ms >= heir->watch->policy.min_duration_ms / 2;
+	if (then->follow_up->result == FOLLOW_UP_FIXED) {
+		if (now->signature || then->signature)
+			return text_equal(now->signature, then->signature);
+		return text_equal(now->subject.build_id, then->subject.build_id);
+	}
+	return now->signature || !then->signature || later->looks.conclusions ||
+	       later->severity == SEVERITY_CRITICAL ||
+	       sample->time_ms - now->confirmed_ms >= later->watch->policy.min_duration_ms / 2;
 }
 
-/* Gives whether it is still to be followed. A fix is, for as long as the longest trial, as a leak may only be
- * slower. */
+/* Returns whether it is still to be followed. A fixed leak is too, for LONGEST_OBSERVATION, because it may
+ * only have become slower. */
 static bool follow(struct tracker *tracker, struct tracked_incident *incident)
 {
 	const struct sample *sample = tracker->sample;
@@ -230,22 +225,22 @@ static bool follow(struct tracker *tracker, struct tracked_incident *incident)
 	enum follow_up_result result = incident->record->follow_up->result;
 	if (result == FOLLOW_UP_RECURRED)
 		return check_recurrence(tracker, incident);
-	struct tracked_incident *heir = find_heir(tracker, incident);
-	if (heir && is_recurrence(heir, incident, sample)) {
-		note_successor(incident, heir->record->subject.pid, heir->record->subject.build_id);
-		amend(incident)->incident = heir->id;
-		incident_amend(heir)->recurrence_of = incident->id;
-		heir->recurrences = incident->recurrences + 1;
-		heir->record->alerted |= incident->record->alerted;
+	struct tracked_incident *later = find_later_incident(tracker, incident);
+	if (later && is_recurrence(later, incident, sample)) {
+		note_successor(incident, later->record->subject.pid, later->record->subject.build_id);
+		amend(incident)->incident = later->id;
+		incident_amend(later)->recurrence_of = incident->id;
+		later->recurrences = incident->recurrences + 1;
+		later->record->alerted |= incident->record->alerted;
 		conclude(tracker, incident, FOLLOW_UP_RECURRED);
 	} else if (result == FOLLOW_UP_FIXED) {
-		return sample->time_ms - incident->record->follow_up->time_ms < LONGEST_TRIAL * unit_ms;
+		return sample->time_ms - incident->record->follow_up->time_ms < LONGEST_OBSERVATION * unit_ms;
 	} else if (sample->clock_ms >= incident->described_clock_ms + unit_ms / CHECKS_PER_MIN_DURATION) {
 		incident->described_clock_ms = sample->clock_ms;
-		check_for_fix(tracker, incident, heir && !heir->pause.until_clock_ms);
+		check_for_fix(tracker, incident, later && !tracked_is_paused(later));
 	}
 	if (incident->followed_family->processes ||
-	    sample->time_ms - incident->record->closed_ms < MAX(LONGEST_TRIAL * unit_ms, DAY_MS))
+	    sample->time_ms - incident->record->closed_ms < MAX(LONGEST_OBSERVATION * unit_ms, DAY_MS))
 		return true;
 	record_release_at(&incident_amend(incident)->follow_up);
 	return false;
@@ -262,9 +257,9 @@ void follow_up_all(struct tracker *tracker)
 			SCOPED char *key = family_key_of_program(subject->service, subject->program);
 			incident->followed_family = families_get(&tracker->families, key);
 			incident->followed_family->members++;
-			incident->work = (struct work_mark){ 0 };
+			incident->cpu = (struct cpu_mark){ 0 };
 		}
-		incident->has_follow_up_news = false;
+		incident->has_follow_up_result = false;
 		bool goes_on = followed->count - i <= MAX_FOLLOWED && incident->record->follow_up &&
 		               follow(tracker, incident);
 		if (goes_on || incident->is_unsaved)

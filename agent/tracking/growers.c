@@ -35,8 +35,13 @@ static struct rising_subject trace_rise(const struct tracker *tracker, const str
                                         const struct judged_series *series)
 {
 	struct trend_verdict verdict = trend_verdict(&series->trend);
-	struct rising_subject grower = { watch, watch->process,           series->signal, verdict.latest,
-		                         0,     tracker->sample->clock_ms };
+	struct rising_subject grower = {
+		.watch = watch,
+		.process = watch->process,
+		.signal = series->signal,
+		.bytes = verdict.latest,
+		.since_clock_ms = tracker->sample->clock_ms,
+	};
 	bool is_process_memory = watch->process && series->signal == SIGNAL_MEMORY;
 	if (is_process_memory)
 		grower.bytes += (double)(growers_process_bytes(tracker->sample, watch->process) -
@@ -69,7 +74,7 @@ static bool lies_within(const char *path, const char *scope)
 }
 
 /* Memory that processes or cgroups hold shows in the wider series too, until a verdict says whose it is. */
-static bool is_told_better(const struct growers *growers, const struct watch *watch, enum signal signal)
+static bool is_already_listed(const struct growers *growers, const struct watch *watch, enum signal signal)
 {
 	if (watch->kind == WATCH_PROCESS || watch->incident)
 		return false;
@@ -98,7 +103,7 @@ static void consider(struct growers *growers, const struct tracker *tracker, con
 	struct rising_subject best = { 0 };
 	for (int i = 0; watch && i < watch->series_count; i++) {
 		const struct judged_series *series = &watch->series[i];
-		if (!signal_is_bytes(series->signal) || is_told_better(growers, watch, series->signal))
+		if (!signal_is_bytes(series->signal) || is_already_listed(growers, watch, series->signal))
 			continue;
 		struct rising_subject grower = trace_rise(tracker, watch, series);
 		best = grower.growth_bytes > best.growth_bytes ? grower : best;

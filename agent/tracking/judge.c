@@ -36,7 +36,7 @@ static bool awaits_traces(const struct watch *watch, const struct tracked_incide
 	                                                 : identity && identity->runtime == RUNTIME_NODE;
 	if (!is_node || !incident)
 		return is_node && watch->policy.escalation != ESCALATION_OFF;
-	return can_wait(incident, &watch->policy) && incident->looks.count < LOOKS_TO_TELL_GARBAGE &&
+	return can_wait(incident, &watch->policy) && incident->looks.count < LOOKS_TO_RULE_OUT_GARBAGE &&
 	       !incident->looks.conclusions &&
 	       incident->record->updated_ms - incident->record->opened_ms < watch->policy.min_duration_ms;
 }
@@ -64,7 +64,7 @@ static struct diagnosed diagnosed_of(const struct tracked_incident *incident, co
 	return diagnosed;
 }
 
-/* Those count that were there and about as large when the rise began. */
+/* A sibling counts as flat only if it existed, and was about as large, when the rise began. */
 static bool siblings_are_flat(const struct tracker *tracker, const struct watch *watch,
                               const struct judged_series *series)
 {
@@ -74,9 +74,9 @@ static bool siblings_are_flat(const struct tracker *tracker, const struct watch 
 	int flat = 0, rising = 0;
 	for (size_t i = 0; i < tracker->sample->processes.count; i++) {
 		const struct watch *other = process_watch(tracker->sample->processes.items[i]);
-		const struct judged_series *own = other && other != watch && other->family == watch->family
-		                                          ? watch_find_series(other, series->signal)
-		                                          : NULL;
+		if (!other || other == watch || other->family != watch->family)
+			continue;
+		const struct judged_series *own = watch_find_series(other, series->signal);
 		if (!own)
 			continue;
 		bool is_flat =
@@ -108,7 +108,7 @@ static void add_process_evidence(struct evidence *evidence, const struct tracker
 		evidence->heap_is_presumed = watch->process->heap_is_presumed;
 		evidence->allocation = watch->allocation;
 	} else if (series->signal == SIGNAL_MEMORY) {
-		evidence->awaits_lazy_free = !watch->inspected->has_looked;
+		evidence->awaits_lazy_free = !watch->inspected->is_ready;
 		evidence->may_be_lazy_free = watch->inspected->lazy_doubt.stands;
 		evidence->awaits_traces = awaits_traces(watch, incident);
 		evidence->lag_bytes = lag_bytes(tracker, watch, series);
@@ -198,8 +198,8 @@ struct assessment judge_watch(const struct tracker *tracker, struct watch *watch
 	return best;
 }
 
-/* Threads and the like are told of only if they have moved. */
-static bool is_worth_telling(const struct assessment *assessment)
+/* Signals other than memory and the heap are reported only if they have changed. */
+static bool is_worth_reporting(const struct assessment *assessment)
 {
 	return assessment->signal == SIGNAL_MEMORY || assessment->signal == SIGNAL_HEAP ||
 	       (assessment->verdict.reason != TREND_STEADY && assessment->verdict.reason != TREND_TOO_SHORT);
@@ -226,7 +226,7 @@ struct process_verdict *judge_process(const struct tracker *tracker, pid_t pid)
 		struct evidence evidence = gather_evidence(tracker, watch, series);
 		struct assessment assessment = { watch, series->signal,
 			                         verdict_decide(&series->trend, &evidence) };
-		if (is_worth_telling(&assessment))
+		if (is_worth_reporting(&assessment))
 			*ARRAY_PUSH(&verdict->reasons) = describe_reason(&assessment);
 	}
 	return verdict;

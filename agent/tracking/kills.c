@@ -56,7 +56,7 @@ static bool may_get_incident(const struct oom_kill *kill)
 	return kill->pid && !(victim_watch(kill) && victim_watch(kill)->policy.ignore);
 }
 
-static void file_kill(struct tracker *tracker, const struct oom_kill *kill)
+static void record_kill(struct tracker *tracker, const struct oom_kill *kill)
 {
 	struct growers growers;
 	SCOPED_RECORD struct post_mortem *post_mortem = post_mortem_make(tracker, kill, &growers);
@@ -64,17 +64,18 @@ static void file_kill(struct tracker *tracker, const struct oom_kill *kill)
 	sample_add_event(tracker->sample, EVENT_OOM_KILL, kill->process, summary);
 	if (!may_get_incident(kill))
 		return;
-	struct tracked_incident *victims = watch_incident(victim_watch(kill));
-	if (!victims)
-		victims = incident_of_its_own(tracker, kill, post_mortem);
-	struct tracked_incident *culprits = growers.count ? watch_incident(growers.items[0].watch) : NULL;
-	if (culprits && culprits != victims)
-		attach(culprits, post_mortem);
-	if (!victims)
+	struct tracked_incident *victim_incident = watch_incident(victim_watch(kill));
+	if (!victim_incident)
+		victim_incident = incident_of_its_own(tracker, kill, post_mortem);
+	struct tracked_incident *culprit_incident =
+		growers.count ? watch_incident(growers.items[0].watch) : NULL;
+	if (culprit_incident && culprit_incident != victim_incident)
+		attach(culprit_incident, post_mortem);
+	if (!victim_incident)
 		return;
-	attach(victims, post_mortem);
-	if (victims->record->post_mortem->kills == 1)
-		log_warning("%s See: memfloor show %" PRId64, summary, victims->id);
+	attach(victim_incident, post_mortem);
+	if (victim_incident->record->post_mortem->kills == 1)
+		log_warning("%s See: memfloor show %" PRId64, summary, victim_incident->id);
 }
 
 static void forget_old(struct tracker *tracker)
@@ -100,7 +101,7 @@ static int most_urgent_first(const void *a, const void *b)
 	return order ? order : (first > second) - (first < second);
 }
 
-void kills_file(struct tracker *tracker)
+void kills_record(struct tracker *tracker)
 {
 	struct sample *sample = tracker->sample;
 	forget_old(tracker);
@@ -109,7 +110,7 @@ void kills_file(struct tracker *tracker)
 	for (size_t i = 0; i < count; i++)
 		ranked[i] = &sample->oom_kills.items[i];
 	qsort(ranked, count, sizeof(struct oom_kill *), most_urgent_first);
-	/* They are filed as they happened, because an incident keeps its latest. */
+	/* They are recorded in the order in which they happened, because an incident keeps its latest. */
 	for (size_t i = 0; i < count; i++) {
 		const struct oom_kill *kill = &sample->oom_kills.items[i];
 		if (!kill->pid)
@@ -120,6 +121,6 @@ void kills_file(struct tracker *tracker)
 			sample_add_event(sample, EVENT_OOM_KILL, kill->process,
 			                 "The OOM killer ended too many at once for a post-mortem of each.");
 		else
-			file_kill(tracker, kill);
+			record_kill(tracker, kill);
 	}
 }

@@ -1,7 +1,7 @@
-/* Files each OOM kill's post-mortem with the incidents that it concerns. */
+/* Attaches each OOM kill's post-mortem to the incidents that it concerns. */
 #pragma once
 
 #include "agent/tracking/state.h"
 
 /* Call first for each sample, while the victims and their cgroups still have their watches. */
-void kills_file(struct tracker *tracker);
+void kills_record(struct tracker *tracker);

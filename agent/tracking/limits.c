@@ -52,7 +52,8 @@ static void add_cgroup(struct limits *limits, const struct cgroup *cgroup, enum 
 	share(limits, limit, &cgroup_watch(cgroup)->owned);
 }
 
-/* Page cache gives way, so it is left out. Swap stretches a limit for as far as the cgroup may use it. */
+/* Page cache can be reclaimed, so it is left out. Swap stretches a limit for as far as the cgroup may use it.
+ */
 static void add_cgroups(struct limits *limits, const struct sample *sample, const struct cgroup *cgroup)
 {
 	int64_t swap_room = free_swap_bytes(sample);
@@ -115,8 +116,9 @@ static double least_of(const struct floor_point *points, size_t count)
 	return least;
 }
 
-/* The cap is on the old generation alone, and garbage gives way. So the limit goes by that generation's own
- * floor, from the first quarter of the rise to the last. Buffers and native memory never reach it. */
+/* The cap is on the old generation alone, and garbage can be collected. So the limit goes by that
+ * generation's own floor, from the first quarter of the rise to the last. Buffers and native memory never
+ * reach it. */
 static void add_node_heap(struct limits *limits, const struct process *process, int64_t now_ms)
 {
 	const struct watch *watch = process_watch(process);

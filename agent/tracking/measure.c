@@ -11,31 +11,32 @@
 /* A process has started up after this share of min_duration. */
 enum { START_UP_SHARE = 4 };
 
-static void note_pressure(struct watch *watch, const int64_t *some_and_full, int64_t now_ms)
+static void note_pressure(struct watch *watch, int64_t some_total, int64_t full_total, int64_t now_ms)
 {
 	struct pressure *pressure = &watch->pressure;
-	int64_t some = difference(some_and_full[0], pressure->last_some);
-	int64_t full = difference(some_and_full[1], pressure->last_full);
+	int64_t some = difference(some_total, pressure->last_some);
+	int64_t full = difference(full_total, pressure->last_full);
 	double elapsed_ms = (double)(now_ms - pressure->last_ms);
 	if (pressure->last_ms && elapsed_ms > 0) {
 		double weight = 1 - exp(-elapsed_ms / MINUTE_MS), to_percent = 0.1 / elapsed_ms;
 		pressure->some += weight * (fmin(100, (double)or_zero(some) * to_percent) - pressure->some);
 		pressure->full += weight * (fmin(100, (double)or_zero(full) * to_percent) - pressure->full);
 	}
-	pressure->last_some = some_and_full[0];
-	pressure->last_full = some_and_full[1];
+	pressure->last_some = some_total;
+	pressure->last_full = full_total;
 	pressure->last_ms = now_ms;
 }
 
 void measure_pressure(struct tracker *tracker)
 {
 	const struct sample *sample = tracker->sample;
-	note_pressure(tracker->whole_host, &sample->host[HOST_psi_memory_some_seconds], sample->clock_ms);
+	note_pressure(tracker->whole_host, sample->host[HOST_psi_memory_some_seconds],
+	              sample->host[HOST_psi_memory_full_seconds], sample->clock_ms);
 	for (size_t i = 0; i < sample->cgroups.count; i++) {
 		const struct cgroup *cgroup = sample->cgroups.items[i];
 		if (cgroup_watch(cgroup))
-			note_pressure(cgroup_watch(cgroup), &cgroup->value[CGROUP_psi_memory_some_seconds],
-			              sample->clock_ms);
+			note_pressure(cgroup_watch(cgroup), cgroup->value[CGROUP_psi_memory_some_seconds],
+			              cgroup->value[CGROUP_psi_memory_full_seconds], sample->clock_ms);
 	}
 }
 
@@ -100,10 +101,12 @@ static void note_heap(struct watch *watch, int64_t now_ms)
 	}
 	if (process->heap.runtime)
 		watch->last_heap = (struct last_heap){
-			MAX(process->heap.old_bytes, process->value[PROCESS_heap_floor_bytes]),
-			or_zero(process->value[PROCESS_heap_limit_bytes]), process->heap.runtime,
-			process->heap.runtime == RUNTIME_GO && process->value[PROCESS_heap_resident_bytes] <
-								       process_signal(process, SIGNAL_MEMORY)
+			.used_bytes = MAX(process->heap.old_bytes, process->value[PROCESS_heap_floor_bytes]),
+			.limit_bytes = or_zero(process->value[PROCESS_heap_limit_bytes]),
+			.runtime = process->heap.runtime,
+			.is_minor_part = process->heap.runtime == RUNTIME_GO &&
+			                 process->value[PROCESS_heap_resident_bytes] <
+			                         process_signal(process, SIGNAL_MEMORY),
 		};
 	process->heap_is_presumed = process->heap.presumed_bytes &&
 	                            heap_rise_is_presumed(process->heap.presumed_bytes,
@@ -237,7 +240,7 @@ static void add_to_cgroup(struct owned *owned, const struct watch *watch)
 		MAX(owned->largest_mapping_bytes, watch->process->value[PROCESS_shmem_bytes]);
 }
 
-/* Its series can be found only once the watch has arrived. */
+/* A watch's series is prefetched later than the watch, which holds its address. */
 PREFETCHER prefetch_watches(const struct process_list *list, size_t now)
 {
 	if (now + PREFETCH_AHEAD >= list->count)
@@ -278,7 +281,7 @@ static void measure_processes(struct tracker *tracker)
 }
 
 /* Unlike difference(), it may be negative. */
-static int64_t less(int64_t value, int64_t owned)
+static int64_t subtract(int64_t value, int64_t owned)
 {
 	return value == UNKNOWN ? UNKNOWN : value - owned;
 }
@@ -304,10 +307,11 @@ static void measure_cgroup(struct tracker *tracker, const struct cgroup *cgroup)
 		/* With processes out of sight, there is no telling whose growth this is, or whether it is
 		 * excused. */
 		if (!tracker->sample->hidden_by)
-			feed(tracker, watch, SIGNAL_MEMORY, less(memory, owned->memory_bytes));
+			feed(tracker, watch, SIGNAL_MEMORY, subtract(memory, owned->memory_bytes));
 		feed(tracker, watch, SIGNAL_SHARED,
-		     less(value[CGROUP_shmem_bytes], owned->shared_bytes + owned->largest_mapping_bytes));
-		feed(tracker, watch, SIGNAL_KERNEL, less(value[CGROUP_kernel_bytes], owned->kernel_bytes));
+		     subtract(value[CGROUP_shmem_bytes], owned->shared_bytes + owned->largest_mapping_bytes));
+		feed(tracker, watch, SIGNAL_KERNEL,
+		     subtract(value[CGROUP_kernel_bytes], owned->kernel_bytes));
 	}
 	list_if_rising(tracker, watch, watch_state(watch));
 }
@@ -338,7 +342,7 @@ static int64_t pool_bytes(const struct tracker *tracker, enum signal pool)
 	case SIGNAL_VMALLOC:
 		return host[HOST_vmalloc_bytes];
 	case SIGNAL_SHARED:
-		return less(host[HOST_shmem_bytes], host_owned_shared_bytes(tracker));
+		return subtract(host[HOST_shmem_bytes], host_owned_shared_bytes(tracker));
 	default:
 		return host[HOST_unaccounted_bytes];
 	}

@@ -1,6 +1,6 @@
 #include "agent/tracking/pause.h"
 
-#include "lib/base/text.h"
+#include "lib/base/alloc.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -19,7 +19,7 @@ static int64_t length_ms(const struct tracked_incident *incident, const struct s
 }
 
 void pause_begin(struct tracked_incident *incident, struct sample *sample, enum outcome outcome,
-                 char *sentence)
+                 const char *sentence)
 {
 	incident->pause = (struct pause){ sample->clock_ms + length_ms(incident, sample), outcome };
 	incident->seconds_to_limit = incident->seconds_to_kill = INFINITY;
@@ -30,15 +30,14 @@ void pause_begin(struct tracked_incident *incident, struct sample *sample, enum 
 	record->seconds_to_limit = record->seconds_to_limit_low = record->seconds_to_limit_high = NAN;
 	record_release_at(&record->limit);
 	record_release_at(&record->restart);
-	free(record->ending);
-	record->ending = sentence;
+	incident_set_ending(incident, sentence);
 	incident_announce_verdict(incident, sample);
 }
 
 void pause_end(struct tracked_incident *incident)
 {
 	incident->pause = (struct pause){ 0 };
-	text_replace(&incident_amend(incident)->ending, NULL);
+	incident_set_ending(incident, NULL);
 }
 
 /* The detector may have seen only the last of several rises fall back. */
@@ -59,12 +58,18 @@ static enum outcome outcome_of(enum trend_reason reason)
 	                                   : OUTCOME_WITHDRAWN;
 }
 
+static void pause_rise(struct tracked_incident *incident, struct sample *sample,
+                       const struct assessment *last)
+{
+	SCOPED char *reason = describe_reason(last);
+	pause_begin(incident, sample, outcome_of(last->verdict.reason), reason);
+}
+
 static void withdraw(struct tracked_incident *incident, struct sample *sample, const struct assessment *last)
 {
-	struct incident *record = incident_amend(incident);
-	record->state = STATE_OK;
-	free(record->ending);
-	record->ending = describe_reason(last);
+	SCOPED char *reason = describe_reason(last);
+	incident_set_ending(incident, reason);
+	incident_amend(incident)->state = STATE_OK;
 	incident_close(incident, sample, outcome_of(last->verdict.reason));
 }
 
@@ -77,7 +82,7 @@ static void close_lives(struct tracked_incident *incident, struct sample *sample
 		family->processes || sample->time_ms - incident->record->updated_ms < unit_ms / RESTART_SHARE;
 	if (sample->clock_ms < incident->pause.until_clock_ms && awaits_next)
 		return;
-	text_replace(&incident_amend(incident)->ending, NULL);
+	incident_set_ending(incident, NULL);
 	incident_close(incident, sample, OUTCOME_EXITED);
 }
 
@@ -85,8 +90,8 @@ void pause_or_close(struct tracked_incident *incident, struct sample *sample,
                     const struct assessment *assessment)
 {
 	struct assessment last = over_the_incident(incident, *assessment);
-	bool is_paused = incident->pause.until_clock_ms;
-	/* A leak that rests is no precedent. */
+	bool is_paused = tracked_is_paused(incident);
+	/* Lost blocks prove a leak, so the baseline must not learn this plateau as harmless. */
 	if (!is_paused && incident_has_lost_blocks(incident->record))
 		baseline_forget_plateau(family_baseline(last.watch->family, incident->signal),
 		                        (float)incident->record->onset_floor);
@@ -98,5 +103,5 @@ void pause_or_close(struct tracked_incident *incident, struct sample *sample,
 	         (is_paused && sample->clock_ms >= incident->pause.until_clock_ms))
 		withdraw(incident, sample, &last);
 	else if (!is_paused)
-		pause_begin(incident, sample, outcome_of(last.verdict.reason), describe_reason(&last));
+		pause_rise(incident, sample, &last);
 }

@@ -38,10 +38,10 @@ static struct hit_limit *find_limit(const struct sample *sample, const struct oo
 	limit->kind = LIMIT_NODES;
 	if (kill->limit == OOM_LIMIT_NODES)
 		return limit;
-	const struct cgroup *cgroup = kill->limit == OOM_LIMIT_HOST ? NULL
-	                              : kill->limit_cgroup
-	                                      ? sample_find_any_cgroup(sample, kill->limit_cgroup)
-	                                      : tightest_cgroup(sample, kill);
+	const struct cgroup *cgroup = NULL;
+	if (kill->limit != OOM_LIMIT_HOST)
+		cgroup = kill->limit_cgroup ? sample_find_any_cgroup(sample, kill->limit_cgroup)
+		                            : tightest_cgroup(sample, kill);
 	if (cgroup || kill->limit == OOM_LIMIT_CGROUP) {
 		limit->kind = LIMIT_CGROUP;
 		limit->name = text_copy(cgroup ? cgroup->path : kill->limit_cgroup);
@@ -88,8 +88,8 @@ static void add_grower(struct grower_list *growing, const struct sample *sample,
 		grower->diagnosis = record_retain(incident->record->diagnosis);
 }
 
-static void word_kill(struct buffer *text, const struct oom_kill *kill, int64_t bytes,
-                      const struct hit_limit *limit)
+static void explain_kill(struct buffer *text, const struct oom_kill *kill, int64_t bytes,
+                         const struct hit_limit *limit)
 {
 	buffer_printf(text, "The OOM killer %sended %s (pid %d", kill->is_inferred ? "most likely " : "",
 	              kill->name, kill->pid);
@@ -105,8 +105,8 @@ static void word_kill(struct buffer *text, const struct oom_kill *kill, int64_t 
 	buffer_puts(text, ". ");
 }
 
-static void word_cause(struct buffer *text, const struct sample *sample, const struct oom_kill *kill,
-                       const struct rising_subject *grower, const char *name)
+static void explain_cause(struct buffer *text, const struct sample *sample, const struct oom_kill *kill,
+                          const struct rising_subject *grower, const char *name)
 {
 	if (!grower->process)
 		buffer_printf(text, "What had been growing is not a process: %s of %s had grown",
@@ -138,12 +138,12 @@ struct post_mortem *post_mortem_make(const struct tracker *tracker, const struct
 	post_mortem->victim = describe_victim(sample, kill);
 
 	struct buffer text = { 0 };
-	word_kill(&text, kill, post_mortem->victim->bytes, limit);
+	explain_kill(&text, kill, post_mortem->victim->bytes, limit);
 	if (!kill->process)
 		buffer_puts(&text, "It had only just started. ");
 	if (growers->count)
-		word_cause(&text, sample, kill, &growers->items[0],
-		           post_mortem->growing.items[0]->subject.name);
+		explain_cause(&text, sample, kill, &growers->items[0],
+		              post_mortem->growing.items[0]->subject.name);
 	else
 		buffer_puts(&text, "Nothing was seen growing before that.");
 	post_mortem->summary = buffer_take(&text);

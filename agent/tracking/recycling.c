@@ -11,7 +11,7 @@ enum { SHORT_LIFE = 3 }; /* in min_durations */
 #define FLAT_SHARE 0.125
 
 /* Whether the processes since have had half a life to grow as the last one did, and none has. */
-static bool lives_are_over(const struct sample *sample, const struct family *family)
+static bool successors_are_flat(const struct sample *sample, const struct family *family)
 {
 	const struct life *last = &family->lives.recent[family->lives.count - 1];
 	int64_t span_ms = (last->end_ms - last->start_ms) / 2;
@@ -19,11 +19,10 @@ static bool lives_are_over(const struct sample *sample, const struct family *fam
 	for (size_t i = 0; last->rate_per_hour > 0 && i < sample->processes.count; i++) {
 		const struct process *process = sample->processes.items[i];
 		const struct watch *watch = process_watch(process);
-		const struct judged_series *series = watch && watch->family == family &&
-		                                                     watch->role == family->lives_role &&
-		                                                     process->born_clock_ms > last->start_ms
-		                                             ? watch_find_series(watch, family->lives_signal)
-		                                             : NULL;
+		if (!watch || watch->family != family || watch->role != family->lives_role ||
+		    process->born_clock_ms <= last->start_ms)
+			continue;
+		const struct judged_series *series = watch_find_series(watch, family->lives_signal);
 		if (!series || sample->clock_ms - process->born_clock_ms < 3 * span_ms / 2)
 			continue;
 		if (trend_gain_since(&series->trend, sample->clock_ms - span_ms) >=
@@ -39,7 +38,7 @@ void recycling_watch(struct tracker *tracker, struct family *family)
 	if (!(family->lives.count || family->lives_watch) || !family->identity)
 		return;
 	struct watch *watch = watch_of_lives(family);
-	if (watch->incident && family->lives.count && lives_are_over(tracker->sample, family))
+	if (watch->incident && family->lives.count && successors_are_flat(tracker->sample, family))
 		family->lives.count = 0;
 	watch->process = family->largest;
 	watch->cgroup = sample_find_cgroup(tracker->sample, family->identity->cgroup);

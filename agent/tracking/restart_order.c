@@ -48,13 +48,14 @@ static int by_limit_then_size(const void *a, const void *b)
 	return order ? order : first->incident->id < second->incident->id ? -1 : 1;
 }
 
-/* It is saved with the next news of the incident, as its forecast is. */
-static void advise(struct tracked_incident *incident, struct restart_advice advice)
+/* An order of 0 removes the advice. Like the forecast, it is saved only with the next change of the incident.
+ */
+static void set_advice(struct tracked_incident *incident, struct restart_advice advice)
 {
 	const struct restart_advice *old = incident->record->restart;
-	if (old ? old->order == advice.order && old->leaks == advice.leaks &&
-	                    old->frees_bytes == advice.frees_bytes
-	        : !advice.order)
+	bool is_same = old && old->order == advice.order && old->leaks == advice.leaks &&
+	               old->frees_bytes == advice.frees_bytes;
+	if (is_same || (!old && !advice.order))
 		return;
 	incident->record = record_unshare(incident->record);
 	record_replace(&incident->record->restart, advice.order ? RECORD_NEW(restart_advice) : NULL);
@@ -72,17 +73,17 @@ void restart_order_update(struct incidents *incidents)
 			all[count++] = (struct candidate){ incident, incident->record->limit,
 				                           leaked_bytes(incident) };
 		else if (incident->watch)
-			advise(incident, (struct restart_advice){ 0 });
+			set_advice(incident, (struct restart_advice){ 0 });
 	}
 	qsort(all, count, sizeof *all, by_limit_then_size);
 	for (size_t first = 0, end = 0; first < count; first = end) {
 		while (end < count && compare_limits(&all[first], &all[end]) == 0)
 			end++;
 		int64_t leaks = (int64_t)(end - first);
-		for (size_t i = first; i < end; i++)
-			advise(all[i].incident, leaks > 1
-			                                ? (struct restart_advice){ (int64_t)(i - first) + 1,
-			                                                           leaks, all[i].frees_bytes }
-			                                : (struct restart_advice){ 0 });
+		for (size_t i = first; i < end; i++) {
+			struct restart_advice advice = { (int64_t)(i - first) + 1, leaks,
+				                         all[i].frees_bytes };
+			set_advice(all[i].incident, leaks > 1 ? advice : (struct restart_advice){ 0 });
+		}
 	}
 }

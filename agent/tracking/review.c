@@ -155,7 +155,7 @@ static void describe_members(struct tracked_incident *incident, const struct mem
 static bool awaits_limits(const struct tracked_incident *incident, const struct assessment *assessment)
 {
 	return incident->is_as_restored && incident->state == assessment->verdict.state &&
-	       assessment->watch->kind == WATCH_PROCESS && !assessment->watch->inspected->has_looked;
+	       assessment->watch->kind == WATCH_PROCESS && !assessment->watch->inspected->is_ready;
 }
 
 static void take_verdict(struct tracked_incident *incident, const struct trend_verdict *verdict,
@@ -185,44 +185,51 @@ static bool has_outlived_diagnosis(const struct tracked_incident *incident)
 	       finding->rate_bytes_per_hour > 2 * record->rate_bytes_per_hour;
 }
 
-/* Gives whether it has renewed the record. */
-static bool uphold(struct tracker *tracker, struct tracked_incident *incident, struct member *lead)
+/* Headroom swings with every other process, and alerts must not. So the severity of a leak falls only once
+ * the time to the limit has doubled, and not at all in a crash loop. */
+static bool keeps_severity(const struct tracked_incident *incident, const struct member *lead)
+{
+	const struct trend_verdict *verdict = &lead->assessment.verdict;
+	if (incident->state != STATE_LEAKING || verdict->state != STATE_LEAKING)
+		return false;
+	return lead->forecast.time.seconds_to_limit < 2 * incident->seconds_at_severity ||
+	       (verdict->lives && !verdict->is_contained);
+}
+
+/* Returns whether it has renewed the record. */
+static bool update_incident(struct tracker *tracker, struct tracked_incident *incident, struct member *lead)
 {
 	struct sample *sample = tracker->sample;
 	const struct assessment *assessment = &lead->assessment;
 	struct forecast *time = &lead->forecast.time;
 	bool is_shared =
 		incident->members.count > 1 || (incident->record && incident->record->pids.count > 1);
-	if (is_shared || incident->pause.until_clock_ms) {
+	if (is_shared || tracked_is_paused(incident)) {
 		free(incident->subject);
 		incident->subject = watch_key(assessment->watch, tracker->epoch);
 	}
 	incident->watch = assessment->watch;
 	incident->signal = assessment->signal;
 	incident->is_as_restored = false;
-	/* Headroom swings with every other process, and alerts must not: urgency falls once the time has
-	 * doubled. */
-	if (incident->state == STATE_LEAKING && assessment->verdict.state == STATE_LEAKING &&
-	    (time->seconds_to_limit < 2 * incident->seconds_at_severity ||
-	     (assessment->verdict.lives && !assessment->verdict.is_contained)))
+	if (keeps_severity(incident, lead))
 		time->severity = MAX(time->severity, incident->severity);
-	bool is_news = !incident->record || incident->state != assessment->verdict.state ||
-	               incident->severity != time->severity || incident->record->ending ||
-	               incident->record->contained != assessment->verdict.is_contained;
+	bool has_changed = !incident->record || incident->state != assessment->verdict.state ||
+	                   incident->severity != time->severity || incident->record->ending ||
+	                   incident->record->contained != assessment->verdict.is_contained;
 	if (incident->record && incident->record->ending)
 		pause_end(incident);
-	if (is_news)
+	if (has_changed)
 		incident->seconds_at_severity = time->seconds_to_limit;
 	take_verdict(incident, &assessment->verdict, &lead->forecast);
 	int64_t period_ms = sample->interval_ms * (int64_t)(tracker->incidents.count / DESCRIBED_PER_SAMPLE);
-	if (!is_news && !is_shared && sample->clock_ms < incident->described_clock_ms + period_ms)
+	if (!has_changed && !is_shared && sample->clock_ms < incident->described_clock_ms + period_ms)
 		return false;
 	describe_incident(incident, sample, assessment, &lead->forecast);
 	if (has_outlived_diagnosis(incident))
 		incident_forget_diagnosis(incident);
 	incident->described_clock_ms = sample->clock_ms;
-	incident->is_unsaved |= is_news;
-	if (is_news)
+	incident->is_unsaved |= has_changed;
+	if (has_changed)
 		incident_announce_verdict(incident, sample);
 	return true;
 }
@@ -238,7 +245,7 @@ static void pass_urgency_upward(const struct watch *watch)
 }
 
 /* What was found in a process that has levelled off says nothing of those that go on. */
-static void release(struct tracked_incident *incident, struct watch *watch, bool others_rise)
+static void release_member(struct tracked_incident *incident, struct watch *watch, bool others_rise)
 {
 	const struct diagnosis *diagnosis = incident->record->diagnosis;
 	incident_remove_member(incident, watch);
@@ -246,25 +253,36 @@ static void release(struct tracked_incident *incident, struct watch *watch, bool
 		incident_forget_diagnosis(incident);
 }
 
+/* The worst of the members that rise. If none does, the one that has led so far. */
+static struct member *choose_lead(const struct tracked_incident *incident, struct member *members,
+                                  size_t rising, size_t count)
+{
+	struct member *lead = members;
+	for (size_t i = 0; i < rising; i++)
+		if (is_worse(&members[i], lead, incident->watch))
+			lead = &members[i];
+	for (size_t i = 0; !rising && i < count; i++)
+		if (members[i].assessment.watch == incident->watch)
+			lead = &members[i];
+	return lead;
+}
+
 /* `members` are all of one incident's, and those that rise come first. */
 static void review_incident(struct tracker *tracker, struct member *members, size_t count)
 {
 	struct tracked_incident *incident = members->assessment.watch->incident;
-	struct member *lead = members;
 	size_t rising = 0;
 	while (rising < count && rises(&members[rising].assessment))
 		rising++;
 	forecast_members(tracker, members, rising);
-	for (struct member *one = members; one < members + (rising ? rising : count); one++)
-		if (rising ? is_worse(one, lead, incident->watch) : one->assessment.watch == incident->watch)
-			lead = one;
-	if (rising && !awaits_limits(incident, &lead->assessment) && uphold(tracker, incident, lead))
+	struct member *lead = choose_lead(incident, members, rising, count);
+	if (rising && !awaits_limits(incident, &lead->assessment) && update_incident(tracker, incident, lead))
 		describe_members(incident, members, rising);
 	for (struct member *one = members; one < members + count; one++)
 		if (one < members + rising)
 			pass_urgency_upward(one->assessment.watch);
 		else if (one != lead)
-			release(incident, one->assessment.watch, rising);
+			release_member(incident, one->assessment.watch, rising);
 	if (!rising)
 		pause_or_close(incident, tracker->sample, &lead->assessment);
 }

@@ -106,9 +106,8 @@ static void merge(struct tracked_incident *into, struct tracked_incident *from, 
 		incident_remove_member(from, member);
 		incident_add_member(into, member);
 	}
-	struct incident *record = incident_amend(from);
-	free(record->ending);
-	record->ending = xasprintf("It is the same bug as incident %" PRId64 ".", into->id);
+	SCOPED char *ending = xasprintf("It is the same bug as incident %" PRId64 ".", into->id);
+	incident_set_ending(from, ending);
 	incident_close(from, sample, OUTCOME_EXPLAINED);
 }
 
@@ -144,28 +143,26 @@ bool sharing_leave(struct tracker *tracker, struct watch *watch, enum outcome ou
 	if (!incident)
 		return false;
 	struct watch *lives = watch->family->lives_watch;
-	bool is_paused = incident->pause.until_clock_ms,
-	     is_replaced = will_be_replaced(tracker, watch, outcome);
+	bool is_paused = tracked_is_paused(incident);
+	bool is_replaced = will_be_replaced(tracker, watch, outcome);
 	if (incident->members.count == 1 && !is_paused && is_replaced && !(lives && lives->incident)) {
 		lives = watch_of_lives(watch->family);
 		lives->role = watch->family->lives_role = watch->role;
 		lives->policy = watch->policy;
 		incident_add_member(incident, lives);
 		pause_begin(incident, tracker->sample, outcome,
-		            xstrdup("The process has been replaced, and the next ones are watched."));
+		            "The process has been replaced, and the next ones are watched.");
 	}
 	if (incident->members.count > 1) {
-		incident->has_lost_member_to_oom |=
-			outcome == OUTCOME_OOM_KILLED || outcome == OUTCOME_HEAP_EXHAUSTED;
+		incident->has_lost_member_to_oom |= outcome_is_out_of_memory(outcome);
 		incident_remove_member(incident, watch);
 		return is_replaced || (lives && lives->incident == incident);
 	}
 	/* A rise that had paused was no leak, unless it lost blocks or has ended in a death. */
-	bool has_died = outcome == OUTCOME_OOM_KILLED || outcome == OUTCOME_HEAP_EXHAUSTED;
-	if (is_paused && !has_died && !incident_has_lost_blocks(incident->record))
+	if (is_paused && !outcome_is_out_of_memory(outcome) && !incident_has_lost_blocks(incident->record))
 		outcome = incident->pause.outcome;
 	else
-		text_replace(&incident_amend(incident)->ending, NULL);
+		incident_set_ending(incident, NULL);
 	incident_close(incident, tracker->sample, outcome);
 	return false;
 }

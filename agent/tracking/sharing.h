@@ -11,6 +11,6 @@ void sharing_claim(struct tracker *tracker, struct watch *watch);
 void sharing_join(struct tracker *tracker, const struct assessment *assessment);
 /* Joins the incidents of a program that have turned out to have one signature. */
 void sharing_merge(struct tracker *tracker);
-/* For a process that has ended. Its incident closes unless others have the leak, or will. Gives whether it
+/* For a process that has ended. Its incident closes unless others have the leak, or will. Returns whether it
  * stays open for the next in line. */
 bool sharing_leave(struct tracker *tracker, struct watch *watch, enum outcome outcome);

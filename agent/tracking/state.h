@@ -7,7 +7,7 @@
 enum { HOST_POOL_COUNT = 4 };
 
 /* A process that has just ended. */
-struct ending {
+struct recent_exit {
 	struct watch *watch; /* its process and cgroup are gone */
 	uint64_t command_hash;
 	int64_t clock_ms;
@@ -15,8 +15,8 @@ struct ending {
 	bool was_recycled; /* and its incident waits for the next */
 };
 
-struct endings {
-	struct ending *items;
+struct exits {
+	struct recent_exit *items;
 	size_t count, capacity;
 };
 
@@ -46,7 +46,7 @@ struct tracker {
 	struct watch *whole_host;             /* has no series: it holds the sums and the pressure */
 	struct watch *pools[HOST_POOL_COUNT]; /* the host's memory that no process owns */
 	struct watch_list rising;             /* or just stopped, or being inspected; as of the last sample */
-	struct endings endings;
+	struct exits exits;
 	struct recent_kills recent_kills;
 	struct incidents incidents;
 	struct inspector *inspector;

@@ -21,9 +21,27 @@ static struct tracked_incident *add(struct incidents *incidents, int64_t id, con
 	return *ARRAY_PUSH(incidents) = incident;
 }
 
-static bool is_unclaimed(const struct tracked_incident *incident)
+bool tracked_is_unclaimed(const struct tracked_incident *incident)
 {
 	return !incident->watch && !incident->is_closed;
+}
+
+bool tracked_is_paused(const struct tracked_incident *incident)
+{
+	return incident->pause.until_clock_ms != 0;
+}
+
+bool outcome_is_out_of_memory(enum outcome outcome)
+{
+	return outcome == OUTCOME_OOM_KILLED || outcome == OUTCOME_HEAP_EXHAUSTED;
+}
+
+struct tracked_incident *tracked_find(const struct incidents *incidents, int64_t id)
+{
+	for (size_t i = 0; i < incidents->count; i++)
+		if (incidents->items[i]->id == id)
+			return incidents->items[i];
+	return NULL;
 }
 
 struct tracked_incident *incidents_open(struct incidents *incidents, const char *subject)
@@ -42,6 +60,11 @@ struct tracked_incident *incidents_add_closed(struct incidents *incidents, const
 static bool awaits_follow_up(const struct incident *record)
 {
 	return record->follow_up && record->follow_up->result == FOLLOW_UP_WAITING;
+}
+
+bool tracked_awaits_follow_up(const struct tracked_incident *incident)
+{
+	return awaits_follow_up(incident->record);
 }
 
 void incidents_restore(struct incidents *incidents, const char *subject, const struct incident *record)
@@ -131,12 +154,12 @@ struct tracked_incident **incidents_ranked(const struct incidents *incidents)
 	return open;
 }
 
-struct work_mark work_mark_of(const struct watch *watch, const struct sample *sample)
+struct cpu_mark cpu_mark_of(const struct watch *watch, const struct sample *sample)
 {
-	return (struct work_mark){ sample->clock_ms, watch->family->totals[PROCESS_cpu_seconds] };
+	return (struct cpu_mark){ sample->clock_ms, watch->family->totals[PROCESS_cpu_seconds] };
 }
 
-double work_share(struct work_mark from, struct work_mark to)
+double cpu_share_between(struct cpu_mark from, struct cpu_mark to)
 {
 	return (double)(to.cpu_microseconds - from.cpu_microseconds) / 1000 /
 	       (double)(to.clock_ms - from.clock_ms);
@@ -173,6 +196,11 @@ struct incident *incident_amend(struct tracked_incident *incident)
 	return incident->record = record_unshare(incident->record);
 }
 
+void incident_set_ending(struct tracked_incident *incident, const char *sentence)
+{
+	text_replace(&incident_amend(incident)->ending, sentence);
+}
+
 static void close_at(struct tracked_incident *incident, int64_t time_ms, enum outcome outcome)
 {
 	struct incident *record = incident_amend(incident);
@@ -183,6 +211,7 @@ static void close_at(struct tracked_incident *incident, int64_t time_ms, enum ou
 		incident_remove_member(incident, incident->members.items[0]);
 	incident->sampled = NULL;
 	record_release_at(&record->restart);
+	/* Only a confirmed leak that ended with its process is followed up. */
 	if (record->confirmed_ms == NEVER || record->subject.kind != SUBJECT_PROCESS ||
 	    outcome < OUTCOME_EXITED)
 		return;
@@ -211,19 +240,19 @@ void incidents_close_unclaimed(struct incidents *incidents, struct sample *sampl
 {
 	for (size_t i = 0; i < incidents->count; i++) {
 		struct tracked_incident *incident = incidents->items[i];
-		if (!is_unclaimed(incident))
+		if (!tracked_is_unclaimed(incident))
 			continue;
 		incident_announce(incident, sample, "is closed: lost, and was last seen at %s",
 		                  time_format(incidents->restored_seen_ms).text);
 		close_at(incident, incidents->restored_seen_ms, OUTCOME_LOST);
-		free(incident->record->ending);
-		incident->record->ending =
+		SCOPED char *ending =
 			xasprintf("It was last seen then, when the agent stopped, and was gone at %s.",
 		                  time_format(sample->time_ms).text);
+		incident_set_ending(incident, ending);
 	}
 }
 
-static char *word_news(const struct tracked_incident *incident, const char *news)
+static char *with_incident_name(const struct tracked_incident *incident, const char *news)
 {
 	return xasprintf("incident %" PRId64 " (%s) %s", incident->id, incident->record->subject.name, news);
 }
@@ -247,7 +276,7 @@ void incident_announce(const struct tracked_incident *incident, struct sample *s
 	va_start(args, format);
 	vsnprintf(news, sizeof news, format, args);
 	va_end(args);
-	SCOPED char *text = word_news(incident, news);
+	SCOPED char *text = with_incident_name(incident, news);
 	add_event(incident, sample, text);
 }
 
@@ -259,7 +288,7 @@ void incident_announce_verdict(const struct tracked_incident *incident, struct s
 			: xasprintf("is %s, %s",
 	                            incident->record->contained ? "contained" : state_names[incident->state],
 	                            severity_names[incident->severity]);
-	char *summary = word_news(incident, news);
+	char *summary = with_incident_name(incident, news);
 	SCOPED char *text =
 		xasprintf("%s. %s", summary, text_or(incident->record->ending, incident->record->reason));
 	struct event *event = add_event(incident, sample, text);

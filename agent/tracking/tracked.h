@@ -1,5 +1,5 @@
-/* The incidents that the agent follows. One lasts from the first suspicion of a leak until the rise has
- * ended, or all that shared it have. */
+/* The incidents that the agent follows. One lasts from the first suspicion of a leak until the rise stops, or
+ * all its members have ended. */
 #pragma once
 
 #include "agent/escalation/looks.h"
@@ -8,7 +8,7 @@
 #include "lib/model/incident.h"
 
 /* The CPU time of a program's processes at a moment. */
-struct work_mark {
+struct cpu_mark {
 	int64_t clock_ms; /* 0 for none */
 	int64_t cpu_microseconds;
 };
@@ -24,7 +24,7 @@ struct tracked_incident {
 	char *subject;           /* from watch_key() */
 	struct incident *record; /* other threads hold references, so see incident_amend() */
 	struct watch_list members;
-	/* The worst of them. NULL once closed, and for one from the last run that no subject has claimed yet.
+	/* The worst member. NULL once closed, and for one from the last run that no subject has claimed yet.
 	 */
 	struct watch *watch;
 	uint64_t role, command; /* the hashes of its first process; 0 if unknown */
@@ -38,7 +38,7 @@ struct tracked_incident {
 	bool is_near_limit;    /* see struct forecast */
 	bool awaits_diagnosis; /* a suspect that only a diagnosis, or much more time, can settle */
 	struct pause pause;
-	struct work_mark work;
+	struct cpu_mark cpu;
 	int64_t described_clock_ms;
 
 	struct escalation escalation;
@@ -47,13 +47,14 @@ struct tracked_incident {
 	char *history;              /* the sampler's, or NULL */
 	int64_t history_pid;        /* whose it is */
 	int64_t found_clock_ms;     /* since when the diagnosis has had its present signature */
-	int64_t diagnosed_onset_ms; /* of the rise that it was made of, or 0 */
+	int64_t diagnosed_onset_ms; /* of the rise when it was diagnosed, or 0 */
 	enum runtime runtime;       /* as the sampler last saw it */
-	bool has_sample;            /* its diagnosis is of a window */
-	bool is_resumed, is_history_unsaved;
+	bool has_sample;            /* its diagnosis comes from a window, not a look */
+	bool is_resumed;            /* the diagnoser has taken up what the last run found */
+	bool is_history_unsaved;
 
 	/* For the alerts, in this sample only. */
-	bool has_lost_member_to_oom, has_follow_up_news;
+	bool has_lost_member_to_oom, has_follow_up_result;
 
 	struct family *followed_family; /* a reference, while its follow-up goes on */
 	int recurrences;                /* of its leak, up to this incident */
@@ -81,6 +82,8 @@ struct tracked_incident *incidents_open(struct incidents *incidents, const char 
 struct tracked_incident *incidents_add_closed(struct incidents *incidents, const char *subject);
 /* Takes an incident from the ledger. */
 void incidents_restore(struct incidents *incidents, const char *subject, const struct incident *record);
+/* NULL if it is not in memory, or only among the followed. */
+struct tracked_incident *tracked_find(const struct incidents *incidents, int64_t id);
 void incidents_close_unclaimed(struct incidents *incidents, struct sample *sample);
 /* Frees those that are closed, saved and not held, or moves them to the followed. */
 void incidents_sweep(struct incidents *incidents);
@@ -90,16 +93,26 @@ struct tracked_incident **incidents_ranked(const struct incidents *incidents);
 
 /* Accepts NULL. */
 struct urgency tracked_urgency(const struct tracked_incident *incident);
+/* Whether it is from the agent's last run, and its subject has not been seen in this one. */
+bool tracked_is_unclaimed(const struct tracked_incident *incident);
+bool tracked_is_paused(const struct tracked_incident *incident);
+/* Whether it is closed, and it is not yet known whether the fix worked. */
+bool tracked_awaits_follow_up(const struct tracked_incident *incident);
 void tracked_free(struct tracked_incident *incident);
 
-struct work_mark work_mark_of(const struct watch *watch, const struct sample *sample);
+/* Whether the process died for lack of memory, in the kernel or in its runtime. */
+bool outcome_is_out_of_memory(enum outcome outcome);
+
+struct cpu_mark cpu_mark_of(const struct watch *watch, const struct sample *sample);
 /* In cores. NaN if no time has passed. */
-double work_share(struct work_mark from, struct work_mark to);
+double cpu_share_between(struct cpu_mark from, struct cpu_mark to);
 
 void incident_add_member(struct tracked_incident *incident, struct watch *watch);
 void incident_remove_member(struct tracked_incident *incident, struct watch *watch);
-/* Gives the record, to be changed and then saved. */
+/* Returns the record, to be changed and then saved. */
 struct incident *incident_amend(struct tracked_incident *incident);
+/* Sets the sentence that says how it ended or why it is paused. Accepts NULL. */
+void incident_set_ending(struct tracked_incident *incident, const char *sentence);
 /* Its investigation starts again. */
 void incident_forget_diagnosis(struct tracked_incident *incident);
 void incident_close(struct tracked_incident *incident, struct sample *sample, enum outcome outcome);

@@ -2,7 +2,7 @@
 
 #include "agent/escalation/inspector.h"
 #include "agent/tracking/checkpoint.h"
-#include "agent/tracking/endings.h"
+#include "agent/tracking/exits.h"
 #include "agent/tracking/follow_up.h"
 #include "agent/tracking/kills.h"
 #include "agent/tracking/measure.h"
@@ -44,7 +44,7 @@ static void label_process(struct tracker *tracker, struct process *process)
 	if (!process_watch(process)) {
 		process->subject.user_data = watch_new(WATCH_PROCESS, NULL);
 		process_watch(process)->process = process;
-		endings_note_arrival(&tracker->endings, process);
+		exits_note_arrival(&tracker->exits, process);
 	}
 	struct watch *watch = process_watch(process);
 	SCOPED char *key = family_key_of_program(identity->service, identity->program);
@@ -120,7 +120,7 @@ static void retire_departed(struct tracker *tracker)
 			continue;
 		if (watch->cgroup)
 			cgroup_watch(watch->cgroup)->departures++;
-		endings_add(tracker, watch);
+		exits_add(tracker, watch);
 		process->subject.user_data = NULL;
 	}
 	for (size_t i = 0; i < sample->departed_cgroups.count; i++) {
@@ -154,13 +154,13 @@ void tracker_update(struct tracker *tracker)
 {
 	for (size_t i = 0; i < tracker->incidents.count; i++)
 		tracker->incidents.items[i]->has_lost_member_to_oom = false;
-	kills_file(tracker);
+	kills_record(tracker);
 	measure_pressure(tracker);
 	retire_departed(tracker);
 	label_subjects(tracker);
 	inspector_collect(tracker);
 	measure_all(tracker);
-	endings_settle(tracker);
+	exits_settle(tracker);
 	review_all(tracker);
 	follow_up_all(tracker);
 	inspector_dispatch(tracker);
@@ -221,7 +221,7 @@ void tracker_free(struct tracker *tracker)
 	for (size_t i = 0; i < tracker->families.count; i++)
 		watch_free(tracker->families.items[i]->lives_watch);
 	watch_free(tracker->whole_host);
-	endings_free(&tracker->endings);
+	exits_free(&tracker->exits);
 	incidents_free(&tracker->incidents);
 	families_free(&tracker->families);
 	checkpoint_drop_saved(tracker);

@@ -92,10 +92,10 @@ struct tracked_incident *watch_incident(const struct watch *watch)
 {
 	if (!watch)
 		return NULL;
-	const struct watch *lives = watch->kind == WATCH_PROCESS ? watch->family->lives_watch : NULL;
-	return watch->incident                       ? watch->incident
-	       : lives && lives->role == watch->role ? lives->incident
-	                                             : NULL;
+	if (watch->incident || watch->kind != WATCH_PROCESS)
+		return watch->incident;
+	const struct watch *lives = watch->family->lives_watch;
+	return lives && lives->role == watch->role ? lives->incident : NULL;
 }
 
 struct rule_subject watch_subject(const struct watch *watch)

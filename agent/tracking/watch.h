@@ -38,7 +38,7 @@ struct owned {
 
 /* What the inspector has learned of a subject so far. */
 struct inspection_result {
-	bool has_looked; /* a round has ended, or has had its time */
+	bool is_ready; /* a round has ended, or has timed out */
 	struct rlimits rlimits;
 	struct lazy_doubt lazy_doubt;
 	struct inspection *report; /* of the last round; NULL before the first */
@@ -56,7 +56,7 @@ struct origin {
 struct last_heap {
 	int64_t used_bytes, limit_bytes; /* 0 if unknown */
 	enum runtime runtime;
-	bool is_lesser; /* of a Go program, than the rest of its memory */
+	bool is_minor_part; /* a Go program's heap is smaller than the rest of its memory */
 };
 
 struct watch {

@@ -214,7 +214,7 @@ static void a_refused_message_holds_up_only_its_service(void **state)
 	assert_int_equal(take(&outbox, 0), 3);
 	outbox_settle(&outbox, true, HOUR_MS, 0);
 	assert_int_equal(take(&outbox, 0), 0);
-	outbox_hurry(&outbox);
+	outbox_retry_now(&outbox);
 	assert_int_equal(take(&outbox, 0), 1);
 	outbox_settle(&outbox, true, HOUR_MS, 0);
 	assert_int_equal(take(&outbox, 0), 2);

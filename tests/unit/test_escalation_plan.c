@@ -124,7 +124,7 @@ static void leave_to_probe_ends_the_rest_after_a_passive_diagnosis(void **state)
 
 static void one_that_yields_nothing_lets_its_equals_go_first(void **state)
 {
-	struct escalation states[2] = { { .attempts = 1, .fruitless = 1, .mode = ESCALATION_PASSIVE } };
+	struct escalation states[2] = { { .attempts = 1, .inconclusive = 1, .mode = ESCALATION_PASSIVE } };
 	struct plan_candidate candidates[] = { leaking(&states[0]), leaking(&states[1]) };
 	candidates[0].urgency.seconds_to_limit = 10000;
 	assert_int_equal(plan_choose(&(struct schedule){ 0 }, candidates, 2, DURATION_MS, 0), 1);

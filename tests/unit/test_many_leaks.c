@@ -88,7 +88,7 @@ static void a_new_rise_awaits_its_inspection_although_the_last_was_one_of_many(v
 	crowd.last->value[PROCESS_anon_bytes] = 0;
 	made_run(made, 2 * HOUR_MS, STILL);
 	assert_null(process_watch(crowd.last)->incident);
-	assert_false(process_watch(crowd.last)->inspected->has_looked);
+	assert_false(process_watch(crowd.last)->inspected->is_ready);
 }
 
 static void the_most_urgent_is_listed_first_and_is_never_stale(void **state)
@@ -144,7 +144,7 @@ static void a_leak_has_its_post_mortem_however_many_die_with_it(void **state)
 			.pid = victim->pid, .process = victim, .anon_bytes = UNKNOWN, .limit_bytes = UNKNOWN
 		};
 	}
-	kills_file(&made->tracker);
+	kills_record(&made->tracker);
 	const struct incident *record = process_watch(crowd.last)->incident->record;
 	const struct oom_victim *victim = record->post_mortem->victim;
 	assert_int_equal(victim->pid, crowd.last->pid);
@@ -230,6 +230,16 @@ static void of_hidden_java_heaps_a_suspects_is_named(void **state)
 	assert_contains(err.message, "PID 2 ");
 }
 
+static void a_sampler_that_was_stopped_after_the_poll_is_not_read(void **state)
+{
+	struct made_host *made = *state;
+	struct diagnoser diagnoser = { 0 };
+	diagnoser_stop(&diagnoser);
+	diagnoser_read(&diagnoser, &made->tracker);
+	assert_int_equal(diagnoser_fd(&diagnoser), -1);
+	assert_int_equal(made->sample.events.count, 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -242,6 +252,7 @@ int main(void)
 		cmocka_unit_test(a_kill_decides_among_warnings_and_the_state_among_the_rest),
 		host_test(a_partial_diagnosis_is_still_partial_after_a_restart),
 		host_test(a_complete_diagnosis_stands_after_a_restart),
+		host_test(a_sampler_that_was_stopped_after_the_poll_is_not_read),
 		host_test(of_hidden_java_heaps_a_suspects_is_named),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

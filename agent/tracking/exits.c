@@ -1,4 +1,4 @@
-#include "agent/tracking/endings.h"
+#include "agent/tracking/exits.h"
 
 #include "agent/escalation/inspector.h"
 #include "agent/tracking/limits.h"
@@ -15,19 +15,20 @@ enum { BY_SIGNAL = 128 }; /* a JVM that is told to end adds this to the signal, 
 /* A process that held this share of a limit ended at it. */
 #define NEAR_LIMIT 0.9
 
-/* A JVM dies of its heap, and a Go program of whichever is the larger. */
-static struct judged_series *telling_series(const struct watch *watch)
+/* The series that stands for a whole life: the heap if there is one, unless most of a Go program is outside
+ * it. */
+static struct judged_series *main_series(const struct watch *watch)
 {
 	struct judged_series *heap = watch_find_series(watch, SIGNAL_HEAP);
-	if (heap && watch->last_heap.is_lesser)
+	if (heap && watch->last_heap.is_minor_part)
 		heap = NULL;
 	return heap ? heap : watch_find_series(watch, SIGNAL_MEMORY);
 }
 
-static void release(struct ending *ending)
+static void release(struct recent_exit *ended)
 {
-	ending->watch->family->members--;
-	watch_free(ending->watch);
+	ended->watch->family->members--;
+	watch_free(ended->watch);
 }
 
 /* Without a report of its exit, a heap that was full of garbage must not pass for the cause. */
@@ -57,79 +58,79 @@ static enum outcome outcome_of(const struct tracker *tracker, const struct watch
 	return died_of_its_heap(tracker, watch) ? OUTCOME_HEAP_EXHAUSTED : OUTCOME_EXITED;
 }
 
-void endings_add(struct tracker *tracker, struct watch *watch)
+void exits_add(struct tracker *tracker, struct watch *watch)
 {
 	struct sample *sample = tracker->sample;
 	const struct process *process = watch->process;
-	struct ending ending = { .watch = watch,
-		                 .clock_ms = sample->clock_ms,
-		                 .end.oom_killed = process->was_oom_killed };
-	ending.was_recycled = sharing_leave(tracker, watch, outcome_of(tracker, watch));
-	const struct judged_series *series = telling_series(watch);
-	ending.end.near_limit = series && limits_share_used(tracker, watch, series->signal) >= NEAR_LIMIT;
+	struct recent_exit ended = { .watch = watch,
+		                     .clock_ms = sample->clock_ms,
+		                     .end.oom_killed = process->was_oom_killed };
+	ended.was_recycled = sharing_leave(tracker, watch, outcome_of(tracker, watch));
+	const struct judged_series *series = main_series(watch);
+	ended.end.near_limit = series && limits_share_used(tracker, watch, series->signal) >= NEAR_LIMIT;
 	inspector_forget(tracker->inspector, watch);
 	bool lives_on = process->replaced || process->subject.is_withdrawn;
 	if (lives_on || watch->policy.ignore || !series || !trend_has_history(&series->trend)) {
-		release(&ending);
+		release(&ended);
 		return;
 	}
-	ending.command_hash = process->command_hash;
+	ended.command_hash = process->command_hash;
 	watch->process = NULL;
 	watch->cgroup = NULL;
-	*ARRAY_PUSH(&tracker->endings) = ending;
+	*ARRAY_PUSH(&tracker->exits) = ended;
 }
 
 /* A restart repeats the command line. The jobs of make or of a shell differ in their arguments. */
-void endings_note_arrival(struct endings *endings, const struct process *process)
+void exits_note_arrival(struct exits *exits, const struct process *process)
 {
-	for (size_t i = 0; i < endings->count; i++) {
-		struct ending *ending = &endings->items[i];
-		const struct identity *before = ending->watch->family->identity;
-		if (!ending->end.restarted && ending->command_hash == process->command_hash &&
+	for (size_t i = 0; i < exits->count; i++) {
+		struct recent_exit *ended = &exits->items[i];
+		const struct identity *before = ended->watch->family->identity;
+		if (!ended->end.restarted && ended->command_hash == process->command_hash &&
 		    text_equal(before->service, process->identity->service)) {
-			ending->end.restarted = true;
+			ended->end.restarted = true;
 			return;
 		}
 	}
 }
 
-static void hand_over(struct ending *ending)
+static void add_to_lives(struct recent_exit *ended)
 {
-	struct family *family = ending->watch->family;
-	const struct judged_series *series = telling_series(ending->watch);
-	struct life life = trend_end(&series->trend, family_baseline(family, series->signal), ending->end);
-	/* A process that lived long enough has had a verdict of its own. But only the lives of those that are
-	 * recycled tell whether that contains their leak. */
+	struct family *family = ended->watch->family;
+	const struct judged_series *series = main_series(ended->watch);
+	struct life life = trend_end(&series->trend, family_baseline(family, series->signal), ended->end);
+	/* A process that lived long enough has had its own verdict, and is left out. A leaking worker that
+	 * was recycled is added all the same, to show whether recycling contains the leak. */
 	bool is_old =
-		life.end_ms - life.start_ms > JUDGED_MIN_DURATIONS * ending->watch->policy.min_duration_ms;
-	bool was_judged = series->was_confirmed ? !ending->was_recycled : is_old && !life.end.oom_killed;
+		life.end_ms - life.start_ms > JUDGED_MIN_DURATIONS * ended->watch->policy.min_duration_ms;
+	bool was_judged = series->was_confirmed ? !ended->was_recycled : is_old && !life.end.oom_killed;
 	if (!was_judged && lives_add(&family->lives, &life)) {
-		family->lives_role = ending->watch->role;
+		family->lives_role = ended->watch->role;
 		family->lives_signal = series->signal;
 	}
-	release(ending);
+	release(ended);
 }
 
-void endings_settle(struct tracker *tracker)
+void exits_settle(struct tracker *tracker)
 {
 	const struct sample *sample = tracker->sample;
-	struct endings *endings = &tracker->endings;
+	struct exits *exits = &tracker->exits;
 	size_t kept = 0;
-	for (size_t i = 0; i < endings->count; i++) {
-		struct ending *ending = &endings->items[i];
+	for (size_t i = 0; i < exits->count; i++) {
+		struct recent_exit *ended = &exits->items[i];
 		int64_t wait_ms = MAX(WAIT_SAMPLES * sample->interval_ms,
-		                      ending->watch->policy.min_duration_ms / WAIT_SHARE_OF_MIN_DURATION);
-		if (sample->clock_ms - ending->clock_ms >= MAX(wait_ms, LEAST_WAIT_MS))
-			hand_over(ending);
+		                      ended->watch->policy.min_duration_ms / WAIT_SHARE_OF_MIN_DURATION);
+		if (sample->clock_ms - ended->clock_ms >= MAX(wait_ms, LEAST_WAIT_MS))
+			add_to_lives(ended);
 		else
-			endings->items[kept++] = *ending;
+			exits->items[kept++] = *ended;
 	}
-	endings->count = kept;
+	exits->count = kept;
 }
 
-void endings_free(struct endings *endings)
+void exits_free(struct exits *exits)
 {
-	while (endings->count)
-		release(&endings->items[--endings->count]);
-	free(endings->items);
+	while (exits->count)
+		release(&exits->items[--exits->count]);
+	free(exits->items);
 }

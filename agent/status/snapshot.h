@@ -2,7 +2,7 @@
  * published, and a scrape reads no kernel file. */
 #pragma once
 
-#include "agent/status/inquiry.h"
+#include "agent/status/verdict_query.h"
 #include "agent/status/victims.h"
 #include "lib/model/sample.h"
 #include "lib/model/status.h"
@@ -28,7 +28,7 @@ struct snapshot {
 	atomic_int references;
 	int64_t awake_ms; /* when it was taken */
 	int64_t interval_ms;
-	struct agent_status *status; /* but for what depends on the moment of asking */
+	struct agent_status *status; /* except `age_seconds` and `stalled`, which are set for each request */
 	bool store_is_gone;          /* and cannot be made again from within this process */
 	int64_t host[HOST_FIELD_COUNT];
 	struct pmc *pmcs;
@@ -46,17 +46,18 @@ struct snapshot {
 	struct victims victims;
 };
 
-struct present {
+/* What the sampling thread shares with the HTTP threads. */
+struct shared_state {
 	pthread_mutex_t lock;
 	struct snapshot *latest;
-	struct inquiry inquiry; /* for what no snapshot has */
+	struct verdict_query query; /* for what no snapshot has */
 };
-#define PRESENT_EMPTY ((struct present){ PTHREAD_MUTEX_INITIALIZER, NULL, INQUIRY_UNOPENED })
+#define SHARED_STATE_EMPTY ((struct shared_state){ PTHREAD_MUTEX_INITIALIZER, NULL, VERDICT_QUERY_UNOPENED })
 
 /* Takes ownership. NULL withdraws the last one. */
-void present_publish(struct present *present, struct snapshot *snapshot);
+void snapshot_publish(struct shared_state *shared, struct snapshot *snapshot);
 /* There must be one. Release it after use. */
-struct snapshot *present_acquire(struct present *present);
+struct snapshot *snapshot_acquire(struct shared_state *shared);
 void snapshot_release(struct snapshot **snapshot);
 #define SCOPED_SNAPSHOT __attribute__((cleanup(snapshot_release))) struct snapshot
 

@@ -4,6 +4,6 @@
 #include <stdbool.h>
 
 /* Pages stay resident once they have been used. */
-bool shield_lock_memory(void);
+bool protection_lock_memory(void);
 /* Makes it the OOM killer's last choice, which a leak in the agent itself would still reach. */
-bool shield_from_oom_killer(void);
+bool protection_lower_oom_score(void);

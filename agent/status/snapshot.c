@@ -1,4 +1,4 @@
-#include "agent/status/present.h"
+#include "agent/status/snapshot.h"
 
 #include "agent/host/pace.h"
 #include "lib/base/clock.h"
@@ -6,22 +6,22 @@
 
 #include <stdlib.h>
 
-void present_publish(struct present *present, struct snapshot *snapshot)
+void snapshot_publish(struct shared_state *shared, struct snapshot *snapshot)
 {
 	if (snapshot)
 		atomic_init(&snapshot->references, 1);
-	pthread_mutex_lock(&present->lock);
-	struct snapshot *before = present->latest;
-	present->latest = snapshot;
-	pthread_mutex_unlock(&present->lock);
+	pthread_mutex_lock(&shared->lock);
+	struct snapshot *before = shared->latest;
+	shared->latest = snapshot;
+	pthread_mutex_unlock(&shared->lock);
 	snapshot_release(&before);
 }
 
-struct snapshot *present_acquire(struct present *present)
+struct snapshot *snapshot_acquire(struct shared_state *shared)
 {
-	HOLD(&present->lock);
-	atomic_fetch_add(&present->latest->references, 1);
-	return present->latest;
+	HOLD(&shared->lock);
+	atomic_fetch_add(&shared->latest->references, 1);
+	return shared->latest;
 }
 
 void snapshot_release(struct snapshot **snapshot)

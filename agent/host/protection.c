@@ -1,4 +1,4 @@
-#include "agent/host/shield.h"
+#include "agent/host/protection.h"
 
 #include "lib/base/file.h"
 
@@ -34,7 +34,7 @@ static int unmap_clean_pages(struct dl_phdr_info *object, size_t size, void *unu
 	return 0;
 }
 
-bool shield_lock_memory(void)
+bool protection_lock_memory(void)
 {
 	/* Most of what has been touched so far served only to link and to start. */
 	dl_iterate_phdr(unmap_clean_pages, NULL);
@@ -50,11 +50,11 @@ bool shield_lock_memory(void)
 	return is_locked;
 }
 
-bool shield_from_oom_killer(void)
+bool protection_lower_oom_score(void)
 {
-	char present[16];
-	if (file_read_head(AT_FDCWD, ADJUSTMENT_FILE, present, sizeof present) > 0 &&
-	    strtol(present, NULL, 10) <= strtol(LAST_CHOICE, NULL, 10))
+	char current[16];
+	if (file_read_head(AT_FDCWD, ADJUSTMENT_FILE, current, sizeof current) > 0 &&
+	    strtol(current, NULL, 10) <= strtol(LAST_CHOICE, NULL, 10))
 		return true;
 	SCOPED_FD fd = open(ADJUSTMENT_FILE, O_WRONLY | O_CLOEXEC);
 	return fd >= 0 && file_write_all(fd, LAST_CHOICE, strlen(LAST_CHOICE)) == 0;
