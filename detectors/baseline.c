@@ -8,12 +8,12 @@
 #include <string.h>
 
 #define FORMAT CODEC_FORMAT('B', 3)
-#define FORMAT_OF_FALLS CODEC_FORMAT('B', 2)
+#define FORMAT_V2 CODEC_FORMAT('B', 2)
 
 /* No two runs are alike. Load decides how fast a cache fills, so time gets more room than size. */
 #define SIZE_MARGIN 0.25
 #define TIME_MARGIN 3
-#define WANDER 0.05
+#define DRIFT_MARGIN 0.05
 /* Against the mean pace of the precedent. A curve that flattens begins above its mean, the more so the
  * earlier. */
 #define SLOWEST_PACE 0.4
@@ -32,7 +32,7 @@ static bool is_on_the_way(struct climb climb, struct climb known)
 	                         climb.age_hours < known.age_hours / 2 - known.hours;
 	/* A rise that starts at the plateau is not on its way there. */
 	return !is_of_another_age && climb.from >= known.from - margin && climb.from < known.to - gain / 4 &&
-	       climb.to <= known.to + SIZE_MARGIN * gain + WANDER * known.to;
+	       climb.to <= known.to + SIZE_MARGIN * gain + DRIFT_MARGIN * known.to;
 }
 
 /* Work that comes and goes does so at any age, and on whatever the process holds by then. */
@@ -89,23 +89,23 @@ static int least_useful(const struct baseline *baseline)
 	return baseline->count - 1;
 }
 
-void baseline_learn(struct baseline *baseline, struct precedent lesson)
+void baseline_learn(struct baseline *baseline, struct precedent precedent)
 {
-	if (!(lesson.climb.hours > 0 && gain_of(lesson.climb) > 0))
+	if (!(precedent.climb.hours > 0 && gain_of(precedent.climb) > 0))
 		return;
-	lesson.climb.onset_ms = lesson.learned_ms;
-	const struct precedent *known = baseline_find(baseline, lesson.climb);
+	precedent.climb.onset_ms = precedent.learned_ms;
+	const struct precedent *known = baseline_find(baseline, precedent.climb);
 	/* A precedent that is met again does not grow, or a slow leak would raise it step by step. */
-	if (known && known->was_given_back >= lesson.was_given_back) {
-		uint32_t build = lesson.climb.build;
-		lesson = *known;
-		lesson.climb.build = build;
+	if (known && known->was_given_back >= precedent.was_given_back) {
+		uint32_t build = precedent.climb.build;
+		precedent = *known;
+		precedent.climb.build = build;
 		drop(baseline, (int)(known - baseline->items));
 	} else if (baseline->count == MAX_PRECEDENTS) {
 		drop(baseline, least_useful(baseline));
 	}
-	memmove(baseline->items + 1, baseline->items, baseline->count++ * sizeof lesson);
-	baseline->items[0] = lesson;
+	memmove(baseline->items + 1, baseline->items, baseline->count++ * sizeof precedent);
+	baseline->items[0] = precedent;
 	baseline->changed = true;
 }
 
@@ -143,11 +143,11 @@ void baseline_encode(const struct baseline *baseline, struct buffer *out)
 }
 
 /* Version 2 had one warm-up, and the largest fall from a height that was held for 2^i ms. */
-static void migrate_falls(struct codec *codec, struct baseline *baseline)
+static void migrate_v2(struct codec *codec, struct baseline *baseline)
 {
 	enum { OCTAVES = 32 };
-	const double rise_per_held =
-		2.5; /* a wave or a ramp rises for so much longer than it stays near its top */
+	/* A wave or a ramp rises for this many times as long as it stays near its top. */
+	const double rise_per_held = 2.5;
 	double from = 0, to = 0;
 	int64_t duration_ms = 0;
 	float falls[OCTAVES + 1] = { 0 };
@@ -167,12 +167,12 @@ static void migrate_falls(struct codec *codec, struct baseline *baseline)
 int baseline_decode(struct baseline *baseline, const void *bytes, size_t length, struct error *err)
 {
 	struct baseline read = { 0 };
-	struct codec codec = codec_reader(bytes, length, FORMAT_OF_FALLS);
+	struct codec codec = codec_reader(bytes, length, FORMAT_V2);
 	if (codec.problem) {
 		codec = codec_reader(bytes, length, FORMAT);
 		code(&codec, &read);
 	} else {
-		migrate_falls(&codec, &read);
+		migrate_v2(&codec, &read);
 	}
 	int result = codec_check(&codec, "baseline", err);
 	if (result == 0)

@@ -1,9 +1,9 @@
-/* The minima of one level, taken to be evenly spaced, and what every shape asks of them. */
+/* The minima of one level, taken to be evenly spaced, and the measures that the shape tests share. */
 #pragma once
 
 #include "detectors/floors.h"
 
-/* Minima, and for each the lowest from there on: what has been kept ever since. */
+/* Minima, and their suffix minima: `kept[i]` is the memory that has not been given back since point i. */
 struct floor_curve {
 	int count;
 	const double *value;

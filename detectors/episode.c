@@ -7,15 +7,15 @@
 
 /* Rates within this factor of each other belong to the same rise. */
 #define SAME_RATE 2.5
-/* A floor that keeps less than this share of its pace has levelled off. */
-#define HEADWAY (1 / 3.0)
+/* A floor that keeps less than this share of its rate has levelled off. */
+#define MIN_RATE_SHARE (1 / 3.0)
 /* More than 2, since a container that doubles waits twice as long each time. */
 #define PAUSE_FACTOR 2.5
 /* A leak that follows the working day rests for longer than it runs. */
 #define LONGEST_REST 4
-/* In min_durations: four days and ten at the default. The second is half of what the history reaches. */
-#define LONG_WEEKEND 288
-#define LONGEST_PATIENCE 720
+/* In min_durations. At the default, four days (a long weekend) and ten days (half of the history). */
+#define MAX_PAUSE_BY_AGE 288
+#define MAX_TOLERATED_PAUSE 720
 /* A series that is neither new nor suspect is searched at every third of its finest windows. */
 #define CALM_STRIDE 3
 
@@ -31,9 +31,9 @@ static bool is_rising(const struct episode *episode)
 	return episode->phase == TREND_RISING;
 }
 
-static bool is_on_trial(const struct episode *episode)
+static bool is_confirming(const struct episode *episode)
 {
-	return episode->trial_ms != 0;
+	return episode->confirming_since_ms != 0;
 }
 
 static int64_t duration_ms(const struct episode *episode)
@@ -42,32 +42,34 @@ static int64_t duration_ms(const struct episode *episode)
 }
 
 /* Per hour. The median slope alone would follow a curve down as it flattens. */
-static double pace(const struct episode *episode)
+static double growth_rate(const struct episode *episode)
 {
 	return fmax(episode->fit.rate_per_hour,
 	            (episode->floor - episode->from) / hours_of_ms(duration_ms(episode)));
 }
 
 /* How long the floor may stand still before the verdict is withdrawn. */
-static int64_t patience_ms(const struct episode *episode, const struct context *context)
+static int64_t tolerated_pause_ms(const struct episode *episode, const struct context *context)
 {
 	int64_t unit_ms = context->options->min_duration_ms;
-	int64_t by_age = MIN(duration_ms(episode) / 3, LONG_WEEKEND * unit_ms);
+	int64_t by_age = MIN(duration_ms(episode) / 3, MAX_PAUSE_BY_AGE * unit_ms);
 	int64_t by_pauses = (int64_t)(PAUSE_FACTOR * (double)MAX(episode->pause_ms, episode->scale_ms));
 	int64_t wanted_ms = MAX(by_age, by_pauses);
-	return MIN(MAX(unit_ms * 3 / 5, wanted_ms), LONGEST_PATIENCE * unit_ms);
+	return MIN(MAX(unit_ms * 3 / 5, wanted_ms), MAX_TOLERATED_PAUSE * unit_ms);
 }
 
 static struct climb climb_of(double from, double to, int64_t onset_ms, int64_t until_ms,
                              const struct context *context)
 {
-	return (struct climb){ (float)from,
-		               (float)to,
-		               (float)hours_of_ms(MAX(1, until_ms - onset_ms)),
-		               (float)hours_of_ms(onset_ms - context->born_ms),
-		               context->options->build,
-		               context->options->role,
-		               onset_ms };
+	return (struct climb){
+		.from = (float)from,
+		.to = (float)to,
+		.hours = (float)hours_of_ms(MAX(1, until_ms - onset_ms)),
+		.age_hours = (float)hours_of_ms(onset_ms - context->born_ms),
+		.build = context->options->build,
+		.role = context->options->role,
+		.onset_ms = onset_ms,
+	};
 }
 
 static enum state state_with(enum trend_reason excuse, enum state evidence)
@@ -87,7 +89,7 @@ static enum trend_reason find_excuse(struct climb climb, const struct context *c
 	return known->was_given_back ? TREND_KNOWN_RISE : TREND_KNOWN_WARMUP;
 }
 
-/* Once a rise has gone too far, a dip does not excuse it again. */
+/* Once a rise has outgrown its baseline or expected size, a dip does not excuse it again. */
 static void renew_excuse(struct episode *episode, const struct context *context)
 {
 	bool is_excused = episode->excuse > TREND_TOO_SHORT && episode->excuse != TREND_RISING;
@@ -97,8 +99,8 @@ static void renew_excuse(struct episode *episode, const struct context *context)
 	episode->excuse = find_excuse(climb, context);
 }
 
-static void teach(const struct episode *episode, double to, bool was_given_back,
-                  const struct context *context)
+static void add_to_baseline(const struct episode *episode, double to, bool was_given_back,
+                            const struct context *context)
 {
 	struct climb climb = climb_of(episode->from, to, episode->onset_ms, episode->until_ms, context);
 	climb.has_matched = episode->excuse != TREND_RISING;
@@ -135,10 +137,10 @@ static void adopt(struct episode *episode, const struct rise *rise, const struct
                   int64_t now_ms)
 {
 	episode->evidence = rise->state;
-	if (!rise->needs_trial)
-		episode->trial_ms = 0;
-	else if (!is_on_trial(episode))
-		episode->trial_ms = now_ms;
+	if (!rise->needs_confirmation)
+		episode->confirming_since_ms = 0;
+	else if (!is_confirming(episode))
+		episode->confirming_since_ms = now_ms;
 	episode->level = view->level;
 	episode->onset_ms = rise->onset_ms;
 	episode->scale_ms = rise->scale_ms;
@@ -160,33 +162,35 @@ static bool supersedes(const struct rise *rise, const struct episode *episode, c
 		return state > episode_state(episode);
 	if (rise->state != episode->evidence)
 		return rise->state > episode->evidence;
-	if (rise->needs_trial != is_on_trial(episode))
-		return rise->needs_trial;
+	if (rise->needs_confirmation != is_confirming(episode))
+		return rise->needs_confirmation;
 	double rate = episode->fit.rate_per_hour;
 	if (rise->rate_per_hour > SAME_RATE * rate)
 		return rise->to - rise->from >= (episode->top - episode->from) / 2;
-	if (rise->pause_ms > patience_ms(episode, context))
+	if (rise->pause_ms > tolerated_pause_ms(episode, context))
 		return false;
 	if (rise->rate_per_hour < rate / SAME_RATE)
 		return rise->onset_ms > episode->onset_ms &&
-		       context->now_ms - rise->onset_ms >= patience_ms(episode, context);
+		       context->now_ms - rise->onset_ms >= tolerated_pause_ms(episode, context);
 	return rise->onset_ms + 2 * rise->scale_ms < episode->onset_ms;
 }
 
-static bool bears_out(const struct rise *rise, const struct episode *episode, const struct context *context)
+static bool corroborates(const struct rise *rise, const struct episode *episode,
+                         const struct context *context)
 {
-	return rise->state == episode->evidence && rise->pause_ms <= patience_ms(episode, context) &&
+	return rise->state == episode->evidence && rise->pause_ms <= tolerated_pause_ms(episode, context) &&
 	       rise->onset_ms + 2 * rise->scale_ms >= episode->onset_ms;
 }
 
 /* A coarser level goes on showing a rise for a while after it has levelled off. But the crest of a wave
  * levels off too, so a rise that proves more, or that lies mostly after the plateau began, is another one. */
-static bool is_echo(const struct rise *rise, const struct episode *episode, const struct context *context)
+static bool is_ended_rise(const struct rise *rise, const struct episode *episode,
+                          const struct context *context)
 {
 	return episode->phase == TREND_LEVELLED && rise->state <= episode->evidence &&
 	       episode->until_ms - rise->onset_ms > context->now_ms - episode->until_ms &&
 	       rise->to < episode->top + context->options->min_growth &&
-	       rise->rate_per_hour >= pace(episode) / 2;
+	       rise->rate_per_hour >= growth_rate(episode) / 2;
 }
 
 /* A leak that has been proven once need not be proven again. */
@@ -200,22 +204,23 @@ static bool resumes(const struct rise *rise, const struct episode *episode)
 static void take_finding(struct episode *episode, struct rise *rise, const struct floor_view *view,
                          const struct context *context)
 {
-	if (rise->needs_trial)
+	if (rise->needs_confirmation)
 		rise->state = STATE_SUSPECT;
 	if (is_rising(episode)) {
 		bool is_superseded = supersedes(rise, episode, context);
 		/* A warm-up can end in a slow rise as well as in a plateau. */
-		if (is_superseded && rise->rate_per_hour < pace(episode) / SAME_RATE)
-			teach(episode, episode->top, false, context);
+		if (is_superseded && rise->rate_per_hour < growth_rate(episode) / SAME_RATE)
+			add_to_baseline(episode, episode->top, false, context);
 		if (is_superseded)
 			adopt(episode, rise, view, context->now_ms);
-		else if (!bears_out(rise, episode, context))
+		else if (!corroborates(rise, episode, context))
 			return;
-	} else if (is_echo(rise, episode, context)) {
+	} else if (is_ended_rise(rise, episode, context)) {
 		return;
 	} else if (resumes(rise, episode)) {
-		/* The plateau was a pause: it is no lesson, and the next must be longer to be believed. */
-		episode->pause_ms = MAX(patience_ms(episode, context), rise->onset_ms - episode->until_ms);
+		/* The plateau was a pause: the baseline forgets it, and the next one has to be longer. */
+		episode->pause_ms =
+			MAX(tolerated_pause_ms(episode, context), rise->onset_ms - episode->until_ms);
 		episode->floor = episode->top = rise->to;
 		if (context->baseline)
 			baseline_forget_plateau(context->baseline, (float)episode->from);
@@ -251,29 +256,30 @@ static int64_t points_in(const struct floor_view *view, int64_t span_ms)
 static bool has_stalled(const struct episode *episode, const struct floor_view *view,
                         const struct context *context)
 {
-	int64_t patience = patience_ms(episode, context);
-	int64_t waited = points_in(view, episode->scale_ms) + points_in(view, patience);
-	if (waited > view->count || context->now_ms - episode->found_ms < patience / 2)
+	int64_t tolerated_ms = tolerated_pause_ms(episode, context);
+	int64_t waited = points_in(view, episode->scale_ms) + points_in(view, tolerated_ms);
+	if (waited > view->count || context->now_ms - episode->found_ms < tolerated_ms / 2)
 		return false;
-	int64_t active_ms = patience - MIN(episode->pause_ms, patience / 2);
-	return episode->floor - lowest(view, waited) < HEADWAY * pace(episode) * hours_of_ms(active_ms);
+	int64_t active_ms = tolerated_ms - MIN(episode->pause_ms, tolerated_ms / 2);
+	return episode->floor - lowest(view, waited) <
+	       MIN_RATE_SHARE * growth_rate(episode) * hours_of_ms(active_ms);
 }
 
 /* A search tries many spans, so a few steps will fit one of them. Only a leak also fits what comes next. The
  * first windows do not count, as they finish the step that set the finding off. */
-static bool passes_trial(const struct episode *episode, const struct floor_view *finest, int64_t now_ms)
+static bool rose_as_predicted(const struct episode *episode, const struct floor_view *finest, int64_t now_ms)
 {
 	const int ignored_windows = 2, least_windows = 3;
 	const double least_gain = 0.15; /* of the rise so far */
-	int64_t waited_ms = now_ms - episode->trial_ms - ignored_windows * finest->window_ms;
+	int64_t waited_ms = now_ms - episode->confirming_since_ms - ignored_windows * finest->window_ms;
 	if (waited_ms < least_windows * finest->window_ms || finest->count < 2)
 		return false;
 	int64_t swing = points_in(finest, episode->scale_ms);
 	double before = lowest(finest, swing + points_in(finest, waited_ms));
 	double so_far = before - episode->from, since = lowest(finest, swing) - before;
-	/* A jump larger than the whole rise is another event, and bears out nothing. */
-	return since <= so_far &&
-	       since >= fmax(least_gain * so_far, HEADWAY * pace(episode) * hours_of_ms(waited_ms));
+	/* A jump larger than the whole rise is another event, and confirms nothing. */
+	return since <= so_far && since >= fmax(least_gain * so_far, MIN_RATE_SHARE * growth_rate(episode) *
+	                                                                     hours_of_ms(waited_ms));
 }
 
 static void follow(struct episode *episode, const struct floor_view *view, const struct context *context)
@@ -284,10 +290,10 @@ static void follow(struct episode *episode, const struct floor_view *view, const
 		episode->until_ms = context->now_ms;
 		return;
 	}
-	int64_t flat_ms = (int64_t)((1 - HEADWAY) * (double)patience_ms(episode, context));
+	int64_t flat_ms = (int64_t)((1 - MIN_RATE_SHARE) * (double)tolerated_pause_ms(episode, context));
 	episode->phase = TREND_LEVELLED;
 	episode->until_ms = MAX(episode->onset_ms, context->now_ms - flat_ms);
-	teach(episode, episode->floor, false, context);
+	add_to_baseline(episode, episode->floor, false, context);
 }
 
 /* It has to stay down for a while: a process that frees its memory as it exits has not recovered. */
@@ -315,19 +321,20 @@ static void review(struct episode *episode, int closed, const struct context *co
 	struct floor_view view;
 	floors_view(floors, 0, &view);
 	if (has_fallen(episode, &view)) {
-		teach(episode, episode->top, true, context);
+		add_to_baseline(episode, episode->top, true, context);
 		episode->phase = TREND_RECOVERED;
 		episode->until_ms = context->now_ms;
 	}
 	if (!is_rising(episode))
 		return;
-	if (is_on_trial(episode) && passes_trial(episode, &view, context->now_ms)) {
+	if (is_confirming(episode) && rose_as_predicted(episode, &view, context->now_ms)) {
 		episode->evidence = STATE_LEAKING;
-		episode->trial_ms = 0;
+		episode->confirming_since_ms = 0;
 	}
 	episode->level = level_reaching(floors, episode->level, context->now_ms - episode->onset_ms);
 	/* A finer level than the fit's shows a plateau sooner. */
-	int level = level_reaching(floors, 0, 5 * (patience_ms(episode, context) + episode->scale_ms) / 4);
+	int level =
+		level_reaching(floors, 0, 5 * (tolerated_pause_ms(episode, context) + episode->scale_ms) / 4);
 	if (level < closed) {
 		floors_view(floors, level, &view);
 		if (view.count > 1)
@@ -390,7 +397,7 @@ void episode_describe(const struct episode *episode, struct trend_verdict *verdi
 	verdict->reason = episode->excuse;
 	/* A curve that has begun to bend is no longer found. */
 	bool is_still_found = verdict->time_ms - episode->found_ms <= (CALM_STRIDE + 1) * episode->scale_ms;
-	verdict->is_steady = episode->excuse == TREND_RISING && !is_on_trial(episode) &&
+	verdict->is_steady = episode->excuse == TREND_RISING && !is_confirming(episode) &&
 	                     (episode->evidence == STATE_LEAKING || (episode->is_steady && is_still_found));
 	verdict->onset_ms = episode->onset_ms;
 	verdict->scale_ms = episode->scale_ms;
@@ -413,7 +420,7 @@ void episode_code(struct codec *codec, struct episode *episode)
 	codec_duration(codec, &episode->pause_ms);
 	codec_time(codec, &episode->until_ms);
 	codec_time(codec, &episode->found_ms);
-	codec_time(codec, &episode->trial_ms);
+	codec_time(codec, &episode->confirming_since_ms);
 	codec_time(codec, &episode->usual_until_ms);
 	codec_double(codec, &episode->from);
 	codec_double(codec, &episode->top);

@@ -16,10 +16,10 @@ struct episode {
 	bool is_steady;           /* as the search last found it; not saved */
 	int level;                /* of the minima that it is followed on */
 	int64_t onset_ms, scale_ms, pause_ms;
-	int64_t until_ms;       /* up to when the floor rose, or when it was found fallen */
-	int64_t found_ms;       /* when a search last bore the rise out */
-	int64_t trial_ms;       /* since when a suspect only has to go on to be leaking; 0 for none */
-	int64_t usual_until_ms; /* while a rise that has a precedent is worth a mention; 0 for none */
+	int64_t until_ms;            /* when the floor last rose, or when its fall was seen */
+	int64_t found_ms;            /* when a search last found the rise */
+	int64_t confirming_since_ms; /* 0 unless the suspect only has to keep rising to be a leak */
+	int64_t usual_until_ms;      /* until when the reason is TREND_KNOWN_RISE; 0 for none */
 	double from, top, floor;
 	struct fit fit;
 	int64_t fit_ms; /* the time of fit.last */

@@ -121,7 +121,8 @@ static bool load_explains(const struct trend *trend, const struct trend_verdict 
 	       gain < share * verdict->onset_floor;
 }
 
-/* The first doubts hold against any proof, and the next against one that rests on the curve. */
+/* Garbage overrules any proof. The later doubts yield to a holder or lost blocks, and load yields to any
+ * proof. */
 static enum doubt find_doubt(const struct trend *trend, const struct trend_verdict *verdict,
                              const struct evidence *evidence)
 {
@@ -150,7 +151,7 @@ static enum doubt find_doubt(const struct trend *trend, const struct trend_verdi
 struct trend_verdict verdict_decide(const struct trend *trend, const struct evidence *evidence)
 {
 	struct trend_verdict verdict = trend_verdict(trend);
-	/* No precedent takes back a leak. */
+	/* A baseline cannot withdraw a confirmed leak. */
 	if (evidence->was_confirmed && verdict.rate_per_hour > 0 && verdict.reason != TREND_EXPECTED)
 		verdict.reason = TREND_RISING;
 	else if (verdict.state < STATE_SUSPECT)

@@ -54,7 +54,7 @@ static void close_windows(struct floor_level *level, int64_t open, int64_t next)
 	}
 }
 
-/* Coarser levels hear of samples only here, so that most samples touch the finest level alone. */
+/* Coarser levels are updated only here, so that most samples touch the finest level alone. */
 static int advance(struct floors *floors, int64_t time_ms)
 {
 	float low = floors->levels[0].open, high = floors->levels[0].peak;

@@ -7,7 +7,7 @@
 #define IMMINENT_S (HOUR_S / 6)
 #define CRITICAL_S (HOUR_S / 2)
 #define WARNING_S HOUR_S
-#define BORNE_OUT_WARNING_S (24 * HOUR_S)
+#define PROVEN_WARNING_S (24 * HOUR_S)
 #define EARLIEST_WARNING_S (72 * HOUR_S)
 
 /* Percent of the time in which some task, or every task, waited for memory. */
@@ -24,7 +24,7 @@ static double seconds_to_cover(double distance, double rate_per_hour)
 static double warning_horizon_s(const struct trend_verdict *verdict, bool limit_kills)
 {
 	double lasted_s = (double)(verdict->time_ms - verdict->onset_ms) / 1000;
-	return fmin(fmax(lasted_s, fmax(WARNING_S, limit_kills ? verdict->trust * BORNE_OUT_WARNING_S : 0)),
+	return fmin(fmax(lasted_s, fmax(WARNING_S, limit_kills ? verdict->trust * PROVEN_WARNING_S : 0)),
 	            EARLIEST_WARNING_S);
 }
 

@@ -12,8 +12,8 @@ struct lazy_reading {
 
 /* Starts as { 0 }. */
 struct lazy_doubt {
-	bool stands;
-	struct lazy_reading since; /* where the growth that will decide it next began */
+	bool stands;               /* the growth may be such memory */
+	struct lazy_reading since; /* the reading that the next growth is measured from */
 };
 
 struct lazy_reading lazy_reading_of(const struct residency *residency);

@@ -9,16 +9,16 @@
 
 #define FORMAT CODEC_FORMAT('L', 1)
 
-/* Growing and exiting is what most jobs do, so a life counts for as much as its end was wrong. Three deaths
+/* Growing and exiting is what most jobs do, so a life is weighted by how abnormal its end was. Three deaths
  * at a limit make a leak, or two of a supervised service, or four plain restarts. */
 #define RESTART_WEIGHT 3
 #define LIMIT_WEIGHT 4
 #define SUSPECT_WEIGHT 7
 #define LEAKING_WEIGHT 12
 
-/* Workers that start together would else fill the list with one generation. */
-#define MOST_OF_A_GENERATION 2
-/* Recycling that hides a leak is set to strike early. */
+/* Workers that start together would otherwise fill the list with one generation. */
+#define MAX_PER_GENERATION 2
+/* Low, because workers that hide a leak are recycled before they have grown much. */
 #define LEAST_GAIN_SHARE 0.1
 
 static bool met_a_limit(const struct life *life)
@@ -27,7 +27,7 @@ static bool met_a_limit(const struct life *life)
 }
 
 /* The life that must make room, or -1. */
-static int surplus(const struct lives *lives, const struct life *life)
+static int life_to_evict(const struct lives *lives, const struct life *life)
 {
 	int peers = 0, least = -1;
 	for (int i = 0; i < lives->count; i++) {
@@ -39,9 +39,9 @@ static int surplus(const struct lives *lives, const struct life *life)
 		if (peers > 1 && (least < 0 || !met_a_limit(other)))
 			least = i;
 	}
-	return peers >= MOST_OF_A_GENERATION + met_a_limit(life) ? least
-	       : lives->count == LIVES_KEPT                      ? 0
-	                                                         : -1;
+	if (peers >= MAX_PER_GENERATION + met_a_limit(life))
+		return least;
+	return lives->count == LIVES_KEPT ? 0 : -1;
 }
 
 bool lives_add(struct lives *lives, const struct life *life)
@@ -49,7 +49,7 @@ bool lives_add(struct lives *lives, const struct life *life)
 	/* Helpers and probes that run the same program must not push the service's own lives out. */
 	if (!met_a_limit(life) && !life->end.restarted)
 		return false;
-	int index = surplus(lives, life);
+	int index = life_to_evict(lives, life);
 	if (index >= 0)
 		memmove(lives->recent + index, lives->recent + index + 1,
 		        (size_t)(--lives->count - index) * sizeof(*life));
@@ -75,7 +75,7 @@ static int weight(const struct life *life, const struct trend_options *options,
 	return baseline_find(baseline, climb) ? 0 : RESTART_WEIGHT;
 }
 
-/* Once three more such lives could have ended and none has, the service is taken to be mended. */
+/* Once three more such lives could have ended and none has, the service is taken to be fixed. */
 static bool has_lapsed(const struct life *last, const struct trend_options *options, int64_t now_ms)
 {
 	return now_ms - last->end_ms > 3 * (last->end_ms - last->start_ms) + options->min_duration_ms;
@@ -106,7 +106,7 @@ static void describe(struct trend_verdict *verdict, const struct life *const *gr
 struct trend_verdict lives_verdict(const struct lives *lives, const struct trend_options *options,
                                    const struct baseline *baseline, int64_t now_ms)
 {
-	struct trend_verdict verdict = { STATE_OK, TREND_STEADY, .time_ms = now_ms, .onset_ms = now_ms };
+	const struct trend_verdict ok = { STATE_OK, TREND_STEADY, .time_ms = now_ms, .onset_ms = now_ms };
 	const struct life *grown[LIVES_KEPT]; /* newest first */
 	int count = 0, total = 0;
 	int64_t next_start_ms = now_ms;
@@ -120,15 +120,15 @@ struct trend_verdict lives_verdict(const struct lives *lives, const struct trend
 		total += own;
 	}
 	if (total < SUSPECT_WEIGHT)
-		return verdict;
+		return ok;
+	struct trend_verdict verdict = ok;
 	describe(&verdict, grown, count);
 	/* Siblings that start and stop together are one event, not a pattern. Without a limit, two such
 	 * events are two deploys, and only a third is recycling. */
 	double generations =
 		1 + (double)(grown[0]->start_ms - grown[count - 1]->start_ms) / (double)verdict.scale_ms;
 	if (verdict.is_contained && generations < 1.5)
-		return (struct trend_verdict){ STATE_OK, TREND_STEADY, .time_ms = now_ms,
-			                       .onset_ms = now_ms };
+		return ok;
 	bool is_repeated = generations >= (verdict.is_contained ? 2.5 : 1.5);
 	verdict.state = total >= LEAKING_WEIGHT && is_repeated ? STATE_LEAKING : STATE_SUSPECT;
 	return verdict;

@@ -31,7 +31,7 @@ struct lives {
 	struct life recent[LIVES_KEPT]; /* oldest first */
 };
 
-/* Gives whether it was kept. */
+/* Returns whether it was kept. */
 bool lives_add(struct lives *lives, const struct life *life);
 /* Ok, or suspect or leaking with TREND_EVERY_LIFE. Ask after each exit, and now and then while it is not ok:
  * the verdict lapses when such exits stop. `baseline` may be NULL. */

@@ -15,8 +15,8 @@ struct trend_options {
 	double expected_size;
 	/* A hash of the program's build, or 0 if that is unknown. */
 	uint32_t build;
-	/* Tells instances with other arguments apart, or is 0. It is saved, so it is too short to give any
-	 * away. */
+	/* Tells instances with other arguments apart, or is 0. It is saved, so it is kept too short to reveal
+	 * them. */
 	uint8_t role;
 };
 

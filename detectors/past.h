@@ -1,4 +1,4 @@
-/* Questions to the whole history of a floor, all levels joined. */
+/* Queries on the whole history of a floor, with all levels joined. */
 #pragma once
 
 #include "detectors/floors.h"

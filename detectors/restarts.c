@@ -12,9 +12,9 @@
 #define GAP_STEPS 8
 #define PARTS_OF_A_LIFE 6
 
-/* A collector or a cache also grows and falls at once, so the less a fall says of a restart, the more it
- * takes. */
-struct bar {
+/* A collector or a cache also grows and falls at once, so the less surely a fall is a restart, the longer the
+ * life and the deeper the fall must be. */
+struct threshold {
 	double life; /* in min_duration */
 	double fall; /* in min_growth */
 };
@@ -23,7 +23,7 @@ static const struct rule {
 	double left; /* the share of the floor that a fall leaves at most */
 	double held; /* in min_duration: how long that floor must have held */
 	int lives;   /* how many make a verdict */
-	struct bar container, unknown, after_gap;
+	struct threshold container, unknown, after_gap;
 } rules[] = {
 	[FALLS_DEEP] = { 2.0 / 3, 0.125, 1, { 0.25, 8 }, { 3, 40 }, { 0.25, 4 } },
 	[FALLS_SHALLOW] = { 0.85, 0.125, 3, { 1, 8 }, { 3, 40 }, { 1, 8 } },
@@ -40,7 +40,7 @@ static bool follows_gap(const struct point *points, size_t index)
 }
 
 /* What a fall at this point must meet, or NULL if none is a restart. */
-static const struct bar *bar_at(const struct restarts *restarts, size_t index)
+static const struct threshold *threshold_at(const struct restarts *restarts, size_t index)
 {
 	const struct rule *rule = &rules[restarts->falls];
 	enum series_kind kind = restarts->series->kind;
@@ -63,13 +63,13 @@ static bool stays_above(const struct restarts *restarts, size_t last, int64_t sp
 }
 
 /* Whether the series falls here, and for good, far below the floor of the last eighth of its life. */
-static bool falls(const struct restarts *restarts, size_t index, const struct bar *bar)
+static bool falls(const struct restarts *restarts, size_t index, const struct threshold *threshold)
 {
 	const struct rule *rule = &rules[restarts->falls];
 	const struct point *points = restarts->series->items;
 	/* An export that averages has a point on the way down, and one low point may be a failed scrape. */
 	double after = points[MIN(index + 1, restarts->series->count - 1)].value;
-	double floor = fmax(after / rule->left, after + bar->fall * restarts->options->min_growth);
+	double floor = fmax(after / rule->left, after + threshold->fall * restarts->options->min_growth);
 	int64_t held_ms = MAX((points[index - 1].time_ms - points[restarts->life_start].time_ms) / 8,
 	                      (int64_t)(rule->held * (double)restarts->options->min_duration_ms));
 	return points[index].value <= NEAR_LIMIT * points[index - 1].value &&
@@ -96,18 +96,24 @@ static struct life outline_life(const struct restarts *restarts, const struct po
 	/* A batch has hardly begun to climb halfway through, even if its floor creeps. */
 	if (sketch.minima[PARTS_OF_A_LIFE / 2] - outline.from < (top - outline.from) / 10)
 		outline.rate_per_hour = 0;
-	return (struct life){ first->time_ms,        last->time_ms,        outline.from, top,
-		              outline.rate_per_hour, { .restarted = true } };
+	return (struct life){
+		.start_ms = first->time_ms,
+		.end_ms = last->time_ms,
+		.from = outline.from,
+		.to = top,
+		.rate_per_hour = outline.rate_per_hour,
+		.end.restarted = true,
+	};
 }
 
-static void end_life(struct restarts *restarts, size_t index, const struct bar *bar)
+static void end_life(struct restarts *restarts, size_t index, const struct threshold *threshold)
 {
 	const struct point *next = &restarts->series->items[index], *end = next - 1;
 	int64_t min_duration_ms = restarts->options->min_duration_ms;
 	struct life life = outline_life(restarts, end);
 	int64_t lived_ms = life.end_ms - life.start_ms, down_ms = next->time_ms - end->time_ms;
 	/* A job that runs at night is gone, or at 0, for the rest of the day. */
-	if ((double)lived_ms < bar->life * (double)min_duration_ms ||
+	if ((double)lived_ms < threshold->life * (double)min_duration_ms ||
 	    down_ms > MAX(lived_ms / 4, min_duration_ms / 3))
 		life.rate_per_hour = 0;
 	if (life.rate_per_hour > 0) {
@@ -126,9 +132,10 @@ bool restarts_add(struct restarts *restarts, size_t index)
 	const struct point *point = &series->items[index];
 	if (series->kind == SERIES_OF_PROCESS)
 		return false;
-	const struct bar *bar = index >= restarts->life_start + 2 ? bar_at(restarts, index) : NULL;
-	if (bar && falls(restarts, index, bar))
-		end_life(restarts, index, bar);
+	const struct threshold *threshold =
+		index >= restarts->life_start + 2 ? threshold_at(restarts, index) : NULL;
+	if (threshold && falls(restarts, index, threshold))
+		end_life(restarts, index, threshold);
 	restarts->latest = index;
 	if (index == restarts->life_start)
 		trend_init(&restarts->trend, point->time_ms, 0);

@@ -9,7 +9,7 @@
 /* In min_durations: twelve hours, at the default. */
 #define LONGEST_LOAD_RISE 36
 /* In min_durations. A rough rise that has lasted longer is no accident. */
-#define LONGEST_TRIAL_SPAN 2
+#define SHORT_SPAN 2
 
 struct search {
 	const struct floors *floors;
@@ -37,10 +37,10 @@ static bool find_shape(const struct search *search, int first, double span, stru
 {
 	const struct floor_curve *curve = &search->curve;
 	return shape_steady(curve, first, shape) ||
-	       (span > LONGEST_TRIAL_SPAN && shape_bursts(curve, first, shape)) ||
+	       (span > SHORT_SPAN && shape_bursts(curve, first, shape)) ||
 	       (span >= 1.5 && shape_doubling(curve, first, search->options->min_growth / 2, shape)) ||
 	       shape_noisy(curve, first, shape) || shape_cyclic(curve, first, shape) ||
-	       (span > LONGEST_TRIAL_SPAN && shape_swinging(curve, first, shape));
+	       (span > SHORT_SPAN && shape_swinging(curve, first, shape));
 }
 
 /* A short spike is no precedent for a long rise, nor are the swings that ride on the rise itself. */
@@ -68,12 +68,12 @@ static bool is_tail(const struct past *past, const struct rise *rise, int64_t sp
  * that follows a much steeper one has to keep its whole pace. */
 static bool is_settling(const struct past *past, const struct rise *rise, int64_t end_ms)
 {
-	const double small_share = 0.25, steeper = 2, least_bend = 0.95;
+	const double small_share = 0.25, steeper = 2, min_slope_ratio = 0.95;
 	int64_t half_ms = (end_ms - rise->onset_ms) / 2, middle_ms = rise->onset_ms + half_ms;
 	double early = past_rate_per_hour(past, rise->onset_ms, middle_ms);
 	return rise->to - rise->from < small_share * rise->from &&
 	       past_rate_per_hour(past, rise->onset_ms - half_ms, rise->onset_ms) > steeper * early &&
-	       past_rate_per_hour(past, middle_ms, end_ms) < least_bend * early;
+	       past_rate_per_hour(past, middle_ms, end_ms) < min_slope_ratio * early;
 }
 
 /* Growth with the logarithm of time looks straight in any late stretch, but slows over the whole history. */
@@ -85,7 +85,7 @@ static bool is_fading(const struct past *past, const struct rise *rise, int64_t 
 	return rise->to - rise->from < small_share * rise->from &&
 	       past_rate_per_hour(past, start_ms, start_ms + quarter_ms) > steeper * rise->rate_per_hour &&
 	       past_rate_per_hour(past, middle_ms, end_ms) <
-	               LEAST_BEND * past_rate_per_hour(past, start_ms + quarter_ms, middle_ms);
+	               MIN_SLOPE_RATIO * past_rate_per_hour(past, start_ms + quarter_ms, middle_ms);
 }
 
 static bool is_dying_down(const struct past *past, const struct rise *rise, bool rough, int64_t end_ms)
@@ -141,7 +141,7 @@ static struct rise judge_span(struct search *search, int first)
 	bool proven = count >= RISE_MIN_POINTS && span >= 1 && rise.is_steady &&
 	              rise.to - rise.from >= load_allowance(search->options, rise.from, span);
 	rise.state = proven ? STATE_LEAKING : STATE_SUSPECT;
-	rise.needs_trial = proven && !search->is_leaking && shape.rough && span <= LONGEST_TRIAL_SPAN;
+	rise.needs_confirmation = proven && !search->is_leaking && shape.rough && span <= SHORT_SPAN;
 	return rise;
 }
 

@@ -11,7 +11,7 @@
 /* The span must hold this many of its longest pause or swing. Three steps leave four pauses, so they fail. */
 #define REPEATS 4
 /* The later half must keep this share of the earlier half's slope. A saturating cache does not. */
-#define LEAST_BEND 0.75
+#define MIN_SLOPE_RATIO 0.75
 /* A rise is rough unless it stays in a straight band no wider than this share of its gain. */
 #define WIDEST_BAND (1 / 6.0)
 
@@ -19,7 +19,7 @@
 struct shape {
 	int onset;
 	int swing; /* the longest excursion above the floor */
-	int pause; /* the longest stretch without headway */
+	int pause; /* the longest stretch without a rise */
 	double from, to;
 	double slope, slope_margin; /* per point; the margin is 0 unless the shape itself measures it */
 	bool rough;                 /* a warm-up or a few steps could have drawn it by chance */

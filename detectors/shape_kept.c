@@ -29,12 +29,12 @@ static int find_onset(const struct floor_curve *curve, int first, int last, doub
 }
 
 /* Compares the halves, then the last quarter and the unsettled points after `last` with the whole. */
-static bool is_slowing(const struct floor_curve *curve, int first, int last, double least_bend)
+static bool is_slowing(const struct floor_curve *curve, int first, int last, double min_slope_ratio)
 {
 	double slope = slope_between(curve, first, last), middle = (first + last) / 2.0;
 	int end = curve->count - 1;
 	return slope <= 0 ||
-	       slope_between(curve, middle, last) < least_bend * slope_between(curve, first, middle) ||
+	       slope_between(curve, middle, last) < min_slope_ratio * slope_between(curve, first, middle) ||
 	       slope_between(curve, (middle + last) / 2, last) < 0.5 * slope ||
 	       curve->kept[end] - curve->kept[last] < 0.5 * slope * (end - last);
 }
@@ -52,7 +52,7 @@ static double band_width(const struct floor_curve *curve, int first, int last)
 }
 
 /* The span must hold `pauses` of its longest pause. */
-static bool rises_throughout(const struct floor_curve *curve, int first, int pauses, double least_bend,
+static bool rises_throughout(const struct floor_curve *curve, int first, int pauses, double min_slope_ratio,
                              struct shape *shape)
 {
 	const double visible_swing = 0.02; /* of the gain */
@@ -62,7 +62,7 @@ static bool rises_throughout(const struct floor_curve *curve, int first, int pau
 	/* What is younger than the longest swing may yet be given back. */
 	last -= swing;
 	int length = last - first;
-	if (length < REPEATS || length < REPEATS * swing || is_slowing(curve, first, last, least_bend))
+	if (length < REPEATS || length < REPEATS * swing || is_slowing(curve, first, last, min_slope_ratio))
 		return false;
 	double slope = slope_between(curve, first, last);
 	if (length < pauses * longest_pause(curve, first, last, slope))
@@ -80,7 +80,7 @@ static bool rises_throughout(const struct floor_curve *curve, int first, int pau
 
 bool shape_steady(const struct floor_curve *curve, int first, struct shape *shape)
 {
-	if (!rises_throughout(curve, first, REPEATS, LEAST_BEND, shape))
+	if (!rises_throughout(curve, first, REPEATS, MIN_SLOPE_RATIO, shape))
 		return false;
 	/* A swing bends what is kept by its depth. A floor that is more crooked than that is a few steps. */
 	double excess = band_width(curve, shape->onset, curve->count - 1 - shape->swing) - 2 * WIDEST_BAND;

@@ -8,8 +8,8 @@
 
 struct regression {
 	double mean, slope;
-	double noise;  /* the deviation of the residuals */
-	double memory; /* their correlation with their neighbours */
+	double noise;           /* the standard deviation of the residuals */
+	double autocorrelation; /* theirs, at lag 1 */
 };
 
 static double mean_of(const double *value, int count)
@@ -66,20 +66,20 @@ static bool fifths_rise_evenly(const double *value, int count, double slope)
 		if (part > 0 && level[part] - level[part - 1] < 2 * PAUSE_SLOPE * slope * count / 5)
 			return false;
 	}
-	return level[4] - level[2] >= LEAST_BEND * (level[2] - level[0]);
+	return level[4] - level[2] >= MIN_SLOPE_RATIO * (level[2] - level[0]);
 }
 
 bool shape_noisy(const struct floor_curve *curve, int first, struct shape *shape)
 {
-	/* A t-test holds only for noise without memory: wander and steps would pass it. The bar is high
+	/* A t-test holds only for uncorrelated noise: drift and steps would pass it. The threshold is high
 	 * because the test is repeated at every window. */
-	const double most_memory = 0.2, least_t = 10;
+	const double max_autocorrelation = 0.2, least_t = 10;
 	const double *value = curve->value + first;
 	int count = curve->count - first;
 	if (count < 15)
 		return false;
 	struct regression line = regress(value, count);
-	if (line.memory > most_memory || !is_significant(line, count, count, least_t) ||
+	if (line.autocorrelation > max_autocorrelation || !is_significant(line, count, count, least_t) ||
 	    !fifths_rise_evenly(value, count, line.slope))
 		return false;
 	const int swing = 1, pause = 2;
@@ -89,7 +89,7 @@ bool shape_noisy(const struct floor_curve *curve, int first, struct shape *shape
 	return true;
 }
 
-/* The last quarter has the highest bar, because a cache that has filled lifts only the first ones. */
+/* The last quarter has the highest threshold, because a cache that has filled lifts only the first ones. */
 static bool quarters_rise(const double *value, int count, double slope)
 {
 	double before = 0;
@@ -107,7 +107,8 @@ static bool climbs(const double *value, int count, double least_t, struct regres
 {
 	*line = regress(value, count);
 	/* Neighbours that are alike count as fewer points. */
-	double memory = fmax(0, line->memory), independent = count * (1 - memory) / (1 + memory);
+	double autocorrelation = fmax(0, line->autocorrelation),
+	       independent = count * (1 - autocorrelation) / (1 + autocorrelation);
 	return line->slope > 0 && is_significant(*line, count, independent, least_t) &&
 	       quarters_rise(value, count, line->slope);
 }

@@ -3,7 +3,8 @@
 
 #include <math.h>
 
-/* Of a point. A period is seldom a whole number of windows, and on a steep wave the rest is a large misfit.
+/* Periods are tried in quarters of a window. A period is seldom a whole number of windows, and on a steep
+ * wave rounding it leaves a large residual.
  */
 #define PERIOD_STEPS 4
 
@@ -20,8 +21,8 @@ static double wave_height(const struct floor_curve *curve, int first, double slo
 
 static bool repeats_higher(const struct floor_curve *curve, int first, double period, struct shape *shape)
 {
-	/* The gain per period and the wave itself must stand this far above the misfit. */
-	const double gain_clarity = 4, wave_clarity = 5.5;
+	/* The gain per period and the wave itself must be this many times the residual. */
+	const double min_gain_ratio = 4, min_wave_ratio = 5.5;
 	int points = (int)ceil(period);
 	double sum = 0, squares = 0;
 	for (int i = first + points; i < curve->count; i++) {
@@ -32,8 +33,9 @@ static bool repeats_higher(const struct floor_curve *curve, int first, double pe
 		squares += gain * gain;
 	}
 	int pairs = curve->count - first - points;
-	double mean = sum / pairs, misfit = sqrt(fmax(0, squares / pairs - mean * mean));
-	if (mean < gain_clarity * misfit || wave_height(curve, first, mean / period) <= wave_clarity * misfit)
+	double mean = sum / pairs, residual = sqrt(fmax(0, squares / pairs - mean * mean));
+	if (mean < min_gain_ratio * residual ||
+	    wave_height(curve, first, mean / period) <= min_wave_ratio * residual)
 		return false;
 	/* One step in the middle also lifts every point above an earlier one, but it has no falls. */
 	if (curve_falls(curve, first, mean / 8) < 2)
@@ -44,7 +46,7 @@ static bool repeats_higher(const struct floor_curve *curve, int first, double pe
 		                 .from = curve->kept[first],
 		                 .to = curve->kept[curve->count - points],
 		                 .slope = mean / period,
-		                 .slope_margin = 2 * misfit / period };
+		                 .slope_margin = 2 * residual / period };
 	return true;
 }
 

@@ -11,7 +11,7 @@
 /* Far beyond any real series, and far from where a float overflows. */
 #define MAX_VALUE 1e30
 /* The share of min_growth by which a series must rise to get a history. */
-#define STIR 0.125
+#define HISTORY_THRESHOLD 0.125
 
 struct trend_history {
 	struct floors floors;
@@ -56,10 +56,11 @@ static void start_history(struct trend *trend, const struct trend_options *optio
 		           trend->low_ms + (trend->last_ms - trend->low_ms) * i / SKETCH_POINTS, trend->low);
 }
 
-/* Returns whether the series needs a history from now on. */
-static bool stirs(struct trend *trend, const struct trend_options *options, int64_t time_ms, float value)
+/* Tracks the series' low, and returns whether it has risen far enough above that to need a history. */
+static bool needs_history(struct trend *trend, const struct trend_options *options, int64_t time_ms,
+                          float value)
 {
-	double band = STIR * options->min_growth;
+	double band = HISTORY_THRESHOLD * options->min_growth;
 	if (!(value >= trend->low - band)) {
 		trend->low = value;
 		trend->low_ms = time_ms;
@@ -81,7 +82,7 @@ static bool record(struct trend *trend, const struct trend_options *options, str
 	return true;
 }
 
-static bool warms(struct trend *trend, const struct trend_options *options, int64_t time_ms)
+static bool becomes_warm(struct trend *trend, const struct trend_options *options, int64_t time_ms)
 {
 	trend->samples += trend->samples < RISE_MIN_POINTS;
 	return trend->samples == RISE_MIN_POINTS && time_ms - trend->first_ms >= options->min_duration_ms;
@@ -92,10 +93,10 @@ bool trend_add(struct trend *trend, const struct trend_options *options, struct 
 {
 	if (!(fabs(value) < MAX_VALUE) || time_ms < trend->last_ms || time_ms > CODEC_MAX_MS)
 		return false;
-	if (!trend->history && stirs(trend, options, time_ms, (float)value))
+	if (!trend->history && needs_history(trend, options, time_ms, (float)value))
 		start_history(trend, options);
 	bool renewed = trend->history && record(trend, options, baseline, time_ms, (float)value);
-	if (!trend->warm && warms(trend, options, time_ms))
+	if (!trend->warm && becomes_warm(trend, options, time_ms))
 		renewed = trend->warm = true;
 	trend->last_ms = time_ms;
 	trend->latest = (float)value;

@@ -1,4 +1,13 @@
-/* Judges one series, sample by sample, in constant memory. docs/verdicts.md explains the method. */
+/* Judges one series, sample by sample, in constant memory. docs/verdicts.md explains the method. Its parts:
+ *
+ *   floors    keeps the minimum of each window of time, at five widths (levels)
+ *   rise      searches one level for a span that ends now and has a leak's shape (shape, curve), and
+ *             compares it with the older history (past)
+ *   episode   follows a rise that was found, until it levels off or falls back
+ *   baseline  remembers the rises of a program that proved harmless
+ *   sketch    summarises a whole process, so that `lives` can compare successive ones
+ *   evidence  combines the trend with what else is known into the final verdict
+ */
 #pragma once
 
 #include "detectors/baseline.h"
@@ -24,7 +33,7 @@ void trend_init(struct trend *trend, int64_t now_ms, int64_t age_ms);
 void trend_free(struct trend *trend);
 
 /* Takes a sample from a monotonic clock, at any interval. One that is not finite or goes back in time is
- * dropped. `baseline` is consulted and taught, and may be NULL. Returns whether the verdict was renewed. */
+ * dropped. `baseline` is read and updated, and may be NULL. Returns whether the verdict was renewed. */
 bool trend_add(struct trend *trend, const struct trend_options *options, struct baseline *baseline,
                int64_t time_ms, double value);
 
@@ -48,5 +57,5 @@ struct life trend_end(const struct trend *trend, struct baseline *baseline, stru
 
 /* Times are saved as they are, so the bytes are good while the clock is: until the next boot. */
 void trend_encode(const struct trend *trend, struct buffer *out);
-/* Fills a trend that owns nothing. On damaged or foreign bytes it gives -EBADMSG and leaves it alone. */
+/* Fills a trend that owns nothing. On damaged or foreign bytes it returns -EBADMSG and leaves it alone. */
 int trend_decode(struct trend *trend, const void *bytes, size_t length, struct error *err);
