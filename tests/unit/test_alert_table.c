@@ -57,7 +57,7 @@ static const char *review(int64_t later_ms, const struct alert_source *sources, 
 	review(10, (struct alert_source[]){ __VA_ARGS__ }, \
 	       ARRAY_SIZE(((struct alert_source[]){ __VA_ARGS__ })))
 
-static void only_the_start_each_new_height_and_the_end_are_news(void **state)
+static void only_opening_escalation_and_closing_are_sent(void **state)
 {
 	assert_string_equal(SEE(leak("a", 1, SEVERITY_INFO)), "");
 	assert_string_equal(SEE(leak("a", 1, SEVERITY_WARNING)), "a opened warning #1+0");
@@ -112,7 +112,7 @@ static void a_kill_is_told_once_even_if_nothing_was_before(void **state)
 	assert_string_equal(SEE(ended), "a oom_killed critical #1+0");
 }
 
-static void a_silence_defers_news_but_not_the_end(void **state)
+static void a_silence_defers_all_but_the_closing(void **state)
 {
 	struct alert_source muted = leak("a", 1, SEVERITY_CRITICAL);
 	muted.is_muted = true;
@@ -137,7 +137,7 @@ static void the_end_of_a_contained_leak_says_so(void **state)
 	assert_non_null(strstr(message->text, "its restarts now keep it from any limit"));
 }
 
-static void a_restored_book_does_not_page_again(void **state)
+static void a_restored_table_does_not_page_again(void **state)
 {
 	rules.host = "before";
 	SEE(leak("a", 1, SEVERITY_WARNING), leak("b", 2, SEVERITY_WARNING));
@@ -312,13 +312,13 @@ static void silences_cover_their_services_until_they_end(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		TEST(only_the_start_each_new_height_and_the_end_are_news),
+		TEST(only_opening_escalation_and_closing_are_sent),
 		TEST(workers_and_their_successors_share_an_alert),
 		TEST(a_mere_suspect_neither_opens_an_alert_nor_keeps_one_open),
 		TEST(a_kill_is_told_once_even_if_nothing_was_before),
-		TEST(a_silence_defers_news_but_not_the_end),
+		TEST(a_silence_defers_all_but_the_closing),
 		TEST(the_end_of_a_contained_leak_says_so),
-		TEST(a_restored_book_does_not_page_again),
+		TEST(a_restored_table_does_not_page_again),
 		TEST(retries_slow_down_and_end),
 		TEST(a_refused_message_holds_up_only_its_service),
 		TEST(a_pause_holds_up_every_service),

@@ -81,7 +81,7 @@ static void a_finding_without_its_stack_is_tried_again_for_longer(void **state)
 	assert_true(attempt(&schedule, &candidate, ATTEMPT_FOUND_IN_PART, &now_ms, &duration_ms) > DAY_MS);
 }
 
-static void fruitless_attempts_come_later_and_last_longer(void **state)
+static void inconclusive_attempts_come_later_and_last_longer(void **state)
 {
 	struct plan_candidate candidate = leaking(&(struct escalation){ 0 });
 	struct schedule schedule = { 0 };
@@ -99,7 +99,7 @@ static void fruitless_attempts_come_later_and_last_longer(void **state)
 	assert_int_equal(duration_ms, 8 * DURATION_MS);
 }
 
-static void a_near_kill_gets_one_short_attempt_ahead_of_every_rest(void **state)
+static void a_near_kill_gets_one_short_attempt_despite_any_back_off(void **state)
 {
 	struct plan_candidate candidate = leaking(&(struct escalation){ 0 });
 	struct schedule schedule = { 0 };
@@ -111,7 +111,7 @@ static void a_near_kill_gets_one_short_attempt_ahead_of_every_rest(void **state)
 	assert_int_equal(plan_choose(&schedule, &candidate, 1, DURATION_MS, now_ms + MINUTE_MS), -1);
 }
 
-static void leave_to_probe_ends_the_rest_after_a_passive_diagnosis(void **state)
+static void permission_to_probe_ends_the_back_off_after_a_passive_diagnosis(void **state)
 {
 	struct plan_candidate candidate = leaking(&(struct escalation){ 0 });
 	struct schedule schedule = { 0 };
@@ -205,9 +205,9 @@ int main(void)
 		cmocka_unit_test(the_most_urgent_goes_first_and_one_at_a_time),
 		cmocka_unit_test(a_finding_without_its_stack_is_tried_again_for_longer),
 		cmocka_unit_test(one_that_yields_nothing_lets_its_equals_go_first),
-		cmocka_unit_test(fruitless_attempts_come_later_and_last_longer),
-		cmocka_unit_test(a_near_kill_gets_one_short_attempt_ahead_of_every_rest),
-		cmocka_unit_test(leave_to_probe_ends_the_rest_after_a_passive_diagnosis),
+		cmocka_unit_test(inconclusive_attempts_come_later_and_last_longer),
+		cmocka_unit_test(a_near_kill_gets_one_short_attempt_despite_any_back_off),
+		cmocka_unit_test(permission_to_probe_ends_the_back_off_after_a_passive_diagnosis),
 		cmocka_unit_test(only_one_that_cannot_wait_preempts_and_never_its_equal),
 		cmocka_unit_test(a_preempted_attempt_does_not_count_but_its_time_does),
 		cmocka_unit_test(a_suspect_near_its_kill_goes_before_a_critical_leak_that_has_time),

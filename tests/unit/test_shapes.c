@@ -334,7 +334,7 @@ static void a_leak_that_rests_at_night_is_withdrawn_once_and_never_learned(void 
 	assert_int_equal(run_until(&next, working_days, 45).state, STATE_LEAKING);
 }
 
-static double mended_after_three_months(double t)
+static double fixed_after_three_months(double t)
 {
 	return 100 + 20 * fmin(t, 90 * DAYS) / DAYS;
 }
@@ -343,8 +343,8 @@ static void even_a_leak_older_than_the_history_is_withdrawn(void **state)
 {
 	SCOPED_RUN run = run_start(NULL);
 	run.interval_ms = 5 * MINUTE_MS;
-	assert_int_equal(run_until(&run, mended_after_three_months, 92 * DAYS).state, STATE_LEAKING);
-	assert_int_equal(run_until(&run, mended_after_three_months, 96 * DAYS).reason, TREND_LEVELLED);
+	assert_int_equal(run_until(&run, fixed_after_three_months, 92 * DAYS).state, STATE_LEAKING);
+	assert_int_equal(run_until(&run, fixed_after_three_months, 96 * DAYS).reason, TREND_LEVELLED);
 	assert_int_equal(run.flags, 1);
 }
 
