@@ -1,4 +1,5 @@
-/* Where a JVM keeps the counters that it does not share, or else the variables behind them. */
+/* For a JVM without an hsperfdata file: finds its counters in its memory or, with -XX:-UsePerfData, the
+ * variables behind them. */
 #include "lib/base/alloc.h"
 #include "samplers/gauges/jvm_flags.h"
 #include "samplers/gauges/runtimes.h"
@@ -55,13 +56,6 @@ struct jvm {
 	struct jvm_flag flags[FLAGS];
 };
 
-static uint64_t word_at(const struct jvm *jvm, uint64_t address)
-{
-	uint64_t word = 0;
-	memory_read(jvm->target->process, address, &word, sizeof word);
-	return word;
-}
-
 /* Gives the last field's address, or 0, and that of the object which has it. */
 static uint64_t follow(const struct jvm *jvm, const char *const path[MAX_STEPS], uint64_t *object)
 {
@@ -69,7 +63,7 @@ static uint64_t follow(const struct jvm *jvm, const char *const path[MAX_STEPS],
 	vmstructs_find(&jvm->vm, path[0], &address);
 	for (size_t i = 1; address && i < MAX_STEPS && path[i]; i++) {
 		bool is_within = *path[i] == '.';
-		*object = is_within ? address : word_at(jvm, address);
+		*object = is_within ? address : gauge_target_word(jvm->target, address);
 		if (!*object || !vmstructs_find(&jvm->vm, path[i] + is_within, &offset))
 			return 0;
 		/* A field that is static in this version gives an address. */
@@ -97,8 +91,10 @@ static void add_variables(const struct jvm *jvm, int collector, struct gauge_map
 		                                { HEAP, "CollectedHeap::_total_collections" } };
 	bool is_whole = add_row(jvm, &collections, map);
 	for (const struct row *row = ROWS; row < ROWS + ARRAY_SIZE(ROWS); row++)
-		is_whole &= row->collector != collector || add_row(jvm, row, map);
-	map->count = is_whole ? map->count : 0;
+		if (row->collector == collector)
+			is_whole &= add_row(jvm, row, map);
+	if (!is_whole)
+		map->count = 0;
 	if (!is_whole || map->gc != GC_STOP_THE_WORLD)
 		gauge_map_add(map, (struct gauge_term){ jvm->flags[MAX_HEAP].address, GAUGE_LIMIT });
 }
@@ -109,7 +105,7 @@ static int add_counters(const struct jvm *jvm, struct gauge_map *map)
 	if (!vmstructs_find(&jvm->vm, "PerfMemory::_start", &start) ||
 	    !vmstructs_find(&jvm->vm, "PerfMemory::_top", &end))
 		return -ENOTSUP;
-	if (!word_at(jvm, start))
+	if (!gauge_target_word(jvm->target, start))
 		return -EAGAIN;
 	gauge_map_add(map, (struct gauge_term){ start, GAUGE_COUNTERS_START });
 	gauge_map_add(map, (struct gauge_term){ end, GAUGE_COUNTERS_END });
@@ -123,7 +119,8 @@ static int locate(const struct jvm *jvm, struct gauge_map *map)
 	while (collector < COLLECTORS && !jvm->flags[collector].is_on)
 		collector++;
 	/* Until there is a heap, the flags are not settled. */
-	if (!vmstructs_find(&jvm->vm, HEAP, &heap) || !word_at(jvm, heap) || !jvm->flags[PERF_DATA].address)
+	if (!vmstructs_find(&jvm->vm, HEAP, &heap) || !gauge_target_word(jvm->target, heap) ||
+	    !jvm->flags[PERF_DATA].address)
 		return -EAGAIN;
 	map->gc = (int32_t)(collector < COLLECTORS ? KINDS[collector] : GC_UNKNOWN);
 	map->is_pretouched = jvm->flags[PRETOUCH].is_on;
@@ -131,9 +128,10 @@ static int locate(const struct jvm *jvm, struct gauge_map *map)
 		code = add_counters(jvm, map);
 	else
 		add_variables(jvm, collector, map);
-	return code == 0 && collector == Z
-	               ? zgc_gauges_locate(jvm->target, word_at(jvm, jvm->flags[MAX_HEAP].address), map)
-	               : code;
+	if (code < 0 || collector != Z)
+		return code;
+	uint64_t max_heap_bytes = gauge_target_word(jvm->target, jvm->flags[MAX_HEAP].address);
+	return zgc_gauges_locate(jvm->target, max_heap_bytes, map);
 }
 
 int hotspot_gauges_locate(const struct gauge_target *target, struct gauge_map *map)

@@ -1,5 +1,5 @@
-/* memfloor-gauges: writes a struct gauge_answer for each process. It keeps the parsing of strangers' files
- * and memory out of the agent. */
+/* memfloor-gauges: writes a struct gauge_answer for each process, so that the agent itself parses no
+ * untrusted files or memory. */
 #include "lib/base/exit.h"
 #include "lib/base/file.h"
 #include "samplers/confine.h"

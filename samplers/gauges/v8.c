@@ -10,10 +10,9 @@
 
 enum { SEARCHED_WORDS = 96, MAX_HEAPS = 64, HEAP_WITHIN_ISOLATE_WORDS = 16 << 10 };
 enum { SPACE_CLASS, SPACE_HEAP, SPACE_ID, SPACE_COMMITTED, SPACE_WORDS };
-/* The cap is followed by the least and the most for the heap and its buffers together, and by its first
- * value.
- */
-enum { CAP_GLOBAL_MOST = 2, CAP_AT_FIRST = 3 };
+/* The cap is followed by the minimum and the maximum for the heap and its buffers together, and then by its
+ * own initial value. */
+enum { CAP_GLOBAL_MAX = 2, CAP_INITIAL = 3 };
 enum { VTABLE_HEADER_BYTES = 16, ISOLATE_ITSELF = 1, ISOLATE_STACK_LIMIT = 2 };
 
 struct heap_list {
@@ -46,9 +45,9 @@ static uint64_t stack_limit(const struct target_process *process, uint64_t heap,
 
 static uint64_t find_cap(uint64_t heap, const uint64_t *words)
 {
-	for (size_t i = 0; i + CAP_AT_FIRST < SEARCHED_WORDS; i++)
-		if (words[i] >= MIB && words[i] % V8_CHUNK_BYTES == 0 &&
-		    words[i + CAP_AT_FIRST] == words[i] && words[i + CAP_GLOBAL_MOST] > words[i])
+	for (size_t i = 0; i + CAP_INITIAL < SEARCHED_WORDS; i++)
+		if (words[i] >= MIB && words[i] % V8_CHUNK_BYTES == 0 && words[i + CAP_INITIAL] == words[i] &&
+		    words[i + CAP_GLOBAL_MAX] > words[i])
 			return heap + i * sizeof *words;
 	return 0;
 }

@@ -1,5 +1,6 @@
 /* ZGC's counters include garbage. What it has marked live is only in the statistics that it keeps for its
  * log, which the library's symbol table names. */
+#include "lib/base/alloc.h"
 #include "lib/base/text.h"
 #include "samplers/gauges/runtimes.h"
 #include "samplers/target/memory.h"
@@ -31,7 +32,7 @@ static void take_symbol(void *context, const GElf_Sym *symbol, const char *name,
 	struct symbols_found *found = context;
 	if (GELF_ST_TYPE(symbol->st_info) != STT_OBJECT)
 		return;
-	for (size_t i = 0; i < sizeof VARIABLES / sizeof *VARIABLES; i++)
+	for (size_t i = 0; i < ARRAY_SIZE(VARIABLES); i++)
 		if (symbol->st_size == VARIABLES[i].words * WORD_BYTES && text_equal(name, VARIABLES[i].name))
 			found->live = address + VARIABLES[i].live * WORD_BYTES;
 	if (text_equal(name, "_ZN11ZGeneration6_youngE"))
@@ -40,14 +41,7 @@ static void take_symbol(void *context, const GElf_Sym *symbol, const char *name,
 		found->old = address;
 }
 
-static uint64_t word_at(const struct gauge_target *target, uint64_t address)
-{
-	uint64_t word = 0;
-	memory_read(target->process, address, &word, sizeof word);
-	return word;
-}
-
-static bool add_up(const uint64_t *sizes, uint64_t max_bytes)
+static bool are_sizes(const uint64_t *sizes, uint64_t max_bytes)
 {
 	return sizes[FREE] + sizes[USED] == max_bytes && sizes[CAPACITY] <= max_bytes &&
 	       sizes[USED_BY_GENERATION] <= sizes[USED] && sizes[USED] <= sizes[CAPACITY];
@@ -56,8 +50,8 @@ static bool add_up(const uint64_t *sizes, uint64_t max_bytes)
 /* While all of the capacity is used, the sums also hold one word earlier. The soft limit does not. */
 static bool are_statistics(const uint64_t *words, uint64_t max_bytes)
 {
-	return words[0] && words[0] == words[AT_MARK_START - 1] && add_up(&words[AT_START], max_bytes) &&
-	       add_up(&words[AT_MARK_START], max_bytes) && add_up(&words[AT_MARK_END], max_bytes) &&
+	return words[0] && words[0] == words[AT_MARK_START - 1] && are_sizes(&words[AT_START], max_bytes) &&
+	       are_sizes(&words[AT_MARK_START], max_bytes) && are_sizes(&words[AT_MARK_END], max_bytes) &&
 	       words[LIVE] <= max_bytes;
 }
 
@@ -76,7 +70,7 @@ int zgc_gauges_locate(const struct gauge_target *target, uint64_t max_heap_bytes
 {
 	struct symbols_found found = { 0 };
 	module_visit_symbols(target->module, SHT_SYMTAB, take_symbol, &found);
-	uint64_t young = word_at(target, found.young), old = word_at(target, found.old);
+	uint64_t young = gauge_target_word(target, found.young), old = gauge_target_word(target, found.old);
 	if (!young || !old) {
 		gauge_map_add(map, (struct gauge_term){ found.live, GAUGE_LIVE });
 		return 0;

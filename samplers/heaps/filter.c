@@ -5,7 +5,7 @@ enum { LARGE_BYTES = 4096 };
 static void set_bits(uint64_t *bits, uint64_t count, uint64_t first, uint64_t last)
 {
 	for (uint64_t i = first; i <= last && i - first < count; i++)
-		bits[i % count / 64] |= UINT64_C(1) << i % 64;
+		filter_set_bit(bits, i % count);
 }
 
 void filter_add(struct address_filter *filter, uint64_t address, uint64_t bytes)

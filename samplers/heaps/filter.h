@@ -18,6 +18,11 @@ static inline unsigned filter_bit(const uint64_t *bits, uint64_t index)
 	return bits[index / 64] >> index % 64 & 1;
 }
 
+static inline void filter_set_bit(uint64_t *bits, uint64_t index)
+{
+	bits[index / 64] |= UINT64_C(1) << index % 64;
+}
+
 static inline unsigned filter_may_hold(const struct address_filter *filter, uint64_t word)
 {
 	return filter_bit(filter->lines, (word >> LINE_SHIFT) % LINE_BITS) |

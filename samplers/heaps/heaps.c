@@ -5,7 +5,7 @@
 
 #include <sys/param.h>
 
-/* In the order in which they claim memory. One that counts references is the first of its process. */
+/* In the order in which they claim memory. A runtime that counts references must come first. */
 #define WALKERS(X) \
 	X(cpython) \
 	X(v8) \
@@ -167,8 +167,8 @@ uint64_t heaps_bytes(const struct heaps *heaps, bool with_conservative)
 {
 	uint64_t bytes = 0;
 	for (unsigned i = 0; i < heaps->count; i++)
-		bytes += with_conservative || !heaps->items[i].walker->is_conservative ? heap_bytes(heaps, i)
-		                                                                       : 0;
+		if (with_conservative || !heaps->items[i].walker->is_conservative)
+			bytes += heap_bytes(heaps, i);
 	return bytes;
 }
 

@@ -10,21 +10,21 @@
 
 /* The visitor may change it. */
 struct interest {
-	const struct address_filter *filter; /* those that it may hold */
-	bool wants_referrers;                /* and those that may point to one of them */
-	uint64_t resolution_bytes;           /* and those that are drawn at this resolution */
-	uint64_t until;                      /* and all from this address on */
+	const struct address_filter *filter; /* an object is wanted if it passes this filter, */
+	bool wants_referrers;                /* or has a word that does, */
+	uint64_t resolution_bytes;           /* or is in the random sample at this resolution, */
+	uint64_t until;                      /* or lies at or above this address */
 };
 
-/* With a chance of its size over the resolution. That is a power of two, so a coarse sample is part of a
- * finer. */
+/* Whether an object is in the random sample. Its chance is its size over the resolution, which is a power of
+ * two, so a coarse sample is a subset of a finer one. */
 static inline bool object_is_drawn(uint64_t resolution_bytes, uint64_t address, uint64_t bytes)
 {
 	return resolution_bytes != NONE_DRAWN &&
 	       (bytes >= resolution_bytes || (hash_mix(address) >> 32) * resolution_bytes >> 32 < bytes);
 }
 
-/* Whatever it points to. */
+/* By its address and size alone, without looking at its words. */
 static inline bool interest_wants(const struct interest *interest, uint64_t address, uint64_t bytes)
 {
 	return filter_may_hold(interest->filter, address) || address >= interest->until ||

@@ -1,11 +1,6 @@
 #include "samplers/heaps/native.h"
 
-#include "lib/base/alloc.h"
-
 #include <sys/param.h>
-
-enum { MAX_MANAGED_TYPES = 1 << 16 };
-const char MANAGED_TABLE[] = "tables of objects";
 
 static void scan_words(const uint64_t *words, size_t count, uint64_t offset,
                        const struct address_filter *filter, reference_visitor *visit, void *context)
@@ -33,26 +28,6 @@ void native_references(const struct heap_object *object, const struct address_fi
 const char *native_type_name(const struct heap_target *target, const struct heap_object *object)
 {
 	return types_name(target->types, target->process, target->layout, object->first_word);
-}
-
-/* Beside the vtables' addresses, the table has each by its text and by the complement of its own address. */
-const char *types_add_managed(struct types *types, const char *name)
-{
-	uint64_t key = hash_text(0, name);
-	if (hash_table_get(&types->by_word, key) == NO_INDEX && types->count >= MAX_MANAGED_TYPES)
-		key = hash_text(0, name = "object");
-	uint32_t index = hash_table_get(&types->by_word, key);
-	if (index == NO_INDEX) {
-		index = *hash_table_at(&types->by_word, key) = (uint32_t)types->count;
-		*ARRAY_PUSH(types) = xstrdup(name);
-		*hash_table_at(&types->by_word, ~(uintptr_t)types->items[index]) = index;
-	}
-	return types->items[index];
-}
-
-bool types_is_managed(const struct types *types, const char *name)
-{
-	return name && hash_table_get(&types->by_word, ~(uintptr_t)name) != NO_INDEX;
 }
 
 uint64_t native_buffer_before(const uint64_t *words, size_t count, size_t index)

@@ -25,9 +25,9 @@ enum reference_kind {
 struct managed_reference {
 	uint64_t address; /* 0 for an entry that is no object, which only counts */
 	uint64_t name;    /* a handle for `name`, the same for one field of all like objects; or 0 */
-	uint32_t entry; /* counts a collection's live entries from 0, in order. A key and its value share one
-	                 */
-	uint16_t role;  /* passed on to the object, for what only its referrer can tell */
+	/* Counts a collection's live entries from 0, in order. A key and its value share one. */
+	uint32_t entry;
+	uint16_t role; /* passed on to the object, for what only its referrer can tell */
 	uint8_t kind;
 	bool is_last_resort; /* it holds only what nothing better does, as a frame's local or a C handle */
 	uint64_t key;        /* if not 0, it holds only if that object is reached without it */
@@ -39,15 +39,14 @@ struct managed_object {
 	uint16_t role;
 	/* `inspect` sets these. */
 	uint32_t type;  /* for `describe`. Objects that a user would call by one name have one type */
-	uint32_t shape; /* the same for the members of one linked list or tree; 0 if it cannot be such a
-	                   member */
+	uint32_t shape; /* the same for all nodes of a linked list or tree; 0 if it cannot be a node */
 	uint64_t bytes; /* with the tables and buffers that it alone owns */
 	bool is_collection;
 	bool is_searchable;    /* its references may be asked for once more, with `is_searched` */
 	bool may_be_singleton; /* if no other has its type, it is known by that, whichever way leads to it */
 	uint64_t hidden_bytes; /* of a probed collection: the table behind its hidden reference */
 	bool is_lost; /* it is no object because it died or changed places while a collection moved it */
-	/* These are the trace's. */
+	/* The trace sets these. */
 	bool is_probed;   /* only its size matters */
 	bool is_searched; /* all its entries are wanted, for as long as `may_search` holds */
 	/* For a walker that samples a collection itself: how many entries the trace will take, and up to what
@@ -69,19 +68,20 @@ struct managed_type {
 	char *defined_at; /* "shop.py:12", or NULL */
 	bool is_closure;
 	enum type_role role;
-	bool is_dependency;     /* of TYPE_OWN, but from a well-known library */
-	const char *entry_name; /* the step to an entry, if not [*]. An empty one is no step */
-	char *plural;           /* what starts a sentence in place of "Order objects", or NULL */
-	const char *remedy;     /* where there is a better one than a limit. It is a constant */
-	const char *
-		entries_plural; /* of a collection whose entries mean more than their type says; a constant */
-	uint32_t entry_type;    /* of a collection whose entries lie within it and are no objects, or 0 */
+	bool is_dependency;         /* of TYPE_OWN, but from a well-known library */
+	const char *entry_name;     /* the step to an entry, if not [*]. An empty one is no step */
+	char *plural;               /* what starts a sentence in place of "Order objects", or NULL */
+	const char *remedy;         /* where there is a better one than a limit. It is a constant */
+	const char *entries_plural; /* a constant, for entries that mean more than their type says */
+	uint32_t entry_type;        /* of a collection whose entries lie within it and are no objects, or 0 */
 	struct stack_frame *started_at; /* of a goroutine */
 };
 
 static inline void managed_type_free(struct managed_type *type)
 {
-	free(type->name), free(type->defined_at), free(type->plural);
+	free(type->name);
+	free(type->defined_at);
+	free(type->plural);
 	record_replace(&type->started_at, NULL);
 }
 

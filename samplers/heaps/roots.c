@@ -67,7 +67,8 @@ static void add_areas(struct root_scan *scan, struct root_area area)
 	struct spans parts = { 0 };
 	spans_add_between(&parts, area.start, area.end, scan->heap);
 	for (size_t i = 0; i < parts.count; i++) {
-		area.start = parts.items[i].start, area.end = parts.items[i].end;
+		area.start = parts.items[i].start;
+		area.end = parts.items[i].end;
 		*ARRAY_PUSH(&scan->areas) = area;
 	}
 	free(parts.items);
@@ -167,7 +168,7 @@ static void flush(struct root_scan *scan, const struct root_area *area, root_vis
 		scan_thread_locals(scan, &scan->threads.items[i], visit, context);
 }
 
-/* Gives the bytes that it stands for. */
+/* Returns its cost, in bytes. */
 static uint64_t scan_window(struct root_scan *scan, struct root_area *area)
 {
 	size_t count = window_next_words(&scan->window, &area->start, area->end);
@@ -222,8 +223,10 @@ bool roots_scan(struct root_scan *scan, root_visitor *visit, void *context)
 		done += scan_window(scan, area);
 		if (area->start >= area->end || scan->pending.count >= MAX_PENDING)
 			flush(scan, area, visit, context);
-		if (area->start >= area->end)
-			scan->next_area++, scan->threads.count = 0;
+		if (area->start >= area->end) {
+			scan->next_area++;
+			scan->threads.count = 0;
+		}
 	}
 	scan_epoll_sets(scan, visit, context);
 	return true;

@@ -41,15 +41,7 @@ void spans_sort(struct spans *spans)
 
 size_t spans_after(const struct spans *spans, uint64_t address)
 {
-	size_t low = 0, high = spans->count;
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		if (spans->items[middle].end > address)
-			high = middle;
-		else
-			low = middle + 1;
-	}
-	return low;
+	return LOWER_BOUND(i, spans->count, spans->items[i].end <= address);
 }
 
 const struct span *spans_find(const struct spans *spans, uint64_t address)

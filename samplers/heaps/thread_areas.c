@@ -6,13 +6,13 @@
 #include <sys/param.h>
 
 /* Of struct pthread, which also holds the values of pthread keys. Its size differs between versions. */
-enum { LEAST_RECORD_BYTES = 1536, RECORD_BYTES = 2304, RECORD_ALIGNMENT = 64, LOCALS_ALIGNMENT = 16 };
+enum { MIN_RECORD_BYTES = 1536, RECORD_BYTES = 2304, RECORD_ALIGNMENT = 64, LOCALS_ALIGNMENT = 16 };
 /* On arm64. A mutex has its lock before its link in the list of robust ones. */
-enum { ROBUST_LIST = 224, LOCK_BEFORE_LINK = 32, FIRST_BLOCK_IN_TABLE = 16, MOST_PADDING_BYTES = 256 };
+enum { ROBUST_LIST = 224, LOCK_BEFORE_LINK = 32, FIRST_BLOCK_IN_TABLE = 16, MAX_PADDING_BYTES = 256 };
 
 uint64_t thread_local_bytes(const struct modules *modules)
 {
-	uint64_t bytes = THREAD_LOCALS_ARE_ABOVE ? MOST_PADDING_BYTES : 0;
+	uint64_t bytes = THREAD_LOCALS_ARE_ABOVE ? MAX_PADDING_BYTES : 0;
 	for (size_t i = 0; i < modules->count; i++)
 		bytes += names_thread_local_bytes(&modules->items[i]);
 	return roundup(bytes, LOCALS_ALIGNMENT);
@@ -32,8 +32,8 @@ static struct span area_below(const struct target_process *process, uint64_t add
 /* The word at the thread pointer leads to the table of each module's storage, and the first follows it. */
 static uint64_t find_thread_pointer(const struct target_process *process, uint64_t record)
 {
-	uint64_t words[(RECORD_BYTES - LEAST_RECORD_BYTES) / sizeof(uint64_t)], block;
-	uint64_t address = record + LEAST_RECORD_BYTES;
+	uint64_t words[(RECORD_BYTES - MIN_RECORD_BYTES) / sizeof(uint64_t)], block;
+	uint64_t address = record + MIN_RECORD_BYTES;
 	size_t count = memory_read(process, address, words, sizeof words) / sizeof *words;
 	for (size_t i = 0; i < count; i += 2, address += 2 * sizeof *words)
 		if (words[i] &&

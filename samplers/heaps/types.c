@@ -7,7 +7,9 @@
 
 #include <string.h>
 
-enum { MAX_WORDS = 4096, MAX_NAME_BYTES = 512 };
+enum { MAX_WORDS = 4096, MAX_NAME_BYTES = 512, MAX_MANAGED_TYPES = 1 << 16 };
+
+const char MANAGED_TABLE[] = "tables of objects";
 
 static bool is_constant(const struct target_layout *layout, uint64_t address)
 {
@@ -45,8 +47,10 @@ const char *types_name(struct types *types, const struct target_process *target,
 	    first_word - types->plain_start < types->plain_bytes || first_word < layout->items[0].start)
 		return NULL;
 	const struct mapping *mapping = layout_find(layout, first_word);
-	if (mapping && mapping_is_anonymous(mapping))
-		types->plain_start = mapping->start, types->plain_bytes = mapping->end - mapping->start;
+	if (mapping && mapping_is_anonymous(mapping)) {
+		types->plain_start = mapping->start;
+		types->plain_bytes = mapping->end - mapping->start;
+	}
 	if (!mapping || !mapping->inode || mapping->writable)
 		return NULL;
 	if (types->count >= MAX_WORDS && hash_table_get(&types->by_word, first_word) == NO_INDEX)
@@ -57,6 +61,26 @@ const char *types_name(struct types *types, const struct target_process *target,
 		*ARRAY_PUSH(types) = read_name(target, layout, first_word);
 	}
 	return types->items[*index];
+}
+
+/* The table has two keys for such a name: the hash of its text, and the complement of the copy's address. */
+const char *types_add_managed(struct types *types, const char *name)
+{
+	uint64_t key = hash_text(0, name);
+	if (hash_table_get(&types->by_word, key) == NO_INDEX && types->count >= MAX_MANAGED_TYPES)
+		key = hash_text(0, name = "object");
+	uint32_t index = hash_table_get(&types->by_word, key);
+	if (index == NO_INDEX) {
+		index = *hash_table_at(&types->by_word, key) = (uint32_t)types->count;
+		*ARRAY_PUSH(types) = xstrdup(name);
+		*hash_table_at(&types->by_word, ~(uintptr_t)types->items[index]) = index;
+	}
+	return types->items[index];
+}
+
+bool types_is_managed(const struct types *types, const char *name)
+{
+	return name && hash_table_get(&types->by_word, ~(uintptr_t)name) != NO_INDEX;
 }
 
 void types_free(struct types *types)

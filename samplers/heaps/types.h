@@ -1,4 +1,5 @@
-/* The C++ type of an object, from the run-time type information behind its first word. Needs no symbols. */
+/* The names of objects' types. That of a C++ object comes from the run-time type information behind its first
+ * word, and needs no symbols. A managed runtime adds its own. */
 #pragma once
 
 #include "samplers/hash_table.h"
@@ -14,4 +15,11 @@ struct types {
 /* NULL unless the word points to a vtable. The name lives as long as `types`. */
 const char *types_name(struct types *types, const struct target_process *target,
                        const struct target_layout *layout, uint64_t first_word);
+
+/* The type of a block that is the runtime's, but no object. */
+extern const char MANAGED_TABLE[];
+/* Gives a copy that lives as long as the types, and the same for the same text. */
+const char *types_add_managed(struct types *types, const char *name);
+/* Whether the name is such a copy, and not that of a C++ class. Accepts NULL. */
+bool types_is_managed(const struct types *types, const char *name);
 void types_free(struct types *types);

@@ -17,7 +17,7 @@ struct young_generation {
 static void count_chunk(void *context, const struct v8_chunk *chunk)
 {
 	struct young_generation *young = context;
-	if (chunk->half != V8_NOT_YOUNG)
+	if (chunk->semispace != V8_NOT_YOUNG)
 		young->bytes += (double)memory_backed_bytes(young->target, chunk->start, chunk->bytes);
 }
 

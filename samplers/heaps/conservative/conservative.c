@@ -72,7 +72,7 @@ static void *conservative_open(const struct heap_target *target, const struct sp
 	return NULL;
 }
 
-/* The spans stay those of the opening, in which the objects were inferred. */
+/* The spans stay as they were when it was opened, since the bitmaps are laid out for them. */
 static bool conservative_refresh(void *state, struct spans *spans)
 {
 	struct conservative *heap = state;
@@ -90,21 +90,23 @@ static void note_word(struct conservative *heap, uint64_t address, uint64_t word
 		thread_areas_add(&heap->threads, heap->target->process, address, heap->thread_local_bytes);
 	if ((word < span->start || word >= span->end) && !(span = spans_find(&heap->spans, word)))
 		return;
-	uint64_t granule = (word - span->start) / GRANULE_BYTES;
 	*likely = (size_t)(span - heap->spans.items);
-	heap->starts[*likely][granule / 64] |= UINT64_C(1) << granule % 64;
+	filter_set_bit(heap->starts[*likely], (word - span->start) / GRANULE_BYTES);
 }
 
 /* Whether a fair part of the words are pointers, and the others are null. */
 static bool is_part_of_table(const struct conservative *heap, const uint64_t words[TABLE_WORDS])
 {
 	size_t pointers = 0, nulls = 0;
-	for (size_t i = 0; i < TABLE_WORDS; i++)
-		nulls += !words[i], pointers += spans_find(&heap->spans, words[i]) != NULL;
+	for (size_t i = 0; i < TABLE_WORDS; i++) {
+		nulls += !words[i];
+		pointers += spans_find(&heap->spans, words[i]) != NULL;
+	}
 	return pointers >= TABLE_WORDS / 4 && pointers + nulls == TABLE_WORDS;
 }
 
-/* A cursor in a large table would cut it, and nothing points to the rest once the cursor has moved on. */
+/* A program's iterator in a large table would split it, and nothing points to the rest once the iterator has
+ * moved on. */
 static void rejoin_tables(struct conservative *heap, size_t index)
 {
 	const struct span *span = &heap->spans.items[index];
@@ -123,19 +125,23 @@ static void rejoin_tables(struct conservative *heap, size_t index)
 	}
 }
 
+static void allocate_starts(struct conservative *heap)
+{
+	heap->starts = xcalloc(heap->spans.count, sizeof *heap->starts);
+	for (size_t i = 0; i < heap->spans.count; i++) {
+		uint64_t granules = (heap->spans.items[i].end - heap->spans.items[i].start) / GRANULE_BYTES;
+		heap->starts[i] = xcalloc(granules / 64 + 1, sizeof(uint64_t));
+	}
+}
+
+/* Reads all memory that may hold pointers, a slice at a time, and marks where they point. */
 static bool conservative_prepare(void *state)
 {
 	struct conservative *heap = state;
 	if (!heap->spans.count)
 		return true;
-	if (!heap->starts) {
-		heap->starts = xcalloc(heap->spans.count, sizeof *heap->starts);
-		for (size_t i = 0; i < heap->spans.count; i++)
-			heap->starts[i] = xcalloc((heap->spans.items[i].end - heap->spans.items[i].start) /
-			                                          GRANULE_BYTES / 64 +
-			                                  1,
-			                          sizeof(uint64_t));
-	}
+	if (!heap->starts)
+		allocate_starts(heap);
 	uint64_t lowest = heap->spans.items[0].start,
 		 range = heap->spans.items[heap->spans.count - 1].end - lowest;
 	size_t likely = 0;
@@ -150,17 +156,20 @@ static bool conservative_prepare(void *state)
 		done += count * sizeof *words;
 		heap->unread.count -= !count;
 	}
-	for (size_t i = 0; !heap->unread.count && i < heap->spans.count; i++)
+	if (heap->unread.count)
+		return false;
+	for (size_t i = 0; i < heap->spans.count; i++)
 		rejoin_tables(heap, i);
-	return !heap->unread.count;
+	return true;
 }
 
 static struct starts starts_of(const struct conservative *heap, const struct span *span)
 {
 	const struct span *whole = heap->starts ? spans_find(&heap->spans, span->start) : NULL;
-	return whole ? (struct starts){ heap->starts[whole - heap->spans.items], whole->start,
-		                        MIN(span->end, whole->end) }
-	             : (struct starts){ 0 };
+	if (!whole)
+		return (struct starts){ 0 };
+	return (struct starts){ heap->starts[whole - heap->spans.items], whole->start,
+		                MIN(span->end, whole->end) };
 }
 
 /* A pointer into the middle of a table cuts it, and the rest is unlike its neighbours. `head` may be NULL. */
@@ -192,7 +201,7 @@ static void conservative_objects(void *state, struct cursor *cursor, object_visi
 	cursor->address = MAX(address, cursor->end);
 }
 
-/* Any pointer is taken to start one, as the object may be newer than the bits. */
+/* Any aligned address is taken to start an object, which may be newer than the bitmap. */
 static bool conservative_find(void *state, const struct span *span, uint64_t address,
                               struct page_cache *cache, struct heap_object *out)
 {

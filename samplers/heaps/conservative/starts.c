@@ -9,7 +9,7 @@ enum {
 	PAGE_HEAD_BYTES = 64, /* within which a block that has its own pages starts */
 	NEAR_BYTES = 64 << 10,
 	MAX_GAPS = 64,
-	FEWEST_GAPS = 4,
+	MIN_GAPS = 4,
 	MAX_PARTS = 3, /* into which pointers to its members cut a block */
 };
 
@@ -62,7 +62,7 @@ static void measure_page(struct starts *starts, uint64_t page)
 	uint64_t gaps[MAX_GAPS], address = starts_next(&near, MAX(page, near.origin));
 	size_t count = 0;
 	for (uint64_t next; count < MAX_GAPS && (next = starts_next(&near, address + 1)) < near.end &&
-	                    (next < page + SLAB_PAGE_BYTES || count < FEWEST_GAPS);
+	                    (next < page + SLAB_PAGE_BYTES || count < MIN_GAPS);
 	     address = next)
 		gaps[count++] = next - address;
 	starts->page = page;

@@ -12,7 +12,7 @@ enum { GRANULE_BYTES = 16 };
 struct starts {
 	const uint64_t *bits; /* one for each granule */
 	uint64_t origin, end;
-	uint64_t page, step_bytes; /* the last that was worked out */
+	uint64_t page, step_bytes; /* cached: the last page that was measured, and the size of its blocks */
 };
 
 /* At or after the address, or else the end. */

@@ -111,11 +111,9 @@ void blocks_walk(struct python_blocks *blocks, struct cursor *cursor, object_vis
 		              roundup(cursor->end, layout->pool_bytes) - address, &pool))
 			walk_pool(blocks, &pool, cursor, visit, context);
 		else if (!window_peek(&blocks->window, address, POOL_HEADER_BYTES) &&
-		         address >= cursor->address)
-			cursor->skipped_bytes +=
-				memory_backed_bytes(blocks->window.target, address, SMALL_PAGE_BYTES)
-					? layout->pool_bytes
-					: 0;
+		         address >= cursor->address &&
+		         memory_backed_bytes(blocks->window.target, address, SMALL_PAGE_BYTES))
+			cursor->skipped_bytes += layout->pool_bytes;
 	}
 	cursor->address = cursor->end;
 }
@@ -153,7 +151,8 @@ bool blocks_find(struct python_blocks *blocks, uint64_t address, struct page_cac
 	return out->address == address;
 }
 
-/* With a bit for each word of the block. */
+/* A bit for each word of the block that keeps nothing alive: the collector's links, and a weak reference's
+ * pointers. */
 static uint64_t weak_words(const struct python_class *class, uint32_t offset)
 {
 	uint64_t links = offset ? UINT64_C(3) << (offset - GC_HEAD_BYTES) / WORD : 0;

@@ -26,7 +26,8 @@ struct member {
 	uint64_t offset, flags, doc;
 };
 
-/* The types whose words are not guessed at, because they have weak pointers or tables elsewhere. */
+/* Types with a known layout. Scanning their words would follow weak pointers, or miss tables that lie
+ * elsewhere. Other types, and those with `is_guessed_too`, are scanned conservatively. */
 static const struct builtin {
 	const char *name;
 	enum python_kind kind;
@@ -105,7 +106,7 @@ static const struct builtin *builtin_named(const char *name, uint64_t flags)
 	return NULL;
 }
 
-/* Without a module that nobody writes. */
+/* Drops a module that programmers leave out, as in _io.BytesIO or collections.deque. */
 static const char *usual_name(const char *name)
 {
 	const char *dot = strrchr(name, '.');
@@ -211,6 +212,7 @@ static struct python_class *read_class(struct python *python, uint64_t address, 
 		return NULL;
 	uint64_t managed = layout->values_form ? TYPE_MANAGED_DICT | TYPE_MANAGED_WEAK_LIST : 0;
 	bool is_on_heap = type.flags & TYPE_ON_HEAP;
+	const char *shown_name = builtin && builtin->shown_as ? builtin->shown_as : usual_name(name);
 	struct python_class *class = xcalloc(1, sizeof *class);
 	*class = (struct python_class){
 		.address = address,
@@ -232,9 +234,7 @@ static struct python_class *read_class(struct python *python, uint64_t address, 
 		.kind = builtin ? builtin->kind
 		        : base  ? base->kind
 		                : KIND_OBJECT,
-		.name = types_add_managed(python->target->types, builtin && builtin->shown_as
-		                                                         ? builtin->shown_as
-		                                                         : usual_name(name)),
+		.name = types_add_managed(python->target->types, shown_name),
 	};
 	class->has_attributes = (class->dict_offset || class->flags & TYPE_MANAGED_DICT) &&
 	                        class->kind != KIND_TYPE && class->kind != KIND_MODULE;
@@ -255,7 +255,7 @@ static const struct python_class *class_at(struct python *python, uint64_t addre
 	uint32_t index = hash_table_get(&python->classes.by_address, address);
 	if (index != NO_INDEX)
 		return python->classes.items[index];
-	/* What is no type must not take all the room. */
+	/* Failed lookups are cached too, but must not fill the table. */
 	if (python->classes.count == MAX_CLASSES || depth > MAX_BASES ||
 	    (python->classes.count > MAX_CLASSES / 2 &&
 	     !read_type(python, address, &(struct type_object){ 0 })))
@@ -275,10 +275,10 @@ const struct python_class *python_class_at(struct python *python, uint64_t addre
 const struct python_class *python_class_of(struct python *python, uint64_t object)
 {
 	uint64_t head[2];
-	return python_may_point(object) && page_cache_read(python->cache, object, head, sizeof head) &&
-	                       python_may_be_count(head[0])
-	               ? class_at(python, head[1], 0)
-	               : NULL;
+	if (!python_may_point(object) || !page_cache_read(python->cache, object, head, sizeof head) ||
+	    !python_may_be_count(head[0]))
+		return NULL;
+	return class_at(python, head[1], 0);
 }
 
 void python_forget_classes(struct python *python)
@@ -286,7 +286,8 @@ void python_forget_classes(struct python *python)
 	for (size_t i = 0; i < python->classes.count; i++) {
 		struct python_class *class = python->classes.items[i];
 		if (class)
-			free(class->fields.items), free(class);
+			free(class->fields.items);
+		free(class);
 	}
 	free(python->classes.items);
 	hash_table_free(&python->classes.by_address);

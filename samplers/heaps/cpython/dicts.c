@@ -36,16 +36,14 @@ static struct dict_table table_of_keys(const struct python *python, uint64_t key
 		    plain.slots >> MAX_SLOT_BITS)
 			return table;
 		table.slots = plain.slots;
-		table.entries = keys + sizeof plain +
-		                plain.slots * (plain.slots <= UINT8_MAX    ? 1
-		                               : plain.slots <= UINT16_MAX ? 2
-		                                                           : 4);
+		unsigned index_bytes = plain.slots <= UINT8_MAX ? 1 : plain.slots <= UINT16_MAX ? 2 : 4;
+		table.entries = keys + sizeof plain + plain.slots * index_bytes;
 		table.count = plain.entries;
 	}
 	/* Every empty dict has the same keys, with one slot. */
 	if (table.count > table.slots || table.slots <= 1)
 		return (struct dict_table){ .entry_words = 3 };
-	/* The room for further entries of a large one has no pages yet. */
+	/* A large dict's unused entries have no pages yet, so they do not count. */
 	uint64_t room = table.slots * 2 / 3;
 	table.bytes =
 		table.entries - keys + (room > MAX_SEARCHED ? table.count : room) * table.entry_words * WORD;
@@ -79,7 +77,7 @@ uint64_t python_item_count(struct python *python, const struct python_class *cla
 	return ((int64_t)size < 0 ? -size : size) >> python->layout->int_size_shift;
 }
 
-/* 0 if it has a dict instead. */
+/* Where an instance keeps its attributes' values, or 0 if it has a dict instead. */
 static uint64_t values_of(const struct python *python, const struct python_class *class, uint64_t object)
 {
 	uint64_t word;
@@ -146,10 +144,15 @@ static bool match_key(void *context, uint64_t key, uint64_t value)
 	return !search->value;
 }
 
-uint64_t dict_get(struct python *python, struct dict_table table, const char *key)
+uint64_t dict_get_within(struct python *python, struct dict_table table, size_t limit, const char *key)
 {
 	struct search search = { python, key };
-	table.count = MIN(table.count, MAX_SEARCHED);
+	table.count = MIN(table.count, limit);
 	dict_visit(python, &table, match_key, &search);
 	return search.value;
+}
+
+uint64_t dict_get(struct python *python, struct dict_table table, const char *key)
+{
+	return dict_get_within(python, table, MAX_SEARCHED, key);
 }

@@ -19,7 +19,9 @@ struct dict_table dict_table_of(struct python *python, uint64_t dict);
 struct dict_table dict_attributes_of(struct python *python, const struct python_class *class,
                                      uint64_t object);
 void dict_visit(struct python *python, const struct dict_table *table, pair_visitor *visit, void *context);
-/* The value of a str key among the first few thousand, or 0. */
+/* The value of a str key among the first few thousand entries, or 0. */
 uint64_t dict_get(struct python *python, struct dict_table table, const char *key);
+/* The same among the first `limit` entries. */
+uint64_t dict_get_within(struct python *python, struct dict_table table, size_t limit, const char *key);
 /* Its items and digits, as its type counts them. */
 uint64_t python_item_count(struct python *python, const struct python_class *class, uint64_t object);

@@ -58,7 +58,7 @@ uint64_t task_coroutine(struct python *python, const struct python_class *class,
 	return 0;
 }
 
-/* They belong to the last slots before `end`. */
+/* Reports a function's defaults or cells, under the names of the last variables before slot `end`. */
 static void put_tuple(struct sink *sink, uint64_t tuple, uint64_t code, uint64_t end, bool are_cells)
 {
 	struct python *python = sink->python;
@@ -93,23 +93,22 @@ void function_references(struct sink *sink, uint64_t function)
 	                                           .kind = REFERENCE_FIELD, .is_last_resort = true });
 }
 
-/* Cells come first, or a closure in another local would name them. Gives their number. */
+/* Cells come first, or a closure in another local would name them. Returns the number of locals. */
 static uint64_t put_locals(struct sink *sink, uint64_t frame, uint64_t code, bool are_anchors)
 {
 	struct python *python = sink->python;
 	uint64_t count = code_variable_count(python, code);
+	struct managed_reference local = { .kind = are_anchors ? REFERENCE_ANCHOR : REFERENCE_VARIABLE,
+		                           .is_last_resort = true };
 	code_note(sink->heap, code);
 	for (int cells = 1; cells >= 0; cells--) {
 		for (uint64_t i = 0; i < count && python_spend(python, SMALL_PAGE_BYTES); i++) {
 			uint64_t value = frame_slot(python, frame, i);
-			if (python_is(python, value, KIND_CELL) == cells)
-				sink_put(sink,
-				         (struct managed_reference){
-						 cells ? python_word(python, value + CELL_CONTENT) : value,
-						 handle_make(are_anchors ? NAME_LOCAL : NAME_VARIABLE, code,
-				                             i),
-						 .kind = are_anchors ? REFERENCE_ANCHOR : REFERENCE_VARIABLE,
-						 .is_last_resort = true });
+			if (python_is(python, value, KIND_CELL) != cells)
+				continue;
+			local.address = cells ? python_word(python, value + CELL_CONTENT) : value;
+			local.name = handle_make(are_anchors ? NAME_LOCAL : NAME_VARIABLE, code, i);
+			sink_put(sink, local);
 		}
 	}
 	return count;
@@ -119,10 +118,13 @@ static uint64_t put_locals(struct sink *sink, uint64_t frame, uint64_t code, boo
 static uint64_t slot_count(const struct python *python, uint64_t frame, uint64_t locals)
 {
 	const struct frame_layout *layout = &python->layout->frame;
-	uint64_t top = layout->top_form == TOP_POINTER
-	                       ? (python_word(python, frame + layout->top) - frame - layout->locals) / WORD
-	                       : (uint64_t)python_int(python, frame + layout->top) +
-	                                 (layout->top_form == TOP_DEPTH ? locals : 0);
+	uint64_t top;
+	if (layout->top_form == TOP_POINTER)
+		top = (python_word(python, frame + layout->top) - frame - layout->locals) / WORD;
+	else
+		top = (uint64_t)python_int(python, frame + layout->top);
+	if (layout->top_form == TOP_DEPTH)
+		top += locals;
 	return top - locals <= MAX_STACK_SLOTS ? top : locals;
 }
 

@@ -3,6 +3,7 @@
 
 #include "samplers/heaps/cpython/dicts.h"
 #include "samplers/heaps/cpython/handles.h"
+#include "samplers/heaps/indexed.h"
 
 enum { MAX_INTERPRETERS = 16, MAX_ANCHORS_OF_KIND = 16 };
 
@@ -16,7 +17,7 @@ enum python_role {
 struct python_module {
 	uint64_t object, dict, name, file;
 	bool is_own;     /* the program's, and no library's */
-	bool is_made_up; /* it was not imported by its name */
+	bool is_dynamic; /* it was not imported by its name */
 };
 
 /* A type, as a user would tell them apart: functions and coroutines by their code. */
@@ -37,12 +38,8 @@ struct python_heap {
 		struct python_module *items;
 		size_t count, capacity;
 	} modules;
-	struct {
-		struct python_label *items;
-		size_t count, capacity;
-		struct hash_table by_key;
-	} labels;
-	/* All that was met. The names in the first `scanned` are in `names`. */
+	INDEXED(struct python_label) labels;
+	/* The code objects met so far. `names` has the names that the first `scanned` of them use. */
 	struct {
 		uint64_t *items;
 		size_t count, capacity, scanned;

@@ -12,7 +12,7 @@ enum {
 	COLLECTOR_IS_ENABLED = 12,
 	FIRST_MODULES = 8,
 	FIRST_NAMES = 16,
-	MAX_MADE_UP_MODULES = 64, /* more are a leak, and are left to sys.modules as its entries */
+	MAX_DYNAMIC_MODULES = 64, /* more are a leak, and are left to sys.modules as its entries */
 	MAX_PUBLISHED_OFFSET = 1 << 15,
 };
 
@@ -60,24 +60,20 @@ bool interpreter_has_no_collector(const struct python *python, uint64_t runtime)
 
 static struct dict_table globals_of(struct python *python, uint64_t module)
 {
-	return dict_table_of(python, python_is(python, module, KIND_MODULE)
-	                                     ? python_word(python, module + MODULE_DICT)
-	                                     : 0);
+	uint64_t dict =
+		python_is(python, module, KIND_MODULE) ? python_word(python, module + MODULE_DICT) : 0;
+	return dict_table_of(python, dict);
 }
 
-static uint64_t get_early(struct python *python, struct dict_table table, size_t most, const char *key)
-{
-	table.count = MIN(table.count, most);
-	return dict_get(python, table, key);
-}
-
-/* Its place moves between the releases of one version, but it is the only dict there that starts with sys. */
+/* The offset of sys.modules changes between patch releases, but it is the only dict in the interpreter with
+ * sys among its first keys. */
 static uint64_t find_modules(struct python_heap *heap, uint64_t interpreter)
 {
 	struct python *python = &heap->python;
 	for (unsigned offset = 0; offset < heap->offsets.scanned_bytes; offset += WORD) {
 		uint64_t dict = python_word(python, interpreter + offset);
-		if (python_is(python, get_early(python, dict_table_of(python, dict), FIRST_MODULES, "sys"),
+		if (python_is(python,
+		              dict_get_within(python, dict_table_of(python, dict), FIRST_MODULES, "sys"),
 		              KIND_MODULE))
 			return dict;
 	}
@@ -120,7 +116,7 @@ static bool check_threads(struct python_heap *heap, uint64_t interpreter)
 struct module_search {
 	struct python_heap *heap;
 	struct hash_table seen;
-	size_t made_up[2]; /* without a file, as the parts of an extension are, and with one */
+	size_t dynamic[2]; /* without a file, as the parts of an extension are, and with one */
 };
 
 static bool add_module(void *context, uint64_t key, uint64_t object)
@@ -133,8 +129,8 @@ static bool add_module(void *context, uint64_t key, uint64_t object)
 		return true;
 	*hash_table_at(&search->seen, object) = 0;
 	struct python_module module = { object, python_word(python, object + MODULE_DICT),
-		                        get_early(python, globals, FIRST_NAMES, "__name__"),
-		                        get_early(python, globals, FIRST_NAMES, "__file__") };
+		                        dict_get_within(python, globals, FIRST_NAMES, "__name__"),
+		                        dict_get_within(python, globals, FIRST_NAMES, "__file__") };
 	python_text(python, module.name, name, sizeof name);
 	python_text(python, module.file, file, sizeof file);
 	const char *last = strrchr(name, '.') ? strrchr(name, '.') + 1 : name;
@@ -142,10 +138,10 @@ static bool add_module(void *context, uint64_t key, uint64_t object)
 	module.is_own = is_main || (*file && !strstr(file, "/python3") && !strstr(file, "-packages/"));
 	/* One without a file is built in if it has a spec. */
 	const struct python_class *spec =
-		python_class_of(python, get_early(python, globals, FIRST_NAMES, "__spec__"));
-	module.is_made_up =
-		!is_main && !(*last && (*file ? strstr(file, last) != NULL : spec && spec->has_attributes));
-	if (!module.is_made_up || search->made_up[*file != 0]++ < MAX_MADE_UP_MODULES)
+		python_class_of(python, dict_get_within(python, globals, FIRST_NAMES, "__spec__"));
+	bool is_imported = *last && (*file ? strstr(file, last) != NULL : spec && spec->has_attributes);
+	module.is_dynamic = !is_main && !is_imported;
+	if (!module.is_dynamic || search->dynamic[*file != 0]++ < MAX_DYNAMIC_MODULES)
 		*ARRAY_PUSH(&search->heap->modules) = module;
 	return search->heap->modules.count < HANDLE_INDEXES &&
 	       search->seen.count < (size_t)2 * HANDLE_INDEXES;

@@ -11,19 +11,16 @@
 enum { PARTIAL_FUNCTION = 16, FUTURE_CALLBACK = 24, MAX_RECORD_ITEMS = 6 };
 enum { CODE_IS_NESTED = 0x10, FIRST_NAMES = 4, INT_DIGITS = 24, MAX_CLASS_NAMES = 512 };
 
-static uint64_t class_attribute(struct python *python, const struct python_class *class, size_t most,
-                                const char *name)
+static struct dict_table attributes_of(struct python *python, const struct python_class *class)
 {
-	struct dict_table table = dict_table_of(python, python_word(python, class->address + TP_DICT));
-	table.count = MIN(table.count, most);
-	return dict_get(python, table, name);
+	return dict_table_of(python, python_word(python, class->address + TP_DICT));
 }
 
 static uint64_t function_code(struct python *python, uint64_t function)
 {
-	uint64_t code = python_is(python, function, KIND_FUNCTION)
-	                        ? python_word(python, function + python->layout->function.code)
-	                        : 0;
+	if (!python_is(python, function, KIND_FUNCTION))
+		return 0;
+	uint64_t code = python_word(python, function + python->layout->function.code);
 	return python_is(python, code, KIND_CODE) ? code : 0;
 }
 
@@ -39,21 +36,26 @@ static uint64_t callable_code(struct python *python, uint64_t callable)
 static uint64_t coroutine_code(struct python *python, uint64_t object)
 {
 	const struct python_class *class = python_class_of(python, object);
-	if (class && class->kind == KIND_TASK)
-		class = python_class_of(python, object = task_coroutine(python, class, object));
-	return class && class->kind == KIND_GENERATOR ? frame_code(python, frame_of(python, class, object))
-	                                              : 0;
+	if (class && class->kind == KIND_TASK) {
+		object = task_coroutine(python, class, object);
+		class = python_class_of(python, object);
+	}
+	if (!class || class->kind != KIND_GENERATOR)
+		return 0;
+	return frame_code(python, frame_of(python, class, object));
 }
 
-/* A task waits by a callback that is bound to it: a method, or in 3.9 a wrapper. */
+/* The code of the task that awaits a future. The future's callback is bound to that task: it is a method, or
+ * in 3.9 a wrapper. */
 static uint64_t waiting_code(struct python *python, uint64_t future)
 {
-	uint64_t callback =
-		python_is(python, future, KIND_FUTURE) ? python_word(python, future + FUTURE_CALLBACK) : 0;
+	if (!python_is(python, future, KIND_FUTURE))
+		return 0;
+	uint64_t callback = python_word(python, future + FUTURE_CALLBACK);
 	const struct python_class *class = python_class_of(python, callback);
-	uint64_t task = class && class->fields.count
-	                        ? python_word(python, callback + class->fields.items->offset)
-	                        : 0;
+	if (!class || !class->fields.count)
+		return 0;
+	uint64_t task = python_word(python, callback + class->fields.items->offset);
 	return python_is(python, task, KIND_TASK) ? coroutine_code(python, task) : 0;
 }
 
@@ -70,7 +72,7 @@ static const struct python_class *class_in_tuple(struct python *python, uint64_t
 	return NULL;
 }
 
-/* One that a function defines can be made again and again. */
+/* A class that is defined in a function can be created again and again. NULL for any other. */
 static const struct python_class *local_class(struct python *python, uint64_t type)
 {
 	char name[MAX_NAME_BYTES];
@@ -79,48 +81,55 @@ static const struct python_class *local_class(struct python *python, uint64_t ty
 	return strstr(name, "<locals>") ? python_class_at(python, type) : NULL;
 }
 
+/* An asyncio Handle goes by the task that it wakes, or else by its callback. */
+static struct python_label label_of_handle(struct python *python, const struct python_class *class,
+                                           uint64_t handle)
+{
+	uint64_t future = python_tuple_item(python, python_word(python, handle + class->arguments), 0);
+	uint64_t code = waiting_code(python, future);
+	if (code)
+		return (struct python_label){ class, code, .is_of_task = true };
+	return (struct python_label){ class,
+		                      callable_code(python, python_word(python, handle + class->callback)) };
+}
+
 /* A thousand tasks or callbacks say nothing until one knows what they run. */
 static struct python_label label_by_content(struct python *python, const struct python_class *class,
                                             uint64_t object)
 {
-	uint64_t code = 0;
+	struct python_label label = { class };
 	switch (class->kind) {
 	case KIND_FUNCTION:
-		code = function_code(python, object);
-		return (struct python_label){ class, python_int(python, code + python->layout->code.flags) &
-			                                             CODE_IS_NESTED
-			                                     ? code
-			                                     : 0 };
+		label.code = function_code(python, object);
+		if (!(python_int(python, label.code + python->layout->code.flags) & CODE_IS_NESTED))
+			label.code = 0;
+		return label;
 	case KIND_TUPLE:
-		return (struct python_label){ class, .content = class->is_written_in_c
-			                                                ? class_in_tuple(python, object)
-			                                                : NULL };
+		label.content = class->is_written_in_c ? class_in_tuple(python, object) : NULL;
+		return label;
 	case KIND_TYPE:
-		return (struct python_label){ class, .content = local_class(python, object) };
+		label.content = local_class(python, object);
+		return label;
 	case KIND_METHOD:
 	case KIND_PARTIAL:
-		return (struct python_label){ class, callable_code(python, object) };
+		label.code = callable_code(python, object);
+		return label;
 	case KIND_TASK:
 	case KIND_GENERATOR:
-		return (struct python_label){ class, coroutine_code(python, object) };
+		label.code = coroutine_code(python, object);
+		return label;
 	case KIND_FUTURE:
-		return (struct python_label){ class, waiting_code(python, object), .is_of_task = true };
+		label.code = waiting_code(python, object);
+		label.is_of_task = true;
+		return label;
 	default:
-		if (!class->callback)
-			return (struct python_label){ class };
-		code = waiting_code(
-			python, python_tuple_item(python, python_word(python, object + class->arguments), 0));
-		return (struct python_label){
-			class,
-			code ? code : callable_code(python, python_word(python, object + class->callback)),
-			.is_of_task = code
-		};
+		return class->callback ? label_of_handle(python, class, object) : label;
 	}
 }
 
 static uint32_t add_label(struct python_heap *heap, uint64_t key, struct python_label label)
 {
-	uint32_t *index = hash_table_at(&heap->labels.by_key, key);
+	uint32_t *index = hash_table_at(&heap->labels.index, key);
 	if (*index == NO_INDEX) {
 		*index = (uint32_t)heap->labels.count;
 		*ARRAY_PUSH(&heap->labels) = label;
@@ -136,13 +145,14 @@ uint32_t label_of(struct python_heap *heap, const struct python_class *class, ui
 	struct python_label label = label_by_content(python, class, object);
 	uint64_t detail = label.content ? label.content->identity : label.code,
 		 key = hash_word(hash_mix(class->address), detail);
-	uint32_t index = hash_table_get(&heap->labels.by_key, key);
+	uint32_t index = hash_table_get(&heap->labels.index, key);
 	if (index != NO_INDEX)
 		return index;
-	uint64_t module =
-		class->flags & TYPE_ON_HEAP ? class_attribute(python, class, FIRST_NAMES, "__module__") : 0;
+	uint64_t module = 0;
+	if (class->flags & TYPE_ON_HEAP)
+		module = dict_get_within(python, attributes_of(python, class), FIRST_NAMES, "__module__");
 	index = add_label(heap, hash_word(hash_word(hash_mix(class->identity), module), detail), label);
-	return *hash_table_at(&heap->labels.by_key, key) = index;
+	return *hash_table_at(&heap->labels.index, key) = index;
 }
 
 static const struct python_module *module_named(struct python_heap *heap, uint64_t name)
@@ -187,17 +197,16 @@ static char *class_place(struct python_heap *heap, const struct python_class *cl
 	struct python *python = &heap->python;
 	if (class->is_written_in_c)
 		return NULL;
-	const struct python_module *module =
-		module_named(heap, class_attribute(python, class, MAX_CLASS_NAMES, "__module__"));
+	struct dict_table table = attributes_of(python, class);
+	table.count = MIN(table.count, MAX_CLASS_NAMES);
+	const struct python_module *module = module_named(heap, dict_get(python, table, "__module__"));
 	SCOPED char *path = module ? python_copy_text(python, module->file) : NULL;
 	struct method_search method = { python };
-	struct dict_table table = dict_table_of(python, python_word(python, class->address + TP_DICT));
-	table.count = MIN(table.count, MAX_CLASS_NAMES);
 	dict_visit(python, &table, note_method, &method);
 	SCOPED char *method_path = method.path;
 	bool has_source = path && text_ends_with(path, ".py"),
 	     is_one_file = has_source && method_path && !strcmp(path_base(path), path_base(method_path));
-	uint64_t number = class_attribute(python, class, MAX_CLASS_NAMES, "__firstlineno__");
+	uint64_t number = dict_get(python, table, "__firstlineno__");
 	int line = 0;
 	if (has_source && (is_one_file || !method_path) && python_is(python, number, KIND_INT) &&
 	    python_read_static(python, number + INT_DIGITS, &line, sizeof line))
@@ -224,9 +233,10 @@ struct managed_type label_describe(struct python_heap *heap, uint32_t index)
 	if (!label.code)
 		return (struct managed_type){ xstrdup(label.class->name), class_place(heap, label.class) };
 	SCOPED char *name = code_name(python, label.code);
-	bool is_closure = label.class->kind == KIND_FUNCTION;
-	return (struct managed_type){ is_closure ? xstrdup(name)
-		                                 : xasprintf("%s (%s%s)", label.class->name,
-		                                             label.is_of_task ? "Task " : "", name),
-		                      code_place(python, label.code), is_closure };
+	char *place = code_place(python, label.code);
+	if (label.class->kind == KIND_FUNCTION)
+		return (struct managed_type){ xstrdup(name), place, .is_closure = true };
+	return (struct managed_type){
+		xasprintf("%s (%s%s)", label.class->name, label.is_of_task ? "Task " : "", name), place
+	};
 }

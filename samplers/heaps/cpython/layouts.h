@@ -30,7 +30,8 @@ enum values_form { VALUES_NONE, VALUES_BEHIND_POINTER, VALUES_IN_PLACE_OF_DICT, 
 enum top_form { TOP_POINTER, TOP_DEPTH, TOP_INDEX };
 
 struct interpreter_layout {
-	/* The first six are then not offsets, but the places in _PyRuntime where those are published. */
+	/* If set, the next six are not the offsets themselves, but where _PyRuntime's debug offsets give
+	 * them. */
 	bool is_published;
 	uint16_t ending, first, next, threads, collector, thread_frame;
 	uint16_t started_before; /* how far the flag that it has started lies before that of its ending */

@@ -21,9 +21,8 @@ void python_heap_clear(struct python_heap *heap)
 {
 	python_forget_classes(&heap->python);
 	free(heap->modules.items);
-	free(heap->labels.items);
+	INDEXED_FREE(heap->labels);
 	free(heap->codes.items);
-	hash_table_free(&heap->labels.by_key);
 	hash_table_free(&heap->codes.by_address);
 	hash_table_free(&heap->codes.names);
 	hash_table_free(&heap->anchors);

@@ -7,7 +7,7 @@
 struct cpython {
 	struct python_heap heap;
 	struct python_blocks blocks;
-	int code; /* negative if its version declines */
+	int code; /* negative if this CPython cannot be read; `why` says why */
 	struct error why;
 };
 

@@ -15,7 +15,7 @@ char *python_copy_text(struct python *python, uint64_t string)
 	return python_text(python, string, text, sizeof text) ? xstrdup(text) : NULL;
 }
 
-/* The compiler's own have brackets, as in <lambda>. */
+/* Names that the compiler makes have brackets, as in <lambda>. */
 char *python_copy_name(struct python *python, uint64_t string)
 {
 	char text[MAX_NAME_BYTES];
@@ -55,36 +55,40 @@ char *code_place(struct python *python, uint64_t code)
 	return source_place(path, python_int(python, code + python->layout->code.first_line));
 }
 
-/* A name that the program made up may be its data, and the file's is not. */
+/* A name chosen at run time may be the user's data, so such a module goes by its file. */
 static char *module_name(struct python *python, const struct python_module *module)
 {
-	char *name = module->is_made_up ? python_copy_text(python, module->file)
+	char *name = module->is_dynamic ? python_copy_text(python, module->file)
 	                                : python_copy_name(python, module->name);
-	if (name && module->is_made_up) {
+	if (name && module->is_dynamic) {
 		SCOPED char *path = name;
 		name = xstrndup(short_path(path), strcspn(short_path(path), "./"));
 	}
 	return name ? name : xstrdup("<module>");
 }
 
-static struct managed_name global_name(struct python_heap *heap, uint64_t handle)
+static char *global_text(struct python_heap *heap, uint64_t handle, const char *module_text)
 {
 	struct python *python = &heap->python;
+	uint64_t key = handle_address(handle), dict = heap->modules.items[handle_index(handle)].dict;
+	if (handle_form(handle) == NAME_STATE)
+		return xasprintf("the state of module %s", module_text);
+	if (!key)
+		return xasprintf("the globals of %s", module_text);
+	/* setattr interns its names too, so those of a large module may be data. */
+	bool is_code = dict_table_of(python, dict).count < MANY_GLOBALS || code_uses_name(heap, key);
+	SCOPED char *name = is_code ? python_copy_name(python, key) : NULL;
+	return xasprintf("%s.%s", module_text, text_or(name, "*"));
+}
+
+static struct managed_name global_name(struct python_heap *heap, uint64_t handle)
+{
 	const struct python_module *module = &heap->modules.items[handle_index(handle)];
-	uint64_t key = handle_address(handle);
-	SCOPED char *prefix = module_name(python, module);
-	/* setattr interns its names too. */
-	SCOPED char *name =
-		key && (dict_table_of(python, module->dict).count < MANY_GLOBALS || code_uses_name(heap, key))
-			? python_copy_name(python, key)
-			: NULL;
-	return (struct managed_name){ handle_form(handle) == NAME_STATE
-		                              ? xasprintf("the state of module %s", prefix)
-		                      : key ? xasprintf("%s.%s", prefix, text_or(name, "*"))
-		                            : xasprintf("the globals of %s", prefix),
-		                      module->is_made_up || !strcmp(prefix, "__main__")
-		                              ? python_copy_text(python, module->file)
-		                              : NULL };
+	SCOPED char *module_text = module_name(&heap->python, module);
+	struct managed_name name = { global_text(heap, handle, module_text) };
+	if (module->is_dynamic || !strcmp(module_text, "__main__"))
+		name.file = python_copy_text(&heap->python, module->file);
+	return name;
 }
 
 static char *attribute_name(struct python_heap *heap, uint64_t handle)

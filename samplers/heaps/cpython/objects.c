@@ -3,6 +3,7 @@
 #include "lib/base/alloc.h"
 #include "samplers/heaps/cpython/code.h"
 #include "samplers/heaps/cpython/collections.h"
+#include "samplers/heaps/cpython/exit_callbacks.h"
 #include "samplers/heaps/cpython/frames.h"
 #include "samplers/heaps/cpython/labels.h"
 #include "samplers/heaps/cpython/roots.h"

@@ -7,8 +7,8 @@
 #include <string.h>
 #include <sys/param.h>
 
-/* Beside what is known every page is tried, since the newest arena may have only one pool. Elsewhere few are.
- */
+/* Next to a known arena or chunk every page is tried, since the newest arena may have only one pool. After
+ * NEAR_MISSES the search takes long steps. */
 enum { NEAR_MISSES = 64, FAR_STEPS_PER_ARENA = 4, MAX_MISSES = 40000 };
 
 struct arena_search {
@@ -21,14 +21,14 @@ struct arena_search {
 
 uint32_t pool_block_bytes(const struct python_layout *layout, const struct pool_header *header)
 {
+	if (header->size_index >= MAX_POOL_BLOCK_BYTES / POOL_BLOCK_STEP)
+		return 0;
 	uint32_t bytes = (header->size_index + 1) * POOL_BLOCK_STEP;
-	return header->size_index < MAX_POOL_BLOCK_BYTES / POOL_BLOCK_STEP &&
-	                       header->last_offset == layout->pool_bytes - bytes &&
-	                       header->unused_offset >= POOL_HEADER_BYTES + 2 * bytes &&
-	                       header->unused_offset <= layout->pool_bytes &&
-	                       (header->unused_offset - POOL_HEADER_BYTES) % bytes == 0
-	               ? bytes
-	               : 0;
+	bool is_pool = header->last_offset == layout->pool_bytes - bytes &&
+	               header->unused_offset >= POOL_HEADER_BYTES + 2 * bytes &&
+	               header->unused_offset <= layout->pool_bytes &&
+	               (header->unused_offset - POOL_HEADER_BYTES) % bytes == 0;
+	return is_pool ? bytes : 0;
 }
 
 bool pool_read(const struct python_layout *layout, struct window *window, uint64_t address, uint64_t ahead,
@@ -47,25 +47,24 @@ bool pool_read(const struct python_layout *layout, struct window *window, uint64
 	for (uint64_t offset = header->free_block - address;
 	     offset <= end - WORD && offset % POOL_BLOCK_STEP == 0 &&
 	     !filter_bit(out->free_blocks, offset / POOL_BLOCK_STEP);) {
-		out->free_blocks[offset / POOL_BLOCK_STEP / 64] |= UINT64_C(1)
-		                                                   << offset / POOL_BLOCK_STEP % 64;
+		filter_set_bit(out->free_blocks, offset / POOL_BLOCK_STEP);
 		memcpy(&offset, out->bytes + offset, sizeof offset);
 		offset -= address;
 	}
 	return true;
 }
 
-/* -1 unless a pool lies there. */
+/* The index of the arena whose pool lies there, or -1. */
 static int64_t arena_of(const struct arena_search *search, uint64_t address)
 {
 	struct pool_header header;
-	return memory_read(search->process, address, &header, sizeof header) == sizeof header &&
-	                       pool_block_bytes(search->layout, &header)
-	               ? (int64_t)header.arena
-	               : -1;
+	if (memory_read(search->process, address, &header, sizeof header) != sizeof header ||
+	    !pool_block_bytes(search->layout, &header))
+		return -1;
+	return header.arena;
 }
 
-/* Its pools are used from the first on. */
+/* An arena's pools are used in order, so its first can be found by bisection. */
 static uint64_t first_pool(const struct arena_search *search, uint64_t lowest, uint64_t pool, int64_t arena)
 {
 	for (uint64_t step = search->layout->arena_bytes / 2; step >= search->layout->pool_bytes; step /= 2)
@@ -78,15 +77,12 @@ static uint64_t first_pool(const struct arena_search *search, uint64_t lowest, u
 static uint64_t mapped_chunk_bytes(const struct arena_search *search, uint64_t address, uint64_t end)
 {
 	struct chunk_header header;
-	if (memory_read(search->process, address, &header, sizeof header) != sizeof header ||
-	    header.previous_bytes || (header.size_and_flags & CHUNK_FLAGS) != IS_MAPPED)
+	if (memory_read(search->process, address, &header, sizeof header) != sizeof header)
 		return 0;
-	return chunk_bytes(&header) % PAGE_BYTES || chunk_bytes(&header) > end - address
-	               ? 0
-	               : chunk_bytes(&header);
+	return chunk_mapped_bytes(&header, end - address);
 }
 
-/* The place of a pool that two neighbours share joins them. */
+/* Neighbouring arenas become one span. */
 static void add_arena(struct arena_search *search, uint64_t start, uint64_t end)
 {
 	if (start <= search->last_end)
@@ -107,19 +103,20 @@ static void search_mapping(struct arena_search *search, uint64_t address, uint64
 		if (arena >= 0) {
 			uint64_t start =
 				misses >= NEAR_MISSES ? first_pool(search, lowest, address, arena) : address;
-			/* One that is not aligned like its pools has one fewer. */
+			/* An arena that is not aligned like its pools has one pool fewer. */
 			address = MIN(MAX(start + arena_bytes - pool_bytes, address + pool_bytes), end);
-			address += address + pool_bytes <= end && arena_of(search, address) == arena
-			                   ? pool_bytes
-			                   : 0;
-			add_arena(search, start, lowest = address);
-			address += address - start < arena_bytes && address + 2 * pool_bytes <= end &&
-			                           arena_of(search, address + pool_bytes) >= 0
-			                   ? pool_bytes
-			                   : 0;
+			if (address + pool_bytes <= end && arena_of(search, address) == arena)
+				address += pool_bytes;
+			add_arena(search, start, address);
+			lowest = address;
+			/* Step over the room that alignment wastes between two arenas. */
+			if (address - start < arena_bytes && address + 2 * pool_bytes <= end &&
+			    arena_of(search, address + pool_bytes) >= 0)
+				address += pool_bytes;
 			misses = 0;
 		} else if (chunk) {
-			lowest = address += chunk;
+			address += chunk;
+			lowest = address;
 			misses = 0;
 		} else {
 			uint64_t step =

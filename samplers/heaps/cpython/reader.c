@@ -43,7 +43,7 @@ uint64_t python_backed_bytes(struct python *python, uint64_t address, uint64_t b
 size_t stream_next(struct python *python, struct stream *stream)
 {
 	size_t count = MIN(stream->left, STREAM_WORDS), bytes = count * WORD;
-	/* A long one would only sweep the cache. */
+	/* A long array bypasses the cache, which it would only flush. */
 	if (!count || !python_spend(python, bytes) ||
 	    !(bytes <= CACHED_BYTES
 	              ? page_cache_read(python->cache, stream->address, stream->words, bytes)

@@ -65,7 +65,8 @@ static inline void stream_start(struct stream *stream, uint64_t address, uint64_
 
 /* Gives the number of words in the next piece; 0 at the end, or at what is not resident. */
 size_t stream_next(struct python *python, struct stream *stream);
-/* Counts reading that is no stream's. False once a hostile heap has had its share. */
+/* Charges work to the trace's budget. False once that is spent, which bounds the loops over a hostile heap.
+ */
 bool python_spend(struct python *python, uint64_t bytes);
 /* A large buffer counts by the pages that it has. */
 uint64_t python_backed_bytes(struct python *python, uint64_t address, uint64_t bytes);

@@ -1,6 +1,6 @@
 #include "samplers/heaps/cpython/roots.h"
 
-#include "samplers/heaps/cpython/collections.h"
+#include "samplers/heaps/cpython/exit_callbacks.h"
 #include "samplers/heaps/cpython/frames.h"
 
 #include <sys/param.h>
@@ -12,7 +12,6 @@ enum {
 	MODULE_STATE = 32,
 	DEFINITION_STATE_BYTES = 56,
 	MAX_STATE_BYTES = 2048,
-	EXIT_CALLBACK_ITEMS = 3,
 };
 
 enum selection { OWN_DATA, ALL_VARIABLES, ENTRIES };
@@ -65,30 +64,19 @@ static void put_last_resort(struct sink *sink, uint64_t address, uint64_t name, 
 	                                           .kind = REFERENCE_ANCHOR, .is_last_resort = true });
 }
 
-/* As 3.14 keeps them: a function, its arguments and its keywords. */
-static bool is_list_of_exit_callbacks(struct python *python, uint64_t list)
-{
-	uint64_t first = python_is(python, list, KIND_LIST) && python_word(python, list + OB_SIZE)
-	                         ? python_word(python, python_word(python, list + LIST_ITEMS))
-	                         : 0;
-	return python_tuple_length(python, first) == EXIT_CALLBACK_ITEMS &&
-	       python_is(python, python_tuple_item(python, first, 1), KIND_TUPLE);
-}
-
 /* The collections in a C structure. Its other pointers may be borrowed. */
 static void put_structure(struct sink *sink, uint64_t start, uint64_t bytes, uint64_t name)
 {
-	uint64_t of_exit = handle_of_text("the callbacks of atexit");
+	uint64_t atexit_name = handle_of_text("the callbacks of atexit");
 	for (uint64_t place = start; place < start + bytes; place += WORD) {
 		uint64_t value = python_word(sink->python, place);
 		const struct python_class *class = python_class_of(sink->python, value);
-		if (class && class->kind >= KIND_LIST)
-			put_last_resort(sink, value,
-			                !name && is_list_of_exit_callbacks(sink->python, value) ? of_exit
-			                                                                        : name,
-			                ROLE_NONE);
-		else if (!class && exit_callbacks_lie_at(sink->python, place))
-			put_last_resort(sink, place, of_exit, ROLE_EXIT_CALLBACKS);
+		if (class && class->kind >= KIND_LIST) {
+			bool is_atexit = !name && exit_callbacks_are_list(sink->python, value);
+			put_last_resort(sink, value, is_atexit ? atexit_name : name, ROLE_NONE);
+		} else if (!class && exit_callbacks_lie_at(sink->python, place)) {
+			put_last_resort(sink, place, atexit_name, ROLE_EXIT_CALLBACKS);
+		}
 	}
 }
 

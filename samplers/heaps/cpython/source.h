@@ -3,7 +3,7 @@
 
 #include "samplers/heaps/walker.h"
 
-/* The line of the last one of that name before a line of its body, or with 0 of the only one. 0 if there is
- * none, or once too much has been read, which `read_bytes` adds up. */
+/* The line of the last `class NAME` before `body_line` or, if that is 0, of the only one. Returns 0 if there
+ * is none, or once `*read_bytes`, a running total, is too large. */
 int source_class_line(const struct heap_target *target, const char *path, const char *name, int body_line,
                       size_t *read_bytes);

@@ -1,8 +1,10 @@
 #include "samplers/heaps/cpython/values.h"
 
+#include "samplers/heaps/utf8.h"
+
 #include <sys/param.h>
 
-enum { STRING_STATE = 32, MAX_CHARACTERS = 1024, MAX_UTF8_BYTES = 4 };
+enum { STRING_STATE = 32, MAX_CHARACTERS = 1024 };
 enum { STATIC_COUNT = 1 << 29 }; /* 3.11 does not mark the names in its own C code as interned */
 enum { INTERNED = 3, WIDTH_SHIFT = 2, WIDTH_MASK = 7, COMPACT = 1 << 5, ASCII = 1 << 6 };
 
@@ -41,15 +43,6 @@ bool python_string(struct python *python, uint64_t address, struct python_string
 	return out->width == 1 || out->width == 2 || out->width == 4;
 }
 
-static size_t put_utf8(char *out, uint32_t character)
-{
-	size_t length = character < 0x80 ? 1 : character < 0x800 ? 2 : character < 0x10000 ? 3 : 4;
-	for (size_t i = length - 1; i; i--, character >>= 6)
-		out[i] = (char)(0x80 | (character & 0x3f));
-	out[0] = (char)(length == 1 ? character : 0xf00 >> length | (character & 0x7f >> length));
-	return length;
-}
-
 size_t python_text(struct python *python, uint64_t address, char *out, size_t size)
 {
 	struct python_string string;
@@ -62,7 +55,7 @@ size_t python_text(struct python *python, uint64_t address, char *out, size_t si
 	for (size_t i = 0; i < count && length + MAX_UTF8_BYTES < size; i++) {
 		uint32_t character = 0;
 		memcpy(&character, data + i * string.width, string.width);
-		length += put_utf8(out + length, character);
+		length += utf8_encode(character, out + length);
 	}
 	out[length] = '\0';
 	return length;

@@ -49,26 +49,31 @@ static uint64_t find_arena(struct arena_search *search, uint64_t address, uint64
 	return 0;
 }
 
-/* It is initialised data of libc, or of a static program. */
+static bool search_data(struct arena_search *search, const struct mapping *mapping)
+{
+	if (!mapping->inode || !mapping->writable || mapping->shared)
+		return false;
+	uint64_t arena =
+		find_arena(search, mapping->start, MIN(mapping->end, mapping->start + MAX_DATA_BYTES));
+	if (arena)
+		spans_add(search->spans, arena, arena + sizeof(struct arena), SPAN_METADATA);
+	return arena;
+}
+
+/* The main arena is initialised data of libc, or else of a static program. */
 static void find_main_arena(struct arena_search *search)
 {
 	const struct target_layout *layout = search->target->layout;
-	for (int in_libc = 1; in_libc >= 0; in_libc--) {
-		for (size_t i = 0; i < layout->count; i++) {
-			const struct mapping *mapping = &layout->items[i];
-			const char *name = path_base(mapping->path);
-			if (!mapping->inode || !mapping->writable || mapping->shared ||
-			    (in_libc ? !text_after(name, "libc.so") && !text_after(name, "libc-2")
-			             : mapping->inode != layout->items[0].inode))
-				continue;
-			uint64_t arena = find_arena(search, mapping->start,
-			                            MIN(mapping->end, mapping->start + MAX_DATA_BYTES));
-			if (arena) {
-				spans_add(search->spans, arena, arena + sizeof(struct arena), SPAN_METADATA);
-				return;
-			}
-		}
+	for (size_t i = 0; i < layout->count; i++) {
+		const char *name = path_base(layout->items[i].path);
+		if ((text_after(name, "libc.so") || text_after(name, "libc-2")) &&
+		    search_data(search, &layout->items[i]))
+			return;
 	}
+	for (size_t i = 0; i < layout->count; i++)
+		if (layout->items[i].inode == layout->items[0].inode &&
+		    search_data(search, &layout->items[i]))
+			return;
 }
 
 /* A static program's heap starts with thread-local storage, where an address can pass for the size of a chunk
@@ -87,14 +92,14 @@ static void add_main_heap(struct arena_search *search, struct span span)
 	uint64_t first = chunks_find_chain(search->window, &span, span.start, end);
 	while (first < end && may_be_address(search, &span, first))
 		first = chunks_find_chain(search->window, &span, first + CHUNK_ALIGNMENT, end);
-	/* Where its start is in swap, the arena vouches for it. */
+	/* A start that is in swap cannot be checked. It is trusted if there is an arena. */
 	if (first < end || (search->arenas->count &&
 	                    memory_next_resident(search->target->process, span.start, end) > span.start))
 		spans_add(search->spans, first < end ? first : span.start, span.end, SPAN_OBJECTS);
 }
 
-/* Such a heap starts with its arena's address, the heap before it and its size. The arena itself lies near
- * the start of the first. */
+/* The heap of a thread's arena starts with a heap_info: its arena, the heap before it and its size. The arena
+ * itself lies near the start of the first heap. */
 static bool add_thread_heap(struct arena_search *search, uint64_t start)
 {
 	struct {
@@ -133,9 +138,8 @@ static void add_mapped_chunks(struct arena_search *search, uint64_t address, uin
 			foreign += address == limit ? MAX_FOREIGN_PAGES / 4 : 1;
 			continue;
 		}
-		uint64_t bytes = chunk_bytes(&header);
-		if (header.previous_bytes || (header.size_and_flags & CHUNK_FLAGS) != IS_MAPPED || !bytes ||
-		    bytes % PAGE_BYTES || bytes > end - address) {
+		uint64_t bytes = chunk_mapped_bytes(&header, end - address);
+		if (!bytes) {
 			address += PAGE_BYTES;
 			foreign++;
 			continue;

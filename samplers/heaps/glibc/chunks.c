@@ -3,7 +3,7 @@
 #include <string.h>
 
 enum {
-	PROOF_CHUNKS = 12, /* a chain of this many headers is no accident */
+	CHAIN_CHUNKS = 12, /* a chain of this many headers is no accident */
 	SEARCH_WINDOW_BYTES = 8 << 10,
 	FENCE_BYTES = 64,
 };
@@ -31,7 +31,7 @@ static bool starts_chain(const struct window *window, const struct span *span, u
 {
 	struct chunk_header header;
 	uint64_t previous_bytes = 0;
-	for (int i = 0; i < PROOF_CHUNKS; i++, address += previous_bytes) {
+	for (int i = 0; i < CHAIN_CHUNKS; i++, address += previous_bytes) {
 		if (!read_header(window, address, &header))
 			return false;
 		if (i > 0 && !(header.size_and_flags & PREVIOUS_IN_USE) &&

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "samplers/heaps/spans.h"
+#include "samplers/target/memory.h"
 
 enum { CHUNK_HEADER_BYTES = 16, CHUNK_FLAGS = 7, CHUNK_ALIGNMENT = 16, MIN_CHUNK_BYTES = 32 };
 enum { PREVIOUS_IN_USE = 1, IS_MAPPED = 2, IN_THREAD_ARENA = 4 };
@@ -21,6 +22,14 @@ static inline bool chunk_is_plausible(const struct span *span, uint64_t address,
 	uint64_t bytes = chunk_bytes(header);
 	return bytes >= MIN_CHUNK_BYTES && bytes % CHUNK_ALIGNMENT == 0 &&
 	       !(header->size_and_flags & IS_MAPPED) && address < span->end && bytes < span->end - address;
+}
+
+/* The size of a chunk that has a mapping of its own, of at most `room` bytes. 0 for any other header. */
+static inline uint64_t chunk_mapped_bytes(const struct chunk_header *header, uint64_t room)
+{
+	uint64_t bytes = chunk_bytes(header);
+	bool is_mapped = !header->previous_bytes && (header->size_and_flags & CHUNK_FLAGS) == IS_MAPPED;
+	return is_mapped && bytes % PAGE_BYTES == 0 && bytes <= room ? bytes : 0;
 }
 
 /* Whether it is the top chunk, or the fence of a heap that is full. */

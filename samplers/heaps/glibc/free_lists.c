@@ -27,7 +27,7 @@ static bool read_chunk(struct page_cache *cache, const struct spans *heap, uint6
 	       chunk_bytes(&out->header) <= ARENA_HEAP_BYTES + (span->end - address);
 }
 
-/* From glibc 2.32 a link is mixed with its own address. */
+/* From glibc 2.32, safe-linking mixes a link with its own address. */
 static uint64_t next_fast_chunk(const struct spans *heap, uint64_t address, uint64_t link)
 {
 	uint64_t unmixed = link ^ (address + CHUNK_HEADER_BYTES) >> LINK_SHIFT;
@@ -112,8 +112,8 @@ void free_lists_read_large(const struct heap_target *target, const struct addres
 	spans_sort(chunks);
 }
 
-/* A thread's cache starts with small counts, and ends with the heads of its bins. The key is what two of
- * those agree on. */
+/* A tcache starts with small counts, and ends with the heads of its bins. Its key is the second word that two
+ * of those chunks share. */
 bool cache_keys_learn(struct cache_keys *keys, const struct target_process *process,
                       const struct heap_object *cache)
 {
@@ -121,9 +121,11 @@ bool cache_keys_learn(struct cache_keys *keys, const struct target_process *proc
 	size_t count = (cache->bytes - CHUNK_HEADER_BYTES) / sizeof *words;
 	if (memory_read(process, cache->address, words, count * sizeof *words) != count * sizeof *words)
 		return false;
-	for (size_t i = 0; i < count; i++)
-		if (i < CACHE_BINS / sizeof *words ? words[i] & UINT64_C(0x8080808080808080)
-		                                   : i >= count - CACHE_BINS && words[i] % CHUNK_ALIGNMENT)
+	for (size_t i = 0; i < CACHE_BINS / sizeof *words; i++)
+		if (words[i] & UINT64_C(0x8080808080808080))
+			return false;
+	for (size_t i = count - CACHE_BINS; i < count; i++)
+		if (words[i] % CHUNK_ALIGNMENT)
 			return false;
 	for (size_t i = count - CACHE_BINS; i < count; i++) {
 		if (!words[i] || memory_read(process, words[i] + sizeof key, &key, sizeof key) != sizeof key)

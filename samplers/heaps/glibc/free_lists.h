@@ -12,8 +12,8 @@ bool free_lists_read_fast(const struct heap_target *target, const struct address
 void free_lists_read_large(const struct heap_target *target, const struct addresses *arenas,
                            const struct spans *heap, struct spans *chunks);
 
-/* A chunk in a thread's cache looks in use, but for a key in its second word. Before glibc 2.34 each thread
- * has its own. */
+/* A chunk in a tcache looks in use, except for a key in its second word. Before glibc 2.34 each thread has
+ * its own key. */
 struct cache_keys {
 	uint64_t items[MAX_CACHE_KEYS];
 	size_t count;

@@ -31,7 +31,8 @@ static void *glibc_open(const struct heap_target *target, const struct spans *ot
 	return heap;
 }
 
-/* The head of one of its bins may be in use a moment later, and must not pass for a pointer to that. */
+/* A tcache is no object: the head of one of its bins may be allocated a moment later, and the tcache must not
+ * pass for that block's holder. */
 static bool is_thread_cache(struct glibc *heap, const struct heap_object *object)
 {
 	return may_be_thread_cache(object->bytes) &&
@@ -43,7 +44,9 @@ static bool glibc_refresh(void *state, struct spans *spans)
 {
 	struct glibc *heap = state;
 	heap->spans.count = heap->arenas.count = heap->fast_chunks.count = heap->large_chunks.count = 0;
-	heap->window.length = heap->key_attempts = heap->has_large_chunks = 0;
+	heap->window.length = 0;
+	heap->key_attempts = 0;
+	heap->has_large_chunks = false;
 	arenas_find(heap->target, &heap->window, spans, &heap->spans, &heap->arenas);
 	spans_sort(&heap->spans);
 	for (size_t i = 0; i < heap->spans.count; i++) {
@@ -66,8 +69,8 @@ static struct heap_object block_of(uint64_t chunk, uint64_t bytes, uint64_t firs
 	return (struct heap_object){ chunk + CHUNK_HEADER_BYTES, bytes, sizeof(uint64_t), first_word };
 }
 
-static inline bool waits_in_a_list(const struct glibc *heap, uint64_t chunk, uint64_t bytes,
-                                   uint64_t second_word)
+static inline bool is_in_tcache_or_fast_bin(const struct glibc *heap, uint64_t chunk, uint64_t bytes,
+                                            uint64_t second_word)
 {
 	return bytes <= MAX_CACHED_BYTES && (cache_keys_hold(&heap->keys, second_word) ||
 	                                     (bytes <= MAX_FAST_BYTES && heap->fast_chunks.count &&
@@ -79,9 +82,9 @@ static bool may_be_next(const struct span *span, uint64_t address, const struct 
 	return chunk_is_plausible(span, address, header) || chunk_is_last(span, address, header);
 }
 
-/* Stays within the window. `*referrer` is the next word of interest in it, if that is not before the cursor.
- */
-static void skip_dull_chunks(const struct glibc *heap, struct cursor *cursor, uint64_t *referrer)
+/* The fast path: steps over chunks that the cursor's interest does not want, within the window. `*referrer`
+ * caches the address of the next word that passes the filter. */
+static void skip_unwanted_chunks(const struct glibc *heap, struct cursor *cursor, uint64_t *referrer)
 {
 	const struct window *window = &heap->window;
 	uint64_t address = cursor->address;
@@ -107,7 +110,7 @@ static void follow_chain(struct glibc *heap, struct cursor *cursor, object_visit
 	const struct span *span = cursor->span;
 	uint64_t ahead = WINDOW_BYTES, referrer = 0;
 	for (uint64_t bytes; cursor->address < cursor->end; cursor->address += bytes) {
-		skip_dull_chunks(heap, cursor, &referrer);
+		skip_unwanted_chunks(heap, cursor, &referrer);
 		uint64_t address = cursor->address, start[2] = { 0 };
 		ahead = MIN(ahead, cursor->end - address + HEADER_WINDOW_BYTES);
 		const struct chunk_header *header = window_at(&heap->window, address, sizeof *header, ahead),
@@ -124,21 +127,22 @@ static void follow_chain(struct glibc *heap, struct cursor *cursor, object_visit
 		if (words) {
 			next = (const void *)(words + bytes / sizeof *words);
 			words += CHUNK_HEADER_BYTES / sizeof *words;
-			start[0] = words[0], start[1] = words[1];
+			start[0] = words[0];
+			start[1] = words[1];
 			ahead = MIN(2 * heap->window.length, WINDOW_BYTES);
 		} else {
 			const uint64_t *first =
 				window_peek(&heap->window, address + CHUNK_HEADER_BYTES, sizeof *first);
 			start[0] = first ? *first : 0;
-			next = window_at(&heap->window, address + bytes, sizeof *next,
-			                 ahead = HEADER_WINDOW_BYTES);
+			ahead = HEADER_WINDOW_BYTES;
+			next = window_at(&heap->window, address + bytes, sizeof *next, ahead);
 		}
 		if (!next || !may_be_next(span, address + bytes, next)) {
 			cursor->at_boundary = false;
 			return;
 		}
 		if (!(next->size_and_flags & PREVIOUS_IN_USE) ||
-		    waits_in_a_list(heap, address, bytes, start[1]))
+		    is_in_tcache_or_fast_bin(heap, address, bytes, start[1]))
 			continue;
 		struct heap_object object = block_of(address, bytes, start[0]);
 		object.words = words;
@@ -215,7 +219,7 @@ static bool glibc_find(void *state, const struct span *span, uint64_t address, s
 	*out = block_of(chunk, bytes, start.words[0]);
 	return page_cache_read(cache, chunk + bytes, &next, sizeof next) &&
 	       may_be_next(span, chunk + bytes, &next) && next.size_and_flags & PREVIOUS_IN_USE &&
-	       !waits_in_a_list(state, chunk, bytes, start.words[1]) && !is_thread_cache(state, out);
+	       !is_in_tcache_or_fast_bin(state, chunk, bytes, start.words[1]) && !is_thread_cache(state, out);
 }
 
 static void glibc_close(void *state)

@@ -5,9 +5,9 @@
 #include <sys/param.h>
 
 enum { BUCKETS_MASK = 0x2c, SWISS_MASK = 0x04, MAX_FLAGS = 15, MAX_DEPTH = 30, MAX_TABLE_SLOTS = 1024 };
-enum { LEAST_BUCKET_BYTES = 16, MAX_BUCKET_BYTES = 2400, SMOOTH_BYTES = 64 << 10 };
+enum { MIN_BUCKET_BYTES = 16, MAX_BUCKET_BYTES = 2400, SMOOTH_BYTES = 64 << 10 };
 /* How full a map is just after it has doubled, and on average. */
-static const double LEAST_LOAD = 0.38, MEAN_LOAD = 0.6;
+static const double MIN_LOAD = 0.38, MEAN_LOAD = 0.6;
 
 struct table {
 	uint16_t count, slots, room;
@@ -32,10 +32,10 @@ bool go_map_read(struct go_heap *heap, uint64_t address, union go_map *header)
 struct go_buckets go_table_buckets(struct go_heap *heap, uint64_t address)
 {
 	struct table table;
-	return go_read(heap, address, &table, sizeof table) && table.last_group < MAX_TABLE_SLOTS &&
-	                       table.slots == (table.last_group + 1) * GO_SLOTS && table.count <= table.slots
-	               ? (struct go_buckets){ table.groups, table.last_group + 1, table.count }
-	               : (struct go_buckets){ 0 };
+	if (!go_read(heap, address, &table, sizeof table) || table.last_group >= MAX_TABLE_SLOTS ||
+	    table.slots != (table.last_group + 1) * GO_SLOTS || table.count > table.slots)
+		return (struct go_buckets){ 0 };
+	return (struct go_buckets){ table.groups, table.last_group + 1, table.count };
 }
 
 struct go_buckets go_first_buckets(struct go_heap *heap, const union go_map *header)
@@ -50,7 +50,7 @@ struct go_buckets go_first_buckets(struct go_heap *heap, const union go_map *hea
 bool go_buckets_block(struct go_heap *heap, struct go_buckets buckets, struct go_block *block)
 {
 	return buckets.count && go_block_at(heap, buckets.address, block) &&
-	       block->usable.start == buckets.address && block->bytes / buckets.count >= LEAST_BUCKET_BYTES &&
+	       block->usable.start == buckets.address && block->bytes / buckets.count >= MIN_BUCKET_BYTES &&
 	       block->bytes / buckets.count <= MAX_BUCKET_BYTES;
 }
 
@@ -86,7 +86,7 @@ uint64_t go_map_bytes(struct go_heap *heap, uint64_t address)
 	uint64_t tables = heap->image.version.has_swiss_maps ? MAX(header.swiss.tables, 1) : 1,
 		 bytes = tables * block.bytes;
 	double load = (double)header.old.count / (double)(tables * first.count * GO_SLOTS);
-	return GO_MAP_BYTES + (bytes >= SMOOTH_BYTES && load >= LEAST_LOAD
+	return GO_MAP_BYTES + (bytes >= SMOOTH_BYTES && load >= MIN_LOAD
 	                               ? (uint64_t)((double)bytes * load / MEAN_LOAD)
 	                               : bytes);
 }

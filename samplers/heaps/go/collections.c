@@ -5,7 +5,7 @@
 
 #include <sys/param.h>
 
-enum { LEAST_CHANNEL_BYTES = 96, RECEIVE_INDEX_AFTER_TYPE = 16 };
+enum { MIN_CHANNEL_BYTES = 96, RECEIVE_INDEX_AFTER_TYPE = 16 };
 enum { ELEMENT_MASK = 0x17, ELEMENT_VALUE = 24, LIST_LENGTH = 40, MAX_LIST_LENGTH = 1 << 23 };
 enum {
 	NODE_BYTES = 160,
@@ -26,7 +26,7 @@ struct channel {
 struct go_type *go_channel_element(struct go_heap *heap, const struct go_block *block)
 {
 	struct channel channel;
-	if (block->bytes < LEAST_CHANNEL_BYTES || !go_read(heap, block->address, &channel, sizeof channel) ||
+	if (block->bytes < MIN_CHANNEL_BYTES || !go_read(heap, block->address, &channel, sizeof channel) ||
 	    channel.count > channel.capacity || channel.capacity > UINT32_MAX || !channel.buffer)
 		return NULL;
 	uint64_t key = go_word(heap, block->address + heap->image.version.channel_type);
@@ -60,7 +60,10 @@ void go_emit_channel(struct go_heap *heap, const struct go_block *block)
 		go_emit_value(heap, element,
 		              channel.buffer + (first + i) % channel.capacity * element->bytes);
 	}
-	(element->has_pointers ? go_end_entries : go_count_entries)(heap, channel.count);
+	if (element->has_pointers)
+		go_end_entries(heap, channel.count);
+	else
+		go_count_entries(heap, channel.count);
 }
 
 bool go_is_list_element(struct go_heap *heap, const struct go_block *block, uint64_t mask)
@@ -135,7 +138,8 @@ static uint64_t walk_node(struct go_heap *heap, uint64_t node, uint64_t count, b
 	return count;
 }
 
-/* It keeps no count, and its nodes are strewn about. Keys are hashed, so its first branches stand for all. */
+/* A sync.Map keeps no count, and its nodes are scattered. Keys are hashed, so its first branches are a fair
+ * sample. Returns the estimated number of entries. */
 static uint64_t walk_trie(struct go_heap *heap, uint64_t root, bool emits)
 {
 	uint64_t count = 0, branches = 0;

@@ -32,8 +32,8 @@ enum go_kind {
 
 enum { GO_MAX_DEPTH = 24, GO_MAX_NAME_BYTES = 160, GO_MAX_FIELDS = 1024 };
 enum { GO_MAX_PIECES = 3 };
-#define GO_OF_DWARF \
-	(UINT64_C(1) << 63) /* a type's key is this and an entry's offset, or a descriptor's address */
+/* A type's key is this bit with the offset of a DWARF entry, or else the address of a descriptor. */
+#define GO_OF_DWARF (UINT64_C(1) << 63)
 
 struct go_dwarf {
 	Dwarf *dwarf; /* NULL if there is none, or too much */

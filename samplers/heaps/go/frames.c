@@ -32,7 +32,7 @@ static uint32_t call_at(struct go_heap *heap, uint64_t return_address)
 {
 	if (!go_range_holds(heap->image.code, return_address) || heap->calls.count == MAX_CALLS)
 		return NO_INDEX;
-	uint32_t *index = hash_table_at(&heap->calls.by_address, return_address);
+	uint32_t *index = hash_table_at(&heap->calls.index, return_address);
 	if (*index == NO_INDEX) {
 		*index = (uint32_t)heap->calls.count;
 		*ARRAY_PUSH(&heap->calls) = go_call_at(&heap->image, return_address);
@@ -79,7 +79,7 @@ bool go_frames_unwind(struct go_heap *heap, struct go_frames *frames, uint64_t s
 	return frames->count && frame.start + TOP_BYTES >= frames->stack.end;
 }
 
-/* What the runtime has left below the program's frames is old arrays and the like. */
+/* The runtime's frames below the program's hold stale pointers, such as to arrays that were outgrown. */
 static bool is_of_runtime(const struct go_heap *heap, const struct go_stack_frame *frame)
 {
 	SCOPED char *name = go_function_name(&heap->image, frame->return_address - 1);
@@ -122,15 +122,21 @@ static void guess_by_links(struct go_heap *heap, struct go_frames *frames)
 		struct go_stack_frame frame = { go_word(heap, at - GO_WORD) + GO_WORD, go_word(heap, at) };
 		if (frame.start > at &&
 		    go_frames_unwind(heap, frames, frame.start, frame.return_address, 0) &&
-		    frames->count > most && (frames->count <= OUTER_FRAMES || !is_of_runtime(heap, &frame)))
-			best = frame, most = frames->count, above = at;
+		    frames->count > most && (frames->count <= OUTER_FRAMES || !is_of_runtime(heap, &frame))) {
+			best = frame;
+			most = frames->count;
+			above = at;
+		}
 	}
 	go_frames_unwind(heap, frames, best.start, best.return_address, 0);
 }
 
 void go_frames_guess(struct go_heap *heap, struct go_frames *frames)
 {
-	(HAS_LINK_REGISTER ? guess_by_links : guess_by_sizes)(heap, frames);
+	if (HAS_LINK_REGISTER)
+		guess_by_links(heap, frames);
+	else
+		guess_by_sizes(heap, frames);
 }
 
 static void emit_local(void *context, const struct go_local *local)
@@ -158,7 +164,7 @@ static void emit_local(void *context, const struct go_local *local)
 static void emit_words(struct go_heap *heap, const struct go_frames *frames, uint64_t entry,
                        struct go_range range, uint64_t bits)
 {
-	const struct go_source source = { frames->stack, .is_doubtful = !bits };
+	const struct go_source source = { frames->stack, .is_conservative = !bits };
 	if (range.start < frames->stack.start || range.end > frames->stack.end)
 		return;
 	for (uint64_t at = range.start; at < range.end && heap->steps_left;) {

@@ -56,18 +56,14 @@ static bool locate(const struct go_image *image, uint64_t address, struct positi
 	const size_t pair = 2 * sizeof(uint32_t);
 	if (!go_range_holds(image->code, address))
 		return false;
-	uint64_t low = 0, high = image->index_count;
-	while (high - low > 1) {
-		uint64_t middle = low + (high - low) / 2;
-		if (read_number(image, image->index + middle * pair) <= address - image->text)
-			low = middle;
-		else
-			high = middle;
-	}
-	out->record = image->functions + read_number(image, image->index + low * pair + pair / 2);
+	uint64_t offset = address - image->text;
+	size_t after =
+		LOWER_BOUND(i, image->index_count, read_number(image, image->index + i * pair) <= offset);
+	uint64_t entry = image->index + (after ? after - 1 : 0) * pair;
+	out->record = image->functions + read_number(image, entry + pair / 2);
 	if (!go_image_read(image, out->record, &out->function, sizeof out->function))
 		return false;
-	out->steps = (address - image->text - out->function.entry) / image->instruction_bytes;
+	out->steps = (offset - out->function.entry) / image->instruction_bytes;
 	return true;
 }
 

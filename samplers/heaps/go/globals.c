@@ -51,7 +51,7 @@ static uint64_t next_pointer(struct go_heap *heap, uint64_t address, uint64_t en
 
 struct go_variable *go_variable_at(struct go_heap *heap, uint64_t key, uint32_t *index)
 {
-	uint32_t *known = hash_table_at(&heap->variables.by_key, key);
+	uint32_t *known = hash_table_at(&heap->variables.index, key);
 	if (*known == NO_INDEX) {
 		*known = (uint32_t)heap->variables.count;
 		*ARRAY_PUSH(&heap->variables) = (struct go_variable){ key };
@@ -74,9 +74,12 @@ static void add_user(struct go_heap *heap, uint64_t address, uint64_t code)
 		return;
 	uint64_t *users = go_variable_at(heap, address, &index)->users;
 	uint64_t entry = users[GO_MAX_USERS - 1] ? 0 : go_function_entry(&heap->image, code);
-	for (size_t i = 0; entry && i < GO_MAX_USERS && users[i] != entry; i++)
-		if (!users[i])
-			users[i] = entry, entry = 0;
+	if (!entry)
+		return;
+	size_t i = 0;
+	while (users[i] && users[i] != entry)
+		i++;
+	users[i] = entry;
 }
 
 #ifdef __aarch64__
@@ -135,12 +138,14 @@ bool go_globals_find(struct go_heap *heap)
 	/* Each mask is a number of bits and a pointer. */
 	for (size_t i = 0; i + 3 < MODULE_WORDS && !heap->masks[0]; i++)
 		if ((uint32_t)words[i] == (image->data.end - image->data.start) / GO_WORD && words[i + 1] &&
-		    (uint32_t)words[i + 2] == (image->bss.end - image->bss.start) / GO_WORD && words[i + 3])
-			heap->masks[0] = words[i + 1], heap->masks[1] = words[i + 3];
+		    (uint32_t)words[i + 2] == (image->bss.end - image->bss.start) / GO_WORD && words[i + 3]) {
+			heap->masks[0] = words[i + 1];
+			heap->masks[1] = words[i + 3];
+		}
 	if (!heap->masks[0])
 		return false;
-	heap->variables.has_symbols = symbol_at(heap, heap->all_goroutines);
-	if (!heap->variables.has_symbols)
+	heap->has_symbols = symbol_at(heap, heap->all_goroutines);
+	if (!heap->has_symbols)
 		find_users(heap);
 	/* A static object starts wherever the data points to. */
 	for (uint64_t at = image->data.start;
@@ -152,7 +157,7 @@ bool go_globals_find(struct go_heap *heap)
 
 static struct go_variable *variable_starting(struct go_heap *heap, uint64_t address)
 {
-	uint32_t index = hash_table_get(&heap->variables.by_key, address);
+	uint32_t index = hash_table_get(&heap->variables.index, address);
 	return index == NO_INDEX ? NULL : &heap->variables.items[index];
 }
 
@@ -161,7 +166,7 @@ bool go_is_static_object(struct go_heap *heap, uint64_t address)
 	if (address % GO_WORD || !is_global(heap, address))
 		return false;
 	const struct go_variable *variable = variable_starting(heap, address);
-	return heap->variables.has_symbols ? !symbol_at(heap, address) : !variable || !variable->users[0];
+	return heap->has_symbols ? !symbol_at(heap, address) : !variable || !variable->users[0];
 }
 
 void go_emit_static_object(struct go_heap *heap, uint64_t address)
@@ -184,7 +189,8 @@ static bool is_of_runtime(struct go_heap *heap, const struct go_variable *variab
 	return text_after(text_or(variable->name, text_or(user, "")), "runtime.");
 }
 
-/* Of the variable that holds the pointer. No start lies between that of the `last` and `searched`. */
+/* The index of the variable in which the pointer lies. Without symbols it is searched for backwards, down to
+ * `searched`; if none starts there, the pointer is still within the `last`. */
 static uint32_t find_variable(struct go_heap *heap, uint64_t pointer, uint64_t searched, uint32_t last)
 {
 	uint32_t index;
@@ -197,12 +203,12 @@ static uint32_t find_variable(struct go_heap *heap, uint64_t pointer, uint64_t s
 			variable->type && variable->type->bytes == symbol->bytes ? variable->type : NULL;
 		return index;
 	}
-	for (uint64_t at = pointer; !heap->variables.has_symbols && at >= searched; at -= GO_WORD)
-		if ((index = hash_table_get(&heap->variables.by_key, at)) != NO_INDEX) {
+	for (uint64_t at = pointer; !heap->has_symbols && at >= searched; at -= GO_WORD)
+		if ((index = hash_table_get(&heap->variables.index, at)) != NO_INDEX) {
 			last = index;
 			break;
 		}
-	if (!heap->variables.has_symbols && last != NO_INDEX && heap->variables.items[last].users[0])
+	if (!heap->has_symbols && last != NO_INDEX && heap->variables.items[last].users[0])
 		return last;
 	/* Its key is no address, as it does not end the static object that it may lie in. */
 	go_variable_at(heap, pointer | 1, &index)->address = pointer;

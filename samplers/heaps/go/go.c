@@ -14,7 +14,7 @@
 #include <errno.h>
 #include <sys/param.h>
 
-enum { MOST_STEPS = 1 << 30 };
+enum { MAX_STEPS = 1 << 30 };
 
 struct go_walk {
 	struct go_heap heap; /* first, as the model's functions take it */
@@ -33,15 +33,15 @@ void *go_open_with_limit(const struct heap_target *target, uint64_t most_steps)
 
 static void *go_open(const struct heap_target *target, const struct spans *others)
 {
-	return target->runtime == RUNTIME_GO && target->runtime_path ? go_open_with_limit(target, MOST_STEPS)
+	return target->runtime == RUNTIME_GO && target->runtime_path ? go_open_with_limit(target, MAX_STEPS)
 	                                                             : NULL;
 }
 
 static void forget_trace(struct go_heap *heap)
 {
 	heap->views.count = heap->goroutines.count = heap->timers.count = 0;
-	hash_table_free(&heap->views.by_object);
-	hash_table_free(&heap->goroutines.by_statement);
+	hash_table_free(&heap->views.index);
+	hash_table_free(&heap->goroutines.index);
 	hash_table_free(&heap->of_runtime);
 }
 
@@ -49,10 +49,11 @@ static void go_close(void *state)
 {
 	struct go_heap *heap = state;
 	forget_trace(heap);
-	free(heap->views.items), free(heap->goroutines.items), free(heap->timers.items);
-	free(heap->variables.items), free(heap->calls.items);
-	hash_table_free(&heap->variables.by_key);
-	hash_table_free(&heap->calls.by_address);
+	free(heap->views.items);
+	free(heap->goroutines.items);
+	free(heap->timers.items);
+	INDEXED_FREE(heap->variables);
+	INDEXED_FREE(heap->calls);
 	names_free(&heap->symbols);
 	go_types_free(&heap->types);
 	go_dwarf_close(&heap->dwarf);
@@ -64,13 +65,13 @@ static int check(struct go_walk *walk, struct error *why)
 {
 	struct go_heap *heap = &walk->heap;
 	const struct heap_target *target = walk->target;
-	int code = heap->image.constants
-	                   ? 0
-	                   : go_image_open(&heap->image, target->process, target->layout,
-	                                   modules_find_path(target->modules, target->runtime_path), why);
+	if (!heap->image.constants) {
+		const struct module *module = modules_find_path(target->modules, target->runtime_path);
+		int code = go_image_open(&heap->image, target->process, target->layout, module, why);
+		if (code < 0)
+			return code;
+	}
 	unsigned minor = heap->image.version.minor;
-	if (code < 0)
-		return code;
 	if (heap->image.version.span.bitmap == GO_BITMAP_UNKNOWN)
 		return error_set(why, -ENOTSUP, "the objects of this build of Go 1.%u are not read", minor);
 	heap->symbols.modules = target->modules;
@@ -102,7 +103,8 @@ static int begin(void *state, struct page_cache *cache, struct error *why)
 static void roots(void *state, managed_visitor *visit, void *context)
 {
 	struct go_heap *heap = state;
-	heap->visit = visit, heap->context = context;
+	heap->visit = visit;
+	heap->context = context;
 	go_emit_globals(heap);
 	go_emit_goroutine_roots(heap);
 	go_emit_timer_root(heap);
@@ -122,7 +124,9 @@ static void references(void *state, const struct managed_object *object, managed
                        void *context)
 {
 	struct go_heap *heap = state;
-	heap->visit = visit, heap->context = context, heap->entries = 0;
+	heap->visit = visit;
+	heap->context = context;
+	heap->entries = 0;
 	heap->wants_all = object->is_searched;
 	go_emit_references(heap);
 }
@@ -169,10 +173,9 @@ static uint64_t marked_bytes(void *state)
 static const char *missing_names(void *state)
 {
 	const struct go_heap *heap = state;
-	if (!heap->variables.has_symbols)
+	if (!heap->has_symbols)
 		return "it was stripped, as by -ldflags=-s, so a global is known by its address and the "
-		       "functions that use it, and "
-		       "most objects by their size";
+		       "functions that use it, and most objects by their size";
 	if (heap->dwarf.is_too_large)
 		return "its DWARF is too large to read, so many objects are known by their size";
 	return heap->dwarf.dwarf
@@ -192,7 +195,7 @@ static void forget(void *state, size_t count)
 	if (count == heap->views.count)
 		return;
 	heap->views.count = count;
-	hash_table_keep_below(&heap->views.by_object, (uint32_t)count);
+	hash_table_keep_below(&heap->views.index, (uint32_t)count);
 }
 
 static bool may_search(void *state)

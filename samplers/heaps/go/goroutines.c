@@ -19,8 +19,8 @@ enum {
 	STATEMENT_BEFORE_ENTRY = 16
 };
 enum { RUNNABLE = 1, RUNNING, IN_SYSTEM_CALL, WAITING, DEAD = 6, DEAD_EXTRA = 11, STATUS_MASK = 0xfff };
-enum { LEAST_RECORD_BYTES = 320, MOST_RECORD_BYTES = 768, LEAST_WAITER_BYTES = 88, MOST_WAITER_BYTES = 112 };
-enum { MAX_GOROUTINES = 1 << 22, MAX_STACK_BYTES = 1 << 30, MANY = 16, TELLING_FRAMES = 24 };
+enum { MIN_RECORD_BYTES = 320, MAX_RECORD_BYTES = 768, MIN_WAITER_BYTES = 88, MAX_WAITER_BYTES = 112 };
+enum { MAX_GOROUTINES = 1 << 22, MAX_STACK_BYTES = 1 << 30, MANY_GOROUTINES = 16, MAX_TYPE_FRAMES = 24 };
 
 /* In runtime._defer */
 enum {
@@ -28,7 +28,7 @@ enum {
 	DEFERRED_CODE = 16,
 	DEFERRED_FUNCTION = 24,
 	DEFERRED_BYTES = 48,
-	MOST_DEFERRED_BYTES = 80
+	MAX_DEFERRED_BYTES = 80
 };
 
 struct go_goroutine {
@@ -43,7 +43,7 @@ static bool is_goroutine(struct go_heap *heap, uint64_t address)
 }
 
 /* The first goroutine runs runtime.main, and has the id 1. */
-static bool is_the_list(const struct go_image *image, const uint64_t slice[3], void *context)
+static bool is_goroutine_list(const struct go_image *image, const uint64_t slice[3], void *context)
 {
 	struct go_heap *heap = context;
 	if (!slice[1] || slice[1] > slice[2] || slice[2] > UINT32_MAX ||
@@ -62,7 +62,7 @@ static bool is_the_list(const struct go_image *image, const uint64_t slice[3], v
 
 uint64_t go_goroutines_find(struct go_heap *heap)
 {
-	heap->all_goroutines = go_image_search(&heap->image, heap->image.bss, is_the_list, heap);
+	heap->all_goroutines = go_image_search(&heap->image, heap->image.bss, is_goroutine_list, heap);
 	return heap->all_goroutines ? go_word(heap, go_word(heap, heap->all_goroutines)) : 0;
 }
 
@@ -83,9 +83,10 @@ static void add_goroutine(struct go_heap *heap, uint64_t address)
 		return;
 	uint32_t index = (uint32_t)heap->goroutines.count;
 	*ARRAY_PUSH(&heap->goroutines) = (struct go_goroutine){ address, statement_of(heap, address) };
-	uint32_t *first =
-		hash_table_at(&heap->goroutines.by_statement, heap->goroutines.items[index].statement);
-	struct go_goroutine *head = &heap->goroutines.items[ *first = MIN(*first, index)];
+	uint32_t *first = hash_table_at(&heap->goroutines.index, heap->goroutines.items[index].statement);
+	if (*first == NO_INDEX)
+		*first = index;
+	struct go_goroutine *head = &heap->goroutines.items[*first];
 	if (head->count++)
 		heap->goroutines.items[head->last].next = index;
 	head->last = index;
@@ -102,13 +103,17 @@ static void emit_root(struct go_heap *heap, const struct go_goroutine *head)
 	bool is_main =
 		go_word(heap, head->address + heap->image.version.goroutine.status + ID_AFTER_STATUS) == 1;
 	heap->next = (struct managed_reference){
-		.name = go_name(head->count < MANY ? NAME_GOROUTINE : NAME_STATEMENT, is_main, statement),
+		.name = go_name(head->count < MANY_GOROUTINES ? NAME_GOROUTINE : NAME_STATEMENT, is_main,
+		                statement),
 		.kind = REFERENCE_ANCHOR,
 		.is_last_resort = true
 	};
-	if (head->count >= MANY)
+	if (head->count >= MANY_GOROUTINES) {
 		go_emit(heap, (struct go_view){ head->statement << 1, .form = FORM_GOROUTINES });
-	for (const struct go_goroutine *one = head; head->count < MANY && one; one = next_of(heap, one))
+		return;
+	}
+	/* The length tells go_emit_references to name its locals. */
+	for (const struct go_goroutine *one = head; one; one = next_of(heap, one))
 		go_emit(heap, (struct go_view){ one->address, .length = true, .form = FORM_GOROUTINE });
 }
 
@@ -124,13 +129,13 @@ void go_emit_goroutine_roots(struct go_heap *heap)
 	for (int many = 0; many < 2; many++)
 		for (size_t i = 0; i < heap->goroutines.count; i++)
 			if (heap->goroutines.items[i].count &&
-			    (heap->goroutines.items[i].count >= MANY) == many)
+			    (heap->goroutines.items[i].count >= MANY_GOROUTINES) == many)
 				emit_root(heap, &heap->goroutines.items[i]);
 }
 
 void go_emit_goroutines(struct go_heap *heap, uint64_t address)
 {
-	uint32_t first = hash_table_get(&heap->goroutines.by_statement, address >> 1), entry = 0;
+	uint32_t first = hash_table_get(&heap->goroutines.index, address >> 1), entry = 0;
 	for (const struct go_goroutine *one = first == NO_INDEX ? NULL : &heap->goroutines.items[first]; one;
 	     one = next_of(heap, one)) {
 		go_start_entry(heap, entry++);
@@ -167,8 +172,8 @@ static bool read_frames(struct go_heap *heap, uint64_t goroutine, struct go_fram
 struct go_type *go_inspect_goroutine(struct go_heap *heap, uint64_t goroutine, struct managed_object *out)
 {
 	struct go_frames frames;
-	uint64_t code[1 + TELLING_FRAMES] = { statement_of(heap, goroutine) };
-	size_t count = read_frames(heap, goroutine, &frames) ? MIN(frames.count, TELLING_FRAMES) : 0;
+	uint64_t code[1 + MAX_TYPE_FRAMES] = { statement_of(heap, goroutine) };
+	size_t count = read_frames(heap, goroutine, &frames) ? MIN(frames.count, MAX_TYPE_FRAMES) : 0;
 	for (size_t i = 0; i < count; i++)
 		code[1 + i] = frames.items[i].return_address;
 	out->bytes = RECORD_BYTES + frames.stack.end - frames.stack.start;
@@ -207,7 +212,7 @@ uint64_t go_walk_deferred(struct go_heap *heap, uint64_t list, bool emits)
 	return bytes;
 }
 
-/* A dead word that points to one would take all the earlier calls from their goroutine. */
+/* Such a record is not followed: a stale pointer to it would be blamed for all the earlier deferred calls. */
 static bool is_deferred_call(struct go_heap *heap, uint64_t record)
 {
 	return go_range_holds(heap->image.code, go_word(heap, record + DEFERRED_CODE)) &&
@@ -220,10 +225,10 @@ bool go_is_of_scheduler(struct go_heap *heap, const struct go_block *block)
 		return false;
 	if (hash_table_get(&heap->of_runtime, block->address) != NO_INDEX)
 		return true;
-	if (block->bytes >= LEAST_RECORD_BYTES && block->bytes <= MOST_RECORD_BYTES)
+	if (block->bytes >= MIN_RECORD_BYTES && block->bytes <= MAX_RECORD_BYTES)
 		return is_goroutine(heap, block->usable.start);
-	if (block->bytes >= DEFERRED_BYTES && block->bytes <= MOST_DEFERRED_BYTES)
+	if (block->bytes >= DEFERRED_BYTES && block->bytes <= MAX_DEFERRED_BYTES)
 		return is_deferred_call(heap, block->address);
-	return block->bytes >= LEAST_WAITER_BYTES && block->bytes <= MOST_WAITER_BYTES &&
+	return block->bytes >= MIN_WAITER_BYTES && block->bytes <= MAX_WAITER_BYTES &&
 	       is_goroutine(heap, go_word(heap, block->address));
 }

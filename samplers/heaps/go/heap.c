@@ -7,9 +7,9 @@ enum {
 	LENGTH_BITS = 29,
 	MAX_LENGTH = (1 << LENGTH_BITS) - 1,
 	FORM_SHIFT = 2 * LENGTH_BITS,
-	DOUBT_SHIFT = 63
+	CONSERVATIVE_SHIFT = 63
 };
-enum { MAX_ENTRIES = 1 << 28, MISS_STEPS = 100, LEAST_ADDRESS = 4096 };
+enum { MAX_ENTRIES = 1 << 28, MISS_STEPS = 100, MIN_ADDRESS = 4096 };
 
 bool go_read(struct go_heap *heap, uint64_t address, void *out, size_t length)
 {
@@ -53,14 +53,14 @@ static void emit_nothing(struct go_heap *heap, uint32_t entry)
 void go_emit(struct go_heap *heap, struct go_view view)
 {
 	struct managed_reference reference = heap->next;
-	if (view.address < LEAST_ADDRESS)
+	if (view.address < MIN_ADDRESS)
 		return;
 	reference.address = view.address;
 	reference.role = view.type;
-	reference.note = (uint64_t)view.is_doubtful << DOUBT_SHIFT | (uint64_t)view.form << FORM_SHIFT |
-	                 (view.capacity > MAX_LENGTH
-	                          ? 0
-	                          : (uint64_t)view.capacity << LENGTH_BITS | MIN(view.length, MAX_LENGTH));
+	reference.note = (uint64_t)view.is_conservative << CONSERVATIVE_SHIFT | (uint64_t)view.form
+	                                                                                << FORM_SHIFT;
+	if (view.capacity <= MAX_LENGTH)
+		reference.note |= (uint64_t)view.capacity << LENGTH_BITS | MIN(view.length, MAX_LENGTH);
 	if (reference.kind == REFERENCE_ENTRY) {
 		reference.name = 0;
 		heap->entries = reference.entry + 1;
@@ -72,8 +72,12 @@ struct go_view go_view_in(const struct managed_reference *reference)
 {
 	uint64_t note = reference->note;
 	return (struct go_view){
-		reference->address, note & MAX_LENGTH,       note >> LENGTH_BITS & MAX_LENGTH,
-		reference->role,    note >> FORM_SHIFT & 15, note >> DOUBT_SHIFT
+		.address = reference->address,
+		.length = note & MAX_LENGTH,
+		.capacity = note >> LENGTH_BITS & MAX_LENGTH,
+		.type = reference->role,
+		.form = note >> FORM_SHIFT & 15,
+		.is_conservative = note >> CONSERVATIVE_SHIFT,
 	};
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "samplers/heaps/go/types.h"
+#include "samplers/heaps/indexed.h"
 #include "samplers/heaps/objects.h"
 #include "samplers/target/variables.h"
 
@@ -18,16 +19,16 @@ enum go_form {
 	FORM_GOROUTINE,
 	FORM_TIMERS,
 	FORM_TIMER,
-	FORM_DEFERRED, /* the calls that a goroutine has deferred in loops; its address is that of their list
-	                */
+	FORM_DEFERRED, /* the calls that a goroutine has deferred in loops, at the head of their list */
 };
 
+/* What one reference says about its target. */
 struct go_view {
 	uint64_t address; /* to which the reference points */
 	uint32_t length, capacity;
 	uint16_t type;
 	uint8_t form;
-	bool is_doubtful; /* the pointer may be a dead one */
+	bool is_conservative; /* from a word that may be a stale pointer */
 };
 
 /* An allocated slot of a span. */
@@ -73,33 +74,17 @@ struct go_heap {
 	struct go_types types;
 	struct names symbols;
 	struct page_cache *cache;
-	uint64_t steps_left; /* of a trace, as the collections of a hostile heap may overlap */
+	uint64_t steps_left; /* the trace's budget of reads, which ends every loop over a hostile heap */
 
 	uint64_t arenas, all_goroutines, goroutine_entry; /* the last is an offset in runtime.g */
 	uint64_t masks[2];                                /* of the pointers in data and in bss */
-	struct {
-		struct go_variable *items;
-		size_t count, capacity;
-		struct hash_table by_key; /* an address, or a local's entry in DWARF */
-		bool has_symbols;
-	} variables;
-	struct {
-		struct go_call *items;
-		size_t count, capacity;
-		struct hash_table by_address;
-	} calls;
+	bool has_symbols;
+	INDEXED(struct go_variable) variables; /* by address, or by a local's entry in DWARF */
+	INDEXED(struct go_call) calls;         /* by return address */
 
 	/* These are of one trace. */
-	struct {
-		struct go_view *items;
-		size_t count, capacity;
-		struct hash_table by_object;
-	} views;
-	struct {
-		struct go_goroutine *items;
-		size_t count, capacity;
-		struct hash_table by_statement;
-	} goroutines;
+	INDEXED(struct go_view) views;           /* by object */
+	INDEXED(struct go_goroutine) goroutines; /* the index has the first of each go statement */
 	struct {
 		uint64_t *items; /* where each processor has the slice that is its heap */
 		size_t count, capacity;

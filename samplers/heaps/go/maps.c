@@ -6,9 +6,9 @@
 
 #include <sys/param.h>
 
-enum { LEAST_TOP_HASH = 5, IS_EMPTY = 0x80, SAME_SIZE_GROWTH = 8, MAX_OVERFLOWS = 64 };
+enum { MIN_TOP_HASH = 5, IS_EMPTY = 0x80, SAME_SIZE_GROWTH = 8, MAX_OVERFLOWS = 64 };
 /* Keys are hashed, so the first buckets of a large map are a fair sample of it. */
-enum { MOST_READ_WHOLE = 1 << 16, SAMPLE = 2048 };
+enum { MAX_READ_WHOLE = 1 << 16, SAMPLE = 2048 };
 
 struct progress {
 	uint64_t entry, most;
@@ -22,7 +22,7 @@ static uint64_t emit_bucket(struct go_heap *heap, struct go_type *type, uint64_t
 	if (!go_read(heap, address, marks, sizeof marks))
 		return 0;
 	for (uint64_t slot = 0; slot < GO_SLOTS; slot++) {
-		if (is_swiss ? marks[slot] & IS_EMPTY : marks[slot] < LEAST_TOP_HASH)
+		if (is_swiss ? marks[slot] & IS_EMPTY : marks[slot] < MIN_TOP_HASH)
 			continue;
 		go_start_entry(heap, at->entry++);
 		for (const struct go_field *field = type->fields.items;
@@ -118,17 +118,20 @@ void go_emit_map(struct go_heap *heap, uint64_t address, struct go_type *type)
 	if (!go_map_read(heap, address, &header))
 		return;
 	/* Without a type, the buckets that have been moved cannot be told from empty ones. */
-	if (header.old.count > MOST_READ_WHOLE && !heap->wants_all &&
+	if (header.old.count > MAX_READ_WHOLE && !heap->wants_all &&
 	    (bucket || heap->image.version.has_swiss_maps || !header.old.old_buckets)) {
 		heap->visit(heap->context,
 		            &(struct managed_reference){ .entry = (uint32_t)MIN(header.old.count, UINT32_MAX),
 		                                         .kind = REFERENCE_TOTAL });
 		at.most = SAMPLE;
 	}
-	bool has_pointers = !heap->image.version.has_swiss_maps ? emit_old_and_new(heap, &header, bucket, &at)
-	                    : header.swiss.tables
-	                            ? emit_tables(heap, &header, bucket, &at)
-	                            : emit_buckets(heap, go_first_buckets(heap, &header), bucket, &at);
+	bool has_pointers;
+	if (!heap->image.version.has_swiss_maps)
+		has_pointers = emit_old_and_new(heap, &header, bucket, &at);
+	else if (header.swiss.tables)
+		has_pointers = emit_tables(heap, &header, bucket, &at);
+	else
+		has_pointers = emit_buckets(heap, go_first_buckets(heap, &header), bucket, &at);
 	if (has_pointers)
 		go_end_entries(heap, MIN(at.entry, at.most));
 	else

@@ -17,6 +17,8 @@ static const char CANCEL[] =
 static const char CLOSE_BODY[] =
 	"Close the body of each HTTP response, as with `defer response.Body.Close()`.";
 
+static const char END_GOROUTINES[] =
+	"Give each a way to end: a buffer in its channel, a close, a timeout, or a select on ctx.Done().";
 static const char OPEN_RESPONSES[] = "HTTP requests whose response is still open";
 
 static const char CONNECTIONS[] = "Each belongs to an open HTTP connection. Close the body of each response, "
@@ -79,16 +81,18 @@ static char *wait_text(const struct go_image *image, const uint64_t *code, size_
 	const char *words = NULL;
 	for (size_t i = 0; i < own; i++)
 		for (size_t known = 0; known < ARRAY_SIZE(WAITS); known++)
-			words = text_equal(frames.items[i]->function, WAITS[known].function)
-			                ? WAITS[known].words
-			                : words;
+			if (text_equal(frames.items[i]->function, WAITS[known].function))
+				words = WAITS[known].words;
 	/* A library may wait on a channel of its own. */
 	const char *callee = own ? text_or(frames.items[own - 1]->function, "") : NULL;
 	SCOPED char *place = frame_text(frames.items[own]);
-	char *text = !callee ? xasprintf("blocked in %s", place)
-	             : words && text_after(callee, "runtime.")
-	                     ? xasprintf("blocked %s in %s", words, place)
-	                     : xasprintf("blocked on %s in %s", callee, place);
+	char *text;
+	if (!callee)
+		text = xasprintf("blocked in %s", place);
+	else if (words && text_after(callee, "runtime."))
+		text = xasprintf("blocked %s in %s", words, place);
+	else
+		text = xasprintf("blocked on %s in %s", callee, place);
 	records_remove(&frames, 0, frames.count);
 	free(frames.items);
 	return text;
@@ -100,11 +104,7 @@ static struct managed_type describe_goroutine(const struct go_image *image, cons
 	return (struct managed_type){
 		xasprintf("goroutine %s", wait),
 		.plural = xasprintf("Goroutines %s", wait),
-		.remedy = strstr(wait, "net/http.(*persistConn)")
-		                  ? CONNECTIONS
-		                  : "Give each a way to end: a buffer in its channel, a close, a timeout, or "
-		                    "a select "
-		                    "on ctx.Done().",
+		.remedy = strstr(wait, "net/http.(*persistConn)") ? CONNECTIONS : END_GOROUTINES,
 		.started_at = go_frame(image, type->code[0]),
 	};
 }
@@ -141,6 +141,17 @@ static struct managed_type describe_timer(const struct go_image *image, const st
 		                                "one of those in place of time.After." };
 }
 
+/* The id of the struct that a collection holds by value, or 0. */
+static uint32_t inline_entry_type(struct go_heap *heap, struct go_type *type)
+{
+	const struct go_type *entry = NULL;
+	if (type->kind == GO_MAP)
+		entry = go_type_at(&heap->types, type->value_key);
+	else if (type->kind == GO_SLICE || type->kind == GO_CHANNEL || type->kind == GO_PLAIN)
+		entry = go_type_element(&heap->types, type);
+	return entry && entry->kind == GO_STRUCT && entry->bytes ? entry->id : 0;
+}
+
 struct managed_type go_describe(struct go_heap *heap, uint32_t id)
 {
 	const struct go_image *image = &heap->image;
@@ -170,14 +181,7 @@ struct managed_type go_describe(struct go_heap *heap, uint32_t id)
 				                      .plural = text_copy(KNOWN_TYPES[i].plural),
 				                      .remedy = KNOWN_TYPES[i].remedy,
 				                      .entries_plural = KNOWN_TYPES[i].entries };
-	const struct go_type *entry = type->kind == GO_MAP ? go_type_at(&heap->types, type->value_key)
-	                              : type->kind == GO_SLICE || type->kind == GO_CHANNEL || !type->kind
-	                                      ? go_type_element(&heap->types, type)
-	                                      : NULL;
-	return (struct managed_type){ text_copy(type->name),
-		                      .entry_type = entry && entry->kind == GO_STRUCT && entry->bytes
-		                                            ? entry->id
-		                                            : 0 };
+	return (struct managed_type){ text_copy(type->name), .entry_type = inline_entry_type(heap, type) };
 }
 
 /* The fields that lead to an offset within a value: ".index.byName", "[*].items". */

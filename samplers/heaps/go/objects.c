@@ -15,7 +15,7 @@
 
 #include <sys/param.h>
 
-enum { LEAST_ARRAY_BYTES = 1024, MAX_SMALL_BYTES = 32 << 10, SMOOTH_BYTES = 64 << 10, LINK_BYTES = 16 };
+enum { MIN_ARRAY_BYTES = 1024, MAX_SMALL_BYTES = 32 << 10, SMOOTH_BYTES = 64 << 10, LINK_BYTES = 16 };
 
 static struct go_type *named(struct go_heap *heap, struct go_type *type, const char *otherwise)
 {
@@ -42,7 +42,8 @@ static uint64_t usable_bytes(const struct go_block *block)
 	return block->usable.end - block->usable.start;
 }
 
-/* A slice may also be of an array within a struct, or have been cut short. */
+/* Whether the slice covers its block, whose elements it then counts. It may instead be of an array within a
+ * struct, or have been cut short. */
 static bool spans_block(struct go_object *object)
 {
 	const struct go_block *block = &object->block;
@@ -73,7 +74,8 @@ static struct go_type *inspect_slice(struct go_heap *heap, struct go_object *obj
 	if (!type && block->has_pointers)
 		object->stride -= object->stride % GO_WORD;
 	if (!spans_block(object) || (element && element->has_pointers != block->has_pointers)) {
-		object->stride = 0, object->type = NULL;
+		object->stride = 0;
+		object->type = NULL;
 		return block->has_pointers ? NULL : type;
 	}
 	uint64_t used = object->count * object->stride;
@@ -95,11 +97,13 @@ static struct go_type *inspect_as_array(struct go_heap *heap, struct go_object *
 
 static enum go_form form_by_shape(struct go_heap *heap, const struct go_block *block, uint64_t mask)
 {
-	return go_is_map(heap, block, mask)                                        ? FORM_MAP
-	       : go_is_trie(heap, block, mask)                                     ? FORM_TRIE
-	       : block->bytes == GO_LIST_BYTES && go_is_list(heap, block->address) ? FORM_LIST
-	       : go_channel_element(heap, block)                                   ? FORM_CHANNEL
-	                                                                           : FORM_VALUE;
+	if (go_is_map(heap, block, mask))
+		return FORM_MAP;
+	if (go_is_trie(heap, block, mask))
+		return FORM_TRIE;
+	if (block->bytes == GO_LIST_BYTES && go_is_list(heap, block->address))
+		return FORM_LIST;
+	return go_channel_element(heap, block) ? FORM_CHANNEL : FORM_VALUE;
 }
 
 /* Without a type, any pointer that two small numbers follow passes for a slice. So its block must be nothing
@@ -130,7 +134,7 @@ static struct go_type *inspect_untyped(struct go_heap *heap, struct go_object *o
 		object->code = code;
 		return go_type_make(&heap->types, GO_CLOSURE, "", &code, 1);
 	}
-	if (block->has_pointers && block->bytes >= LEAST_ARRAY_BYTES)
+	if (block->has_pointers && block->bytes >= MIN_ARRAY_BYTES)
 		return inspect_as_array(heap, object, NULL, out);
 	if (go_is_list_element(heap, block, mask)) {
 		object->first = block->address + LINK_BYTES;
@@ -268,10 +272,12 @@ static void emit_elements(struct go_heap *heap, const struct go_object *object)
 			continue;
 		}
 		go_start_entry(heap, index < object->count ? index : MAX(heap->entries, object->count));
-		if (object->type)
-			go_emit_value(heap, object->type, at), at += stride;
-		else
+		if (object->type) {
+			go_emit_value(heap, object->type, at);
+			at += stride;
+		} else {
 			at = go_emit_untyped(heap, &source, at);
+		}
 	}
 	go_end_entries(heap, object->count);
 }

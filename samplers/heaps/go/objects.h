@@ -3,6 +3,6 @@
 
 #include "samplers/heaps/go/heap.h"
 
-/* It becomes `heap->object`. */
+/* Leaves the object in `heap->object`, for go_emit_references. */
 bool go_inspect(struct go_heap *heap, struct managed_object *out);
 void go_emit_references(struct go_heap *heap);

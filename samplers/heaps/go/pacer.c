@@ -4,8 +4,9 @@
 
 #include <errno.h>
 
-/* In words from globalsScan. What comes before it differs even between the patch releases of a version. */
-enum { MOST_BEFORE = 24, STACKS = -1, MARKED = 1, IN_USE = 16, RELEASED, FREE, MAPPED_READY = 21, AFTER };
+/* In words from gcController.globalsScan, which follows the size of the stacks. What comes before those
+ * differs even between patch releases. */
+enum { MAX_BEFORE = 24, MARKED = 1, IN_USE = 16, RELEASED, FREE, MAPPED_READY = 21, AFTER };
 enum { RUNTIME_PAGE_BYTES = 8192, USUAL_MINIMUM_BYTES = 4 << 20 };
 
 static bool is_size_of_globals(const struct go_image *image, const uint64_t words[3], void *context)
@@ -22,24 +23,26 @@ static bool starts_controller(const uint64_t *words)
 
 static bool verify(const struct go_image *image, uint64_t address, struct go_pacer *out)
 {
-	uint64_t all[MOST_BEFORE + AFTER];
-	const uint64_t *words = all + MOST_BEFORE;
+	uint64_t all[MAX_BEFORE + AFTER];
+	const uint64_t *words = all + MAX_BEFORE;
 	size_t first = 0;
-	uint64_t start = address - (uint64_t)MOST_BEFORE * GO_WORD;
+	uint64_t start = address - (uint64_t)MAX_BEFORE * GO_WORD;
 	if (memory_read(image->target, start, all, sizeof all) != sizeof all)
 		return false;
 	/* With GOGC=0 other words would pass for the start, so a usual one is looked for first. */
-	while (first < MOST_BEFORE && !(starts_controller(all + first) && all[first + 2]))
+	while (first < MAX_BEFORE && !(starts_controller(all + first) && all[first + 2]))
 		first++;
-	for (first %= MOST_BEFORE; first < MOST_BEFORE && !starts_controller(all + first);)
+	for (first %= MAX_BEFORE; first < MAX_BEFORE && !starts_controller(all + first);)
 		first++;
-	*out = (struct go_pacer){ address + (uint64_t)MARKED * GO_WORD,
-		                  address - (uint64_t)-STACKS * GO_WORD,
-		                  address + (uint64_t)IN_USE * GO_WORD,
-		                  address + (uint64_t)FREE * GO_WORD,
-		                  start + first * GO_WORD,
-		                  start + (first + 1) * GO_WORD };
-	return first < MOST_BEFORE && words[IN_USE] &&
+	*out = (struct go_pacer){
+		.heap_marked = address + (uint64_t)MARKED * GO_WORD,
+		.stack_bytes = address - GO_WORD,
+		.heap_in_use = address + (uint64_t)IN_USE * GO_WORD,
+		.heap_free = address + (uint64_t)FREE * GO_WORD,
+		.gc_percent = start + first * GO_WORD,
+		.memory_limit = start + (first + 1) * GO_WORD,
+	};
+	return first < MAX_BEFORE && words[IN_USE] &&
 	       (words[IN_USE] | words[RELEASED] | words[FREE]) % RUNTIME_PAGE_BYTES == 0 &&
 	       words[MAPPED_READY] >= words[IN_USE];
 }
@@ -49,7 +52,7 @@ int go_pacer_locate(const struct go_image *image, struct go_pacer *out, struct e
 	if (!image->version.goroutine.status)
 		return error_set(err, -ENOTSUP, "the collector of Go 1.%u is not read", image->version.minor);
 	struct go_range left = image->plain_bss;
-	for (int tries = 0; tries < MOST_BEFORE; tries++) {
+	for (int tries = 0; tries < MAX_BEFORE; tries++) {
 		uint64_t address = go_image_search(image, left, is_size_of_globals, NULL);
 		if (!address)
 			break;

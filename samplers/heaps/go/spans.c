@@ -11,7 +11,7 @@ enum {
 	STATE_IN_USE = 1,
 	STATE_OF_STACKS
 };
-enum { MAX_BYTES_WITHOUT_HEADER = 512, LEAST_MARKED_BYTES = 16, INLINE_MARK_BYTES = 128, WORD_BITS = 64 };
+enum { MAX_BYTES_WITHOUT_HEADER = 512, MIN_MARKED_BYTES = 16, INLINE_MARK_BYTES = 128, WORD_BITS = 64 };
 enum { GOROUTINE_WORDS = 0xff, GOROUTINE_POINTERS = 0x70 }; /* of the first words of runtime.g */
 #ifdef __x86_64__
 #define ARENA_BIAS (UINT64_C(1) << ADDRESS_BITS)
@@ -59,11 +59,19 @@ static bool read_block(struct go_heap *heap, uint64_t address, struct go_block *
 		return false;
 	uint8_t class = span.bytes[layout->class];
 	uint64_t first = address - (address - start) % bytes;
-	bool has_pointers = !(class & 1), has_header = layout->bitmap == GO_BITMAP_HEADERS && has_pointers &&
-	                                               class >> 1 && bytes > MAX_BYTES_WITHOUT_HEADER;
-	*out = (struct go_block){ first,       bytes, { first + (has_header ? GO_WORD : 0), first + bytes },
-		                  record,      end,   arena,
-		                  has_pointers };
+	/* A span class is the size class, which is 0 for a large object, and then a bit for noscan. */
+	bool has_pointers = !(class & 1), is_large = class >> 1 == 0;
+	bool has_header = layout->bitmap == GO_BITMAP_HEADERS && has_pointers && !is_large &&
+	                  bytes > MAX_BYTES_WITHOUT_HEADER;
+	*out = (struct go_block){
+		.address = first,
+		.bytes = bytes,
+		.usable = { first + (has_header ? GO_WORD : 0), first + bytes },
+		.span = record,
+		.span_end = end,
+		.arena = arena,
+		.has_pointers = has_pointers,
+	};
 	return true;
 }
 
@@ -130,11 +138,10 @@ enum word_kind { SCALAR, POINTER, PAST_POINTERS };
 static enum word_kind word_in_arena(struct go_heap *heap, const struct go_block *block, uint64_t address)
 {
 	bool is_pairs = heap->image.version.span.bitmap == GO_BITMAP_ARENA_PAIRS;
-	uint64_t arena = block->bytes > RUNTIME_PAGE_BYTES ||
-	                                 block->span_end % ARENA_BYTES < block->span_end - block->address
-	                         ? arena_of(heap, address)
-	                         : block->arena,
-		 index = address % ARENA_BYTES / GO_WORD;
+	bool may_cross_arenas = block->bytes > RUNTIME_PAGE_BYTES ||
+	                        block->span_end % ARENA_BYTES < block->span_end - block->address;
+	uint64_t arena = may_cross_arenas ? arena_of(heap, address) : block->arena;
+	uint64_t index = address % ARENA_BYTES / GO_WORD;
 	uint8_t byte = 0;
 	if (is_pairs) {
 		/* Of four words: which are pointers, and above that which come before the last pointer's end.
@@ -157,7 +164,7 @@ static enum word_kind word_in_span(struct go_heap *heap, const struct go_block *
 {
 	if (block->bytes > MAX_BYTES_WITHOUT_HEADER)
 		return POINTER;
-	bool has_marks = heap->image.version.has_inline_marks && block->bytes >= LEAST_MARKED_BYTES;
+	bool has_marks = heap->image.version.has_inline_marks && block->bytes >= MIN_MARKED_BYTES;
 	uint64_t bits =
 		block->span_end - RUNTIME_PAGE_BYTES / WORD_BITS - (has_marks ? INLINE_MARK_BYTES : 0);
 	return bit_at(heap, bits, address % RUNTIME_PAGE_BYTES / GO_WORD) ? POINTER : SCALAR;

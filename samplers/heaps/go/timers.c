@@ -9,8 +9,8 @@
 enum { FUNCTION_AFTER_PERIOD = 8, ARGUMENT_AFTER_PERIOD = 16 };
 enum {
 	MAX_PROCESSORS = 4096,
-	LEAST_PROCESSOR_BYTES = 4096,
-	MOST_PROCESSOR_BYTES = 32 << 10,
+	MIN_PROCESSOR_BYTES = 4096,
+	MAX_PROCESSOR_BYTES = 32 << 10,
 	MAX_TIMERS = 1 << 26
 };
 
@@ -47,12 +47,12 @@ static bool processor_at(struct go_heap *heap, uint64_t list, uint64_t index, st
 {
 	uint64_t address = go_word(heap, list + index * GO_WORD), head = go_word(heap, address);
 	return go_block_at(heap, address, block) && block->usable.start == address && block->has_pointers &&
-	       block->bytes >= LEAST_PROCESSOR_BYTES && block->bytes <= MOST_PROCESSOR_BYTES &&
+	       block->bytes >= MIN_PROCESSOR_BYTES && block->bytes <= MAX_PROCESSOR_BYTES &&
 	       (uint32_t)head == index && head >> 32 < 5;
 }
 
 /* With one processor other slices can pass for runtime.allp, so the search ends only at timers. */
-static bool takes_processors(const struct go_image *image, const uint64_t slice[3], void *context)
+static bool add_processors(const struct go_image *image, const uint64_t slice[3], void *context)
 {
 	struct go_heap *heap = context;
 	struct go_block block;
@@ -66,7 +66,7 @@ static bool takes_processors(const struct go_image *image, const uint64_t slice[
 
 void go_emit_timer_root(struct go_heap *heap)
 {
-	uint64_t list = go_image_search(&heap->image, heap->image.bss, takes_processors, heap);
+	uint64_t list = go_image_search(&heap->image, heap->image.bss, add_processors, heap);
 	heap->next = (struct managed_reference){ .name = go_name(NAME_TIMERS, 0, 0),
 		                                 .kind = REFERENCE_ANCHOR,
 		                                 .is_last_resort = true };

@@ -19,6 +19,7 @@ struct descriptor {
 	uint64_t element, fields, count;
 };
 
+/* The start of an itab. */
 struct method_table {
 	uint64_t interface, type;
 	uint32_t hash;
@@ -92,8 +93,11 @@ static bool read_descriptor(struct go_types *types, uint64_t address, struct go_
 	if (type->kind == GO_ARRAY || type->kind == GO_POINTER || type->kind == GO_SLICE ||
 	    type->kind == GO_CHANNEL)
 		type->element_key = it.element;
-	if (type->kind == GO_MAP)
-		type->value_key = it.fields, type->element_key = it.count;
+	if (type->kind == GO_MAP) {
+		/* In a map's descriptor, these two words are the types of its values and its buckets. */
+		type->value_key = it.fields;
+		type->element_key = it.count;
+	}
 	for (uint64_t i = 0;
 	     type->kind == GO_STRUCT && type->has_pointers && i < MIN(it.count, GO_MAX_FIELDS); i++) {
 		uint64_t field[3]; /* its name, its type and its offset */
@@ -127,10 +131,12 @@ static bool read_entry(struct go_types *types, uint64_t key, const struct go_dwa
 		type->element_key = entry->element_key;
 	if (type->kind == GO_STRUCT)
 		go_dwarf_fields(types->dwarf, key, take_field, &(struct struct_reading){ types, type });
-	type->has_pointers = type->kind == GO_STRUCT ? type->fields.count > 0
-	                     : type->kind == GO_ARRAY
-	                             ? go_type_element(types, type) && type->element->has_pointers
-	                             : type->kind != GO_PLAIN;
+	if (type->kind == GO_STRUCT)
+		type->has_pointers = type->fields.count > 0;
+	else if (type->kind == GO_ARRAY)
+		type->has_pointers = go_type_element(types, type) && type->element->has_pointers;
+	else
+		type->has_pointers = type->kind != GO_PLAIN;
 	return true;
 }
 
@@ -221,15 +227,17 @@ struct go_type *go_type_at(struct go_types *types, uint64_t key)
 struct go_type *go_type_of_table(struct go_types *types, uint64_t method_table)
 {
 	struct method_table table;
-	struct descriptor it;
-	return go_image_read(types->image, method_table, &table, sizeof table) &&
-	                       go_image_read(types->image, table.type, &it, sizeof it) &&
-	                       /* One that was made at run time has no hash. */
-	                       (table.hash == it.hash || !table.hash) &&
-	                       go_image_read(types->image, table.interface, &it, sizeof it) &&
-	                       (it.kind & KIND_MASK) == GO_INTERFACE
-	               ? go_type_at(types, table.type)
-	               : NULL;
+	struct descriptor concrete, interface;
+	if (!go_image_read(types->image, method_table, &table, sizeof table) ||
+	    !go_image_read(types->image, table.type, &concrete, sizeof concrete))
+		return NULL;
+	/* An itab that was made at run time has no hash. */
+	if (table.hash && table.hash != concrete.hash)
+		return NULL;
+	if (!go_image_read(types->image, table.interface, &interface, sizeof interface) ||
+	    (interface.kind & KIND_MASK) != GO_INTERFACE)
+		return NULL;
+	return go_type_at(types, table.type);
 }
 
 struct go_type *go_type_element(struct go_types *types, struct go_type *type)

@@ -24,7 +24,7 @@ struct go_type {
 		struct go_field *items; /* only those with pointers, in order */
 		size_t count, capacity;
 	} fields;
-	uint64_t *code; /* of a made type: the addresses that describe it */
+	uint64_t *code; /* of a synthetic type: the addresses that describe it */
 	size_t code_count;
 };
 
@@ -44,7 +44,7 @@ struct go_type *go_type_of_table(struct go_types *types, uint64_t method_table);
 struct go_type *go_type_element(struct go_types *types, struct go_type *type);
 struct go_type *go_type_by_id(const struct go_types *types, uint32_t id);
 const struct go_field *go_type_field(const struct go_type *type, const char *name);
-/* The same for the same arguments. */
+/* A synthetic type, for objects that have none of their own. Equal arguments give the same one. */
 struct go_type *go_type_make(struct go_types *types, enum go_kind kind, const char *name,
                              const uint64_t *code, size_t code_count);
 void go_types_free(struct go_types *types);

@@ -56,10 +56,12 @@ static void emit_array(struct go_heap *heap, struct go_type *type, uint64_t addr
 	uint64_t end = address + type->bytes;
 	for (uint64_t at = address;
 	     element && element->has_pointers && at < end && element->bytes <= end - at;) {
-		if (go_skip_absent(heap, &at, end))
-			emit_at(heap, element, at, name, depth + 1), at += element->bytes;
-		else
+		if (go_skip_absent(heap, &at, end)) {
+			emit_at(heap, element, at, name, depth + 1);
+			at += element->bytes;
+		} else {
 			at = address + roundup(at - address, element->bytes);
+		}
 	}
 }
 
@@ -160,7 +162,7 @@ uint64_t go_emit_untyped(struct go_heap *heap, const struct go_source *source, u
 		return next;
 	struct go_type *type =
 		address > source->bounds.start ? dynamic_type(heap, go_word(heap, address - GO_WORD)) : NULL;
-	if (type && !source->is_doubtful) {
+	if (type && !source->is_conservative) {
 		emit_dynamic(heap, type, address, heap->next.name, 0);
 		return next;
 	}
@@ -180,6 +182,6 @@ uint64_t go_emit_untyped(struct go_heap *heap, const struct go_source *source, u
 	go_emit(heap, (struct go_view){ slice.items, is_slice ? (uint32_t)slice.count : 0,
 	                                is_slice ? (uint32_t)slice.capacity : 0,
 	                                .form = is_slice ? FORM_SLICE : FORM_VALUE,
-	                                .is_doubtful = source->is_doubtful });
+	                                .is_conservative = source->is_conservative });
 	return next;
 }

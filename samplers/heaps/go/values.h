@@ -20,7 +20,7 @@ bool go_is_list(struct go_heap *heap, uint64_t address);
 struct go_source {
 	struct go_range bounds; /* of the words that may belong with it */
 	bool is_array;          /* so it has no list or map within it */
-	bool is_doubtful;
+	bool is_conservative;
 };
 
 /* Gives the address of the next word that is left to look at. */

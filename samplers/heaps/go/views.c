@@ -17,13 +17,13 @@ static uint64_t identify(struct go_heap *heap, const struct go_view *view)
 	if (view->form == FORM_MAP)
 		return view->address;
 	if (go_block_at(heap, view->address, &block))
-		return view->is_doubtful && !go_block_is_allocated(heap, &block) ? 0 : block.address;
+		return view->is_conservative && !go_block_is_allocated(heap, &block) ? 0 : block.address;
 	return go_is_static_object(heap, view->address) || (view->type && go_is_in_stack(heap, view->address))
 	               ? view->address
 	               : 0;
 }
 
-static unsigned worth(const struct go_view *view)
+static unsigned specificity(const struct go_view *view)
 {
 	return 4U * (view->form != FORM_VALUE && view->type) + 2U * (view->type != 0) +
 	       (view->form != FORM_VALUE);
@@ -33,22 +33,22 @@ void go_resolve(struct go_heap *heap, struct managed_reference *reference)
 {
 	struct go_view view = go_view_in(reference);
 	reference->address = identify(heap, &view);
-	if (!reference->address || !worth(&view) || heap->views.count == MAX_VIEWS)
+	if (!reference->address || !specificity(&view) || heap->views.count == MAX_VIEWS)
 		return;
-	uint32_t *index = hash_table_at(&heap->views.by_object, reference->address);
+	uint32_t *index = hash_table_at(&heap->views.index, reference->address);
 	if (*index == NO_INDEX) {
 		*index = (uint32_t)heap->views.count;
 		*ARRAY_PUSH(&heap->views) = view;
 	}
 	struct go_view *kept = &heap->views.items[*index];
-	if (worth(&view) > worth(kept) ||
-	    (worth(&view) == worth(kept) &&
+	if (specificity(&view) > specificity(kept) ||
+	    (specificity(&view) == specificity(kept) &&
 	     (view.length > kept->length || (!view.length && view.address < kept->address))))
 		*kept = view;
 }
 
 struct go_view go_view_of(const struct go_heap *heap, uint64_t address)
 {
-	uint32_t index = hash_table_get(&heap->views.by_object, address);
+	uint32_t index = hash_table_get(&heap->views.index, address);
 	return index == NO_INDEX ? (struct go_view){ address } : heap->views.items[index];
 }

@@ -63,6 +63,7 @@ static bool is_in(const char *name, const char *const *packages, size_t count)
 	return false;
 }
 
+/* Cuts off the number or address by which generated classes of one kind differ. */
 static void trim_generated(char *name)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(GENERATED_MARKS); i++) {
@@ -75,8 +76,9 @@ static void trim_generated(char *name)
 	}
 }
 
-/* A class of one loader among many may be one of thousands that differ by a number. */
-static char *spell(const char *name, bool hides_numbers)
+/* Turns "[Ljava/lang/String;" into "java.lang.String[]". With `hides_numbers` each number becomes *, since a
+ * leaking loader's class may be one of thousands that differ only by that. */
+static char *source_name(const char *name, bool hides_numbers)
 {
 	struct buffer text = { 0 };
 	size_t dimensions = strspn(name, "[");
@@ -103,7 +105,7 @@ char *hotspot_class_name(struct hotspot_heap *heap, const struct hotspot_class *
 {
 	struct symbol name = name_of(heap, class->address);
 	trim_generated(name.text);
-	return spell(name.text, is_one_of_many(heap, class));
+	return source_name(name.text, is_one_of_many(heap, class));
 }
 
 static uint32_t type_of(struct hotspot_heap *heap, const struct hotspot_class *class, struct symbol name)
@@ -118,7 +120,8 @@ static uint32_t type_of(struct hotspot_heap *heap, const struct hotspot_class *c
 	const char *element = name.text + strspn(name.text, "[");
 	bool is_jdk = is_in(element + (class->has_objects && *element == 'L'), JDK_PACKAGES,
 	                    ARRAY_SIZE(JDK_PACKAGES));
-	struct managed_type type = { spell(name.text, is_one_of_many(heap, class)), .role = ROLES[kind] };
+	struct managed_type type = { source_name(name.text, is_one_of_many(heap, class)),
+		                     .role = ROLES[kind] };
 	if (!type.role)
 		type.role = is_jdk || class->element_bytes ? TYPE_LIBRARY : TYPE_OWN;
 	char *dot = is_jdk ? strrchr(type.name, '.') : NULL;
@@ -152,7 +155,8 @@ static struct hotspot_class *read_instance_class(struct hotspot_heap *heap, uint
 	if (count > MAX_RUNS)
 		return NULL;
 	struct hotspot_class *class = xcalloc(1, sizeof *class + count * sizeof *class->runs);
-	class->bytes = bytes, class->run_count = (uint32_t)count;
+	class->bytes = bytes;
+	class->run_count = (uint32_t)count;
 	bool is_sound =
 		bytes >= WORD && hotspot_read_native(heap, runs, class->runs, count * sizeof *class->runs);
 	for (const struct reference_run *run = class->runs; run < class->runs + count; run++)
@@ -180,32 +184,50 @@ static struct hotspot_class *read_layout(struct hotspot_heap *heap, uint64_t add
 	return class;
 }
 
-/* A table of nodes takes the row of its nodes, and is no object to the trace. */
-static void find_row(struct hotspot_heap *heap, struct hotspot_class *class, struct symbol name)
+/* An array of a map's nodes gets the row of those nodes, by which the trace knows to skip it. */
+static const struct known_class *row_of_array(const struct hotspot_class *class, struct symbol name)
 {
 	char *end = class->has_objects ? strchr(name.text, ';') : NULL;
-	const struct known_class *row = known_class_find(end ? (*end = '\0', name.text + 2) : name.text);
-	class->known = &PLAIN_CLASS;
-	if (class->element_bytes) {
-		class->known =
-			row && (row->kind == KNOWN_NODE || row->kind == KNOWN_WEAK_NODE) ? row : class->known;
-		return;
-	}
-	if (!row && class->super) {
-		class->known = class->super->known;
-		memcpy(class->fields, class->super->fields, sizeof class->fields);
-	}
-	class->known = row ? row : class->known;
-	for (size_t i = 0; row && i < KNOWN_FIELDS; i++) {
-		const char *names = row->fields[i];
-		if (names &&
-		    !(class->fields[i] = hotspot_field_named(heap, class, names + (*names == '?'), false))
-		             .offset &&
-		    *names != '?')
+	if (!end)
+		return &PLAIN_CLASS;
+	*end = '\0';
+	const struct known_class *row = known_class_find(name.text + strlen("[L"));
+	return row && (row->kind == KNOWN_NODE || row->kind == KNOWN_WEAK_NODE) ? row : &PLAIN_CLASS;
+}
+
+static void find_fields(struct hotspot_heap *heap, struct hotspot_class *class)
+{
+	const struct known_class *row = class->known;
+	for (size_t i = 0; i < KNOWN_FIELDS; i++) {
+		if (!row->fields[i])
+			continue;
+		bool is_optional = *row->fields[i] == '?';
+		class->fields[i] = hotspot_field_named(heap, class, row->fields[i] + is_optional, false);
+		if (!class->fields[i].offset && !is_optional)
 			heap->unknown_class = row->name;
 	}
-	if (row && row->kind == KNOWN_REFERENCE)
-		heap->referent = class->fields[0].offset, heap->queue_link = class->fields[1].offset;
+	if (row->kind == KNOWN_REFERENCE) {
+		heap->referent = class->fields[REFERENCE_REFERENT].offset;
+		heap->queue_link = class->fields[REFERENCE_NEXT].offset;
+	}
+}
+
+/* Sets the class's row in the table of known classes: its own, or else its superclass's. */
+static void find_row(struct hotspot_heap *heap, struct hotspot_class *class, struct symbol name)
+{
+	if (class->element_bytes) {
+		class->known = row_of_array(class, name);
+		return;
+	}
+	class->known = known_class_find(name.text);
+	if (class->known) {
+		find_fields(heap, class);
+	} else if (class->super) {
+		class->known = class->super->known;
+		memcpy(class->fields, class->super->fields, sizeof class->fields);
+	} else {
+		class->known = &PLAIN_CLASS;
+	}
 }
 
 static const struct hotspot_class *find_class(struct hotspot_heap *heap, uint64_t address, int depth)
@@ -214,8 +236,10 @@ static const struct hotspot_class *find_class(struct hotspot_heap *heap, uint64_
 	uint32_t index = address ? hash_table_get(&heap->classes.index, address) : NO_CLASS;
 	if (index != NO_INDEX)
 		return index == NO_CLASS ? NULL : heap->classes.items[index];
-	if (depth == MAX_DEPTH || heap->classes.index.count >= MAX_CLASSES) {
-		heap->work_left = depth == MAX_DEPTH ? heap->work_left : 0;
+	if (depth == MAX_DEPTH)
+		return NULL;
+	if (heap->classes.index.count >= MAX_CLASSES) {
+		heap->work_left = 0;
 		return NULL;
 	}
 	*hash_table_at(&heap->classes.index, address) = NO_CLASS;

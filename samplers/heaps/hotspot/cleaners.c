@@ -9,29 +9,41 @@
 enum { MAX_CLEANERS = 16384, MAX_SEARCHES = 256, MAX_TRIES = 3, STREAM_STATE = 56, MAX_BUFFERS = 4 };
 
 /* zlib's state points back to its stream, and then to buffers of which only the touched pages count. */
-static const struct zlib_state {
-	uint32_t bytes, usual_bytes, buffer_bytes;
-	uint8_t buffers[MAX_BUFFERS];
+struct zlib_state {
+	uint32_t bytes;
+	uint32_t usual_bytes; /* in all, for a state that cannot be read */
+	uint32_t buffer_bytes;
+	uint8_t buffers[MAX_BUFFERS]; /* the offsets of the pointers to them */
 	const char *remedy;
-} DEFLATER = { 6 << 10,
-	       128 << 10,
-	       64 << 10,
-	       { 16, 96, 112, 120 },
-	       "Call end() on each when it is no longer needed. Closing a stream does not end a Deflater "
-	       "that was passed to it." },
-  INFLATER = { 7 << 10,
-	       16 << 10,
-	       32 << 10,
-	       { 72 },
-	       "Call end() on each when it is no longer needed, or close the stream that made it." };
+};
+
+static const struct zlib_state DEFLATER = {
+	.bytes = 6 << 10,
+	.usual_bytes = 128 << 10,
+	.buffer_bytes = 64 << 10,
+	.buffers = { 16, 96, 112, 120 },
+	.remedy = "Call end() on each when it is no longer needed. Closing a stream does not end a Deflater "
+		  "that was passed to it.",
+};
+
+static const struct zlib_state INFLATER = {
+	.bytes = 7 << 10,
+	.usual_bytes = 16 << 10,
+	.buffer_bytes = 32 << 10,
+	.buffers = { 72 },
+	.remedy = "Call end() on each when it is no longer needed, or close the stream that made it.",
+};
+
 static const char BUFFER_REMEDY[] =
 	"Reuse the buffers, or set -XX:MaxDirectMemorySize, at which the JVM collects them.";
 
 static uint64_t zlib_bytes(struct hotspot_heap *heap, uint64_t stream, const struct zlib_state *zlib)
 {
-	uint64_t state = stream ? hotspot_native(heap, stream + STREAM_STATE, WORD) : 0, bytes = zlib->bytes;
-	if (!stream || hotspot_native(heap, state, WORD) != stream)
-		return stream ? zlib->usual_bytes : 0;
+	if (!stream)
+		return 0;
+	uint64_t state = hotspot_native(heap, stream + STREAM_STATE, WORD), bytes = zlib->bytes;
+	if (hotspot_native(heap, state, WORD) != stream)
+		return zlib->usual_bytes;
 	for (size_t i = 0; i < MAX_BUFFERS && zlib->buffers[i]; i++) {
 		uint64_t buffer = hotspot_native(heap, state + zlib->buffers[i], WORD);
 		/* It shares its last page with the next block. */
@@ -45,17 +57,17 @@ static uint64_t zlib_bytes(struct hotspot_heap *heap, uint64_t stream, const str
 /* A cleaner that has run links to itself. A mapped file's pages are not the process's. */
 static uint64_t buffer_bytes(struct hotspot_heap *heap, struct hotspot_object buffer)
 {
-	struct hotspot_object cleaner = hotspot_field_object(heap, buffer, 0);
-	return cleaner.class && hotspot_field_id(heap, cleaner, 0) != cleaner.id &&
-	                       !hotspot_field_id(heap, buffer, 2)
-	               ? (uint32_t)hotspot_field_number(heap, buffer, 1)
-	               : 0;
+	struct hotspot_object cleaner = hotspot_field_object(heap, buffer, BUFFER_CLEANER);
+	if (!cleaner.class || hotspot_field_id(heap, cleaner, CLEANABLE_NEXT) == cleaner.id ||
+	    hotspot_field_id(heap, buffer, BUFFER_FILE))
+		return 0;
+	return (uint32_t)hotspot_field_number(heap, buffer, BUFFER_CAPACITY);
 }
 
 uint64_t hotspot_native_bytes(struct hotspot_heap *heap, struct hotspot_object object)
 {
 	if (hotspot_is(object, KNOWN_DEFLATER) || hotspot_is(object, KNOWN_INFLATER))
-		return zlib_bytes(heap, (uint64_t)hotspot_field_number(heap, object, 0),
+		return zlib_bytes(heap, (uint64_t)hotspot_field_number(heap, object, ZLIB_STREAM),
 		                  hotspot_is(object, KNOWN_DEFLATER) ? &DEFLATER : &INFLATER);
 	return hotspot_is(object, KNOWN_DIRECT_BUFFER) ? buffer_bytes(heap, object) : 0;
 }
@@ -71,15 +83,16 @@ static bool gather_links(struct hotspot_heap *heap, struct hotspot_object first,
 {
 	struct hotspot_object link = first;
 	do {
-		struct hotspot_object next = hotspot_field_object(heap, link, 0);
+		struct hotspot_object next = hotspot_field_object(heap, link, CLEANABLE_NEXT);
 		*ARRAY_PUSH(cleaners) = link.id;
 		if (next.id == link.id)
 			return link.id == first.id && hotspot_is(link, KNOWN_CLEANABLE);
 		link = next;
 	} while (link.class && link.id != first.id && cleaners->count < MAX_CLEANERS);
-	int64_t all = cleaners->count < MAX_CLEANERS
-	                      ? 0
-	                      : hotspot_count_links(heap, first.id, first.class->fields[0].offset);
+	int64_t all =
+		cleaners->count < MAX_CLEANERS
+			? 0
+			: hotspot_count_links(heap, first.id, first.class->fields[CLEANABLE_NEXT].offset);
 	cleaners->all = (uint64_t)MAX(all, 0);
 	return all >= 0;
 }
@@ -87,8 +100,9 @@ static bool gather_links(struct hotspot_heap *heap, struct hotspot_object first,
 /* Since JDK 24 a Cleaner has them in arrays. */
 static void gather_arrays(struct hotspot_heap *heap, struct hotspot_object node, struct cleaners *cleaners)
 {
-	for (; hotspot_is(node, KNOWN_CLEANER_NODE); node = hotspot_field_object(heap, node, 1)) {
-		struct hotspot_object array = hotspot_field_object(heap, node, 0);
+	for (; hotspot_is(node, KNOWN_CLEANER_NODE);
+	     node = hotspot_field_object(heap, node, CLEANER_NODE_NEXT)) {
+		struct hotspot_object array = hotspot_field_object(heap, node, CLEANER_NODE_ARRAY);
 		cleaners->all +=
 			array.class && array.class->has_objects ? hotspot_count_entries(heap, array) : 0;
 		for (uint32_t i = 0;

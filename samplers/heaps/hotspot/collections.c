@@ -6,7 +6,6 @@
 #include <sys/param.h>
 
 enum { CHUNK_BYTES = 2048, MANY_ENTRIES = 128, MAX_SAMPLED_NODES = 16, MAX_TRIES = 3 };
-enum { NODE_KEY, NODE_VALUE, NODE_NEXT, NODE_RIGHT };
 
 struct position {
 	const struct entry_walk *walk;
@@ -47,7 +46,7 @@ static uint64_t count_elements(struct hotspot_heap *heap, struct hotspot_object 
 /* The head of a skip list is an index, which leads to the first node. */
 static struct hotspot_object first_node(struct hotspot_heap *heap, struct hotspot_object chain)
 {
-	struct hotspot_object node = hotspot_field_object(heap, chain, 0);
+	struct hotspot_object node = hotspot_field_object(heap, chain, COLLECTION_CONTENT);
 	if (hotspot_is(node, KNOWN_NODE) && !node.class->fields[NODE_VALUE].offset)
 		node = hotspot_field_object(heap, node, NODE_NEXT);
 	return node;
@@ -73,18 +72,19 @@ uint64_t hotspot_count_entries(struct hotspot_heap *heap, struct hotspot_object 
 {
 	if (object.class->has_objects)
 		return count_elements(heap, object);
-	if (!object.class->fields[1].offset)
+	if (!object.class->fields[COLLECTION_SIZE].offset)
 		return count_chain(heap, object);
-	uint64_t count = (uint64_t)hotspot_field_number(heap, object, 1) +
-	                 (uint64_t)hotspot_field_number(heap, object, 2);
+	uint64_t count = (uint64_t)hotspot_field_number(heap, object, COLLECTION_SIZE) +
+	                 (uint64_t)hotspot_field_number(heap, object, COLLECTION_MORE_SIZE);
 	return count <= MIN(heap->layout->heap_bytes / (2 * (uint64_t)WORD), INT32_MAX) ? count : 0;
 }
 
 /* It may be an AtomicReferenceArray. */
 static struct hotspot_object table_of(struct hotspot_heap *heap, struct hotspot_object hash)
 {
-	struct hotspot_object table = hotspot_field_object(heap, hash, 0);
-	return hotspot_is(table, KNOWN_WRAPPER) ? hotspot_field_object(heap, table, 0) : table;
+	struct hotspot_object table = hotspot_field_object(heap, hash, COLLECTION_CONTENT);
+	return hotspot_is(table, KNOWN_WRAPPER) ? hotspot_field_object(heap, table, COLLECTION_CONTENT)
+	                                        : table;
 }
 
 uint64_t hotspot_structure_bytes(struct hotspot_heap *heap, struct hotspot_object object, uint64_t count)
@@ -97,7 +97,7 @@ uint64_t hotspot_structure_bytes(struct hotspot_heap *heap, struct hotspot_objec
 
 static unsigned next_field_of(struct hotspot_object node)
 {
-	return hotspot_is(node, KNOWN_WEAK_NODE) ? 1 : NODE_NEXT;
+	return hotspot_is(node, KNOWN_WEAK_NODE) ? WEAK_NODE_NEXT : NODE_NEXT;
 }
 
 static bool may_go_on(const struct hotspot_heap *heap, const struct entry_walk *walk)
@@ -105,7 +105,8 @@ static bool may_go_on(const struct hotspot_heap *heap, const struct entry_walk *
 	return walk->is_search ? hotspot_may_search(heap) : heap->work_left > 0;
 }
 
-/* Of a sample, `entry` is that of the slot. */
+/* Visits an element, or the nodes of a bucket. `entry` numbers a sampled slot, and is -1 when all are
+ * visited. */
 static void visit_slot(struct hotspot_heap *heap, struct position *at, uint64_t id, bool is_bucket,
                        int64_t entry)
 {
@@ -151,16 +152,21 @@ static void visit_table(struct hotspot_heap *heap, struct hotspot_object table, 
 static void visit_tree(struct hotspot_heap *heap, struct hotspot_object tree, const struct entry_walk *walk)
 {
 	SCOPED uint64_t *queue = xcalloc(walk->wanted + 2, sizeof *queue);
-	size_t count = (queue[0] = hotspot_field_id(heap, tree, 0)) != 0;
+	queue[0] = hotspot_field_id(heap, tree, COLLECTION_CONTENT);
+	size_t count = queue[0] ? 1 : 0;
 	for (size_t i = 0; i < count && may_go_on(heap, walk); i++) {
 		struct hotspot_object node = hotspot_object(heap, queue[i]);
 		walk->visit(heap, walk->context, node.id, (uint32_t)i);
-		for (unsigned field = NODE_NEXT; field <= NODE_RIGHT && count < walk->wanted; field++)
-			count += (queue[count] = hotspot_field_id(heap, node, field)) != 0;
+		for (unsigned field = NODE_NEXT; field <= NODE_RIGHT && count < walk->wanted; field++) {
+			uint64_t child = hotspot_field_id(heap, node, field);
+			if (child)
+				queue[count++] = child;
+		}
 	}
 }
 
-/* The nodes at its head stand for all. */
+/* The nodes at its head are the sample. If too few are found, the program may have cut the chain meanwhile,
+ * so it is read again. */
 static void visit_chain(struct hotspot_heap *heap, struct hotspot_object chain, const struct entry_walk *walk)
 {
 	SCOPED uint64_t *nodes = xcalloc(walk->wanted + 2, sizeof *nodes);
@@ -188,7 +194,7 @@ void hotspot_visit_entries(struct hotspot_heap *heap, struct hotspot_object obje
 		return;
 	/* A table that has been replaced is emptied. */
 	if (walk->count >= MANY_ENTRIES && !object.class->has_objects)
-		hotspot_forget(heap, object.id, object.class->fields[0].offset);
+		hotspot_forget(heap, object.id, object.class->fields[COLLECTION_CONTENT].offset);
 	if (object.class->has_objects)
 		visit_table(heap, object, false, &at);
 	else if (hotspot_is(object, KNOWN_TREE))

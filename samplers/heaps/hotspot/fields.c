@@ -1,5 +1,6 @@
 #include "samplers/heaps/hotspot/fields.h"
 
+#include "lib/base/alloc.h"
 #include "lib/base/text.h"
 
 enum { ACCESS_STATIC = 8, ARRAY_HEADER_BYTES = 4, OFFSET_TAG_BITS = 2 };
@@ -48,7 +49,9 @@ static void read_from_table(struct field_cursor *cursor)
 	uint16_t slots[6] = { 0 };
 	hotspot_read_native(cursor->heap, cursor->position, slots, sizeof slots);
 	cursor->position += sizeof slots;
-	cursor->field.access = slots[0], cursor->field.name = slots[1], cursor->field.signature = slots[2];
+	cursor->field.access = slots[0];
+	cursor->field.name = slots[1];
+	cursor->field.signature = slots[2];
 	cursor->field.offset = (slots[4] | (uint32_t)slots[5] << 16) >> OFFSET_TAG_BITS;
 }
 
@@ -61,7 +64,7 @@ static void read_from_stream(struct field_cursor *cursor)
 	cursor->field.offset = next_number(cursor);
 	cursor->field.access = next_number(cursor);
 	uint32_t flags = next_number(cursor);
-	for (size_t i = 0; i < sizeof optional / sizeof *optional; i++)
+	for (size_t i = 0; i < ARRAY_SIZE(optional); i++)
 		if (flags >> optional[i] % 32 & 1)
 			next_number(cursor);
 }
@@ -76,7 +79,10 @@ static bool next_field(struct field_cursor *cursor, bool is_static)
 			continue;
 		}
 		cursor->left--;
-		(cursor->heap->layout->at.class_field_count ? read_from_table : read_from_stream)(cursor);
+		if (cursor->heap->layout->at.class_field_count)
+			read_from_table(cursor);
+		else
+			read_from_stream(cursor);
 		if (!(cursor->field.access & ACCESS_STATIC) == !is_static)
 			return true;
 	}

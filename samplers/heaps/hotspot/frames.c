@@ -57,12 +57,9 @@ static uint64_t leave_frame(struct hotspot_heap *heap, struct frame *frame, uint
 	frame->pc &= instruction_address_mask();
 	if (is_interpreted(heap, frame->pc)) {
 		uint64_t fp = frame->fp, method = word_at(heap, fp, FRAME_METHOD);
-		*end = fp +
-		       WORD * (FRAME_LOCALS + hotspot_native(heap,
-		                                             word_at(heap, method + at->method_constant, 0) +
-		                                                     at->method_locals,
-		                                             2));
-		/* There a word of padding may lie below the locals. */
+		uint64_t constant = word_at(heap, method + at->method_constant, 0);
+		*end = fp + WORD * (FRAME_LOCALS + hotspot_native(heap, constant + at->method_locals, 2));
+		/* On arm64 a word of padding may lie below the locals. */
 		uint64_t first = word_at(heap, fp, ARM64_FIRST_LOCAL);
 		*end += first == *end || fp + first * WORD == *end ? WORD : 0;
 		*frame = (struct frame){ word_at(heap, fp, FRAME_SENDER_SP), word_at(heap, fp, FRAME_RETURN),

@@ -36,12 +36,10 @@ void hotspot_emit(struct hotspot_heap *heap, struct managed_reference reference)
 {
 	if (reference.address && hash_table_get(&heap->threads.index, reference.address) != NO_INDEX)
 		reference.address = 0;
-	reference.role |= heap->role & ROLE_DOUBTED;
+	reference.role |= heap->role & ROLE_CONSERVATIVE;
 	if (reference.address || reference.kind == REFERENCE_ENTRY || reference.kind == REFERENCE_TOTAL)
 		heap->visit(heap->context, &reference);
 }
-
-#define FREE_TABLE(table) (free((table).items), hash_table_free(&(table).index))
 
 void hotspot_heap_free(struct hotspot_heap *heap)
 {
@@ -49,14 +47,14 @@ void hotspot_heap_free(struct hotspot_heap *heap)
 		free(heap->classes.items[i]);
 	for (size_t i = 0; i < heap->types.count; i++)
 		free(heap->types.items[i].name);
-	FREE_TABLE(heap->spaces);
-	FREE_TABLE(heap->moving);
-	FREE_TABLE(heap->classes);
-	FREE_TABLE(heap->types);
-	FREE_TABLE(heap->loaders);
-	FREE_TABLE(heap->threads);
-	FREE_TABLE(heap->groups);
-	FREE_TABLE(heap->thread_values);
-	FREE_TABLE(heap->locals);
-	FREE_TABLE(heap->owners);
+	INDEXED_FREE(heap->spaces);
+	INDEXED_FREE(heap->moving);
+	INDEXED_FREE(heap->classes);
+	INDEXED_FREE(heap->types);
+	INDEXED_FREE(heap->loaders);
+	INDEXED_FREE(heap->threads);
+	INDEXED_FREE(heap->groups);
+	INDEXED_FREE(heap->thread_values);
+	INDEXED_FREE(heap->locals);
+	INDEXED_FREE(heap->owners);
 }

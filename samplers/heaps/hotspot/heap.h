@@ -4,14 +4,14 @@
  * moves.h for the others. */
 #pragma once
 
-#include "samplers/hash_table.h"
 #include "samplers/heaps/hotspot/known.h"
 #include "samplers/heaps/hotspot/layout.h"
+#include "samplers/heaps/indexed.h"
 
 enum { WORD = 8, ID_SHIFT = 3, ID_MOVING = 1, ID_ROOTS = 2 };
 enum {
-	ROLE_DOUBTED = 1,     /* it hangs from a word of a stack, which may be stale */
-	ROLE_OF_A_THREAD = 2, /* a ThreadLocalMap whose values their ThreadLocals hold */
+	ROLE_CONSERVATIVE = 1, /* it was reached from a word of a stack, which may be stale */
+	ROLE_OF_A_THREAD = 2,  /* a ThreadLocalMap whose values their ThreadLocals hold */
 };
 
 struct hotspot_field {
@@ -42,7 +42,7 @@ struct hotspot_object {
 
 enum loader_scope {
 	LOADER_PERMANENT,   /* the JDK's own, whose classes are roots */
-	LOADER_SINGULAR,    /* an application's. Once it is reached, its static fields name what they hold */
+	LOADER_UNIQUE,      /* an application's. Once it is reached, its static fields name what they hold */
 	LOADER_ONE_OF_MANY, /* so it may be what leaks, and its classes count to whatever holds it */
 };
 
@@ -70,13 +70,6 @@ struct frame_slot {
 	uint32_t type; /* of what it holds */
 };
 
-#define HOTSPOT_TABLE(type) \
-	struct { \
-		type *items; \
-		size_t count, capacity; \
-		struct hash_table index; \
-	}
-
 struct hotspot_heap {
 	const struct heap_target *target;
 	const struct hotspot_layout *layout;
@@ -88,21 +81,21 @@ struct hotspot_heap {
 	size_t checked_misses; /* of the cache, when the collections were last counted */
 	uint64_t old_start;
 	unsigned space_shift;
-	HOTSPOT_TABLE(struct old_space) spaces;
-	HOTSPOT_TABLE(struct moving_object) moving;
-	bool is_torn;
+	INDEXED(struct old_space) spaces;
+	INDEXED(struct moving_object) moving;
+	bool is_torn;              /* old objects have moved, so the trace must be discarded */
 	const char *unknown_class; /* a known one that lacks a field */
-	int64_t work_left;
+	int64_t work_left;         /* the budget of reads. At 0 nothing more is read, which ends every loop */
 	size_t inspected, invalid, unreadable;
 
-	HOTSPOT_TABLE(struct hotspot_class *) classes;
-	HOTSPOT_TABLE(struct managed_type) types;
-	HOTSPOT_TABLE(struct hotspot_loader) loaders; /* by its data's address, and by its object's id */
-	HOTSPOT_TABLE(struct hotspot_thread) threads; /* by id */
-	HOTSPOT_TABLE(struct thread_group) groups;
-	HOTSPOT_TABLE(struct thread_value) thread_values;
-	HOTSPOT_TABLE(struct frame_slot) locals;
-	HOTSPOT_TABLE(struct native_owners) owners;
+	INDEXED(struct hotspot_class *) classes;
+	INDEXED(struct managed_type) types;
+	INDEXED(struct hotspot_loader) loaders; /* by its data's address, and by its object's id */
+	INDEXED(struct hotspot_thread) threads; /* by id */
+	INDEXED(struct thread_group) groups;
+	INDEXED(struct thread_value) thread_values;
+	INDEXED(struct frame_slot) locals;
+	INDEXED(struct native_owners) owners;
 	uint32_t referent, queue_link; /* offsets in a java.lang.ref.Reference */
 
 	/* Of the object at hand. */

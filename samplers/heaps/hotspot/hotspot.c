@@ -45,7 +45,8 @@ static int begin(void *state, struct page_cache *cache, struct error *why)
 static void roots(void *state, managed_visitor *visit, void *context)
 {
 	struct hotspot_heap *heap = state;
-	heap->visit = visit, heap->context = context;
+	heap->visit = visit;
+	heap->context = context;
 	hotspot_emit_roots(heap);
 }
 
@@ -58,7 +59,8 @@ static void references(void *state, const struct managed_object *object, managed
                        void *context)
 {
 	struct hotspot_heap *heap = state;
-	heap->visit = visit, heap->context = context;
+	heap->visit = visit;
+	heap->context = context;
 	hotspot_emit_references(heap, object);
 }
 
@@ -66,10 +68,10 @@ static int end(void *state, struct error *why)
 {
 	struct hotspot_heap *heap = state;
 	int code = hotspot_moves_end(heap, why);
-	return code == 0 && heap->unknown_class
-	               ? error_set(why, -ENOTSUP, "the fields of this version of %s are not known",
-	                           heap->unknown_class)
-	               : code;
+	if (code == 0 && heap->unknown_class)
+		return error_set(why, -ENOTSUP, "the fields of this version of %s are not known",
+		                 heap->unknown_class);
+	return code;
 }
 
 static struct managed_type describe(void *state, uint32_t type)

@@ -35,6 +35,21 @@ enum known_kind {
 	KNOWN_LOADER,
 };
 
+/* Positions in a row's `fields`, by its kind. Every collection starts with its content and its size. */
+enum { COLLECTION_CONTENT, COLLECTION_SIZE, COLLECTION_MORE_SIZE };
+enum { NODE_KEY, NODE_VALUE, NODE_NEXT, NODE_RIGHT };
+enum { WEAK_NODE_VALUE, WEAK_NODE_NEXT };
+enum { TEXT_ARRAY, TEXT_CODER, TEXT_COUNT };
+enum { REFERENCE_REFERENT, REFERENCE_NEXT };
+enum { CLEANABLE_NEXT };
+enum { CLEANER_LIST };
+enum { CLEANER_NODE_ARRAY, CLEANER_NODE_NEXT };
+enum { ZLIB_STREAM };
+enum { BUFFER_CLEANER, BUFFER_CAPACITY, BUFFER_FILE };
+enum { THREAD_NAME, THREAD_LOCALS, THREAD_INHERITED, THREAD_HOLDER };
+enum { STACK_CHUNK_WORDS, STACK_CHUNK_POINTER };
+enum { NUMBER_VALUE };
+
 struct known_class {
 	const char *name;
 	enum known_kind kind;

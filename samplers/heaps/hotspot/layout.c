@@ -52,14 +52,14 @@ static const struct collector {
 	{ "UseEpsilonGC", "Epsilon" },
 };
 
+/* 0 if it cannot be read. */
 static uint64_t number(const struct heap_target *target, uint64_t address, size_t bytes)
 {
 	uint64_t value = 0;
-	return memory_read(target->process, address, &value, bytes) == bytes ||
-	                       memory_read_constant(target->process, target->layout, address, &value,
-	                                            bytes) == bytes
-	               ? value
-	               : 0;
+	if (memory_read(target->process, address, &value, bytes) == bytes)
+		return value;
+	return memory_read_constant(target->process, target->layout, address, &value, bytes) == bytes ? value
+	                                                                                              : 0;
 }
 
 static bool find_entry(struct hotspot_layout *layout, const struct vmstructs *vm, const struct entry *entry)
@@ -91,9 +91,8 @@ static const struct collector *read_flags(struct hotspot_layout *layout, const s
 		flags[i].name = COLLECTORS[i].flag;
 	jvm_flags_find(vm, target->process, target->layout, flags, FLAGS);
 	layout->oop_bytes = flags[OOPS].is_on ? 4 : 8;
-	layout->header_bytes = flags[COMPACT].is_on                              ? 8
-	                       : flags[CLASSES].address && !flags[CLASSES].is_on ? 16
-	                                                                         : 12;
+	bool has_wide_classes = flags[CLASSES].address && !flags[CLASSES].is_on;
+	layout->header_bytes = flags[COMPACT].is_on ? 8 : has_wide_classes ? 16 : 12;
 	for (size_t i = 0; i < ARRAY_SIZE(COLLECTORS); i++)
 		if (flags[i].is_on)
 			return &COLLECTORS[i];

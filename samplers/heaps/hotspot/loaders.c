@@ -61,7 +61,7 @@ static uint64_t oldest_name(struct hotspot_heap *heap, const struct hotspot_load
 	return hotspot_native(heap, oldest + heap->layout->at.class_name, WORD);
 }
 
-static void find_singular(struct hotspot_heap *heap)
+static void find_unique_loaders(struct hotspot_heap *heap)
 {
 	struct hash_table counts = { 0 };
 	SCOPED uint64_t *names = xcalloc(heap->loaders.count + 1, sizeof *names);
@@ -77,7 +77,7 @@ static void find_singular(struct hotspot_heap *heap)
 			count_in(&counts, names[i]);
 	for (size_t i = 0; i < heap->loaders.count; i++)
 		if (names[i] && hash_table_get(&counts, names[i]) == 1)
-			loaders[i].scope = LOADER_SINGULAR;
+			loaders[i].scope = LOADER_UNIQUE;
 	hash_table_free(&counts);
 }
 
@@ -128,7 +128,7 @@ int hotspot_loaders_read(struct hotspot_heap *heap, struct error *why)
 	for (size_t i = 0; i < heap->loaders.count; i++)
 		heap->loaders.items[i].scope =
 			is_permanent(heap, &heap->loaders.items[i]) ? LOADER_PERMANENT : LOADER_ONE_OF_MANY;
-	find_singular(heap);
+	find_unique_loaders(heap);
 	return verify(heap, why);
 }
 
@@ -175,7 +175,7 @@ void hotspot_emit_class_of(struct hotspot_heap *heap, struct hotspot_object obje
 {
 	const struct hotspot_loader *loader =
 		object.class->loader == NO_INDEX ? NULL : &heap->loaders.items[object.class->loader];
-	if (loader && loader->scope == LOADER_SINGULAR)
+	if (loader && loader->scope == LOADER_UNIQUE)
 		emit_loader(heap, loader);
 	else if (loader && loader->scope == LOADER_ONE_OF_MANY)
 		hotspot_emit(heap, (struct managed_reference){

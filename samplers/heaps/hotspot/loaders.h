@@ -3,7 +3,7 @@
 
 #include "samplers/heaps/hotspot/values.h"
 
-/* It comes before any class is read. */
+/* Must be called before any class is read. */
 int hotspot_loaders_read(struct hotspot_heap *heap, struct error *why);
 void hotspot_emit_permanent_classes(struct hotspot_heap *heap);
 /* Each adds what the JVM keeps alive for that object. */

@@ -11,8 +11,8 @@
 enum {
 	MAX_SPACES = 1 << 16,
 	MAX_MOVING = 500000,
-	MAX_WORK = 400000000,  /* in reads from the cache */
-	LEAST_WORK = 20000000, /* and one more for each byte that the heap may have */
+	MAX_WORK = 400000000, /* in reads from the cache */
+	MIN_WORK = 20000000,  /* and one more for each byte that the heap may have */
 	MISS_WORK = 100,
 	MAX_WAITS = 1500,
 	MAX_RELOCATIONS = 8, /* in a row, each overtaken by the next collection */
@@ -26,7 +26,7 @@ static const double WAIT_S = 0.002;
 struct old_space {
 	uint64_t address; /* of the JVM's record of it */
 	uint64_t top;     /* when the trace began; 0 if it was not old */
-	bool is_met;
+	bool is_visited;
 };
 
 struct moving_object {
@@ -63,7 +63,8 @@ static bool is_old(struct hotspot_heap *heap, uint64_t address)
 	uint64_t index = (address - heap->old_start) >> heap->space_shift;
 	if (index >= heap->spaces.count || address >= heap->spaces.items[index].top)
 		return false;
-	return heap->spaces.items[index].is_met = true;
+	heap->spaces.items[index].is_visited = true;
+	return true;
 }
 
 static bool read_cached(struct hotspot_heap *heap, uint64_t address, void *out, size_t length)
@@ -189,13 +190,13 @@ static void read_spaces(struct hotspot_heap *heap)
 		add_space(heap, hotspot_native(heap, items + i * WORD, WORD));
 }
 
-static bool has_lost_a_space(struct hotspot_heap *heap)
+static bool has_freed_a_space(struct hotspot_heap *heap)
 {
 	for (struct old_space *space = heap->spaces.items; space != heap->spaces.items + heap->spaces.count;
 	     space++) {
 		if (!space->top || read_old_top(heap, space->address) >= space->top)
 			continue;
-		if (space->is_met)
+		if (space->is_visited)
 			return true;
 		space->top = 0;
 	}
@@ -207,7 +208,7 @@ static uint32_t stamp_of(const struct hotspot_heap *heap, uint64_t owner, uint64
 	return page_cache_stamp(heap->cache, address_of(heap, owner) + offset);
 }
 
-static void find_again(struct hotspot_heap *heap, uint32_t index)
+static void relocate(struct hotspot_heap *heap, uint32_t index)
 {
 	struct moving_object *moving = &heap->moving.items[index];
 	const struct hotspot_class *class = moving->class;
@@ -229,15 +230,16 @@ static void follow_collection(struct hotspot_heap *heap)
 	int tries = 0;
 	do {
 		heap->is_torn = tries++ == MAX_RELOCATIONS || !await_collection(heap) ||
-		                heap->collections.full != full || has_lost_a_space(heap);
+		                heap->collections.full != full || has_freed_a_space(heap);
 		hash_table_free(&heap->moving.index);
 		heap->moving.index = (struct hash_table){ 0 };
 		for (uint32_t i = 0; i < heap->moving.count && !heap->is_torn; i++)
-			find_again(heap, i);
+			relocate(heap, i);
 	} while (!heap->is_torn && has_collected(heap));
 }
 
-/* Whether all that was read so far is of one time between two collections. If not, that is mended. */
+/* Whether no collection has run since the last check. If one has, the young objects are relocated and the
+ * caller must read again. */
 static bool is_current(struct hotspot_heap *heap)
 {
 	if (heap->is_torn || heap->checked_misses == heap->cache->misses || !has_collected(heap))
@@ -269,7 +271,8 @@ static uint64_t load(struct hotspot_heap *heap, uint64_t owner, uint64_t offset)
 		return address;
 	uint32_t *index = hash_table_at(&heap->moving.index, address);
 	if (*index == NO_INDEX) {
-		heap->work_left = heap->moving.count < MAX_MOVING ? heap->work_left : 0;
+		if (heap->moving.count >= MAX_MOVING)
+			heap->work_left = 0;
 		*index = (uint32_t)heap->moving.count;
 		*ARRAY_PUSH(&heap->moving) = (struct moving_object){ address, owner, offset,
 			                                             .stamp = stamp_of(heap, owner, offset) };
@@ -294,11 +297,17 @@ struct hotspot_object hotspot_object(struct hotspot_heap *heap, uint64_t id)
 	do
 		object = read_header(heap, id);
 	while ((moving || (id && !object.class)) && !is_current(heap));
-	if (moving && object.class)
-		moving->class = object.class, moving->length = object.length;
+	if (moving && object.class) {
+		moving->class = object.class;
+		moving->length = object.length;
+	}
 	uint64_t address = address_of(heap, id);
-	if (!object.class && address && !(heap->role & ROLE_DOUBTED))
-		*(page_cache_peek(heap->cache, address, WORD) ? &heap->invalid : &heap->unreadable) += 1;
+	if (object.class || !address || heap->role & ROLE_CONSERVATIVE)
+		return object;
+	if (page_cache_peek(heap->cache, address, WORD))
+		heap->invalid++;
+	else
+		heap->unreadable++;
 	return object;
 }
 
@@ -332,8 +341,10 @@ int64_t hotspot_count_links(struct hotspot_heap *heap, uint64_t id, uint64_t off
 		}
 		if (next == link)
 			return -1;
-		if (is_old(heap, link))
-			safe = link, safe_count = count;
+		if (is_old(heap, link)) {
+			safe = link;
+			safe_count = count;
+		}
 		count++;
 		link = is_in_heap(heap->layout, next) && next != address_of(heap, id) ? next : 0;
 	}
@@ -342,7 +353,7 @@ int64_t hotspot_count_links(struct hotspot_heap *heap, uint64_t id, uint64_t off
 
 static int64_t all_work(const struct hotspot_heap *heap)
 {
-	return LEAST_WORK + (int64_t)MIN(heap->layout->heap_bytes, MAX_WORK - LEAST_WORK);
+	return MIN_WORK + (int64_t)MIN(heap->layout->heap_bytes, MAX_WORK - MIN_WORK);
 }
 
 bool hotspot_may_search(const struct hotspot_heap *heap)
@@ -359,7 +370,7 @@ void hotspot_forget_ids(struct hotspot_heap *heap, size_t count)
 	hash_table_keep_below(&heap->moving.index, (uint32_t)count);
 }
 
-static int say_torn(struct error *why)
+static int fail_as_moved(struct error *why)
 {
 	return error_set(why, -EAGAIN, "a collection moved its objects while they were read");
 }
@@ -372,7 +383,7 @@ int hotspot_moves_begin(struct hotspot_heap *heap, struct error *why)
 		if (!has_collected(heap))
 			return 0;
 	}
-	return say_torn(why);
+	return fail_as_moved(why);
 }
 
 int hotspot_moves_end(struct hotspot_heap *heap, struct error *why)
@@ -387,5 +398,5 @@ int hotspot_moves_end(struct hotspot_heap *heap, struct error *why)
 		return error_set(why, -EAGAIN, "much of its heap is in swap");
 	if (!heap->is_torn && heap->invalid > tolerated)
 		return error_set(why, -EAGAIN, "too many of its references lead to no object");
-	return heap->is_torn ? say_torn(why) : 0;
+	return heap->is_torn ? fail_as_moved(why) : 0;
 }

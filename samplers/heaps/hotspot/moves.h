@@ -2,7 +2,7 @@
  *
  * A young object's id stands for the slot in which it was first found. Whenever fresh pages were read, the
  * count of collections is read too. If it has risen, every such slot is read again, owners first, and so
- * gives the new address. A collection that moves old objects tears the trace. */
+ * gives the new address. A collection that moves old objects invalidates the trace. */
 #pragma once
 
 #include "samplers/heaps/hotspot/heap.h"

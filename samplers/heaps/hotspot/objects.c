@@ -40,20 +40,20 @@ static bool has_nodes(struct hotspot_object object)
 /* A builder counts by what it has been given, since its capacity grows by leaps. */
 static uint64_t text_bytes(struct hotspot_heap *heap, struct hotspot_object text)
 {
-	uint64_t bytes = hotspot_own_bytes(hotspot_field_object(heap, text, 0));
-	if (!text.class->fields[2].offset)
+	uint64_t bytes = hotspot_own_bytes(hotspot_field_object(heap, text, TEXT_ARRAY));
+	if (!text.class->fields[TEXT_COUNT].offset)
 		return bytes;
-	uint64_t used = (uint64_t)(uint32_t)hotspot_field_number(heap, text, 2)
-	                << (hotspot_field_number(heap, text, 1) != 0);
+	uint64_t used = (uint64_t)(uint32_t)hotspot_field_number(heap, text, TEXT_COUNT)
+	                << (hotspot_field_number(heap, text, TEXT_CODER) != 0);
 	return MIN(bytes, used);
 }
 
 static uint64_t wrapped_bytes(struct hotspot_heap *heap, struct hotspot_object object)
 {
 	for (int i = 0; i < MAX_WRAPPERS && hotspot_is(object, KNOWN_WRAPPER); i++)
-		object = hotspot_field_object(heap, object, 0);
+		object = hotspot_field_object(heap, object, COLLECTION_CONTENT);
 	return hotspot_own_bytes(object) +
-	       (has_nodes(object) && object.class->fields[1].offset
+	       (has_nodes(object) && object.class->fields[COLLECTION_SIZE].offset
 	                ? hotspot_structure_bytes(heap, object, hotspot_count_entries(heap, object))
 	                : 0);
 }
@@ -89,7 +89,8 @@ static void inspect_known(struct hotspot_heap *heap, struct hotspot_object objec
 		out->is_collection = true;
 		break;
 	case KNOWN_STACK_CHUNK:
-		out->bytes += (uint64_t)(uint16_t)hotspot_field_number(heap, object, 0) * WORD;
+		out->bytes +=
+			(uint64_t)(uint16_t)hotspot_field_number(heap, object, STACK_CHUNK_WORDS) * WORD;
 		break;
 	case KNOWN_WEAK_HASH:
 	case KNOWN_THREAD_LOCAL:
@@ -158,7 +159,8 @@ static bool emit_known(struct hotspot_heap *heap, struct hotspot_object object,
 	const struct hotspot_field *fields = object.class->fields;
 	switch (object.class->known->kind) {
 	case KNOWN_WRAPPER:
-		hotspot_emit(heap, (struct managed_reference){ hotspot_field_id(heap, object, 0) });
+		hotspot_emit(heap, (struct managed_reference){
+					   hotspot_field_id(heap, object, COLLECTION_CONTENT) });
 		return true;
 	case KNOWN_HASH:
 	case KNOWN_TREE:
@@ -166,8 +168,8 @@ static bool emit_known(struct hotspot_heap *heap, struct hotspot_object object,
 		hotspot_emit_entries(heap, object, heap->entries, asked);
 		return true;
 	case KNOWN_NODE:
-		emit_field(heap, object, fields[0].offset);
-		emit_field(heap, object, fields[1].offset);
+		emit_field(heap, object, fields[NODE_KEY].offset);
+		emit_field(heap, object, fields[NODE_VALUE].offset);
 		return false;
 	case KNOWN_WEAK_HASH:
 		hotspot_emit_weak_entries(heap, object, asked->role);
@@ -184,7 +186,7 @@ static bool emit_known(struct hotspot_heap *heap, struct hotspot_object object,
 			emit_field(heap, object, heap->referent);
 		return true;
 	case KNOWN_CLEANER:
-		hotspot_emit_cleaners(heap, object, fields[0].offset);
+		hotspot_emit_cleaners(heap, object, fields[CLEANER_LIST].offset);
 		return false;
 	case KNOWN_THREAD_LOCAL:
 		hotspot_emit_thread_values(heap, object);

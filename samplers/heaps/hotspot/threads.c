@@ -16,14 +16,14 @@ enum {
 	RUNNING_STACK_BYTES = 32 << 10,
 	MAX_CHUNK_WORDS = 4096,
 };
-enum { THREAD_NAME, THREAD_LOCALS, THREAD_INHERITED, THREAD_HOLDER };
 
 struct thread_value {
 	uint64_t id;
 	uint32_t next; /* of the same ThreadLocal */
 };
 
-/* A name may go on with data. Its start is what /proc shows to anyone. A word with a digit becomes *. */
+/* The end of a thread's name may be the user's data, so only the start that /proc shows to anyone is used.
+ * Numbers become *, so that a pool's threads form one group. */
 static struct thread_group name_group(struct hotspot_heap *heap, struct hotspot_object thread)
 {
 	struct thread_group group = { "", NO_INDEX };
@@ -56,7 +56,7 @@ static void take_value(struct hotspot_heap *heap, void *context, uint64_t id, ui
 	uint64_t key = hotspot_is(node, KNOWN_WEAK_NODE) ? hotspot_load(heap, id, heap->referent) : 0;
 	if (!key || heap->thread_values.count == MAX_VALUES)
 		return;
-	struct thread_value value = { hotspot_field_id(heap, node, 0),
+	struct thread_value value = { hotspot_field_id(heap, node, WEAK_NODE_VALUE),
 		                      hash_table_get(&heap->thread_values.index, key) };
 	*hash_table_at(&heap->thread_values.index, key) = (uint32_t)heap->thread_values.count;
 	*ARRAY_PUSH(&heap->thread_values) = value;
@@ -142,13 +142,12 @@ uint64_t hotspot_stack_bytes(struct hotspot_heap *heap, struct hotspot_object th
 {
 	const struct hotspot_thread *live = find_thread(heap, thread.id);
 	const struct hotspot_entries *at = &heap->layout->at;
-	uint64_t bytes = live ? hotspot_native(heap, live->address + at->thread_stack_bytes, WORD) : 0;
+	if (!live)
+		return 0;
+	uint64_t base = hotspot_native(heap, live->address + at->thread_stack_base, WORD);
+	uint64_t bytes = hotspot_native(heap, live->address + at->thread_stack_bytes, WORD);
 	bytes = MIN(bytes, MAX_STACK_BYTES);
-	return bytes ? memory_backed_bytes(heap->target->process,
-	                                   hotspot_native(heap, live->address + at->thread_stack_base, WORD) -
-	                                           bytes,
-	                                   bytes)
-	             : 0;
+	return bytes ? memory_backed_bytes(heap->target->process, base - bytes, bytes) : 0;
 }
 
 /* A frame also points into what its objects hold. So the program's own objects go first, and arrays last. */
@@ -170,8 +169,8 @@ static void emit_local(struct hotspot_heap *heap, const struct hotspot_thread *t
 			     .key = object.class->element_bytes ? thread->id : 0 });
 }
 
-/* Any word may be a reference, or be left from a call that has returned. But what is dead does not grow. Only
- * a thread that is not running Java code has noted its stack pointer. */
+/* The stack is scanned conservatively. A stale reference does little harm, since dead objects do not grow.
+ * Only a thread that is not running Java code has saved its stack pointer. */
 static void emit_stack(struct hotspot_heap *heap, const struct hotspot_thread *thread)
 {
 	const struct hotspot_entries *at = &heap->layout->at;
@@ -179,7 +178,7 @@ static void emit_stack(struct hotspot_heap *heap, const struct hotspot_thread *t
 	uint64_t base = hotspot_native(heap, thread->address + at->thread_stack_base, WORD),
 		 pointer = hotspot_native(heap, thread->address + at->thread_anchor, WORD), word;
 	uint64_t bytes = pointer ? MIN(base - pointer, MAX_STACK_BYTES) : RUNNING_STACK_BYTES;
-	heap->role |= ROLE_DOUBTED;
+	heap->role |= ROLE_CONSERVATIVE;
 	for (uint64_t depth = WORD; depth <= bytes && --heap->work_left > 0; depth += WORD) {
 		if (!page_cache_read(heap->cache, base - depth, &word, sizeof word))
 			depth += (base - depth) % PAGE_BYTES;
@@ -206,9 +205,9 @@ void hotspot_emit_thread(struct hotspot_heap *heap, struct hotspot_object thread
 /* The first collection that meets a chunk compresses its references where they are. */
 void hotspot_emit_stack_chunk(struct hotspot_heap *heap, struct hotspot_object chunk)
 {
-	uint32_t words = (uint32_t)hotspot_field_number(heap, chunk, 0),
-		 top = (uint32_t)hotspot_field_number(heap, chunk, 1);
-	heap->role |= ROLE_DOUBTED;
+	uint32_t words = (uint32_t)hotspot_field_number(heap, chunk, STACK_CHUNK_WORDS),
+		 top = (uint32_t)hotspot_field_number(heap, chunk, STACK_CHUNK_POINTER);
+	heap->role |= ROLE_CONSERVATIVE;
 	for (uint64_t i = words; i > top && words - i < MAX_CHUNK_WORDS; i--) {
 		uint64_t offset = chunk.class->bytes + (i - 1) * WORD, value = 0;
 		if (hotspot_read(heap, chunk.id, offset, &value, heap->layout->oop_bytes) &&

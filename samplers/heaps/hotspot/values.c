@@ -36,7 +36,7 @@ static int64_t read_number(struct hotspot_heap *heap, struct hotspot_object obje
 static uint64_t read_counter(struct hotspot_heap *heap, struct hotspot_object counter)
 {
 	return hotspot_is(counter, KNOWN_NUMBER)
-	               ? (uint64_t)read_number(heap, counter, counter.class->fields[0])
+	               ? (uint64_t)read_number(heap, counter, counter.class->fields[NUMBER_VALUE])
 	               : 0;
 }
 
@@ -53,19 +53,18 @@ int64_t hotspot_field_number(struct hotspot_heap *heap, struct hotspot_object ob
 
 uint64_t hotspot_own_bytes(struct hotspot_object object)
 {
-	return object.class ? roundup(object.class->bytes +
-	                                      (uint64_t)object.length * object.class->element_bytes,
-	                              WORD)
-	                    : 0;
+	if (!object.class)
+		return 0;
+	return roundup(object.class->bytes + (uint64_t)object.length * object.class->element_bytes, WORD);
 }
 
 size_t hotspot_string(struct hotspot_heap *heap, struct hotspot_object string, char *out, size_t size)
 {
 	uint8_t bytes[2 * MAX_STRING_LETTERS];
-	if (!hotspot_is(string, KNOWN_TEXT) || string.class->fields[2].offset)
+	if (!hotspot_is(string, KNOWN_TEXT) || string.class->fields[TEXT_COUNT].offset)
 		return 0;
-	struct hotspot_object value = hotspot_field_object(heap, string, 0);
-	unsigned is_wide = hotspot_field_number(heap, string, 1) != 0;
+	struct hotspot_object value = hotspot_field_object(heap, string, TEXT_ARRAY);
+	unsigned is_wide = hotspot_field_number(heap, string, TEXT_CODER) != 0;
 	size_t count = MIN(MIN(size, MAX_STRING_LETTERS), value.length >> is_wide);
 	if (!count || !value.class ||
 	    !hotspot_read(heap, value.id, value.class->bytes, bytes, count << is_wide))

@@ -14,7 +14,7 @@ struct search {
 	bool is_found;
 };
 
-static void meet(struct search *search, uint64_t id)
+static void enqueue(struct search *search, uint64_t id)
 {
 	search->is_found |= id == search->to;
 	if (id && search->count < MAX_SEARCHED)
@@ -26,7 +26,7 @@ bool hotspot_leads_to(struct hotspot_heap *heap, uint64_t from, uint64_t to)
 	struct search search = { .to = to };
 	if (!to)
 		return false;
-	meet(&search, from);
+	enqueue(&search, from);
 	for (size_t i = 0; i < search.count && !search.is_found; i++) {
 		struct hotspot_object object = hotspot_object(heap, search.ids[i]);
 		const struct hotspot_class *class = object.class;
@@ -35,18 +35,18 @@ bool hotspot_leads_to(struct hotspot_heap *heap, uint64_t from, uint64_t to)
 		if (class->loader != NO_INDEX)
 			search.is_found |= heap->loaders.items[class->loader].object.id == to;
 		for (uint32_t k = 0; k < MIN(object.length, MAX_ELEMENTS); k++)
-			meet(&search, hotspot_element_id(heap, object, k));
+			enqueue(&search, hotspot_element_id(heap, object, k));
 		for (const struct reference_run *run = class->runs; run < class->runs + class->run_count;
 		     run++)
 			for (uint32_t k = 0; k < MIN(run->count, MAX_SEARCHED); k++)
-				meet(&search, hotspot_load(heap, object.id,
-				                           run->offset + k * heap->layout->oop_bytes));
+				enqueue(&search, hotspot_load(heap, object.id,
+				                              run->offset + k * heap->layout->oop_bytes));
 	}
 	return search.is_found;
 }
 
 /* A ThreadLocal in a static field of its value's own loader keeps that loader, and so itself. */
-static bool is_of_doomed_loader(struct hotspot_heap *heap, uint64_t key, uint64_t value)
+static bool pins_its_loader(struct hotspot_heap *heap, uint64_t key, uint64_t value)
 {
 	const struct hotspot_class *class = hotspot_object(heap, value).class;
 	return class && class->loader != NO_INDEX &&
@@ -66,9 +66,10 @@ static void take_entry(struct hotspot_heap *heap, void *context, uint64_t id, ui
 	struct hotspot_object node = hotspot_object(heap, id);
 	if (!hotspot_is(node, KNOWN_WEAK_NODE))
 		return;
-	uint64_t key = hotspot_load(heap, id, heap->referent), value = hotspot_field_id(heap, node, 0);
+	uint64_t key = hotspot_load(heap, id, heap->referent),
+		 value = hotspot_field_id(heap, node, WEAK_NODE_VALUE);
 	entries->visited++;
-	if (hotspot_leads_to(heap, value, key) || (key && is_of_doomed_loader(heap, key, value)))
+	if (hotspot_leads_to(heap, value, key) || (key && pins_its_loader(heap, key, value)))
 		*ARRAY_PUSH(entries) =
 			(struct managed_reference){ value, .entry = entry, .kind = REFERENCE_ENTRY };
 	else if (key && !entries->are_held_by_keys)

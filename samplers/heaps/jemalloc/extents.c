@@ -45,10 +45,15 @@ static unsigned class_of(uint64_t entry)
 	return (unsigned)(entry >> 48);
 }
 
+static unsigned state_of(uint64_t entry)
+{
+	return entry >> 2 & 7;
+}
+
 /* From 5.3 on, an extent that was freed keeps its class, and only its state says so. */
 static bool is_in_use(uint64_t entry)
 {
-	return class_of(entry) < FIRST_UNUSED_CLASS && (entry >> 2 & 7) == STATE_ACTIVE;
+	return class_of(entry) < FIRST_UNUSED_CLASS && state_of(entry) == STATE_ACTIVE;
 }
 
 static bool is_slab(uint64_t entry)
@@ -57,12 +62,14 @@ static bool is_slab(uint64_t entry)
 }
 
 /* 8, the multiples of the quantum up to four, and then four to each doubling. */
-static uint64_t class_bytes(unsigned quantum, unsigned class)
+static uint64_t class_bytes(unsigned quantum, unsigned size_class)
 {
-	if (quantum > 8 && class -- == 0)
+	if (quantum > 8 && size_class == 0)
 		return 8;
-	return class < 4 ? (uint64_t)quantum * (class + 1)
-	                 : (uint64_t)quantum * (5 + class % 4) << MIN(class / 4 - 1, 40);
+	unsigned step = quantum > 8 ? size_class - 1 : size_class;
+	if (step < 4)
+		return (uint64_t)quantum * (step + 1);
+	return (uint64_t)quantum * (5 + step % 4) << MIN(step / 4 - 1, 40);
 }
 
 static bool read_extent(const struct extent_tree *tree, struct page_cache *cache, uint64_t entry,
@@ -101,7 +108,8 @@ static bool fits_exactly(const struct extent_tree *tree, const struct extent *sl
 	       region_bytes * (tree->page_bytes / MIN(region_bytes & -region_bytes, tree->page_bytes));
 }
 
-/* A leaf proves itself: its entries lead to records that name the same pages. */
+/* Checks that a leaf's entries lead to records of the same pages. If so, sets the root from the leaf's
+ * `slot`, and takes the quantum that most slabs fit. */
 static bool adopt_leaf(struct extent_tree *tree, struct window *window, struct page_cache *cache,
                        uint64_t slot, uint64_t leaf)
 {
@@ -184,7 +192,7 @@ bool extents_open(struct extent_tree *tree, const struct heap_target *target, st
 {
 	*tree = (struct extent_tree){ target };
 	for (int by_name = 1; by_name >= 0; by_name--)
-		for (uint64_t bytes = MOST_EXTENT_PAGE_BYTES; bytes >= PAGE_BYTES; bytes /= 4)
+		for (uint64_t bytes = MAX_EXTENT_PAGE_BYTES; bytes >= PAGE_BYTES; bytes /= 4)
 			if (search_with_page(tree, window, bytes, by_name))
 				return true;
 	return false;
@@ -209,7 +217,7 @@ static void note_own_memory(struct extent_listing *listing, uint64_t address)
 /* A slab has an entry for each page, and any other extent for its first and its last. */
 static void note_entry(struct extent_listing *listing, uint64_t page, uint64_t entry)
 {
-	if (!record_of(entry) || (entry >> 2 & 7) == STATE_RETAINED)
+	if (!record_of(entry) || state_of(entry) == STATE_RETAINED)
 		return;
 	if (page != listing->run.end && record_of(entry) != listing->last_record) {
 		spans_add(listing->spans, listing->run.start, listing->run.end, SPAN_OBJECTS);

@@ -7,11 +7,11 @@
 /* Its page is chosen when it is built, and is no smaller than the kernel's. Builds for arm64 often have 64
  * KiB. */
 #ifdef __aarch64__
-enum { MOST_EXTENT_PAGE_BYTES = 64 << 10 };
+enum { MAX_EXTENT_PAGE_BYTES = 64 << 10 };
 #else
-enum { MOST_EXTENT_PAGE_BYTES = 4 << 10 };
+enum { MAX_EXTENT_PAGE_BYTES = 4 << 10 };
 #endif
-enum { LEAST_REGION_BYTES = 8, MAX_SLAB_REGIONS = MOST_EXTENT_PAGE_BYTES / LEAST_REGION_BYTES };
+enum { MIN_REGION_BYTES = 8, MAX_SLAB_REGIONS = MAX_EXTENT_PAGE_BYTES / MIN_REGION_BYTES };
 
 struct extent_tree {
 	const struct heap_target *target;

@@ -35,10 +35,12 @@ void v8_emit_anchor(struct v8_heap *heap, struct v8_anchor anchor)
 		*ARRAY_PUSH(&heap->anchors) = anchor;
 	} else {
 		struct v8_anchor *known = &heap->anchors.items[index];
-		anchor.is_common = known->is_common |= anchor.kind == ANCHOR_OF_NODE &&
-		                                       known->kind == ANCHOR_OF_NODE &&
-		                                       anchor.file_hash != known->file_hash;
-		*known = is_better(&anchor, known) ? anchor : *known;
+		if (anchor.kind == ANCHOR_OF_NODE && known->kind == ANCHOR_OF_NODE &&
+		    anchor.file_hash != known->file_hash)
+			known->is_common = true;
+		anchor.is_common = known->is_common;
+		if (is_better(&anchor, known))
+			*known = anchor;
 	}
 	v8_emit(heap, (struct managed_reference){ anchor.value, ((uint64_t)index + 1) * WORD,
 	                                          .kind = REFERENCE_ANCHOR,

@@ -11,7 +11,7 @@
 enum { FUNCTION_PROTOTYPE = 56, GENERATOR_FUNCTION = 24, GENERATOR_CONTEXT = 32, GENERATOR_REGISTERS = 72 };
 enum { GENERATOR_PROMISE = 80, MAX_REGISTERS = 1024, MAX_CALLS = 8 };
 
-/* Once it has made an object, it has that object's shape in the place of its prototype. */
+/* A function that has been used as a constructor has its objects' shape in place of its prototype. */
 void v8_function_emit(struct v8_heap *heap)
 {
 	uint64_t function = heap->object.value,
@@ -49,7 +49,8 @@ static void emit_registers(struct v8_heap *heap, uint64_t shared, bool are_ancho
 	}
 }
 
-/* A loop that never ends awaits something else each time, so the way to it would be no name for it. */
+/* An endless async loop awaits another promise each time, so no path to it lasts. The first call of each
+ * function is an anchor instead. */
 void v8_generator_emit(struct v8_heap *heap)
 {
 	uint64_t generator = heap->object.value, function = v8_field(heap, generator, GENERATOR_FUNCTION),

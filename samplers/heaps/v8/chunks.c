@@ -17,11 +17,12 @@ static const struct form {
 	{ true, .flags = 0, .bytes = 6, .heap = 8 },  /* 24 */
 };
 
-static enum v8_half half_of(uint64_t flags)
+static enum v8_semispace semispace_of(uint64_t flags)
 {
-	uint64_t half = flags & (V8_FROM_SPACE | V8_TO_SPACE);
-	return flags <= UINT32_MAX && flags & IS_POINTED_TO && (half == V8_FROM_SPACE || half == V8_TO_SPACE)
-	               ? (enum v8_half)half
+	uint64_t semispace = flags & (V8_FROM_SPACE | V8_TO_SPACE);
+	return flags <= UINT32_MAX && flags & IS_POINTED_TO &&
+	                       (semispace == V8_FROM_SPACE || semispace == V8_TO_SPACE)
+	               ? (enum v8_semispace)semispace
 	               : V8_NOT_YOUNG;
 }
 
@@ -39,12 +40,12 @@ bool v8_chunk_read(const struct target_process *target, uint64_t start, struct v
 		    words[form->heap + 1] - start - 1 >= MAX_HEADER_BYTES)
 			continue;
 		*chunk = (struct v8_chunk){ start, bytes, words[form->heap],
-			                    bytes == V8_CHUNK_BYTES ? half_of(flags) : V8_NOT_YOUNG };
+			                    bytes == V8_CHUNK_BYTES ? semispace_of(flags) : V8_NOT_YOUNG };
 		return true;
 	}
 	/* The flags of the young generation have outlasted every change of form. */
-	*chunk = (struct v8_chunk){ start, V8_CHUNK_BYTES, .half = half_of(header[0]) };
-	return chunk->half != V8_NOT_YOUNG;
+	*chunk = (struct v8_chunk){ start, V8_CHUNK_BYTES, .semispace = semispace_of(header[0]) };
+	return chunk->semispace != V8_NOT_YOUNG;
 }
 
 void v8_chunks_visit(const struct target_process *target, const struct target_layout *layout,

@@ -5,14 +5,14 @@
 
 #define V8_CHUNK_BYTES (UINT64_C(256) << 10)
 
-/* A scavenge swaps the two halves of the young generation. */
-enum v8_half { V8_NOT_YOUNG, V8_FROM_SPACE = 1 << 3, V8_TO_SPACE = 1 << 4 };
+/* A scavenge swaps the two semispaces of the young generation. */
+enum v8_semispace { V8_NOT_YOUNG, V8_FROM_SPACE = 1 << 3, V8_TO_SPACE = 1 << 4 };
 
 struct v8_chunk {
 	uint64_t start, bytes;
-	uint64_t heap;     /* 0 for the constants that all heaps share, and in an unknown version */
-	enum v8_half half; /* a large object never moves, so it does not count as young */
-	bool is_met;       /* a trace has read an object of it */
+	uint64_t heap;               /* 0 for the constants that all heaps share, and in an unknown version */
+	enum v8_semispace semispace; /* a large object never moves, so it does not count as young */
+	bool is_visited;             /* a trace has read an object of it */
 };
 
 bool v8_chunk_read(const struct target_process *target, uint64_t start, struct v8_chunk *chunk);

@@ -8,7 +8,7 @@
 #include <sys/param.h>
 
 enum { TABLE_COUNT, TABLE_DELETED, TABLE_BUCKET_COUNT, TABLE_BUCKETS, MAX_REHASHES = 16 };
-enum { HURRIED_TIMERS = 4 };
+enum { EAGER_TIMERS = 4 };
 
 static uint64_t array_bytes(struct v8_heap *heap, uint64_t array)
 {
@@ -57,8 +57,11 @@ void v8_emit_elements(struct v8_heap *heap, uint32_t *entry)
 	if (heap->object.shape.kind == V8_ARRAY)
 		length = MIN(length, v8_count(v8_field(heap, heap->object.value, OBJECT_HEADER)));
 	enum v8_kind kind = v8_kind_of(heap, elements);
-	if (kind == V8_DOUBLE_ARRAY && length)
-		v8_emit_entry(heap, 0, (*entry += length) - 1);
+	if (kind == V8_DOUBLE_ARRAY && length) {
+		/* Numbers are only counted, which the last entry does. */
+		*entry += length;
+		v8_emit_entry(heap, 0, *entry - 1);
+	}
 	v8_records_start(&records, elements, ARRAY_SLOTS, kind == V8_FIXED_ARRAY ? length : 0, 1);
 	for (const uint64_t *element; (element = v8_records_next(heap, &records));)
 		if (*element != heap->the_hole)
@@ -84,15 +87,18 @@ void v8_emit_table(struct v8_heap *heap, uint32_t *entry)
 	for (const uint64_t *record; (record = v8_records_next(heap, &records));) {
 		if (v8_is_hole(heap, record[0]))
 			continue;
-		for (size_t i = size - 1; i--;)
-			(heap->object.shape.node_class == NODE_MODULE_MAP ? v8_emit_module : v8_emit_entry)(
-				heap, record[i], *entry);
+		for (size_t i = size - 1; i--;) {
+			if (heap->object.shape.node_class == NODE_MODULE_MAP)
+				v8_emit_module(heap, record[i], *entry);
+			else
+				v8_emit_entry(heap, record[i], *entry);
+		}
 		++*entry;
 	}
 }
 
 /* Brent's test for a cycle, which a torn list may have. */
-static bool comes_round(uint64_t *mark, uint64_t value, uint32_t count)
+static bool is_cycle(uint64_t *mark, uint64_t value, uint32_t count)
 {
 	if (value == *mark)
 		return true;
@@ -116,13 +122,13 @@ void v8_emit_reactions(struct v8_heap *heap, uint32_t *entry)
 	struct v8_object reaction = v8_object_at(heap, v8_field(heap, heap->object.value, OBJECT_HEADER));
 	if (reaction.shape.kind != V8_REACTION)
 		v8_emit_hidden(heap, reaction.value);
-	for (; reaction.shape.kind == V8_REACTION && !comes_round(&mark, reaction.value, *entry);
+	for (; reaction.shape.kind == V8_REACTION && !is_cycle(&mark, reaction.value, *entry);
 	     reaction = next_reaction(heap, &reaction))
 		v8_emit_entry(heap, reaction.value, (*entry)++);
 }
 
-/* A short timer is gone before the trace comes to it. */
-static void emit_what_outlasts(struct v8_heap *heap, uint64_t callback)
+/* A short timer fires before the trace reaches it, so what its callback leads to is reported at once. */
+static void emit_callback_scope(struct v8_heap *heap, uint64_t callback)
 {
 	v8_emit_module_of(heap, callback);
 	v8_emit_waiting_calls(heap, v8_promise_of(heap, callback));
@@ -137,10 +143,10 @@ void v8_emit_timers(struct v8_heap *heap, uint32_t *entry)
 	for (struct v8_object timer = heap->object;;) {
 		timer = v8_object_at(heap, v8_property(heap, &timer, "_idlePrev"));
 		if (timer.shape.kind != V8_OBJECT || timer.shape.address == heap->object.shape.address ||
-		    comes_round(&mark, timer.value, *entry))
+		    is_cycle(&mark, timer.value, *entry))
 			return;
-		if (*entry < HURRIED_TIMERS)
-			emit_what_outlasts(heap, v8_property(heap, &timer, "_onTimeout"));
+		if (*entry < EAGER_TIMERS)
+			emit_callback_scope(heap, v8_property(heap, &timer, "_onTimeout"));
 		/* The timer of a request in flight may be the shortest way to what a variable holds. */
 		v8_emit(heap, (struct managed_reference){ timer.value, .entry = (*entry)++,
 		                                          .kind = REFERENCE_ENTRY, .is_last_resort = true });

@@ -53,7 +53,7 @@ uint64_t v8_contexts_meet_function(struct v8_heap *heap, uint64_t function)
 	return 0;
 }
 
-/* `module` has no file unless they are anchors. */
+/* The variable is an anchor if `module` has a file. */
 static void emit_variable(struct v8_heap *heap, uint64_t name, uint64_t value, struct v8_anchor module)
 {
 	if (module.file)
@@ -108,7 +108,7 @@ static void emit_variables(struct v8_heap *heap, uint64_t context, const struct 
 		              v8_slot(heap, context, first + scope->variables), module);
 }
 
-/* V8 notes that in the feedback cell, which follows the context. */
+/* V8 notes that in the shape of the feedback cell, which follows the context. */
 bool v8_is_single_closure(struct v8_heap *heap, uint64_t function)
 {
 	uint32_t index = v8_script_add(heap, v8_function_script(heap, v8_function_shared(heap, function)));
@@ -118,7 +118,7 @@ bool v8_is_single_closure(struct v8_heap *heap, uint64_t function)
 	               heap->one_closure_shape;
 }
 
-/* Not so in a package, where its caller's variable says more. */
+/* Only in the program's own code. For a package's closure, the caller's variable is the better name. */
 void v8_emit_single_contexts(struct v8_heap *heap, uint64_t function)
 {
 	if (!v8_is_single_closure(heap, function))

@@ -8,6 +8,7 @@ enum { SCOPE_FLAGS = 8, SCOPE_VARIABLES = 24, SCOPE_REST = 32, MAX_INLINED_NAMES
 enum { HAS_CLASS_VARIABLE = 1 << 10, FUNCTION_NAME_SHIFT = 12, IN_CONTEXT = 2, HAS_INFERRED_NAME = 1 << 14 };
 enum { SHARED_DATA = 8, UNCOMPILED_NAME = 8, UNCOMPILED_POSITION = 16, DEBUG_INFO_SCRIPT = 24 };
 
+/* Steps over a part of a ScopeInfo. Returns its offset, or 0 if it has no words. */
 static uint64_t take(uint64_t *offset, uint64_t words)
 {
 	*offset += words * WORD;

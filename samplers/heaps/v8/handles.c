@@ -74,7 +74,7 @@ static void emit_eternals(struct v8_heap *heap, uint64_t address)
 }
 
 /* A server stays, while the connections that lead to it come and go. */
-static void emit_lasting(struct v8_heap *heap, uint64_t value, void *count)
+static void emit_context_or_server(struct v8_heap *heap, uint64_t value, void *count)
 {
 	struct v8_object object =
 		++*(uint32_t *)count <= SINGLE_HANDLES ? v8_object_at(heap, value) : (struct v8_object){ 0 };
@@ -93,7 +93,7 @@ void v8_emit_roots(struct v8_heap *heap)
 		struct v8_isolate isolate = heap->isolates.items[heap->isolate];
 		if (!isolate.handles)
 			continue;
-		v8_handles_visit(heap, isolate.handles, emit_lasting, &(uint32_t){ 0 });
+		v8_handles_visit(heap, isolate.handles, emit_context_or_server, &(uint32_t){ 0 });
 		v8_emit(heap, (struct managed_reference){ isolate.handles, .role = ROLE_HANDLES,
 		                                          .is_last_resort = true });
 		emit_eternals(heap, isolate.eternals);

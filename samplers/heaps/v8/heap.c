@@ -122,10 +122,10 @@ const uint64_t *v8_records_next(struct v8_heap *heap, struct v8_records *records
 /* It starts with the numbers of its entries, of those deleted and of all. A prefix follows, which varies. */
 void v8_records_of_table(struct v8_heap *heap, struct v8_records *records, uint64_t table, size_t size)
 {
-	enum { FEWEST_BEFORE = 3, MOST_BEFORE = 6 };
+	enum { MIN_BEFORE = 3, MAX_BEFORE = 6 };
 	uint64_t capacity = v8_count(v8_slot(heap, table, 2)),
 		 before = v8_length(heap, table) - capacity * size;
-	bool is_table = before >= FEWEST_BEFORE && before <= MOST_BEFORE && powerof2(capacity);
+	bool is_table = before >= MIN_BEFORE && before <= MAX_BEFORE && powerof2(capacity);
 	v8_records_start(records, table, ARRAY_SLOTS + before * WORD, is_table ? capacity : 0, size);
 }
 
@@ -144,19 +144,17 @@ void v8_emit(struct v8_heap *heap, struct managed_reference reference)
 	heap->visit(heap->context, &reference);
 }
 
-#define FREE_INDEXED(table) (free((table).items), hash_table_free(&(table).index))
-
 void v8_heap_free(struct v8_heap *heap)
 {
 	for (size_t i = 0; i < heap->scripts.count; i++)
 		free(heap->scripts.items[i].lines.items);
-	FREE_INDEXED(heap->chunks);
-	FREE_INDEXED(heap->isolates);
-	FREE_INDEXED(heap->shapes);
-	FREE_INDEXED(heap->types);
-	FREE_INDEXED(heap->scripts);
-	FREE_INDEXED(heap->anchors);
-	FREE_INDEXED(heap->weak_values);
+	INDEXED_FREE(heap->chunks);
+	INDEXED_FREE(heap->isolates);
+	INDEXED_FREE(heap->shapes);
+	INDEXED_FREE(heap->types);
+	INDEXED_FREE(heap->scripts);
+	INDEXED_FREE(heap->anchors);
+	INDEXED_FREE(heap->weak_values);
 	hash_table_free(&heap->top_scopes);
 	hash_table_free(&heap->instances);
 	hash_table_free(&heap->passed_keys);

@@ -2,7 +2,7 @@
  * integer in the upper half, or an object's address plus 1. What cannot be read is 0. */
 #pragma once
 
-#include "samplers/hash_table.h"
+#include "samplers/heaps/indexed.h"
 #include "samplers/heaps/v8/chunks.h"
 #include "samplers/heaps/v8/layout.h"
 
@@ -41,8 +41,8 @@ struct v8_isolate {
 	uint64_t stack_top;
 	unsigned stack_scans;
 	bool is_worker;
-	struct v8_chunk witness; /* a young chunk, whose half tells of a scavenge */
-	unsigned scavenges[2];   /* the epochs that the last two began */
+	struct v8_chunk sentinel; /* a young chunk, which changes its semispace at each scavenge */
+	unsigned scavenges[2];    /* the epochs that the last two began */
 	double watched_s;
 };
 
@@ -88,13 +88,6 @@ struct v8_weak_value {
 	uint64_t value, weak_map;
 	uint32_t next; /* of the same key */
 };
-
-#define INDEXED(type) \
-	struct { \
-		type *items; \
-		size_t count, capacity; \
-		struct hash_table index; \
-	}
 
 struct v8_heap {
 	const struct heap_target *target;

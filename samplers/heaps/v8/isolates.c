@@ -18,7 +18,7 @@ enum {
 	ROOTS_WITHIN_WORDS = 512
 };
 enum { ISOLATE_ITSELF = 8, ISOLATE_STACK_LIMIT = 16 };
-enum { LEAST_WORK = 1 << 20, WORK_PER_BYTE = 16, MOST_WORK = 1 << 30 };
+enum { MIN_WORK = 1 << 20, WORK_PER_BYTE = 16, MAX_WORK = 1 << 30 };
 
 static void take_chunk(void *context, const struct v8_chunk *chunk)
 {
@@ -86,7 +86,7 @@ static void find_constants(struct v8_heap *heap, uint64_t isolate)
 	}
 }
 
-/* This one path passes through most of what the layout says. */
+/* Looks up globalThis.Object, which exercises most of the layout. */
 static void check_context(struct v8_heap *heap, uint64_t context, void *is_sound)
 {
 	if (*(bool *)is_sound || v8_kind_of(heap, context) != V8_NATIVE_CONTEXT)
@@ -101,7 +101,7 @@ int v8_isolates_find(struct v8_heap *heap, struct error *why)
 {
 	bool is_sound = false;
 	v8_chunks_visit(heap->target->process, heap->target->layout, take_chunk, heap);
-	heap->work_left = (int64_t)MIN(LEAST_WORK + heap->resident_bytes * WORK_PER_BYTE, MOST_WORK);
+	heap->work_left = (int64_t)MIN(MIN_WORK + heap->resident_bytes * WORK_PER_BYTE, MAX_WORK);
 	for (size_t i = 0; i < heap->isolates.count; i++) {
 		struct v8_isolate *isolate = &heap->isolates.items[i];
 		find_handles(heap, isolate);

@@ -18,8 +18,9 @@ void v8_add_chunk(struct v8_heap *heap, const struct v8_chunk *chunk)
 		index = *hash_table_at(&heap->isolates.index, chunk->heap) = (uint32_t)heap->isolates.count;
 		*ARRAY_PUSH(&heap->isolates) = (struct v8_isolate){ chunk->heap };
 	}
-	if (index != NO_INDEX && chunk->half == V8_TO_SPACE && !heap->isolates.items[index].witness.half)
-		heap->isolates.items[index].witness = *chunk;
+	if (index != NO_INDEX && chunk->semispace == V8_TO_SPACE &&
+	    !heap->isolates.items[index].sentinel.semispace)
+		heap->isolates.items[index].sentinel = *chunk;
 }
 
 /* Its `bytes` are 0 if there is none. */
@@ -28,7 +29,7 @@ static struct v8_chunk chunk_at(struct v8_heap *heap, uint64_t value)
 	struct v8_chunk chunk = { value & ~(V8_CHUNK_BYTES - 1) }, found;
 	uint32_t index = hash_table_get(&heap->chunks.index, chunk.start);
 	if (index != NO_INDEX) {
-		heap->chunks.items[index].is_met = true;
+		heap->chunks.items[index].is_visited = true;
 		return heap->chunks.items[index];
 	}
 	if (heap->chunks.count < MAX_CHUNKS) {
@@ -42,29 +43,31 @@ static struct v8_chunk read_again(struct v8_heap *heap, struct v8_chunk chunk)
 {
 	struct v8_chunk now;
 	heap->work_left -= WATCH_WORDS;
-	chunk.half = v8_chunk_read(heap->target->process, chunk.start, &now) ? now.half : V8_NOT_YOUNG;
+	chunk.semispace =
+		v8_chunk_read(heap->target->process, chunk.start, &now) ? now.semispace : V8_NOT_YOUNG;
 	return chunk;
 }
 
 /* A chunk leaves the young generation when that shrinks, or when it is promoted as a whole. */
-static void replace_witness(struct v8_heap *heap, struct v8_isolate *isolate)
+static void replace_sentinel(struct v8_heap *heap, struct v8_isolate *isolate)
 {
-	for (size_t i = 0; i < heap->chunks.count && !isolate->witness.half; i++)
-		if (heap->chunks.items[i].heap == isolate->heap && heap->chunks.items[i].half)
-			isolate->witness = read_again(heap, heap->chunks.items[i]);
+	for (size_t i = 0; i < heap->chunks.count && !isolate->sentinel.semispace; i++)
+		if (heap->chunks.items[i].heap == isolate->heap && heap->chunks.items[i].semispace)
+			isolate->sentinel = read_again(heap, heap->chunks.items[i]);
 }
 
+/* Starts a new epoch if the isolate has had a scavenge. */
 static void watch(struct v8_heap *heap, struct v8_isolate *isolate)
 {
 	double now_s = clock_seconds(CLOCK_MONOTONIC);
-	enum v8_half half = isolate->witness.half;
-	if (!half || now_s - isolate->watched_s < WATCH_INTERVAL_S)
+	enum v8_semispace semispace = isolate->sentinel.semispace;
+	if (!semispace || now_s - isolate->watched_s < WATCH_INTERVAL_S)
 		return;
 	isolate->watched_s = now_s;
-	isolate->witness = read_again(heap, isolate->witness);
-	if (isolate->witness.half == half)
+	isolate->sentinel = read_again(heap, isolate->sentinel);
+	if (isolate->sentinel.semispace == semispace)
 		return;
-	replace_witness(heap, isolate);
+	replace_sentinel(heap, isolate);
 	heap->epoch += heap->epoch < MAX_EPOCH;
 	isolate->scavenges[1] = isolate->scavenges[0];
 	isolate->scavenges[0] = heap->epoch;
@@ -88,16 +91,16 @@ bool v8_locate(struct v8_heap *heap, uint64_t value, uint16_t role)
 	struct v8_isolate *isolate = &heap->isolates.items[heap->isolate];
 	unsigned read_in = role >> ROLE_EPOCH_SHIFT;
 	watch(heap, isolate);
-	if (chunk.half && isolate->scavenges[1] > read_in)
+	if (chunk.semispace && isolate->scavenges[1] > read_in)
 		return false;
 	heap->object = v8_object_at(heap, value);
 	/* What an old copy points to is as old as itself. */
-	unsigned epoch = chunk.half && heap->object.shape.kind ? read_in : heap->epoch;
+	unsigned epoch = chunk.semispace && heap->object.shape.kind ? read_in : heap->epoch;
 	heap->role = (uint16_t)((role & ROLE_BELOW_ENTRY) | epoch << ROLE_EPOCH_SHIFT);
 	if (!heap->object.shape.kind)
 		heap->object = follow_move(heap, value);
 	heap->inspected++;
-	heap->torn += !heap->object.shape.kind && !chunk.half;
+	heap->torn += !heap->object.shape.kind && !chunk.semispace;
 	return heap->object.shape.kind != V8_INVALID;
 }
 
@@ -122,13 +125,13 @@ uint64_t v8_backing_store(struct v8_heap *heap, uint64_t object, unsigned offset
 }
 
 /* A major collection empties sparse chunks, and gives them up or to the young generation. */
-static bool has_lost_a_chunk(const struct v8_heap *heap)
+static bool has_freed_a_chunk(const struct v8_heap *heap)
 {
 	struct v8_chunk now;
 	for (size_t i = 0; i < heap->chunks.count; i++) {
 		const struct v8_chunk *chunk = &heap->chunks.items[i];
-		if (chunk->is_met && chunk->heap && !chunk->half && chunk->bytes == V8_CHUNK_BYTES &&
-		    (!v8_chunk_read(heap->target->process, chunk->start, &now) || now.half))
+		if (chunk->is_visited && chunk->heap && !chunk->semispace && chunk->bytes == V8_CHUNK_BYTES &&
+		    (!v8_chunk_read(heap->target->process, chunk->start, &now) || now.semispace))
 			return true;
 	}
 	return false;
@@ -139,7 +142,7 @@ int v8_check_moves(const struct v8_heap *heap, struct error *why)
 	if (heap->work_left <= 0)
 		return error_set(why, -E2BIG, "its objects take too long to follow");
 	if (heap->epoch == MAX_EPOCH || heap->torn > FEW_TORN + heap->inspected / OBJECTS_PER_TORN ||
-	    has_lost_a_chunk(heap))
+	    has_freed_a_chunk(heap))
 		return error_set(why, -EAGAIN, "a collection moved its objects while they were read");
 	return 0;
 }

@@ -38,8 +38,8 @@ void v8_native_emit(struct v8_heap *heap, uint64_t word)
 	v8_emit(heap, (struct managed_reference){ word, .role = is_nodes ? ROLE_NODES_BLOCK | 1 : 1 });
 }
 
-/* A stale word may point into the midst of a block, where a number passes for a size. Sizes that lead on from
- * one to the next seldom come by chance. */
+/* A stale word may point into the middle of a block, where a number passes for a size. A chain of valid sizes
+ * seldom comes by chance. */
 static bool starts_chain(struct v8_heap *heap, const struct mapping *mapping, uint64_t start, uint64_t arena)
 {
 	for (int i = 0; i < CHAIN_CHUNKS; i++) {
@@ -83,7 +83,7 @@ static uint64_t stated_bytes(struct v8_heap *heap, uint64_t block)
 
 /* What Node.js allocates for zlib, Brotli and HTTP/2 starts with its own length, and is pointed to after
  * that. */
-static uint64_t counted_block(struct v8_heap *heap, uint64_t pointer)
+static uint64_t length_prefixed_block(struct v8_heap *heap, uint64_t pointer)
 {
 	uint64_t block = (pointer - WORD) & ~(uint64_t)(CHUNK_ALIGNMENT - 1), length = v8_word(heap, block);
 	return length >= MIN_CHUNK_BYTES && stated_bytes(heap, block) - length <= PAGE_BYTES ? block : 0;
@@ -101,7 +101,7 @@ void v8_native_emit_block(struct v8_heap *heap, const struct managed_object *obj
 	for (size_t i = 0; i < count; i++) {
 		if (words[i] % WORD || !layout_find(heap->target->layout, words[i]))
 			continue;
-		uint64_t block = role & ROLE_NODES_BLOCK ? counted_block(heap, words[i]) : words[i];
+		uint64_t block = role & ROLE_NODES_BLOCK ? length_prefixed_block(heap, words[i]) : words[i];
 		if (may_be_block(heap, block) && stated_bytes(heap, block) != bytes)
 			v8_emit(heap, (struct managed_reference){ block, .role = (uint16_t)(role + 1) });
 	}

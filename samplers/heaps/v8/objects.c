@@ -16,7 +16,7 @@
 #include <sys/param.h>
 
 /* With more properties it is used as a map. A function or the global object may well have hundreds. */
-enum { MOST_FIELDS = 64, MOST_MEMBERS = 1024, MOST_HIDDEN_SLOTS = 1024, MOST_MODULES = 1 << 15 };
+enum { MAX_FIELDS = 64, MAX_MEMBERS = 1024, MAX_HIDDEN_SLOTS = 1024, MAX_MODULES = 1 << 15 };
 enum { BACKING_STORE_BYTES = 160 }; /* V8's records of an ArrayBuffer's memory, in malloc */
 #define MAX_BUFFER_BYTES (UINT64_C(1) << 36)
 
@@ -33,9 +33,9 @@ static enum property_use property_use(struct v8_heap *heap)
 	const struct v8_object *object = &heap->object;
 	bool is_module = false;
 	uint32_t count = object->shape.is_dictionary ? v8_properties_count(heap, object) : 0;
-	if (count <= (object->shape.kind == V8_OBJECT ? MOST_FIELDS : MOST_MEMBERS))
+	if (count <= (object->shape.kind == V8_OBJECT ? MAX_FIELDS : MAX_MEMBERS))
 		return AS_FIELDS;
-	if (count <= MOST_MODULES)
+	if (count <= MAX_MODULES)
 		v8_properties_visit(heap, object, check_module, &is_module);
 	return is_module ? AS_MODULES : AS_ENTRIES;
 }
@@ -101,10 +101,11 @@ static bool emit_top_context(struct v8_heap *heap, uint64_t key, uint64_t value,
 	return --*(int *)left > 0;
 }
 
-/* Gives them if they are an anchor. The variables behind their functions are better names, and go first. */
+/* Returns a module's exports if they became an anchor, or else 0. The variables behind the exported functions
+ * are better names, and go first. */
 static uint64_t emit_exports(struct v8_heap *heap)
 {
-	int left = MOST_FIELDS;
+	int left = MAX_FIELDS;
 	uint64_t file = v8_property(heap, &heap->object, "filename");
 	struct v8_object exports = v8_object_at(heap, v8_property(heap, &heap->object, "exports"));
 	uint64_t hash = v8_file_hash(heap, file);
@@ -151,7 +152,7 @@ static void emit_slots(struct v8_heap *heap)
 	uint32_t length = v8_length(heap, heap->object.value), entry = 0;
 	v8_records_start(&records, heap->object.value, ARRAY_SLOTS, length, 1);
 	for (const uint64_t *slot; (slot = v8_records_next(heap, &records));) {
-		if (length > MOST_HIDDEN_SLOTS)
+		if (length > MAX_HIDDEN_SLOTS)
 			v8_emit_entry(heap, *slot, entry++);
 		else
 			v8_emit_hidden(heap, *slot);

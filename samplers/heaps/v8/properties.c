@@ -41,7 +41,7 @@ static void visit_described(struct v8_heap *heap, const struct v8_object *object
 	}
 }
 
-/* The global object's has a cell for each. */
+/* The global object's dictionary has a cell for each property. */
 static void visit_dictionary(struct v8_heap *heap, const struct v8_object *object, v8_property_visitor *visit,
                              void *context)
 {
@@ -59,9 +59,12 @@ static void visit_dictionary(struct v8_heap *heap, const struct v8_object *objec
 void v8_properties_visit(struct v8_heap *heap, const struct v8_object *object, v8_property_visitor *visit,
                          void *context)
 {
-	if (object->shape.kind >= V8_OBJECT)
-		(object->shape.is_dictionary ? visit_dictionary : visit_described)(heap, object, visit,
-		                                                                   context);
+	if (object->shape.kind < V8_OBJECT)
+		return;
+	if (object->shape.is_dictionary)
+		visit_dictionary(heap, object, visit, context);
+	else
+		visit_described(heap, object, visit, context);
 }
 
 struct lookup {

@@ -24,8 +24,8 @@ void v8_emit_module_of(struct v8_heap *heap, uint64_t function)
 	                                          .is_last_resort = true });
 }
 
-/* A word may be left from a call that has returned, and point to garbage. But what exists only once does not
- * grow after it has died. */
+/* The stack is scanned conservatively. A stale word does little harm: only variables that exist once are
+ * reported, and dead ones do not grow. */
 void v8_emit_stack(struct v8_heap *heap)
 {
 	struct v8_isolate *isolate = &heap->isolates.items[heap->isolate];

@@ -1,6 +1,7 @@
 #include "samplers/heaps/v8/strings.h"
 
 #include "lib/base/alloc.h"
+#include "samplers/heaps/utf8.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -94,26 +95,17 @@ size_t v8_string_units(struct v8_heap *heap, uint64_t string, uint32_t start, ui
 	return count;
 }
 
-static size_t encode(uint32_t point, char out[4])
-{
-	static const uint8_t LEADS[] = { 0, 0xc0, 0xe0, 0xf0 };
-	size_t more = (size_t)(point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
-	for (size_t i = more; i; i--, point >>= 6)
-		out[i] = (char)(0x80 | (point & 0x3f));
-	out[0] = (char)(LEADS[more] | point);
-	return more + 1;
-}
-
 size_t v8_string_start(struct v8_heap *heap, uint64_t string, char *out, size_t size)
 {
 	uint16_t units[MAX_TEXT_UNITS];
 	size_t count = v8_string_units(heap, string, 0, units, MIN(size, MAX_TEXT_UNITS)), used = 0;
 	for (size_t i = 0; i < count; i++) {
-		char bytes[4];
+		char bytes[MAX_UTF8_BYTES];
 		uint32_t point = units[i];
+		/* A surrogate pair. */
 		if (point >> 10 == 0x36 && i + 1 < count && units[i + 1] >> 10 == 0x37)
 			point = 0x10000 + ((point & 0x3ff) << 10 | (units[++i] & 0x3ff));
-		size_t length = encode(point, bytes);
+		size_t length = utf8_encode(point, bytes);
 		if (used + length > size)
 			break;
 		memcpy(out + used, bytes, length);

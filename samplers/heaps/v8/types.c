@@ -68,14 +68,16 @@ uint32_t v8_type_named(struct v8_heap *heap, const char *name)
 static uint64_t constructor_of(struct v8_heap *heap, const struct v8_shape *shape)
 {
 	struct v8_object prototype = v8_object_at(heap, v8_field(heap, shape->address, MAP_PROTOTYPE));
-	uint64_t shared = prototype.shape.kind >= V8_OBJECT &&
-	                                  v8_properties_count(heap, &prototype) < MAX_PROTOTYPE_PROPERTIES
-	                          ? v8_function_shared(heap, v8_property(heap, &prototype, "constructor"))
-	                          : 0,
-		 constructor = shape->address;
-	for (int i = 0; !shared && i < MAX_TRANSITIONS && v8_kind_of(heap, constructor) == V8_SHAPE; i++)
+	if (prototype.shape.kind >= V8_OBJECT &&
+	    v8_properties_count(heap, &prototype) < MAX_PROTOTYPE_PROPERTIES) {
+		uint64_t shared = v8_function_shared(heap, v8_property(heap, &prototype, "constructor"));
+		if (shared)
+			return shared;
+	}
+	uint64_t constructor = shape->address;
+	for (int i = 0; i < MAX_TRANSITIONS && v8_kind_of(heap, constructor) == V8_SHAPE; i++)
 		constructor = v8_field(heap, constructor, MAP_CONSTRUCTOR);
-	return shared ? shared : v8_function_shared(heap, constructor);
+	return v8_function_shared(heap, constructor);
 }
 
 static enum node_class class_of(struct v8_heap *heap, uint64_t shared)

@@ -42,7 +42,8 @@ static int begin(void *state, struct page_cache *cache, struct error *why)
 static void roots(void *state, managed_visitor *visit, void *context)
 {
 	struct v8_heap *heap = state;
-	heap->visit = visit, heap->context = context;
+	heap->visit = visit;
+	heap->context = context;
 	v8_emit_roots(heap);
 }
 
@@ -55,7 +56,8 @@ static void references(void *state, const struct managed_object *object, managed
                        void *context)
 {
 	struct v8_heap *heap = state;
-	heap->visit = visit, heap->context = context;
+	heap->visit = visit;
+	heap->context = context;
 	v8_emit_references(heap, object);
 }
 
