@@ -1,5 +1,4 @@
-/* What the walkers of malloc's heaps share. Their blocks carry no types, so they are scanned conservatively.
- */
+/* What the walkers of malloc's heaps share. Their blocks have no types, and are scanned conservatively. */
 #pragma once
 
 #include "samplers/heaps/walker.h"

@@ -5,8 +5,7 @@
 
 bool exit_callbacks_are_list(struct python *python, uint64_t list);
 
-/* Whether the array's pointer, count and capacity lie at that address. The other two take that address too.
- */
+/* Whether the array's pointer, count and capacity lie at that address. The next two take it too. */
 bool exit_callbacks_lie_at(struct python *python, uint64_t address);
 uint64_t exit_callbacks_bytes(const struct python *python, uint64_t address);
 void exit_callbacks_entries(struct sink *sink, uint64_t address);
