@@ -6,7 +6,7 @@
 #include "lib/base/units.h"
 #include "lib/render/diagnosis_text.h"
 #include "samplers/core/report.h"
-#include "samplers/graph/retention.h"
+#include "samplers/graph/describe.h"
 #include "samplers/trace/profile.h"
 
 #include <math.h>

@@ -9,6 +9,7 @@
 #include "samplers/core/method.h"
 #include "samplers/core/outlook.h"
 #include "samplers/core/scheduler.h"
+#include "samplers/graph/describe.h"
 #include "samplers/judge/findings.h"
 #include "samplers/judge/sites.h"
 #include "samplers/methods/go/go.h"

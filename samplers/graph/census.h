@@ -1,8 +1,8 @@
-/* Amounts of memory at one moment, by key. An amount may come from a sample.
+/* Amounts of memory at one moment, by key. An amount may be estimated from a sample.
  *
- * What is sampled follows from a hash of its address, so two censuses look at the same places, and all that
- * has not changed cancels out. The hash also deals the sample into groups. How much those disagree gives the
- * error of an amount, or of a difference, and no object needs to be remembered. */
+ * A hash of the address decides what is sampled, so two censuses read the same places and whatever has not
+ * changed cancels out. The hash also splits the sample into groups. Their variance gives the standard error
+ * of an amount or of a difference, without remembering any object. */
 #pragma once
 
 #include "samplers/hash_table.h"
@@ -12,28 +12,29 @@ enum { GROUPS = 16, SIZE_CLASSES = 512, SPARSE_OBJECT_BYTES = 64 << 10 };
 
 struct tally {
 	double blocks;
-	double bytes; /* a large block counts by the pages that it has, so an array grows within its capacity
-	               */
-	double size;  /* that the program can use, summed */
+	/* A large block counts only with its touched pages, so an array is seen to grow within its capacity.
+	 */
+	double bytes;
+	double size;          /* the usable size of all the blocks */
 	float groups[GROUPS]; /* the sampled part of the bytes */
 };
 
-/* The keys below these are size classes. */
+/* Keys below SIZE_CLASSES are size classes. Where a row is a plain number, that is kept in its `bytes`. */
 enum census_key {
 	KEY_USED = SIZE_CLASSES,
-	KEY_HEAP, /* the pages of the heaps that can be counted. A trace's has the marked bytes as its size */
+	KEY_HEAP, /* the pages of the countable heaps; in a trace, `size` is what the GC last marked */
 	KEY_PRIVATE,
 	KEY_SHARED,
 	KEY_SHARED_MAPPED,
 	KEY_THREADS,
 	KEY_UNREACHED_STRUCTURES,
-	KEY_DETAIL,        /* of a trace. Its size is 1 if that searched all entries */
-	KEY_UNFINISHED_MS, /* the CPU time of a search that followed, and ran out of time */
+	KEY_DETAIL,        /* of a trace; `size` is 1 if it searched all entries */
+	KEY_UNFINISHED_MS, /* CPU time of a snapshot that was begun after this census and abandoned */
 	KEY_REGION,
 	KEY_FIRST_HASHED = KEY_REGION + REGION_COUNT,
 };
 
-/* A hashed key says what it stands for. */
+/* What a hashed key stands for; see struct holding. LEVEL_FIXED is that of the keys above. */
 enum key_level { LEVEL_TYPE, LEVEL_FAMILY, LEVEL_HOLDER, LEVEL_PATH, LEVEL_LEAF, LEVEL_FIXED };
 
 struct census {
@@ -66,6 +67,6 @@ struct tally *census_at(struct census *census, uint64_t key);
 const struct tally *census_find(const struct census *census, uint64_t key);
 /* 0 if there is no such row. */
 double census_bytes(const struct census *census, uint64_t key);
-/* What a key has gained at least. */
+/* A lower bound: a row that `before` lacks may have been just below its cutoff. */
 struct tally census_gain(const struct census *before, const struct census *after, uint64_t key);
 void census_free(struct census *census);

@@ -49,7 +49,7 @@ static void count_block(struct strings *strings, const struct heap_target *targe
 {
 	uint64_t words[HEAD_BYTES / sizeof(uint64_t)];
 	size_t length = memory_read(target->process, node->address, words,
-	                            MIN(node->bytes - node->overhead, sizeof words));
+	                            MIN(node_usable_bytes(node), sizeof words));
 	/* The bytes of an address can look like letters. */
 	for (size_t i = 0; i < length / sizeof *words; i++)
 		if (layout_find(target->layout, words[i]))

@@ -14,8 +14,7 @@ struct strings {
 
 /* The bytes of one example. */
 void strings_add(struct strings *strings, const char *bytes, size_t length);
-/* The printable strings that most of the examples hold, with "#" for each run of digits. It frees the rest.
- */
+/* The printable strings that most examples hold, with "#" for each run of digits. It frees `strings`. */
 struct common_string_list strings_finish(struct strings *strings);
-/* Both, for blocks of malloc. */
+/* Does both of the above, with those nodes as the examples. */
 struct common_string_list contents_strings(const struct graph *graph, const uint32_t *nodes, size_t count);

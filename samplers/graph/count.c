@@ -8,7 +8,8 @@
 #include <string.h>
 #include <sys/param.h>
 
-#define MAX_EXACT_BYTES (96 * (uint64_t)MIB) /* of reading, for each ground */
+#define MAX_EXACT_BYTES (96 * (uint64_t)MIB) /* the most to read for an exact count of one part of the heap \
+	                                      */
 enum {
 	MAX_SAMPLED_PAGES = 6000,
 	MAX_OBJECT_COST_BYTES = 16 << 10, /* a walk reads no more of one */
@@ -16,18 +17,20 @@ enum {
 };
 static const double MAX_SKIPPED_SHARE = 0.1;
 
-enum ground { OLD_GROUND, NEW_GROUND };
+/* Each is sampled at its own density. */
+enum heap_part { INITIAL_PART, ADDED_PART };
+enum { ONLY_MEASURE = -1 }; /* in place of a shift */
 
 struct count {
 	struct heaps *heaps;
-	const struct spans *old_ground;
+	const struct spans *initial_heap;
 	struct named_types *types;
 	struct census rows; /* all but the classes, which are too busy for a hash table */
 	struct tally classes[SIZE_CLASSES];
 	unsigned heap;
 	double weight;
 	unsigned group;
-	double cost_bytes; /* of a walk of all that the sample stands for */
+	double cost_bytes; /* an estimate of what an exact count would read */
 	double walked_bytes, skipped_bytes;
 };
 
@@ -84,13 +87,15 @@ static void count_range(struct count *count, const struct span *span, uint64_t s
 	count->heap = span->heap;
 	heaps_objects(count->heaps, &cursor, count_object, count);
 	count_in(count, census_at(&count->rows, KEY_HEAP), (double)backed, 0);
-	/* In a sample, the pages within large blocks are skipped too. */
-	if (count->weight == 1)
-		count->walked_bytes += (double)(end - start),
-			count->skipped_bytes += (double)cursor.skipped_bytes;
+	/* Only an exact count shows what is unreadable: a sample also skips the inside of large blocks. */
+	if (count->weight == 1) {
+		count->walked_bytes += (double)(end - start);
+		count->skipped_bytes += (double)cursor.skipped_bytes;
+	}
 }
 
-/* One page of each run of 2^shift, chosen by halving. So a denser sample holds all of a sparser one. */
+/* One page of each run of 2^shift. It is chosen by repeated halving, so a denser sample includes a sparser
+ * one. */
 static uint64_t chosen_page(uint64_t run, unsigned shift)
 {
 	while (shift--)
@@ -98,8 +103,8 @@ static uint64_t chosen_page(uint64_t run, unsigned shift)
 	return run;
 }
 
-static void count_part(struct count *count, const struct span *span, uint64_t start, uint64_t end,
-                       unsigned shift)
+static void count_pages(struct count *count, const struct span *span, uint64_t start, uint64_t end,
+                        unsigned shift)
 {
 	count->weight = ldexp(1, (int)shift);
 	if (!shift) {
@@ -115,10 +120,10 @@ static void count_part(struct count *count, const struct span *span, uint64_t st
 	}
 }
 
-/* Gives the ground's size, and counts it unless the shift is negative. */
-static uint64_t count_ground(struct count *count, enum ground ground, int shift)
+/* Counts one page in 2^shift, and gives the size of the part. */
+static uint64_t count_part(struct count *count, enum heap_part part, int shift)
 {
-	const struct spans *heap = &count->heaps->spans, *old = count->old_ground;
+	const struct spans *heap = &count->heaps->spans, *old = count->initial_heap;
 	uint64_t bytes = 0;
 	for (const struct span *span = heap->items; span != heap->items + heap->count; span++) {
 		if (span->kind != SPAN_OBJECTS || heaps_walker(count->heaps, span)->is_conservative)
@@ -126,14 +131,14 @@ static uint64_t count_ground(struct count *count, enum ground ground, int shift)
 		for (uint64_t start = span->start, end; start < span->end; start = end) {
 			size_t next = spans_after(old, start);
 			bool is_old = next < old->count && old->items[next].start <= start;
-			end = MIN(span->end, next == old->count ? UINT64_MAX
-			                     : is_old           ? old->items[next].end
-			                                        : old->items[next].start);
-			if (is_old != (ground == OLD_GROUND))
+			end = span->end;
+			if (next < old->count)
+				end = MIN(end, is_old ? old->items[next].end : old->items[next].start);
+			if (is_old != (part == INITIAL_PART))
 				continue;
 			bytes += end - start;
-			if (shift >= 0)
-				count_part(count, span, start, end, (unsigned)shift);
+			if (shift != ONLY_MEASURE)
+				count_pages(count, span, start, end, (unsigned)shift);
 		}
 	}
 	return bytes;
@@ -157,17 +162,18 @@ static void clear(struct count *count)
 	count->cost_bytes = 0;
 }
 
-/* A sample is poor at large blocks, but a walk of those is cheap. */
-static void count_cheaply(struct census *census, struct count *count, enum ground ground)
+/* A large part is sampled. If that shows mostly large blocks, which a sample estimates badly but are cheap to
+ * walk, it is counted exactly after all. */
+static void count_cheaply(struct census *census, struct count *count, enum heap_part part)
 {
-	uint64_t bytes = count_ground(count, ground, -1);
+	uint64_t bytes = count_part(count, part, ONLY_MEASURE);
 	int shift = 0;
 	while (bytes > MAX_EXACT_BYTES && bytes / SMALL_PAGE_BYTES >> shift > MAX_SAMPLED_PAGES)
 		shift++;
-	count_ground(count, ground, shift);
+	count_part(count, part, shift);
 	if (shift && count->cost_bytes < (double)MAX_EXACT_BYTES / 2 && bytes < 64 * MAX_EXACT_BYTES) {
 		clear(count);
-		count_ground(count, ground, shift = 0);
+		count_part(count, part, shift = 0);
 	}
 	census->resolution_bytes =
 		fmax(census->resolution_bytes, shift ? ldexp((double)SMALL_PAGE_BYTES, shift) : 0);
@@ -175,18 +181,18 @@ static void count_cheaply(struct census *census, struct count *count, enum groun
 	clear(count);
 }
 
-int count_objects(struct census *census, struct heaps *heaps, const struct spans *old_ground,
+int count_objects(struct census *census, struct heaps *heaps, const struct spans *initial_heap,
                   struct named_types *types)
 {
 	SCOPED struct count *count = xcalloc(1, sizeof *count);
 	struct census counted = { 0 };
-	count->heaps = heaps, count->old_ground = old_ground, count->types = types;
-	count_cheaply(&counted, count, OLD_GROUND);
-	count_cheaply(&counted, count, NEW_GROUND);
+	count->heaps = heaps, count->initial_heap = initial_heap, count->types = types;
+	count_cheaply(&counted, count, INITIAL_PART);
+	count_cheaply(&counted, count, ADDED_PART);
 	for (const struct span *span = heaps->spans.items; span != heaps->spans.items + heaps->spans.count;
 	     span++)
 		if (span->kind == SPAN_ONE_OBJECT)
-			count_part(count, span, span->start, span->end, 0);
+			count_pages(count, span, span->start, span->end, 0);
 	merge(&counted, count);
 	clear(count);
 	bool is_whole = census_bytes(&counted, KEY_HEAP) > 0 &&

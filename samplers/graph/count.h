@@ -18,7 +18,7 @@ struct named_types {
 
 /* Adds to a census, with the heaps as of their last refresh. -ENODATA if there is none to count, or too
  * little of it could be read. */
-int count_objects(struct census *census, struct heaps *heaps, const struct spans *old_ground,
+int count_objects(struct census *census, struct heaps *heaps, const struct spans *initial_heap,
                   struct named_types *types);
 /* The pages that a large object has, or else all its bytes. */
 uint64_t object_backed_bytes(const struct target_process *process, const struct heap_object *object);

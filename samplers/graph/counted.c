@@ -51,15 +51,13 @@ uint32_t counted_owner(const struct graph *graph, uint32_t index)
 	uint32_t table = NO_NODE;
 	if (!heaps_counted(graph->heaps))
 		return NO_NODE;
-	for (int steps = 0; steps < MAX_CLIMB; steps++) {
+	for (int steps = 0; steps < MAX_CLIMB && index != NO_NODE; steps++) {
 		const struct node *node = &graph->nodes.items[index];
 		if (node->type == MANAGED_TABLE)
 			table = index;
 		else if (types_is_managed(graph->heaps->target.types, node->type))
 			return index;
-		if (node->via == NO_INDEX)
-			break;
-		index = graph->edges.items[node->via].from;
+		index = graph_parent(graph, index);
 	}
 	return table;
 }
@@ -76,7 +74,7 @@ static void count_pointers(struct loss *loss, uint32_t from)
 	const struct node *node = &graph->nodes.items[from];
 	struct window *window = &graph->heaps->scratch;
 	uint64_t address = loss->nodes[from].object.type ? loss->nodes[from].object.start : node->address,
-		 end = node->address + MIN(node->bytes - node->overhead, MAX_READ_BYTES);
+		 end = node->address + MIN(node_usable_bytes(node), MAX_READ_BYTES);
 	for (size_t count; (count = window_next_words(window, &address, end));
 	     address += count * sizeof address) {
 		for (const uint64_t *word = (const void *)window->bytes;
@@ -93,12 +91,10 @@ static void read_nodes(struct loss *loss)
 	struct graph *graph = loss->graph;
 	for (uint32_t i = 0; i < graph->nodes.count; i++) {
 		const struct node *node = &graph->nodes.items[i];
+		struct heap_object block = node_object(node);
 		loss->nodes[i].origin = NO_NODE;
-
 		if (is_lost(graph, i) && !node->cycle_type)
-			heaps_identify(graph->heaps,
-			               &(struct heap_object){ node->address, node->bytes, node->overhead },
-			               &loss->nodes[i].object);
+			heaps_identify(graph->heaps, &block, &loss->nodes[i].object);
 	}
 	for (uint32_t i = 0; i < graph->nodes.count; i++) {
 		if (!is_lost(graph, i))
@@ -128,7 +124,7 @@ static void explain_below(struct loss *loss, uint32_t origin, enum object_cause 
 	free(queue.items);
 }
 
-/* In the order in which they explain a loss. */
+/* Why a node is lost, and with it all that it holds. An earlier kind is the better explanation. */
 enum origin_kind { GARBAGE, UNOWNED_OBJECT, UNOWNED_BLOCK, OVERCOUNTED, HIDDEN_CYCLE, CYCLE, NO_ORIGIN };
 
 static enum origin_kind origin_kind_of(const struct loss *loss, uint32_t index)
@@ -141,7 +137,7 @@ static enum origin_kind origin_kind_of(const struct loss *loss, uint32_t index)
 		return node->has_referrer ? NO_ORIGIN : UNOWNED_BLOCK;
 	if (node->object.references > node->pointers)
 		return node->has_referrer ? OVERCOUNTED : UNOWNED_OBJECT;
-	/* The collector cannot break one through an object that it does not look into. */
+	/* The collector cannot break a cycle that passes through an object that it does not track. */
 	FOR_EDGES(edge, loss->graph, index)
 		if (is_lost(loss->graph, edge->to))
 			return node->object.is_collected ? CYCLE : HIDDEN_CYCLE;
@@ -150,14 +146,16 @@ static enum origin_kind origin_kind_of(const struct loss *loss, uint32_t index)
 
 static void find_origins(struct loss *loss)
 {
+	static const enum object_cause causes[NO_ORIGIN] = {
+		[GARBAGE] = OBJECTS_CYCLES,      [UNOWNED_OBJECT] = OBJECTS_LEAKED,
+		[UNOWNED_BLOCK] = OBJECTS_NONE,  [OVERCOUNTED] = OBJECTS_LEAKED,
+		[HIDDEN_CYCLE] = OBJECTS_LEAKED, [CYCLE] = OBJECTS_CYCLES,
+	};
 	for (enum origin_kind kind = 0; kind < NO_ORIGIN; kind++)
 		for (uint32_t i = 0; i < loss->graph->nodes.count; i++)
 			if (is_lost(loss->graph, i) && loss->nodes[i].origin == NO_NODE &&
 			    origin_kind_of(loss, i) == kind)
-				explain_below(loss, i,
-				              kind == GARBAGE || kind == CYCLE ? OBJECTS_CYCLES
-				              : kind == UNOWNED_BLOCK          ? OBJECTS_NONE
-				                                               : OBJECTS_LEAKED);
+				explain_below(loss, i, causes[kind]);
 }
 
 static struct object_growth explanation_of(const struct loss *loss, uint32_t seed, bool with_type)
@@ -170,7 +168,7 @@ static struct object_growth explanation_of(const struct loss *loss, uint32_t see
 	return (struct object_growth){ loss->nodes[origin].cause, with_type ? type : NULL };
 }
 
-/* Boyer and Moore's vote, by bytes. Gives whether the winner has a majority. */
+/* The Boyer-Moore majority vote, weighted by bytes. Gives whether the winner has a majority. */
 static bool elect(const struct loss *loss, const struct node_queue *seeds, bool with_type,
                   struct object_growth *winner)
 {
@@ -197,7 +195,6 @@ struct object_growth counted_explain_loss(struct graph *graph, const struct node
 		return growth;
 	struct loss loss = { graph, xcalloc(graph->nodes.count + 1, sizeof *loss.nodes) };
 	read_nodes(&loss);
-
 	find_origins(&loss);
 	if (!elect(&loss, seeds, true, &growth) && !elect(&loss, seeds, false, &growth))
 		growth = (struct object_growth){ OBJECTS_HELD };

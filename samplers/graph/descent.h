@@ -10,6 +10,6 @@ struct roots {
 	size_t count, capacity;
 };
 
-/* Gives whether it saw all that no table leads to. */
+/* Gives whether the reads sufficed for everything but the content of large tables. */
 bool descent_run(struct graph *graph, const struct roots *roots, const struct links *links,
                  struct page_cache *cache, size_t most_reads);

@@ -11,8 +11,7 @@ enum {
 	MAX_WORK = 4000000, /* in words that were followed */
 	MAX_BLOCK_BYTES = 256 << 10,
 	MAX_REMEMBERED = 400000,
-	SHARED_TRIALS = 3, /* what was alive in as many is the program's, such as a class */
-
+	SHARED_TRIALS = 3, /* an object alive in this many trials, such as a class, is not followed again */
 	LINK_BYTES = 16,
 	CACHE_PAGES = 512,
 };
@@ -33,20 +32,23 @@ struct trial {
 		size_t count, capacity;
 	} members;
 	struct hash_table by_address, times_alive;
-	struct node_queue links, queue; /* the first are the targets of each member in turn */
+	struct node_queue links; /* the members that each member points to, from its `first_link` on */
+	struct node_queue queue;
 	size_t work;
 };
 
-/* NO_INDEX if it is left outside. */
+/* The member that a pointer leads to, which is added if need be. NO_INDEX if it is left out of the trial. */
 static uint32_t member_at(struct trial *trial, uint64_t pointer, const struct member *from)
 {
 	struct member member = { 0 };
 	uint32_t index = hash_table_get(&trial->by_address, pointer);
-	uint32_t times_alive = index == NO_INDEX ? hash_table_get(&trial->times_alive, pointer) : NO_INDEX;
-	if (index != NO_INDEX || trial->members.count == MAX_MEMBERS ||
+	if (index != NO_INDEX)
+		return index;
+	uint32_t times_alive = hash_table_get(&trial->times_alive, pointer);
+	if (trial->members.count == MAX_MEMBERS ||
 	    (times_alive != NO_INDEX && times_alive >= SHARED_TRIALS) ||
 	    !counted_find(trial->graph->heaps, pointer, &trial->cache, &member.block, &member.object))
-		return index;
+		return NO_INDEX;
 	if (!member.object.type && !from->has_tables)
 		return NO_INDEX;
 	member.has_tables = member.object.type || !from->object.type || from->object.has_chained_tables;
@@ -121,7 +123,8 @@ static void find_alive(struct trial *trial)
 	}
 }
 
-/* The first member is on a cycle, and so is all that leads back to it. A class of the program says most. */
+/* The first member is on a cycle, and so is all that leads back to it. One of the program's own classes is
+ * preferred to a built-in type. */
 static const char *cycle_type(struct trial *trial)
 {
 	struct member *members = trial->members.items;
@@ -156,12 +159,12 @@ static void conclude(struct trial *trial)
 
 static void try_node(struct trial *trial, const struct node *node)
 {
+	struct heap_object block = node_object(node);
 	struct counted_object object;
 	trial->members.count = trial->links.count = trial->queue.count = trial->queue.next = 0;
 	hash_table_free(&trial->by_address);
-	if (!heaps_identify(trial->graph->heaps,
-	                    &(struct heap_object){ node->address, node->bytes, node->overhead }, &object) ||
-	    !object.is_collected || member_at(trial, object.address, &(struct member){ 0 }) == NO_INDEX)
+	if (!heaps_identify(trial->graph->heaps, &block, &object) || !object.is_collected ||
+	    member_at(trial, object.address, &(struct member){ 0 }) == NO_INDEX)
 		return;
 	for (uint32_t i = 0; i < trial->members.count; i++)
 		follow(trial, i);
@@ -169,7 +172,7 @@ static void try_node(struct trial *trial, const struct node *node)
 	conclude(trial);
 }
 
-/* An object that an earlier trial has met leads to no more than that did. */
+/* The members of a trial are marked, since a trial from one of them would find nothing new. */
 void garbage_mark(struct graph *graph)
 {
 	struct trial trial = { graph, { graph->heaps->target.process, CACHE_PAGES } };

@@ -1,6 +1,6 @@
-/* Finds the cycles that wait for a runtime's collector, as the collector does: among the objects that one
- * leads to, those whose counts have only references from each other. That takes no pass over the heap, so it
- * also works for a structure that is too large for the search to close. */
+/* Finds the reference cycles that wait for a runtime's collector, by trial deletion as in CPython: of the
+ * objects that one object leads to, those that only each other hold. That takes no pass over the heap, so it
+ * also works for a structure that is too large for the search. */
 #pragma once
 
 #include "samplers/graph/graph.h"

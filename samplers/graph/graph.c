@@ -27,7 +27,7 @@ uint32_t object_fingerprint(const struct heap_object *object)
 	return (uint32_t)hash_mix(hash) | 1;
 }
 
-/* One that is too large to be at hand holds others only as a table would. */
+/* An object too large for the walk to have read is assumed to be one. */
 static bool is_table(const struct heaps *heaps, const struct heap_object *object)
 {
 	uint64_t lowest = heaps->spans.items[0].start,
@@ -45,7 +45,7 @@ static struct graph_entry entry_of(const struct graph *graph, uint32_t index)
 {
 	const struct node *node = &graph->nodes.items[index];
 	return (struct graph_entry){ node->address, index,
-		                     (uint32_t)MIN(node->bytes - node->overhead, UINT32_MAX) };
+		                     (uint32_t)MIN(node_usable_bytes(node), UINT32_MAX) };
 }
 
 uint32_t graph_add(struct graph *graph, const struct span *span, const struct heap_object *object)
@@ -66,11 +66,11 @@ uint32_t graph_add(struct graph *graph, const struct span *span, const struct he
 	    graph->index.items[graph->index.count - 1].address < object->address)
 		*ARRAY_PUSH(&graph->index) = entry_of(graph, index);
 	else
-		*hash_table_at(&graph->strays, object->address) = index;
+		*hash_table_at(&graph->unordered, object->address) = index;
 	return index;
 }
 
-uint32_t graph_adopt(struct graph *graph, uint64_t address, struct page_cache *cache)
+uint32_t graph_find_or_add(struct graph *graph, uint64_t address, struct page_cache *cache)
 {
 	struct heap_object object;
 	uint32_t known = graph_find(graph, address);
@@ -87,15 +87,18 @@ static uint32_t find_in_run(const struct graph *graph, size_t low, size_t high, 
 		return NO_NODE;
 	while (high - low > 1) {
 		size_t middle = (low + high) / 2;
-		*(entries[middle].address <= address ? &low : &high) = middle;
+		if (entries[middle].address <= address)
+			low = middle;
+		else
+			high = middle;
 	}
 	return address - entries[low].address < entries[low].usable_bytes ? entries[low].node : NO_NODE;
 }
 
-bool graph_leads_on(const struct graph *graph, uint32_t index)
+bool graph_has_successor(const struct graph *graph, uint32_t index)
 {
 	FOR_EDGES(edge, graph, index)
-		if (edge->skips ||
+		if (edge->is_shortcut ||
 		    sizes_alike(graph->nodes.items[index].bytes, graph->nodes.items[edge->to].bytes))
 			return true;
 	return false;
@@ -103,7 +106,7 @@ bool graph_leads_on(const struct graph *graph, uint32_t index)
 
 uint32_t graph_find(const struct graph *graph, uint64_t address)
 {
-	uint32_t node = hash_table_get(&graph->strays, address);
+	uint32_t node = hash_table_get(&graph->unordered, address);
 	if (node == NO_INDEX)
 		node = find_in_run(graph, graph->index.sorted, graph->index.count, address);
 	return node != NO_NODE ? node : find_in_run(graph, 0, graph->index.sorted, address);
@@ -111,20 +114,20 @@ uint32_t graph_find(const struct graph *graph, uint64_t address)
 
 bool graph_connect(struct graph *graph, uint32_t from, uint64_t offset, uint32_t to, uint64_t address)
 {
-	uint64_t landing = address - graph->nodes.items[to].address;
+	uint64_t target_offset = address - graph->nodes.items[to].address;
 	if (graph->edges.count == MAX_EDGES)
 		return false;
 	if (from != to)
 		*ARRAY_PUSH(&graph->edges) = (struct edge){ from, to, (uint32_t)MIN(offset, UINT32_MAX),
-			                                    (uint16_t)MIN(landing, UINT16_MAX) };
+			                                    (uint16_t)MIN(target_offset, UINT16_MAX) };
 	return true;
 }
 
-void graph_connect_far(struct graph *graph, uint32_t from, uint32_t to, bool is_upstream)
+void graph_add_shortcut(struct graph *graph, uint32_t from, uint32_t to, bool is_upstream)
 {
 	if (from != to && from != NO_NODE && graph->edges.count < MAX_EDGES)
 		*ARRAY_PUSH(&graph->edges) =
-			(struct edge){ from, to, .skips = true, .is_upstream = is_upstream };
+			(struct edge){ from, to, .is_shortcut = true, .is_upstream = is_upstream };
 }
 
 void graph_add_root(struct graph *graph, const struct root *root, uint32_t node)
@@ -132,7 +135,7 @@ void graph_add_root(struct graph *graph, const struct root *root, uint32_t node)
 	if (graph->roots.count < MAX_ROOTS)
 		*ARRAY_PUSH(&graph->roots) = (struct graph_root){ *root, node };
 	else
-		graph->nodes.items[node].is_crowded = true;
+		graph->nodes.items[node].has_unrecorded_referrers = true;
 }
 
 #define COMPARE(a, b) \
@@ -151,15 +154,16 @@ static int compare_edges(const void *a, const void *b)
 	const struct edge *left = a, *right = b;
 	COMPARE(left->from, right->from);
 	COMPARE(left->to, right->to);
-	COMPARE(left->skips, right->skips);
-	COMPARE(left->landing, right->landing);
+	COMPARE(left->is_shortcut, right->is_shortcut);
+	COMPARE(left->target_offset, right->target_offset);
 	return 0;
 }
 
 bool graph_has_edge(const struct graph *graph, uint32_t from, uint32_t to, uint64_t address)
 {
 	struct edge edge = { from, to,
-		             .landing = (uint16_t)MIN(address - graph->nodes.items[to].address, UINT16_MAX) };
+		             .target_offset =
+		                     (uint16_t)MIN(address - graph->nodes.items[to].address, UINT16_MAX) };
 	return bsearch(&edge, graph->edges.items, graph->sorted_edges, sizeof edge, compare_edges);
 }
 
@@ -185,7 +189,7 @@ static void sort_edges(struct graph *graph)
 	for (size_t i = 0; i < graph->edges.count; i++) {
 		struct edge edge = edges[i];
 		struct node *from = &graph->nodes.items[edge.from], *to = &graph->nodes.items[edge.to];
-		/* What a freed object pointed to may just have been handed on, unseen. */
+		/* The pointer may have been copied to where the passes have already been, so search again. */
 		if (from->state == REACH_GONE || edge.is_stale)
 			to->searches = 0;
 		if (edge.is_stale || from->state == REACH_GONE || to->state == REACH_GONE ||
@@ -193,8 +197,9 @@ static void sort_edges(struct graph *graph)
 			continue;
 		if (!kept || edges[kept - 1].from != edge.from)
 			from->first_edge = (uint32_t)kept;
-		to->is_inner |= edge.skips || sizes_alike(from->bytes, to->bytes);
-		to->is_chained |= !edge.skips && sizes_alike(from->bytes, to->bytes) && !edge.landing;
+		to->has_predecessor |= edge.is_shortcut || sizes_alike(from->bytes, to->bytes);
+		to->is_linked_at_start |=
+			!edge.is_shortcut && sizes_alike(from->bytes, to->bytes) && !edge.target_offset;
 		edges[kept++] = edge;
 	}
 	graph->edges.count = graph->sorted_edges = kept;
@@ -210,13 +215,19 @@ static void sort_roots(struct graph *graph)
 		if (!is_gone(graph, roots[i].node) && (!kept || compare_roots(&roots[kept - 1], &roots[i])))
 			roots[kept++] = roots[i];
 	graph->roots.count = kept;
-	/* A thread has a pointer to each bin of its cache. */
+}
+
+/* A thread-local pointer leads into each bin of a thread's cache. The roots must be sorted. */
+static void mark_thread_caches(struct graph *graph)
+{
+	const struct graph_root *roots = graph->roots.items;
 	SCOPED uint8_t *bins = xcalloc(graph->nodes.count + 1, 1);
-	for (size_t i = 0; i < kept; i++)
+	for (size_t i = 0; i < graph->roots.count; i++)
 		if (roots[i].root.kind == ROOT_THREAD_LOCAL &&
 		    (!i || roots[i].root.place != roots[i - 1].root.place ||
 		     roots[i].node != roots[i - 1].node))
-			graph->nodes.items[roots[i].node].is_cache |= ++bins[roots[i].node] >= MIN_CACHE_BINS;
+			graph->nodes.items[roots[i].node].is_thread_cache |=
+				++bins[roots[i].node] >= MIN_CACHE_BINS;
 }
 
 void graph_sort(struct graph *graph)
@@ -228,9 +239,10 @@ void graph_sort(struct graph *graph)
 	if (graph->index.count)
 		qsort(graph->index.items, graph->index.count, sizeof *graph->index.items, compare_entries);
 	graph->index.sorted = graph->index.count;
-	hash_table_free(&graph->strays);
+	hash_table_free(&graph->unordered);
 	sort_edges(graph);
 	sort_roots(graph);
+	mark_thread_caches(graph);
 }
 
 void graph_free(struct graph *graph)
@@ -240,6 +252,6 @@ void graph_free(struct graph *graph)
 	free(graph->roots.items);
 	free(graph->index.items);
 	free(graph->held.items);
-	hash_table_free(&graph->strays);
+	hash_table_free(&graph->unordered);
 	*graph = (struct graph){ 0 };
 }

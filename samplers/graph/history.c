@@ -10,7 +10,7 @@
 /* A history of another format is dropped, which costs an investigation only its start. */
 enum { FORMAT = 2 };
 enum {
-	MAX_GROUND_SPANS = 128,
+	MAX_INITIAL_SPANS = 128,
 	SAVED_CENSUSES = 8,
 	SAVED_SNAPSHOTS = 2,
 	SAVED_TRACES = 5,
@@ -23,7 +23,7 @@ double censuses_span_s(const struct censuses *censuses)
 	return censuses->count ? censuses_last(censuses)->time_s - censuses->items[0].time_s : 0;
 }
 
-/* The one that leaves the smallest gap goes. */
+/* Keeps the first and the last, and drops whichever leaves the smallest gap. */
 static void thin(struct censuses *censuses, size_t most)
 {
 	for (struct census *items = censuses->items; censuses->count > most;) {
@@ -43,20 +43,21 @@ void censuses_add(struct censuses *censuses, struct census census, size_t most)
 	thin(censuses, most);
 }
 
-void history_set_ground(struct history *history, const struct spans *heap)
+/* Spans are merged across ever larger gaps, until there are few enough to save. */
+void history_set_initial_heap(struct history *history, const struct spans *heap)
 {
-	struct spans *ground = &history->old_ground;
-	history->has_old_ground = true;
-	for (uint64_t gap = 1; gap == 1 || ground->count > MAX_GROUND_SPANS; gap *= 16) {
-		ground->count = 0;
+	struct spans *initial = &history->initial_heap;
+	history->has_initial_heap = true;
+	for (uint64_t gap = 1; gap == 1 || initial->count > MAX_INITIAL_SPANS; gap *= 16) {
+		initial->count = 0;
 		for (const struct span *span = heap->items; span != heap->items + heap->count; span++) {
 			if (span->kind != SPAN_OBJECTS)
 				continue;
 			uint64_t start = page_start(span->start);
-			if (ground->count && start < ground->items[ground->count - 1].end + gap)
-				ground->items[ground->count - 1].end = span->end;
+			if (initial->count && start < initial->items[initial->count - 1].end + gap)
+				initial->items[initial->count - 1].end = span->end;
 			else
-				spans_add(ground, start, span->end, SPAN_OBJECTS);
+				spans_add(initial, start, span->end, SPAN_OBJECTS);
 		}
 	}
 }
@@ -108,11 +109,11 @@ static json_t *json_of_censuses(const struct censuses *censuses)
 
 char *history_save(struct history *history)
 {
-	json_t *ground = json_array();
-	for (size_t i = 0; i < history->old_ground.count; i++)
-		json_array_append_new(ground,
-		                      json_pack("[II]", (json_int_t)history->old_ground.items[i].start,
-		                                (json_int_t)history->old_ground.items[i].end));
+	json_t *initial = json_array();
+	for (size_t i = 0; i < history->initial_heap.count; i++)
+		json_array_append_new(initial,
+		                      json_pack("[II]", (json_int_t)history->initial_heap.items[i].start,
+		                                (json_int_t)history->initial_heap.items[i].end));
 	thin(&history->censuses, SAVED_CENSUSES);
 	thin(&history->traces, SAVED_TRACES);
 	/* The latest are kept: with the next they make a proof, and a bad one soon drops out. */
@@ -121,7 +122,7 @@ char *history_save(struct history *history)
 		                      history->snapshots.count - dropped };
 	SCOPED_JSON *json =
 		json_pack("[iIffoooo]", FORMAT, (json_int_t)(history->identity >> 1), history->began_s,
-	                  history->cpu_s, ground, json_of_censuses(&history->censuses),
+	                  history->cpu_s, initial, json_of_censuses(&history->censuses),
 	                  json_of_censuses(&snapshots), json_of_censuses(&history->traces));
 	return json_format(json);
 }
@@ -154,24 +155,24 @@ static void load_censuses(struct censuses *censuses, const json_t *all)
 void history_load(struct history *history, const char *text, double now_s)
 {
 	SCOPED_JSON *json = json_loads(text, 0, NULL);
-	json_t *ground, *censuses, *snapshots, *traces;
+	json_t *initial, *censuses, *snapshots, *traces;
 	json_int_t identity, start, end;
 	double began_s, cpu_s;
 	int format;
-	if (json_unpack(json, "[iIFFoooo]", &format, &identity, &began_s, &cpu_s, &ground, &censuses,
+	if (json_unpack(json, "[iIFFoooo]", &format, &identity, &began_s, &cpu_s, &initial, &censuses,
 	                &snapshots, &traces) < 0 ||
 	    format != FORMAT || (uint64_t)identity != history->identity >> 1 || began_s > now_s)
 		return;
 	history->began_s = began_s;
 	history->cpu_s = cpu_s;
-	for (size_t i = 0; i < json_array_size(ground); i++)
-		if (json_unpack(json_array_get(ground, i), "[II]", &start, &end) == 0)
-			spans_add(&history->old_ground, (uint64_t)start, (uint64_t)end, SPAN_OBJECTS);
-	spans_sort(&history->old_ground);
+	for (size_t i = 0; i < json_array_size(initial); i++)
+		if (json_unpack(json_array_get(initial, i), "[II]", &start, &end) == 0)
+			spans_add(&history->initial_heap, (uint64_t)start, (uint64_t)end, SPAN_OBJECTS);
+	spans_sort(&history->initial_heap);
 	load_censuses(&history->censuses, censuses);
 	load_censuses(&history->snapshots, snapshots);
 	load_censuses(&history->traces, traces);
-	history->has_old_ground = history->censuses.count;
+	history->has_initial_heap = history->censuses.count;
 }
 
 static void censuses_free(struct censuses *censuses)
@@ -186,6 +187,6 @@ void history_free(struct history *history)
 	censuses_free(&history->censuses);
 	censuses_free(&history->snapshots);
 	censuses_free(&history->traces);
-	free(history->old_ground.items);
+	free(history->initial_heap.items);
 	*history = (struct history){ 0 };
 }

@@ -15,10 +15,10 @@ struct history {
 	struct censuses censuses;  /* by size and type */
 	struct censuses snapshots; /* by holder */
 	struct censuses traces;    /* of a managed heap, by place */
-	/* Where the heaps lay at first. Growth is likeliest elsewhere, which is therefore sampled more
-	 * densely. */
-	struct spans old_ground;
-	bool has_old_ground;
+	/* Where the heaps lay at the first census. Growth is likeliest outside, so that is sampled by itself.
+	 */
+	struct spans initial_heap;
+	bool has_initial_heap;
 	double began_s, cpu_s; /* of the earlier runs */
 };
 
@@ -29,9 +29,9 @@ static inline const struct census *censuses_last(const struct censuses *censuses
 
 /* From the first to the last. */
 double censuses_span_s(const struct censuses *censuses);
-/* Takes the census over, and drops the least telling one beyond `most`. */
+/* Takes the census over. Beyond `most`, others are dropped so that the rest stay evenly spread in time. */
 void censuses_add(struct censuses *censuses, struct census census, size_t most);
-void history_set_ground(struct history *history, const struct spans *heap);
+void history_set_initial_heap(struct history *history, const struct spans *heap);
 
 /* Leaves the history as it is if the text makes no sense, or is of another identity or a later time. */
 void history_load(struct history *history, const char *text, double now_s);

@@ -2,8 +2,8 @@
 
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
+#include "samplers/patterns.h"
 
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -28,24 +28,17 @@ struct holder holder_of(struct names *names, const struct root *root)
 	return holder;
 }
 
-static bool matches(const char *const *patterns, const char *text)
-{
-	while (*patterns && fnmatch(*patterns, text, 0) != 0)
-		patterns++;
-	return *patterns;
-}
-
 bool holder_may_be_allocator(const struct holder *holder, const struct modules *modules)
 {
 	if (holder->kind == ROOT_LIBC_GLOBAL)
 		return true;
-	if (holder->module && matches(ALLOCATOR_MODULES, path_base(holder->module->path)))
+	if (holder->module && patterns_match(ALLOCATOR_MODULES, path_base(holder->module->path)))
 		return true;
 	if (holder->variable)
-		return matches(ALLOCATOR_SYMBOLS, holder->variable->symbol);
+		return patterns_match(ALLOCATOR_SYMBOLS, holder->variable->symbol);
 	/* A word without a symbol is the program's only if the allocator is a library. */
 	for (size_t i = 0; holder->module && i < modules->count; i++)
-		if (matches(ALLOCATOR_MODULES, path_base(modules->items[i].path)))
+		if (patterns_match(ALLOCATOR_MODULES, path_base(modules->items[i].path)))
 			return false;
 	return holder->kind != ROOT_STACK && holder->kind != ROOT_EPOLL;
 }

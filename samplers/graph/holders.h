@@ -1,4 +1,4 @@
-/* The roots as people know them. Start from { .names.modules }. */
+/* Groups the roots by what a programmer would call them. */
 #pragma once
 
 #include "samplers/graph/graph.h"
@@ -16,7 +16,7 @@ struct holder {
 };
 
 struct holder holder_of(struct names *names, const struct root *root);
-/* Whether the allocator itself could be behind it. */
+/* Whether it could be the allocator's own bookkeeping. */
 bool holder_may_be_allocator(const struct holder *holder, const struct modules *modules);
 /* As in "global `sessions`". The caller frees it. */
 char *holder_describe(const struct holder *holder, bool whole_family, const struct heap_target *target);

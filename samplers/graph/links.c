@@ -11,10 +11,10 @@ enum {
 	MAX_FIELD_OFFSET = 4096,
 	MAX_SHORT_HOPS = 24,
 	FEW_LINKS = 16,
-	MAX_CHANCE = 5
+	MAX_CHANCE = 5 /* at least one in this many of a field's edges must look like a link */
 };
 
-/* It may stand for many, each to the object before or after. */
+/* `source` points to `target`. A run stands for a whole stretch of members that are neighbours in memory. */
 struct link {
 	uint64_t target : 48;
 	uint64_t field : 3;
@@ -38,18 +38,18 @@ static int busiest_first(const void *a, const void *b)
 static bool is_within_search(const struct graph *graph, const struct edge *edge)
 {
 	const struct node *from = &graph->nodes.items[edge->from], *to = &graph->nodes.items[edge->to];
-	return !edge->skips && from->is_sought && to->is_sought && !from->is_table &&
+	return !edge->is_shortcut && from->is_sought && to->is_sought && !from->is_table &&
 	       !node_is_managed(graph, from) && edge->offset < MAX_FIELD_OFFSET;
 }
 
-/* It joins objects of one size, or its target has the same field. */
+/* Whether it looks like a link: it joins objects of one size, or its target has the same field. */
 static bool repeats(const struct graph *graph, const struct edge *edge)
 {
 	if (graph->nodes.items[edge->from].bytes == graph->nodes.items[edge->to].bytes)
 		return true;
 	FOR_EDGES(next, graph, edge->to)
-		if (!next->skips && next->offset == edge->offset && next->landing == edge->landing &&
-		    !graph->nodes.items[edge->to].is_table)
+		if (!next->is_shortcut && next->offset == edge->offset &&
+		    next->target_offset == edge->target_offset && !graph->nodes.items[edge->to].is_table)
 			return true;
 	return false;
 }
@@ -70,12 +70,13 @@ void links_learn(struct links *links, const struct graph *graph, bool is_eager)
 		size_t i = 0;
 		if (!is_within_search(graph, edge) || !filter_bit(pointed_to, size_class(bytes)))
 			continue;
-		while (i < count && (fields[i].offset != edge->offset || fields[i].landing != edge->landing))
+		while (i < count &&
+		       (fields[i].offset != edge->offset || fields[i].target_offset != edge->target_offset))
 			i++;
 		if (i == MAX_CANDIDATES)
 			continue;
 		if (i == count)
-			fields[count++] = (struct link_field){ edge->offset, edge->landing };
+			fields[count++] = (struct link_field){ edge->offset, edge->target_offset };
 		fields[i].links += is_eager || repeats(graph, edge);
 		edge_counts[i]++;
 		add_class(fields[i].classes, bytes);
@@ -117,7 +118,7 @@ static void drop_commonest(struct links *links)
 	worst->links = 0;
 }
 
-/* A list that was allocated in order takes one link for each stretch. */
+/* Merges the link into the one before, so that a list that was allocated in order takes little memory. */
 static bool extend_run(const struct link_field *field, struct link *last, struct link link, bool is_pinned)
 {
 	if (!field->last_is_pinned && link.target - last->source < last->source_words * sizeof(uint64_t)) {
@@ -158,8 +159,7 @@ void links_note(struct links *links, const struct heap_object *object, bool is_p
 	}
 }
 
-/* qsort would take as much memory again. A pivot by hash keeps an ordered or a hostile heap from mattering.
- */
+/* Quicksort in place, since glibc's qsort allocates a copy. A hashed pivot avoids the worst case. */
 static void sort_by_target(struct link *links, size_t count)
 {
 	while (count > 1) {
@@ -177,10 +177,15 @@ static void sort_by_target(struct link *links, size_t count)
 			links[high] = swapped;
 		}
 		size_t left = MIN(high + 1, count - 1);
-		sort_by_target(left < count / 2 ? links : links + left,
-		               left < count / 2 ? left : count - left);
-		links += left < count / 2 ? left : 0;
-		count = left < count / 2 ? count - left : left;
+		/* Recursing into the smaller part bounds the depth. */
+		if (left < count / 2) {
+			sort_by_target(links, left);
+			links += left;
+			count -= left;
+		} else {
+			sort_by_target(links + left, count - left);
+			count = left;
+		}
 	}
 }
 
@@ -197,7 +202,8 @@ static struct link *first_link_into(const struct links *links, uint64_t address)
 	return links->items + low;
 }
 
-/* One of the same field, so that a list with two directions is climbed in one. NULL if there is none. */
+/* A link into this one's source, or NULL. The same field is preferred, so that a doubly linked list is
+ * climbed in one direction. */
 static struct link *link_before(const struct links *links, const struct link *link)
 {
 	struct link *first = first_link_into(links, link->source), *other = NULL;
@@ -224,11 +230,11 @@ static void connect_steps(struct climb *climb, uint32_t node)
 {
 	for (size_t i = 0; i < climb->way.count; i++) {
 		const struct link *link = &climb->links->items[climb->way.items[i]];
-		uint32_t from = graph_adopt(climb->graph, link->source, climb->cache);
+		uint32_t from = graph_find_or_add(climb->graph, link->source, climb->cache);
 		if (from == NO_NODE)
 			return;
 		if (link->is_run)
-			graph_connect_far(climb->graph, from, node, true);
+			graph_add_shortcut(climb->graph, from, node, true);
 		else
 			graph_connect(climb->graph, from, climb->links->fields[link->field].offset, node,
 			              link->target);
@@ -236,8 +242,8 @@ static void connect_steps(struct climb *climb, uint32_t node)
 	}
 }
 
-/* A climb that changes its field may leave the list for an object whose member was freed, and has joined the
- * list since. */
+/* A link of another field than the last is read again. It may be a stale pointer to a block that was freed
+ * and then reused in this list. */
 static bool still_holds(const struct climb *climb, const struct link *link)
 {
 	const struct link *items = climb->links->items;
@@ -267,10 +273,10 @@ static void climb_from(struct climb *climb, uint32_t node, struct link *link)
 	/* The top may have been freed since, as the head of a queue is. */
 	uint32_t top = NO_NODE;
 	while (climb->way.count &&
-	       (top = graph_adopt(climb->graph, items[climb->way.items[climb->way.count - 1]].source,
-	                          climb->cache)) == NO_NODE)
+	       (top = graph_find_or_add(climb->graph, items[climb->way.items[climb->way.count - 1]].source,
+	                                climb->cache)) == NO_NODE)
 		climb->way.count /= 2;
-	graph_connect_far(climb->graph, top, node, true);
+	graph_add_shortcut(climb->graph, top, node, true);
 	/* A later climb that joins this one goes straight to the top. */
 	for (size_t i = 0; i + 1 < climb->way.count; i++) {
 		struct link *step = &items[climb->way.items[i]],
@@ -288,7 +294,7 @@ void links_climb(struct links *links, struct graph *graph, struct page_cache *ca
 		struct link *first = node.is_sought ? first_link_into(links, node.address) : NULL;
 		for (struct link *link = first;
 		     link && link < MIN(links->items + links->count, first + FEW_LINKS) &&
-		     link->target - node.address < node.bytes - node.overhead;
+		     link->target - node.address < node_usable_bytes(&node);
 		     link++)
 			climb_from(&climb, i, link);
 	}

@@ -63,8 +63,8 @@ static double count_structures(struct graph *graph, double by_class[SIZE_CLASSES
 
 static bool is_unproven(const struct graph *graph, const struct node *node, bool knows_free_blocks)
 {
-	return (node->searches < SEARCHES_TO_BE_LOST && !node->is_moving) || node->is_crowded ||
-	       node->is_contested || node_is_inferred(graph, node) ||
+	return (node->searches < SEARCHES_TO_BE_LOST && !node->is_changing) ||
+	       node->has_unrecorded_referrers || node->is_contested || node_is_inferred(graph, node) ||
 	       (!knows_free_blocks && node->bytes <= MAX_UNLISTED_FREE_BYTES);
 }
 
@@ -74,16 +74,16 @@ static void spare_unproven(struct graph *graph, struct node_queue *queue, bool k
 		if (is_unproven(graph, &graph->nodes.items[i], knows_free_blocks))
 			spread(graph, queue, i, REACH_OPEN);
 	for (size_t i = 0; i < graph->edges.count; i++)
-		if (graph->nodes.items[graph->edges.items[i].from].is_cache)
+		if (graph->nodes.items[graph->edges.items[i].from].is_thread_cache)
 			spread(graph, queue, graph->edges.items[i].to, REACH_OPEN);
-	/* What changes, or hangs on something that does, is in someone's hands. */
+	/* The process can only change what it has a pointer to. */
 	for (uint32_t i = 0; i < graph->nodes.count; i++)
-		if (graph->nodes.items[i].is_moving)
+		if (graph->nodes.items[i].is_changing)
 			spread(graph, queue, i, REACH_HIDDEN);
 }
 
-/* A call that has returned leaves copies of registers behind, as well as pointers that were since dropped.
- * Where blocks of one size are lost by the dozen, the second is the likelier. */
+/* A pointer below the stack pointer may be a copy of a live register, or one that the program has dropped. If
+ * more blocks of its size are unreached than all registers could hold, it is taken to be dropped. */
 static void spare_recently_seen(struct graph *graph, struct node_queue *queue, double registers)
 {
 	double by_class[SIZE_CLASSES] = { 0 };
@@ -96,6 +96,7 @@ static void spare_recently_seen(struct graph *graph, struct node_queue *queue, d
 	}
 }
 
+/* Whether there are more structures than at first, by more than new threads could hold in registers. */
 static bool pile_up(double structures, int threads, const struct census *earlier)
 {
 	if (!earlier)

@@ -6,6 +6,6 @@
 
 enum { SEARCHES_TO_BE_LOST = 2 }; /* one pass over a running process misses the pointers that move */
 
-/* Gives every unreached node a state, and the number of structures among them that hold still. `earlier` is
+/* Gives every unreached node a state, and returns how many of their structures did not change. `earlier` is
  * the first snapshot of the investigation, or NULL. */
 double lost_judge(struct graph *graph, int threads, bool knows_free_blocks, const struct census *earlier);

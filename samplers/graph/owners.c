@@ -7,31 +7,38 @@
 enum doubt {
 	DOUBT_NONE,
 	DOUBT_MIDDLE, /* into the middle of a block, or of a list or a tree */
-	DOUBT_STRAY,  /* into the middle of a block in a list that links their starts, or from a root that has
-	                 moved */
+	/* From a root that has moved, or into the middle of a block whose list links the blocks' starts. */
+	DOUBT_STRAY,
 };
 
 struct owner_search {
 	struct graph *graph;
-	struct node_queue deferred; /* a node whose pointers are not all followed yet */
+	struct node_queue deferred; /* nodes with doubtful pointers that were not followed yet */
 };
 
 static enum doubt doubt_about(const struct node *target, bool is_interior, bool is_link)
 {
-	if (is_interior && target->is_chained)
+	if (is_interior && target->is_linked_at_start)
 		return DOUBT_STRAY;
-	return !is_link && (is_interior || target->is_inner) ? DOUBT_MIDDLE : DOUBT_NONE;
+	return !is_link && (is_interior || target->has_predecessor) ? DOUBT_MIDDLE : DOUBT_NONE;
 }
 
 static enum doubt doubt_about_edge(const struct graph *graph, const struct edge *edge)
 {
 	const struct node *from = &graph->nodes.items[edge->from], *to = &graph->nodes.items[edge->to];
-	if (edge_may_be_stale(graph, edge) && !to->is_table && !from->is_chained)
+	if (edge_may_be_stale(graph, edge) && !to->is_table && !from->is_linked_at_start)
 		return DOUBT_MIDDLE;
-	return doubt_about(to, edge->landing, edge->skips || sizes_alike(from->bytes, to->bytes));
+	return doubt_about(to, edge->target_offset, edge->is_shortcut || sizes_alike(from->bytes, to->bytes));
 }
 
-static bool is_open(const struct graph *graph, uint32_t index)
+static enum doubt doubt_about_root(const struct graph *graph, const struct graph_root *root)
+{
+	const struct node *target = &graph->nodes.items[root->node];
+	return root->has_moved ? DOUBT_STRAY
+	                       : doubt_about(target, root->root.pointer != target->address, false);
+}
+
+static bool is_unclaimed(const struct graph *graph, uint32_t index)
 {
 	return graph->nodes.items[index].state == REACH_UNREACHED;
 }
@@ -45,14 +52,14 @@ static void claim(struct graph *graph, uint32_t index, uint32_t via, uint32_t ro
 	*ARRAY_PUSH(&graph->held) = index;
 }
 
-/* Gives whether it left any. */
+/* Gives whether it skipped any as too doubtful. */
 static bool follow_edges(struct graph *graph, uint32_t from, enum doubt most)
 {
 	bool leaves_any = false;
-	if (graph->nodes.items[from].is_cache)
+	if (graph->nodes.items[from].is_thread_cache)
 		return false;
 	FOR_EDGES(edge, graph, from) {
-		if (!is_open(graph, edge->to))
+		if (!is_unclaimed(graph, edge->to))
 			continue;
 		if (doubt_about_edge(graph, edge) > most)
 			leaves_any = true;
@@ -86,14 +93,11 @@ static void follow_roots(struct owner_search *search, enum root_kind kind, enum 
 	struct graph *graph = search->graph;
 	for (uint32_t i = 0; i < graph->roots.count; i++) {
 		const struct graph_root *root = &graph->roots.items[i];
-		const struct node *target = &graph->nodes.items[root->node];
-		if (root->root.kind != kind || !is_open(graph, root->node) ||
-		    (root->has_moved
-		             ? DOUBT_STRAY
-		             : doubt_about(target, root->root.pointer != target->address, false)) != doubt)
+		if (root->root.kind != kind || !is_unclaimed(graph, root->node) ||
+		    doubt_about_root(graph, root) != doubt)
 			continue;
 		claim(graph, root->node, NO_INDEX, i);
-		/* The head and the tail of a list do not halve it. */
+		/* At once, or the head and the tail pointer would each get half of a list. */
 		if (doubt != DOUBT_NONE)
 			follow_claimed(search);
 	}
@@ -120,14 +124,16 @@ static void release_below_contested(struct graph *graph)
 static void release_contested(struct graph *graph, bool is_whole)
 {
 	struct node *nodes = graph->nodes.items;
+	/* A free block in a thread's cache is no member of the list. */
 	for (size_t i = 0; i < graph->edges.count; i++)
-		nodes[graph->edges.items[i].to].is_marked |= nodes[graph->edges.items[i].from].is_cache;
+		nodes[graph->edges.items[i].to].is_marked |=
+			nodes[graph->edges.items[i].from].is_thread_cache;
 	for (const struct edge *edge = graph->edges.items; edge < graph->edges.items + graph->edges.count;
 	     edge++) {
 		const struct node *from = &nodes[edge->from];
 		bool links = edge->is_upstream ||
-		             (is_whole && from->is_seed && from->is_inner &&
-		              from->bytes == nodes[edge->to].bytes && nodes[edge->to].is_inner);
+		             (is_whole && from->is_seed && from->has_predecessor &&
+		              from->bytes == nodes[edge->to].bytes && nodes[edge->to].has_predecessor);
 		nodes[edge->to].is_contested |= links && from->state == REACH_UNREACHED && !from->is_marked &&
 		                                nodes[edge->to].state == REACH_HELD;
 	}

@@ -26,10 +26,9 @@ static uint32_t intern(struct paths *paths, const struct graph *graph, struct st
 		step.before == NO_INDEX ? &(struct step){ 0 } : &paths->items[step.before];
 	bool is_plain = !step.has_many_sizes;
 	step.depth = before->depth + 1;
-	step.shape = hash_text(hash_word(before->key, step.is_linked + 2U * step.has_many_sizes +
-	                                                      4U * step.follows_gap +
-	                                                      8U * (is_plain && node->is_table)),
-	                       is_plain ? text_or(node->type, "") : "");
+	unsigned flags = step.is_linked + 2U * step.has_many_sizes + 4U * step.follows_gap +
+	                 8U * (is_plain && node->is_table);
+	step.shape = hash_text(hash_word(before->key, flags), is_plain ? text_or(node->type, "") : "");
 	/* A table is the same one after it has grown. */
 	step.key = hash_word(step.shape, is_plain && !node->is_table ? size_class(step.bytes) : 0);
 	uint64_t identity =
@@ -45,17 +44,17 @@ static uint32_t intern(struct paths *paths, const struct graph *graph, struct st
 	return *index;
 }
 
-/* The earliest step of this node's size and type, or NO_INDEX. A table's owner and its entries are of one
- * size only by chance, and so are an object and its member. */
+/* Where the list that this node continues began: the earliest step of its size and type, or NO_INDEX. It
+ * stops at a table, whose owner has the size of an entry only by chance. */
 static uint32_t loop_start(const struct paths *paths, const struct graph *graph, uint32_t path,
-                           const struct node *node, bool skips)
+                           const struct node *node, bool is_shortcut)
 {
 	uint32_t start = NO_INDEX;
 	for (; path != NO_INDEX;
 	     path = example(paths, graph, path)->is_table ? NO_INDEX : paths->items[path].before) {
 		const struct step *step = &paths->items[path];
-		bool is_alike = step->is_linked || skips ? sizes_alike(step->bytes, node->bytes)
-		                                         : step->bytes == node->bytes;
+		bool is_alike = step->is_linked || is_shortcut ? sizes_alike(step->bytes, node->bytes)
+		                                               : step->bytes == node->bytes;
 		if (is_alike && !step->has_many_sizes && example(paths, graph, path)->type == node->type)
 			start = path;
 	}
@@ -76,8 +75,8 @@ static uint32_t extend(struct paths *paths, const struct graph *graph, const str
 	uint32_t path = paths->of_node[edge->from];
 	const struct node *node = &graph->nodes.items[edge->to];
 	struct step step = { path, edge->to, node->bytes };
-	uint32_t start = loop_start(paths, graph, path, node, edge->skips);
-	if (turns_often || paths->items[path].has_many_sizes || (edge->skips && start == NO_INDEX)) {
+	uint32_t start = loop_start(paths, graph, path, node, edge->is_shortcut);
+	if (turns_often || paths->items[path].has_many_sizes || (edge->is_shortcut && start == NO_INDEX)) {
 		step.before = last_table(paths, graph, path);
 		step.is_linked = step.has_many_sizes = true;
 	} else if (start != NO_INDEX) {

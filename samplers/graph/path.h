@@ -1,15 +1,15 @@
-/* The ways from the roots to the nodes, in few steps: a list or a tree is one. */
+/* The paths from the roots to the nodes, shortened for people: a whole list or tree is one step. */
 #pragma once
 
 #include "lib/model/record.h"
 #include "samplers/graph/graph.h"
 
-/* A path is its last step. */
+/* A path is known by the index of its last step. */
 struct step {
 	uint32_t before; /* NO_INDEX next to a root */
 	uint32_t node;   /* an example */
 	uint64_t bytes;
-	/* These are the same in every search. The first leaves out the size of this step. */
+	/* Hashes of the path that are the same in every search. `shape` leaves out the size of this step. */
 	uint64_t shape, key;
 	uint8_t depth;
 	bool is_linked, has_many_sizes, follows_gap;

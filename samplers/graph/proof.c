@@ -35,7 +35,7 @@ struct tally proof_gain(const struct proof *proof, uint64_t key)
 	return census_gain(proof->before, proof->after, key);
 }
 
-/* The sure gains of the other families, or with a sign of -1 their sure losses. */
+/* What the other families gained beyond their errors; or with a sign of -1, what they lost. */
 static double others(const struct proof *proof, uint64_t family_key, double sign)
 {
 	const struct census *census = sign > 0 ? proof->after : proof->before;
@@ -63,7 +63,7 @@ bool proof_shows(const struct proof *proof, uint64_t key, uint64_t family_key)
 	double span_s = proof_span_s(proof), expected_bytes = proof->expected_bytes_per_second * span_s;
 	if (gain.bytes < fmax(MIN_GAIN_BYTES, MIN_SHARE * expected_bytes))
 		return false;
-	/* What others lost may only have changed hands, or have been traced better this time. */
+	/* What other holders lost may just have moved to this one, or have been assigned differently. */
 	double own_bytes = fmin(gain.bytes, 2 * (family.bytes + DOUBTFUL_SIGMAS * tally_error(&family))) -
 	                   others(proof, family_key, -1);
 	if (own_bytes < fmax(SIGMAS * tally_error(&gain), fmax(MIN_GAIN_BYTES, gain.bytes / 2)))

@@ -1,5 +1,5 @@
-/* No holder is named unless the snapshots show that it gains, and at a rate that explains the process's. Pure
- * statistics. */
+/* The statistical test that a holder must pass to be named: its gain between snapshots is well above the
+ * sampling error, and its rate explains the growth of the process. */
 #pragma once
 
 #include "samplers/graph/history.h"
@@ -7,7 +7,7 @@
 struct proof {
 	const struct census *before, *between, *after; /* `between` may be NULL */
 	double expected_bytes_per_second;
-	bool census_agrees; /* it has seen the heap grow twice running */
+	bool census_agrees; /* the censuses saw the heap grow twice in a row */
 };
 
 /* By the latest snapshots. False if there are not yet two. */

@@ -1,15 +1,12 @@
 #include "samplers/graph/retention.h"
 
 #include "lib/base/alloc.h"
-#include "lib/base/text.h"
 #include "lib/base/units.h"
-#include "samplers/graph/contents.h"
+#include "samplers/graph/sharing.h"
 #include "samplers/heaps/native.h"
-#include "samplers/timing.h"
 
 #include <math.h>
 
-enum { MAX_EXAMPLES = 1024 };
 static const double MAJORITY = 0.6, MIN_TYPE_SHARE = 0.1;
 /* CPython collects its oldest generation once that has grown by a quarter. */
 static const double USUAL_GARBAGE_SHARE = 0.25, USUAL_GARBAGE_BYTES = 128 * MIB;
@@ -24,7 +21,7 @@ static uint32_t index_of(const struct heap_snapshot *snapshot, const struct hold
 	return (uint32_t)(holding - snapshot->holdings.items);
 }
 
-/* Of a row's members of one level, that which surely gains most, or NULL. */
+/* Of a row's children at one level, the one whose gain has the highest lower bound, or NULL. */
 static const struct holding *best_member(const struct growing_holders *all, const struct holding *parent,
                                          enum key_level level, bool only_named)
 {
@@ -81,7 +78,7 @@ static void consider_family(struct growing_holders *all, const struct holding *f
 	if (state != REACH_HELD && state != REACH_LOST && state != REACH_HIDDEN)
 		return;
 	bool is_dominant = proof_gain(&all->proof, member->key).bytes >= MAJORITY * family_bytes;
-	/* Blocks pass from unsure to lost as they pile up, so there the family's gain is the true one. */
+	/* Unreached blocks pass from unsure to lost as they pile up, so only their family's gain is real. */
 	if (state != REACH_HELD && is_dominant && proof_shows(&all->proof, family->key, family->key)) {
 		add_holder(all, family, family);
 		all->items[all->count - 1].state = state;
@@ -107,102 +104,35 @@ bool retention_holds(const struct growing_holders *all, const struct growing_hol
 	return node != NO_NODE && heap_snapshot_holds(all->snapshot, holder->holding->key, node);
 }
 
-/* What a rival reaches of a family's nodes, beyond those that are marked already. */
-static double share_from(struct heap_snapshot *snapshot, struct node_queue *shared, uint32_t first,
-                         const bool *is_member)
-{
-	struct graph *graph = &snapshot->search.graph;
-	double bytes = 0;
-	graph->nodes.items[first].is_marked = true;
-	for (*ARRAY_PUSH(shared) = first; shared->next < shared->count;) {
-		uint32_t from = shared->items[shared->next++];
-		bytes += seed_tally(&graph->nodes.items[from]).bytes;
-		FOR_EDGES(edge, graph, from) {
-			if (!is_member[edge->to] || graph->nodes.items[edge->to].is_marked)
-				continue;
-			graph->nodes.items[edge->to].is_marked = true;
-			*ARRAY_PUSH(shared) = edge->to;
-		}
-	}
-	return bytes;
-}
-
-/* A cache's pointer from an earlier pass may be to a block that has changed hands since. */
-static bool still_points(struct search *search, uint64_t address, const struct node *to)
-{
-	uint64_t word;
-	return !page_cache_read(&search->cache, address, &word, sizeof word) ||
-	       (word & ADDRESS_MASK) - to->address < to->bytes;
-}
-
-static void describe_sharing(struct retention *retention, struct heap_snapshot *snapshot,
-                             const struct holder *own)
-{
-	struct graph *graph = &snapshot->search.graph;
-	struct node *nodes = graph->nodes.items;
-	struct node_queue shared = { 0 };
-	struct holder strongest = { 0 };
-	double most = 0;
-	SCOPED bool *is_member = xcalloc(graph->nodes.count + 1, sizeof *is_member);
-	for (uint32_t i = 0; i < graph->nodes.count; i++)
-		is_member[i] = nodes[i].state == REACH_HELD &&
-		               heap_snapshot_holder(snapshot, i).family_key == own->family_key;
-	for (size_t i = 0; i < graph->roots.count + graph->edges.count; i++) {
-		const struct edge *edge =
-			i < graph->roots.count ? NULL : &graph->edges.items[i - graph->roots.count];
-		uint32_t to = edge ? edge->to : graph->roots.items[i].node;
-		/* An object that changed during the search may have been the rival's at first. */
-		if (!is_member[to] || nodes[to].is_marked ||
-		    (edge &&
-		     (is_member[edge->from] || nodes[edge->from].is_cache || edge_may_be_stale(graph, edge) ||
-		      nodes[edge->from].state != REACH_HELD || nodes[to].is_moving)))
-			continue;
-		if (!edge && graph->roots.items[i].has_moved)
-			continue;
-		if (edge && !edge->skips && nodes[edge->from].is_table &&
-		    !still_points(&snapshot->search, nodes[edge->from].address + edge->offset, &nodes[to]))
-			continue;
-		struct holder rival = edge ? heap_snapshot_holder(snapshot, edge->from)
-		                           : holder_of(&snapshot->names, &graph->roots.items[i].root);
-		double bytes = rival.family_key == own->family_key || rival.kind > own->kind
-		                       ? 0
-		                       : share_from(snapshot, &shared, to, is_member);
-		retention->shared_bytes += bytes;
-		strongest = bytes > most ? rival : strongest;
-		most = fmax(most, bytes);
-	}
-	for (size_t i = 0; i < shared.count; i++)
-		nodes[shared.items[i]].is_marked = false;
-	free(shared.items);
-	retention->shared_with = most > 0 ? holder_describe(&strongest, false, &graph->heaps->target) : NULL;
-}
-
-/* Of a row's seeds, the largest share that hangs on one entry of a table. */
+/* Of a row's seeds, the largest share that a single entry of a table holds. */
 static double share_of_one_entry(struct heap_snapshot *snapshot, uint64_t key)
 {
 	const struct graph *graph = &snapshot->search.graph;
+	/* For each node, the entry of the outermost table through which it is held, or NO_NODE. */
 	SCOPED uint32_t *entries = xcalloc(graph->nodes.count + 1, sizeof *entries);
 	SCOPED double *bytes = xcalloc(graph->nodes.count + 1, sizeof *bytes);
 	double most = 0, all = 0;
 	for (size_t i = 0; i < graph->held.count; i++) {
-		uint32_t index = graph->held.items[i], via = graph->nodes.items[index].via;
-		uint32_t from = via == NO_INDEX ? NO_NODE : graph->edges.items[via].from;
-		entries[index] = from == NO_NODE ? NO_NODE
-		                 : entries[from] == NO_NODE && graph->nodes.items[from].is_table
-		                         ? index
-		                         : entries[from];
-		double own = heap_snapshot_holds(snapshot, key, index)
-		                     ? seed_tally(&graph->nodes.items[index]).bytes
-		                     : 0;
+		uint32_t index = graph->held.items[i], parent = graph_parent(graph, index);
+		uint32_t entry = parent == NO_NODE ? NO_NODE : entries[parent];
+		if (entry == NO_NODE && parent != NO_NODE && graph->nodes.items[parent].is_table)
+			entry = index;
+		entries[index] = entry;
+		if (!heap_snapshot_holds(snapshot, key, index))
+			continue;
+		double own = seed_tally(&graph->nodes.items[index]).bytes;
 		all += own;
-		most = entries[index] == NO_NODE ? most : fmax(most, bytes[entries[index]] += own);
+		if (entry != NO_NODE) {
+			bytes[entry] += own;
+			most = fmax(most, bytes[entry]);
+		}
 	}
 	return most / all;
 }
 
-/* Stale words in a cache's blocks lead into other lists, which are then a small part of it and all of its
- * gain. */
-static bool is_slight_list_in_table(const struct growing_holders *all, const struct growing_holder *growing)
+/* Stale words in a cache's blocks can point into someone else's growing list. That list is then a small part
+ * of the cache, and yet all of its gain. */
+static bool is_small_list_in_table(const struct growing_holders *all, const struct growing_holder *growing)
 {
 	const struct heap_snapshot *snapshot = all->snapshot;
 	const struct step *steps = snapshot->paths.items;
@@ -220,12 +150,10 @@ bool retention_may_be_stale(const struct growing_holders *all, const struct grow
 {
 	struct heap_snapshot *snapshot = all->snapshot;
 	struct holder holder = heap_snapshot_holder(snapshot, growing->holding->node);
-	struct retention sharing = { .shared_bytes = 0 };
-	describe_sharing(&sharing, snapshot, &holder);
-	free(sharing.shared_with);
-	return holder.kind > ROOT_THREAD_LOCAL || is_slight_list_in_table(all, growing) ||
+	double gain_bytes = proof_gain(&all->proof, growing->holding->key).bytes;
+	return holder.kind > ROOT_THREAD_LOCAL || is_small_list_in_table(all, growing) ||
 	       share_of_one_entry(snapshot, growing->objects->key) > MAJORITY ||
-	       sharing.shared_bytes > proof_gain(&all->proof, growing->holding->key).bytes / 2;
+	       sharing_find(snapshot, &holder).bytes > gain_bytes / 2;
 }
 
 static struct object_growth explain_loss(const struct growing_holders *all,
@@ -274,14 +202,14 @@ double retention_list_owners(const struct growing_holders *all, const struct gro
 	double sum = 0;
 	for (uint32_t i = 0; i < graph->nodes.count; i++) {
 		const struct node *node = &graph->nodes.items[i];
-		uint32_t index =
-			node->state == REACH_HELD && node->weight > 0 ? counted_owner(graph, i) : NO_NODE;
-		const struct node *owner = index == NO_NODE || index == i ? NULL : &graph->nodes.items[index];
+		if (node->state != REACH_HELD || node->weight <= 0)
+			continue;
+		uint32_t owner = counted_owner(graph, i);
+		if (owner == NO_NODE || owner == i || graph->nodes.items[owner].type != type)
+			continue;
+		struct heap_object block = node_object(&graph->nodes.items[owner]);
 		struct counted_object object;
-		if (!owner || owner->type != type ||
-		    !heaps_identify(graph->heaps,
-		                    &(struct heap_object){ owner->address, owner->bytes, owner->overhead },
-		                    &object))
+		if (!heaps_identify(graph->heaps, &block, &object))
 			continue;
 		uint32_t *bytes = hash_table_at(out, object.address);
 		*bytes = (uint32_t)fmin((*bytes == NO_INDEX ? 0 : *bytes) + seed_tally(node).bytes,
@@ -289,97 +217,4 @@ double retention_list_owners(const struct growing_holders *all, const struct gro
 		sum += seed_tally(node).bytes;
 	}
 	return fmax(sum - proof_gain(&all->proof, holder->objects->key).bytes / 2, sum / 2);
-}
-
-static void describe_root(struct retention *retention, struct heap_snapshot *snapshot,
-                          const struct growing_holder *growing)
-{
-	const struct graph *graph = &snapshot->search.graph;
-	struct holder holder = heap_snapshot_holder(snapshot, growing->holding->node);
-	bool has_several_sizes =
-		census_key_level(growing->objects->key) == LEVEL_PATH && growing->blocks_per_second > 0;
-	retention->root =
-		holder_describe(&holder, growing->holding->parent == NO_INDEX, &graph->heaps->target);
-	retention->root_module = holder.module ? xstrdup(holder.module->path) : NULL;
-	retention->path =
-		paths_describe(&snapshot->paths, graph, snapshot->paths.of_node[growing->objects->node],
-	                       has_several_sizes ? round(growing->block_bytes) : 0);
-	describe_sharing(retention, snapshot, &holder);
-}
-
-static void describe_amounts(struct retention *retention, const struct proof *proof,
-                             const struct growing_holder *holder)
-{
-	const struct tally *shallow = census_find(proof->after, holder->objects->key),
-			   *retained = census_find(proof->after, holder->holding->key);
-	struct tally shallow_gain = proof_gain(proof, holder->objects->key),
-		     gain = proof_gain(proof, holder->holding->key);
-	retention->share =
-		round(100 * fmin(holder->bytes_per_second / proof->expected_bytes_per_second, 1)) / 100;
-	retention->shallow_bytes = fmin(shallow->bytes, retained->bytes);
-	retention->shallow_blocks = fmin(shallow->blocks, retained->blocks);
-	retention->shallow_growth_bytes = fmin(shallow_gain.bytes, gain.bytes);
-	retention->shallow_growth_blocks = fmin(shallow_gain.blocks, gain.blocks);
-	retention->retained_bytes = retained->bytes;
-	retention->retained_blocks = retained->blocks;
-	retention->retained_growth_bytes = gain.bytes;
-	retention->retained_growth_blocks = gain.blocks;
-}
-
-static struct common_string_list common_strings(struct heap_snapshot *snapshot, uint64_t key)
-{
-	const struct graph *graph = &snapshot->search.graph;
-	uint32_t examples[MAX_EXAMPLES];
-	size_t seen = 0;
-	for (uint32_t i = 0; i < graph->nodes.count; i++) {
-		if (!graph->nodes.items[i].is_seed || !heap_snapshot_holds(snapshot, key, i))
-			continue;
-		size_t place = seen < MAX_EXAMPLES ? seen : hash_mix(i) % (seen + 1);
-		if (place < MAX_EXAMPLES)
-			examples[place] = i;
-		seen++;
-	}
-	return contents_strings(graph, examples, seen < MAX_EXAMPLES ? seen : MAX_EXAMPLES);
-}
-
-char *retention_join(const char *root, const struct text_list *path)
-{
-	struct buffer text = { 0 };
-	buffer_puts(&text, root);
-	for (size_t i = 0; i < path->count; i++)
-		buffer_printf(&text, " → %s", path->items[i]);
-	return text.data;
-}
-
-void retention_describe(struct finding *finding, const struct growing_holders *all,
-                        const struct growing_holder *holder, bool with_strings)
-{
-	struct retention *retention = finding->retention = RECORD_NEW(retention);
-	retention->shared_bytes = 0;
-	if (holder->state == REACH_HELD)
-		describe_root(retention, all->snapshot, holder);
-	else if (holder->state == REACH_HIDDEN)
-		retention->root = xstrdup("a thread's register or a disguised pointer");
-	describe_amounts(retention, &all->proof, holder);
-	finding->reachability = holder->state == REACH_LOST ? REACHABILITY_LOST : REACHABILITY_RETAINED;
-	finding->retained_by = retention->root ? retention_join(retention->root, &retention->path) : NULL;
-	if (with_strings)
-		finding->strings = common_strings(all->snapshot, holder->objects->key);
-}
-
-struct heap_totals *retention_totals(const struct heap_snapshot *snapshot, double swapped_bytes, double cpu_s)
-{
-	const struct tally *by_state = snapshot->by_state;
-	struct heap_totals *heap = RECORD_NEW(heap_totals);
-	heap->swapped_bytes = swapped_bytes;
-	heap->cpu_seconds = round_to_millisecond(cpu_s);
-	heap->reachable_bytes = by_state[REACH_HELD].bytes;
-	heap->reachable_blocks = by_state[REACH_HELD].blocks;
-	heap->lost_bytes = by_state[REACH_LOST].bytes;
-	heap->lost_blocks = by_state[REACH_LOST].blocks;
-	heap->unsure_bytes =
-		by_state[REACH_HIDDEN].bytes + by_state[REACH_UNSURE].bytes + by_state[REACH_OPEN].bytes;
-	heap->unsure_blocks =
-		by_state[REACH_HIDDEN].blocks + by_state[REACH_UNSURE].blocks + by_state[REACH_OPEN].blocks;
-	return heap;
 }

@@ -1,7 +1,6 @@
-/* The holders that are shown to grow, and each of them in words. */
+/* The holders that the snapshots show to grow, and what it is that grows in each. */
 #pragma once
 
-#include "lib/model/diagnosis.h"
 #include "samplers/graph/counted.h"
 #include "samplers/graph/proof.h"
 #include "samplers/graph/snapshot.h"
@@ -9,11 +8,11 @@
 struct growing_holder {
 	const struct holding *holding; /* a holder, or a whole family */
 	const struct holding *objects; /* the path or the leaf under it that gains most */
-	const char *type;              /* the named one that gains most, or NULL */
+	const char *type;              /* of the typed blocks that gain most, or NULL */
 	enum reach_state state;
 	double bytes_per_second;
 	double blocks_per_second, block_bytes; /* of `objects` */
-	bool is_mixed;                         /* they are only a part of the gain */
+	bool is_mixed;                         /* `objects` are only a part of the gain */
 };
 
 struct growing_holders {
@@ -28,20 +27,12 @@ struct growing_holders retention_find(struct heap_snapshot *snapshot, const stru
 /* Whether the object at that address is among the holder's. */
 bool retention_holds(const struct growing_holders *all, const struct growing_holder *holder,
                      uint64_t address);
-/* Of one that is held: whether a single stale word could make it seem so, as when that leads to a free list.
- */
+/* For one in REACH_HELD: whether one stale pointer, such as into a free list, could explain its gain. */
 bool retention_may_be_stale(const struct growing_holders *all, const struct growing_holder *holder);
 /* What its blocks have to do with the objects of a runtime that counts references. */
 struct object_growth retention_of_objects(const struct growing_holders *all,
                                           const struct growing_holder *holder);
-/* Of native memory that such objects own: its bytes, by the address of each owner of that type. Gives their
- * sum, less half of its gain. A collection that holds as many has surely gained. */
+/* For native memory that such objects own: fills `out` with the bytes of each owner of that type, by address.
+ * Gives their sum less half of the gain. A collection that holds this much must hold some of the gain. */
 double retention_list_owners(const struct growing_holders *all, const struct growing_holder *holder,
                              const char *type, struct hash_table *out);
-/* Sets the finding's `reachability`, `retained_by` and `retention`, and its `strings` on request. */
-void retention_describe(struct finding *finding, const struct growing_holders *all,
-                        const struct growing_holder *holder, bool with_strings);
-/* The root and each step. The caller frees it. */
-char *retention_join(const char *root, const struct text_list *path);
-struct heap_totals *retention_totals(const struct heap_snapshot *snapshot, double swapped_bytes,
-                                     double cpu_s);

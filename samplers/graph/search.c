@@ -1,8 +1,7 @@
 #include "samplers/graph/search.h"
 
 #include "lib/base/alloc.h"
-#include "samplers/graph/lost.h"
-#include "samplers/graph/owners.h"
+#include "samplers/graph/frontier.h"
 #include "samplers/graph/stale.h"
 #include "samplers/graph/trees.h"
 #include "samplers/heaps/native.h"
@@ -13,8 +12,7 @@
 
 enum {
 	MAX_ROUNDS = 10,
-	USUAL_ROUNDS = 3, /* after these, a stack or a mapping is believed to be the only holder */
-	MAX_REASSIGNMENTS = 16,
+	/* How many seeds may be left without a holder. */
 	TOLERATED_SEEDS = 3,
 	SEEDS_PER_TOLERATED = 2000,
 	WANTED_PER_TOLERATED = 4,
@@ -22,12 +20,13 @@ enum {
 	MAX_DEPTH_IN_PASS = 2,
 	SPARE_ROOTS = 16000,
 	CACHE_PAGES = 1024,
+	/* For each descent, by the size of the heap. */
 	FEWEST_READS = 8000,
 	MOST_READS = 60000,
 	BYTES_PER_READ = 32 << 10,
 };
 
-void search_start(struct search *search, struct heap_target target, const struct spans *old_ground,
+void search_start(struct search *search, struct heap_target target, const struct spans *initial_heap,
                   struct spans wanted)
 {
 	*search = (struct search){ .wanted = wanted,
@@ -35,18 +34,19 @@ void search_start(struct search *search, struct heap_target target, const struct
 		                   .filter = xcalloc(1, sizeof *search->filter) };
 	heaps_open(&search->heaps, target);
 	graph_open(&search->graph, &search->heaps);
-	for (size_t i = 0; i < old_ground->count; i++)
-		*ARRAY_PUSH(&search->old_ground) = old_ground->items[i];
+	for (size_t i = 0; i < initial_heap->count; i++)
+		*ARRAY_PUSH(&search->initial_heap) = initial_heap->items[i];
 	spans_sort(&search->wanted);
 }
 
 static void seek(struct search *search, struct node *node)
 {
 	node->is_sought = true;
-	filter_add(search->filter, node->address, node->bytes - node->overhead);
+	filter_add(search->filter, node->address, node_usable_bytes(node));
 }
 
-/* Noting links doubles the cost of a pass, which matters only in a large heap. */
+/* Whether to record any field that might link a list. That doubles the cost of a pass, which matters only in
+ * a large heap. */
 static bool is_eager(const struct search *search)
 {
 	return search->round >= USUAL_ROUNDS || seeding_took_all(&search->seeding);
@@ -61,9 +61,9 @@ static void start_pass(struct search *search)
 	for (struct node *node = graph->nodes.items; node != graph->nodes.items + graph->nodes.count;
 	     node++) {
 		node->is_seen = false;
-		node->fields = node->depth = 0;
+		node->referrer_kinds = node->depth = 0;
 		/* The pointers that were left out may all be taken this time. */
-		node->is_crowded &= !node->is_sought;
+		node->has_unrecorded_referrers &= !node->is_sought;
 		if (node->is_sought)
 			seek(search, node);
 	}
@@ -84,19 +84,21 @@ static uint32_t known_node(const struct search *search)
 	               : NO_NODE;
 }
 
-/* A thousand objects of one kind may point to a node, and its holder is then the one of another. */
+/* A thousand objects may point back to their container. Only a few of each size and offset are recorded,
+ * which leaves room for the one pointer that holds it. */
 static bool takes_referrer(struct search *search, struct node *node, uint64_t offset)
 {
 	uint64_t kind =
 		hash_mix((search->object->bytes << 32) + MIN(offset, 256) * MAX_ROUNDS + search->round);
 	uint32_t bit = UINT32_C(1) << kind % 32;
-	bool takes = node->referrers < PLAIN_REFERRERS || !(node->fields & bit);
-	node->fields |= bit;
+	bool takes = node->referrers < PLAIN_REFERRERS || !(node->referrer_kinds & bit);
+	node->referrer_kinds |= bit;
 	node->referrers += takes && node->referrers < UINT8_MAX;
 	return takes;
 }
 
-/* The rest of the pass looks for its holders too, unless that would swallow a whole list. */
+/* The rest of the pass looks for its referrers too, but not so deep that a whole list would fill the graph.
+ */
 static uint32_t add_referrer(struct search *search, uint32_t to)
 {
 	struct graph *graph = &search->graph;
@@ -105,13 +107,14 @@ static uint32_t add_referrer(struct search *search, uint32_t to)
 		return NO_NODE;
 	struct node *node = &graph->nodes.items[index];
 	node->is_seen = true;
-	node->is_moving = seeding_took_all(&search->seeding);
+	node->is_changing = seeding_took_all(&search->seeding);
 	node->depth = graph->nodes.items[to].depth + 1;
 	if (node->depth <= (node->bytes == graph->nodes.items[to].bytes ? 1 : MAX_DEPTH_IN_PASS))
 		seek(search, node);
 	return index;
 }
 
+/* A vector's end pointer may equal the address of the next block, which it does not hold. */
 static bool ends_buffer(const struct heap_object *object, uint64_t offset, const struct node *to,
                         uint64_t address)
 {
@@ -140,14 +143,14 @@ static void take_reference(void *context, uint64_t offset, uint64_t address)
 		search->object_node = add_referrer(search, to);
 	if (!is_taken || search->object_node == NO_NODE ||
 	    !graph_connect(graph, search->object_node, offset, to, address))
-		graph->nodes.items[to].is_crowded = true;
+		graph->nodes.items[to].has_unrecorded_referrers = true;
 }
 
 static void check_node(struct node *node, const struct heap_object *object)
 {
 	uint32_t fingerprint = object_fingerprint(object);
 	node->is_seen = true;
-	node->is_moving |= node->fingerprint && fingerprint && node->fingerprint != fingerprint;
+	node->is_changing |= node->fingerprint && fingerprint && node->fingerprint != fingerprint;
 	node->fingerprint = fingerprint;
 }
 
@@ -211,148 +214,61 @@ static void take_root(void *context, const struct root *root)
 		*ARRAY_PUSH(&search->roots) = *root;
 }
 
-static bool is_settled(const struct search *search, const struct node *node)
+/* Every seed gets the passes that can show it to be lost. */
+static bool needs_another_pass(struct search *search)
 {
-	if (node->state != REACH_HELD)
-		return node->state == REACH_GONE;
-	/* The first holder that is found may hold it by a stale word. */
-	if (node_is_inferred(&search->graph, node))
-		return search->round >= USUAL_ROUNDS;
-	return search->graph.roots.items[node->root].root.kind == ROOT_GLOBAL ||
-	       search->round + 1 >= USUAL_ROUNDS || node->searches >= SEARCHES_TO_BE_LOST;
-}
-
-/* The nodes to seek are the seeds that are not settled, and all such nodes that lead to them. */
-static void choose_sought(struct search *search, struct node_queue *sought)
-{
-	struct graph *graph = &search->graph;
-	struct node *nodes = graph->nodes.items;
-	/* For each node, a list of the edges into it. */
-	SCOPED uint32_t *first = xcalloc(graph->nodes.count + 1, sizeof *first);
-	SCOPED uint32_t *next = xcalloc(graph->edges.count + 1, sizeof *next);
-	for (uint32_t i = 0; i < graph->edges.count; i++) {
-		next[i] = first[graph->edges.items[i].to];
-		first[graph->edges.items[i].to] = i + 1;
-	}
-	for (uint32_t i = 0; i < graph->nodes.count; i++)
-		if ((nodes[i].is_sought = nodes[i].is_seed && !is_settled(search, &nodes[i])))
-			*ARRAY_PUSH(sought) = i;
-	while (sought->next < sought->count)
-		for (uint32_t edge = first[sought->items[sought->next++]]; edge; edge = next[edge - 1]) {
-			uint32_t from = graph->edges.items[edge - 1].from;
-			if (nodes[from].is_sought || is_settled(search, &nodes[from]))
-				continue;
-			nodes[from].is_sought = true;
-			*ARRAY_PUSH(sought) = from;
-		}
-}
-
-/* The seeds of which a further pass could tell more. */
-struct pending {
-	size_t seeds, wanted;
-	double bytes;
-};
-
-static struct pending count_pending(struct graph *graph, const struct node_queue *sought)
-{
-	struct node *nodes = graph->nodes.items;
-	struct node_queue pending = { 0 };
-	struct pending count = { 0 };
-	for (size_t i = 0; i < sought->count; i++) {
-		struct node *node = &nodes[sought->items[i]];
-		bool can_be_lost = !node_is_inferred(graph, node);
-		if ((node->is_marked = node->searches < (can_be_lost ? SEARCHES_TO_BE_LOST : 1)))
-			*ARRAY_PUSH(&pending) = sought->items[i];
-	}
-	while (pending.next < pending.count) {
-		uint32_t from = pending.items[pending.next++];
-		count.seeds += nodes[from].is_seed;
-		count.wanted += nodes[from].is_seed && nodes[from].weight == 0;
-		count.bytes += nodes[from].weight * nodes[from].backed_bytes;
-		FOR_EDGES(edge, graph, from) {
-			if (!nodes[edge->to].is_sought || nodes[edge->to].is_marked)
-				continue;
-			nodes[edge->to].is_marked = true;
-			*ARRAY_PUSH(&pending) = edge->to;
-		}
-	}
-	for (size_t i = 0; i < pending.count; i++)
-		nodes[pending.items[i]].is_marked = false;
-	free(pending.items);
-	return count;
-}
-
-static void assign_owners(struct search *search)
-{
-	struct graph *graph = &search->graph;
-	graph_sort(graph);
-	page_cache_clear(&search->cache);
-	if (stale_mark_entries(graph, &search->cache))
-		graph_sort(graph);
-	stale_mark_roots(graph, &search->cache);
-	owners_assign(graph, seeding_took_all(&search->seeding));
-	if ((!seeding_took_all(&search->seeding) || search->was_descent_cut) && stale_demote_stacks(graph))
-		owners_assign(graph, seeding_took_all(&search->seeding));
-	for (int tries = 0;
-	     stale_mark_side_entries(graph, &search->cache) || stale_mark_gateways(graph, &search->cache);
-	     tries++) {
-		if (tries == MAX_REASSIGNMENTS) {
-			owners_release_stale(graph);
-			break;
-		}
-		graph_sort(graph);
-		if (!seeding_took_all(&search->seeding) || search->was_descent_cut)
-			stale_demote_stacks(graph);
-		owners_assign(graph, seeding_took_all(&search->seeding));
-	}
-}
-
-/* Gives whether the search must go on. Every seed gets the passes that can show it to be lost. */
-static bool review(struct search *search)
-{
-	struct node_queue sought = { 0 };
-	assign_owners(search);
-	choose_sought(search, &sought);
-	struct pending pending = count_pending(&search->graph, &sought);
-	free(sought.items);
-	size_t seeds = search->seeding.strata[0].count + search->seeding.strata[1].count;
-	bool is_thorough = seeding_took_all(&search->seeding) && search->round + 1 < USUAL_ROUNDS;
-	if (!seeding_took_all(&search->seeding) && pending.bytes <= search->tolerated_bytes &&
+	const struct seeding *seeding = &search->seeding;
+	bool is_whole = seeding_took_all(seeding);
+	stale_assign_owners(&search->graph, &search->cache, is_whole, !is_whole || search->was_descent_cut);
+	struct pending_seeds pending = frontier_choose(&search->graph, search->round);
+	if (!is_whole && pending.bytes <= search->tolerated_bytes &&
 	    pending.wanted <= search->wanted.count / WANTED_PER_TOLERATED)
 		return false;
-	return pending.seeds > (is_thorough ? 0 : MAX(TOLERATED_SEEDS, seeds / SEEDS_PER_TOLERATED));
+	if (is_whole && search->round + 1 < USUAL_ROUNDS)
+		return pending.count > 0;
+	size_t seeds = seeding->strata[0].count + seeding->strata[1].count;
+	return pending.count > MAX(TOLERATED_SEEDS, seeds / SEEDS_PER_TOLERATED);
 }
 
-static void climb(struct search *search)
+/* A pass gains only a step or two, so lists and trees are crossed with direct reads: up from the seeds, and
+ * down from the roots. */
+static void add_shortcuts(struct search *search)
 {
 	struct graph *graph = &search->graph;
-	bool goes_on = review(search);
-	if (goes_on || seeding_took_all(&search->seeding)) {
-		size_t known = graph->nodes.count;
-		if (!seeding_took_all(&search->seeding))
-			trees_climb(graph, &search->cache);
-		links_climb(&search->links, graph, &search->cache);
-		for (size_t i = known; i < graph->nodes.count; i++)
-			graph->nodes.items[i].is_sought = true;
-		links_learn(&search->links, graph, is_eager(search));
-		page_cache_clear(&search->cache);
-		/* Most seeds that the first pass leaves need only one more. */
-		if (search->round || search->links.field_count || is_eager(search))
-			search->was_descent_cut = !descent_run(
-				graph, &search->roots, &search->links, &search->cache,
-				MIN(MAX(heaps_bytes(&search->heaps, true) / BYTES_PER_READ, FEWEST_READS),
-			            MOST_READS));
-		for (size_t i = known; i < graph->nodes.count; i++)
-			graph->nodes.items[i].is_moving = seeding_took_all(&search->seeding);
-		goes_on = review(search);
+	bool is_whole = seeding_took_all(&search->seeding);
+	size_t known = graph->nodes.count;
+	if (!is_whole)
+		trees_climb(graph, &search->cache);
+	links_climb(&search->links, graph, &search->cache);
+	for (size_t i = known; i < graph->nodes.count; i++)
+		graph->nodes.items[i].is_sought = true;
+	links_learn(&search->links, graph, is_eager(search));
+	page_cache_clear(&search->cache);
+	/* After the first pass, most seeds need only one more, which is cheaper than a descent. */
+	if (search->round || search->links.field_count || is_eager(search)) {
+		uint64_t reads = MAX(heaps_bytes(&search->heaps, true) / BYTES_PER_READ, FEWEST_READS);
+		search->was_descent_cut = !descent_run(graph, &search->roots, &search->links, &search->cache,
+		                                       MIN(reads, MOST_READS));
+	}
+	/* If every object was a seed, a new node was allocated during the search. */
+	for (size_t i = known; i < graph->nodes.count; i++)
+		graph->nodes.items[i].is_changing = is_whole;
+}
+
+static void end_round(struct search *search)
+{
+	bool is_whole = seeding_took_all(&search->seeding), goes_on = needs_another_pass(search);
+	if (goes_on || is_whole) {
+		add_shortcuts(search);
+		goes_on = needs_another_pass(search);
 	}
 	links_free(&search->links);
-	/* In a small heap, what stays open is a structure that grows as fast as it is climbed. */
-	unsigned most_rounds = seeding_took_all(&search->seeding) ? USUAL_ROUNDS + 1 : MAX_ROUNDS;
+	/* In a small heap, what is still open by then is a structure that grows as fast as it is climbed. */
+	unsigned most_rounds = is_whole ? USUAL_ROUNDS + 1 : MAX_ROUNDS;
 	search->phase = ++search->round < most_rounds && goes_on ? SEARCH_PAUSED : SEARCH_DONE;
 }
 
-static void sow(struct search *search)
+static void draw_seeds(struct search *search)
 {
 	if (!heaps_walk(&search->heaps, &search->walk, seeding_visit, &search->seeding))
 		return;
@@ -371,12 +287,12 @@ void search_step(struct search *search)
 		/* Preparing can change the spans. */
 		if (heaps_bytes(&search->heaps, true) > heaps_bytes(&search->heaps, false))
 			heaps_refresh(&search->heaps);
-		seeding_start(&search->seeding, &search->graph, &search->walk, &search->old_ground,
+		seeding_start(&search->seeding, &search->graph, &search->walk, &search->initial_heap,
 		              &search->wanted, search->filter);
 		search->phase = SEARCH_SEEDING;
 		break;
 	case SEARCH_SEEDING:
-		sow(search);
+		draw_seeds(search);
 		break;
 	case SEARCH_PAUSED:
 		start_pass(search);
@@ -393,7 +309,7 @@ void search_step(struct search *search)
 		search->phase = SEARCH_CLIMBING;
 		break;
 	case SEARCH_CLIMBING:
-		climb(search);
+		end_round(search);
 		break;
 	case SEARCH_DONE:
 		break;
@@ -404,9 +320,9 @@ double search_progress(const struct search *search)
 {
 	double within =
 		(double)search->walk.passed_bytes / fmax((double)heaps_bytes(&search->heaps, true), 1);
-	double passes = search->phase < SEARCH_HEAPS
-	                        ? within
-	                        : search->round + 1 + (search->phase == SEARCH_PAUSED ? 0 : within);
+	/* Drawing the seeds counts as a pass too. */
+	double finished = search->phase < SEARCH_HEAPS ? 0 : search->round + 1;
+	double passes = finished + (search->phase == SEARCH_PAUSED ? 0 : within);
 	return search->phase == SEARCH_DONE ? 1 : passes / MAX(USUAL_ROUNDS + 1, search->round + 2.5);
 }
 
@@ -417,7 +333,7 @@ void search_free(struct search *search)
 	heaps_close(&search->heaps);
 	links_free(&search->links);
 	page_cache_free(&search->cache);
-	free(search->old_ground.items);
+	free(search->initial_heap.items);
 	free(search->wanted.items);
 	free(search->roots.items);
 	free(search->filter);

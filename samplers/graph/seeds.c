@@ -22,15 +22,16 @@ static size_t seeds_for(uint64_t bytes)
 }
 
 void seeding_start(struct seeding *seeding, struct graph *graph, struct heaps_walk *walk,
-                   const struct spans *old_ground, const struct spans *wanted, struct address_filter *filter)
+                   const struct spans *initial_heap, const struct spans *wanted,
+                   struct address_filter *filter)
 {
 	uint64_t all_bytes = heaps_bytes(graph->heaps, true), old_bytes = 0;
-	for (size_t i = 0; i < old_ground->count; i++)
-		old_bytes += old_ground->items[i].end - old_ground->items[i].start;
-	/* The ground may span the gaps between heaps. */
+	for (size_t i = 0; i < initial_heap->count; i++)
+		old_bytes += initial_heap->items[i].end - initial_heap->items[i].start;
+	/* The initial spans may include the gaps between heaps. */
 	old_bytes = MIN(old_bytes, all_bytes);
 	*seeding = (struct seeding){ graph,
-		                     old_ground,
+		                     initial_heap,
 		                     walk,
 		                     wanted,
 		                     .interest = { filter },
@@ -44,7 +45,7 @@ void seeding_start(struct seeding *seeding, struct graph *graph, struct heaps_wa
 
 static struct stratum *stratum_of(struct seeding *seeding, uint64_t address)
 {
-	return &seeding->strata[!spans_find(seeding->old_ground, address)];
+	return &seeding->strata[!spans_find(seeding->initial_heap, address)];
 }
 
 static bool is_drawn(struct seeding *seeding, const struct node *node)
@@ -53,6 +54,7 @@ static bool is_drawn(struct seeding *seeding, const struct node *node)
 	                       node->bytes);
 }
 
+/* Halves the density of the sample. A marked node is one that is wanted in any case. */
 static void coarsen(struct seeding *seeding, struct stratum *stratum)
 {
 	struct graph *graph = seeding->graph;
@@ -78,10 +80,10 @@ static bool is_wanted(struct seeding *seeding, uint64_t address)
 	return seeding->next_wanted < wanted->count && wanted->items[seeding->next_wanted].start == address;
 }
 
-/* The objects come by address, so few need a search. */
+/* Objects come by address, so this is needed only at the border between the strata. */
 static void enter_stratum(struct seeding *seeding, uint64_t address)
 {
-	const struct spans *old = seeding->old_ground;
+	const struct spans *old = seeding->initial_heap;
 	size_t next = spans_after(old, address);
 	seeding->stratum = stratum_of(seeding, address);
 	seeding->interest.resolution_bytes = seeding->stratum->resolution_bytes;

@@ -6,14 +6,14 @@
 
 struct seeding {
 	struct graph *graph;
-	const struct spans *old_ground;
+	const struct spans *initial_heap;
 	const struct heaps_walk *walk;
 	const struct spans *wanted; /* objects that are to be seeds in any case, by their start */
 	size_t next_wanted;
 	struct stratum {
-		uint64_t resolution_bytes; /* a smaller object stands for this much; 0 while all are taken */
+		uint64_t resolution_bytes; /* one seed for about this many bytes; 0 while all are taken */
 		size_t count, most;
-	} strata[2];             /* on old ground, and on new */
+	} strata[2];             /* within the initial heap, and outside it */
 	struct stratum *stratum; /* of the last object */
 	struct interest interest;
 	bool is_small; /* so far there are few enough to take all */
@@ -21,7 +21,8 @@ struct seeding {
 
 /* It fills the filter, which must be empty. */
 void seeding_start(struct seeding *seeding, struct graph *graph, struct heaps_walk *walk,
-                   const struct spans *old_ground, const struct spans *wanted, struct address_filter *filter);
+                   const struct spans *initial_heap, const struct spans *wanted,
+                   struct address_filter *filter);
 /* An object_visitor. */
 void seeding_visit(void *context, const struct heap_object *object);
 void seeding_finish(struct seeding *seeding);

@@ -14,12 +14,12 @@ static bool trusts_root(void *context, const struct root *root)
 	return !holder_may_be_allocator(&holder, snapshot->names.modules);
 }
 
-struct heap_snapshot *heap_snapshot_start(struct heap_target target, const struct spans *old_ground,
+struct heap_snapshot *heap_snapshot_start(struct heap_target target, const struct spans *initial_heap,
                                           struct spans wanted)
 {
 	struct heap_snapshot *snapshot = xcalloc(1, sizeof *snapshot);
 	snapshot->names.modules = target.modules;
-	search_start(&snapshot->search, target, old_ground, wanted);
+	search_start(&snapshot->search, target, initial_heap, wanted);
 	snapshot->search.trusts_root = trusts_root;
 	snapshot->search.context = snapshot;
 	return snapshot;
@@ -38,6 +38,8 @@ struct holding_keys heap_snapshot_keys(struct heap_snapshot *snapshot, uint32_t 
 	uint64_t shape, bytes = node->bytes;
 	uint32_t owner = node->state == REACH_HELD ? counted_owner(&snapshot->search.graph, index) : NO_NODE;
 	if (owner != NO_NODE) {
+		/* The root of a runtime's object means nothing (see counted.h), so they all share a holder.
+		 */
 		keys.of[LEVEL_FAMILY] = census_key(LEVEL_FAMILY, hash_mix(REACH_STATES));
 		keys.of[LEVEL_HOLDER] = census_key(LEVEL_HOLDER, hash_mix(REACH_STATES));
 		shape = hash_text(hash_text(0, text_or(node->type, "")),
@@ -66,7 +68,7 @@ bool heap_snapshot_holds(struct heap_snapshot *snapshot, uint64_t key, uint32_t 
 
 struct tally seed_tally(const struct node *node)
 {
-	return tally_of(node->backed_bytes, (double)(node->bytes - node->overhead), node->weight,
+	return tally_of(node->backed_bytes, (double)node_usable_bytes(node), node->weight,
 	                hash_mix(node->address));
 }
 

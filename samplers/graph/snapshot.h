@@ -1,13 +1,13 @@
-/* Who holds how much, by one search. */
+/* A snapshot is one search, summed up by holder. */
 #pragma once
 
 #include "samplers/graph/holders.h"
 #include "samplers/graph/path.h"
 #include "samplers/graph/search.h"
 
-/* A row of the snapshot's census, with what is needed to put it into words. A family has holders and paths,
- * and a path has leaves: its objects of one size. Those that no root reaches are a family too, and its
- * holders are their states. */
+/* A row of the snapshot's census. The rows form a tree: a family (see struct holder) has holders and paths,
+ * and a path has a leaf for each block size. The unreached nodes are a family too, with a holder for each
+ * reach_state. */
 struct holding {
 	uint64_t key;
 	uint32_t parent; /* NO_INDEX for a family */
@@ -32,7 +32,7 @@ struct holding_keys {
 	uint64_t of[LEVEL_FIXED];
 };
 
-struct heap_snapshot *heap_snapshot_start(struct heap_target target, const struct spans *old_ground,
+struct heap_snapshot *heap_snapshot_start(struct heap_target target, const struct spans *initial_heap,
                                           struct spans wanted);
 /* Once its search is done. `earlier` is the investigation's first snapshot, or NULL. */
 struct census heap_snapshot_count(struct heap_snapshot *snapshot, int threads, const struct census *earlier);

@@ -1,98 +1,123 @@
 #include "samplers/graph/stale.h"
 
 #include "lib/base/alloc.h"
+#include "samplers/graph/owners.h"
 
-/* Where more of a table's entries lead on, those are its own chains. */
-enum { ENTRIES_PER_SUSPECT = 4, GATEWAY_SEEDS = 16 };
-enum { LINK_WORDS = 8, TRIALS = 4, MAX_HOPS = 2048, MAX_ALL_HOPS = 40000 };
+enum {
+	MAX_REASSIGNMENTS = 16,
+	ENTRIES_PER_LIST = 4,      /* a table with more lists than that is a hash table with chains */
+	MIN_BOTTLENECK_SEEDS = 16, /* an edge that holds this many is worth reading again */
+	LINK_WORDS = 8,            /* a list's link is looked for in the first words of a block */
+	REREADS = 4,
+	MAX_HOPS = 2048,      /* along one list */
+	MAX_ALL_HOPS = 40000, /* in one check of the graph */
+};
 
-static bool has_changed(const struct graph *graph, const struct edge *edge, struct page_cache *cache,
-                        uint64_t *now)
-{
-	const struct node *to = &graph->nodes.items[edge->to];
-	return page_cache_read(cache, graph->nodes.items[edge->from].address + edge->offset, now,
-	                       sizeof *now) &&
-	       (*now &= ADDRESS_MASK) - to->address >= to->bytes;
-}
-
-/* As the new head of a list does to the old. */
-static bool leads_to(const struct graph *graph, uint64_t start, uint64_t offset, const struct node *old,
-                     struct page_cache *cache, size_t *hops_left)
-{
-	for (size_t hops = 0; hops < MAX_HOPS && *hops_left && spans_find_grown(&graph->heaps->spans, start);
-	     hops++, --*hops_left) {
-		if (!page_cache_read(cache, start + offset, &start, sizeof start))
-			return false;
-		if ((start &= ADDRESS_MASK) - old->address < old->bytes)
-			return true;
-	}
-	return false;
-}
+struct recheck {
+	struct graph *graph;
+	struct page_cache *cache;
+	size_t hops_left;
+};
 
 static bool read_pointer(struct page_cache *cache, uint64_t address, uint64_t *pointer)
 {
-	bool is_read = page_cache_read(cache, address, pointer, sizeof *pointer);
-	*pointer &= ADDRESS_MASK;
-	return is_read;
-}
-
-static bool heads_list(const struct graph *graph, uint64_t pointer, const struct node *old,
-                       struct page_cache *cache, size_t *hops_left)
-{
-	const struct edge *first = &graph->edges.items[old->first_edge];
-	for (uint64_t word = 0; word < LINK_WORDS; word++)
-		if (leads_to(graph, pointer, word * sizeof word, old, cache, hops_left))
-			return true;
-	return leads_to(graph, pointer, first->offset - first->landing, old, cache, hops_left);
-}
-
-/* Of the pointer at an address, which pointed to that node. A cache's next block may join the list just after
- * the pointer was read, but not every time. */
-static bool has_moved_away(const struct graph *graph, uint64_t address, uint32_t node,
-                           struct page_cache *cache, size_t *hops_left)
-{
-	const struct node *old = &graph->nodes.items[node];
-	uint64_t now = 0;
-	if (!read_pointer(cache, address, &now) || now - old->address < old->bytes)
+	if (!page_cache_read(cache, address, pointer, sizeof *pointer))
 		return false;
-	for (int trial = 0; trial < TRIALS; trial++) {
-		page_cache_clear(cache);
-		if (!read_pointer(cache, address, &now) || !heads_list(graph, now, old, cache, hops_left))
+	*pointer &= ADDRESS_MASK;
+	return true;
+}
+
+static bool points_into(uint64_t pointer, const struct node *node)
+{
+	return pointer - node->address < node->bytes;
+}
+
+/* Whether the edge's pointer now has a value, `now`, that is outside its target. */
+static bool has_changed(const struct recheck *check, const struct edge *edge, uint64_t *now)
+{
+	const struct node *nodes = check->graph->nodes.items;
+	return read_pointer(check->cache, nodes[edge->from].address + edge->offset, now) &&
+	       !points_into(*now, &nodes[edge->to]);
+}
+
+static bool links_lead_to(struct recheck *check, uint64_t pointer, uint64_t link_offset,
+                          const struct node *goal)
+{
+	for (size_t hops = 0; hops < MAX_HOPS && check->hops_left; hops++, check->hops_left--) {
+		if (!spans_find_grown(&check->graph->heaps->spans, pointer) ||
+		    !read_pointer(check->cache, pointer + link_offset, &pointer))
+			return false;
+		if (points_into(pointer, goal))
 			return true;
 	}
 	return false;
 }
 
-/* An object with a member of its own size is none. Dropping such entries as a cache turns over would keep a
- * search going. */
-static bool starts_chain(const struct graph *graph, uint32_t index)
+/* A pointer to the head of a list changes with each push, but still holds the old head. */
+static bool is_new_head(struct recheck *check, uint64_t pointer, const struct node *old_head)
+{
+	for (uint64_t word = 0; word < LINK_WORDS; word++)
+		if (links_lead_to(check, pointer, word * sizeof word, old_head))
+			return true;
+	const struct edge *link = &check->graph->edges.items[old_head->first_edge];
+	return links_lead_to(check, pointer, link->offset - link->target_offset, old_head);
+}
+
+/* Whether the pointer at that address no longer leads to the node. It must pass for a new head several times:
+ * its block could be freed and join the list just after one read, but not after each. */
+static bool has_moved_away(struct recheck *check, uint64_t address, uint32_t index)
+{
+	const struct node *node = &check->graph->nodes.items[index];
+	uint64_t now = 0;
+	if (!read_pointer(check->cache, address, &now) || points_into(now, node))
+		return false;
+	for (int i = 0; i < REREADS; i++) {
+		page_cache_clear(check->cache);
+		if (!read_pointer(check->cache, address, &now) || !is_new_head(check, now, node))
+			return true;
+	}
+	return false;
+}
+
+/* It takes three members. Two may be a cache's entry and a field of the same size, and dropping those as the
+ * cache replaces them would keep the search from ending. */
+static bool starts_list(const struct graph *graph, uint32_t index)
 {
 	FOR_EDGES(edge, graph, index)
-		if (edge->skips ||
+		if (edge->is_shortcut ||
 		    (sizes_alike(graph->nodes.items[index].bytes, graph->nodes.items[edge->to].bytes) &&
-		     graph_leads_on(graph, edge->to)))
+		     graph_has_successor(graph, edge->to)))
 			return true;
 	return false;
 }
 
-bool stale_mark_entries(struct graph *graph, struct page_cache *cache)
+static bool has_chains(const struct graph *graph, uint32_t table)
 {
-	size_t hops_left = MAX_ALL_HOPS;
+	size_t entries = 0, lists = 0;
+	FOR_EDGES(edge, graph, table) {
+		entries++;
+		lists += starts_list(graph, edge->to);
+	}
+	return lists * ENTRIES_PER_LIST > entries;
+}
+
+/* Marks the entries of tables that seemed to hold a list and have changed since. This and the other mark_
+ * functions give whether they found any. */
+static bool mark_table_entries(struct graph *graph, struct page_cache *cache)
+{
+	struct recheck check = { graph, cache, MAX_ALL_HOPS };
 	bool found = false;
 	for (uint32_t table = 0; table < graph->nodes.count; table++) {
-		size_t entries = 0, suspects = 0;
 		if (!graph->nodes.items[table].is_table)
 			continue;
-		FOR_EDGES(edge, graph, table)
-			entries++, suspects += starts_chain(graph, edge->to);
-		bool has_chains = suspects * ENTRIES_PER_SUSPECT > entries;
+		bool is_hash_table = has_chains(graph, table);
 		FOR_EDGES(edge, graph, table) {
 			uint64_t now = 0;
-			if (edge->skips || !starts_chain(graph, edge->to) ||
-			    !has_changed(graph, edge, cache, &now) ||
-			    (has_chains &&
-			     (!hops_left ||
-			      heads_list(graph, now, &graph->nodes.items[edge->to], cache, &hops_left))))
+			if (edge->is_shortcut || !starts_list(graph, edge->to) ||
+			    !has_changed(&check, edge, &now))
+				continue;
+			if (is_hash_table &&
+			    (!check.hops_left || is_new_head(&check, now, &graph->nodes.items[edge->to])))
 				continue;
 			graph->edges.items[edge - graph->edges.items].is_stale = found = true;
 		}
@@ -100,120 +125,181 @@ bool stale_mark_entries(struct graph *graph, struct page_cache *cache)
 	return found;
 }
 
-void stale_mark_roots(struct graph *graph, struct page_cache *cache)
+/* A global that has left its list is only ranked last, since the head of a queue moves on like that too. */
+static void note_moved_globals(struct graph *graph, struct page_cache *cache)
 {
-	size_t hops_left = MAX_ALL_HOPS;
-	for (struct graph_root *root = graph->roots.items; root != graph->roots.items + graph->roots.count;
-	     root++) {
+	struct recheck check = { graph, cache, MAX_ALL_HOPS };
+	for (size_t i = 0; i < graph->roots.count; i++) {
+		struct graph_root *root = &graph->roots.items[i];
 		bool is_of_libc = root->root.kind == ROOT_LIBC_GLOBAL;
 		if (root_is_global(root->root.kind) && !root->has_moved &&
-		    (is_of_libc || (hops_left && graph_leads_on(graph, root->node))))
-			root->has_moved =
-				has_moved_away(graph, root->root.place, root->node, cache, &hops_left);
-		/* libc has no queues. This is an earlier end of the heap, where there are blocks by now. */
+		    (is_of_libc || (check.hops_left && graph_has_successor(graph, root->node))))
+			root->has_moved = has_moved_away(&check, root->root.place, root->node);
+		/* libc has no queues. This was its pointer to the top of the heap, and holds nothing. */
 		if (is_of_libc && root->has_moved)
 			root->root.kind = ROOT_DEAD_STACK;
 	}
 }
 
 /* It was freed, and a block of another size may start there now. */
-static bool is_replaced(const struct graph *graph, const struct node *node, struct page_cache *cache)
+static bool is_replaced(const struct recheck *check, const struct node *node)
 {
 	struct heap_object now;
-	return !node_is_inferred(graph, node) && !node_is_managed(graph, node) &&
-	       (!heaps_find(graph->heaps, node->address, cache, &now) || now.bytes != node->bytes);
+	if (node_is_inferred(check->graph, node) || node_is_managed(check->graph, node))
+		return false;
+	return !heaps_find(check->graph->heaps, node->address, check->cache, &now) ||
+	       now.bytes != node->bytes;
 }
 
-bool stale_mark_gateways(struct graph *graph, struct page_cache *cache)
+/* For each node, the number of seeds that it holds, itself included. The caller frees it. */
+static uint32_t *count_held_seeds(const struct graph *graph)
 {
-	SCOPED uint32_t *seeds = xcalloc(graph->nodes.count + 1, sizeof *seeds);
-	size_t hops_left = MAX_ALL_HOPS;
-	bool found = false;
+	uint32_t *seeds = xcalloc(graph->nodes.count + 1, sizeof *seeds);
 	for (size_t i = graph->held.count; i--;) {
-		const struct node *node = &graph->nodes.items[graph->held.items[i]];
-		seeds[graph->held.items[i]] += node->is_seed;
-		if (node->via != NO_INDEX)
-			seeds[graph->edges.items[node->via].from] += seeds[graph->held.items[i]];
+		uint32_t index = graph->held.items[i], parent = graph_parent(graph, index);
+		seeds[index] += graph->nodes.items[index].is_seed;
+		if (parent != NO_NODE)
+			seeds[parent] += seeds[index];
 	}
-	for (size_t i = 0; i < graph->held.count && hops_left; i++) {
+	return seeds;
+}
+
+/* Whether it is held as the third or a later member of a list. */
+static bool is_within_list(const struct graph *graph, uint32_t index)
+{
+	const struct node *nodes = graph->nodes.items;
+	uint32_t parent = graph_parent(graph, index), grandparent = graph_parent(graph, parent);
+	return sizes_alike(nodes[parent].bytes, nodes[index].bytes) && grandparent != NO_NODE &&
+	       sizes_alike(nodes[grandparent].bytes, nodes[index].bytes);
+}
+
+/* Marks the edges that hold many seeds and have changed. Links within a list are left alone, since the list
+ * keeps its holder when they change. */
+static bool mark_bottlenecks(struct graph *graph, struct page_cache *cache)
+{
+	struct recheck check = { graph, cache, MAX_ALL_HOPS };
+	SCOPED uint32_t *seeds = count_held_seeds(graph);
+	bool found = false;
+	for (size_t i = 0; i < graph->held.count && check.hops_left; i++) {
 		uint32_t index = graph->held.items[i];
 		const struct node *node = &graph->nodes.items[index];
-		if (node->via == NO_INDEX)
+		if (node->via == NO_INDEX || seeds[index] < MIN_BOTTLENECK_SEEDS || node->is_table ||
+		    is_within_list(graph, index))
 			continue;
 		struct edge *edge = &graph->edges.items[node->via];
-		const struct node *from = &graph->nodes.items[edge->from];
-		/* Within a list, a changed link takes nothing from its holder. */
-		bool is_within = sizes_alike(from->bytes, node->bytes) && from->via != NO_INDEX &&
-		                 sizes_alike(graph->nodes.items[graph->edges.items[from->via].from].bytes,
-		                             node->bytes);
-		if (seeds[index] >= GATEWAY_SEEDS && !is_within && !node->is_table &&
-		    (is_replaced(graph, node, cache) ||
-		     (!edge->skips &&
-		      has_moved_away(graph, from->address + edge->offset, index, cache, &hops_left))))
+		uint64_t address = graph->nodes.items[edge->from].address + edge->offset;
+		if (is_replaced(&check, node) ||
+		    (!edge->is_shortcut && has_moved_away(&check, address, index)))
 			edge->is_stale = found = true;
 	}
 	return found;
 }
 
-/* Whether that node has a link like the one that leads to it, and so is not the head of its list. */
-static bool continues_list(const struct graph *graph, const struct edge *link, struct page_cache *cache)
+/* Whether the edge is a link of a list that goes on past its target, which is then not the head. */
+static bool continues_list(const struct recheck *check, const struct edge *link)
 {
-	const struct node *from = &graph->nodes.items[link->from], *to = &graph->nodes.items[link->to];
+	const struct node *from = &check->graph->nodes.items[link->from],
+			  *to = &check->graph->nodes.items[link->to];
 	struct heap_object next;
 	uint64_t pointer;
-	if (link->landing || !sizes_alike(from->bytes, to->bytes))
+	if (link->target_offset || !sizes_alike(from->bytes, to->bytes))
 		return false;
-	return link->skips ? link->is_upstream
-	                   : read_pointer(cache, to->address + link->offset, &pointer) &&
-	                             heaps_find(graph->heaps, pointer, cache, &next) &&
-	                             sizes_alike(next.bytes, to->bytes);
+	if (link->is_shortcut)
+		return link->is_upstream;
+	return read_pointer(check->cache, to->address + link->offset, &pointer) &&
+	       heaps_find(check->graph->heaps, pointer, check->cache, &next) &&
+	       sizes_alike(next.bytes, to->bytes);
 }
 
-bool stale_mark_side_entries(struct graph *graph, struct page_cache *cache)
+/* For each node that a table holds, directly or not: the first of the blocks of its size through which it is
+ * held. NO_NODE for any other. The caller frees it. */
+static uint32_t *find_list_starts(const struct graph *graph)
 {
 	const struct node *nodes = graph->nodes.items;
-	struct edge *edges = graph->edges.items;
-	/* For each node below a table, one more than the first of the run of like blocks by which it is held.
-	 */
-	SCOPED uint32_t *first = xcalloc(graph->nodes.count + 1, sizeof *first);
-	bool found = false;
+	uint32_t *starts = xcalloc(graph->nodes.count + 1, sizeof *starts);
+	for (size_t i = 0; i < graph->nodes.count; i++)
+		starts[i] = NO_NODE;
 	for (size_t i = 0; i < graph->held.count; i++) {
-		uint32_t index = graph->held.items[i];
-		uint32_t from = nodes[index].via == NO_INDEX ? NO_NODE : edges[nodes[index].via].from;
-		if (from != NO_NODE && (first[from] || nodes[from].is_table))
-			first[index] = first[from] && sizes_alike(nodes[from].bytes, nodes[index].bytes)
-			                       ? first[from]
-			                       : index + 1;
-	}
-	for (const struct edge *link = edges; link < edges + graph->sorted_edges; link++) {
-		if (first[link->to] != link->to + 1 || first[link->from] == link->to + 1)
+		uint32_t index = graph->held.items[i], parent = graph_parent(graph, index);
+		if (parent == NO_NODE)
 			continue;
-		struct edge *entry = &edges[nodes[link->to].via];
+		if (starts[parent] != NO_NODE)
+			starts[index] =
+				sizes_alike(nodes[parent].bytes, nodes[index].bytes) ? starts[parent] : index;
+		else if (nodes[parent].is_table)
+			starts[index] = index;
+	}
+	return starts;
+}
+
+/* An object in a table may have a field that was never written, and that still points into the middle of
+ * someone else's list. Such a pointer does not change, so it is recognised by the list's earlier members. */
+static bool mark_uninitialised_fields(struct graph *graph, struct page_cache *cache)
+{
+	struct recheck check = { graph, cache };
+	const struct node *nodes = graph->nodes.items;
+	struct edge *edges = graph->edges.items;
+	SCOPED uint32_t *starts = find_list_starts(graph);
+	bool found = false;
+	for (const struct edge *link = edges; link < edges + graph->sorted_edges; link++) {
+		bool enters_start_from_outside =
+			starts[link->to] == link->to && starts[link->from] != link->to;
+		if (!enters_start_from_outside)
+			continue;
+		struct edge *field = &edges[nodes[link->to].via];
 		uint64_t now;
-		if (!nodes[entry->from].is_table && !entry->skips && graph_leads_on(graph, link->to) &&
-		    !has_changed(graph, entry, cache, &now) && continues_list(graph, link, cache))
-			entry->is_stale = found = true;
+		if (!nodes[field->from].is_table && !field->is_shortcut &&
+		    graph_has_successor(graph, link->to) && !has_changed(&check, field, &now) &&
+		    continues_list(&check, link))
+			field->is_stale = found = true;
 	}
 	return found;
 }
 
-bool stale_demote_stacks(struct graph *graph)
+/* Stacks keep copies of a list's recent heads, and its newest members may lie in memory that passes for a
+ * plain mapping. Such a root holds nothing until a pass has found no earlier member of the list. */
+static bool demote_stack_roots(struct graph *graph)
 {
 	struct node *nodes = graph->nodes.items;
-	SCOPED bool *is_behind = xcalloc(graph->nodes.count + 1, sizeof *is_behind);
+	SCOPED bool *has_unheld_predecessor = xcalloc(graph->nodes.count + 1, sizeof(bool));
 	bool found = false;
-	for (const struct edge *edge = graph->edges.items; edge < graph->edges.items + graph->edges.count;
-	     edge++)
-		is_behind[edge->to] |= nodes[edge->from].state == REACH_UNREACHED &&
-		                       sizes_alike(nodes[edge->from].bytes, nodes[edge->to].bytes);
-	for (struct graph_root *root = graph->roots.items; root != graph->roots.items + graph->roots.count;
-	     root++) {
-		if ((root->root.kind != ROOT_STACK && root->root.kind != ROOT_MAPPING) ||
-		    !graph_leads_on(graph, root->node) ||
-		    (nodes[root->node].searches && !is_behind[root->node]))
+	for (size_t i = 0; i < graph->edges.count; i++) {
+		const struct edge *edge = &graph->edges.items[i];
+		has_unheld_predecessor[edge->to] |=
+			nodes[edge->from].state == REACH_UNREACHED &&
+			sizes_alike(nodes[edge->from].bytes, nodes[edge->to].bytes);
+	}
+	for (size_t i = 0; i < graph->roots.count; i++) {
+		struct graph_root *root = &graph->roots.items[i];
+		bool is_stack_or_mapping = root->root.kind == ROOT_STACK || root->root.kind == ROOT_MAPPING;
+		bool is_known_head = nodes[root->node].searches && !has_unheld_predecessor[root->node];
+		if (!is_stack_or_mapping || is_known_head || !graph_has_successor(graph, root->node))
 			continue;
 		root->root.kind = ROOT_DEAD_STACK;
-		nodes[root->node].is_crowded = found = true;
+		nodes[root->node].has_unrecorded_referrers = found = true;
 	}
 	return found;
+}
+
+void stale_assign_owners(struct graph *graph, struct page_cache *cache, bool is_whole, bool distrusts_stacks)
+{
+	graph_sort(graph);
+	page_cache_clear(cache);
+	if (mark_table_entries(graph, cache))
+		graph_sort(graph);
+	note_moved_globals(graph, cache);
+	owners_assign(graph, is_whole);
+	if (distrusts_stacks && demote_stack_roots(graph))
+		owners_assign(graph, is_whole);
+	for (int tries = 0; mark_uninitialised_fields(graph, cache) || mark_bottlenecks(graph, cache);
+	     tries++) {
+		if (tries == MAX_REASSIGNMENTS) {
+			owners_release_stale(graph);
+			break;
+		}
+		graph_sort(graph);
+		if (distrusts_stacks)
+			demote_stack_roots(graph);
+		owners_assign(graph, is_whole);
+	}
 }

@@ -25,7 +25,7 @@ struct tree_climb {
 struct ascent {
 	uint64_t addresses[MAX_HEIGHT];
 	unsigned height, word;
-	uint32_t top; /* if it joined an earlier one */
+	uint32_t top; /* if it met an earlier ascent, the top that this reached; else NO_NODE */
 };
 
 static bool read_head(struct tree_climb *climb, uint64_t address, uint64_t usable_bytes, uint64_t *words)
@@ -34,7 +34,7 @@ static bool read_head(struct tree_climb *climb, uint64_t address, uint64_t usabl
 	                       MIN(usable_bytes / sizeof *words, HEAD_WORDS) * sizeof *words);
 }
 
-/* Follows one word for as long as each object that it leads to points back. */
+/* Takes one word for the parent pointer, and follows it for as long as each parent points back. */
 static struct ascent ascend(struct tree_climb *climb, const struct node *node, uint64_t parent, unsigned word)
 {
 	struct ascent ascent = { .word = word, .top = NO_NODE };
@@ -57,12 +57,12 @@ static struct ascent ascend(struct tree_climb *climb, const struct node *node, u
 	return ascent;
 }
 
-/* The words that lead down end sooner than the one that leads up. */
+/* The word that leads furthest is the parent pointer: child pointers end sooner. */
 static struct ascent best_ascent(struct tree_climb *climb, const struct node *node)
 {
 	uint64_t words[HEAD_WORDS] = { 0 };
 	struct ascent best = { .top = NO_NODE };
-	read_head(climb, node->address, node->bytes - node->overhead, words);
+	read_head(climb, node->address, node_usable_bytes(node), words);
 	for (unsigned i = 0; i < HEAD_WORDS && best.top == NO_NODE && best.height < MAX_HEIGHT; i++) {
 		unsigned word = (climb->likely_word + i) % HEAD_WORDS;
 		struct ascent ascent = ascend(climb, node, words[word], word);
@@ -83,10 +83,11 @@ static void climb_from(struct tree_climb *climb, uint32_t index)
 		*failures += ascent.height ? LIST_PENALTY : 1;
 		return;
 	}
-	uint32_t top = ascent.top != NO_NODE
-	                       ? ascent.top
-	                       : graph_adopt(climb->graph, ascent.addresses[ascent.height - 1], climb->cache);
-	graph_connect_far(climb->graph, top, index, false);
+	uint32_t top =
+		ascent.top != NO_NODE
+			? ascent.top
+			: graph_find_or_add(climb->graph, ascent.addresses[ascent.height - 1], climb->cache);
+	graph_add_shortcut(climb->graph, top, index, false);
 	*failures -= PATIENCE_PER_SUCCESS;
 	climb->likely_word = ascent.word;
 	/* The upper nodes are the ones that later climbs will meet. */
@@ -102,8 +103,9 @@ void trees_climb(struct graph *graph, struct page_cache *cache)
 	for (size_t i = 0; i < graph->edges.count; i++) {
 		const struct edge *edge = &graph->edges.items[i];
 		/* The child of a node points to it too, but an object of another size is its holder. */
-		is_connected[edge->to] |= edge->skips || !sizes_alike(graph->nodes.items[edge->from].bytes,
-		                                                      graph->nodes.items[edge->to].bytes);
+		is_connected[edge->to] |=
+			edge->is_shortcut || !sizes_alike(graph->nodes.items[edge->from].bytes,
+		                                          graph->nodes.items[edge->to].bytes);
 	}
 	for (uint32_t i = 0, count = (uint32_t)graph->nodes.count; i < count; i++) {
 		const struct node *node = &graph->nodes.items[i];

@@ -5,6 +5,7 @@
 #include "lib/base/units.h"
 #include "lib/render/diagnosis_text.h"
 #include "samplers/core/finding.h"
+#include "samplers/graph/describe.h"
 #include "samplers/heaps/native.h"
 #include "samplers/judge/blame.h"
 #include "samplers/runtimes/ownership.h"

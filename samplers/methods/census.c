@@ -17,11 +17,11 @@ static void count_heaps(struct session *session, struct census *census)
 		heaps_refresh(&session->heaps);
 	else
 		heaps_open(&session->heaps, session_heap_target(session));
-	if (!evidence->history.has_old_ground)
-		history_set_ground(&evidence->history, &session->heaps.spans);
+	if (!evidence->history.has_initial_heap)
+		history_set_initial_heap(&evidence->history, &session->heaps.spans);
 	evidence->has_uncounted_heap =
 		heaps_bytes(&session->heaps, true) > heaps_bytes(&session->heaps, false);
-	int code = count_objects(census, &session->heaps, &evidence->history.old_ground, &evidence->types);
+	int code = count_objects(census, &session->heaps, &evidence->history.initial_heap, &evidence->types);
 	route->failures = code < 0 ? route->failures + 1 : 0;
 	const char *allocator = session->allocators.name;
 	if (evidence->has_uncounted_heap)

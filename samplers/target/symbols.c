@@ -3,18 +3,17 @@
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 #include "lib/render/diagnosis_text.h"
+#include "samplers/patterns.h"
 #include "samplers/target/demangle.h"
 #include "samplers/target/imports.h"
 
 #include <dwarf.h>
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/param.h>
 
 enum { MAX_NAME_BYTES = 400, MAX_DEBUG_DEPTH = 128 };
 
-/* Each list ends with NULL and holds shell patterns. */
 static const char *const C_LIBRARIES[] = {
 	"libc.so*", "libc-2*", "libpthread*", "ld-linux*", "ld-musl*", NULL
 };
@@ -65,14 +64,6 @@ struct place {
 	const char *file;
 	int line;
 };
-
-static bool matches(const char *const *patterns, const char *text)
-{
-	for (; text && *patterns; patterns++)
-		if (fnmatch(*patterns, text, 0) == 0)
-			return true;
-	return false;
-}
 
 /* Without parameters, symbol versions or the suffixes of the compiler's clones, such as ".constprop.0". */
 static char *readable_name(const char *symbol)
@@ -212,7 +203,7 @@ static void describe_address(struct stack_frame_list *frames, const struct modul
 	Dwarf_Die unit;
 	Dwarf_Addr bias;
 	/* Unpacking libc's debug information would cost more than the rest of the sample, for no gain. */
-	if (!matches(C_LIBRARIES, path_base(module->path)) &&
+	if (!patterns_match(C_LIBRARIES, path_base(module->path)) &&
 	    find_unit(module->dwfl, address, &unit, &bias)) {
 		Dwarf_Line *line = dwarf_getsrc_die(&unit, address - bias);
 		if (line && dwarf_lineno(line, &place.line) == 0)
@@ -239,7 +230,7 @@ static void describe_address(struct stack_frame_list *frames, const struct modul
 static void add_tail_caller(struct stack_frame_list *frames, const struct module *library, uint64_t inside,
                             const struct module *caller, uint64_t call)
 {
-	if (frames->items[frames->count - 1]->file || matches(C_LIBRARIES, path_base(library->path)))
+	if (frames->items[frames->count - 1]->file || patterns_match(C_LIBRARIES, path_base(library->path)))
 		return;
 	struct wanted_symbol entered = { import_called_before(caller, call + 1) };
 	if (entered.name)
@@ -252,8 +243,8 @@ static void drop_allocator_frames(struct stack_frame_list *frames)
 {
 	size_t inside = 0;
 	for (size_t i = 0; i < frames->count; i++)
-		if (matches(ALLOCATOR_FUNCTIONS, frames->items[i]->function) ||
-		    matches(ALLOCATOR_LIBRARIES, path_base(frames->items[i]->module)))
+		if (patterns_match(ALLOCATOR_FUNCTIONS, frames->items[i]->function) ||
+		    patterns_match(ALLOCATOR_LIBRARIES, path_base(frames->items[i]->module)))
 			inside = i + 1;
 	records_remove(frames, 0, inside);
 }
@@ -289,15 +280,15 @@ static bool is_rust_builtin(const char *function)
 	const char *path = strstr(function, "::"), *trait = strstr(function, " as ");
 	if (!path)
 		return false;
-	return trait && trait < path ? matches(traits, trait) : path[-1] == '>';
+	return trait && trait < path ? patterns_match(traits, trait) : path[-1] == '>';
 }
 
 bool symbols_is_library_code(const struct stack_frame *frame)
 {
 	const char *module = path_base(frame->module);
-	return matches(C_LIBRARIES, module) || matches(RUNTIME_LIBRARIES, module) ||
-	       matches(LIBRARY_FUNCTIONS, frame->function) || is_rust_builtin(frame->function) ||
-	       matches(LIBRARY_SOURCES, frame->file);
+	return patterns_match(C_LIBRARIES, module) || patterns_match(RUNTIME_LIBRARIES, module) ||
+	       patterns_match(LIBRARY_FUNCTIONS, frame->function) || is_rust_builtin(frame->function) ||
+	       patterns_match(LIBRARY_SOURCES, frame->file);
 }
 
 /* Only exported functions have names there. */
@@ -317,12 +308,12 @@ static size_t most_telling_frame(const struct stack_frame_list *frames, size_t f
 	bool in_program = false;
 	for (size_t i = first; i < frames->count; i++) {
 		const struct stack_frame *frame = frames->items[i];
-		bool is_installed = matches(INSTALLED_LIBRARIES, frame->module);
+		bool is_installed = patterns_match(INSTALLED_LIBRARIES, frame->module);
 		in_program |= !is_installed;
 		if (!frame->function || (is_installed && in_program) || symbols_is_library_code(frame) ||
-		    matches(ENTRY_FUNCTIONS, frame->function))
+		    patterns_match(ENTRY_FUNCTIONS, frame->function))
 			continue;
-		if (!matches(HELPER_FUNCTIONS, frame->function))
+		if (!patterns_match(HELPER_FUNCTIONS, frame->function))
 			return i;
 		helper = i;
 	}
@@ -338,7 +329,7 @@ size_t symbols_own_frame(const struct stack_frame_list *frames)
 		if (symbols_is_library_code(frame))
 			continue;
 		first = MIN(first, i);
-		if (matches(INSTALLED_LIBRARIES, frame->module))
+		if (patterns_match(INSTALLED_LIBRARIES, frame->module))
 			continue;
 		if (frame->file)
 			return i;

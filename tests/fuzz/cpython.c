@@ -212,7 +212,7 @@ static void read_blocks(const struct objects *changed)
 		if (span && !span->heap)
 			heaps_objects(&heaps, &(struct cursor){ span, page, page + PAGE_BYTES }, check_block,
 			              &(uint64_t){ 0 });
-		uint32_t node = graph_adopt(&graph, changed->items[i].address, &trace.cache);
+		uint32_t node = graph_find_or_add(&graph, changed->items[i].address, &trace.cache);
 		if (node != NO_NODE)
 			*ARRAY_PUSH(&seeds) = node;
 	}

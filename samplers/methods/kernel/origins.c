@@ -6,8 +6,8 @@
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/base/usage.h"
+#include "samplers/patterns.h"
 
-#include <fnmatch.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/stat.h>
@@ -26,13 +26,6 @@ static const char *const *const allocators =
 	WORDS("*k[mz]alloc*", "*kv[mz]alloc*", "*krealloc*", "kmemdup*", "*memdup_user*", "kstr*dup*",
               "k*asprintf*", "*kmem_cache_*alloc*", "mempool_*", "__alloc_skb*", "alloc_skb_with_frags*",
               "devm_k*");
-
-static bool matches_any(const char *const *patterns, const char *name)
-{
-	while (*patterns && fnmatch(*patterns, name, 0) != 0)
-		patterns++;
-	return *patterns;
-}
 
 /* Takes the text, which may be NULL. */
 static const char *keep(struct origins *origins, struct hash_table *table, uint64_t key, char *text)
@@ -57,9 +50,9 @@ static bool is_of_process(struct origins *origins, const uint64_t *frames, size_
 	uint32_t *verdict = hash_table_at(&origins->contexts, key);
 	if (*verdict != NO_INDEX)
 		return *verdict;
-	*verdict = count && matches_any(task_entries, symbol_of(origins, frames[count - 1]));
+	*verdict = count && patterns_match(task_entries, symbol_of(origins, frames[count - 1]));
 	for (size_t i = 0; *verdict && i < count; i++)
-		*verdict = !matches_any(interrupts, symbol_of(origins, frames[i]));
+		*verdict = !patterns_match(interrupts, symbol_of(origins, frames[i]));
 	return *verdict;
 }
 
@@ -160,7 +153,7 @@ struct stack_frame_list origins_stack(struct origins *origins, const struct culp
 		const char *symbol = symbol_of(origins, culprit->frames[i]);
 		parse_symbol(symbol, LIST_ADD(&stack, stack_frame));
 		*own_frame +=
-			*own_frame == i && i + 1 < culprit->frame_count && matches_any(allocators, symbol);
+			*own_frame == i && i + 1 < culprit->frame_count && patterns_match(allocators, symbol);
 	}
 	return stack;
 }
