@@ -10,6 +10,7 @@
 #include "samplers/core/finding.h"
 #include "samplers/methods/go/go.h"
 #include "samplers/methods/jvm/findings.h"
+#include "samplers/methods/traces.h"
 
 #include <errno.h>
 #include <math.h>
@@ -69,7 +70,7 @@ static struct advice for_a_jvm(const struct session *session, const struct findi
 	const struct jvm_state *jvm = session->runtime.jvm;
 	enum area area = finding ? finding->area : AREA_UNKNOWN;
 	bool by_runtime = finding && finding->by_runtime;
-	bool is_walked = heaps_managed(&session->heaps) && session->routes[ROUTE_OBJECTS].code == 0;
+	bool is_walked = traces_are_possible(session);
 	if (finding_own_frame(finding) ||
 	    (finding && (finding->retention || finding->cause == CAUSE_GARBAGE)))
 		return (struct advice){ 0 };
@@ -213,11 +214,10 @@ static void offer_tool(struct diagnosis *diagnosis, const struct session *sessio
 	}
 	SCOPED_BUFFER cost = { 0 };
 	buffer_printf(&cost, "%s %s", tool->name, tool->effect);
-	if (tool->pause_s_per_byte > 0)
-		buffer_printf(&cost, " for about %s",
-		              duration_format(
-				      seconds_to_ms(ceil(tool->pause_s_per_byte * room_size_bytes(session))))
-		                      .text);
+	if (tool->pause_s_per_byte > 0) {
+		double pause_s = ceil(tool->pause_s_per_byte * room_size_bytes(session));
+		buffer_printf(&cost, " for about %s", duration_format(seconds_to_ms(pause_s)).text);
+	}
 	buffer_printf(&cost, ". At this size it takes up to %s more memory",
 	              size_format(fit.memory_bytes).text);
 	if (fit.file_bytes > 0)
@@ -236,7 +236,7 @@ static void offer_tool(struct diagnosis *diagnosis, const struct session *sessio
 void advice_add(struct diagnosis *diagnosis, const struct session *session)
 {
 	struct advice advice = choose(session, diagnosis_first_finding(diagnosis));
-	/* The next traces will probably spare the restart that a tool needs. */
+	/* The next few traces will probably name the holder, without the restart that a tool needs. */
 	if (advice.tool && diagnosis->next_look_ms != NEVER && session->places.trace &&
 	    session->evidence.history.traces.count < PATIENT_TRACES)
 		return;

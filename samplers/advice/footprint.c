@@ -7,7 +7,7 @@
 #include <errno.h>
 #include <math.h>
 
-/* Room must last until someone has read of it, and in a day too much else changes. */
+/* How long advice stays valid: long enough for someone to read it, and less than a day. */
 enum { SHORTEST_S = 5 * 60, LONGEST_S = 12 * 3600 };
 /* A sample's rate is rough, and load varies. */
 static const double RATE_MARGIN = 2;

@@ -33,12 +33,13 @@ double holders_cost_s(const struct session *session)
 	double cost_s =
 		last ? last->cpu_s + fmax(bytes - census_bytes(last, KEY_PRIVATE), 0) * USUAL_S_PER_BYTE
 		     : LEAST_S + bytes * USUAL_S_PER_BYTE;
-	for (size_t i = 0; i < history->censuses.count; i++)
-		if (!last || history->censuses.items[i].time_s > last->time_s)
-			cost_s = fmax(cost_s,
-			              UNFINISHED_MARGIN *
-			                      census_bytes(&history->censuses.items[i], KEY_UNFINISHED_MS) /
-			                      SECOND_MS);
+	/* A snapshot that was abandoned since has shown that it takes longer. */
+	for (size_t i = 0; i < history->censuses.count; i++) {
+		const struct census *census = &history->censuses.items[i];
+		if (!last || census->time_s > last->time_s)
+			cost_s = fmax(cost_s, UNFINISHED_MARGIN * census_bytes(census, KEY_UNFINISHED_MS) /
+			                              SECOND_MS);
+	}
 	return cost_s;
 }
 
@@ -82,19 +83,18 @@ static struct spans sampled_blocks(const struct blocks *blocks)
 	return starts;
 }
 
-/* A small part of what the leak will have gained by the time of the next. The longer a search takes in a heap
- * that turns over, the more seeds lose their holders to it. */
+/* What a search may leave without a holder: a small part of what the leak gains between two snapshots. In a
+ * busy heap a longer search would lose more holders than it finds. */
 static double tolerated_bytes(const struct session *session)
 {
 	const struct history *history = &session->evidence.history;
 	const struct census *last = censuses_last(&history->snapshots);
 	double rate = session->evidence.known_bytes_per_second;
-	if (rate <= 0 && censuses_span_s(&history->censuses) > 0)
-		rate = fmax(census_gain(history->censuses.items, censuses_last(&history->censuses),
-		                        KEY_PRIVATE)
-		                    .bytes,
-		            0) /
-		       censuses_span_s(&history->censuses);
+	const struct censuses *censuses = &history->censuses;
+	if (rate <= 0 && censuses_span_s(censuses) > 0) {
+		struct tally gain = census_gain(censuses->items, censuses_last(censuses), KEY_PRIVATE);
+		rate = fmax(gain.bytes, 0) / censuses_span_s(censuses);
+	}
 	double interval_s = last ? monotonic_s() - last->time_s
 	                         : holders_cost_s(session) / governor_planned_share(&session->governor);
 	return TOLERATED_SHARE * rate * fmax(interval_s, 2 * (monotonic_s() - session->snapshot->time_s));
@@ -155,7 +155,7 @@ static void decline(struct session *session, double cost_s)
 		             60));
 }
 
-/* What one that is not paced may still spend. */
+/* The CPU time that is left for a snapshot that runs at full speed. */
 static double spendable_s(struct session *session)
 {
 	const struct governor *governor = &session->governor;
@@ -188,7 +188,7 @@ static void finish(struct session *session, double now_s)
 	census.cpu_s = snapshot->cpu_s += clock_thread_cpu_s() - began_s;
 	censuses_add(snapshots, census, MAX_SNAPSHOTS);
 	session->snapshots_taken++;
-	/* One more, half way, tells two leaks from a leak and a cache that wanders. */
+	/* A third, half way, tells a second leak from a cache whose size varies. */
 	bool has_room = snapshots->count == 1 && 3.5 * census.cpu_s < allowance_s(session);
 	route->due_s = has_room ? (now_s + session->request.duration_s) / 2 : INFINITY;
 }
@@ -207,6 +207,14 @@ static void start_in_window(struct session *session)
 		decline(session, cost_s);
 	else
 		holders_start(session, false);
+}
+
+static void slow_down_or_decline(struct session *session)
+{
+	if (has_follow_up(session) && session_has_ended(session))
+		session->snapshot_is_paced = true;
+	else
+		decline(session, session->snapshot->cpu_s + holders_left_s(session));
 }
 
 static void step_holders(struct session *session, double now_s)
@@ -230,11 +238,8 @@ static void step_holders(struct session *session, double now_s)
 		session->routes[ROUTE_REACH].due_s = now_s + PAUSE_S;
 	if (snapshot->search.phase == SEARCH_DONE)
 		finish(session, now_s);
-	else if (!session->snapshot_is_paced && spendable_s(session) < 0 && has_follow_up(session) &&
-	         session_has_ended(session))
-		session->snapshot_is_paced = true;
 	else if (!session->snapshot_is_paced && spendable_s(session) < 0)
-		decline(session, snapshot->cpu_s + holders_left_s(session));
+		slow_down_or_decline(session);
 }
 
 static double reserved_s(const struct session *session)

@@ -4,10 +4,10 @@
 
 #include "samplers/core/session.h"
 
-/* The CPU time that the next will probably take. */
+/* The CPU time that the next snapshot will probably take. */
 double holders_cost_s(const struct session *session);
-/* That which the one under way still needs. */
+/* The CPU time that the snapshot under way still needs. */
 double holders_left_s(const struct session *session);
 void holders_start(struct session *session, bool is_paced);
-/* Drops the one under way. */
+/* Drops the snapshot under way, if there is one. */
 void holders_abandon(struct session *session);

@@ -37,7 +37,8 @@ struct growing_places traces_growing(const struct session *session)
  */
 bool traces_show_garbage(const struct session *session)
 {
-	return session->places.trace && session->trace.model->keeps_garbage && !session->trace.is_cut &&
+	return session->places.trace && session->trace.model->keeps_garbage &&
+	       !session->trace.has_unfinished_list &&
 	       !(session->trace.model->fills_its_heap && session->trace.has_unsearched) &&
 	       growing_is_garbage(&session->evidence.history.traces, session->evidence.known_bytes_per_second,
 	                          session->trace.model->fills_its_heap);
@@ -50,8 +51,8 @@ struct unreleased traces_unreleased(const struct session *session)
 	                             : (struct unreleased){ 0 };
 }
 
-/* With as much detail as there is room for. Gives the detail, and the time of its middle: on a busy host that
- * is long after the start. */
+/* Traces with as much detail as fits, and gives that detail. `time_s` is the middle of the trace, which on a
+ * busy host is long after its start. */
 static int run(struct trace *trace, const struct census *last, double *time_s, struct error *why)
 {
 	double detail =
@@ -60,7 +61,7 @@ static int run(struct trace *trace, const struct census *last, double *time_s, s
 		double began_s = monotonic_s();
 		int code = trace_run(trace, (unsigned)detail, why);
 		*time_s = (began_s + monotonic_s()) / 2;
-		/* After a collection has torn one, the next collection is far off. */
+		/* A garbage collection got in the way, so the next one is far off. */
 		if (code == -EAGAIN && tries++ < MAX_TRIES)
 			continue;
 		if (code < 0 || !trace->is_truncated)
@@ -131,7 +132,8 @@ static void step_traces(struct session *session, double now_s)
 	/* A runtime that is still starting, or was met in a collection, may be read the next time. */
 	route->failures = code < 0 ? route->failures + 1 : 0;
 	route->code = code == -EAGAIN && route->failures < MAX_FAILURES ? 0 : code;
-	/* What is read only once must not leave too little for the traces that a proof takes. */
+	/* The one-off cost of reading debug information must not crowd out the three traces that a proof
+	 * needs. */
 	double setup_s = is_first ? fmin(session->trace.setup_s, SHARE * session_budget_s(session)) : 0;
 	session_space(session, ROUTE_OBJECTS, now_s, clock_thread_cpu_s() - began_s - setup_s, SHARE,
 	              WINDOW_TRACES);

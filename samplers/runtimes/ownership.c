@@ -35,8 +35,7 @@ static enum caller caller_by_holder(const struct managed_runtime *runtime, const
 	if (finding->reachability == REACHABILITY_LOST ||
 	    (retention->root_module && !text_equal(retention->root_module, runtime->path)))
 		return CALLER_NATIVE;
-	/* C code in a Go program has its globals in the same file. A holder with no path was not really seen.
-	 */
+	/* C code in a Go program has its globals in the same file. Without a path, the holder is a guess. */
 	return retention->path.count && runtime->kind != RUNTIME_GO ? CALLER_RUNTIME : CALLER_UNKNOWN;
 }
 

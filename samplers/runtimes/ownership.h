@@ -1,4 +1,5 @@
-/* Restates what the native routes found in a managed process: is it the runtime's memory, or native? */
+/* In a process with a runtime, decides whether a finding about blocks or pages is the runtime's memory or
+ * native memory, and rewords it. */
 #pragma once
 
 #include "samplers/graph/counted.h"

@@ -44,8 +44,8 @@ void runtime_discount_pages(const struct session *session, struct memory_growth 
 	/* A runtime puts guards beside its own pages too. */
 	if (session->runtime.kind && pool->region == REGION_STACKS && !growth->threads_rise)
 		pool->region = REGION_ANONYMOUS;
-	if (pool->in_malloc || pool->region == REGION_STACKS ||
-	    !(is_jvm ? !jvm_native_rises(session->runtime.jvm) : go_sees_heap(session)))
+	bool may_be_heap = is_jvm ? !jvm_native_rises(session->runtime.jvm) : go_sees_heap(session);
+	if (pool->in_malloc || pool->region == REGION_STACKS || !may_be_heap)
 		return;
 	discount(pool);
 	growth->remark = is_jvm ? "it takes more pages, as a Java heap does for garbage too"

@@ -144,8 +144,8 @@ bool instruction_decode(const uint8_t *code, size_t length, uint64_t address, st
 		                     .loses_stack = is(word, SCALE_STACK) };
 	if (describe_flow(word, address, out))
 		return true;
-	if (is(word,
-	       HINT)) /* a landing pad, which must run in place, or a signature in a register's upper bits */
+	/* A hint may be a landing pad, which must run in place, or sign a register's upper bits. */
+	if (is(word, HINT))
 		out->written = 1U << SCRATCH;
 	else if (is(word, READ_SYSTEM))
 		out->written = 1U << field(word, 0, 5);

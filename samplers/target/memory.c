@@ -71,11 +71,12 @@ size_t memory_read(const struct target_process *target, uint64_t address, void *
 	struct page_run run = find_run(target, address, address + length, true);
 	length = run.end - address;
 	struct iovec here = { out, length }, there = { (void *)(uintptr_t)address, length };
-	/* process_vm_readv is the faster, but it pins pages, and pinning gives the target a copy of a shared
-	 * one. */
-	ssize_t got = !length             ? 0
-	              : run.copy_on_write ? pread(target->memory_fd, out, length, (off_t)address)
-	                                  : process_vm_readv(target->thread, &here, 1, &there, 1, 0);
+	if (!length)
+		return 0;
+	/* process_vm_readv is faster, but it pins pages, and pinning a shared page makes the target copy it.
+	 */
+	ssize_t got = run.copy_on_write ? pread(target->memory_fd, out, length, (off_t)address)
+	                                : process_vm_readv(target->thread, &here, 1, &there, 1, 0);
 	return got < 0 ? 0 : (size_t)got;
 }
 

@@ -15,7 +15,7 @@ static inline uint64_t page_start(uint64_t address)
 	return address & ~(PAGE_BYTES - 1);
 }
 
-/* Whether the sampler has the right to. Yama can withhold it even where /proc is open. */
+/* Whether the sampler may read it. Yama can forbid that even where /proc is open. */
 bool memory_is_readable(const struct target_process *target);
 /* Copies up to the first page that is not resident, and gives the number of bytes. */
 size_t memory_read(const struct target_process *target, uint64_t address, void *out, size_t length);

@@ -50,8 +50,8 @@ static bool has_same_build_id(Dwfl_Module *module, int fd)
 
 /* Looks in the usual places, first in the target's root and then in ours. libdw's own search knows only
  * ours, and would ask any server in the environment, without limits. */
-static int find_debug_file(Dwfl_Module *module, void **userdata, const char *name, Dwarf_Addr base,
-                           const char *path, const char *link, GElf_Word link_crc, char **found_path)
+static int find_debug_file(Dwfl_Module *module, const struct modules *modules, const char *name,
+                           const char *link)
 {
 	SCOPED char *id = module_build_id(module);
 	if (!id || strlen(id) < 4)
@@ -65,7 +65,6 @@ static int find_debug_file(Dwfl_Module *module, void **userdata, const char *nam
 		xasprintf("/usr/lib/debug%.*s%s", directory, name, link),
 	};
 	SCOPED_FD our_root = directory_open(AT_FDCWD, "/");
-	const struct modules *modules = *userdata;
 	int roots[] = { modules->root_fd, our_root }, fd = -1;
 	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
 		for (size_t root = 0; fd < 0 && root < ARRAY_SIZE(roots); root++) {
@@ -106,9 +105,10 @@ static int find_debuginfo(Dwfl_Module *module, void **userdata, const char *name
 {
 	Dwarf_Addr debug_bias;
 	dwfl_module_info(module, NULL, NULL, NULL, &debug_bias, NULL, NULL, NULL);
+	/* Once a module has its debug information, libdw calls again only for the shared file. */
 	if (debug_bias != (Dwarf_Addr)-1)
 		return download_shared_file(module, *userdata);
-	int fd = find_debug_file(module, userdata, name, base, path, link, link_crc, found_path);
+	int fd = find_debug_file(module, *userdata, name, link);
 	return fd >= 0 ? fd : download_debug_file(module, *userdata);
 }
 

@@ -302,7 +302,7 @@ static bool is_stripped(const struct stack_frame_list *frames, const char *modul
 
 /* The innermost name that is no helper's, or else the outermost helper's. A library
  * that called the program, as an event loop does, says nothing of the leak. */
-static size_t most_telling_frame(const struct stack_frame_list *frames, size_t first)
+static size_t best_named_frame(const struct stack_frame_list *frames, size_t first)
 {
 	size_t helper = first;
 	bool in_program = false;
@@ -337,16 +337,16 @@ size_t symbols_own_frame(const struct stack_frame_list *frames)
 	}
 	if (first == count)
 		return 0;
-	return is_stripped(frames, frames->items[first]->module) ? most_telling_frame(frames, first) : first;
+	return is_stripped(frames, frames->items[first]->module) ? best_named_frame(frames, first) : first;
 }
 
 uint64_t symbols_identity(const struct modules *modules, const struct call_stack *stack, bool with_callees)
 {
-	enum { TELLING_CALLERS = 2 };
+	enum { COMPARED_CALLERS = 2 };
 	SCOPED_LIST struct stack_frame_list frames = symbols_describe(modules, stack);
 	size_t own = symbols_own_frame(&frames);
 	uint64_t hash = 0;
-	for (size_t i = with_callees ? 0 : own; i <= own + TELLING_CALLERS && i < frames.count; i++) {
+	for (size_t i = with_callees ? 0 : own; i <= own + COMPARED_CALLERS && i < frames.count; i++) {
 		SCOPED char *text = frame_text(frames.items[i]);
 		hash = hash_text(hash, text);
 	}

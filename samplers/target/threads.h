@@ -1,4 +1,4 @@
-/* Where the target's threads stand, as far as the kernel tells without stopping them. */
+/* The stack pointers of the target's threads. The kernel shows them only for threads that are blocked. */
 #pragma once
 
 #include "samplers/target/target.h"

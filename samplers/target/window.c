@@ -48,9 +48,8 @@ static const char *cached_page(struct page_cache *cache, uint64_t page)
 	char *bytes = cache->bytes + slot * SMALL_PAGE_BYTES;
 	if (cache->pages[slot] != page) {
 		cache->stamps[slot] = (uint32_t)++cache->misses;
-		cache->pages[slot] =
-			memory_read(cache->target, page, bytes, SMALL_PAGE_BYTES) == SMALL_PAGE_BYTES ? page
-												      : 0;
+		size_t got = memory_read(cache->target, page, bytes, SMALL_PAGE_BYTES);
+		cache->pages[slot] = got == SMALL_PAGE_BYTES ? page : 0;
 	}
 	return page && cache->pages[slot] == page ? bytes : NULL;
 }

@@ -1,4 +1,4 @@
-/* Copies of the target's memory that spare system calls. Start either from { target }. */
+/* Two caches of the target's memory, to save system calls. Start either from { target }. */
 #pragma once
 
 #include "samplers/target/memory.h"

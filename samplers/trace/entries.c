@@ -7,14 +7,15 @@
 
 enum { MAX_HELD = 1 << 17, MAX_SHIFT = 31 };
 
-/* One of each run of 2^shift, chosen by halving. So a denser sample holds all of a sparser one. */
+/* One of each run of 2^shift. It is chosen by repeated halving, so a denser sample includes a sparser one. */
 bool references_is_chosen(const struct references *references, uint32_t entry)
 {
-	for (unsigned level = 0; level < references->shift; level++)
-		if ((entry >> level & 1) != (hash_mix(((uint64_t)entry >> (level + 1) << 6 | level) ^
-		                                      (uint64_t)references->lane << 32) &
-		                             1))
+	for (unsigned level = 0; level < references->shift; level++) {
+		uint64_t run = (uint64_t)entry >> (level + 1), salt = (uint64_t)references->path_hash << 32;
+		uint64_t chosen_half = hash_mix((run << 6 | level) ^ salt) & 1;
+		if ((entry >> level & 1) != chosen_half)
 			return false;
+	}
 	return true;
 }
 
@@ -40,7 +41,8 @@ static void take(void *context, const struct managed_reference *reference)
 	bool is_entry = reference->kind == REFERENCE_ENTRY;
 	if (reference->kind == REFERENCE_TOTAL) {
 		references->entries = reference->entry;
-		references->shift = references->is_sample = true;
+		references->shift = 1;
+		references->is_sample = true;
 		return;
 	}
 	if (is_entry) {
@@ -54,10 +56,10 @@ static void take(void *context, const struct managed_reference *reference)
 }
 
 void references_gather(struct references *references, const struct object_model *model, void *heap,
-                       const struct managed_object *object, uint32_t lane)
+                       const struct managed_object *object, uint32_t path_hash)
 {
 	references->count = references->entries = references->shift = 0;
-	references->lane = lane;
+	references->path_hash = path_hash;
 	references->is_sample = false;
 	references->is_resolved = !model->resolve;
 	model->references(heap, object, take, references);

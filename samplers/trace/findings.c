@@ -11,7 +11,7 @@
 #include <sys/param.h>
 
 enum { MAX_EXAMPLES = 1024, TEXT_BYTES = 256 };
-static const double TELLING_SHARE = 0.4;
+static const double MIN_OBJECTS_PER_ENTRY = 0.4;
 static const double EXPLAINING_SHARE = 0.25; /* pages hold garbage and the allocator's slack too */
 
 static struct common_string_list common_strings(const struct places *places, uint32_t holder)
@@ -37,13 +37,8 @@ static struct retention *describe_holder(struct places *places, const struct pro
 	const struct place *holder = &places->items[growing->holder];
 	const struct tally *now = census_find(proof->after, holder->key);
 	struct tally gain = proof_gain(proof, holder->key);
-	struct text_list steps = place_steps(places, growing->holder);
 	struct retention *retention = RECORD_NEW(retention);
-	retention->root = steps.items[0];
-	for (size_t i = 1; i < steps.count; i++)
-		*ARRAY_PUSH(&retention->path) = steps.items[i];
-	free(steps.items);
-	retention->root_module = text_copy(places->items[holder->family].name.file);
+	place_set_path(retention, places, growing->holder);
 	retention->retained_bytes = retention->shallow_bytes = now->bytes + growing->native_bytes * now->size;
 	retention->retained_growth_bytes = retention->shallow_growth_bytes =
 		gain.bytes + growing->native_bytes * gain.size;
@@ -84,7 +79,7 @@ static uint32_t find_by_role(struct places *places, const struct proof *proof, u
 			continue;
 		const struct managed_type *type = places_type(places, places->items[i].type);
 		if (type->role != role ||
-		    proof_gain(proof, places->items[i].key).blocks < TELLING_SHARE * entries)
+		    proof_gain(proof, places->items[i].key).blocks < MIN_OBJECTS_PER_ENTRY * entries)
 			continue;
 		if (!type->is_dependency)
 			return i;
@@ -93,7 +88,7 @@ static uint32_t find_by_role(struct places *places, const struct proof *proof, u
 	return found;
 }
 
-/* What is too small for a place of its own, such as a thread's task. */
+/* Looks at the objects, since one such as a thread's task is too small for a place of its own. */
 static const char *first_own_type(struct places *places, uint32_t holder)
 {
 	const struct trace *trace = places->trace;
@@ -169,14 +164,47 @@ static void add_native_owner(struct finding *finding, struct places *places, con
 		                  finding->summary, type);
 }
 
-/* That of a collection with a step of its own to its entries, as a ThreadLocal has, holds for what they keep.
- */
+/* A collection with a named step to its entries, such as a ThreadLocal, has a remedy for what they keep. */
 static const char *remedy_above(struct places *places, uint32_t holder)
 {
 	uint32_t above = places->items[holder].above;
 	const struct managed_type *type =
 		above == NO_INDEX ? NULL : places_type(places, places->items[above].type);
 	return type && type->entry_name ? type->remedy : NULL;
+}
+
+/* `own` is that of the holder's type or of its entries', or NULL. */
+static const char *choose_remedy(struct places *places, const struct growing_place *growing, const char *own)
+{
+	if (own && growing->gains_entries)
+		return own;
+	return text_or(remedy_above(places, growing->holder),
+	               growing->gains_entries
+	                       ? "Remove entries that are no longer needed, or limit its size."
+	                       : "Empty it when its content is no longer needed, or limit its size.");
+}
+
+static void choose_summary(struct finding *finding, struct places *places,
+                           const struct growing_place *growing, const struct managed_type *holder_type,
+                           const struct managed_type *type)
+{
+	const struct place *holder = &places->items[growing->holder];
+	bool are_entries = growing->objects != growing->holder ||
+	                   (growing->gains_entries && (holder_type->entry_type || holder->is_list));
+	bool are_threads = are_entries && type->role == TYPE_THREAD;
+	if (are_threads && text_equal(holder->name.text, finding->retained_by)) {
+		summarise_threads(finding, places, growing->holder);
+		return;
+	}
+	if (are_entries && type->role == TYPE_LOADER)
+		summarise_loaders(finding);
+	else if (are_entries && holder_type->entries_plural)
+		summarise(finding, &(struct managed_type){ .plural = (char *)holder_type->entries_plural },
+		          true);
+	else
+		summarise(finding, type, are_entries);
+	if (are_threads)
+		add_task(finding, places, growing->holder);
 }
 
 static void add_finding(struct finding_list *findings, struct places *places, const struct proof *proof,
@@ -189,48 +217,29 @@ static void add_finding(struct finding_list *findings, struct places *places, co
 	finding->retained_by = place_text(places, growing->holder);
 	finding->blocks_per_hour = retention->retained_growth_blocks / proof_span_s(proof) * SECONDS_PER_HOUR;
 	finding->block_bytes = retention->retained_growth_bytes / retention->retained_growth_blocks;
-	finding->remedy = xstrdup(
-		growing->gains_entries ? "Remove entries that are no longer needed, or limit its size."
-				       : "Empty it when its content is no longer needed, or limit its size.");
 	if (with_strings)
 		finding->strings = common_strings(places, growing->holder);
-	const char *remedy = remedy_above(places, growing->holder);
-	if (remedy)
-		text_replace(&finding->remedy, remedy);
+
 	uint32_t headline = headline_place(places, proof, growing);
-	const struct managed_type holder = *places_type(places, places->items[growing->holder].type);
-	bool has_inline_entries = holder.entry_type && growing->gains_entries;
-	const struct managed_type *type =
-		places_type(places, has_inline_entries ? holder.entry_type : places->items[headline].type);
-	finding->type = xstrdup(type->name);
-	finding->defined_at = text_copy(type->defined_at);
-	if ((holder.remedy || type->remedy) && growing->gains_entries)
-		text_replace(&finding->remedy, text_or(holder.remedy, type->remedy));
-	if (type->started_at && growing->objects != growing->holder) {
+	/* Copies, since the next lookup may move them. */
+	struct managed_type holder_type = *places_type(places, places->items[growing->holder].type);
+	bool has_inline_entries = holder_type.entry_type && growing->gains_entries;
+	struct managed_type type = *places_type(places, has_inline_entries ? holder_type.entry_type
+	                                                                   : places->items[headline].type);
+	finding->type = xstrdup(type.name);
+	finding->defined_at = text_copy(type.defined_at);
+	finding->remedy = xstrdup(choose_remedy(places, growing, text_or(holder_type.remedy, type.remedy)));
+	if (type.started_at && growing->objects != growing->holder) {
 		struct stack_frame_list stack = { 0 };
-		*ARRAY_PUSH(&stack) = record_retain(type->started_at);
+		*ARRAY_PUSH(&stack) = record_retain(type.started_at);
 		finding_set_stack(finding, BASIS_ALLOCATED, stack, 0);
 		finding->area = AREA_GOROUTINES;
 	}
-	bool are_entries = has_inline_entries || growing->objects != growing->holder ||
-	                   (growing->gains_entries && places->items[growing->holder].is_list);
-	bool are_threads = are_entries && type->role == TYPE_THREAD,
-	     are_roots = are_threads &&
-	                 text_equal(places->items[growing->holder].name.text, finding->retained_by);
-	if (are_roots)
-		summarise_threads(finding, places, growing->holder);
-	else if (are_entries && type->role == TYPE_LOADER)
-		summarise_loaders(finding);
-	else if (are_entries && holder.entries_plural)
-		summarise(finding, &(struct managed_type){ .plural = (char *)holder.entries_plural }, true);
-	else
-		summarise(finding, type, are_entries);
-	if (are_threads && !are_roots)
-		add_task(finding, places, growing->holder);
+	choose_summary(finding, places, growing, &holder_type, &type);
 	add_native_owner(finding, places, proof, growing->holder);
 }
 
-/* The buffers behind objects come from malloc, where nothing says whose they are. */
+/* Whether it names no culprit. It may then be about the buffers behind objects, which come from malloc. */
 static bool is_vague(const struct finding *finding)
 {
 	return finding->by_runtime || finding->area == AREA_UNKNOWN ||

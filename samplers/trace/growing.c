@@ -6,12 +6,15 @@
 #include <math.h>
 
 static const double MAJORITY = 0.6, MIN_ENTRIES = 4, MANY_ENTRIES = 100, MIN_PACE = 0.2, MAX_SHARE = 4;
-static const double FILLING_SHARE = 0.3;     /* of the relative gain in bytes, in entries */
+/* A collection is filling if its entries grow by this share of the percentage by which its bytes do. */
+static const double FILLING_SHARE = 0.3;
 static const double MAX_FALLEN_SHARE = 0.25; /* of the gain, in all the intervals in which it fell */
 static const double LEAST_GAIN_BYTES = 128 * KIB;
+/* Of the process's growth. Live objects are flat below the first, unless they steadily gain the second. Other
+ * memory is flat below the third. */
+static const double FLAT_SHARE = 0.15, CREEPING_SHARE = 0.005, OTHER_SHARE = 0.4;
 /* V8 lets its old generation grow to four times what is live, and less when there is much. */
-static const double FLAT_SHARE = 0.15, CREEPING_SHARE = 0.005, OTHER_SHARE = 0.4, MAX_GARBAGE_FACTOR = 3,
-		    MAX_GARBAGE_BYTES = 128 * MIB;
+static const double MAX_GARBAGE_FACTOR = 3, MAX_GARBAGE_BYTES = 128 * MIB;
 
 struct search {
 	const struct places *places;
@@ -58,7 +61,7 @@ static bool is_shown_by_entries(const struct search *search, const struct place 
 	       fmax(bytes, gain.bytes) <= MAX_SHARE * expected_bytes && live.bytes >= gain.bytes / 2;
 }
 
-/* A queue that wanders has given back much of what it gained. */
+/* A queue that only varies in length is told from a leak by how much it fell in between. */
 static bool is_shown(const struct search *search, uint32_t index)
 {
 	const struct proof *proof = &search->found->proof;
@@ -139,8 +142,8 @@ static void descend(struct search *search, uint32_t index, uint32_t fallback)
 		add(search, fallback == NO_INDEX ? index : fallback);
 }
 
-/* Of a collection's new entries, only one part may be even enough to be shown. The collection is the cause.
- */
+/* Perhaps only one field of a collection's new entries grows evenly enough to pass the test. The cause is
+ * still the collection. */
 static uint32_t filling_above(const struct search *search, uint32_t shown)
 {
 	const struct place *places = search->places->items;
@@ -179,8 +182,9 @@ struct growing_places growing_find(const struct places *places, const struct cen
 	SCOPED bool *is_searched = xcalloc(places->count + 1, sizeof *is_searched);
 	for (uint32_t i = 0; i < places->count; i++) {
 		uint32_t parent = places->items[i].parent;
-		is_searched[i] = parent != NO_INDEX && is_searched[parent];
-		if (!is_searched[i] && (is_searched[i] = is_shown(&search, i)) && !is_explained(&search, i))
+		bool is_below_searched = parent != NO_INDEX && is_searched[parent];
+		is_searched[i] = is_below_searched || is_shown(&search, i);
+		if (!is_below_searched && is_searched[i] && !is_explained(&search, i))
 			descend(&search, filling_above(&search, i), NO_INDEX);
 	}
 	return found;
@@ -206,16 +210,17 @@ bool growing_is_garbage(const struct censuses *traces, double known_bytes_per_se
 	struct tally live = proof_gain(&proof, KEY_USED);
 	double expected_bytes = known_bytes_per_second * proof_span_s(&proof),
 	       heap_bytes = census_bytes(proof.after, KEY_HEAP);
-	/* Much may hang on a few objects unseen, such as compiled code. */
+	/* A few new objects may keep much memory that a trace does not see, such as compiled code. */
 	bool creeps = live.bytes - 2 * tally_error(&live) >
 	                      fmax(LEAST_GAIN_BYTES, CREEPING_SHARE * expected_bytes) &&
 	              census_gain(proof.before, proof.between, KEY_USED).bytes > live.bytes / 8 &&
 	              census_gain(proof.between, proof.after, KEY_USED).bytes > live.bytes / 8;
-	return heap_bytes > 0 && !creeps &&
-	       proof_gain(&proof, KEY_HEAP).size < OTHER_SHARE * expected_bytes &&
-	       live.bytes + 2 * tally_error(&live) < FLAT_SHARE * expected_bytes &&
-	       proof_gain(&proof, KEY_PRIVATE).bytes - proof_gain(&proof, KEY_HEAP).bytes <
-	               OTHER_SHARE * expected_bytes &&
-	       (fills_its_heap ||
-	        heap_bytes <= MAX_GARBAGE_FACTOR * census_bytes(proof.after, KEY_USED) + MAX_GARBAGE_BYTES);
+	struct tally heap = proof_gain(&proof, KEY_HEAP);
+	bool live_is_flat = !creeps && live.bytes + 2 * tally_error(&live) < FLAT_SHARE * expected_bytes;
+	bool marked_is_flat = heap.size < OTHER_SHARE * expected_bytes;
+	bool native_is_flat =
+		proof_gain(&proof, KEY_PRIVATE).bytes - heap.bytes < OTHER_SHARE * expected_bytes;
+	double most_heap_bytes = MAX_GARBAGE_FACTOR * census_bytes(proof.after, KEY_USED) + MAX_GARBAGE_BYTES;
+	return heap_bytes > 0 && live_is_flat && marked_is_flat && native_is_flat &&
+	       (fills_its_heap || heap_bytes <= most_heap_bytes);
 }

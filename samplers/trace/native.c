@@ -8,10 +8,10 @@
 #include <sys/param.h>
 
 enum {
-	FIRST_ENTRIES = 2, /* they take what all share */
-	WEIGHED_ENTRIES = 5,
-	ENTRIES = FIRST_ENTRIES + WEIGHED_ENTRIES,
-	MAX_WEIGHINGS = 8,
+	FIRST_ENTRIES = 2, /* are not counted, as they also claim what all entries share */
+	MEASURED_ENTRIES = 5,
+	ENTRIES = FIRST_ENTRIES + MEASURED_ENTRIES,
+	MAX_COLLECTIONS = 8,
 	MAX_WORDS = 3000000,
 	MAX_BLOCKS = 200000,
 	MAX_SCANNED_BYTES = 16 << 10,
@@ -19,7 +19,7 @@ enum {
 };
 static const double LEAST_GAINED_ENTRIES = 16, LEAST_PACE = 0.2, LEAST_SHARE = 0.4, MOST_SHARE = 3;
 
-struct scale {
+struct native_walk {
 	const struct places *places;
 	const struct heaps *heaps;
 	struct page_cache cache;
@@ -31,43 +31,43 @@ struct scale {
 	size_t words;
 };
 
-static bool is_spent(const struct scale *scale)
+static bool is_spent(const struct native_walk *walk)
 {
-	return scale->words > MAX_WORDS || scale->seen.count > MAX_BLOCKS;
+	return walk->words > MAX_WORDS || walk->seen.count > MAX_BLOCKS;
 }
 
 /* Gives the bytes of the blocks that it is the first to point to. */
-static double follow_block(struct scale *scale, struct heap_object from)
+static double follow_block(struct native_walk *walk, struct heap_object from)
 {
 	uint64_t end = from.address + MIN(object_usable_bytes(&from), MAX_SCANNED_BYTES), word;
 	double bytes = 0;
 	for (uint64_t address = from.address;
-	     address + sizeof word <= end && page_cache_read(&scale->cache, address, &word, sizeof word);
-	     address += sizeof word, scale->words++) {
+	     address + sizeof word <= end && page_cache_read(&walk->cache, address, &word, sizeof word);
+	     address += sizeof word, walk->words++) {
 		struct heap_object block;
 		struct counted_object object;
-		if (!spans_find_grown(&scale->heaps->spans, word) ||
-		    hash_table_get(&scale->seen, word) != NO_INDEX ||
-		    !counted_find(scale->heaps, word, &scale->cache, &block, &object) || object.type ||
-		    hash_table_get(&scale->seen, block.address) != NO_INDEX)
+		if (!spans_find_grown(&walk->heaps->spans, word) ||
+		    hash_table_get(&walk->seen, word) != NO_INDEX ||
+		    !counted_find(walk->heaps, word, &walk->cache, &block, &object) || object.type ||
+		    hash_table_get(&walk->seen, block.address) != NO_INDEX)
 			continue;
-		*hash_table_at(&scale->seen, block.address) = 0;
-		*ARRAY_PUSH(&scale->pending) = block;
-		bytes += (double)object_backed_bytes(scale->heaps->target.process, &block);
+		*hash_table_at(&walk->seen, block.address) = 0;
+		*ARRAY_PUSH(&walk->pending) = block;
+		bytes += (double)object_backed_bytes(walk->heaps->target.process, &block);
 	}
 	return bytes;
 }
 
-static double owned_bytes(struct scale *scale, uint64_t address)
+static double owned_bytes(struct native_walk *walk, uint64_t address)
 {
 	struct heap_object block;
 	struct counted_object object;
-	if (!counted_find(scale->heaps, address, &scale->cache, &block, &object) || !object.type ||
+	if (!counted_find(walk->heaps, address, &walk->cache, &block, &object) || !object.type ||
 	    object.counts_all)
 		return 0;
-	double bytes = follow_block(scale, block);
-	while (scale->pending.count && !is_spent(scale))
-		bytes += follow_block(scale, scale->pending.items[--scale->pending.count]);
+	double bytes = follow_block(walk, block);
+	while (walk->pending.count && !is_spent(walk))
+		bytes += follow_block(walk, walk->pending.items[--walk->pending.count]);
 	return bytes;
 }
 
@@ -76,41 +76,48 @@ static int ascending(const void *a, const void *b)
 	return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-/* The median of its last entries. `objects` becomes the place of one that owns something. */
-static double weigh_entry(struct scale *scale, uint32_t holder, uint32_t *objects)
+/* For each object, the entry of that collection through which it was reached, or 0. The caller frees it. */
+static uint32_t *find_entries(const struct places *places, uint32_t holder)
 {
-	const struct places *places = scale->places;
 	const struct trace *trace = places->trace;
-	SCOPED uint32_t *entries = xcalloc(trace->count + 1, sizeof *entries); /* above each object, or 0 */
-	double bytes[ENTRIES] = { 0 };
+	uint32_t *entries = xcalloc(trace->count + 1, sizeof *entries);
 	for (uint32_t i = 1; i < trace->count; i++) {
 		uint32_t parent = trace->items[i].parent;
-		if (parent < i && trace->items[i].is_object)
-			entries[i] = entries[parent] ? entries[parent]
-			             : trace->items[i].kind == REFERENCE_ENTRY &&
-			                             places->of_object[parent] == holder
-			                     ? i
-			                     : 0;
-	}
-	size_t count = 0;
-	for (uint32_t last = (uint32_t)trace->count, lane = 0; count < ENTRIES && last--;) {
-		/* A key and its value have one lane. */
-		if (entries[last] != last || !last || (count && trace->items[last].lane == lane))
+		if (parent >= i || !trace->items[i].is_object)
 			continue;
-		lane = trace->items[last].lane;
-		for (uint32_t i = last - 1; i < trace->count && !is_spent(scale); i++) {
-			double own = entries[i] && trace->items[entries[i]].lane == lane
-			                     ? owned_bytes(scale, trace->items[i].address)
-			                     : 0;
-			*objects = own > 0 && places->of_object[entries[i]] != holder
-			                   ? places->of_object[entries[i]]
-			                   : *objects;
+		if (entries[parent])
+			entries[i] = entries[parent];
+		else if (trace->items[i].kind == REFERENCE_ENTRY && places->of_object[parent] == holder)
+			entries[i] = i;
+	}
+	return entries;
+}
+
+/* The median native bytes of its last entries. `objects` becomes the place of one that owns some. */
+static double measure_entry(struct native_walk *walk, uint32_t holder, uint32_t *objects)
+{
+	const struct places *places = walk->places;
+	const struct trace *trace = places->trace;
+	SCOPED uint32_t *entries = find_entries(places, holder);
+	double bytes[ENTRIES] = { 0 };
+	size_t count = 0;
+	for (uint32_t last = (uint32_t)trace->count, path_hash = 0; count < ENTRIES && last--;) {
+		/* A key and its value have the same hash, and count as one entry. */
+		if (entries[last] != last || !last || (count && trace->items[last].path_hash == path_hash))
+			continue;
+		path_hash = trace->items[last].path_hash;
+		for (uint32_t i = last - 1; i < trace->count && !is_spent(walk); i++) {
+			if (!entries[i] || trace->items[entries[i]].path_hash != path_hash)
+				continue;
+			double own = owned_bytes(walk, trace->items[i].address);
+			if (own > 0 && places->of_object[entries[i]] != holder)
+				*objects = places->of_object[entries[i]];
 			bytes[count] += own;
 		}
 		count++;
 	}
-	qsort(bytes + FIRST_ENTRIES, WEIGHED_ENTRIES, sizeof *bytes, ascending);
-	return is_spent(scale) ? 0 : bytes[FIRST_ENTRIES + WEIGHED_ENTRIES / 2];
+	qsort(bytes + FIRST_ENTRIES, MEASURED_ENTRIES, sizeof *bytes, ascending);
+	return is_spent(walk) ? 0 : bytes[FIRST_ENTRIES + MEASURED_ENTRIES / 2];
 }
 
 static bool keeps_pace(const struct census *before, const struct census *after, uint64_t key, double rate)
@@ -149,27 +156,27 @@ void growing_add_native(struct growing_places *found, const struct places *place
 	const struct proof *proof = &found->proof;
 	if (!heaps_counted(heaps) || !proof->between)
 		return;
-	struct scale scale = { places, heaps, { heaps->target.process, CACHE_PAGES } };
+	struct native_walk walk = { places, heaps, { heaps->target.process, CACHE_PAGES } };
 	double expected = known_bytes_per_second > 0
 	                          ? known_bytes_per_second
 	                          : proof_gain(proof, KEY_PRIVATE).bytes / proof_span_s(proof);
-	for (uint32_t i = 0, weighings = 0;
-	     i < places->count && weighings < MAX_WEIGHINGS && !is_spent(&scale) &&
+	for (uint32_t i = 0, measured = 0;
+	     i < places->count && measured < MAX_COLLECTIONS && !is_spent(&walk) &&
 	     found->bytes_per_second < LEAST_SHARE * expected;
 	     i++) {
 		struct growing_place place = { i, i, .gains_entries = true };
 		double entries = entry_rate(proof, places->items[i].key);
 		if (entries <= 0)
 			continue;
-		weighings++;
-		place.native_bytes = weigh_entry(&scale, i, &place.objects);
+		measured++;
+		place.native_bytes = measure_entry(&walk, i, &place.objects);
 		place.bytes_per_second = entries * place.native_bytes +
 		                         proof_gain(proof, places->items[i].key).bytes / proof_span_s(proof);
 		if (place.native_bytes > 0 && place.bytes_per_second >= LEAST_SHARE * expected &&
 		    place.bytes_per_second <= MOST_SHARE * expected)
 			add_place(found, places, place);
 	}
-	page_cache_free(&scale.cache);
-	hash_table_free(&scale.seen);
-	free(scale.pending.items);
+	page_cache_free(&walk.cache);
+	hash_table_free(&walk.seen);
+	free(walk.pending.items);
 }

@@ -1,12 +1,11 @@
 #include "samplers/trace/owners.h"
 
 #include "lib/base/alloc.h"
-#include "lib/base/text.h"
 #include "samplers/trace/wording.h"
 
 static const double LEAST_FAN_OUT = 4;
 
-/* Of the places that hold that much, the one whose objects have most children that do. */
+/* Of the collections whose entries hold that much, the one with most entries. */
 static uint32_t find_collection(const struct places *places, const struct census *census, double least_bytes)
 {
 	uint32_t best = NO_INDEX;
@@ -21,8 +20,10 @@ static uint32_t find_collection(const struct places *places, const struct census
 			continue;
 		double fan_out = (place->is_list ? own->size : own->blocks) /
 		                 census_find(census, places->items[holder].key)->blocks;
-		best = fan_out > most ? holder : best;
-		most = fan_out > most ? fan_out : most;
+		if (fan_out > most) {
+			best = holder;
+			most = fan_out;
+		}
 	}
 	return best;
 }
@@ -32,6 +33,7 @@ bool trace_find_holder(struct trace *trace, const struct hash_table *owned_bytes
 {
 	SCOPED float *own_bytes = xcalloc(trace->count + 1, sizeof *own_bytes);
 	struct places places;
+	/* For one count, each object weighs only the native memory that it owns. */
 	for (size_t i = 0; i < trace->count; i++) {
 		uint32_t bytes = hash_table_get(owned_bytes, trace->items[i].address);
 		own_bytes[i] = trace->items[i].bytes;
@@ -41,15 +43,8 @@ bool trace_find_holder(struct trace *trace, const struct hash_table *owned_bytes
 	for (size_t i = 0; i < trace->count; i++)
 		trace->items[i].bytes = own_bytes[i];
 	uint32_t holder = find_collection(&places, &census, least_bytes);
-	if (holder != NO_INDEX) {
-		struct text_list steps = place_steps(&places, holder);
-		text_replace(&out->root, steps.items[0]);
-		text_replace(&out->root_module, places.items[places.items[holder].family].name.file);
-		texts_free(&out->path);
-		for (size_t i = 1; i < steps.count; i++)
-			*ARRAY_PUSH(&out->path) = xstrdup(steps.items[i]);
-		texts_free(&steps);
-	}
+	if (holder != NO_INDEX)
+		place_set_path(out, &places, holder);
 	census_free(&census);
 	places_free(&places);
 	return holder != NO_INDEX;

@@ -21,7 +21,8 @@ struct paths {
 	struct path *items;
 	size_t count, capacity;
 	struct hash_table by_step;
-	struct hash_table singletons; /* by type, the only object of it or else the count of objects */
+	struct hash_table
+		singletons; /* by type, the index of its object, or the trace's count if there are several */
 };
 
 const struct managed_type *places_type(struct places *places, uint32_t type)
@@ -53,8 +54,9 @@ static uint32_t path_of(struct paths *paths, const struct trace *trace, const ui
 	if (parent != NO_INDEX &&
 	    (object->kind == REFERENCE_HIDDEN || paths->items[parent].depth == MAX_DEPTH))
 		return parent;
-	/* The shortest way to a service may be through a task that is queued just now. */
-	if (parent != NO_INDEX && object->top == NO_INDEX && object->may_be_singleton &&
+	/* A singleton goes by its type, since the shortest path to it may be through a task that soon ends.
+	 */
+	if (parent != NO_INDEX && !traced_is_sampled(object) && object->may_be_singleton &&
 	    hash_table_get(&paths->singletons, object->type + UINT64_C(1)) == index) {
 		*ARRAY_PUSH(paths) = (struct path){ NO_INDEX, index, .above = parent,
 			                            .depth = paths->items[parent].depth + 1 };
@@ -75,12 +77,10 @@ static uint32_t path_of(struct paths *paths, const struct trace *trace, const ui
 static void find_paths(struct paths *paths, const struct trace *trace, uint32_t *of_object)
 {
 	for (uint32_t i = 0; i < trace->count; i++) {
-		uint32_t *only =
-			trace->items[i].may_be_singleton
-				? hash_table_at(&paths->singletons, trace->items[i].type + UINT64_C(1))
-				: NULL;
-		if (only)
-			*only = *only == NO_INDEX ? i : (uint32_t)trace->count;
+		if (!trace->items[i].may_be_singleton)
+			continue;
+		uint32_t *only = hash_table_at(&paths->singletons, trace->items[i].type + UINT64_C(1));
+		*only = *only == NO_INDEX ? i : (uint32_t)trace->count;
 	}
 	for (uint32_t i = 0; i < trace->count; i++) {
 		const struct traced *object = &trace->items[i];
@@ -106,7 +106,7 @@ static double cutoff_bytes(const struct paths *paths)
 	}
 }
 
-/* Names that are data are all one, so nothing of them reaches the history. */
+/* A name that may be the program's data has no text, so it is not part of the key that the history stores. */
 static uint32_t add_place(struct places *places, struct hash_table *by_key, uint32_t parent, uint32_t above,
                           const struct traced *object)
 {
@@ -116,7 +116,7 @@ static uint32_t add_place(struct places *places, struct hash_table *by_key, uint
 		               .type = object->type,
 		               .kind = object->kind,
 		               .is_list = object->is_list,
-		               .is_sampled = object->top != NO_INDEX };
+		               .is_sampled = traced_is_sampled(object) };
 	if (object->name && object->kind != REFERENCE_ENTRY)
 		place.name = trace->model->name(trace->heap, object->name);
 	uint64_t hash = hash_word(parent == NO_INDEX ? 0 : places->items[parent].key,
@@ -150,11 +150,10 @@ static void count_object(struct tally *tally, const struct trace *trace, const s
 {
 	bool is_member = traced_is_member(trace, object);
 	struct tally own = tally_of(object->bytes, 0, object->weight, object->group);
-	own.blocks = is_own && !is_member && (object->kind != REFERENCE_HIDDEN || object->parent == NO_INDEX)
-	                     ? object->weight
-	                     : 0;
-	own.size =
-		!is_own ? 0 : object->weight * (is_member || object->is_list ? 1 : (double)object->entries);
+	bool is_step = !is_member && (object->kind != REFERENCE_HIDDEN || object->parent == NO_INDEX);
+	double entries = is_member || object->is_list ? 1 : object->entries;
+	own.blocks = is_own && is_step ? object->weight : 0;
+	own.size = is_own ? object->weight * entries : 0;
 	tally_add(tally, &own, 1);
 }
 

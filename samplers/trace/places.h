@@ -8,10 +8,9 @@
 
 struct place {
 	uint64_t key;
-	uint32_t parent,
-		family; /* places; a family starts at an anchor or a root, and its parent is NO_INDEX */
-	uint32_t above; /* the place on the way to it: its parent, unless it is a singleton, which starts a
-	                   family */
+	uint32_t parent; /* NO_INDEX for an anchor, a root or a singleton, each of which starts a family */
+	uint32_t family; /* the place that starts it */
+	uint32_t above; /* the place before it on its path: its parent, except that a singleton has one too */
 	uint32_t type;  /* of an example */
 	enum reference_kind kind;
 	bool is_list;

@@ -1,6 +1,5 @@
 /* Native memory whose owners nothing reaches. They are too small to bring on the collection that would free
- * it.
- */
+ * it. */
 #pragma once
 
 #include "samplers/graph/history.h"

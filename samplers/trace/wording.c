@@ -42,7 +42,7 @@ static bool add_steps(struct text_list *steps, struct buffer *last, struct place
 	       (place->kind == REFERENCE_VARIABLE && place->name.identity);
 }
 
-struct text_list place_steps(struct places *places, uint32_t index)
+static struct text_list place_steps(struct places *places, uint32_t index)
 {
 	const struct place *place = &places->items[index];
 	struct text_list steps = { 0 };
@@ -52,6 +52,17 @@ struct text_list place_steps(struct places *places, uint32_t index)
 		add_type(&last, places, place);
 	end_step(&steps, &last);
 	return steps;
+}
+
+void place_set_path(struct retention *retention, struct places *places, uint32_t place)
+{
+	struct text_list steps = place_steps(places, place);
+	text_replace(&retention->root, steps.items[0]);
+	text_replace(&retention->root_module, places->items[places->items[place].family].name.file);
+	texts_free(&retention->path);
+	for (size_t i = 1; i < steps.count; i++)
+		*ARRAY_PUSH(&retention->path) = xstrdup(steps.items[i]);
+	texts_free(&steps);
 }
 
 char *place_text(struct places *places, uint32_t place)

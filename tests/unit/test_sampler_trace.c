@@ -317,7 +317,7 @@ static void a_list_that_is_too_long_to_follow_hides_no_other_leak(void **state)
 		last = field(last, "next", TIMER, 100);
 	for (int i = 0; i < FEWEST_TRACES; i++)
 		add_orders(seen, 1000), take_trace();
-	assert_true(heap.trace.is_cut);
+	assert_true(heap.trace.has_unfinished_list);
 	assert_holder("seen (List)", 1e6);
 }
 

@@ -130,11 +130,11 @@ static int open_on_cpu(struct fault_events *events, const struct thread_ids *thr
 		if (fd == -EINVAL) /* before Linux 5.13 */
 			fd = open_event(threads->items[i], cpu, events->period, false);
 		if (fd < 0) {
-			code = fd == -ESRCH || fd == -ENODEV
-			               ? 0
-			               : fd; /* the thread is gone, or the CPU is offline */
+			/* A thread that is gone and a CPU that is offline are no errors. */
+			code = fd == -ESRCH || fd == -ENODEV ? 0 : fd;
 		} else if (ring_fd < 0) {
-			code = add_ring(events, ring_fd = fd, 0, ring_bytes);
+			ring_fd = fd;
+			code = add_ring(events, fd, 0, ring_bytes);
 		} else {
 			*ARRAY_PUSH(&events->fds) = fd;
 			code = ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring_fd) < 0 ? -errno : 0;

@@ -29,7 +29,8 @@ struct fault_events {
 /* One fault in every `period` is sampled, on a host of so many CPUs. */
 int fault_events_open(struct fault_events *events, const struct target_process *target, uint64_t period,
                       int cpus, struct error *err);
-/* After a drain: takes up the threads that have inherited no event, and lets go of those that have ended. */
+/* After a drain: opens events for threads that have inherited none, and closes those of threads that ended.
+ */
 void fault_events_follow(struct fault_events *events, const struct target_process *target);
 typedef void fault_taker(void *context, uint64_t address, const struct thread_copy *copy);
 /* Hands over the samples of this process, and drops those of its children. */

@@ -132,8 +132,8 @@ static bool is_same_leak(const struct finding *held, const struct finding *made)
 	       finding_rate(held) >= SAME_LEAK_SHARE * finding_rate(made);
 }
 
-/* The profile says where objects were made, and a trace what holds them. Only one holder can be told its
- * stack, so beside several the stacks are findings of their own. */
+/* The profile says where objects were made, and a trace what holds them. A stack can be matched only to a
+ * single holder. With several holders, the stacks stay findings of their own. */
 void go_join_findings(const struct session *session, struct finding_list *findings)
 {
 	struct finding *held = NULL;

@@ -14,5 +14,5 @@ struct go {
 bool go_sees_heap(const struct session *session);
 /* Appends to the findings. Gives a remark on what could not be judged, or NULL. */
 const char *go_add_findings(const struct session *session, struct finding_list *findings);
-/* Once the holders that traces have found have taken the place of the profile's findings. */
+/* Adds the allocating stack to a holder that a trace found. Call it after the traces' findings were added. */
 void go_join_findings(const struct session *session, struct finding_list *findings);

@@ -14,7 +14,7 @@ enum {
 	HEAP_BUCKET = 1,
 	FUTURE_CYCLES = 3,
 	MAX_DEPTH = 1024,
-	TELLING_FRAMES = 8, /* stacks that differ only beyond these are one site */
+	SITE_FRAMES = 8, /* stacks that differ only beyond these are one site */
 	MAX_BUCKETS = 500000,
 	MAX_SITES = 50000,
 	BUCKETS_PER_CHECK = 256,
@@ -51,10 +51,10 @@ static bool read_head(const struct target_process *target, uint64_t address, str
 
 static bool is_bucket(const struct go_image *image, uint64_t address, struct bucket_head *head)
 {
-	uint64_t stack[TELLING_FRAMES];
+	uint64_t stack[SITE_FRAMES];
 	if (!go_image_is_pointer(image, address) || !read_head(image->target, address, head))
 		return false;
-	size_t depth = MIN(head->depth, TELLING_FRAMES);
+	size_t depth = MIN(head->depth, SITE_FRAMES);
 	if (memory_read(image->target, address + sizeof *head, stack, depth * sizeof *stack) !=
 	    depth * sizeof *stack)
 		return false;
@@ -105,7 +105,7 @@ int go_profile_open(struct go_profile *profile, const struct go_image *image, st
 static uint32_t site_of(struct go_profile *profile, const struct call_stack *stack)
 {
 	uint64_t hash = 0;
-	for (size_t i = 0; i < MIN(stack->depth, TELLING_FRAMES); i++)
+	for (size_t i = 0; i < MIN(stack->depth, SITE_FRAMES); i++)
 		hash = hash_word(hash, stack->addresses[i]);
 	uint32_t *index = hash_table_at(&profile->by_stack, hash);
 	if (*index == NO_INDEX) {

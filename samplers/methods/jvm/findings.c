@@ -12,7 +12,7 @@ enum {
 	CLASSES_BY_INSTANCES = 3,
 	MIN_NEW_CLASSES = 40,
 	MIN_NEW_BUFFERS = 8,
-	TELLING_MAJOR_PAUSES = 4
+	MIN_MAJOR_PAUSES = 4
 };
 static const double MIN_COUNTER_RISE_BYTES = MIB;
 
@@ -149,7 +149,7 @@ static const char *add_from_counters(struct finding_list *findings, const struct
 	const char *heap_in_doubt =
 		"the Java heap is filling, but only a full collection would show whether that is garbage";
 	double heap = rising_rate(&jvm->floor), metaspace = rising_rate(&jvm->metaspace);
-	if (jvm->major_pauses >= TELLING_MAJOR_PAUSES) {
+	if (jvm->major_pauses >= MIN_MAJOR_PAUSES) {
 		bool may_be_garbage =
 			heap > 0 && rise_judge(&jvm->floor).amount <=
 					    heap_garbage_rise(jvm->least_allocated, jvm->most_allocated);

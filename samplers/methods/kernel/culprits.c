@@ -7,7 +7,7 @@
 #include <string.h>
 
 enum { THIRDS = 3, MIN_SAMPLES_IN_THIRD = 3 };
-/* Of the growth. More is asked where far more survives than the cache gains. */
+/* Of the growth. The share must be higher where far more objects survive than the cache gains. */
 static const double MIN_SHARE = 0.25, MIN_SHARE_AMID_TURNOVER = 0.5, TURNOVER_FROM = 1.25;
 static const double DEVIATIONS = 2, MAIN_PART = 0.8;
 
@@ -17,18 +17,18 @@ struct tally {
 	size_t samples[THIRDS];
 };
 
-struct inquiry {
+struct analysis {
 	double span_s, growth;
 	struct tally all;
 	struct culprits found;
 };
 
-static struct tally tally_of(const struct inquiry *inquiry, const struct survivor *survivors, size_t count)
+static struct tally tally_of(const struct analysis *analysis, const struct survivor *survivors, size_t count)
 {
 	struct tally tally = { 0 };
 	for (const struct survivor *one = survivors; one < survivors + count; one++) {
 		int third = (int)fmin(fmax(one->age_share * THIRDS, 0), THIRDS - 1);
-		double rate = one->objects * one->object_bytes * THIRDS / inquiry->span_s;
+		double rate = one->objects * one->object_bytes * THIRDS / analysis->span_s;
 		tally.rate[third] += rate;
 		tally.samples[third]++;
 		tally.oldest_variance += third ? 0 : rate * rate * (1 - 1 / fmax(one->objects, 1));
@@ -47,15 +47,15 @@ static double lasting_rate(const struct tally *tally)
 	return fmin((tally->rate[0] + tally->rate[1]) / 2, 1.25 * fmin(tally->rate[0], tally->rate[1]));
 }
 
-static bool is_proven(const struct inquiry *inquiry, const struct survivor *survivors, size_t count)
+static bool is_proven(const struct analysis *analysis, const struct survivor *survivors, size_t count)
 {
-	struct tally own = tally_of(inquiry, survivors, count);
-	const struct tally *all = &inquiry->all;
+	struct tally own = tally_of(analysis, survivors, count);
+	const struct tally *all = &analysis->all;
 	double others = all->rate[0] - own.rate[0] +
 	                DEVIATIONS * sqrt(fmax(all->oldest_variance - own.oldest_variance, 0));
-	bool turns_over = all->rate[0] > TURNOVER_FROM * inquiry->growth;
-	return fmin(lasting_rate(&own), inquiry->growth - others) >=
-	       (turns_over ? MIN_SHARE_AMID_TURNOVER : MIN_SHARE) * inquiry->growth;
+	bool turns_over = all->rate[0] > TURNOVER_FROM * analysis->growth;
+	return fmin(lasting_rate(&own), analysis->growth - others) >=
+	       (turns_over ? MIN_SHARE_AMID_TURNOVER : MIN_SHARE) * analysis->growth;
 }
 
 static int compare_stacks(const void *left, const void *right)
@@ -85,13 +85,13 @@ static int compare_owners(const void *left, const void *right)
 	return order ? order : (a->pid > b->pid) - (a->pid < b->pid);
 }
 
-static struct culprit *add_culprit(struct inquiry *inquiry, const struct survivor *survivors, size_t count,
+static struct culprit *add_culprit(struct analysis *analysis, const struct survivor *survivors, size_t count,
                                    size_t depth)
 {
-	struct tally tally = tally_of(inquiry, survivors, count);
-	struct culprit *culprit = ARRAY_PUSH(&inquiry->found);
+	struct tally tally = tally_of(analysis, survivors, count);
+	struct culprit *culprit = ARRAY_PUSH(&analysis->found);
 	*culprit = (struct culprit){ survivors->frames, depth,
-		                     .bytes_per_second = fmin(lasting_rate(&tally), inquiry->growth),
+		                     .bytes_per_second = fmin(lasting_rate(&tally), analysis->growth),
 		                     .object_bytes = tally.bytes / tally.objects, .samples = count };
 	for (size_t i = 0; i < count; i++)
 		culprit->has_processes |= survivors[i].process != NULL;
@@ -99,41 +99,41 @@ static struct culprit *add_culprit(struct inquiry *inquiry, const struct survivo
 }
 
 /* Among the survivors of one program. Its workers, or its short runs, leave no one PID. */
-static int64_t main_pid(const struct inquiry *inquiry, const struct survivor *survivors, size_t count)
+static int64_t main_pid(const struct analysis *analysis, const struct survivor *survivors, size_t count)
 {
-	struct tally all = tally_of(inquiry, survivors, count);
+	struct tally all = tally_of(analysis, survivors, count);
 	for (size_t first = 0, end = 0; first < count; first = end) {
 		while (end < count && survivors[end].pid == survivors[first].pid)
 			end++;
-		struct tally own = tally_of(inquiry, survivors + first, end - first);
+		struct tally own = tally_of(analysis, survivors + first, end - first);
 		if (lasting_rate(&own) >= MAIN_PART * lasting_rate(&all) &&
-		    is_proven(inquiry, survivors + first, end - first))
+		    is_proven(analysis, survivors + first, end - first))
 			return survivors[first].pid;
 	}
 	return 0;
 }
 
-static void name_owners(struct inquiry *inquiry, struct survivor *survivors, size_t count, size_t depth)
+static void name_owners(struct analysis *analysis, struct survivor *survivors, size_t count, size_t depth)
 {
-	size_t found_before = inquiry->found.count;
+	size_t found_before = analysis->found.count;
 	qsort(survivors, count, sizeof *survivors, compare_owners);
 	for (size_t first = 0, end = 0; first < count; first = end) {
 		while (end < count && compare_programs(&survivors[first], &survivors[end]) == 0)
 			end++;
-		if (!survivors[first].process || !is_proven(inquiry, survivors + first, end - first))
+		if (!survivors[first].process || !is_proven(analysis, survivors + first, end - first))
 			continue;
-		struct culprit *culprit = add_culprit(inquiry, survivors + first, end - first, depth);
+		struct culprit *culprit = add_culprit(analysis, survivors + first, end - first, depth);
 		culprit->process = survivors[first].process;
 		culprit->cgroup = survivors[first].cgroup;
-		culprit->pid = main_pid(inquiry, survivors + first, end - first);
+		culprit->pid = main_pid(analysis, survivors + first, end - first);
 	}
-	if (inquiry->found.count == found_before && depth)
-		add_culprit(inquiry, survivors, count, depth);
+	if (analysis->found.count == found_before && depth)
+		add_culprit(analysis, survivors, count, depth);
 }
 
 /* These have `depth` frames in common. Follows their callers for as long as one is proven. */
 // NOLINTNEXTLINE(misc-no-recursion): as deep as a stack
-static void descend(struct inquiry *inquiry, struct survivor *survivors, size_t count, size_t depth)
+static void descend(struct analysis *analysis, struct survivor *survivors, size_t count, size_t depth)
 {
 	bool has_descended = false;
 	for (size_t first = 0, end = 0; first < count; first = end) {
@@ -142,22 +142,22 @@ static void descend(struct inquiry *inquiry, struct survivor *survivors, size_t 
 			continue;
 		while (end < count && survivors[end].frames[depth] == survivors[first].frames[depth])
 			end++;
-		if (is_proven(inquiry, survivors + first, end - first)) {
-			descend(inquiry, survivors + first, end - first, depth + 1);
+		if (is_proven(analysis, survivors + first, end - first)) {
+			descend(analysis, survivors + first, end - first, depth + 1);
 			has_descended = true;
 		}
 	}
 	if (!has_descended)
-		name_owners(inquiry, survivors, count, depth);
+		name_owners(analysis, survivors, count, depth);
 }
 
 struct culprits culprits_find(struct survivor *survivors, size_t count, double span_s, double growth)
 {
-	struct inquiry inquiry = { span_s, growth };
+	struct analysis analysis = { span_s, growth };
 	if (!count || span_s <= 0 || growth <= 0)
-		return inquiry.found;
-	inquiry.all = tally_of(&inquiry, survivors, count);
+		return analysis.found;
+	analysis.all = tally_of(&analysis, survivors, count);
 	qsort(survivors, count, sizeof *survivors, compare_stacks);
-	descend(&inquiry, survivors, count, 0);
-	return inquiry.found;
+	descend(&analysis, survivors, count, 0);
+	return analysis.found;
 }

@@ -10,8 +10,8 @@ struct kernel_evidence {
 	struct kmem_trace *trace; /* NULL if there can be none */
 	struct kmem_allocations survivors;
 	double traced_from_s, traced_until_s; /* on the monotonic clock; 0 until then */
-	bool hides_process; /* set with the findings: a stack has several processes, and none could be singled
-	                       out */
+	/* Set with the findings: several processes share a stack, and none could be singled out. */
+	bool hides_process;
 };
 
 /* The largest first. With a `cgroup`, only what processes in it or below it allocate. `known_rate` is the

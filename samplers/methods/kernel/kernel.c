@@ -15,7 +15,7 @@ enum { MOST_READINGS = 40, MOST_TRACED_GROUPS = 24 };
 static const double EPOCH_S = 0.25, FIRST_EPOCH_S = 0.05, IDLE_S = 1;
 /* Of the budget. Reading slabinfo walks the partial slabs of every cache. */
 static const double READING_SHARE = 0.12, STACKS_SHARE = 0.3;
-/* The governor sets that much aside for a program's symbols. The kernel names its own. */
+/* The governor reserves this much for reading symbols, which is given back: the kernel names its own. */
 static const double SYMBOLS_SHARE = 0.15;
 /* Of the window. A cache that shows growth only later leaves too short a trace. */
 static const double LAST_CHOICE = 0.5;

@@ -16,7 +16,7 @@
 #define ALLOCATIONS_BYTES (KMEM_SLOTS * sizeof(struct kmem_allocation))
 
 enum { TRIALS = 7, CALLS_PER_TRIAL = 32, FIRST_SAMPLES_PER_SOURCE = 8, MOST_WATCHED = KMEM_SLOTS / 8 };
-enum { TELLING_COUNT = 24, MOST_THINNING = 64 };
+enum { SIGNIFICANT_COUNT = 24, MOST_THINNING = 64 };
 static const double LEAST_EVENT_S = 15e-9, FIRST_SAMPLE_S = 20e-6;
 /* The trial runs with warm caches, and an allocation that passes the filter takes a longer path. */
 static const double COLD_FACTOR = 1.5, EVENTS_PER_CHOSEN = 1.5;
@@ -202,9 +202,9 @@ static void adjust_thinning(struct kmem_trace *trace, uint64_t samples, double p
 	              (progress - trace->since.progress) / fmax(1 - trace->since.progress, 0.25);
 	double gain = watched - trace->since.watched;
 	double cost_strain = (double)(samples - trace->since.samples) / trace->since.affordable;
-	if (room < TELLING_COUNT && gain < 2 * TELLING_COUNT && cost_strain <= 1)
+	if (room < SIGNIFICANT_COUNT && gain < 2 * SIGNIFICANT_COUNT && cost_strain <= 1)
 		return;
-	double strain = fmin(fmax(fmax(cost_strain, gain / fmax(room, TELLING_COUNT)), 0.7), 4);
+	double strain = fmin(fmax(fmax(cost_strain, gain / fmax(room, SIGNIFICANT_COUNT)), 0.7), 4);
 	trace->thinning = fmin(fmax(trace->thinning * strain, 1.0 / MOST_WATCHED), MOST_THINNING);
 	trace->since.samples = samples;
 	trace->since.watched = watched;
@@ -221,7 +221,7 @@ void kmem_trace_pace(struct kmem_trace *trace, double stacks_s, double progress)
 		adjust_thinning(trace, sum.samples, progress);
 	trace->since.affordable += affordable;
 	trace->state->thinning = (__u32)(trace->thinning * KMEM_THINNING_ONE);
-	trace->state->samples_left = (__s32)(4 * affordable) + TELLING_COUNT;
+	trace->state->samples_left = (__s32)(4 * affordable) + SIGNIFICANT_COUNT;
 	trace->state->epoch++;
 }
 

@@ -1,10 +1,16 @@
-#include "samplers/trace/probes.h"
+#include "samplers/trace/outliers.h"
 
 #include "lib/base/alloc.h"
 
 #include <sys/param.h>
 
 enum {
+	LARGE_ENTRY_BYTES = 1024,
+	OUTLIER_FACTOR = 8, /* times the mean */
+	MAX_PROBED_FIELDS = 24,
+	MAX_PROBES = 100000,
+	MAX_PROBED_ENTRIES = 16384, /* of a walker that samples */
+	MAX_REGISTRY_ENTRIES = 4096,
 	MAX_SEARCHED_ENTRIES = 1 << 20, /* of one collection, which bounds the sampler's memory */
 	MAX_SEARCH_PROBES = 8000000,
 	SEARCH_DEPTH = 3,
@@ -59,13 +65,73 @@ static struct probed probe(struct prober *prober, const struct managed_reference
 	return probed;
 }
 
-double probe_entry(struct prober *prober, const struct managed_reference *entry, bool looks_within,
-                   uint32_t *type)
+/* Runtimes with singletons keep services in small registries, so they get more probes, above all for those.
+ */
+static size_t probes_left(const struct prober *prober, size_t entries)
 {
-	struct probed probed = probe(prober, entry, looks_within);
-	prober->probes += probed.count;
-	*type = probed.singleton_type;
-	return (double)probed.largest_bytes;
+	size_t most = MAX_PROBES;
+	if (prober->model->has_singletons)
+		most *= entries <= MAX_REGISTRY_ENTRIES ? 8 : 2;
+	return most - MIN(prober->probes, most);
+}
+
+uint32_t outliers_affordable_entries(const struct prober *prober)
+{
+	uint32_t entries = MAX_PROBED_ENTRIES;
+	while (entries && probes_left(prober, entries) < 2 * (size_t)entries)
+		entries /= 4;
+	return entries;
+}
+
+static void visit_large(const struct references *references, const double *bytes, managed_visitor *visit,
+                        void *context)
+{
+	double least = 0;
+	size_t large = 0;
+	for (size_t i = 0; i < references->count; i++)
+		least += OUTLIER_FACTOR * bytes[i] / references->entries;
+	least = MAX(least, LARGE_ENTRY_BYTES);
+	for (size_t i = 0; i < references->count; i++)
+		large += bytes[i] >= least;
+	for (size_t i = 0; i < references->count && large <= MAX_LARGE_ENTRIES; i++)
+		if (bytes[i] >= least)
+			visit(context, &references->items[i]);
+}
+
+static void visit_singletons(const struct references *references, const uint32_t *types,
+                             managed_visitor *visit, void *context)
+{
+	struct hash_table only = { 0 }; /* by type, the index of its entry, or `count` if there are several */
+	size_t count = references->count;
+	for (size_t i = 0; i < count; i++) {
+		uint32_t *index = hash_table_at(&only, types[i] + UINT64_C(1));
+		*index = (uint32_t)(*index == NO_INDEX ? i : count);
+	}
+	for (size_t i = 0; i < count && only.count <= MAX_REGISTRY_ENTRIES; i++)
+		if (types[i] != NO_INDEX && hash_table_get(&only, types[i] + UINT64_C(1)) == i)
+			visit(context, &references->items[i]);
+	hash_table_free(&only);
+}
+
+void outliers_find(struct prober *prober, struct references *references, managed_visitor *visit,
+                   void *context)
+{
+	size_t left = probes_left(prober, references->entries);
+	if (references->shift || references->count > left)
+		return;
+	references_resolve(references, prober->model, prober->heap);
+	unsigned depth = references->count * MAX_PROBED_FIELDS / 4 <= left ? 1 : 0;
+	SCOPED double *bytes = xcalloc(references->count + 1, sizeof *bytes);
+	SCOPED uint32_t *types = xcalloc(references->count + 1, sizeof *types);
+	for (size_t i = 0; i < references->count; i++) {
+		struct probed probed = probe(prober, &references->items[i], depth);
+		prober->probes += probed.count;
+		bytes[i] = (double)probed.largest_bytes;
+		types[i] = probed.singleton_type;
+	}
+	visit_large(references, bytes, visit, context);
+	if (prober->model->has_singletons)
+		visit_singletons(references, types, visit, context);
 }
 
 struct candidates {
@@ -106,7 +172,7 @@ static struct managed_reference resolved(const struct prober *prober, const stru
 	return reference;
 }
 
-/* The largest so far, with the least of them last. */
+/* The largest entries so far, in descending order. */
 struct ranking {
 	struct ranked {
 		size_t index;
@@ -124,8 +190,8 @@ static void rank(struct ranking *ranking, size_t index, uint64_t bytes)
 	ranking->items[at] = (struct ranked){ index, bytes };
 }
 
-void search_entries(struct prober *prober, struct managed_object collection, uint32_t entries,
-                    struct large_entries *found)
+void outliers_search(struct prober *prober, struct managed_object collection, uint32_t entries,
+                     struct large_entries *found)
 {
 	const struct object_model *model = prober->model;
 	struct candidates candidates = { 0 };
@@ -137,7 +203,7 @@ void search_entries(struct prober *prober, struct managed_object collection, uin
 	    !model->inspect(prober->heap, &collection))
 		return;
 	model->references(prober->heap, &collection, take_candidate, &candidates);
-	/* So each page is read about once. */
+	/* In the order of their addresses, each page is read about once. */
 	if (candidates.count)
 		qsort(candidates.items, candidates.count, sizeof *candidates.items, by_address);
 	size_t records = model->records(prober->heap);
