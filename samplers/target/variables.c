@@ -1,6 +1,7 @@
 #include "samplers/target/variables.h"
 
 #include "lib/base/alloc.h"
+#include "lib/base/text.h"
 #include "samplers/target/demangle.h"
 #include "samplers/target/registers.h"
 
@@ -127,12 +128,14 @@ char *variable_name(const struct variable *variable)
 {
 	const char *symbol = variable->symbol;
 	SCOPED char *bare = xasprintf("%.*s", (int)strcspn(symbol, "@"), symbol);
-	for (char *dot = bare; (dot = strchr(dot + 1, '.'));)
-		if (strspn(dot + 1, "0123456789") || strstr(dot, ".llvm.") == dot ||
-		    strstr(dot, ".lto_priv.") == dot) {
+	for (char *dot = strchr(bare, '.'); dot; dot = strchr(dot + 1, '.')) {
+		bool is_suffix = strspn(dot + 1, "0123456789") || text_after(dot, ".llvm.") ||
+		                 text_after(dot, ".lto_priv.");
+		if (is_suffix && dot != bare) {
 			*dot = '\0';
 			break;
 		}
+	}
 	SCOPED char *demangled = demangle_function(bare);
 	char *name = demangled ? demangled : bare;
 	char *tag = strstr(name, "[abi:cxx11]");

@@ -1,6 +1,7 @@
 #include "lib/base/alloc.h"
 #include "samplers/target/demangle.h"
 #include "samplers/target/symbols.h"
+#include "samplers/target/variables.h"
 #include "tests/unit/unit.h"
 
 static bool is_library_code(const char *function, const char *file)
@@ -71,6 +72,24 @@ static void only_a_long_name_loses_its_template_arguments(void **state)
 	            "_ZN4shoplsISt6vectorIS1_IS1_IiSaIiEESaIS3_EESaIS5_EEEEvRNS_3LogERKT_");
 }
 
+static void expect_variable(const char *expected, const char *symbol)
+{
+	SCOPED char *name = variable_name(&(struct variable){ .symbol = symbol });
+	assert_string_equal(name, expected);
+}
+
+static void a_variable_loses_the_compilers_suffixes(void **state)
+{
+	expect_variable("sessions", "sessions.0");
+	expect_variable("sessions", "sessions.llvm.1234");
+	expect_variable("environ", "environ@GLIBC_2.2.5");
+	expect_variable("main.orders", "main.orders");
+	expect_variable("shop::orders", "_ZN4shop6ordersB5cxx11E");
+	/* The target chooses its symbols. */
+	expect_variable(".1", ".1");
+	expect_variable("", "@GLIBC_2.2.5");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -78,6 +97,7 @@ int main(void)
 		cmocka_unit_test(in_stripped_code_the_most_telling_name_is_the_own_frame),
 		cmocka_unit_test(a_distant_or_needless_name_is_not_taken),
 		cmocka_unit_test(only_a_long_name_loses_its_template_arguments),
+		cmocka_unit_test(a_variable_loses_the_compilers_suffixes),
 	};
 	return cmocka_run_group_tests_name("sampler_names", tests, NULL, NULL);
 }
