@@ -80,19 +80,13 @@ uint32_t graph_find_or_add(struct graph *graph, uint64_t address, struct page_ca
 	return span ? graph_add(graph, span, &object) : NO_NODE;
 }
 
-static uint32_t find_in_run(const struct graph *graph, size_t low, size_t high, uint64_t address)
+static uint32_t find_in_run(const struct graph *graph, size_t first, size_t end, uint64_t address)
 {
 	const struct graph_entry *entries = graph->index.items;
-	if (low == high || address < entries[low].address)
+	if (first == end || address < entries[first].address)
 		return NO_NODE;
-	while (high - low > 1) {
-		size_t middle = (low + high) / 2;
-		if (entries[middle].address <= address)
-			low = middle;
-		else
-			high = middle;
-	}
-	return address - entries[low].address < entries[low].usable_bytes ? entries[low].node : NO_NODE;
+	size_t last = first + LOWER_BOUND(i, end - first, entries[first + i].address <= address) - 1;
+	return address - entries[last].address < entries[last].usable_bytes ? entries[last].node : NO_NODE;
 }
 
 bool graph_has_successor(const struct graph *graph, uint32_t index)

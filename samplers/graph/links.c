@@ -191,15 +191,7 @@ static void sort_by_target(struct link *links, size_t count)
 
 static struct link *first_link_into(const struct links *links, uint64_t address)
 {
-	size_t low = 0, high = links->count;
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		if (links->items[middle].target < address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return links->items + low;
+	return links->items + LOWER_BOUND(i, links->count, links->items[i].target < address);
 }
 
 /* A link into this one's source, or NULL. The same field is preferred, so that a doubly linked list is
