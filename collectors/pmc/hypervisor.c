@@ -42,7 +42,7 @@ static bool is_ec2_guest(int sys_fd)
 	         strstr(type, ".metal"));
 }
 
-/* This and the next are the standards' own marks, which only root can read. */
+/* SMBIOS and ACPI each have a standard mark for a guest. Only root can read them. */
 static bool smbios_says_virtual(int sys_fd)
 {
 	enum { LENGTH_AT = 1, EXTENSION_AT = 0x13, VIRTUAL_MACHINE = 1 << 4 };

@@ -9,13 +9,17 @@
 
 enum { MOST_CPUS = 8192 };
 
-/* Such as 0-3,6,8-11. */
+/* Such as 0-3,6,8-11. A range that does not lie above those before it is skipped. */
 static void parse(struct online_cpus *cpus, char *at)
 {
-	for (long least = 0; isdigit((unsigned char)*at); at += *at == ',') {
-		long first = strtol(at, &at, 10), last = *at == '-' ? strtol(at + 1, &at, 10) : first;
-		for (long cpu = first; cpu >= least && cpu <= last && cpu < MOST_CPUS; least = ++cpu)
-			*ARRAY_PUSH(cpus) = (int)cpu;
+	while (isdigit((unsigned char)*at)) {
+		long first = strtol(at, &at, 10);
+		long last = *at == '-' ? strtol(at + 1, &at, 10) : first;
+		if (!cpus->count || first > cpus->items[cpus->count - 1])
+			for (long cpu = first; cpu <= last && cpu < MOST_CPUS; cpu++)
+				*ARRAY_PUSH(cpus) = (int)cpu;
+		if (*at == ',')
+			at++;
 	}
 }
 
@@ -29,8 +33,9 @@ bool online_cpus_update(struct online_cpus *cpus, int sys_fd)
 	text_replace(&cpus->list, list);
 	cpus->count = 0;
 	parse(cpus, list);
-	for (int cpu = 0, all = cpus->count ? 0 : (int)sysconf(_SC_NPROCESSORS_CONF); cpu < all; cpu++)
-		*ARRAY_PUSH(cpus) = cpu;
+	if (!cpus->count)
+		for (int cpu = 0, all = (int)sysconf(_SC_NPROCESSORS_CONF); cpu < all; cpu++)
+			*ARRAY_PUSH(cpus) = cpu;
 	return true;
 }
 

@@ -13,7 +13,7 @@
 #define CLOCKS_AGREE 0.99
 enum { CLOCK_ROUNDING_MS = 2 };
 
-/* The collector tries again and again, and the answer does not change. */
+/* The answer is cached, because a collector that failed is opened again and again. */
 static bool leaves_hardware_off(const struct host *host)
 {
 	static enum { NOT_ASKED, BARE_METAL, GUEST } machine;
@@ -24,7 +24,7 @@ static bool leaves_hardware_off(const struct host *host)
 	return machine == GUEST;
 }
 
-static void complete(struct perf_event_attr *event)
+static void set_common_attributes(struct perf_event_attr *event)
 {
 	event->size = sizeof *event;
 	event->read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
@@ -34,7 +34,7 @@ static void complete(struct perf_event_attr *event)
 struct perf_event_attr perf_page_faults(void)
 {
 	struct perf_event_attr event = { .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_PAGE_FAULTS };
-	complete(&event);
+	set_common_attributes(&event);
 	return event;
 }
 
@@ -54,7 +54,7 @@ int perf_encode(const struct host *host, const char *event, struct perf_event_at
 	int code = event_name_encode(event, out, err);
 	if (code < 0)
 		return code;
-	complete(out);
+	set_common_attributes(out);
 	return out->type != PERF_TYPE_SOFTWARE && leaves_hardware_off(host) ? refuse(event, err) : 0;
 }
 

@@ -1,6 +1,7 @@
 /* The events of pmc.events, counted on every CPU. */
 #include "collectors/pmc/online.h"
 #include "collectors/pmc/perf.h"
+#include "collectors/pmc/pmus.h"
 #include "lib/base/alloc.h"
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
@@ -73,7 +74,7 @@ static int event_open(struct counters *counters, struct counted_event *event)
 	return !opened || (lacking && event_is_basic(event->name)) ? -ENOENT : 0;
 }
 
-static size_t affordable_events(const struct counters *counters)
+static size_t max_events(const struct counters *counters)
 {
 	struct rlimit limit;
 	getrlimit(RLIMIT_NOFILE, &limit);
@@ -83,12 +84,16 @@ static size_t affordable_events(const struct counters *counters)
 /* -ENODEV, with no message, if the machine lacks the event. */
 static int add_event(struct counters *counters, const struct host *host, const char *name, struct error *err)
 {
-	if (counters->event_count >= affordable_events(counters))
+	if (counters->event_count >= max_events(counters))
 		return error_set(err, -EMFILE, "too few descriptors to count %s on all CPUs", name);
 	struct counted_event *event = &counters->events[counters->event_count];
 	int code = perf_encode(host, name, &event->encoded, err);
 	if (code < 0)
 		return code;
+	/* Each CPU that shares the PMU would give the same count, and the sum would be far too high. */
+	if (pmus_event_is_uncore(host->sys_fd, &event->encoded))
+		return error_set(err, -EOPNOTSUPP,
+		                 "%s is an uncore event, and pmc.events takes only core events", name);
 	snprintf(event->name, sizeof event->name, "%s", name);
 	code = event_open(counters, event);
 	if (code == 0) {
@@ -163,13 +168,13 @@ static int pmc_open(const struct host *host, void **state, struct error *err)
 
 /* The kernel stops a CPU's counters for good when it goes offline, as all but one do in a suspend. Such a
  * counter has been enabled for less time than has passed, and is closed. */
-static int64_t event_read(struct counted_event *event, int64_t least_ms, bool *has_stopped)
+static int64_t event_read(struct counted_event *event, int64_t passed_ms, bool *has_stopped)
 {
 	bool is_known = true;
 	int64_t total = 0;
 	for (struct perf_counter *counter = event->items; counter < event->items + event->count; counter++) {
 		enum counter_progress progress =
-			counter->fd < 0 ? COUNTER_RAN : perf_counter_update(counter, least_ms);
+			counter->fd < 0 ? COUNTER_RAN : perf_counter_update(counter, passed_ms);
 		if (progress == COUNTER_STOPPED) {
 			fd_release(&counter->fd);
 			*has_stopped = true;
@@ -200,7 +205,7 @@ static void set_efficiency(struct counters *counters, struct sample *sample)
 static int pmc_read(const struct host *host, void *state, struct sample *sample, struct error *err)
 {
 	struct counters *counters = state;
-	int64_t least_ms = counters->read_ms ? clock_awake_ms() - counters->read_ms : 0;
+	int64_t passed_ms = counters->read_ms ? clock_awake_ms() - counters->read_ms : 0;
 	bool must_open = online_cpus_update(&counters->online, host->sys_fd) || counters->must_open;
 	counters->must_open = false;
 	const char *starved = NULL;
@@ -208,7 +213,7 @@ static int pmc_read(const struct host *host, void *state, struct sample *sample,
 		struct counted_event *event = &counters->events[i];
 		struct pmc *pmc = &sample->pmcs[sample->pmc_count++];
 		snprintf(pmc->event, sizeof pmc->event, "%s", event->name);
-		pmc->count = event_read(event, least_ms, &must_open);
+		pmc->count = event_read(event, passed_ms, &must_open);
 		starved = pmc->count == UNKNOWN && counters->read_ms ? event->name : starved;
 	}
 	/* After a failure all are opened anew, and that says what is wrong. */

@@ -1,6 +1,6 @@
 #include "collectors/pmc/process_counters.h"
 
-#include "collectors/pmc/core_kinds.h"
+#include "collectors/pmc/pmus.h"
 #include "collectors/process/proc_pid.h"
 #include "lib/base/alloc.h"
 #include "lib/base/clock.h"
@@ -134,7 +134,7 @@ static int open_for_thread(const struct event_variants *variants, pid_t thread, 
 /* On every thread that still lives, or else on none, so that any two events can be compared. */
 static void event_open(struct thread_event *event, int sys_fd, const struct thread_list *threads)
 {
-	struct event_variants variants = core_kinds_spread(sys_fd, &event->encoded);
+	struct event_variants variants = pmus_event_variants(sys_fd, &event->encoded);
 	event->kind_count = variants.count;
 	for (size_t i = 0; variants.count && i < threads->count; i++) {
 		int code = open_for_thread(&variants, threads->items[i].id, event->fds[event->thread_count]);

@@ -1,6 +1,6 @@
-#include "collectors/pmc/core_kinds.h"
 #include "collectors/pmc/hypervisor.h"
 #include "collectors/pmc/online.h"
+#include "collectors/pmc/pmus.h"
 #include "collectors/pmc/process_counters.h"
 #include "lib/base/file.h"
 #include "tests/unit/scratch.h"
@@ -112,18 +112,18 @@ static void intels_hybrid_pmus_are_named_in_the_config(void **state)
 	put(sys, PMUS "uncore_imc_0/cpumask", "0\n");
 	put(sys, PMUS "cpu_core/type", "4\n");
 	put(sys, PMUS "cpu_core/cpus", "0-15\n");
-	struct event_variants variants = core_kinds_spread(sys, &instructions);
+	struct event_variants variants = pmus_event_variants(sys, &instructions);
 	assert_true(variants.count == 1 && has_variant(&variants, PERF_TYPE_HARDWARE, 1));
 
 	put(sys, PMUS "cpu_atom/type", "8\n");
 	put(sys, PMUS "cpu_atom/cpus", "16-23\n");
-	variants = core_kinds_spread(sys, &instructions);
+	variants = pmus_event_variants(sys, &instructions);
 	assert_int_equal(variants.count, 2);
 	assert_true(has_variant(&variants, PERF_TYPE_HARDWARE, 0x400000001));
 	assert_true(has_variant(&variants, PERF_TYPE_HARDWARE, 0x800000001));
 	struct perf_event_attr faults = perf_page_faults(), raw = { PERF_TYPE_RAW, .config = 0x412e };
-	assert_int_equal(core_kinds_spread(sys, &faults).count, 1);
-	assert_int_equal(core_kinds_spread(sys, &raw).count, 0);
+	assert_int_equal(pmus_event_variants(sys, &faults).count, 1);
+	assert_int_equal(pmus_event_variants(sys, &raw).count, 0);
 }
 
 static void arms_pmus_are_opened_by_their_own_codes(void **state)
@@ -135,7 +135,7 @@ static void arms_pmus_are_opened_by_their_own_codes(void **state)
 	put(sys, PMUS "armv8_cortex_a76/type", "10\n");
 	put(sys, PMUS "armv8_cortex_a76/cpus", "4-7\n");
 	put(sys, PMUS "armv8_cortex_a76/events/inst_retired", "event=0x0008\n");
-	struct event_variants variants = core_kinds_spread(sys, &instructions);
+	struct event_variants variants = pmus_event_variants(sys, &instructions);
 	assert_true(variants.count == 2 && has_variant(&variants, 9, 8) && has_variant(&variants, 10, 8));
 }
 

@@ -1,10 +1,12 @@
 /* The collector on CPUs that QEMU does not emulate. A file of readings stands in for each counter. */
 #include "collectors/pmc/perf.h"
 #include "lib/base/file.h"
-#include "tests/unit/unit.h"
+#include "tests/unit/scratch.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { READINGS = 3 };
@@ -85,11 +87,43 @@ static void a_nearer_cache_stands_in_for_the_last_level(void **state)
 	}
 }
 
+/* libpfm4 encodes uncore events only on a machine that has them, so the cache events' type is given a PMU. */
+static void an_uncore_event_is_refused_and_the_others_are_counted(void **state)
+{
+	SCOPED_FD sys_fd = directory_open(AT_FDCWD, *state);
+	const char *const folders[] = { "bus", "bus/event_source", "bus/event_source/devices",
+		                        "bus/event_source/devices/uncore_imc_0" };
+	for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
+		assert_int_equal(mkdirat(sys_fd, folders[i], 0700), 0);
+	SCOPED_FD pmu_fd = directory_open(sys_fd, folders[3]);
+	SCOPED_FD type_fd = openat(pmu_fd, "type", O_WRONLY | O_CREAT, 0600);
+	SCOPED_FD mask_fd = openat(pmu_fd, "cpumask", O_WRONLY | O_CREAT, 0600);
+	dprintf(type_fd, "%d\n", PERF_TYPE_HW_CACHE);
+	dprintf(mask_fd, "0\n");
+
+	SCOPED_CONFIG config;
+	struct error err;
+	static const char *const names[] = { "pmc", NULL };
+	config_init(&config, names);
+	assert_int_equal(config_set(&config, "collectors.pmc", "on", &err), 0);
+	assert_int_equal(config_set(&config, "pmc.events", "dTLB-load-misses,cycles", &err), 0);
+	struct host host = { .config = &config, .proc_fd = -1, .sys_fd = sys_fd };
+	struct sample sample = { 0 };
+	void *counters;
+	assert_int_equal(pmc_collector.open(&host, &counters, &err), 0);
+	assert_int_equal(pmc_collector.read(&host, counters, &sample, &err), COLLECTOR_PARTIAL);
+	assert_contains(err.message, "dTLB-load-misses is an uncore event");
+	assert_int_equal(sample.pmc_count, 1);
+	assert_string_equal(sample.pmcs[0].event, "cycles");
+	pmc_collector.close(counters);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_default_events_give_all_three_ratios),
 		cmocka_unit_test(a_nearer_cache_stands_in_for_the_last_level),
+		scratch_test(an_uncore_event_is_refused_and_the_others_are_counted),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

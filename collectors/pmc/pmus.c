@@ -1,11 +1,12 @@
-#include "collectors/pmc/core_kinds.h"
+#include "collectors/pmc/pmus.h"
 
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
 
 #include <inttypes.h>
-#include <stdbool.h>
 #include <unistd.h>
+
+#define PMU_DIRECTORY "bus/event_source/devices"
 
 /* Since Linux 5.13, the upper half of a generic event's config may name its PMU. */
 enum { PMU_TYPE_SHIFT = 32 };
@@ -14,7 +15,7 @@ enum { PMU_TYPE_SHIFT = 32 };
 	(PERF_COUNT_HW_CACHE_##cache | PERF_COUNT_HW_CACHE_OP_READ << 8 | \
 	 PERF_COUNT_HW_CACHE_RESULT_MISS << 16)
 
-/* Arm's driver takes that only since 6.6, but each of its PMUs lists the events that the generic ones stand
+/* Arm's driver accepts that only since 6.6, but each of its PMUs lists the events that the generic ones stand
  * for. */
 static const struct arm_name {
 	uint32_t type;
@@ -45,11 +46,10 @@ static struct perf_event_attr on_pmu(int pmu_fd, uint32_t pmu_type, struct perf_
 	return event;
 }
 
-struct event_variants core_kinds_spread(int sys_fd, const struct perf_event_attr *event)
+struct event_variants pmus_event_variants(int sys_fd, const struct perf_event_attr *event)
 {
 	struct event_variants variants = { 0 };
-	SCOPED_DIR *pmus =
-		event->type == PERF_TYPE_SOFTWARE ? NULL : directory_list(sys_fd, "bus/event_source/devices");
+	SCOPED_DIR *pmus = event->type == PERF_TYPE_SOFTWARE ? NULL : directory_list(sys_fd, PMU_DIRECTORY);
 	for (struct dirent *entry; pmus && (entry = readdir(pmus));) {
 		SCOPED_FD pmu_fd = directory_open(dirfd(pmus), entry->d_name);
 		int64_t type;
@@ -65,4 +65,16 @@ struct event_variants core_kinds_spread(int sys_fd, const struct perf_event_attr
 	/* The code of any other event has its meaning on one kind alone. */
 	bool is_generic = event->type == PERF_TYPE_HARDWARE || event->type == PERF_TYPE_HW_CACHE;
 	return is_generic ? variants : (struct event_variants){ 0 };
+}
+
+bool pmus_event_is_uncore(int sys_fd, const struct perf_event_attr *event)
+{
+	SCOPED_DIR *pmus = directory_list(sys_fd, PMU_DIRECTORY);
+	for (struct dirent *entry; pmus && (entry = readdir(pmus));) {
+		SCOPED_FD pmu_fd = directory_open(dirfd(pmus), entry->d_name);
+		int64_t type;
+		if (file_read_number(pmu_fd, "type", &type) == 0 && type == event->type)
+			return faccessat(pmu_fd, "cpumask", F_OK, 0) == 0;
+	}
+	return false;
 }
