@@ -6,22 +6,23 @@
 #include <math.h>
 #include <string.h>
 
-/* Each costs rows of names, so this bounds what devices that come and go can add to the store. */
+/* A new device adds its names to the store, so this limits what short-lived ones can cost. */
 enum { VIRTUAL_ADMISSIONS_PER_SAMPLE = 16 };
-/* One that is recorded gives way only to one that is this much busier. */
-#define INCUMBENCY 2
+/* A recorded device is replaced only by one that is this many times busier. */
+#define HYSTERESIS 2
 #define WEIGHT_DECAY 0.75
 
-static bool is_counted(const struct device *device)
+static bool counts_toward_totals(const struct device *device)
 {
 	return text_equal(device->type, device->kind == DEVICE_DISK ? DISK_TYPE_REAL : INTERFACE_TYPE_REAL);
 }
 
-/* The bytes that it has moved since it was last noted, or those that it holds. */
-static double take_values(struct sample *sample, struct device *device, const int64_t *values)
+/* Stores the values, and adds what they gained to the host's totals. Gives the bytes that the device has
+ * moved since the last sample, or for a file system those in use. */
+static double update_values(struct sample *sample, struct device *device, const int64_t *values)
 {
 	const struct device_class *class = &device_classes[device->kind];
-	bool adds_up = is_counted(device);
+	bool adds_up = counts_toward_totals(device);
 	double bytes = (double)or_zero(values[DEVICE_used_bytes]);
 	for (size_t i = class->first; i < class->first + class->fields.count; i++) {
 		const struct field *field = &device_fields.items[i];
@@ -51,11 +52,11 @@ struct device *device_table_note(struct device_table *table, const char *name, c
 		return NULL;
 	if (!device)
 		device = *ARRAY_PUSH(&table->arrivals) = device_new(0, table->kind, name);
-	/* A new device was weighed by all of its past, which must not linger. */
-	double lingering = device->is_new ? 0 : device->weight * WEIGHT_DECAY;
+	/* A new device's first weight covers all the time since boot, so it is not carried over. */
+	double decayed = device->is_new ? 0 : device->weight * WEIGHT_DECAY;
 	device->is_new = !device->seen_seq;
 	device->seen_seq = sample->seq;
-	device->weight = fmax(take_values(sample, device, values), lingering);
+	device->weight = fmax(update_values(sample, device, values), decayed);
 	return device;
 }
 
@@ -69,8 +70,8 @@ void device_table_describe(struct device_table *table, struct device *device, co
 	device_describe(device, type, label);
 }
 
-/* Empties the list: those that were noted go to `present`. */
-static void gather(struct sample *sample, struct device_list *list, struct device_list *present)
+/* Empties the list: the devices that were seen in this sample go to `present`, and the others depart. */
+static void move_present(struct sample *sample, struct device_list *list, struct device_list *present)
 {
 	for (size_t i = 0; i < list->count; i++) {
 		struct device *device = list->items[i];
@@ -86,33 +87,50 @@ static void gather(struct sample *sample, struct device_list *list, struct devic
 	list->count = 0;
 }
 
-static int compare_claims(const void *a, const void *b)
+static double priority(const struct device *device)
 {
-	const struct device *first = *(struct device *const *)a, *second = *(struct device *const *)b;
-	double lead = first->weight * (first->is_recorded ? INCUMBENCY : 1) -
-	              second->weight * (second->is_recorded ? INCUMBENCY : 1);
-	if (lead != 0)
-		return lead > 0 ? -1 : 1;
-	return first->is_recorded != second->is_recorded ? second->is_recorded - first->is_recorded
-	                                                 : strcmp(first->name, second->name);
+	return device->weight * (device->is_recorded ? HYSTERESIS : 1);
 }
 
+static int busiest_first(const void *a, const void *b)
+{
+	const struct device *first = *(struct device *const *)a, *second = *(struct device *const *)b;
+	if (priority(first) != priority(second))
+		return priority(first) > priority(second) ? -1 : 1;
+	if (first->is_recorded != second->is_recorded)
+		return first->is_recorded ? -1 : 1;
+	return strcmp(first->name, second->name);
+}
+
+/* How many more devices may be recorded, and how many of those may be new. */
+struct quota {
+	int slots, admissions;
+};
+
+static bool quota_take(struct quota *quota, bool is_recorded)
+{
+	if (!quota->slots || (!is_recorded && !quota->admissions))
+		return false;
+	quota->slots--;
+	if (!is_recorded)
+		quota->admissions--;
+	return true;
+}
+
+/* Sorts the present devices into those that are recorded and those that are omitted. */
 static void choose(struct sample *sample, enum device_kind kind, struct device_list *present, bool is_first)
 {
-	int room[] = { MAX_REAL_DEVICES, MAX_VIRTUAL_DEVICES };
-	int admissions[] = { MAX_REAL_DEVICES,
-		             is_first ? MAX_VIRTUAL_DEVICES : VIRTUAL_ADMISSIONS_PER_SAMPLE };
+	struct quota real_quota = { MAX_REAL_DEVICES, MAX_REAL_DEVICES };
+	struct quota virtual_quota = { MAX_VIRTUAL_DEVICES,
+		                       is_first ? MAX_VIRTUAL_DEVICES : VIRTUAL_ADMISSIONS_PER_SAMPLE };
 	if (present->count)
-		qsort(present->items, present->count, sizeof(void *), compare_claims);
+		qsort(present->items, present->count, sizeof(void *), busiest_first);
 	for (size_t i = 0; i < present->count; i++) {
 		struct device *device = present->items[i];
 		bool is_chosen =
-			room[device->is_virtual] && (device->is_recorded || admissions[device->is_virtual]);
-		room[device->is_virtual] -= is_chosen;
-		if (is_chosen && !device->is_recorded) {
-			admissions[device->is_virtual]--;
+			quota_take(device->is_virtual ? &virtual_quota : &real_quota, device->is_recorded);
+		if (is_chosen && !device->is_recorded)
 			device->subject = new_subject(++sample->last_id);
-		}
 		if (!is_chosen && device->is_recorded)
 			*ARRAY_PUSH(&sample->departed_devices) = device_copy(device);
 		device->is_recorded = is_chosen;
@@ -134,8 +152,8 @@ static void begin_totals(struct sample *sample, enum device_kind kind)
 		int64_t *total = &sample->device_totals[field];
 		*total = 0;
 		for (size_t i = 0; i < devices->count && *total < INT64_MAX / 2; i++)
-			*total +=
-				is_counted(devices->items[i]) ? or_zero(devices->items[i]->value[field]) : 0;
+			if (counts_toward_totals(devices->items[i]))
+				*total += or_zero(devices->items[i]->value[field]);
 	}
 }
 
@@ -144,15 +162,15 @@ bool device_table_finish(struct device_table *table)
 	struct sample *sample = table->sample;
 	struct device_list present = { 0 }, *recorded = &sample->devices[table->kind];
 	bool is_first = !recorded->count, has_total = false;
-	gather(sample, recorded, &present);
-	gather(sample, &sample->omitted_devices[table->kind], &present);
+	move_present(sample, recorded, &present);
+	move_present(sample, &sample->omitted_devices[table->kind], &present);
 	devices_sort(&table->arrivals);
-	gather(sample, &table->arrivals, &present);
+	move_present(sample, &table->arrivals, &present);
 	choose(sample, table->kind, &present, is_first);
 	free(present.items);
 	devices_free(&table->arrivals);
 	for (size_t i = 0; i < recorded->count; i++)
-		has_total |= is_counted(recorded->items[i]);
+		has_total |= counts_toward_totals(recorded->items[i]);
 	if (is_first && has_total)
 		begin_totals(sample, table->kind);
 	return has_total;

@@ -1,5 +1,6 @@
-/* Keeps the sample's devices of one kind up to date, and few. A collector notes each device that it finds,
- * and then finishes. Where there are too many, the busiest are recorded and the rest are only followed. */
+/* Updates the sample's devices of one kind. A collector notes each device that it finds, and then finishes
+ * the table. If there are too many, the busiest are recorded, and the rest are followed in case they become
+ * busy. */
 #pragma once
 
 #include "lib/model/sample.h"
@@ -20,7 +21,7 @@ struct device *device_table_note(struct device_table *table, const char *name, c
  * is not put down to its new owner. */
 void device_table_describe(struct device_table *table, struct device *device, const char *type,
                            const char *label);
-/* Those that were not noted depart. Gives whether any that is left counts toward the sample's totals. */
+/* Devices that were not noted depart. Gives whether any of the others counts toward the host's totals. */
 bool device_table_finish(struct device_table *table);
-/* All depart. */
+/* Makes all devices of the kind depart. */
 void device_table_clear(struct sample *sample, enum device_kind kind);

@@ -11,22 +11,24 @@
 /* Local, though they have no block device's number. */
 #define LOCAL_TYPES "tmpfs devtmpfs btrfs zfs bcachefs ubifs"
 /* A path can be followed through these too. */
-#define HARMLESS_TYPES "rootfs ramfs overlay sysfs proc"
+#define TRAVERSABLE_TYPES "rootfs ramfs overlay sysfs proc"
 #define ALWAYS_FULL_TYPES "squashfs erofs iso9660 udf cramfs"
 /* They have a block device, but wait for a process or a cluster. */
-#define SERVED_TYPES "fuseblk gfs2 ocfs2"
+#define BLOCKING_TYPES "fuseblk gfs2 ocfs2"
 
 /* Blanks and backslashes are written as \040. */
-static char *unescaped(char *text)
+static void unescape(char *text)
 {
 	char *out = text;
-	for (const char *at = text; *at; at++) {
-		bool is_escape = *at == '\\' && strspn(at + 1, "01234567") >= 3;
-		*out++ = (char)(is_escape ? (at[1] - '0') * 64 + (at[2] - '0') * 8 + (at[3] - '0') : *at);
-		at += is_escape ? 3 : 0;
+	while (*text) {
+		if (*text == '\\' && strspn(text + 1, "01234567") >= 3) {
+			*out++ = (char)((text[1] - '0') * 64 + (text[2] - '0') * 8 + (text[3] - '0'));
+			text += 4;
+		} else {
+			*out++ = *text++;
+		}
 	}
 	*out = '\0';
-	return text;
 }
 
 static int small_number(const char **cursor)
@@ -35,6 +37,7 @@ static int small_number(const char **cursor)
 	return number > INT_MAX ? -1 : (int)number;
 }
 
+/* ID PARENT MAJOR:MINOR ROOT POINT OPTIONS... - TYPE SOURCE OPTIONS */
 static bool parse_line(char *line, struct mount *out)
 {
 	const char *cursor = line;
@@ -50,13 +53,17 @@ static bool parse_line(char *line, struct mount *out)
 	rest += 3;
 	line += cursor - line + (*cursor == ' ');
 	out->device = makedev((unsigned)major, (unsigned)minor);
-	out->is_part = !text_equal(strsep(&line, " "), "/");
+	out->is_subtree = !text_equal(strsep(&line, " "), "/");
 	out->point = strsep(&line, " ");
 	out->type = strsep(&rest, " ");
 	out->source = strsep(&rest, " ");
-	/* A subtype, as in fuseblk.ntfs, is the server's own word. */
+	if (!out->point || !out->source)
+		return false;
+	/* Drops a subtype, as in fuseblk.ntfs, which the server chooses freely. */
 	out->type[strcspn(out->type, ".")] = '\0';
-	return out->point && out->source && *unescaped(out->point) == '/' && unescaped(out->source);
+	unescape(out->point);
+	unescape(out->source);
+	return *out->point == '/';
 }
 
 static bool is_among(const struct mount *mount, const char *types)
@@ -66,7 +73,7 @@ static bool is_among(const struct mount *mount, const char *types)
 
 static bool is_local(const struct mount *mount)
 {
-	return major(mount->device) ? !is_among(mount, SERVED_TYPES) : is_among(mount, LOCAL_TYPES);
+	return major(mount->device) ? !is_among(mount, BLOCKING_TYPES) : is_among(mount, LOCAL_TYPES);
 }
 
 static int compare_points(const void *a, const void *b)
@@ -74,13 +81,13 @@ static int compare_points(const void *a, const void *b)
 	return strcmp(((const struct mount *)a)->point, ((const struct mount *)b)->point);
 }
 
-/* By path, so that it also holds for a mount that another has covered. Even a look at what an automounter has
- * mounted keeps it from expiring. The root is passed in any case. */
-static bool is_safe_to_reach(const struct mount_list *hazards, const struct mount *mount)
+/* Whether its path avoids all unsafe mounts but the root. Paths are compared, so a mount that another has
+ * covered counts too. Even a look at what an automounter has mounted keeps that from expiring. */
+static bool is_safe_to_reach(const struct mount_list *unsafe, const struct mount *mount)
 {
 	SCOPED char *path = xstrdup(mount->point);
-	for (char *slash; hazards->count && (slash = strrchr(path, '/')) && path[1]; *slash = '\0')
-		if (bsearch(&(struct mount){ .point = path }, hazards->items, hazards->count, sizeof *mount,
+	for (char *slash; unsafe->count && (slash = strrchr(path, '/')) && path[1]; *slash = '\0')
+		if (bsearch(&(struct mount){ .point = path }, unsafe->items, unsafe->count, sizeof *mount,
 		            compare_points))
 			return false;
 	return true;
@@ -94,39 +101,39 @@ static bool is_wanted(const struct mount *mount)
 	return is_local(mount) && !is_among(mount, ALWAYS_FULL_TYPES);
 }
 
-static int compare_names(const void *a, const void *b)
+static int best_name_first(const void *a, const void *b)
 {
 	const struct mount *first = a, *second = b;
 	if (first->device != second->device)
 		return first->device < second->device ? -1 : 1;
 	/* The root of a btrfs host is a subvolume. */
 	int order = text_equal(second->point, "/") - text_equal(first->point, "/");
-	order = order ? order : first->is_part - second->is_part;
+	order = order ? order : first->is_subtree - second->is_subtree;
 	order = order ? order : (int)strlen(first->point) - (int)strlen(second->point);
 	return order ? order : first->id - second->id;
 }
 
 struct mount_list mounts_parse(char *text)
 {
-	struct mount_list chosen = { 0 }, hazards = { 0 };
+	struct mount_list chosen = { 0 }, unsafe = { 0 };
 	for (char *line; (line = strsep(&text, "\n"));) {
 		struct mount mount;
 		if (!parse_line(line, &mount))
 			continue;
 		if (is_wanted(&mount))
 			*ARRAY_PUSH(&chosen) = mount;
-		else if (!is_local(&mount) && !is_among(&mount, HARMLESS_TYPES))
-			*ARRAY_PUSH(&hazards) = mount;
+		else if (!is_local(&mount) && !is_among(&mount, TRAVERSABLE_TYPES))
+			*ARRAY_PUSH(&unsafe) = mount;
 	}
-	if (hazards.count)
-		qsort(hazards.items, hazards.count, sizeof *hazards.items, compare_points);
+	if (unsafe.count)
+		qsort(unsafe.items, unsafe.count, sizeof *unsafe.items, compare_points);
 	size_t kept = 0;
 	for (size_t i = 0; i < chosen.count; i++)
-		if (is_safe_to_reach(&hazards, &chosen.items[i]))
+		if (is_safe_to_reach(&unsafe, &chosen.items[i]))
 			chosen.items[kept++] = chosen.items[i];
 	chosen.count = kept;
 	if (kept)
-		qsort(chosen.items, kept, sizeof *chosen.items, compare_names);
-	free(hazards.items);
+		qsort(chosen.items, kept, sizeof *chosen.items, best_name_first);
+	free(unsafe.items);
 	return chosen;
 }

@@ -1,4 +1,4 @@
-/* The file systems whose fullness can be asked without waiting for a server or waking an automounter. */
+/* The file systems on which statfs() can be called without waiting for a server or waking an automounter. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,7 +9,7 @@ struct mount {
 	int id;
 	dev_t device;
 	char *point, *type, *source; /* in the text that was parsed */
-	bool is_part;                /* it shows only a directory or a file of its file system */
+	bool is_subtree;             /* it shows only a directory or a file of its file system */
 };
 
 struct mount_list {

@@ -20,7 +20,7 @@ enum {
 	QUIET_SAMPLES = 6, /* between readings of Go or Node.js while its size stands still */
 };
 
-#define PATIENCE_MS (5 * SECOND_MS)
+#define STUCK_MS (5 * SECOND_MS)
 /* A read that blocks costs a thread, so it is not soon tried again. */
 #define BLOCKED_RETRY_MS (10 * MINUTE_MS)
 /* A younger JVM may not have made its file yet. */
@@ -79,7 +79,7 @@ static void ask(struct worker *worker, const struct host *host, struct process *
 	notes->due_clock_ms = clock_ms + BLOCKED_RETRY_MS;
 }
 
-static bool is_named(const struct process *process, enum runtime runtime)
+static bool has_runtime(const struct process *process, enum runtime runtime)
 {
 	return process->identity && process->identity->runtime == runtime;
 }
@@ -87,11 +87,11 @@ static bool is_named(const struct process *process, enum runtime runtime)
 static bool is_jvm(const struct process *process)
 {
 	const struct heap_notes *notes = process->heap_notes;
-	return is_named(process, RUNTIME_JVM) || (notes && notes->file.is_jvm);
+	return has_runtime(process, RUNTIME_JVM) || (notes && notes->file.is_jvm);
 }
 
-/* NULL while its gauges are being looked for. */
-static const char *cause_of(int code, const struct heap_notes *notes)
+/* Why a JVM's heap cannot be seen. NULL while its gauges are still being looked for. */
+static const char *why_hidden(int code, const struct heap_notes *notes)
 {
 	switch (code == -ENODATA && notes->locate_code == -EPERM ? -EPERM : code) {
 	case -ENODATA:
@@ -127,8 +127,8 @@ static void explain_jvm(struct process *process, const struct heap_reading *read
 		process->heap_hidden_by =
 			"it runs with -XX:-UsePerfData, and its collector tells only how large it is";
 	else if (reading->code < 0 && !process->heap_is_starting && age_ms >= START_UP_MS)
-		process->heap_hidden_by = cause_of(reading->code, notes);
-	else if (reading->code < 0 && is_named(process, RUNTIME_JVM))
+		process->heap_hidden_by = why_hidden(reading->code, notes);
+	else if (reading->code < 0 && has_runtime(process, RUNTIME_JVM))
 		notes->due_clock_ms = 0;
 }
 
@@ -191,16 +191,23 @@ static void take_maps(struct locator *locator, const struct sample *sample)
 /* Other launchers load the JVM as a library, which their memory map shows. */
 static bool may_be_jvm(const struct process *process, int64_t clock_ms)
 {
-	return is_named(process, RUNTIME_JVM) || (process->value[PROCESS_threads] >= FEWEST_JVM_THREADS &&
-	                                          clock_ms - process->born_clock_ms >= START_UP_MS);
+	return has_runtime(process, RUNTIME_JVM) || (process->value[PROCESS_threads] >= FEWEST_JVM_THREADS &&
+	                                             clock_ms - process->born_clock_ms >= START_UP_MS);
 }
 
-/* Only its executable's content tells a Go program. */
+/* A Go program passes for native until the helper has looked into its executable. */
 static bool may_be_go_or_node(const struct process *process)
 {
 	return process->value[PROCESS_threads] >= FEWEST_GO_THREADS &&
-	       (is_named(process, RUNTIME_NODE) || is_named(process, RUNTIME_NATIVE)) &&
+	       (has_runtime(process, RUNTIME_NODE) || has_runtime(process, RUNTIME_NATIVE)) &&
 	       process_private_bytes(process) >= SMALLEST_GO_BYTES;
+}
+
+static bool needs_gauges(const struct process *process)
+{
+	const struct heap_notes *notes = process->heap_notes;
+	return notes->file.is_jvm ? jvm_counters_need_gauges(&notes->file, &notes->jvm.last)
+	                          : may_be_go_or_node(process);
 }
 
 static void locate_if_due(struct locator *locator, const struct host *host, const struct process *process,
@@ -208,14 +215,13 @@ static void locate_if_due(struct locator *locator, const struct host *host, cons
 {
 	struct heap_notes *notes = process->heap_notes;
 	if (clock_ms < notes->locate_clock_ms || clock_ms - process->born_clock_ms < START_UP_MS ||
-	    !(notes->file.is_jvm ? jvm_counters_need_gauges(&notes->file, &notes->jvm.last)
-	                         : may_be_go_or_node(process)))
+	    !needs_gauges(process))
 		return;
 	if (!host->has_own_pids || (!notes->file.is_jvm && locator_rules_out(locator, process))) {
 		notes->locate_code = -ENOTSUP;
-		notes->locate_clock_ms = INT64_MAX;
+		notes->locate_clock_ms = NEVER;
 	} else if (locator_ask(locator, process, clock_ms)) {
-		notes->locate_clock_ms = INT64_MAX;
+		notes->locate_clock_ms = NEVER;
 	}
 }
 
@@ -242,8 +248,7 @@ static void visit(struct heaps *heaps, const struct host *host, struct process *
 	if (can_be_read && (!heaps->has_asked || is_due(process, sample)) &&
 	    process_private_bytes(process) != UNKNOWN) {
 		ask(heaps->worker, host, process, clock_ms);
-	} else if (notes->awaits_answer && clock_ms - notes->asked_clock_ms > PATIENCE_MS &&
-	           is_jvm(process)) {
+	} else if (notes->awaits_answer && clock_ms - notes->asked_clock_ms > STUCK_MS && is_jvm(process)) {
 		process->heap_hidden_by = "reading its counters blocks";
 		notes->is_seen = false;
 	}
@@ -256,7 +261,7 @@ static int heaps_read(const struct host *host, void *state, struct sample *sampl
 	struct heaps *heaps = state;
 	take_readings(heaps->worker, host, sample);
 	take_maps(&heaps->locator, sample);
-	const struct process *named = NULL;
+	const struct process *example = NULL; /* of a hidden JVM; a suspect if there is one */
 	int hidden = 0;
 	for (size_t i = 0; i < sample->processes.count; i++) {
 		struct process *process = sample->processes.items[i];
@@ -266,17 +271,18 @@ static int heaps_read(const struct host *host, void *state, struct sample *sampl
 				xmemdup(&(struct heap_notes){ .is_stale = true }, sizeof(struct heap_notes));
 		if (process->heap_notes)
 			visit(heaps, host, process, sample);
-		if (process->heap_hidden_by && (hidden++ == 0 || process->suspect > named->suspect))
-			named = process;
+		if (process->heap_hidden_by && (hidden++ == 0 || process->suspect > example->suspect))
+			example = process;
 	}
 	locator_run(&heaps->locator, sample->clock_ms);
 	/* `memfloor watch` would take the helper for one of its command's processes. */
 	if (host->config->only_under_pid == getpid())
 		locator_wait(&heaps->locator);
 	heaps->has_asked = true;
-	if (!named)
+	if (!example)
 		return 0;
-	error_set(err, 0, "the Java heap of PID %d cannot be seen: %s", named->pid, named->heap_hidden_by);
+	error_set(err, 0, "the Java heap of PID %d cannot be seen: %s", example->pid,
+	          example->heap_hidden_by);
 	return hidden == 1 ? COLLECTOR_PARTIAL
 	                   : error_prefix(err, COLLECTOR_PARTIAL, "%d JVMs are hidden, for example", hidden);
 }
@@ -296,7 +302,7 @@ static void heaps_withdraw(struct sample *sample)
 static int heaps_open(const struct host *host, void **state, struct error *err)
 {
 	struct heaps *heaps = xcalloc(1, sizeof *heaps);
-	heaps->worker = worker_new("heaps", PATIENCE_MS);
+	heaps->worker = worker_new("heaps", STUCK_MS);
 	*state = heaps;
 	return 0;
 }

@@ -13,10 +13,11 @@
 #include <string.h>
 
 enum { MAX_REQUESTS = 512, TIMEOUT_MS = 30000 };
-/* The more were asked for of late, the older a process must be. So a host that keeps starting short jobs
- * soon spends nothing on them, and its services are still served. */
+/* Each recent request raises the age that a process needs for the next. So a host that keeps starting short
+ * jobs soon spends nothing on them, while its long-running services are still located. */
 enum { AGE_MS_PER_REQUEST = 250 };
-#define MEMORY_MS (10 * MINUTE_MS)
+/* The time constant with which requests stop counting as recent. */
+#define DECAY_MS (10 * MINUTE_MS)
 
 bool locator_ask(struct locator *locator, const struct process *process, int64_t clock_ms)
 {
@@ -31,7 +32,7 @@ bool locator_ask(struct locator *locator, const struct process *process, int64_t
 void locator_run(struct locator *locator, int64_t clock_ms)
 {
 	size_t count = locator->requests.count;
-	locator->recent_requests *= exp(-fmax((double)(clock_ms - locator->clock_ms), 0) / MEMORY_MS);
+	locator->recent_requests *= exp(-fmax((double)(clock_ms - locator->clock_ms), 0) / DECAY_MS);
 	locator->clock_ms = clock_ms;
 	if (locator->helper || !count)
 		return;
@@ -48,11 +49,13 @@ void locator_run(struct locator *locator, int64_t clock_ms)
 		free(argv[i]);
 }
 
-/* Takes all that it has written. */
-static void check(struct subprocess *helper)
+static void read_all_output(struct subprocess *helper)
 {
-	for (size_t length = SIZE_MAX; length != helper->output.length; subprocess_check(helper))
+	size_t length;
+	do {
 		length = helper->output.length;
+		subprocess_check(helper);
+	} while (helper->output.length != length);
 }
 
 void locator_wait(struct locator *locator)
@@ -68,7 +71,8 @@ static void end_run(struct locator *locator)
 	locator->requests.count = locator->answered = 0;
 }
 
-/* False while it is still to come. The first that a failed run owes is to blame, and the rest had no turn. */
+/* False if the answer has not come yet. When a run fails, the first unanswered process is blamed (-ECHILD),
+ * and those after it may be asked for again (-EAGAIN). */
 static bool next_answer(struct locator *locator, struct gauge_answer *answer)
 {
 	const struct subprocess *helper = locator->helper;
@@ -76,7 +80,7 @@ static bool next_answer(struct locator *locator, struct gauge_answer *answer)
 	size_t written = helper->output.length / sizeof *answer;
 	if (locator->answered < written) {
 		memcpy(answer, helper->output.data + locator->answered * sizeof *answer, sizeof *answer);
-		/* The process may have taken the helper over. */
+		/* A hostile process may have compromised the helper. */
 		if (answer->version != GAUGE_ANSWER_VERSION || answer->pid != request->pid ||
 		    !gauge_map_is_valid(&answer->map))
 			*answer = (struct gauge_answer){ .code = -EBADMSG };
@@ -96,7 +100,7 @@ struct process *locator_take(struct locator *locator, const struct sample *sampl
 {
 	if (!locator->helper)
 		return NULL;
-	check(locator->helper);
+	read_all_output(locator->helper);
 	while (locator->answered < locator->requests.count && next_answer(locator, answer)) {
 		const struct locator_request *request = &locator->requests.items[locator->answered++];
 		struct process *process = sample_find_process(sample, request->pid);

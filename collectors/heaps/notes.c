@@ -2,8 +2,9 @@
 
 #include <sys/param.h>
 
-/* Of min_duration. With the default, Go collects before that unless GOGC is off. */
-enum { GO_PATIENCE_SHARE = 8 };
+/* What Go allocates is presumed live after min_duration divided by this. By default Go collects sooner,
+ * unless GOGC is off. */
+enum { GO_PATIENCE_DIVISOR = 8 };
 
 static int read_gauges(struct heap_reading *reading, int process_fd)
 {
@@ -33,7 +34,7 @@ void heap_notes_update(struct heap_notes *notes, const struct heap_reading *read
 		jvm_heap_update(&notes->jvm, &reading->counters, reading->private_bytes);
 	} else if (reading->map.runtime == RUNTIME_GO) {
 		go_heap_update(&notes->go, reading->values, reading->private_bytes, clock_ms,
-		               host->config->min_duration_ms / GO_PATIENCE_SHARE);
+		               host->config->min_duration_ms / GO_PATIENCE_DIVISOR);
 	} else {
 		notes->node_limit = or_zero(reading->values[GAUGE_LIMIT]);
 		notes->node_used = or_zero(reading->values[GAUGE_USED]);
@@ -47,34 +48,32 @@ struct heap_fields {
 
 static struct heap_fields fields_of(const struct heap_notes *notes, int64_t private_bytes)
 {
-	bool is_seen = notes && notes->is_seen && private_bytes != UNKNOWN;
-	if (is_seen && notes->jvm.has_reading) {
+	struct heap_fields fields = { UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN };
+	if (!notes || !notes->is_seen || private_bytes == UNKNOWN)
+		return fields;
+	if (notes->jvm.has_reading) {
 		const struct jvm_heap *heap = &notes->jvm;
-		return (struct heap_fields){ jvm_heap_floor(heap),
-			                     jvm_heap_limit(heap),
-			                     jvm_heap_resident(heap, private_bytes),
-			                     heap->last.is_inferred ? UNKNOWN
-			                                            : heap->last.metaspace_committed,
-			                     { RUNTIME_JVM, .presumed_bytes = jvm_heap_presumed(heap),
-			                       .allocated_bytes = jvm_heap_allocated(heap) } };
-	}
-	if (is_seen && notes->go.has_reading) {
+		fields.floor = jvm_heap_floor(heap);
+		fields.limit = jvm_heap_limit(heap);
+		fields.resident = jvm_heap_resident(heap, private_bytes);
+		fields.metaspace = heap->last.is_inferred ? UNKNOWN : heap->last.metaspace_committed;
+		fields.facts.runtime = RUNTIME_JVM;
+		fields.facts.presumed_bytes = jvm_heap_presumed(heap);
+		fields.facts.allocated_bytes = jvm_heap_allocated(heap);
+	} else if (notes->go.has_reading) {
 		const struct go_heap *heap = &notes->go;
-		return (struct heap_fields){ heap->floor,
-			                     UNKNOWN,
-			                     MAX(0, private_bytes - heap->native),
-			                     UNKNOWN,
-			                     { RUNTIME_GO, (float)heap->growth,
-			                       .presumed_bytes = heap->presumed,
-			                       .soft_limit_bytes = heap->soft_limit } };
+		fields.floor = heap->floor;
+		fields.resident = MAX(0, private_bytes - heap->native);
+		fields.facts.runtime = RUNTIME_GO;
+		fields.facts.growth = (float)heap->growth;
+		fields.facts.presumed_bytes = heap->presumed;
+		fields.facts.soft_limit_bytes = heap->soft_limit;
+	} else if (notes->node_limit) {
+		fields.limit = notes->node_limit;
+		fields.facts.runtime = RUNTIME_NODE;
+		fields.facts.old_bytes = notes->node_used;
 	}
-	if (is_seen && notes->node_limit)
-		return (struct heap_fields){ UNKNOWN,
-			                     notes->node_limit,
-			                     UNKNOWN,
-			                     UNKNOWN,
-			                     { RUNTIME_NODE, .old_bytes = notes->node_used } };
-	return (struct heap_fields){ UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN };
+	return fields;
 }
 
 void heap_notes_publish(struct process *process)

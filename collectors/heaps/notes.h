@@ -6,7 +6,7 @@
 #include "lib/gauges/jvm_counters.h"
 #include "lib/gauges/jvm_heap.h"
 
-/* One visit of a worker to a process. */
+/* What a worker needs to read one process, and what it got. */
 struct heap_reading {
 	struct jvm_file file;
 	struct gauge_map map;
@@ -32,6 +32,8 @@ struct heap_notes {
 	int locate_code, locate_tries;
 };
 
+/* True for Go and Node.js, which are read through their gauges alone. A JVM's gauges only add to its
+ * counters. */
 static inline bool gauge_map_suffices(const struct gauge_map *map)
 {
 	return map->count && map->runtime != RUNTIME_JVM;

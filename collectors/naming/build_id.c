@@ -15,8 +15,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-/* Over before the identity worker, which leaves a thread behind each second, has all of the memo's readers
- * waiting for one file. */
+/* The identity worker abandons a stuck thread each second. This is short enough that one hung file cannot use
+ * up all of the memo's readers. */
 enum { TIMEOUT_MS = 3000 };
 
 /* A thread takes it out to use it, so a file on which it hangs holds up no other thread. */
@@ -51,7 +51,7 @@ static char *ask_helper(int fd)
 			poll(&(struct pollfd){ helper->poll_fd, POLLIN }, 1, -1);
 			subprocess_check(helper);
 		}
-	/* The file may have taken the helper over. */
+	/* A hostile file may have compromised the helper. */
 	size_t length = strspn(answer->data, BUILD_ID_ALPHABET);
 	if (length > BUILD_ID_MAX_LENGTH || !text_equal(answer->data + length, "\n")) {
 		if (!atomic_exchange(&has_warned, true))
@@ -95,7 +95,7 @@ static char *read_executable(const void *context, int64_t *keep_ms)
 		return xstrdup("");
 	}
 	char *id = ask_helper(fd);
-	/* The cause may pass, as a slow disk's does. */
+	/* The cause may be temporary, such as a slow disk. */
 	if (!id)
 		*keep_ms = MINUTE_MS;
 	return id ? id : xstrdup("");

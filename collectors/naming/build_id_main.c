@@ -1,5 +1,5 @@
 /* memfloor-build-id: for each descriptor that arrives on its standard output, which is a socket, it writes a
- * line with that file's build id, or an empty one. It keeps libelf and strangers' files out of the agent. */
+ * line with that file's build id, or an empty one. It keeps libelf and untrusted files out of the agent. */
 #include "collectors/naming/elf_notes.h"
 #include "lib/base/alloc.h"
 #include "lib/base/exit.h"

@@ -18,9 +18,9 @@ enum {
 	RETRY_MS = 1000,
 	/* Less than what lies between the environment and the name in Docker's file. */
 	DOCKER_STEP = 128,
-	DOCKER_MOST = 64 * 1024,
+	DOCKER_MAX_BYTES = 64 * 1024,
 	STORAGE_STEP = 16 * 1024,
-	STORAGE_MOST = 8 * 1024 * 1024,
+	STORAGE_MAX_BYTES = 8 * 1024 * 1024,
 	OVERLAP = 512, /* holds a marker and the name after it */
 };
 
@@ -83,7 +83,7 @@ static int open_owned(const char *path, uid_t owner, off_t *size)
 struct scan {
 	const char *marker; /* ends with the quote that opens the name */
 	const char *stop;   /* nothing before it is read; may be NULL */
-	off_t step, most;
+	off_t step, max_bytes;
 };
 
 /* Reads from the end of the file toward its start, and no further than it must. */
@@ -92,7 +92,7 @@ static char *name_after(const char *path, uid_t owner, struct scan scan)
 	off_t size = 0;
 	SCOPED_FD fd = open_owned(path, owner, &size);
 	char window[STORAGE_STEP + OVERLAP + 1];
-	for (off_t at = size; fd >= 0 && at > 0 && size - at < scan.most;) {
+	for (off_t at = size; fd >= 0 && at > 0 && size - at < scan.max_bytes;) {
 		at = MAX(at - scan.step, 0);
 		ssize_t length = pread(fd, window, (size_t)scan.step + OVERLAP, at);
 		window[MAX(length, 0)] = '\0';
@@ -114,7 +114,7 @@ static char *from_docker(const struct name_search *search, const char *data)
 	SCOPED char *path =
 		xasprintf("%s/%s/docker/containers/%s/config.v2.json", search->root, data, search->place->id);
 	return name_after(path, search->place->owner,
-	                  (struct scan){ ",\"Name\":\"/", ",\"LogPath\":", DOCKER_STEP, DOCKER_MOST });
+	                  (struct scan){ ",\"Name\":\"/", ",\"LogPath\":", DOCKER_STEP, DOCKER_MAX_BYTES });
 }
 
 /* Podman's lists of containers, which hold no environment. */
@@ -129,7 +129,7 @@ static char *from_storage(const struct name_search *search, const char *data)
 			SCOPED char *path = xasprintf("%s/%s/containers/storage/%s-containers/%s",
 			                              search->root, data, drivers[driver], lists[i]);
 			found = name_after(path, search->place->owner,
-			                   (struct scan){ marker, NULL, STORAGE_STEP, STORAGE_MOST });
+			                   (struct scan){ marker, NULL, STORAGE_STEP, STORAGE_MAX_BYTES });
 		}
 	return found;
 }

@@ -1,4 +1,4 @@
-/* Only memfloor-build-id links this: it parses files that strangers wrote. */
+/* Only memfloor-build-id links this: it parses untrusted files. */
 #pragma once
 
 /* The GNU build id in hex, or else the last part of Go's, for the caller to free. NULL if there is none. */

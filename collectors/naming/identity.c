@@ -22,7 +22,7 @@
 #include <unistd.h>
 
 enum {
-	PATIENCE_MS = 1000,
+	STUCK_MS = 1000,
 	ARGUMENTS_READ = 128 * 1024, /* class paths are long */
 	ARGUMENTS_RECORDED = 1024,
 };
@@ -54,7 +54,7 @@ struct lookup {
 
 static char *joined_arguments(const struct buffer *arguments)
 {
-	size_t length = arguments->length < ARGUMENTS_RECORDED ? arguments->length : ARGUMENTS_RECORDED;
+	size_t length = MIN(arguments->length, (size_t)ARGUMENTS_RECORDED);
 	while (length && !arguments->data[length - 1])
 		length--;
 	char *text = xmemdup(arguments->data, length + 1);
@@ -65,7 +65,6 @@ static char *joined_arguments(const struct buffer *arguments)
 	return text;
 }
 
-/* FNV-1a */
 /* Completes the identity with what its container says, and makes it the answer. */
 static void answer(struct lookup *lookup, struct identity identity)
 {
@@ -178,7 +177,7 @@ static void stop_helper(struct job *job)
 	build_id_stop_helper();
 }
 
-/* A lookup of no process, which runs after a sample's others. */
+/* Stops the build-id helper once the worker has done this sample's lookups. */
 static void end_batch(struct worker *worker)
 {
 	struct lookup *lookup = xcalloc(1, sizeof *lookup);
@@ -196,8 +195,8 @@ static void adopt(struct process *process, struct identity found)
 		found.build_id = found.build_id ? found.build_id : known->build_id;
 		found.heap_limit_bytes = known->heap_limit_bytes;
 	}
-	SCOPED char *made_up = found.service ? NULL : xasprintf("%s@%s", found.program, found.user);
-	found.service = found.service ? found.service : made_up;
+	SCOPED char *fallback = found.service ? NULL : xasprintf("%s@%s", found.program, found.user);
+	found.service = found.service ? found.service : fallback;
 	if (identity_equal(known, &found))
 		return;
 	struct identity *shared = identity_share(&found);
@@ -284,7 +283,7 @@ static int identity_read(const struct host *host, void *state, struct sample *sa
 static int identity_open(const struct host *host, void **state, struct error *err)
 {
 	struct identifier *identifier = xcalloc(1, sizeof *identifier);
-	identifier->worker = worker_new("identity", PATIENCE_MS);
+	identifier->worker = worker_new("identity", STUCK_MS);
 	*state = identifier;
 	return 0;
 }

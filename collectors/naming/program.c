@@ -94,8 +94,7 @@ static bool was_executed(const struct invocation *invocation, const char *name)
 	return strncmp(name, invocation->short_name, SHORT_NAME_LENGTH) == 0;
 }
 
-/* The cheapest evidence comes first. Most scripts need no file, and so may have been deleted or left behind.
- */
+/* The cheapest evidence comes first. Most scripts are known by their name alone, even if the file is gone. */
 static bool is_script(const struct parser *parser)
 {
 	const struct interpreter *interpreter = parser->interpreter;
@@ -219,7 +218,7 @@ static char *binary_name(const struct invocation *invocation)
 	return xstrdup(program_has_link(invocation, link) ? link : binary);
 }
 
-/* It may be a title, whose first word is the program and the rest its data. */
+/* A process may have set a title. Only the first word is kept, because the rest may be its data. */
 char *program_of_short_name(const char *short_name)
 {
 	size_t length = strcspn(short_name, " ");
@@ -234,7 +233,7 @@ char *program_name(const struct invocation *invocation, struct identity *identit
 	struct parser parser = { invocation, &interpreters[identity->runtime], invocation->arguments };
 	const char *found = NULL;
 	if (parser.interpreter->extensions)
-		found = (identity->runtime == RUNTIME_JVM ? find_java_program : find_program)(&parser,
-		                                                                              identity);
+		found = identity->runtime == RUNTIME_JVM ? find_java_program(&parser, identity)
+		                                         : find_program(&parser, identity);
 	return xstrdup(found ? found : binary);
 }

@@ -11,8 +11,8 @@
 #include <sys/stat.h>
 
 /* A hung file system must not take all of the worker's threads. */
-enum { MAX_STUCK = 4 };
-static atomic_int looking;
+enum { MAX_IN_PROGRESS = 4 };
+static atomic_int in_progress;
 
 /* /proc gives paths from the agent's root, which differ from the process's own under chroot. */
 static const char *within_root(const struct invocation *invocation, const char *path)
@@ -45,8 +45,8 @@ static mode_t find_mode(const struct invocation *invocation, const char *path)
 
 mode_t program_file_mode(const struct invocation *invocation, const char *path)
 {
-	mode_t mode = looking++ < MAX_STUCK ? find_mode(invocation, path) : 0;
-	looking--;
+	mode_t mode = in_progress++ < MAX_IN_PROGRESS ? find_mode(invocation, path) : 0;
+	in_progress--;
 	return mode;
 }
 
@@ -84,7 +84,7 @@ static bool finds_link(const struct invocation *invocation, const char *name)
 
 bool program_has_link(const struct invocation *invocation, const char *name)
 {
-	bool is_found = looking++ < MAX_STUCK && !strchr(name, '/') && finds_link(invocation, name);
-	looking--;
+	bool is_found = in_progress++ < MAX_IN_PROGRESS && !strchr(name, '/') && finds_link(invocation, name);
+	in_progress--;
 	return is_found;
 }

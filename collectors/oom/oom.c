@@ -42,10 +42,10 @@ static void add_kill(const struct host *host, struct sample *sample, struct oom_
 	if (!kill.process)
 		kill.process = sample_find_process(sample, kill.pid);
 	/* The first victim of a group is reported twice. */
-	bool is_news = kill.process ? !kill.process->was_oom_killed : !host->config->only_under_pid;
+	bool is_new = kill.process ? !kill.process->was_oom_killed : !host->config->only_under_pid;
 	if (kill.process)
 		kill.process->was_oom_killed = true;
-	if (is_news && sample->oom_kills.count < MAX_KILLS_PER_SAMPLE)
+	if (is_new && sample->oom_kills.count < MAX_KILLS_PER_SAMPLE)
 		*ARRAY_PUSH(&sample->oom_kills) = kill;
 	else
 		oom_kill_free(&kill);

@@ -9,11 +9,11 @@
 #include <sys/param.h>
 
 /* A large victim takes a while to give its memory back and go. */
-enum { LEAST_PATIENCE_MS = 3000 };
+enum { MIN_WAIT_MS = 3000 };
 
 static bool is_recent(const struct sample *sample, int64_t clock_ms)
 {
-	return clock_ms && sample->clock_ms - clock_ms <= MAX(sample->interval_ms * 3 / 2, LEAST_PATIENCE_MS);
+	return clock_ms && sample->clock_ms - clock_ms <= MAX(sample->interval_ms * 3 / 2, MIN_WAIT_MS);
 }
 
 static bool was_the_largest(const struct sample *sample, int64_t bytes)
@@ -33,8 +33,8 @@ static bool held_half_a_limit(const struct sample *sample, const struct cgroup *
 	return limit != UNKNOWN && bytes >= limit / 2;
 }
 
-/* One that is on its way out shows no memory, and the larger it was, the longer that lasts. */
-static int64_t weight(const struct process *process)
+/* A process that is exiting shows no memory. Large ones take longest to exit, so it counts as the largest. */
+static int64_t apparent_size(const struct process *process)
 {
 	int64_t bytes = process_private_bytes(process);
 	return bytes == UNKNOWN ? INT64_MAX : bytes;
@@ -44,7 +44,7 @@ static bool leaves_a_larger_sibling(const struct sample *sample, const struct pr
 {
 	for (size_t i = 0; i < sample->processes.count; i++) {
 		const struct process *other = sample->processes.items[i];
-		if (other->identity && weight(other) > weight(process) &&
+		if (other->identity && apparent_size(other) > apparent_size(process) &&
 		    text_equal(other->identity->cgroup, process->identity->cgroup))
 			return true;
 	}
@@ -89,7 +89,8 @@ static struct process *find_victim(const struct sample *sample)
 	struct process *victim = NULL;
 	for (size_t i = 0; i < sample->departed_processes.count; i++) {
 		struct process *process = sample->departed_processes.items[i];
-		if ((!victim || weight(process) > weight(victim)) && may_be_the_victim(sample, process))
+		if ((!victim || apparent_size(process) > apparent_size(victim)) &&
+		    may_be_the_victim(sample, process))
 			victim = process;
 	}
 	return victim;

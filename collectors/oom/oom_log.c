@@ -14,11 +14,14 @@ enum { PRIORITIES_PER_FACILITY = 8, LARGEST_PID = 1 << 22 };
 static void unescape(char *text)
 {
 	char *out = text;
-	for (; *text && *text != '\n'; text++) {
-		bool is_escape = text_after(text, "\\x") && isxdigit((unsigned char)text[2]) &&
-		                 isxdigit((unsigned char)text[3]);
-		*out++ = (char)(is_escape ? strtol((char[]){ text[2], text[3], 0 }, NULL, 16) : *text);
-		text += is_escape ? 3 : 0;
+	while (*text && *text != '\n') {
+		if (text_after(text, "\\x") && isxdigit((unsigned char)text[2]) &&
+		    isxdigit((unsigned char)text[3])) {
+			*out++ = (char)strtol((char[]){ text[2], text[3], 0 }, NULL, 16);
+			text += 4;
+		} else {
+			*out++ = *text++;
+		}
 	}
 	*out = '\0';
 }
@@ -100,8 +103,9 @@ bool oom_log_take(struct oom_log *log, char *record, struct oom_kill *kill)
 	int64_t priority = scan_number(&rest);
 	char *text = strchr(record, ';');
 	/* What programs write to the log has another facility than the kernel's 0. */
-	if (priority < 0 || priority >= PRIORITIES_PER_FACILITY || !text++)
+	if (priority < 0 || priority >= PRIORITIES_PER_FACILITY || !text)
 		return false;
+	text++;
 	unescape(text);
 	if (text_after(text, "memory: usage "))
 		log->limit_bytes = or_zero(number_after(text, ", limit ", KIB));
