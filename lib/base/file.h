@@ -23,8 +23,8 @@ int file_write_all(int fd, const void *bytes, size_t length);
 
 /* For reading. NULL with errno set on failure. */
 FILE *file_open(int dir_fd, const char *path);
-/* Opens for reading what an O_PATH descriptor has located, and gives the descriptor. A path that a stranger
- * chose is located first, so that no pipe or device is ever opened. */
+/* Opens for reading what an O_PATH descriptor has located, and gives the descriptor. An untrusted path is
+ * located first, so that no pipe or device is ever opened. */
 int file_open_located(int located_fd);
 /* An O_PATH descriptor, for asking about a path as a process with that root sees it. Before Linux 5.6 a link
  * can lead out of the root, so it is not for reading. */

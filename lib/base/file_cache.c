@@ -93,7 +93,7 @@ static int read_whole(int fd, bool is_new, struct buffer *text)
 	return -EFBIG;
 }
 
-static bool is_the_kernels(int fd)
+static bool is_proc_or_cgroup(int fd)
 {
 	struct statfs info;
 	return fstatfs(fd, &info) == 0 &&
@@ -101,7 +101,7 @@ static bool is_the_kernels(int fd)
 	        info.f_type == CGROUP2_SUPER_MAGIC);
 }
 
-static int enter(struct file_cache *cache, int root_fd, const char *directory, uint64_t key)
+static int open_directory(struct file_cache *cache, int root_fd, const char *directory, uint64_t key)
 {
 	if (cache->directory.key != key) {
 		fd_release(&cache->directory.fd);
@@ -112,9 +112,9 @@ static int enter(struct file_cache *cache, int root_fd, const char *directory, u
 
 static int read_file(struct file_cache *cache, int root_fd, const char *directory, const char *name)
 {
-	uint64_t place = hash_bytes(hash_bytes(HASH_START, (const char *)&root_fd, sizeof root_fd), directory,
-	                            strlen(directory) + 1),
-		 key = hash_bytes(place, name, strlen(name));
+	uint64_t root_key = hash_bytes(HASH_START, (const char *)&root_fd, sizeof root_fd);
+	uint64_t directory_key = hash_bytes(root_key, directory, strlen(directory) + 1);
+	uint64_t key = hash_bytes(directory_key, name, strlen(name));
 	for (struct open_file *file = cache->files; file < cache->files + cache->count; file++) {
 		if (file->key != key)
 			continue;
@@ -125,14 +125,14 @@ static int read_file(struct file_cache *cache, int root_fd, const char *director
 		*file = cache->files[--cache->count];
 		break;
 	}
-	int dir_fd = *directory ? enter(cache, root_fd, directory, place) : root_fd;
+	int dir_fd = *directory ? open_directory(cache, root_fd, directory, directory_key) : root_fd;
 	if (*directory && dir_fd < 0)
 		return dir_fd;
 	int fd = openat(dir_fd, name, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 	if (fd < 0)
 		return -errno;
 	int code = read_whole(fd, true, &cache->text);
-	if (code == 0 && cache->count < cache->capacity && is_the_kernels(fd))
+	if (code == 0 && cache->count < cache->capacity && is_proc_or_cgroup(fd))
 		cache->files[cache->count++] = (struct open_file){ key, fd };
 	else
 		close(fd);

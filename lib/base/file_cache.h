@@ -4,8 +4,8 @@
 
 #include <stdint.h>
 
-/* Each takes about 5 KiB of the kernel's memory. Filling up must not be enough of a rise for a leak of
- * descriptors. */
+/* An open file takes about 5 KiB of the kernel's memory. The cache is also small enough that filling it does
+ * not look like a leak of descriptors. */
 enum { FILE_CACHE_FILES = 56, FILE_CACHE_ROUNDS = 64 };
 
 struct file_cache;
@@ -15,8 +15,8 @@ struct file_cache *file_cache_new(void);
 void file_cache_free(struct file_cache *cache);
 
 /* Reads `name` in `directory` under `root_fd`. Name a directory if several of its files are read in a row,
- * and else pass
- * "". Gives 0 or a negative errno. `*text` is empty after a failure, and is good until the next call. */
+ * and otherwise pass "". Gives 0 or a negative errno. `*text` is empty after a failure, and is valid until
+ * the next call. */
 int file_cache_read(struct file_cache *cache, int root_fd, const char *directory, const char *name,
                     const char **text);
 /* The same for a file that holds one whole number. Gives -1 for anything else, as scan_number() does. */

@@ -1,11 +1,10 @@
 #include "lib/base/guard_pages.h"
 
+#include "lib/base/pagemap.h"
+
 #include <sys/param.h>
 #include <unistd.h>
 
-#define PAGEMAP_SWAPPED (UINT64_C(1) << 62)
-#define PAGEMAP_GUARD (UINT64_C(1) << 58)
-#define PAGEMAP_FRAME ((UINT64_C(1) << 55) - 1)
 /* Before Linux 6.15 there is no flag, but root sees the last swap type with the guard's marker as its offset.
  */
 #define GUARD_MARKER (31 | 4 << 5)
@@ -17,7 +16,7 @@ bool pagemap_entry_is_guard(uint64_t entry)
 	return entry & PAGEMAP_GUARD || (entry & PAGEMAP_SWAPPED && (entry & PAGEMAP_FRAME) == GUARD_MARKER);
 }
 
-/* Of the first `most` pages of [address, end), how many in a row are guards, or are none. */
+/* How many pages in a row from `address` are guards, or with `of_guards` false are not. At most `most`. */
 static size_t run_pages(int pagemap_fd, uint64_t address, uint64_t end, size_t most, bool of_guards)
 {
 	uint64_t entries[SEARCH_PAGES], page_bytes = (uint64_t)getpagesize();
@@ -61,9 +60,8 @@ void mapping_split_at_guards(int pagemap_fd, const struct mapping *mapping, int6
 	for (uint64_t usual_bytes = 0; *budget_pages > 0 && mapping_starts_with_guard(pagemap_fd, &rest);) {
 		struct mapping guard = { .start = rest.start, .path = rest.path }, stack = rest;
 		*budget_pages -= GUARD_PAGES;
-		guard.end = stack.start =
-			rest.start + run_pages(pagemap_fd, rest.start, rest.end, GUARD_PAGES, true) *
-					     (uint64_t)getpagesize();
+		uint64_t guard_pages = run_pages(pagemap_fd, rest.start, rest.end, GUARD_PAGES, true);
+		guard.end = stack.start = rest.start + guard_pages * (uint64_t)getpagesize();
 		stack.end = stack_end(pagemap_fd, stack.start, rest.end, usual_bytes, budget_pages);
 		if (guard.start < guard.end)
 			take(context, &guard);

@@ -6,11 +6,11 @@
 #include <errno.h>
 #include <stdarg.h>
 
-static struct error *diversion;
+static struct error *diverted_to;
 
 void log_divert(struct error *latest)
 {
-	diversion = latest;
+	diverted_to = latest;
 }
 
 __attribute__((format(printf, 2, 0))) static void log_line(const char *level, const char *format,
@@ -19,8 +19,8 @@ __attribute__((format(printf, 2, 0))) static void log_line(const char *level, co
 	char line[2048];
 	vsnprintf(line, sizeof line, format, args);
 	SCOPED char *printable = text_printable(line);
-	if (diversion)
-		error_set(diversion, 0, "%s%s", level, printable);
+	if (diverted_to)
+		error_set(diverted_to, 0, "%s%s", level, printable);
 	else
 		fprintf(stderr, "%s: %s%s\n", program_invocation_short_name, level, printable);
 }

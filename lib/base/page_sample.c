@@ -1,6 +1,7 @@
 #include "lib/base/page_sample.h"
 
 #include "lib/base/guard_pages.h"
+#include "lib/base/pagemap.h"
 
 #include <errno.h>
 #include <linux/kernel-page-flags.h>
@@ -8,10 +9,6 @@
 #include <unistd.h>
 
 #define BIT(number) (UINT64_C(1) << (number))
-#define PAGEMAP_PRESENT BIT(63)
-#define PAGEMAP_SWAPPED BIT(62)
-#define PAGEMAP_FILE BIT(61)        /* or shared anonymous memory */
-#define PAGEMAP_FRAME (BIT(55) - 1) /* 0 without CAP_SYS_ADMIN */
 
 enum { PAGES_PER_FLAG = 8 }; /* each page's flags take a system call of their own */
 

@@ -69,8 +69,8 @@ static void add_range(void *context, const struct mapping *mapping, enum mapping
 static bool is_quick_to_count(const struct ranges *ranges, const int64_t *totals)
 {
 	int64_t used = totals[TOTAL_ANONYMOUS] + totals[TOTAL_FILE] + totals[TOTAL_SWAP];
-	/* Entries that lead to no page are walked too. A byte of them takes no longer than 64 bytes in use.
-	 */
+	/* Empty page table entries are walked too. A byte of tables takes at most as long as 64 bytes of
+	 * memory. */
 	used = MAX(used, MIN(totals[TOTAL_TABLES], GIB) * 64);
 	return MIN(used, ranges->largest_bytes) <= MAX_COUNTED_MAPPING_BYTES && used <= MAX_COUNTED_BYTES &&
 	       ranges->mappings <= MAX_COUNTED_MAPPINGS;
@@ -82,17 +82,18 @@ static int64_t share_of(int64_t whole, int64_t part, int64_t all)
 }
 
 /* The kind with the most room for private pages has the coarsest sample. */
-static enum mapping_kind roomiest_private_kind(const struct ranges *ranges)
+static enum mapping_kind largest_private_kind(const struct ranges *ranges)
 {
-	enum mapping_kind roomiest = MAPPING_ANONYMOUS;
+	enum mapping_kind largest = MAPPING_ANONYMOUS;
 	for (enum mapping_kind kind = 0; kind < MAPPING_KIND_COUNT; kind++)
-		if (kind != MAPPING_SHARED && ranges->writable[kind] > ranges->writable[roomiest])
-			roomiest = kind;
-	return roomiest;
+		if (kind != MAPPING_SHARED && ranges->writable[kind] > ranges->writable[largest])
+			largest = kind;
+	return largest;
 }
 
 /* Gives one kind what the others leave of a known total. That is exact if it is the only large one. */
-static void settle(struct smaps *smaps, enum smaps_measure measure, enum mapping_kind kind, int64_t total)
+static void assign_remainder(struct smaps *smaps, enum smaps_measure measure, enum mapping_kind kind,
+                             int64_t total)
 {
 	int64_t *bytes = smaps->bytes[kind];
 	int64_t rest = total - (smaps_total(smaps, measure) - bytes[measure]);
@@ -112,9 +113,10 @@ static void estimate_sizes(const struct ranges *ranges, const struct page_sample
 		bytes[SMAPS_RESIDENT] = share_of(mapped, counts->resident - counts->anonymous, counts->seen);
 	}
 	bool shares_more = ranges->mapped[MAPPING_SHARED] > ranges->mapped[MAPPING_FILE];
-	settle(smaps, SMAPS_RESIDENT, shares_more ? MAPPING_SHARED : MAPPING_FILE, totals[TOTAL_FILE]);
-	settle(smaps, SMAPS_ANONYMOUS, roomiest_private_kind(ranges), totals[TOTAL_ANONYMOUS]);
-	settle(smaps, SMAPS_SWAP, roomiest_private_kind(ranges), totals[TOTAL_SWAP]);
+	assign_remainder(smaps, SMAPS_RESIDENT, shares_more ? MAPPING_SHARED : MAPPING_FILE,
+	                 totals[TOTAL_FILE]);
+	assign_remainder(smaps, SMAPS_ANONYMOUS, largest_private_kind(ranges), totals[TOTAL_ANONYMOUS]);
+	assign_remainder(smaps, SMAPS_SWAP, largest_private_kind(ranges), totals[TOTAL_SWAP]);
 	for (enum mapping_kind kind = 0; kind < MAPPING_KIND_COUNT; kind++)
 		smaps->bytes[kind][SMAPS_RESIDENT] += smaps->bytes[kind][SMAPS_ANONYMOUS];
 }

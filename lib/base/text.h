@@ -1,4 +1,4 @@
-/* Names and paths come from strangers and may be any bytes. They are stored as they are and made safe on
+/* Names and paths are untrusted and may be any bytes. They are stored as they are and made safe on
  * output. */
 #pragma once
 
@@ -23,7 +23,7 @@ size_t text_width(const char *printable);
 /* What follows `prefix`, or NULL if the text does not start with it. */
 const char *text_after(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
-/* Whether `word` is among those that `list` holds, up to the first of `end`. */
+/* Whether `word` is an item of the list, which stops at the character `end` or at its NUL. */
 bool text_lists(const char *list, char separator, char end, const char *word);
 /* Whether each of the words, which blanks separate, is somewhere in the text, in any case. */
 bool text_has_words(const char *text, const char *words);

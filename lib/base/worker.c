@@ -25,7 +25,10 @@ struct worker {
 static void queue_push(struct job_queue *queue, struct job *job)
 {
 	job->next = NULL;
-	*(queue->first ? &queue->last->next : &queue->first) = job;
+	if (queue->first)
+		queue->last->next = job;
+	else
+		queue->first = job;
 	queue->last = job;
 }
 
@@ -42,7 +45,7 @@ static bool is_current(const struct worker *worker)
 	return worker->has_current && pthread_equal(worker->current, pthread_self());
 }
 
-static void unlock_and_leave(struct worker *worker)
+static void unlock_and_free_if_last(struct worker *worker)
 {
 	bool last = worker->closed && worker->threads == 0;
 	pthread_mutex_unlock(&worker->lock);
@@ -76,11 +79,12 @@ static void *work(void *argument)
 		pthread_cond_signal(&worker->finished);
 	}
 	worker->threads--;
-	unlock_and_leave(worker);
+	unlock_and_free_if_last(worker);
 	return NULL;
 }
 
-static void keep_going(struct worker *worker)
+/* Abandons a thread that is stuck, and starts one if jobs are waiting. */
+static void ensure_thread(struct worker *worker)
 {
 	if (worker->busy && clock_awake_ms() - worker->busy_since_ms > worker->patience_ms)
 		worker->has_current = worker->busy = false;
@@ -114,14 +118,14 @@ void worker_free(struct worker *worker)
 	worker->closed = true;
 	worker->has_current = false;
 	pthread_cond_broadcast(&worker->wake);
-	unlock_and_leave(worker);
+	unlock_and_free_if_last(worker);
 }
 
 void worker_submit(struct worker *worker, struct job *job)
 {
 	HOLD(&worker->lock);
 	queue_push(&worker->waiting, job);
-	keep_going(worker);
+	ensure_thread(worker);
 	pthread_cond_signal(&worker->wake);
 }
 
@@ -136,7 +140,7 @@ void worker_wait(struct worker *worker, int64_t most_ms)
 struct job *worker_take(struct worker *worker)
 {
 	HOLD(&worker->lock);
-	keep_going(worker);
+	ensure_thread(worker);
 	return queue_pop(&worker->done);
 }
 

@@ -107,7 +107,7 @@ static int apply_value(struct document *document, const yaml_node_t *node, const
 	if (setting_is_list(setting) && node->type == YAML_SEQUENCE_NODE)
 		return apply_list(document, node, setting, member);
 	SCOPED char *text = node_text(node);
-	/* No kind takes a lone newline, so a wrong shape gets the kind's own account of what it expects. */
+	/* A node of the wrong shape is parsed as "\n", which every kind refuses with its own message. */
 	if (setting->kind->parse(setting, text ? text : "\n", member, document->err) < 0)
 		return bad_value(document, node, setting);
 	return 0;

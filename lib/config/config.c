@@ -4,7 +4,6 @@
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "lib/config/apply.h"
-#include "lib/model/verdict.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,9 +1,9 @@
 /* How each general kind of value is parsed and printed. */
 #include "lib/base/alloc.h"
-#include "lib/base/buffer.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
+#include "lib/base/usage.h"
 #include "lib/config/settings.h"
 
 #include <assert.h>
@@ -133,19 +133,14 @@ static int parse_choice(const struct setting *setting, const char *text, void *m
 	int boolean = boolean_parse(text);
 	if (boolean >= 0)
 		text = boolean ? "on" : "off";
-	SCOPED_BUFFER choices = { 0 };
 	for (unsigned i = 0; setting->words[i]; i++) {
 		if (strcasecmp(text, setting->words[i]) == 0) {
 			*(unsigned *)member = i;
 			return 0;
 		}
-		buffer_printf(&choices, "%s%s",
-		              !i                      ? ""
-		              : setting->words[i + 1] ? ", "
-		                                      : " or ",
-		              setting->words[i]);
 	}
-	return error_set(err, -EINVAL, "expected %s", choices.data);
+	SCOPED char *choices = usage_list_words(setting->words);
+	return error_set(err, -EINVAL, "expected %s", choices);
 }
 
 static char *format_choice(const struct setting *setting, const void *member)

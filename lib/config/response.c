@@ -16,12 +16,17 @@
 
 enum { LONGEST_VALUE = 8192, INTEGRATION_KEY_LENGTH = 32 };
 
-static bool has_only(const char *text, bool takes_spaces)
+static bool is_ascii_line(const char *text)
 {
 	size_t length = 0;
-	while (text[length] >= (takes_spaces ? ' ' : '!') && text[length] <= '~')
+	while (text[length] >= ' ' && text[length] <= '~')
 		length++;
 	return !text[length] && length <= LONGEST_VALUE;
+}
+
+static bool is_ascii_word(const char *text)
+{
+	return is_ascii_line(text) && !strchr(text, ' ');
 }
 
 static int refuse_if_hidden(const char *text, struct error *err)
@@ -69,7 +74,7 @@ char *url_with_default_path(const char *url, const char *path)
 static int parse_url(const struct setting *setting, const char *text, void *member, struct error *err)
 {
 	bool is_off = boolean_parse(text) == 0;
-	if (!is_off && (!has_only(text, false) || !url_host(text) || !has_host_and_port(url_host(text))))
+	if (!is_off && (!is_ascii_word(text) || !url_host(text) || !has_host_and_port(url_host(text))))
 		return error_set(err, -EINVAL,
 		                 "expected off, or a URL that starts with http:// or https://, with special "
 		                 "characters escaped");
@@ -86,7 +91,7 @@ static char *conceal_url(const char *url)
 	return xasprintf("%s%s", origin, text_equal(origin, url) ? "" : "/" HIDDEN);
 }
 
-/* Of a service whose secret is a setting of its own. */
+/* A URL that cannot be off. */
 static int parse_endpoint(const struct setting *setting, const char *text, void *member, struct error *err)
 {
 	if (url_host(text))
@@ -100,7 +105,7 @@ static int parse_integration_key(const struct setting *setting, const char *text
 	bool is_off = boolean_parse(text) == 0;
 	if (refuse_if_hidden(text, err) < 0)
 		return -EINVAL;
-	if (!is_off && (strlen(text) != INTEGRATION_KEY_LENGTH || !has_only(text, false) || url_host(text)))
+	if (!is_off && (strlen(text) != INTEGRATION_KEY_LENGTH || !is_ascii_word(text) || url_host(text)))
 		return error_set(err, -EINVAL,
 		                 "expected off, or the %d characters of an Events API v2 integration key; "
 		                 "a REST API key or a URL will not do",
@@ -121,7 +126,7 @@ static int append_header(const struct setting *setting, const char *text, struct
 	size_t name = 0;
 	while (isalnum((unsigned char)text[name]) || text[name] == '-' || text[name] == '_')
 		name++;
-	if (!name || text[name] != ':' || !text[name + 1] || !has_only(text, true))
+	if (!name || text[name] != ':' || !text[name + 1] || !is_ascii_line(text))
 		return error_set(err, -EINVAL, "expected \"Name: value\", in quotes, on one line of ASCII");
 	return refuse_if_hidden(text, err) < 0 ? -EINVAL : strings_push(setting, "headers", text, list, err);
 }

@@ -49,13 +49,15 @@ struct rule_subject rule_subject_of_process(const char *name, uid_t uid, const s
 	/* A kernel thread has none, nor has a process that has just been seen. */
 	if (!identity)
 		return (struct rule_subject){ .name = name, .uid = uid };
-	return (struct rule_subject){ name,
-		                      identity->executable,
-		                      identity->unit,
-		                      identity->cgroup,
-		                      identity->user,
-		                      identity->service,
-		                      uid };
+	return (struct rule_subject){
+		.name = name,
+		.executable = identity->executable,
+		.unit = identity->unit,
+		.cgroup = identity->cgroup,
+		.user = identity->user,
+		.service = identity->service,
+		.uid = uid,
+	};
 }
 
 bool rule_matches(const struct rule_match *match, const struct rule_subject *subject)
@@ -68,6 +70,7 @@ bool rule_matches(const struct rule_match *match, const struct rule_subject *sub
 	       (!match->service || glob_matches(match->service, subject->service));
 }
 
+/* Copies each member of `overrides` that the rule gave. */
 static void override(struct policy *policy, const struct rule *rule)
 {
 	const size_t start = offsetof(struct rule, overrides);

@@ -1,6 +1,7 @@
 #include "lib/gauges/gauges.h"
 
 #include "lib/base/file.h"
+#include "lib/base/pagemap.h"
 #include "lib/model/field.h"
 
 #include <errno.h>
@@ -9,7 +10,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define PRESENT (UINT64_C(1) << 63)
 /* Above any real size or address, and low enough that sums cannot overflow. */
 #define MAX_VALUE (UINT64_C(1) << 52)
 /* Neighbours are read together. */
@@ -42,8 +42,8 @@ void gauge_reader_close(struct gauge_reader *reader)
 	fd_release(&reader->pagemap_fd);
 }
 
-/* The owner is asked after the address space is opened. Else a process could have the same addresses read in
- * a setuid program, by running one. */
+/* The owner is checked after the address space is opened. Otherwise a process could exec a setuid program,
+ * and have the same addresses read in that. */
 int gauge_reader_open(struct gauge_reader *reader, int process_fd, const struct gauge_map *map)
 {
 	struct stat info;
@@ -62,7 +62,7 @@ int gauge_reader_copy(const struct gauge_reader *reader, uint64_t address, void 
 		if (pread(reader->pagemap_fd, &entry, sizeof entry, (off_t)(page * sizeof entry)) !=
 		    sizeof entry)
 			return -ESRCH;
-		if (!(entry & PRESENT))
+		if (!(entry & PAGEMAP_PRESENT))
 			return -ENOMEM;
 	}
 	return pread(reader->memory_fd, out, length, (off_t)address) == (ssize_t)length ? 0 : -ESRCH;
@@ -70,11 +70,15 @@ int gauge_reader_copy(const struct gauge_reader *reader, uint64_t address, void 
 
 static uint64_t term_value(const struct gauge_term *term, const char *bytes)
 {
-	int32_t narrow;
 	int64_t value;
-	memcpy(term->is_32_bit ? (void *)&narrow : &value, bytes, term_bytes(term));
-	uint64_t wide = (uint64_t)(term->is_32_bit ? narrow : value);
-	return term->is_subtracted ? -wide : wide;
+	if (term->is_32_bit) {
+		int32_t narrow;
+		memcpy(&narrow, bytes, sizeof narrow);
+		value = narrow;
+	} else {
+		memcpy(&value, bytes, sizeof value);
+	}
+	return term->is_subtracted ? -(uint64_t)value : (uint64_t)value;
 }
 
 int gauges_read(const struct gauge_reader *reader, const struct gauge_map *map, int64_t values[GAUGE_COUNT])

@@ -1,4 +1,4 @@
-/* The counters that a HotSpot JVM publishes in its hsperfdata file. The bytes come from a stranger. */
+/* The counters that a HotSpot JVM publishes in its hsperfdata file. The bytes are untrusted. */
 #pragma once
 
 #include <stdbool.h>

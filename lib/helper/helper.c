@@ -77,15 +77,17 @@ int helper_start(const struct helper_request *request, struct helper **out, stru
 	helper->grace_ms = request->grace_ms > 0 ? request->grace_ms : DEFAULT_GRACE_MS;
 	helper->grace_ms += request->force_gc ? 2 * HELPER_LONGEST_PAUSE_S * 1000 : 0;
 	helper->child = start_sampler(request, helper->grace_ms);
-	if (helper->child->state >= 0 && request->history)
-		send_history(helper->child, request->history);
 	int code = helper->child->state;
 	if (code < 0) {
 		*err = helper->child->error;
 		helper_free(helper);
+		*out = NULL;
+		return code;
 	}
-	*out = code < 0 ? NULL : helper;
-	return code;
+	if (request->history)
+		send_history(helper->child, request->history);
+	*out = helper;
+	return 0;
 }
 
 int helper_fd(const struct helper *helper)
@@ -117,17 +119,16 @@ static int take_message(struct helper *helper, size_t length, struct error *err)
 {
 	json_auto_t *message = json_loadb(helper->child->output.data, length, 0, NULL);
 	json_t *progress = json_object_get(message, "progress");
+	json_t *heap = json_object_get(message, "heap");
 	json_t *answer = json_object_get(message, "diagnosis");
 	const char *failure = json_string_value(json_object_get(message, "error"));
 	if (json_is_number(progress)) {
-		helper->progress = (struct helper_progress){ fmin(fmax(json_number_value(progress), 0), 1),
-			                                     json_number_value(json_object_get(
-								     message, "seconds_left")) };
+		helper->progress.share = fmin(fmax(json_number_value(progress), 0), 1);
+		helper->progress.seconds_left = json_number_value(json_object_get(message, "seconds_left"));
 		return HELPER_RUNNING;
 	}
-	if (json_is_object(json_object_get(message, "heap"))) {
-		record_replace(&helper->profile,
-		               RECORD_OF_JSON(heap_profile, json_object_get(message, "heap")));
+	if (json_is_object(heap)) {
+		record_replace(&helper->profile, RECORD_OF_JSON(heap_profile, heap));
 		return HELPER_RUNNING;
 	}
 	if (json_is_array(json_object_get(answer, "findings"))) {
@@ -174,8 +175,12 @@ int helper_read(struct helper *helper, struct diagnosis **diagnosis, struct erro
 	int state = take_lines(helper, err);
 	if (state == HELPER_RUNNING && has_ended)
 		state = explain_end(helper->child, err);
-	*diagnosis = state == HELPER_RUNNING ? NULL : record_retain(helper->diagnosis);
-	return *diagnosis || (state != HELPER_RUNNING && helper->profile) ? HELPER_DONE : state;
+	*diagnosis = NULL;
+	if (state == HELPER_RUNNING)
+		return state;
+	/* An answer stands, however the helper ended afterwards. */
+	*diagnosis = record_retain(helper->diagnosis);
+	return helper->diagnosis || helper->profile ? HELPER_DONE : state;
 }
 
 void helper_finish_early(struct helper *helper)

@@ -19,7 +19,7 @@ struct device {
 
 	/* Not recorded. */
 	int64_t seen_seq;
-	double weight;   /* its claim to be recorded, if there are too many */
+	double weight;   /* recent traffic; if there are too many, the highest are recorded */
 	bool is_new;     /* first seen in this sample, or its counters began again */
 	bool is_virtual; /* of a type that comes by the thousand */
 	bool is_recorded;
@@ -31,12 +31,12 @@ struct device_list {
 };
 
 struct device *device_new(int64_t id, enum device_kind kind, const char *name);
-/* Of what is recorded. */
+/* Copies only the recorded members. */
 struct device *device_copy(const struct device *device);
 void device_free(struct device *device);
 void device_describe(struct device *device, const char *type, const char *label);
 
-/* By the fields of its class. */
+/* Its values, indexed like the fields of its device_class. */
 static inline const int64_t *device_values(const struct device *device)
 {
 	return &device->value[device_classes[device->kind].first];

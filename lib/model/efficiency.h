@@ -53,5 +53,5 @@ struct basic_counts basic_counts_of(const struct pmc *pmcs, size_t count);
 void efficiency_add(struct efficiency_sums *sums, struct basic_counts before, struct basic_counts now);
 /* To two decimals. A ratio of too few events is unknown. */
 struct efficiency efficiency_of(const struct efficiency_sums *sums);
-/* Whether any of it is. */
+/* Whether at least one ratio is known. */
 bool efficiency_is_known(struct efficiency efficiency);

@@ -1,7 +1,6 @@
 #include "lib/model/identity.h"
 
 #include "lib/base/alloc.h"
-#include "lib/base/text.h"
 #include "lib/base/thread.h"
 
 #include <search.h>
@@ -9,6 +8,15 @@
 
 static pthread_mutex_t shared_lock = PTHREAD_MUTEX_INITIALIZER;
 static void *shared_tree;
+
+#define AS_OFFSET(name) offsetof(struct identity, name),
+static const size_t text_offsets[] = { IDENTITY_TEXTS(AS_OFFSET) };
+enum { TEXT_COUNT = ARRAY_SIZE(text_offsets) };
+
+static const char **text_at(const struct identity *identity, size_t index)
+{
+	return (const char **)((char *)identity + text_offsets[index]);
+}
 
 static size_t room_for(const char *text)
 {
@@ -24,44 +32,48 @@ static const char *pack(char **cursor, const char *text)
 	return start;
 }
 
-/* It leaves out the sharers, which another thread may be counting. */
+/* `sharers` is not read, because another thread may be changing it. */
 struct identity identity_draft(const struct identity *identity)
 {
 	struct identity draft = { .runtime = identity->runtime,
 		                  .heap_limit_bytes = identity->heap_limit_bytes };
-#define BORROW(name) draft.name = identity->name;
-	IDENTITY_TEXTS(BORROW)
+	for (size_t i = 0; i < TEXT_COUNT; i++)
+		*text_at(&draft, i) = *text_at(identity, i);
 	return draft;
 }
 
 struct identity *identity_copy(const struct identity *identity)
 {
 	size_t size = sizeof *identity;
-#define MEASURE(name) size += room_for(identity->name);
-	IDENTITY_TEXTS(MEASURE)
+	for (size_t i = 0; i < TEXT_COUNT; i++)
+		size += room_for(*text_at(identity, i));
 	struct identity *copy = xcalloc(1, size);
 	*copy = identity_draft(identity);
 	char *cursor = (char *)(copy + 1);
-#define PACK(name) copy->name = pack(&cursor, identity->name);
-	IDENTITY_TEXTS(PACK)
+	for (size_t i = 0; i < TEXT_COUNT; i++)
+		*text_at(copy, i) = pack(&cursor, *text_at(identity, i));
 	return copy;
 }
 
-static int compare_texts(const char *a, const char *b)
+static int compare_texts(const struct identity *first, const struct identity *second)
 {
-	return a && b ? strcmp(a, b) : !b - !a;
+	for (size_t i = 0; i < TEXT_COUNT; i++) {
+		const char *a = *text_at(first, i), *b = *text_at(second, i);
+		int order = a && b ? strcmp(a, b) : !b - !a;
+		if (order)
+			return order;
+	}
+	return 0;
 }
 
 static int compare(const void *first, const void *second)
 {
 	const struct identity *a = first, *b = second;
-	int order = 0;
-#define BY_NUMBER(name) order = order ? order : (a->name > b->name) - (a->name < b->name);
-#define BY_TEXT(name) order = order ? order : compare_texts(a->name, b->name);
-	BY_NUMBER(runtime)
-	BY_NUMBER(heap_limit_bytes)
-	IDENTITY_TEXTS(BY_TEXT)
-	return order;
+	if (a->runtime != b->runtime)
+		return a->runtime < b->runtime ? -1 : 1;
+	if (a->heap_limit_bytes != b->heap_limit_bytes)
+		return a->heap_limit_bytes < b->heap_limit_bytes ? -1 : 1;
+	return compare_texts(a, b);
 }
 
 struct identity *identity_share(const struct identity *identity)
@@ -91,6 +103,5 @@ void identity_release(struct identity *identity)
 
 bool identity_equal(const struct identity *a, const struct identity *b)
 {
-#define AND_SAME(name) &&text_equal(a->name, b->name)
-	return a && b IDENTITY_TEXTS(AND_SAME);
+	return a && b && compare_texts(a, b) == 0;
 }

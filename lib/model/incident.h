@@ -205,36 +205,36 @@ static inline const char *incident_service(const struct incident *incident)
 	return incident->subject.service ? incident->subject.service : "?";
 }
 
-/* Whether one that was read from outside has what every reader counts on. */
+/* Whether an incident that was read from JSON has all the members that its users need. */
 bool incident_is_valid(const struct incident *incident);
 /* It was confirmed as a leak, or ended in an OOM kill. */
 bool incident_did_harm(const struct incident *incident);
-/* Whether the process is one of those that share it. */
+/* Whether the process is one of those that share the incident. */
 bool incident_has_pid(const struct incident *incident, int64_t pid);
-/* The same, but it tells the worst of them from a later process with its pid. */
+/* The same, but for the incident's main process it also detects a reused pid. */
 bool incident_is_about(const struct incident *incident, int64_t pid, int64_t start_ticks);
 /* Its diagnosis has found memory that nothing will ever free. */
 bool incident_has_lost_blocks(const struct incident *incident);
-/* Its rise has stopped, but may only rest. */
+/* It is open and its growth has stopped, perhaps only for a while. */
 bool incident_is_paused(const struct incident *incident);
-/* Of an open one. */
+/* For an open incident. */
 struct urgency incident_urgency(const struct incident *incident);
 /* Those that did harm come first, and then the last to close. */
 int incidents_compare_closed(const struct incident *a, const struct incident *b);
-/* The open by urgency, then the closed. */
+/* Open incidents by urgency, then closed ones. */
 void incidents_sort(struct incident_list *incidents);
 /* In a list by id. NULL if it is not there. */
 const struct incident *incidents_find(const struct incident_list *incidents, int64_t id);
 
-/* Its rate in bytes an hour if that is of memory which a census counts, and else 0. */
+/* Its rate in bytes an hour if the sampler can find that growth in the process's heap, and else 0. */
 double incident_heap_rate(const struct incident *incident);
-/* Whether its line goes on into the future. That of a leak across restarts does not. */
+/* Whether its trend can be extended into the future. That of a leak across restarts cannot. */
 bool incident_is_rising(const struct incident *incident);
 /* The fitted line at a time. NaN if there is none. */
 double incident_fitted_at(const struct incident *incident, int64_t time_ms);
-/* The level at which it meets its limit, whose room others may be using up too. NaN if there is no limit. */
+/* The level at which it will reach its limit, which others may be filling too. NaN if there is no limit. */
 double incident_ceiling(const struct incident *incident);
 /* What had been growing most before an OOM kill, if that is not this incident's subject. Else NULL. */
 const struct grower *incident_other_cause(const struct incident *incident);
-/* Its own, or else that of the other cause. May be NULL. */
+/* The diagnosis to show: its own, or else that of incident_other_cause(). May be NULL. */
 const struct diagnosis *incident_told_diagnosis(const struct incident *incident);

@@ -1,4 +1,4 @@
-/* What is made of one process, whether or not it has an incident. docs/api.md gives the meaning of each key.
+/* The verdict on one process, whether or not it has an incident. docs/api.md gives the meaning of each key.
  */
 #pragma once
 

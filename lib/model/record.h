@@ -154,7 +154,7 @@ void *record_unshare(void *record);
 /* Replaces the record at that address, taking the reference to the new one. */
 void record_replace(void *address_of_record, void *record);
 
-/* For a record that lies within something else. */
+/* For a record that is embedded in another struct, and so has no reference count. */
 void record_init(const struct record_type *type, void *record);
 void record_assign(const struct record_type *type, void *record, const void *original);
 void record_clear(const struct record_type *type, void *record);

@@ -12,7 +12,7 @@
 
 enum { PROCESS_NAME_SIZE = 48, MAX_MARK_BYTES = 1000 };
 
-/* What a runtime tells of its heap, beside the fields. All is 0 where the heap is not seen. */
+/* What a runtime reports about its heap, beyond the recorded fields. All 0 if the heap cannot be seen. */
 struct heap_facts {
 	enum runtime runtime;
 	float growth;             /* of Go's resident size, for each byte that stays live */
@@ -48,13 +48,13 @@ struct process {
 	uint64_t image;        /* changes with exec; 0 if unknown */
 	pid_t first_ppid;      /* stored in place of `ppid`, or an orphan would never have had its parent */
 	pid_t live_thread;     /* the pid, unless the main thread has exited */
-	struct process_tally *tally; /* the sweep's notes, in one block; may be NULL */
+	struct process_tally *tally; /* the process collector's, in one block; may be NULL */
 	struct heap_facts heap;
 	struct stored_rest stored_rest;
 	/* Several collectors look at these in every sample, so they share a cache line. */
 	int64_t identify_clock_ms; /* when its identity is due to be read again */
 	int64_t cpu_clock_ns;
-	void *heap_notes;           /* of the collector, in one block */
+	void *heap_notes;           /* the heap collector's, in one block */
 	const char *heap_hidden_by; /* why this JVM's heap cannot be seen, or NULL */
 	uint32_t netns;             /* the inode of its network namespace; 0 if unknown */
 	int descriptor_slots;
@@ -64,7 +64,7 @@ struct process {
 	bool awaits_identity;
 	bool is_kernel_thread;
 	bool ran;       /* it used CPU since the sample before */
-	bool ran_early; /* the sweep's note of the same, from a reading between two samples */
+	bool ran_early; /* the same, as seen by a reading between two samples */
 	bool suspect;   /* collectors may spend more on it */
 	bool replaced;  /* it departed by exec */
 	bool is_brief;  /* it began and ended since the sample before, and is recorded in this one alone */
@@ -98,7 +98,7 @@ struct cgroup {
 	bool is_idle;          /* its files were not read for this sample */
 	bool was_slow;
 	uint8_t missing_files;   /* in this sample, a bit for each of those that cgroup_load.c reads */
-	int64_t resume_clock_ms; /* a cgroup that is slow to read rests until then */
+	int64_t resume_clock_ms; /* a cgroup that is slow to read is skipped until then */
 };
 
 struct process_list {
@@ -154,7 +154,7 @@ struct sample {
 	int64_t last_id;
 	int64_t resident_lag_bytes; /* by how much a process's resident size in /proc can be off */
 	const char *why_not_bpf;    /* why the processes were read from /proc and not through BPF, or NULL */
-	const char *hidden_by;      /* why some of the host's processes are out of sight, or NULL */
+	const char *hidden_by;      /* why some of the host's processes cannot be seen, or NULL */
 };
 
 struct process *process_new(int64_t id);
@@ -173,7 +173,7 @@ static inline int64_t process_private_bytes(const struct process *process)
 	return process_memory(process->value, MEMORY_PRIVATE);
 }
 
-/* What is judged of a process. UNKNOWN for a signal that one sample of a process does not give. */
+/* The value that the detector judges. UNKNOWN for a signal that a process's fields do not give. */
 static inline int64_t process_signal(const struct process *process, enum signal signal)
 {
 	switch (signal) {

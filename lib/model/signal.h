@@ -66,12 +66,12 @@ static inline bool memory_term_counts(const struct memory_term *term, enum memor
 	return !term->subtracted_in || term->subtracted_in & measure;
 }
 
-/* Of the values of a process. UNKNOWN if the first term is. */
+/* From a process's values. UNKNOWN if its anonymous memory is. */
 int64_t process_memory(const int64_t *values, enum memory_measure measure);
 /* The figure for lazily freed memory after a reading. One that gives only a bound can lower the last figure,
  * but not raise it. Any of them may be UNKNOWN. */
 int64_t process_lazy_free(const int64_t *values, int64_t counted_bytes, int64_t at_most_bytes);
-/* Of the values of a cgroup: anonymous plus swapped. */
+/* From a cgroup's values: anonymous plus swapped memory. */
 int64_t cgroup_memory(const int64_t *values);
 
 /* Whether a rise of a heap's floor rests mostly on what no major collection has confirmed. */

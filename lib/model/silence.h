@@ -24,7 +24,7 @@ struct silence_order {
 	bool holds_actions;
 };
 
-/* The one of that very pattern, or NULL. */
+/* The silence with exactly that pattern, or NULL. */
 const struct silence *silence_named(const struct silence_list *silences, const char *pattern);
 /* The pattern may leave off the ".service" of a unit and the "@user" of a program. */
 bool silence_covers(const char *pattern, const char *service);

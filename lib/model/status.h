@@ -1,4 +1,4 @@
-/* The agent's account of itself. docs/http.md gives the meaning of each key. */
+/* The agent's status. docs/http.md gives the meaning of each key. */
 #pragma once
 
 #include "lib/model/incident.h"
@@ -103,5 +103,5 @@ RECORD(agent_status, AGENT_STATUS_FIELDS);
 
 /* The open incident of that id. NULL if there is none, or no status. */
 const struct incident *status_find_incident(const struct agent_status *status, int64_t id);
-/* Whether one that was read from outside has what every reader counts on. */
+/* Whether a status that was read from JSON has all the members that its users need. */
 bool status_is_valid(const struct agent_status *status);
