@@ -15,7 +15,7 @@ store:
   # The directory of the recording. The default is LOCALSTATEDIR/lib/memfloor.
   # Under systemd, another one must also be in the unit's ReadWritePaths.
   #path: /var/lib/memfloor
-  # The oldest samples go when either limit is reached.
+  # Old samples are thinned, so that max_age fits into max_size.
   max_size: 1GiB
   max_age: 30d
 
@@ -36,7 +36,7 @@ http:
 #  pmc: off
 
 pmc:
-  # Performance counters, by their libpfm4 names.
+  # Performance counters of the CPU cores, by their libpfm4 names.
   events: [cycles, instructions, LLC-load-misses, dTLB-load-misses]
 
 host:
@@ -56,7 +56,7 @@ process:
   bpf: auto
 
 detector:
-  # The shortest history on which a leak is declared.
+  # How long memory must rise to be called a leak without other evidence.
   min_duration: 20m
   # The smallest rise of the memory floor that counts.
   min_growth: 3MiB
@@ -64,8 +64,11 @@ detector:
 escalation:
   # What is done to diagnose a leak: off, passive (only reads) or probes.
   auto: passive
+  # Pause a suspect JVM for class histograms. Only ZGC and Shenandoah need them.
+  force_gc: off
+  # The length of a sample with stacks.
   duration: 30s
-  # The CPU that a diagnosis may use.
+  # The CPU that all investigations together may use.
   budget: 5%
 
 # Exceptions for some services. Every matching rule applies, and later rules win.
@@ -77,7 +80,7 @@ escalation:
 
 alerts:
   # Set any number of these five, and try them with `memfloor test-alert`.
-  # The URL of an incoming webhook of Slack, and of a workflow's webhook in Teams.
+  # The webhook URLs of Slack (an incoming webhook) and of Teams (a workflow).
   slack: off
   teams: off
   # An integration key for Events API v2.
