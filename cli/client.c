@@ -14,18 +14,18 @@
 #include <sys/time.h>
 #include <unistd.h>
 
-enum { PATIENCE_MS = 5000, POLL_MS = 50 };
+enum { TIMEOUT_MS = 5000, POLL_MS = 50 };
 
-static int connect_to_agent(const struct store *store, int64_t patience_ms)
+static int connect_to_agent(const struct store *store, int64_t timeout_ms)
 {
 	struct stat info;
 	if (fstatat(store->dir_fd, SOCKET_FILE, &info, AT_SYMLINK_NOFOLLOW) != 0 || !S_ISSOCK(info.st_mode))
 		return -ECONNREFUSED;
 	struct sockaddr_un address = store_socket_address(store);
-	struct timeval patience = { patience_ms / 1000, patience_ms % 1000 * 1000 };
+	struct timeval timeout = { timeout_ms / 1000, timeout_ms % 1000 * 1000 };
 	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-	if (fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) == 0 &&
-	    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) == 0 &&
+	if (fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout) == 0 &&
+	    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout) == 0 &&
 	    connect(fd, (struct sockaddr *)&address, sizeof address) == 0)
 		return fd;
 	fd_release(&fd);
@@ -34,11 +34,11 @@ static int connect_to_agent(const struct store *store, int64_t patience_ms)
 
 /* Leaves the body in `reply`. */
 static int exchange(const struct store *store, const char *method, const char *target, const char *content,
-                    int64_t patience_ms, struct buffer *reply, struct error *err)
+                    int64_t timeout_ms, struct buffer *reply, struct error *err)
 {
 	SCOPED char *request = xasprintf("%s %s HTTP/1.0\r\nContent-Length: %zu\r\n\r\n%s", method, target,
 	                                 strlen(content), content);
-	SCOPED_FD fd = connect_to_agent(store, patience_ms);
+	SCOPED_FD fd = connect_to_agent(store, timeout_ms);
 	if (store->is_snapshot)
 		return error_set(err, -ECONNREFUSED, "%s is a snapshot", store->path);
 	if (fd == -ECONNREFUSED)
@@ -64,11 +64,11 @@ static int exchange(const struct store *store, const char *method, const char *t
 	                 reply->data);
 }
 
-int client_ask_status_within(const struct store *store, int64_t patience_ms, struct agent_status **status,
+int client_ask_status_within(const struct store *store, int64_t timeout_ms, struct agent_status **status,
                              struct error *err)
 {
 	SCOPED_BUFFER reply = { 0 };
-	int code = exchange(store, "GET", "/status", "", patience_ms, &reply, err);
+	int code = exchange(store, "GET", "/status", "", timeout_ms, &reply, err);
 	if (code < 0)
 		return code;
 	SCOPED_JSON *json = json_loads(reply.data, 0, NULL);
@@ -80,7 +80,7 @@ int client_ask_status_within(const struct store *store, int64_t patience_ms, str
 
 int client_ask_status(const struct store *store, struct agent_status **status, struct error *err)
 {
-	return client_ask_status_within(store, PATIENCE_MS, status, err);
+	return client_ask_status_within(store, TIMEOUT_MS, status, err);
 }
 
 int client_ask_again(const struct store *store, struct agent_status **status, struct error *err)
@@ -94,7 +94,7 @@ struct process_verdict *client_ask_verdict(const struct store *store, pid_t pid)
 {
 	SCOPED_BUFFER reply = { 0 };
 	SCOPED char *target = xasprintf("/api/v1/verdict?pid=%d", pid);
-	if (exchange(store, "GET", target, "", PATIENCE_MS, &reply, &(struct error){ 0 }) < 0)
+	if (exchange(store, "GET", target, "", TIMEOUT_MS, &reply, &(struct error){ 0 }) < 0)
 		return NULL;
 	SCOPED_JSON *json = json_loads(reply.data, 0, NULL);
 	return RECORD_OF_JSON(process_verdict, json);
@@ -110,11 +110,11 @@ char *client_escape(const char *text)
 
 int client_order(const struct store *store, const char *target, struct error *err)
 {
-	return client_order_with(store, target, "", err);
+	return client_post(store, target, "", err);
 }
 
-int client_order_with(const struct store *store, const char *target, const char *body, struct error *err)
+int client_post(const struct store *store, const char *target, const char *body, struct error *err)
 {
 	SCOPED_BUFFER reply = { 0 };
-	return exchange(store, "POST", target, body, PATIENCE_MS, &reply, err);
+	return exchange(store, "POST", target, body, TIMEOUT_MS, &reply, err);
 }

@@ -7,7 +7,7 @@
 
 /* The agent's /status. -ECONNREFUSED if no agent runs on this store. */
 int client_ask_status(const struct store *store, struct agent_status **status, struct error *err);
-int client_ask_status_within(const struct store *store, int64_t patience_ms, struct agent_status **status,
+int client_ask_status_within(const struct store *store, int64_t timeout_ms, struct agent_status **status,
                              struct error *err);
 /* After a short pause, replaces the status with the present one. */
 int client_ask_again(const struct store *store, struct agent_status **status, struct error *err);
@@ -17,4 +17,4 @@ struct process_verdict *client_ask_verdict(const struct store *store, pid_t pid)
 char *client_escape(const char *text);
 /* Gives the agent an order, such as /mark?text=deploy. */
 int client_order(const struct store *store, const char *target, struct error *err);
-int client_order_with(const struct store *store, const char *target, const char *body, struct error *err);
+int client_post(const struct store *store, const char *target, const char *body, struct error *err);

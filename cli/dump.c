@@ -91,7 +91,7 @@ static int run(const struct store *store, char **operands)
 	               : filter.events    ? event_columns()
 	                                  : device_columns(device_kind);
 	SCOPED struct pmc_key *keys = filter.host ? add_pmc_columns(&dump.columns, store) : NULL;
-	bool is_thinned = !filter.events && source_note_thinning(store, filter.begin_ms, filter.end_ms);
+	bool is_thinned = !filter.events && source_warn_if_thinned(store, filter.begin_ms, filter.end_ms);
 	struct replay *replay = replay_open(store, &filter);
 	bool has_samples = false;
 	for (const struct sample *sample; !ferror(stdout) && (sample = replay_next(replay));

@@ -1,7 +1,7 @@
 #include "agent/web/treemap.h"
+#include "cli/atomic_file.h"
 #include "cli/command.h"
 #include "cli/sampler_run.h"
-#include "cli/whole_file.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
@@ -32,14 +32,14 @@ static int write_page(const struct heap_profile *profile, struct error *err)
 {
 	SCOPED_BUFFER page = { 0 };
 	int code = treemap_write(&page, profile, err);
-	return code < 0 ? code : whole_file_write(page_path, whole_file_fill, &page, err);
+	return code < 0 ? code : atomic_file_write(page_path, atomic_file_fill, &page, err);
 }
 
 static int run(char **operands)
 {
 	struct error err;
 	SCOPED_RECORD struct heap_profile *profile = NULL;
-	if ((page_path && whole_file_check(page_path, &err) < 0) || read_profile(&profile, &err) < 0)
+	if ((page_path && atomic_file_check(page_path, &err) < 0) || read_profile(&profile, &err) < 0)
 		return command_failed(&err);
 	/* The file first, as a pipe that closes early ends the command. */
 	int code = page_path ? write_page(profile, &err) : 0;

@@ -13,7 +13,7 @@
 
 static struct buffer note;
 
-enum { PATIENCE_MS = 10000, POLL_MS = 20 };
+enum { TIMEOUT_MS = 10000, POLL_MS = 20 };
 
 /* UNKNOWN until it is in the store. */
 static int64_t recorded_at(const struct store *store, const char *text, int64_t since_ms)
@@ -35,7 +35,7 @@ static int run(const struct store *store, char **operands)
 	struct error err;
 	SCOPED char *escaped = client_escape(note.data);
 	SCOPED char *target = xasprintf("/mark?text=%s", escaped);
-	int64_t given_ms = clock_wall_ms(), deadline_ms = clock_awake_ms() + PATIENCE_MS, time_ms;
+	int64_t given_ms = clock_wall_ms(), deadline_ms = clock_awake_ms() + TIMEOUT_MS, time_ms;
 	if (client_order(store, target, &err) < 0) {
 		log_error("the mark was not recorded: %s", err.message);
 		return EXIT_FAILURE;

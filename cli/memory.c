@@ -13,7 +13,7 @@
 
 #include <errno.h>
 
-enum { NAMING_PAUSE_MS = 20, NAMING_PATIENCE_MS = 4000, NEAR_MS = 10000, NEAR_ENOUGH_MS = 60000 };
+enum { NAMING_PAUSE_MS = 20, NAMING_TIMEOUT_MS = 4000, NEAR_MS = 10000, NEAR_ENOUGH_MS = 60000 };
 
 static int64_t begin_ms = INT64_MIN, end_ms = INT64_MAX;
 static bool as_json, lists_all;
@@ -67,7 +67,7 @@ static int show_present(void)
 	}
 	struct sample *sample = &collection.sample;
 	collection_read(&collection, clock_wall_ms(), clock_boot_ms());
-	int64_t last_id = sample->last_id, deadline_ms = sample->clock_ms + NAMING_PATIENCE_MS;
+	int64_t last_id = sample->last_id, deadline_ms = sample->clock_ms + NAMING_TIMEOUT_MS;
 	for (int64_t pause_ms = NAMING_PAUSE_MS;
 	     awaits_names(sample, last_id) && sample->clock_ms < deadline_ms; pause_ms += pause_ms / 2) {
 		sample_settle(sample);
@@ -99,7 +99,7 @@ static int show_recorded(const struct store *store)
 	int64_t slack_ms = is_range || is_latest ? 0 : NEAR_ENOUGH_MS;
 	struct recording around =
 		is_range ? recording_survey_range(store, begin_ms, end_ms) : recording_survey(store, false);
-	bool is_thinned = !is_latest && source_note_thinning(store, begin_ms, is_range ? end_ms : begin_ms);
+	bool is_thinned = !is_latest && source_warn_if_thinned(store, begin_ms, is_range ? end_ms : begin_ms);
 	if ((!around.samples && !is_thinned) ||
 	    (slack_ms && (begin_ms < around.first_ms - slack_ms || begin_ms > around.last_ms + slack_ms))) {
 		source_warn_of_empty_range(store);

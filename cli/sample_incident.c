@@ -98,7 +98,7 @@ void sample_incident_file(const struct sample_incident *incident, const struct d
 	SCOPED_JSON *order = json_pack("{sI so ss*}", "incident", (json_int_t)incident->id, "diagnosis",
 	                               json_of_record(stored), "history", history);
 	SCOPED char *body = json_format(order);
-	if (client_order_with(&incident->store, "/diagnosis", body, &err) < 0)
+	if (client_post(&incident->store, "/diagnosis", body, &err) < 0)
 		log_warning("this was not filed with incident %" PRId64 ": %s", incident->id, err.message);
 	else
 		fprintf(stderr, "Filed with incident %" PRId64 ".\n", incident->id);

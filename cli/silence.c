@@ -20,7 +20,7 @@ static struct silence_order order;
 static const char *duration;
 static bool lifts, as_json;
 
-enum { PATIENCE_MS = 10000, POLL_MS = 50 };
+enum { TIMEOUT_MS = 10000, POLL_MS = 50 };
 
 static void print_silence(const struct silence *silence)
 {
@@ -65,7 +65,7 @@ static int check_possible(const struct silence_list *silences, const struct sile
 	return 0;
 }
 
-static int give_order(const struct store *store, const struct silence_order *wanted, struct error *err)
+static int send_order(const struct store *store, const struct silence_order *wanted, struct error *err)
 {
 	SCOPED char *service = client_escape(wanted->pattern);
 	SCOPED char *target = xasprintf("/silence?ms=%" PRId64 "&actions=%d&service=%s", wanted->duration_ms,
@@ -83,7 +83,7 @@ static int await_change(const struct store *store, const char *pattern, struct a
                         struct error *err)
 {
 	SCOPED_RECORD struct silence *before = record_retain(silence_named(&(*status)->silences, pattern));
-	for (int64_t deadline_ms = clock_awake_ms() + PATIENCE_MS; clock_awake_ms() < deadline_ms;) {
+	for (int64_t deadline_ms = clock_awake_ms() + TIMEOUT_MS; clock_awake_ms() < deadline_ms;) {
 		int code = client_ask_again(store, status, err);
 		if (code < 0 || differs(before, silence_named(&(*status)->silences, pattern)))
 			return code;
@@ -94,7 +94,7 @@ static int await_change(const struct store *store, const char *pattern, struct a
 
 static void await_saving(const struct store *store, const char *pattern, const struct silence *silence)
 {
-	for (int64_t deadline_ms = clock_awake_ms() + PATIENCE_MS; clock_awake_ms() < deadline_ms;
+	for (int64_t deadline_ms = clock_awake_ms() + TIMEOUT_MS; clock_awake_ms() < deadline_ms;
 	     usleep(POLL_MS * 1000)) {
 		SCOPED_LIST struct silence_list saved = ledger_read_silences(store);
 		if (saved.is_known && !differs(silence_named(&saved, pattern), silence))
@@ -144,7 +144,7 @@ static int change(const struct store *store, const struct silence_order *wanted)
 	struct error err;
 	SCOPED_RECORD struct agent_status *status = NULL;
 	if (client_ask_status(store, &status, &err) < 0 ||
-	    check_possible(&status->silences, wanted, &err) < 0 || give_order(store, wanted, &err) < 0 ||
+	    check_possible(&status->silences, wanted, &err) < 0 || send_order(store, wanted, &err) < 0 ||
 	    await_change(store, wanted->pattern, &status, &err) < 0)
 		return command_failed(&err);
 	const struct silence *silence = silence_named(&status->silences, wanted->pattern);

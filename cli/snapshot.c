@@ -1,14 +1,14 @@
 #include "lib/store/snapshot.h"
 
-#include "cli/handover.h"
+#include "cli/export.h"
 #include "lib/base/units.h"
 
 #include <inttypes.h>
 
-static int write_snapshot(const struct handover *handover, const char *path, struct error *err)
+static int write_snapshot(const struct export_job *job, const char *path, struct error *err)
 {
-	struct slice slice = { handover->begin_ms, handover->end_ms };
-	int code = snapshot_write(handover->store, &slice, path, err);
+	struct slice slice = { job->begin_ms, job->end_ms };
+	int code = snapshot_write(job->store, &slice, path, err);
 	if (code == 0)
 		printf("Samples: %" PRId64 ", incidents: %" PRId64 ", size: %s\n", slice.samples,
 		       slice.incidents, size_format((double)store_file_bytes(path)).text);
@@ -17,7 +17,7 @@ static int write_snapshot(const struct handover *handover, const char *path, str
 
 static int run(const struct store *store, char **operands)
 {
-	return handover_run(store, write_snapshot);
+	return export_run(store, write_snapshot);
 }
 
 static const struct usage usage = {
@@ -25,10 +25,10 @@ static const struct usage usage = {
 	.synopsis = "-o FILE [OPTION]...",
 	.description = "Copy the samples and incidents of a time range into one file, which only you can "
 		       "read. Every command that reads history opens it with --store FILE, on any machine.",
-	.options = handover_options,
+	.options = export_options,
 	.examples = WORDS("memfloor snapshot -b 02:30 -e 03:30 -o night.db",
 	                  "memfloor leaks --all --store night.db"),
-	.check = handover_check,
+	.check = export_check,
 };
 
 const struct command snapshot_command = { "Copy a slice of the recording into one file", &usage,

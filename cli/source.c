@@ -88,7 +88,7 @@ void source_warn_if_stale(const struct store *store, const struct agent_status *
 		            duration_format(clock_wall_ms() - last_ms).text);
 }
 
-bool source_note_thinning(const struct store *store, int64_t begin_ms, int64_t end_ms)
+bool source_warn_if_thinned(const struct store *store, int64_t begin_ms, int64_t end_ms)
 {
 	struct recording range = recording_survey_range(store, begin_ms, end_ms);
 	if (range.step_ms <= 0)

@@ -36,6 +36,6 @@ bool source_open_if_there(struct store *store);
 void source_warn_if_stale(const struct store *store, const struct agent_status *status,
                           const struct error *no_agent);
 /* Says how far apart the samples are, if some of that range has been thinned. Gives whether it has. */
-bool source_note_thinning(const struct store *store, int64_t begin_ms, int64_t end_ms);
+bool source_warn_if_thinned(const struct store *store, int64_t begin_ms, int64_t end_ms);
 /* For a time range without a sample. Says which range there is. */
 void source_warn_of_empty_range(const struct store *store);

@@ -21,9 +21,9 @@ static void interact(struct screen *screen)
 		screen_draw(screen, &canvas);
 		terminal_show(&canvas);
 		int64_t wait_ms = tick_ms - clock_awake_ms();
-		int key = terminal_read(wait_ms > 0 && !screen_lacks_trails(screen) ? (int)wait_ms : 0);
+		int key = terminal_read(wait_ms > 0 && !screen_lacks_sparklines(screen) ? (int)wait_ms : 0);
 		if (key == PRESS_NOTHING)
-			screen_read_trails(screen);
+			screen_read_sparklines(screen);
 		if (key == PRESS_HANGUP || (key != PRESS_NOTHING && !keys_press(screen, key)))
 			return;
 		if (clock_awake_ms() >= tick_ms) {
@@ -39,7 +39,7 @@ static int present(struct screen *screen, bool is_live, struct error *err)
 		if (text_equal(views[view].name, view_name))
 			screen->view = view;
 	if (screen->catalog.count && !start_time)
-		screen_go(screen, is_live ? SIZE_MAX : 0, is_live ? PACE_LIVE : PACE_STILL);
+		screen_go(screen, is_live ? SIZE_MAX : 0, is_live ? PLAYBACK_LIVE : PLAYBACK_PAST);
 	else if (screen->catalog.count && screen_go_to_time(screen, start_time, err) < 0)
 		return error_prefix(err, -ERANGE, "cannot go to '%s'", start_time);
 	int code = terminal_open(err);
@@ -53,7 +53,7 @@ static int present(struct screen *screen, bool is_live, struct error *err)
 		return code;
 	if (screen->notice.message[0])
 		log_info("%s", screen->notice.message);
-	screen_read_trails(screen);
+	screen_read_sparklines(screen);
 	if (screen->catalog.count)
 		screen_print(screen, stdout);
 	else

@@ -67,11 +67,11 @@ static bool rose_in_few_collections(const struct series *heap, double min_growth
 static void choose_for_go(struct tree_member *member)
 {
 	struct series *memory = &member->series[SIGNAL_MEMORY], *heap = &member->series[SIGNAL_HEAP];
-	if (!member->whole.count || collections(heap) >= 2 * (size_t)FEWEST_COLLECTIONS)
+	if (!member->with_heap.count || collections(heap) >= 2 * (size_t)FEWEST_COLLECTIONS)
 		return;
 	memory->count = heap->count = 0;
-	for (size_t i = 0; i < member->whole.count; i++)
-		*ARRAY_PUSH(memory) = member->whole.items[i];
+	for (size_t i = 0; i < member->with_heap.count; i++)
+		*ARRAY_PUSH(memory) = member->with_heap.items[i];
 	member->heap_was_seen = false;
 }
 

@@ -16,7 +16,7 @@
 #define SHORTEST_INTERVAL_MS 20
 #define LONGEST_INTERVAL_MS (10 * SECOND_MS)
 #define GRACE_MS (10 * SECOND_MS)
-#define KILL_PATIENCE_MS (5 * SECOND_MS)
+#define KILL_TIMEOUT_MS (5 * SECOND_MS)
 
 /* A run is this many times the detector's min_duration. */
 enum { MIN_DURATIONS_PER_RUN = 3 };
@@ -197,7 +197,7 @@ static void signal_children(struct foreground_job *job, int number)
 static void end_tree(struct foreground_job *job)
 {
 	int64_t kill_ms = elapsed_ms(job) + GRACE_MS;
-	while (job->has_children && elapsed_ms(job) < kill_ms + KILL_PATIENCE_MS) {
+	while (job->has_children && elapsed_ms(job) < kill_ms + KILL_TIMEOUT_MS) {
 		signal_children(job, elapsed_ms(job) < kill_ms ? SIGTERM : SIGKILL);
 		if (await_signal(job, 100))
 			kill_ms = MIN(kill_ms, elapsed_ms(job));

@@ -8,7 +8,7 @@
 #include <sys/param.h>
 
 /* The run's length is not known, so traces thin out as it goes on. */
-enum { TRACES_PER_DOUBLING = 6, REST_PER_TRACE = 4, LIMIT_MS = 10000 };
+enum { TRACES_PER_DOUBLING = 6, PAUSE_PER_TRACE = 4, LIMIT_MS = 10000 };
 #define SMALLEST_RISE_BYTES MIB
 
 /* Gives the CPU time that it took, or a negative errno. */
@@ -57,5 +57,5 @@ void heap_trace_step(struct heap_trace *trace, const struct process *process, in
 	                                         .budget = 1 });
 	trace->due_ms = elapsed_ms + (cpu_s < 0 ? elapsed_ms
 	                                        : MAX(elapsed_ms / TRACES_PER_DOUBLING,
-	                                              seconds_to_ms(REST_PER_TRACE * cpu_s)));
+	                                              seconds_to_ms(PAUSE_PER_TRACE * cpu_s)));
 }

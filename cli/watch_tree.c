@@ -18,8 +18,8 @@ enum {
 	COUNTS_PER_MIN_GROWTH = 8,
 	/* Times as long as the count took. A short run rests less, as a doubt takes several counts to settle.
 	 */
-	REST_PER_COUNT = 100,
-	LEAST_REST_PER_COUNT = 10,
+	PAUSE_PER_COUNT = 100,
+	LEAST_PAUSE_PER_COUNT = 10,
 	COUNTS_PER_RUN = 10,
 };
 
@@ -51,7 +51,7 @@ static void member_free(struct tree_member *member)
 	for (enum signal signal = 0; signal < SIGNAL_COUNT; signal++)
 		series_free(&member->series[signal]);
 	series_free(&member->allocation);
-	series_free(&member->whole);
+	series_free(&member->with_heap);
 	free(member->trace.history);
 }
 
@@ -161,11 +161,11 @@ static void count_lazy_free(const struct tree *tree, struct tree_member *member,
 {
 	int64_t bytes = or_zero(process_private_bytes(process));
 	int64_t step = member->policy.min_growth_bytes / COUNTS_PER_MIN_GROWTH;
-	bool has_rested = elapsed_ms >= member->recount_ms;
+	bool pause_is_over = elapsed_ms >= member->recount_ms;
 	bool is_due = process->value[PROCESS_lazy_free_bytes] > step
 	                      ? (process->ran || bytes != member->counted_bytes) &&
-	                                (has_rested || !member->was_estimated)
-	                      : bytes > member->counted_bytes + step && has_rested;
+	                                (pause_is_over || !member->was_estimated)
+	                      : bytes > member->counted_bytes + step && pause_is_over;
 	member->counted_bytes = MIN(member->counted_bytes, bytes);
 	if (!is_due || member->policy.ignore)
 		return;
@@ -173,8 +173,8 @@ static void count_lazy_free(const struct tree *tree, struct tree_member *member,
 	read_lazy_free(tree->collection.host.proc_fd, member, process);
 	member->counted_bytes = bytes;
 	int64_t cost_ms = seconds_to_ms(clock_thread_cpu_s() - before_s);
-	member->recount_ms = elapsed_ms + MIN(REST_PER_COUNT * cost_ms, MAX(LEAST_REST_PER_COUNT * cost_ms,
-	                                                                    elapsed_ms / COUNTS_PER_RUN));
+	member->recount_ms = elapsed_ms + MIN(PAUSE_PER_COUNT * cost_ms, MAX(LEAST_PAUSE_PER_COUNT * cost_ms,
+	                                                                     elapsed_ms / COUNTS_PER_RUN));
 }
 
 static bool is_out_of_fds(const struct process *process)
@@ -186,12 +186,12 @@ static bool is_out_of_fds(const struct process *process)
 }
 
 /* Until its heap was found, its memory was the whole. */
-static void measure_whole(struct tree_member *member, const struct process *process, int64_t elapsed_ms)
+static void measure_with_heap(struct tree_member *member, const struct process *process, int64_t elapsed_ms)
 {
 	const struct series *memory = &member->series[SIGNAL_MEMORY];
-	for (size_t i = 0, count = member->whole.count ? 0 : memory->count; i < count; i++)
-		*ARRAY_PUSH(&member->whole) = memory->items[i];
-	add_point(&member->whole, elapsed_ms, process_memory(process->value, MEMORY_HELD));
+	for (size_t i = 0, count = member->with_heap.count ? 0 : memory->count; i < count; i++)
+		*ARRAY_PUSH(&member->with_heap) = memory->items[i];
+	add_point(&member->with_heap, elapsed_ms, process_memory(process->value, MEMORY_HELD));
 }
 
 /* Gives the bytes that count toward the total. A Java or Go heap's size says little: it fills up with
@@ -205,7 +205,7 @@ static int64_t measure(struct tree_member *member, const struct process *process
 	member->heap_was_seen = sees_heap;
 	member->heap_presumed_bytes = process->heap.presumed_bytes;
 	if (process->heap.runtime == RUNTIME_GO)
-		measure_whole(member, process, elapsed_ms);
+		measure_with_heap(member, process, elapsed_ms);
 	for (enum signal signal = 0; signal < SIGNAL_COUNT; signal++)
 		add_point(&member->series[signal], elapsed_ms, process_signal(process, signal));
 	if (!is_out_of_fds(process))

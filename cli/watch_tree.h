@@ -11,7 +11,7 @@
 struct tree_member {
 	struct series series[SIGNAL_COUNT]; /* in milliseconds since the run began */
 	struct series allocation;           /* of a JVM on ZGC, between its cycles */
-	struct series whole;                /* of a Go program: its memory with its heap */
+	struct series with_heap;            /* of a Go program: its memory with its heap */
 	pid_t pid;
 	int64_t process_id;
 	struct policy policy;

@@ -1,7 +1,7 @@
 #include "cli/screen/draw.h"
 
 #include "cli/screen/header.h"
-#include "cli/screen/strip.h"
+#include "cli/screen/timeline.h"
 #include "lib/base/alloc.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
@@ -13,23 +13,23 @@
 
 enum {
 	LEAST_ROWS_FOR_HEADER = 16,
-	LEAST_ROWS_FOR_STRIP_ON_PAGE = 32,
+	LEAST_ROWS_FOR_TIMELINE_ON_PAGE = 32,
 	PRINTED_COLUMNS = 120,
 	MOST_PRINTED_COLUMNS = 500,
 	MOST_HEADER_ROWS = 32,
 	LEAST_COLUMNS_FOR_NAMES = 110, /* of the views, in full */
-	TRAIL_SPAN_COLUMNS = sizeof "growth over 22m",
+	SPARKLINE_SPAN_COLUMNS = sizeof "growth over 22m",
 	PANEL_SHARE = 3, /* it takes at most this part of the rows */
 };
 
-static void put_pace(struct pen *pen, const struct screen *screen)
+static void put_playback(struct pen *pen, const struct screen *screen)
 {
 	int64_t age_ms = MAX(clock_wall_ms() - screen->scene.now.time_ms, 0) / SECOND_MS * SECOND_MS;
 	static const char *const words[] = {
-		[PACE_PAUSED] = "PAUSED", [PACE_STILL] = "PAST", [PACE_PLAYING] = "PLAYING"
+		[PLAYBACK_PAUSED] = "PAUSED", [PLAYBACK_PAST] = "PAST", [PLAYBACK_PLAYING] = "PLAYING"
 	};
-	if (screen->pace != PACE_LIVE)
-		pen_printf(pen, STYLE_WARNING, " %s %s ago ", words[screen->pace],
+	if (screen->playback != PLAYBACK_LIVE)
+		pen_printf(pen, STYLE_WARNING, " %s %s ago ", words[screen->playback],
 		           duration_format(age_ms).text);
 	else if (screen->status && screen_is_fresh(screen))
 		pen_put(pen, STYLE_GOOD, " LIVE ");
@@ -44,7 +44,7 @@ static struct pen draw_title(const struct screen *screen, struct canvas *canvas)
 	struct pen pen = pen_at(canvas, 0, 0);
 	pen_printf(&pen, STYLE_STRONG, "memfloor  %s  ", time_format(screen->scene.now.time_ms).text);
 	int start = pen.column;
-	put_pace(&pen, screen);
+	put_playback(&pen, screen);
 	canvas_invert(canvas, 0, start, pen.column - start);
 	if (screen->catalog.count && screen->catalog.items[screen->index].is_thinned &&
 	    screen->scene.seconds > 0)
@@ -74,7 +74,7 @@ static void tell_all_clear(const struct screen *screen, struct pen *pen)
 			return;
 		}
 	}
-	if (screen->pace != PACE_LIVE || !screen->status)
+	if (screen->playback != PLAYBACK_LIVE || !screen->status)
 		return;
 	pen_printf(pen, STYLE_PLAIN, " among %.0f judged processes", screen->status->processes->judged);
 	const struct text_list *spots = &screen->status->blind_spots;
@@ -86,7 +86,7 @@ static void tell_all_clear(const struct screen *screen, struct pen *pen)
 }
 
 /* The last OOM kill within a day, or if nothing is open the last leak. May be NULL. */
-static const struct verdict *aftermath(const struct verdicts *verdicts, int64_t time_ms)
+static const struct verdict *notable_closed(const struct verdicts *verdicts, int64_t time_ms)
 {
 	const struct verdict *closed = verdicts->items + verdicts->open_count;
 	size_t count = verdicts->count - verdicts->open_count;
@@ -101,7 +101,8 @@ static const struct verdict *aftermath(const struct verdicts *verdicts, int64_t 
 static int draw_summary(const struct screen *screen, struct canvas *canvas, int row)
 {
 	const struct verdicts *verdicts = &screen->verdicts;
-	const struct verdict *past = verdicts->count ? aftermath(verdicts, screen->scene.now.time_ms) : NULL;
+	const struct verdict *past =
+		verdicts->count ? notable_closed(verdicts, screen->scene.now.time_ms) : NULL;
 	struct pen pen = pen_at(canvas, row, 0);
 	if (verdicts->open_count > 1)
 		pen_printf(&pen, STYLE_STRONG, "1 of %zu: ", verdicts->open_count);
@@ -128,27 +129,27 @@ static void put_hint(struct pen *pen, const char *key, const char *meaning, bool
 
 static void put_list_state(const struct screen *screen, struct pen *pen)
 {
-	const struct viewpoint *viewpoint = &screen->viewpoints[screen->view];
-	SCOPED_BUFFER state = { 0 };
-	buffer_puts(&state, "");
+	const struct list_state *state = &screen->list_states[screen->view];
+	SCOPED_BUFFER text = { 0 };
+	buffer_puts(&text, "");
 	if (screen->filter.length)
-		buffer_printf(&state, "/%s  ", screen->filter.data);
-	if (viewpoint->sorted_by || viewpoint->is_reversed)
-		buffer_printf(&state, "by %s%s  ", viewpoint->sorted_by ? viewpoint->sorted_by : "urgency",
-		              viewpoint->is_reversed ? ", reversed" : "");
+		buffer_printf(&text, "/%s  ", screen->filter.data);
+	if (state->sorted_by || state->is_reversed)
+		buffer_printf(&text, "by %s%s  ", state->sorted_by ? state->sorted_by : "urgency",
+		              state->is_reversed ? ", reversed" : "");
 	size_t count = screen->list.rows.count;
-	SCOPED char *place = xasprintf("%zu/%zu", MIN(viewpoint->selected + 1, count), count);
-	pen->column = MAX(pen->column + 2, pen->end - pen_measure(state.data) - pen_measure(place));
-	pen_put(pen, STYLE_NOTE, state.data);
+	SCOPED char *place = xasprintf("%zu/%zu", MIN(state->selected + 1, count), count);
+	pen->column = MAX(pen->column + 2, pen->end - pen_measure(text.data) - pen_measure(place));
+	pen_put(pen, STYLE_NOTE, text.data);
 	pen_put(pen, STYLE_FAINT, place);
 }
 
-static void put_trail_span(const struct screen *screen, struct pen *pen)
+static void put_sparkline_span(const struct screen *screen, struct pen *pen)
 {
-	const struct trails *trails = &screen->trails;
-	if (!views[screen->view].has_trails || !trails->span_ms || !trails->is_complete)
+	const struct sparklines *sparklines = &screen->sparklines;
+	if (!views[screen->view].has_sparklines || !sparklines->span_ms || !sparklines->is_complete)
 		return;
-	SCOPED char *text = xasprintf("growth over %s", duration_format(trails->span_ms).text);
+	SCOPED char *text = xasprintf("growth over %s", duration_format(sparklines->span_ms).text);
 	pen->column = MAX(pen->column, pen->end - pen_measure(text));
 	pen_put(pen, STYLE_FAINT, text);
 }
@@ -156,13 +157,13 @@ static void put_trail_span(const struct screen *screen, struct pen *pen)
 static void draw_tabs(const struct screen *screen, struct canvas *canvas, int row)
 {
 	struct pen pen = pen_at(canvas, row, 0);
-	pen.end -= views[screen->view].has_trails ? TRAIL_SPAN_COLUMNS : 0;
+	pen.end -= views[screen->view].has_sparklines ? SPARKLINE_SPAN_COLUMNS : 0;
 	for (size_t i = 0; i < VIEW_COUNT; i++)
 		put_hint(&pen, (char[]){ views[i].key, 0 },
 		         canvas->columns < LEAST_COLUMNS_FOR_NAMES ? views[i].short_name : views[i].name,
 		         i == screen->view);
 	pen.end = canvas->columns;
-	put_trail_span(screen, &pen);
+	put_sparkline_span(screen, &pen);
 }
 
 /* Gives the row after it. */
@@ -171,16 +172,16 @@ static int draw_panel(const struct list *panel, struct canvas *canvas, int row, 
 	int rows = MIN((int)panel->rows.count + 1, most_rows);
 	if (rows < 2)
 		return row;
-	list_draw(panel, &(struct viewpoint){ 0 }, canvas, row, row + rows);
+	list_draw(panel, &(struct list_state){ 0 }, canvas, row, row + rows);
 	return row + rows + 1;
 }
 
 static void draw_hints(const struct screen *screen, struct pen *pen)
 {
 	static const char *const of_list[][2] = {
-		{ "h", "help" },    { "q", "quit" },   { "Enter", "chart" }, { "T t", "step" },
-		{ "[ ]", "event" }, { "b", "go to" },  { "Z", "live" },      { "/", "filter" },
-		{ "s", "sort" },    { "+ -", "zoom" }, { "Space", "pause" }, { "Right", "more columns" }
+		{ "h", "help" },    { "q", "quit" },   { "Enter", "chart" },     { "T t", "step" },
+		{ "[ ]", "event" }, { "b", "go to" },  { "Z", "live" },          { "/", "filter" },
+		{ "s", "sort" },    { "+ -", "zoom" }, { "Splayback", "pause" }, { "Right", "more columns" }
 	};
 	static const char *const of_page[][2] = {
 		{ "+ -", "zoom" }, { "T t", "step" }, { "[ ]", "event" }, { "h", "help" }, { "q", "quit" }
@@ -220,8 +221,8 @@ static int draw_overview(const struct screen *screen, struct canvas *canvas)
 	int row = 1;
 	if (canvas->rows >= LEAST_ROWS_FOR_HEADER) {
 		row = header_draw(&screen->scene, canvas, row);
-		strip_draw(&screen->catalog, &screen->incidents, screen->index, canvas, row);
-		row += STRIP_ROWS;
+		timeline_draw(&screen->catalog, &screen->incidents, screen->index, canvas, row);
+		row += TIMELINE_ROWS;
 	}
 	return draw_summary(screen, canvas, row);
 }
@@ -247,11 +248,11 @@ void screen_draw(struct screen *screen, struct canvas *canvas)
 		row = draw_overview(screen, canvas);
 		draw_tabs(screen, canvas, row++);
 		row = draw_panel(&screen->panel, canvas, row, (end_row - row) / PANEL_SHARE);
-		list_draw(&screen->list, &screen->viewpoints[screen->view], canvas, row, end_row);
+		list_draw(&screen->list, &screen->list_states[screen->view], canvas, row, end_row);
 	} else {
-		if (canvas->rows >= LEAST_ROWS_FOR_STRIP_ON_PAGE) {
-			strip_draw(&screen->catalog, &screen->incidents, screen->index, canvas, row);
-			row += STRIP_ROWS + 1;
+		if (canvas->rows >= LEAST_ROWS_FOR_TIMELINE_ON_PAGE) {
+			timeline_draw(&screen->catalog, &screen->incidents, screen->index, canvas, row);
+			row += TIMELINE_ROWS + 1;
 		}
 		struct page_input input = { screen->store, &screen->catalog, screen->scene.now.time_ms,
 			                    &screen->verdicts };
@@ -266,13 +267,13 @@ void screen_print(struct screen *screen, FILE *out)
 {
 	SCOPED_CANVAS top = canvas_make(PRINTED_COLUMNS, MOST_HEADER_ROWS);
 	struct pen title = draw_title(screen, &top);
-	put_trail_span(screen, &title);
+	put_sparkline_span(screen, &title);
 	draw_overview(screen, &top);
 	canvas_print(&top, out);
 	int rows = (int)(screen->list.rows.count + screen->panel.rows.count) + 6;
 	SCOPED_CANVAS body =
 		canvas_make(MIN(MAX(list_width(&screen->list), PRINTED_COLUMNS), MOST_PRINTED_COLUMNS), rows);
-	list_draw(&screen->list, &screen->viewpoints[screen->view], &body,
+	list_draw(&screen->list, &screen->list_states[screen->view], &body,
 	          draw_panel(&screen->panel, &body, 1, rows), rows);
 	canvas_print(&body, out);
 }

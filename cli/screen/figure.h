@@ -16,7 +16,7 @@ enum form {
 	FORM_BYTE_RATE,
 	FORM_PERCENT,
 	FORM_SECONDS,
-	FORM_TRAIL
+	FORM_SPARKLINE
 };
 
 enum form figure_form(const struct field *field);

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-enum { LEAPS_PER_RECORDING = 50, LEAST_LEAP = 6, MOST_TYPED_BYTES = 200, FAR = 1 << 24 };
+enum { JUMPS_PER_RECORDING = 50, LEAST_JUMP = 6, MOST_TYPED_BYTES = 200, FAR = 1 << 24 };
 
 static void set_filter(struct screen *screen, const char *text)
 {
@@ -52,33 +52,33 @@ static void step(struct screen *screen, long samples)
 	if (samples < 0 && !screen->index)
 		error_set(&screen->notice, 0, "This is the start of the recording.");
 	screen_go(screen, (size_t)MAX(wanted, 0),
-	          wanted >= (long)screen->catalog.count ? PACE_LIVE : PACE_STILL);
+	          wanted >= (long)screen->catalog.count ? PLAYBACK_LIVE : PLAYBACK_PAST);
 	/* A single step lacks at most a point or two, and would flicker without them. */
 	if (labs(samples) == 1)
-		screen_read_trails(screen);
+		screen_read_sparklines(screen);
 }
 
 /* This and the next few give whether the key was theirs. */
 static bool move_in_time(struct screen *screen, int key)
 {
-	static const enum pace after_space[] = { [PACE_LIVE] = PACE_PAUSED,
-		                                 [PACE_PAUSED] = PACE_LIVE,
-		                                 [PACE_STILL] = PACE_PLAYING,
-		                                 [PACE_PLAYING] = PACE_STILL };
-	long leap = MAX((long)screen->catalog.count / LEAPS_PER_RECORDING, LEAST_LEAP);
+	static const enum playback after_space[] = { [PLAYBACK_LIVE] = PLAYBACK_PAUSED,
+		                                     [PLAYBACK_PAUSED] = PLAYBACK_LIVE,
+		                                     [PLAYBACK_PAST] = PLAYBACK_PLAYING,
+		                                     [PLAYBACK_PLAYING] = PLAYBACK_PAST };
+	long jump = MAX((long)screen->catalog.count / JUMPS_PER_RECORDING, LEAST_JUMP);
 	if (key == 't' || key == 'T')
 		step(screen, key == 't' ? 1 : -1);
 	else if (key == '>' || key == '<')
-		step(screen, key == '>' ? leap : -leap);
+		step(screen, key == '>' ? jump : -jump);
 	else if (key == ']' || key == '[')
 		screen_go_to_event(screen, key == ']' ? 1 : -1);
 	else if (key == 'r')
-		screen_go(screen, 0, PACE_STILL);
+		screen_go(screen, 0, PLAYBACK_PAST);
 	else if (key == 'Z')
-		screen_go(screen, SIZE_MAX, PACE_LIVE);
+		screen_go(screen, SIZE_MAX, PLAYBACK_LIVE);
 	else if (key == ' ')
-		screen_go(screen, screen->pace == PACE_PAUSED ? SIZE_MAX : screen->index,
-		          after_space[screen->pace]);
+		screen_go(screen, screen->playback == PLAYBACK_PAUSED ? SIZE_MAX : screen->index,
+		          after_space[screen->playback]);
 	else if (key == 'b')
 		begin_prompt(screen, PROMPT_TIME);
 	else
@@ -98,7 +98,7 @@ static bool scroll(struct screen *screen, int key)
 	if (screen->page.is_open)
 		screen->page.top += rows;
 	else if (rows)
-		list_move_selection(&screen->list, &screen->viewpoints[screen->view], rows);
+		list_move_selection(&screen->list, &screen->list_states[screen->view], rows);
 	return rows;
 }
 
@@ -116,17 +116,16 @@ static bool change_view(struct screen *screen, int key)
 
 static bool change_sorting(struct screen *screen, int key)
 {
-	struct viewpoint *viewpoint = &screen->viewpoints[screen->view];
+	struct list_state *state = &screen->list_states[screen->view];
 	const char *title = key == 'M' ? "MEMORY" : key == 'C' ? "CPU" : key == 'D' ? "GROWTH" : NULL;
 	if (title && !list_has_column(&screen->list, title))
 		error_set(&screen->notice, 0, "This view has no column %s.", title);
 	else if (title || key == 'A')
-		*viewpoint = (struct viewpoint){ title, .reveals_sorted = true };
+		*state = (struct list_state){ title, .reveals_sorted = true };
 	else if (key == 'R')
-		*viewpoint = (struct viewpoint){ viewpoint->sorted_by, !viewpoint->is_reversed,
-			                         .reveals_sorted = true };
+		*state = (struct list_state){ state->sorted_by, !state->is_reversed, .reveals_sorted = true };
 	else if (key == 's' || key == 'S')
-		list_shift_sorting(&screen->list, viewpoint, key == 's' ? 1 : -1);
+		list_shift_sorting(&screen->list, state, key == 's' ? 1 : -1);
 	else
 		return false;
 	screen_fill_list(screen);
@@ -137,18 +136,18 @@ static void open_selected(struct screen *screen)
 {
 	if (!screen->list.rows.count)
 		return;
-	struct target target = screen->list.rows.items[screen->viewpoints[screen->view].selected].target;
+	struct target target = screen->list.rows.items[screen->list_states[screen->view].selected].target;
 	if (verdict_by_id(&screen->verdicts, target.incident) || target.query.kind != HISTORY_HOST)
 		page_open(&screen->page, &target);
 	else
 		screen->view = 0;
 	if (target.seq)
-		screen_go(screen, catalog_find_seq(&screen->catalog, target.seq), PACE_STILL);
+		screen_go(screen, catalog_find_seq(&screen->catalog, target.seq), PLAYBACK_PAST);
 }
 
 static void press_on_list(struct screen *screen, int key)
 {
-	size_t *scrolled = &screen->viewpoints[screen->view].scrolled_columns;
+	size_t *scrolled = &screen->list_states[screen->view].scrolled_columns;
 	if (key == PRESS_ENTER)
 		open_selected(screen);
 	else if (key == '/')
@@ -185,7 +184,7 @@ bool keys_press(struct screen *screen, int key)
 {
 	screen->notice.message[0] = '\0';
 	if (key == PRESS_CONTROL('L')) {
-		terminal_forget();
+		terminal_invalidate();
 	} else if (!screen->catalog.count) {
 		return key != 'q';
 	} else if (screen->prompt) {

@@ -39,9 +39,11 @@ struct row *list_add_row(struct list *list, uint64_t key, struct target target)
 void list_add_cell(struct list *list, const char *title, enum form form, struct cell cell)
 {
 	/* Numbers get the most that they usually take, so that columns stand still from sample to sample. */
-	static const int widths[] = { [FORM_COUNT] = 3,   [FORM_DECIMAL] = 5, [FORM_BYTES] = 5,
-		                      [FORM_GROWTH] = 5,  [FORM_RATE] = 6,    [FORM_BYTE_RATE] = 6,
-		                      [FORM_PERCENT] = 4, [FORM_SECONDS] = 6, [FORM_TRAIL] = TRAIL_POINTS };
+	static const int widths[] = {
+		[FORM_COUNT] = 3,   [FORM_DECIMAL] = 5, [FORM_BYTES] = 5,
+		[FORM_GROWTH] = 5,  [FORM_RATE] = 6,    [FORM_BYTE_RATE] = 6,
+		[FORM_PERCENT] = 4, [FORM_SECONDS] = 6, [FORM_SPARKLINE] = SPARKLINE_POINTS
+	};
 	if (list->rows.count == 1)
 		*ARRAY_PUSH(&list->columns) =
 			(struct list_column){ title, form, MAX(widths[form], (int)strlen(title)) };
@@ -83,18 +85,18 @@ static bool matches(const struct list *list, const struct row *row, const char *
 }
 
 /* The number of columns if there is none. */
-static size_t sorted_column(const struct list *list, const struct viewpoint *viewpoint)
+static size_t sorted_column(const struct list *list, const struct list_state *state)
 {
 	size_t column = 0;
 	while (column < list->columns.count &&
-	       !text_equal(list->columns.items[column].title, viewpoint->sorted_by))
+	       !text_equal(list->columns.items[column].title, state->sorted_by))
 		column++;
 	return column;
 }
 
 bool list_has_column(const struct list *list, const char *title)
 {
-	return sorted_column(list, &(struct viewpoint){ title }) < list->columns.count;
+	return sorted_column(list, &(struct list_state){ title }) < list->columns.count;
 }
 
 struct sorting {
@@ -134,7 +136,7 @@ static int compare_rows(const void *a, const void *b, void *context)
 	return order ? order : first->first_cell < second->first_cell ? -1 : 1;
 }
 
-void list_arrange(struct list *list, struct viewpoint *viewpoint, const char *filter)
+void list_arrange(struct list *list, struct list_state *state, const char *filter)
 {
 	size_t kept = 0;
 	for (size_t i = 0; i < list->rows.count; i++)
@@ -143,39 +145,37 @@ void list_arrange(struct list *list, struct viewpoint *viewpoint, const char *fi
 	if (list->rows.count && !kept)
 		list->if_empty = "Nothing matches the filter. Esc clears it.";
 	list->rows.count = kept;
-	struct sorting sorting = { list, sorted_column(list, viewpoint), viewpoint->is_reversed ? -1 : 1 };
+	struct sorting sorting = { list, sorted_column(list, state), state->is_reversed ? -1 : 1 };
 	if (kept)
 		qsort_r(list->rows.items, kept, sizeof(struct row), compare_rows, &sorting);
-	viewpoint->selected = MIN(viewpoint->selected, kept ? kept - 1 : 0);
-	for (size_t i = 0; viewpoint->follows_key && i < kept; i++)
-		if (list->rows.items[i].key == viewpoint->key)
-			viewpoint->selected = i;
+	state->selected = MIN(state->selected, kept ? kept - 1 : 0);
+	for (size_t i = 0; state->follows_key && i < kept; i++)
+		if (list->rows.items[i].key == state->key)
+			state->selected = i;
 }
 
-void list_move_selection(const struct list *list, struct viewpoint *viewpoint, long rows)
+void list_move_selection(const struct list *list, struct list_state *state, long rows)
 {
 	if (!list->rows.count)
 		return;
-	viewpoint->selected =
-		(size_t)MAX(0, MIN((long)viewpoint->selected + rows, (long)list->rows.count - 1));
-	viewpoint->key = list->rows.items[viewpoint->selected].key;
-	viewpoint->follows_key = viewpoint->selected > 0;
+	state->selected = (size_t)MAX(0, MIN((long)state->selected + rows, (long)list->rows.count - 1));
+	state->key = list->rows.items[state->selected].key;
+	state->follows_key = state->selected > 0;
 }
 
-void list_shift_sorting(const struct list *list, struct viewpoint *viewpoint, int step)
+void list_shift_sorting(const struct list *list, struct list_state *state, int step)
 {
 	size_t choices = list->columns.count + 1;
-	size_t column = (sorted_column(list, viewpoint) + (step > 0 ? 1 : choices - 1)) % choices;
-	*viewpoint =
-		(struct viewpoint){ column < list->columns.count ? list->columns.items[column].title : NULL,
-		                    .scrolled_columns = viewpoint->scrolled_columns, .reveals_sorted = true };
+	size_t column = (sorted_column(list, state) + (step > 0 ? 1 : choices - 1)) % choices;
+	*state = (struct list_state){ column < list->columns.count ? list->columns.items[column].title : NULL,
+		                      .scrolled_columns = state->scrolled_columns, .reveals_sorted = true };
 }
 
 static int width_on(const struct list *list, size_t index, int screen_columns)
 {
 	const struct list_column *column = &list->columns.items[index];
-	if (column->form == FORM_TRAIL && screen_columns < NARROW_COLUMNS)
-		return TRAIL_POINTS / 2;
+	if (column->form == FORM_SPARKLINE && screen_columns < NARROW_COLUMNS)
+		return SPARKLINE_POINTS / 2;
 	if (column->form != FORM_TEXT || index + 1 == list->columns.count)
 		return column->width;
 	/* A first column of text names the row, and needs more. */
@@ -191,30 +191,30 @@ int list_width(const struct list *list)
 	return width;
 }
 
-static void draw_trail(struct pen *pen, const double *points, enum style style)
+static void draw_sparkline(struct pen *pen, const double *points, enum style style)
 {
 	double low = NAN, high = NAN;
-	for (int i = 0; i < TRAIL_POINTS; i++) {
+	for (int i = 0; i < SPARKLINE_POINTS; i++) {
 		low = fmin(low, points[i]);
 		high = fmax(high, points[i]);
 	}
 	double range = fmax(high - low, fmax(high / LEVEL_PARTS, MIB));
-	int stride = pen->end - pen->column < TRAIL_POINTS ? 2 : 1;
+	int stride = pen->end - pen->column < SPARKLINE_POINTS ? 2 : 1;
 	if (style == STYLE_PLAIN)
 		style = high - low < range / 2 ? STYLE_FAINT : STYLE_DATA;
-	for (int i = stride - 1; i < TRAIL_POINTS; i += stride)
+	for (int i = stride - 1; i < SPARKLINE_POINTS; i += stride)
 		pen_put_level(pen, style, (points[i] - low) / range);
 }
 
 static void draw_cell(struct pen pen, enum form form, const struct cell *cell, const struct row *row)
 {
-	if (form == FORM_TRAIL && !cell->text) {
-		draw_trail(&pen, row->trail, cell->style);
+	if (form == FORM_SPARKLINE && !cell->text) {
+		draw_sparkline(&pen, row->sparkline, cell->style);
 		return;
 	}
 	struct unit_text figure = figure_format(form, cell->number);
 	const char *text = cell->text ? cell->text : figure.text;
-	if (form != FORM_TEXT && form != FORM_TRAIL)
+	if (form != FORM_TEXT && form != FORM_SPARKLINE)
 		pen.column = MAX(pen.column, pen.end - pen_measure(text));
 	bool is_nothing = !cell->text && !(fabs(cell->number) > 0);
 	if (*text == '/')
@@ -244,22 +244,20 @@ static bool lay_out(const struct list *list, size_t scrolled, int screen_columns
 	return fits;
 }
 
-static void scroll_sideways(const struct list *list, struct viewpoint *viewpoint, int screen_columns,
+static void scroll_sideways(const struct list *list, struct list_state *state, int screen_columns,
                             int (*places)[2])
 {
-	size_t sorted = sorted_column(list, viewpoint), *scrolled = &viewpoint->scrolled_columns;
-	bool reveals =
-		viewpoint->reveals_sorted && sorted < list->columns.count && sorted >= list->fixed_columns;
-	*scrolled =
-		viewpoint->reveals_sorted ? 0 : MIN(*scrolled, list->columns.count - list->fixed_columns - 1);
-	viewpoint->reveals_sorted = false;
+	size_t sorted = sorted_column(list, state), *scrolled = &state->scrolled_columns;
+	bool reveals = state->reveals_sorted && sorted < list->columns.count && sorted >= list->fixed_columns;
+	*scrolled = state->reveals_sorted ? 0 : MIN(*scrolled, list->columns.count - list->fixed_columns - 1);
+	state->reveals_sorted = false;
 	while (reveals && !lay_out(list, *scrolled, screen_columns, places) && !places[sorted][1] &&
 	       list->fixed_columns + *scrolled < sorted)
 		++*scrolled;
 	lay_out(list, *scrolled, screen_columns, places);
 }
 
-void list_draw(const struct list *list, struct viewpoint *viewpoint, struct canvas *canvas, int first_row,
+void list_draw(const struct list *list, struct list_state *state, struct canvas *canvas, int first_row,
                int end_row)
 {
 	if (!list->rows.count) {
@@ -271,12 +269,11 @@ void list_draw(const struct list *list, struct viewpoint *viewpoint, struct canv
 		struct pen pen = pen_at(canvas, first_row++, 0);
 		pen_put(&pen, STYLE_FAINT, list->note);
 	}
-	size_t room = (size_t)MAX(end_row - first_row - 1, 1), sorted = sorted_column(list, viewpoint);
-	viewpoint->top =
-		MIN(viewpoint->top, MIN(viewpoint->selected, list->rows.count - MIN(room, list->rows.count)));
-	viewpoint->top = MAX(viewpoint->top + room, viewpoint->selected + 1) - room;
+	size_t room = (size_t)MAX(end_row - first_row - 1, 1), sorted = sorted_column(list, state);
+	state->top = MIN(state->top, MIN(state->selected, list->rows.count - MIN(room, list->rows.count)));
+	state->top = MAX(state->top + room, state->selected + 1) - room;
 	SCOPED int(*places)[2] = xcalloc(list->columns.count, sizeof *places);
-	scroll_sideways(list, viewpoint, canvas->columns, places);
+	scroll_sideways(list, state, canvas->columns, places);
 	for (size_t i = 0; i < list->columns.count; i++) {
 		const struct list_column *column = &list->columns.items[i];
 		struct pen pen = { canvas, first_row, places[i][0], places[i][1] };
@@ -284,13 +281,13 @@ void list_draw(const struct list *list, struct viewpoint *viewpoint, struct canv
 		          &(struct cell){ .text = column->title,
 		                          .style = i == sorted ? STYLE_NOTE : STYLE_STRONG },
 		          NULL);
-		for (size_t row = viewpoint->top; row < list->rows.count && ++pen.row < end_row; row++)
+		for (size_t row = state->top; row < list->rows.count && ++pen.row < end_row; row++)
 			draw_cell(pen, column->form, cell_at(list, &list->rows.items[row], i),
 			          &list->rows.items[row]);
 	}
 	if (list->is_passive)
 		return;
 	/* Only its name: an inverted sparkline would read upside down. */
-	canvas_invert(canvas, first_row + 1 + (int)(viewpoint->selected - viewpoint->top), 0,
+	canvas_invert(canvas, first_row + 1 + (int)(state->selected - state->top), 0,
 	              places[list->fixed_columns - 1][1]);
 }

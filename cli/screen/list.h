@@ -3,7 +3,7 @@
 
 #include "cli/screen/canvas.h"
 #include "cli/screen/figure.h"
-#include "cli/screen/trails.h"
+#include "cli/screen/sparklines.h"
 #include "lib/history/history.h"
 
 /* What Enter opens. */
@@ -27,7 +27,7 @@ struct row {
 	int rank;      /* the view's own order is by falling rank, */
 	double weight; /* and then by falling weight */
 	size_t first_cell;
-	double trail[TRAIL_POINTS];
+	double sparkline[SPARKLINE_POINTS];
 };
 
 struct list_column {
@@ -61,7 +61,7 @@ struct list {
 };
 
 /* How the user has left a list. It outlives the rows. Start from { 0 }. */
-struct viewpoint {
+struct list_state {
 	const char *sorted_by; /* a title, or NULL for the view's own order */
 	bool is_reversed;
 	bool follows_key; /* the selection stays with its subject, not with its place */
@@ -78,14 +78,14 @@ void list_add_cell(struct list *list, const char *title, enum form form, struct 
 PRINTF_LIKE(2) const char *list_text(struct list *list, const char *format, ...);
 
 /* Drops the rows that do not hold the filter's text, sorts, and finds the selected row again. */
-void list_arrange(struct list *list, struct viewpoint *viewpoint, const char *filter);
-void list_move_selection(const struct list *list, struct viewpoint *viewpoint, long rows);
+void list_arrange(struct list *list, struct list_state *state, const char *filter);
+void list_move_selection(const struct list *list, struct list_state *state, long rows);
 bool list_has_column(const struct list *list, const char *title);
 /* Steps through the columns and the view's own order. */
-void list_shift_sorting(const struct list *list, struct viewpoint *viewpoint, int step);
+void list_shift_sorting(const struct list *list, struct list_state *state, int step);
 
 /* The columns that all of it takes. */
 int list_width(const struct list *list);
 /* The headings in `first_row`, and as many rows as fit before `end_row`. */
-void list_draw(const struct list *list, struct viewpoint *viewpoint, struct canvas *canvas, int first_row,
+void list_draw(const struct list *list, struct list_state *state, struct canvas *canvas, int first_row,
                int end_row);

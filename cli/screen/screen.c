@@ -14,9 +14,9 @@
 #include <sys/stat.h>
 
 enum {
-	AGENT_PATIENCE_MS = 500,
+	AGENT_TIMEOUT_MS = 500,
 	ASK_AGAIN_MS = 10000, /* while no sample arrives */
-	USUAL_TRAIL_SAMPLES = 360,
+	USUAL_SPARKLINE_SAMPLES = 360,
 	LEAST_ZOOM = -10,
 	MOST_ZOOM = 4,
 };
@@ -63,7 +63,7 @@ static bool catch_up(struct screen *screen)
 		return false;
 	has_news |= screen->status != NULL;
 	record_release_at(&screen->status);
-	has_news |= client_ask_status_within(screen->store, AGENT_PATIENCE_MS, &screen->status,
+	has_news |= client_ask_status_within(screen->store, AGENT_TIMEOUT_MS, &screen->status,
 	                                     &screen->no_agent) == 0;
 	screen->asked_ms = clock_awake_ms();
 	if (has_news) {
@@ -88,7 +88,7 @@ void screen_close(struct screen *screen)
 	list_free(&screen->list);
 	list_free(&screen->panel);
 	free(screen->verdicts.items);
-	trails_free(&screen->trails);
+	sparklines_free(&screen->sparklines);
 	scene_free(&screen->scene);
 	records_free(&screen->incidents);
 	records_free(&screen->saved);
@@ -106,25 +106,25 @@ bool screen_is_fresh(const struct screen *screen)
 
 void screen_fill_list(struct screen *screen)
 {
-	struct viewpoint *viewpoint = &screen->viewpoints[screen->view];
+	struct list_state *state = &screen->list_states[screen->view];
 	struct view_input input = {
-		&screen->catalog,   &screen->scene,
-		&screen->trails,    &screen->verdicts,
-		&screen->incidents, viewpoint->sorted_by || viewpoint->is_reversed || screen->filter.length
+		&screen->catalog,    &screen->scene,
+		&screen->sparklines, &screen->verdicts,
+		&screen->incidents,  state->sorted_by || state->is_reversed || screen->filter.length
 	};
 	list_free(&screen->list);
 	views[screen->view].fill(&screen->list, &input);
-	list_arrange(&screen->list, viewpoint, screen->filter.data);
+	list_arrange(&screen->list, state, screen->filter.data);
 	list_free(&screen->panel);
 	screen->panel.is_passive = true;
 	if (views[screen->view].fill_panel)
 		views[screen->view].fill_panel(&screen->panel, &input);
-	list_arrange(&screen->panel, &(struct viewpoint){ 0 }, "");
+	list_arrange(&screen->panel, &(struct list_state){ 0 }, "");
 }
 
 static int64_t span_at(const struct catalog_entry *entry, int zoom)
 {
-	int64_t usual_ms = USUAL_TRAIL_SAMPLES * MAX(entry->interval_ms, 1);
+	int64_t usual_ms = USUAL_SPARKLINE_SAMPLES * MAX(entry->interval_ms, 1);
 	return zoom < 0 ? usual_ms << -zoom : usual_ms >> zoom;
 }
 
@@ -139,47 +139,48 @@ static int useful_zoom(const struct screen *screen)
 	return zoom;
 }
 
-static void move_trails(struct screen *screen)
+static void move_sparklines(struct screen *screen)
 {
-	trails_move(&screen->trails, &screen->catalog, screen->index,
-	            span_at(&screen->catalog.items[screen->index], useful_zoom(screen)), &screen->scene.now);
+	sparklines_move(&screen->sparklines, &screen->catalog, screen->index,
+	                span_at(&screen->catalog.items[screen->index], useful_zoom(screen)),
+	                &screen->scene.now);
 }
 
-bool screen_lacks_trails(const struct screen *screen)
+bool screen_lacks_sparklines(const struct screen *screen)
 {
-	return screen->catalog.count && !screen->trails.is_complete && views[screen->view].has_trails &&
-	       !screen->page.is_open;
+	return screen->catalog.count && !screen->sparklines.is_complete &&
+	       views[screen->view].has_sparklines && !screen->page.is_open;
 }
 
-void screen_read_trails(struct screen *screen)
+void screen_read_sparklines(struct screen *screen)
 {
-	if (!screen_lacks_trails(screen))
+	if (!screen_lacks_sparklines(screen))
 		return;
-	trails_complete(&screen->trails, screen->store);
+	sparklines_complete(&screen->sparklines, screen->store);
 	screen_fill_list(screen);
 }
 
 void screen_zoom(struct screen *screen, int steps)
 {
 	screen->zoom = MAX(LEAST_ZOOM, MIN(useful_zoom(screen) + steps, MOST_ZOOM));
-	move_trails(screen);
+	move_sparklines(screen);
 	screen_fill_list(screen);
 }
 
-void screen_go(struct screen *screen, size_t index, enum pace pace)
+void screen_go(struct screen *screen, size_t index, enum playback playback)
 {
 	const struct catalog *catalog = &screen->catalog;
 	screen->index = MIN(index, catalog->count - 1);
-	screen->pace = pace;
+	screen->playback = playback;
 	const struct catalog_entry *entry = &catalog->items[screen->index];
 	if (entry->seq != screen->scene.now.seq) {
 		if (!scene_load(&screen->scene, screen->store, catalog, screen->index))
 			log_warning("this sample cannot be read");
-		move_trails(screen);
+		move_sparklines(screen);
 	}
 	/* The agent's own word is newer than the store's, most of all when the disk is full. */
 	verdicts_update(&screen->verdicts, &screen->incidents, catalog, entry,
-	                pace == PACE_LIVE && screen->status);
+	                playback == PLAYBACK_LIVE && screen->status);
 	screen_fill_list(screen);
 }
 
@@ -196,7 +197,7 @@ static int go_to_time(struct screen *screen, int64_t time_ms, struct error *err)
 		return error_set(err, -ERANGE, "the recording runs from %s to %s",
 		                 time_format(catalog->items[0].time_ms).text,
 		                 time_format(catalog->items[catalog->count - 1].time_ms).text);
-	screen_go(screen, index, PACE_STILL);
+	screen_go(screen, index, PLAYBACK_PAST);
 	if (!is_outside && distance_ms > nearest->interval_ms)
 		error_set(&screen->notice, 0, "Nothing was recorded at %s; this is the nearest sample.",
 		          time_format(time_ms).text);
@@ -237,7 +238,7 @@ void screen_go_to_event(struct screen *screen, int direction)
 		error_set(&screen->notice, 0, "There is no %s event.", direction > 0 ? "later" : "earlier");
 		return;
 	}
-	screen_go(screen, catalog_find_seq(catalog, found->seq), PACE_STILL);
+	screen_go(screen, catalog_find_seq(catalog, found->seq), PLAYBACK_PAST);
 	enum event_kind kind = event_shown_kind(&found->event, &screen->incidents);
 	error_set(&screen->notice, 0, "%c %s%s%s", event_letter(kind), event_kind_names[kind],
 	          found->event.detail ? ": " : "", found->event.detail ? found->event.detail : "");
@@ -249,13 +250,13 @@ void screen_tick(struct screen *screen)
 	int64_t seq = catalog->count ? catalog->items[screen->index].seq : 0;
 	bool has_news = catch_up(screen);
 	if (!catalog->count) {
-		screen->pace = PACE_LIVE;
+		screen->playback = PLAYBACK_LIVE;
 		return;
 	}
-	size_t index = screen->pace == PACE_LIVE ? SIZE_MAX : catalog_find_seq(catalog, seq);
-	if (screen->pace == PACE_PLAYING)
-		screen_go(screen, index + 1, index + 2 < catalog->count ? PACE_PLAYING : PACE_LIVE);
+	size_t index = screen->playback == PLAYBACK_LIVE ? SIZE_MAX : catalog_find_seq(catalog, seq);
+	if (screen->playback == PLAYBACK_PLAYING)
+		screen_go(screen, index + 1, index + 2 < catalog->count ? PLAYBACK_PLAYING : PLAYBACK_LIVE);
 	else if (has_news)
-		screen_go(screen, index, screen->pace);
-	screen_read_trails(screen);
+		screen_go(screen, index, screen->playback);
+	screen_read_sparklines(screen);
 }

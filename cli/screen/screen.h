@@ -12,18 +12,18 @@ struct view {
 	const char *name, *short_name;
 	void (*fill)(struct list *list, const struct view_input *input);
 	char key;
-	bool has_trails;
+	bool has_sparklines;
 	void (*fill_panel)(struct list *list,
 	                   const struct view_input *input); /* optional: a few rows above it */
 };
 enum { VIEW_COUNT = 8 };
 extern const struct view views[VIEW_COUNT];
 
-enum pace {
-	PACE_LIVE,
-	PACE_PAUSED, /* from live, and not moved since */
-	PACE_STILL,
-	PACE_PLAYING,
+enum playback {
+	PLAYBACK_LIVE,
+	PLAYBACK_PAUSED, /* from live, and not moved since */
+	PLAYBACK_PAST,
+	PLAYBACK_PLAYING,
 };
 
 enum prompt { PROMPT_NONE, PROMPT_FILTER, PROMPT_TIME };
@@ -38,15 +38,15 @@ struct screen {
 	struct timespec ledger_time;
 	int64_t ledger_bytes;
 
-	enum pace pace;
+	enum playback playback;
 	size_t index; /* in the catalog, of the sample shown */
 	struct scene scene;
 	int zoom; /* how often the sparklines' span is halved */
-	struct trails trails;
+	struct sparklines sparklines;
 	struct verdicts verdicts;
 
 	size_t view;
-	struct viewpoint viewpoints[VIEW_COUNT];
+	struct list_state list_states[VIEW_COUNT];
 	struct list list, panel;
 	struct page page;
 	int body_rows; /* as last drawn */
@@ -62,17 +62,17 @@ void screen_close(struct screen *screen);
 
 /* These need a sample in the catalog. */
 /* An index past the end gives the last sample. */
-void screen_go(struct screen *screen, size_t index, enum pace pace);
+void screen_go(struct screen *screen, size_t index, enum playback playback);
 /* Takes a time as it was typed. -ERANGE names the recording's range, if the time lies outside it. */
 int screen_go_to_time(struct screen *screen, const char *text, struct error *err);
 /* To the next or the previous sample that has an event. */
 void screen_go_to_event(struct screen *screen, int direction);
 void screen_zoom(struct screen *screen, int steps);
 
-/* After a leap the sparklines take longer to read than the sample, so they can wait for a pause in the keys.
+/* After a jump the sparklines take longer to read than the sample, so they can wait for a pause in the keys.
  */
-bool screen_lacks_trails(const struct screen *screen);
-void screen_read_trails(struct screen *screen);
+bool screen_lacks_sparklines(const struct screen *screen);
+void screen_read_sparklines(struct screen *screen);
 
 /* Catches up with the store and the agent, and plays on. */
 void screen_tick(struct screen *screen);

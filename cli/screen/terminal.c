@@ -10,7 +10,7 @@
 #define NCURSES_WIDECHAR 1
 #include <curses.h>
 
-enum { ESCAPE_PATIENCE_MS = 50, USUAL_COLOUR = -1 };
+enum { ESCAPE_TIMEOUT_MS = 50, USUAL_COLOUR = -1 };
 
 static const struct look {
 	short colour;
@@ -45,7 +45,7 @@ int terminal_open(struct error *err)
 	noecho();
 	keypad(stdscr, true);
 	curs_set(0);
-	set_escdelay(ESCAPE_PATIENCE_MS);
+	set_escdelay(ESCAPE_TIMEOUT_MS);
 	uses_colour = !(no_colour && *no_colour) && has_colors() && start_color() == OK &&
 	              use_default_colors() == OK;
 	for (short style = 1; uses_colour && style < STYLE_COUNT; style++)
@@ -79,12 +79,12 @@ void terminal_show(const struct canvas *canvas)
 	refresh();
 }
 
-void terminal_forget(void)
+void terminal_invalidate(void)
 {
 	clearok(stdscr, true);
 }
 
-int terminal_read(int patience_ms)
+int terminal_read(int timeout_ms)
 {
 	static const int meanings[][2] = {
 		{ KEY_UP, PRESS_UP },
@@ -101,11 +101,11 @@ int terminal_read(int patience_ms)
 		{ '\b', PRESS_BACKSPACE },
 		{ KEY_F(1), 'h' },
 	};
-	timeout(patience_ms);
+	timeout(timeout_ms);
 	int key = getch();
 	/* The last picture may have been drawn for one size and shown at another. */
 	if (key == KEY_RESIZE)
-		terminal_forget();
+		terminal_invalidate();
 	for (size_t i = 0; i < ARRAY_SIZE(meanings); i++)
 		if (key == meanings[i][0])
 			return meanings[i][1];

@@ -29,5 +29,5 @@ void terminal_close(void);
 struct canvas terminal_canvas(void);
 void terminal_show(const struct canvas *canvas);
 /* Has the next terminal_show() paint everything anew. */
-void terminal_forget(void);
-int terminal_read(int patience_ms);
+void terminal_invalidate(void);
+int terminal_read(int timeout_ms);

@@ -5,7 +5,7 @@
 #include <math.h>
 
 /* A namespace goes before its own veth and bridge, which carry the same traffic. */
-#define NAMESPACE_LEAD 1.1
+#define NAMESMODE_LEAD 1.1
 
 static void add_text(struct list *list, const char *title, const char *text)
 {
@@ -17,7 +17,7 @@ static void begin_row(struct list *list, const struct device *device, double wei
 {
 	struct target target = { .query = { HISTORY_DISK + device->kind, .name = device->name },
 		                 .charted = &device_fields.items[charted] };
-	list_add_row(list, trail_key_of_name(device->name, false) + device->kind, target)->weight = weight;
+	list_add_row(list, subject_key_of_name(device->name, false) + device->kind, target)->weight = weight;
 }
 
 static void add_figure(struct list *list, const struct scene *scene, const struct device *device,
@@ -70,7 +70,7 @@ void view_network(struct list *list, const struct view_input *input)
 			bool sends = scene_device_figure(scene, device, DEVICE_sent_bytes) >
 			             scene_device_figure(scene, device, DEVICE_received_bytes);
 			begin_row(list, device,
-			          scene_device_load(scene, device) * (is_namespace ? NAMESPACE_LEAD : 1),
+			          scene_device_load(scene, device) * (is_namespace ? NAMESMODE_LEAD : 1),
 			          sends ? DEVICE_sent_bytes : DEVICE_received_bytes);
 			add_text(list, "NAME", text_or(device->label, device->name));
 			add_text(list, "TYPE", is_namespace ? "netns" : device->type);

@@ -63,16 +63,16 @@ static void add_trend(struct list *list, struct row *row, const struct view_inpu
                       const struct subject_row *subject)
 {
 	enum style style = style_of(subject);
-	trails_get(input->trails, subject->key, row->trail);
+	sparklines_get(input->sparklines, subject->key, row->sparkline);
 	double first = NAN;
-	for (int i = TRAIL_POINTS - 1; i-- > 0;)
-		first = isnan(row->trail[i]) ? first : row->trail[i];
+	for (int i = SPARKLINE_POINTS - 1; i-- > 0;)
+		first = isnan(row->sparkline[i]) ? first : row->sparkline[i];
 	double growth = subject->private_bytes - first;
 	list_add_cell(list, "VERDICT", FORM_TEXT, verdict_cell(list, subject));
 	view_add_time_left(list, subject->verdict);
 	list_add_cell(list, "MEMORY", FORM_BYTES, (struct cell){ subject->private_bytes, .style = style });
 	list_add_cell(list, "GROWTH", FORM_GROWTH, (struct cell){ growth, .style = style });
-	list_add_cell(list, "TREND", FORM_TRAIL,
+	list_add_cell(list, "TREND", FORM_SPARKLINE,
 	              (struct cell){ growth / subject->private_bytes, .style = style });
 }
 
@@ -97,7 +97,7 @@ static struct subject_row measure_process(const struct scene *scene, const struc
 {
 	bool is_brief = scene_is_brief(process);
 	struct subject_row subject = {
-		.key = trail_key_of_process(process),
+		.key = subject_key_of_process(process),
 		.query = { HISTORY_PROCESS, process->pid, process->start_ticks, process->name },
 		.has_exited = is_brief || process == scene_counterpart(&scene->before, process),
 		.private_bytes = figure_known(is_brief ? process->value[PROCESS_peak_bytes]
@@ -206,7 +206,7 @@ static void add_service(struct list *list, const struct view_input *input, struc
 {
 	const char *service = members[0]->identity->service;
 	struct subject_row subject = measure_process(input->scene, members[0]);
-	subject.key = trail_key_of_name(service, false);
+	subject.key = subject_key_of_name(service, false);
 	subject.query = (struct history_query){ HISTORY_SERVICE, .name = service };
 	subject.verdict = verdict_of_group(input->verdicts, HISTORY_SERVICE, service);
 	for (size_t member = 1; member < count; member++) {
@@ -267,7 +267,7 @@ static void add_cgroup(struct list *list, const struct view_input *input, const 
 	const struct scene *scene = input->scene;
 	const struct cgroup *before = sample_find_cgroup(&scene->before, cgroup->path);
 	struct subject_row subject = {
-		.key = trail_key_of_name(cgroup->path, true),
+		.key = subject_key_of_name(cgroup->path, true),
 		.query = { HISTORY_CGROUP, .name = cgroup->path },
 		.verdict = verdict_of_group(input->verdicts, HISTORY_CGROUP, cgroup->path),
 		.private_bytes = figure_known(cgroup_memory(cgroup->value)),

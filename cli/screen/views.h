@@ -8,7 +8,7 @@
 struct view_input {
 	const struct catalog *catalog;
 	const struct scene *scene;
-	const struct trails *trails;
+	const struct sparklines *sparklines;
 	const struct verdicts *verdicts;
 	const struct incident_list *incidents; /* by id */
 	bool is_rearranged; /* it will be sorted or filtered, so no row can lean on the one above */

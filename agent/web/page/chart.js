@@ -19,7 +19,7 @@
  * @property {string} unit "bytes", "rate" for bytes a second, "percent" or any other
  * @property {[number, number]} range of time
  * @property {number} height
- * @property {Happening[]} events
+ * @property {RecordedEvent[]} events
  * @property {boolean} [labelsEvents]
  * @property {boolean} [fitsData] the axis need not start at zero, where that would flatten the lines
  */

@@ -94,7 +94,7 @@ function placeBefore(time) {
 	return { view: "", parameters: { begin: (time - LEAD_UP_SECONDS).toFixed(3), end: (time - 0.001).toFixed(3) } };
 }
 
-/** @param {Happening} event */
+/** @param {RecordedEvent} event */
 function eventWords({ time, kind, detail, summary, incident, name, pid }) {
 	if (kind === "incident" && incident) return link(incidentPlace(incident), summary ?? detail);
 	if (kind === "oom_kill" && !bundle) return link(placeBefore(time), detail ?? "See who grew just before");

@@ -17,8 +17,8 @@ let latestStatus = null;
 let latestRecording = null;
 /** @type {Promise<unknown>|null} */
 let recordingRead = null;
-/** @type {Refusal|null} why there is no status */
-let statusRefusal = null;
+/** @type {ApiError|null} why there is no status */
+let statusError = null;
 /** @type {Promise<unknown>|null} */
 let pointerReleased = null;
 let lastAnswerMs = 0;
@@ -87,9 +87,9 @@ function showRecording(recording) {
 	if (latestStatus) showFreshness(latestStatus, false);
 }
 
-/** @param {Refusal|null} refusal */
-function refusalWords(refusal) {
-	switch (refusal?.status) {
+/** @param {ApiError|null} error */
+function statusErrorWords(error) {
+	switch (error?.status) {
 		case "gone":
 			return "The agent does not answer.";
 		case "hangs":
@@ -97,7 +97,7 @@ function refusalWords(refusal) {
 		case 401:
 			return "The token is refused, or the agent now wants one. Reload the page to enter it.";
 		default:
-			return `The agent refuses to answer: ${refusal?.message}.`;
+			return `The agent refuses to answer: ${error?.message}.`;
 	}
 }
 
@@ -105,7 +105,7 @@ function refusalWords(refusal) {
 function warningsOf(status) {
 	if (!status) {
 		const age = lastAnswerMs ? ` What is shown is ${formatDuration((Date.now() - lastAnswerMs) / 1000)} old.` : "";
-		return [refusalWords(statusRefusal) + age];
+		return [statusErrorWords(statusError) + age];
 	}
 	const end = latestRecording?.end ? ` The charts end at ${formatRecentTime(latestRecording.end)}.` : "";
 	return [
@@ -138,14 +138,14 @@ function showFreshness(status, isHeld) {
 	document.body.classList.toggle("outdated", !isLive);
 }
 
-/** @param {Refusal} refusal */
-function loseStatus(refusal) {
-	[latestStatus, statusRefusal] = [null, refusal];
+/** @param {ApiError} error */
+function loseStatus(error) {
+	[latestStatus, statusError] = [null, error];
 	showFreshness(null, false);
 }
 
 async function readStatus() {
-	const watch = setInterval(loseStatus, HANG_MS, new Refusal("", "hangs"));
+	const watch = setInterval(loseStatus, HANG_MS, new ApiError("", "hangs"));
 	await ask("status").then((status) => ([latestStatus, lastAnswerMs] = [status, Date.now()]), loseStatus);
 	clearInterval(watch);
 }

@@ -51,11 +51,11 @@ function blindSpots() {
 
 /**
  * The kernel kills also what never leaked, such as a process that took a great deal at once.
- * @param {Happening[]} events
+ * @param {RecordedEvent[]} events
  * @param {Incident[]} incidents
  */
 function unexplainedKills(events, incidents) {
-	/** @param {Happening} kill @param {Incident} incident */
+	/** @param {RecordedEvent} kill @param {Incident} incident */
 	function isTold(kill, { name, outcome, closed, post_mortem: postMortem }) {
 		const time = postMortem?.time ?? (outcome === "oom_killed" ? closed : null);
 		return time !== null && (name === kill.name || Math.abs(time - kill.time) < SAME_KILL_SECONDS);
@@ -82,7 +82,7 @@ function unexplainedKills(events, incidents) {
 	);
 }
 
-/** @param {IncidentList} list @param {Happening[]} events */
+/** @param {IncidentList} list @param {RecordedEvent[]} events */
 function verdictSection(list, events) {
 	const { incidents } = list;
 	return el(

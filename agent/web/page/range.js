@@ -79,10 +79,10 @@ async function pinRange() {
 	if (bundle || isOpen || (begin === "all" ? 0 : pinned(begin)) <= pinned(end)) return;
 	const text = begin === "all" ? `until ${end}` : [begin, end].filter(Boolean).join(" to ");
 	const asked = location.hash;
-	const range = await readRange(text).catch((/** @type {Refusal} */ refusal) => {
-		if (refusal.status !== 400) throw refusal;
+	const range = await readRange(text).catch((/** @type {ApiError} */ error) => {
+		if (error.status !== 400) throw error;
 		rangeBox().value = text;
-		showRangeProblem(refusal.message);
+		showRangeProblem(error.message);
 		return { begin: null, end: null };
 	});
 	if (location.hash === asked) history.replaceState(null, "", placeHash(hereWith(range)));

@@ -22,7 +22,7 @@ function peakOf(series, fields, of = "max") {
 }
 
 /** @param {Series} series @param {string} resource @param {boolean} isFull */
-function strainBadge(series, resource, isFull) {
+function pressureBadge(series, resource, isFull) {
 	const stall = peakOf(series, [`psi_${resource}_some_seconds`], "mean")?.value ?? 0;
 	if (stall >= NOTABLE_STALL) return el("span.badge.notice", `stalled ${formatShare(Math.min(stall, 1))}`);
 	return isFull && el("span.badge.notice", resource === "memory" ? "nearly full" : "busy");
@@ -97,13 +97,13 @@ function resourceTiles(series, leaders, devices) {
 	}));
 	const most = highest(links.map(({ amount }) => amount));
 	// A container's traffic also passes an interface of the host, and the container says more.
-	const talker = links.find((row) => row.amount >= most / (row.subject.kind === "netns" ? 2 : 1));
+	const busiest = links.find((row) => row.amount >= most / (row.subject.kind === "netns" ? 2 : 1));
 	return el(
 		"dl.figures.resources",
 		resourceTile(
 			"rise",
 			"Memory",
-			strainBadge(series, "memory", share(peakOf(series, ["used_bytes"]), "mem_total_bytes") >= NEARLY_FULL),
+			pressureBadge(series, "memory", share(peakOf(series, ["used_bytes"]), "mem_total_bytes") >= NEARLY_FULL),
 			peakOf(series, ["used_bytes"]),
 			(peak) => [formatShare(share(peak, "mem_total_bytes")), `${formatBytes(peak.value)} in use`],
 			culprit("rise", formatChange),
@@ -111,7 +111,7 @@ function resourceTiles(series, leaders, devices) {
 		resourceTile(
 			"cpu",
 			"CPU",
-			strainBadge(series, "cpu", share(peakOf(series, ["cpu_busy_seconds"], "mean"), "cpus") >= NEARLY_FULL),
+			pressureBadge(series, "cpu", share(peakOf(series, ["cpu_busy_seconds"], "mean"), "cpus") >= NEARLY_FULL),
 			peakOf(series, ["cpu_busy_seconds"]),
 			(peak) => [
 				formatShare(Math.min(share(peak, "cpus"), 1)),
@@ -122,7 +122,7 @@ function resourceTiles(series, leaders, devices) {
 		resourceTile(
 			"io",
 			"Disk",
-			strainBadge(series, "io", disk?.amount / disk?.seconds >= NEARLY_FULL),
+			pressureBadge(series, "io", disk?.amount / disk?.seconds >= NEARLY_FULL),
 			peakOf(series, ["disk_written_bytes", "disk_read_bytes"]),
 			rateWords,
 			culprit("io", formatBytes),
@@ -135,7 +135,7 @@ function resourceTiles(series, leaders, devices) {
 			null,
 			peakOf(series, ["net_received_bytes", "net_sent_bytes", "loopback_bytes"]),
 			rateWords,
-			culpritLine(talker, talker && deviceLink(talker), formatBytes),
+			culpritLine(busiest, busiest && deviceLink(busiest), formatBytes),
 		),
 	);
 }

@@ -3,14 +3,14 @@
 /** @type {Bundle|null} */
 const bundle = JSON.parse(document.getElementById("bundle")?.textContent ?? "null");
 
-const PATIENCE_MS = 30000;
+const TIMEOUT_MS = 30000;
 /**
  * Questions about history wait in these, so that the browser keeps a connection free for the status.
  * @type {Promise<unknown>[]}
  */
-const lanes = Array(3).fill(Promise.resolve());
+const queues = Array(3).fill(Promise.resolve());
 
-class Refusal extends Error {
+class ApiError extends Error {
 	/** @param {string} message @param {number|"gone"|"hangs"} status HTTP's, if there was an answer */
 	constructor(message, status) {
 		super(message);
@@ -20,15 +20,15 @@ class Refusal extends Error {
 
 /** @param {string} path @param {Place["parameters"]} [parameters] */
 async function ask(path, parameters = {}) {
-	const patience = new AbortController();
-	setTimeout(() => patience.abort(), PATIENCE_MS);
+	const timeout = new AbortController();
+	setTimeout(() => timeout.abort(), TIMEOUT_MS);
 	// With this header a refused token comes back as an answer, and not as the browser's dialogue.
-	const options = { signal: patience.signal, headers: { "X-Requested-With": "fetch" } };
+	const options = { signal: timeout.signal, headers: { "X-Requested-With": "fetch" } };
 	const reply = await fetch(`api/v1/${path}${queryString(parameters)}`, options).catch(() =>
-		Promise.reject(new Refusal("the agent does not answer", patience.signal.aborted ? "hangs" : "gone")),
+		Promise.reject(new ApiError("the agent does not answer", timeout.signal.aborted ? "hangs" : "gone")),
 	);
 	const answer = await reply.json().catch(() => ({ error: `the answer is not JSON (HTTP ${reply.status})` }));
-	if (!reply.ok) throw new Refusal(answer.error, reply.status);
+	if (!reply.ok) throw new ApiError(answer.error, reply.status);
 	return answer;
 }
 
@@ -37,11 +37,11 @@ async function ask(path, parameters = {}) {
  * @param {string} path
  * @param {Place["parameters"]} [parameters]
  */
-function askInTurn(path, parameters) {
+function askQueued(path, parameters) {
 	const turn = renders;
-	const answer = lanes[0].then(() => (turn === renders ? ask(path, parameters) : Promise.reject(new Error("left"))));
-	lanes.push(answer.catch(() => null));
-	lanes.shift();
+	const answer = queues[0].then(() => (turn === renders ? ask(path, parameters) : Promise.reject(new Error("left"))));
+	queues.push(answer.catch(() => null));
+	queues.shift();
 	return answer;
 }
 
@@ -75,13 +75,13 @@ async function getRecording() {
 /** @returns {Promise<IncidentList>} of the range if the reader has asked about a particular time, and else all */
 async function getIncidents() {
 	const span = isRangePinned() ? chosenSpan() : {};
-	return bundle ? bundle.incidents : askInTurn("incidents", { ...span, order: "latest", limit: 200 });
+	return bundle ? bundle.incidents : askQueued("incidents", { ...span, order: "latest", limit: 200 });
 }
 
 /** @param {string} id @returns {Promise<Story & {series?: Series}>} */
 async function getStory(id) {
 	if (bundle) return included(bundle.stories.find((story) => String(story.incident.id) === id));
-	return askInTurn(`incidents/${encodeURIComponent(id)}`);
+	return askQueued(`incidents/${encodeURIComponent(id)}`);
 }
 
 /** @param {Subject} subject @param {Span} span @param {string} [fields] @returns {Promise<Series>} */
@@ -90,17 +90,17 @@ async function getSeries(subject, span, fields) {
 	// Times cannot be spelled before the host's zone is known.
 	await recordingRead;
 	const points = Math.max(100, Math.min(800, Math.round(byId("view").clientWidth / 2)));
-	return askInTurn("series", { ...subject, ...span, fields, points });
+	return askQueued("series", { ...subject, ...span, fields, points });
 }
 
 /** @param {SubjectQuery} query @param {Span} span @returns {Promise<SubjectList>} */
 async function getSubjects(query, span) {
-	return bundle ? included(bundle.subjects[query.order]?.[query.kind]) : askInTurn("subjects", { ...query, ...span });
+	return bundle ? included(bundle.subjects[query.order]?.[query.kind]) : askQueued("subjects", { ...query, ...span });
 }
 
 /** @param {Span} span @returns {Promise<MemoryTree>} */
 async function getMemory(span) {
-	return bundle ? bundle.memory : askInTurn("memory", span);
+	return bundle ? bundle.memory : askQueued("memory", span);
 }
 
 /**

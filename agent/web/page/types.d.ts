@@ -16,7 +16,7 @@ interface Track {
 	max: (number | null)[];
 }
 
-interface Happening {
+interface RecordedEvent {
 	time: number;
 	kind: string;
 	pid: number | null;
@@ -50,7 +50,7 @@ interface Series {
 	gaps: number[];
 	fields: Record<string, Track | null | undefined>;
 	available: Record<string, string>;
-	events: Happening[];
+	events: RecordedEvent[];
 	events_cut: boolean;
 }
 

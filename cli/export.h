@@ -4,20 +4,20 @@
 #include "cli/source.h"
 #include "lib/model/status.h"
 
-struct handover;
+struct export_job;
 /* Creates `path`, which does not exist yet. */
-typedef int handover_writer(const struct handover *handover, const char *path, struct error *err);
+typedef int export_writer(const struct export_job *job, const char *path, struct error *err);
 
-struct handover {
+struct export_job {
 	const char *path;
-	handover_writer *write;
+	export_writer *write;
 	const struct store *store;
 	struct agent_status *status; /* the agent's, if one runs */
 	int64_t incident;            /* 0 for none */
 	int64_t begin_ms, end_ms;
 };
 
-extern const struct usage_option handover_options[];
-int handover_check(char **operands, struct error *err);
+extern const struct usage_option export_options[];
+int export_check(char **operands, struct error *err);
 /* The whole command. Gives the exit status. */
-int handover_run(const struct store *store, handover_writer *write);
+int export_run(const struct store *store, export_writer *write);

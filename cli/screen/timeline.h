@@ -5,7 +5,7 @@
 #include "lib/model/incident.h"
 #include "lib/store/catalog.h"
 
-enum { STRIP_ROWS = 2 };
+enum { TIMELINE_ROWS = 2 };
 
-void strip_draw(const struct catalog *catalog, const struct incident_list *incidents, size_t index,
-                struct canvas *canvas, int row);
+void timeline_draw(const struct catalog *catalog, const struct incident_list *incidents, size_t index,
+                   struct canvas *canvas, int row);

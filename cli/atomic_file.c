@@ -1,4 +1,4 @@
-#include "cli/whole_file.h"
+#include "cli/atomic_file.h"
 
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
@@ -59,7 +59,7 @@ static char *name_partial(const char *path)
 	return xasprintf("%s.partial-%d", path, getpid());
 }
 
-int whole_file_fill(const void *content, const char *path, struct error *err)
+int atomic_file_fill(const void *content, const char *path, struct error *err)
 {
 	const struct buffer *bytes = content;
 	SCOPED_FD fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
@@ -69,12 +69,12 @@ int whole_file_fill(const void *content, const char *path, struct error *err)
 	return code < 0 ? error_system(err, code, "filling it") : 0;
 }
 
-int whole_file_check(const char *path, struct error *err)
+int atomic_file_check(const char *path, struct error *err)
 {
 	SCOPED char *partial = name_partial(path);
 	int code = check_target(path, err);
 	if (code == 0)
-		code = whole_file_fill(&(struct buffer){ 0 }, partial, err);
+		code = atomic_file_fill(&(struct buffer){ 0 }, partial, err);
 	if (code < 0)
 		return error_prefix(err, code, "writing %s", path);
 	unlink(partial);
@@ -89,7 +89,8 @@ static int publish(const char *partial, const char *path, struct error *err)
 	return 0;
 }
 
-static int write_whole(const char *path, whole_file_writer *write, const void *context, struct error *err)
+static int write_and_rename(const char *path, atomic_file_writer *write, const void *context,
+                            struct error *err)
 {
 	SCOPED char *partial = name_partial(path);
 	partial_path = partial;
@@ -106,10 +107,10 @@ static int write_whole(const char *path, whole_file_writer *write, const void *c
 	return code;
 }
 
-int whole_file_write(const char *path, whole_file_writer *write, const void *context, struct error *err)
+int atomic_file_write(const char *path, atomic_file_writer *write, const void *context, struct error *err)
 {
 	int code = check_target(path, err);
 	if (code == 0)
-		code = write_whole(path, write, context, err);
+		code = write_and_rename(path, write, context, err);
 	return code < 0 ? error_prefix(err, code, "writing %s", path) : 0;
 }

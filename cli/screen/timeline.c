@@ -1,4 +1,4 @@
-#include "cli/screen/strip.h"
+#include "cli/screen/timeline.h"
 
 #include "cli/screen/figure.h"
 #include "cli/screen/views.h"
@@ -19,29 +19,30 @@ struct slot {
 	enum event_kind event; /* the one that shows */
 };
 
-struct strip {
+struct timeline {
 	int64_t first_ms, last_ms;
 	int count;
 	struct slot *slots;
 };
 
-static int slot_of(const struct strip *strip, int64_t time_ms)
+static int slot_of(const struct timeline *timeline, int64_t time_ms)
 {
-	double share = (double)(time_ms - strip->first_ms) / (double)MAX(strip->last_ms - strip->first_ms, 1);
-	return (int)lround(fmax(0, fmin(share, 1)) * (strip->count - 1));
+	double share = (double)(time_ms - timeline->first_ms) /
+	               (double)MAX(timeline->last_ms - timeline->first_ms, 1);
+	return (int)lround(fmax(0, fmin(share, 1)) * (timeline->count - 1));
 }
 
-static void fill(const struct strip *strip, const struct catalog *catalog,
+static void fill(const struct timeline *timeline, const struct catalog *catalog,
                  const struct incident_list *incidents)
 {
 	for (size_t i = 0; i < catalog->count; i++) {
 		const struct catalog_entry *entry = &catalog->items[i],
 					   *next = i + 1 < catalog->count ? entry + 1 : entry;
 		bool is_gap = catalog_is_overdue(entry, next->time_ms);
-		int first = slot_of(strip, entry->time_ms),
-		    end = MAX(slot_of(strip, next->time_ms), first + 1);
-		for (struct slot *slot = strip->slots + first;
-		     slot < strip->slots + (is_gap ? first + 1 : end); slot++) {
+		int first = slot_of(timeline, entry->time_ms),
+		    end = MAX(slot_of(timeline, next->time_ms), first + 1);
+		for (struct slot *slot = timeline->slots + first;
+		     slot < timeline->slots + (is_gap ? first + 1 : end); slot++) {
 			slot->used_share = slot->is_recorded ? fmax(slot->used_share, entry->used_share)
 			                                     : entry->used_share;
 			slot->is_recorded = true;
@@ -50,31 +51,31 @@ static void fill(const struct strip *strip, const struct catalog *catalog,
 	}
 	for (size_t i = 0; i < catalog->events.count; i++) {
 		const struct recorded_event *event = catalog->events.items[i];
-		struct slot *slot = &strip->slots[slot_of(strip, event->time_ms)];
+		struct slot *slot = &timeline->slots[slot_of(timeline, event->time_ms)];
 		enum event_kind kind = event_shown_kind(&event->event, incidents);
 		slot->event = MAX(slot->event, kind);
 		slot->has_event = true;
 	}
 }
 
-static void draw_levels(const struct strip *strip, struct pen *pen)
+static void draw_levels(const struct timeline *timeline, struct pen *pen)
 {
 	double low = NAN, high = NAN;
-	for (const struct slot *slot = strip->slots; slot < strip->slots + strip->count; slot++) {
+	for (const struct slot *slot = timeline->slots; slot < timeline->slots + timeline->count; slot++) {
 		low = slot->is_recorded ? fmin(low, slot->used_share) : low;
 		high = slot->is_recorded ? fmax(high, slot->used_share) : high;
 	}
-	for (const struct slot *slot = strip->slots; slot < strip->slots + strip->count; slot++)
+	for (const struct slot *slot = timeline->slots; slot < timeline->slots + timeline->count; slot++)
 		pen_put_level(pen, slot->used_share >= CRITICAL_SHARE ? STYLE_CRITICAL : STYLE_DATA,
 		              slot->is_recorded ? (slot->used_share - low) / fmax(high - low, LEAST_RANGE)
 		                                : NAN);
 	pen_printf(pen, STYLE_FAINT, " max %s", figure_format(FORM_PERCENT, high).text);
 }
 
-static void draw_events(const struct strip *strip, struct pen *pen, int shown)
+static void draw_events(const struct timeline *timeline, struct pen *pen, int shown)
 {
-	for (int i = 0; i < strip->count; i++) {
-		const struct slot *slot = &strip->slots[i];
+	for (int i = 0; i < timeline->count; i++) {
+		const struct slot *slot = &timeline->slots[i];
 		enum event_kind kind = slot->has_event ? slot->event : EVENT_GAP;
 		if (slot->has_event || slot->has_gap)
 			pen_printf(pen, event_style(kind), "%c", event_letter(kind));
@@ -98,27 +99,27 @@ static struct unit_text label(int64_t time_ms, bool by_day)
 	return out;
 }
 
-void strip_draw(const struct catalog *catalog, const struct incident_list *incidents, size_t index,
-                struct canvas *canvas, int row)
+void timeline_draw(const struct catalog *catalog, const struct incident_list *incidents, size_t index,
+                   struct canvas *canvas, int row)
 {
-	struct strip strip = { INT64_MAX, INT64_MIN };
+	struct timeline timeline = { INT64_MAX, INT64_MIN };
 	for (size_t i = 0; i < catalog->count; i++) {
-		strip.first_ms = MIN(strip.first_ms, catalog->items[i].time_ms);
-		strip.last_ms = MAX(strip.last_ms, catalog->items[i].time_ms);
+		timeline.first_ms = MIN(timeline.first_ms, catalog->items[i].time_ms);
+		timeline.last_ms = MAX(timeline.last_ms, catalog->items[i].time_ms);
 	}
-	bool by_day = strip.last_ms - strip.first_ms > DAY_MS / 2;
-	struct unit_text first = label(strip.first_ms, by_day), last = label(strip.last_ms, by_day);
+	bool by_day = timeline.last_ms - timeline.first_ms > DAY_MS / 2;
+	struct unit_text first = label(timeline.first_ms, by_day), last = label(timeline.last_ms, by_day);
 	int margin = (int)strlen(first.text) + 1;
-	strip.count = MAX(canvas->columns - 2 * margin, 1);
-	SCOPED struct slot *slots = strip.slots = xcalloc((size_t)strip.count, sizeof *slots);
-	fill(&strip, catalog, incidents);
-	int shown = slot_of(&strip, catalog->items[index].time_ms);
+	timeline.count = MAX(canvas->columns - 2 * margin, 1);
+	SCOPED struct slot *slots = timeline.slots = xcalloc((size_t)timeline.count, sizeof *slots);
+	fill(&timeline, catalog, incidents);
+	int shown = slot_of(&timeline, catalog->items[index].time_ms);
 	struct pen pen = pen_at(canvas, row, 0);
 	pen_printf(&pen, STYLE_FAINT, "%-*s", margin, "mem used");
-	draw_levels(&strip, &pen);
+	draw_levels(&timeline, &pen);
 	pen = pen_at(canvas, row + 1, 0);
 	pen_printf(&pen, STYLE_FAINT, "%s ", first.text);
-	draw_events(&strip, &pen, shown);
+	draw_events(&timeline, &pen, shown);
 	pen_printf(&pen, STYLE_FAINT, " %s", last.text);
 	canvas_invert(canvas, row + 1, margin + shown, 1);
 }
