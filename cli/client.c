@@ -48,7 +48,9 @@ static int exchange(const struct store *store, const char *method, const char *t
 		                 "the agent on %s is private: run as the store's owner, or join its group",
 		                 store->path);
 	SCOPED_BUFFER whole = { 0 };
-	int code = fd < 0 ? fd : send(fd, request, strlen(request), MSG_NOSIGNAL) < 0 ? -errno : 0;
+	int code = fd;
+	if (fd >= 0 && send(fd, request, strlen(request), MSG_NOSIGNAL) < 0)
+		code = -errno;
 	if (code >= 0)
 		code = file_read_all(fd, &whole, 256 * MIB);
 	if (code < 0)
@@ -106,11 +108,6 @@ char *client_escape(const char *text)
 	for (const char *byte = text; *byte; byte++)
 		buffer_printf(&escaped, "%%%02x", (unsigned char)*byte);
 	return buffer_take(&escaped);
-}
-
-int client_order(const struct store *store, const char *target, struct error *err)
-{
-	return client_post(store, target, "", err);
 }
 
 int client_post(const struct store *store, const char *target, const char *body, struct error *err)

@@ -1,4 +1,4 @@
-/* Asks the agent that records into a store, and gives it orders, over the socket there. */
+/* HTTP requests to the agent, over the Unix socket in its store. */
 #pragma once
 
 #include "lib/model/process_verdict.h"
@@ -13,8 +13,7 @@ int client_ask_status_within(const struct store *store, int64_t timeout_ms, stru
 int client_ask_again(const struct store *store, struct agent_status **status, struct error *err);
 /* NULL if it gives none, as for a process that has gone. The caller releases it. */
 struct process_verdict *client_ask_verdict(const struct store *store, pid_t pid);
-/* The text as an argument of an order. The caller frees it. */
+/* Percent-encoded, for a query string. The caller frees it. */
 char *client_escape(const char *text);
-/* Gives the agent an order, such as /mark?text=deploy. */
-int client_order(const struct store *store, const char *target, struct error *err);
+/* Posts to a target such as /mark?text=deploy. The body may be empty. */
 int client_post(const struct store *store, const char *target, const char *body, struct error *err);

@@ -3,8 +3,10 @@
 #include "collectors/collector.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
+#include "lib/base/units.h"
 
 #include <errno.h>
+#include <limits.h>
 
 struct config_arguments command_settings;
 
@@ -27,6 +29,15 @@ int command_parse_budget(const char *text, double *share, struct error *err)
 		return error_set(err, -EINVAL,
 		                 "--budget: expected a percentage from 0.01%% to 100%%, such as 5%%");
 	*share = percent / 100;
+	return 0;
+}
+
+int command_parse_pid(const char *text, pid_t *pid, struct error *err)
+{
+	int64_t number;
+	if (number_parse(text, 1, INT_MAX, &number, err) < 0)
+		return error_prefix(err, -EINVAL, "PID");
+	*pid = (pid_t)number;
 	return 0;
 }
 

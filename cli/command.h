@@ -21,6 +21,7 @@ extern const struct command *const commands[]; /* NULL-terminated */
 const char *command_name(const struct command *command);
 /* Reports a failure and gives EXIT_FAILURE. */
 int command_failed(const struct error *err);
+int command_parse_pid(const char *text, pid_t *pid, struct error *err);
 /* The value of --budget, as a share. */
 int command_parse_budget(const char *text, double *share, struct error *err);
 

@@ -1,17 +1,16 @@
 /* Tries what the agent would, as the user who asks. */
 #include "cli/client.h"
 #include "cli/command.h"
+#include "cli/sampler_run.h"
 #include "cli/source.h"
 #include "collectors/collection.h"
 #include "lib/base/alloc.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
-#include "lib/helper/helper.h"
 #include "lib/helper/spawn.h"
 #include "lib/render/json.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <unistd.h>
 
 static bool as_json;
@@ -87,19 +86,14 @@ static void check_privileges(void)
 
 static int sample_briefly(pid_t pid, struct diagnosis **diagnosis, struct error *err)
 {
-	struct helper *helper = NULL;
-	int code = helper_start(
-		&(struct helper_request){ .pid = pid, .duration_ms = TRIAL_MS, .probes = true, .budget = 1 },
-		&helper, err);
-	for (bool runs = code == 0; runs; runs = code == HELPER_RUNNING) {
-		poll(&(struct pollfd){ helper_fd(helper), POLLIN }, 1, -1);
-		code = helper_read(helper, diagnosis, err);
-	}
+	struct helper_request request = { .pid = pid, .duration_ms = TRIAL_MS, .probes = true, .budget = 1 };
+	struct helper *helper;
+	int code = sampler_run_quietly(&request, &helper, diagnosis, err);
 	helper_free(helper);
 	return code;
 }
 
-/* A copy of this process and no subprocess: it needs no program, and no exec races with the sampler. */
+/* A fork without exec: it needs no program, and does not change while the sampler attaches. */
 static pid_t fork_idle_target(void)
 {
 	pid_t pid = fork();
@@ -110,7 +104,7 @@ static pid_t fork_idle_target(void)
 	return pid;
 }
 
-/* Only a real attempt tells. */
+/* Only attaching them shows whether probes work. */
 static void check_probes(void)
 {
 	pid_t target = fork_idle_target();
@@ -133,11 +127,13 @@ static void check_probes(void)
 
 static void check_protection(const struct protection *protection)
 {
-	const char *lack =
-		!protection->memory_locked      ? "the agent can be swapped out"
-		: !protection->oom_last_choice  ? "the OOM killer can take the agent like any process"
-		: !protection->pressure_trigger ? "memory pressure is noticed only at the next sample"
-						: NULL;
+	const char *lack = NULL;
+	if (!protection->memory_locked)
+		lack = "the agent can be swapped out";
+	else if (!protection->oom_last_choice)
+		lack = "the OOM killer can take the agent like any process";
+	else if (!protection->pressure_trigger)
+		lack = "memory pressure is noticed only at the next sample";
 	report("protection", lack ? COLLECTOR_STATE_PARTIAL : COLLECTOR_STATE_OK, lack,
 	       "Run it as root, with CAP_IPC_LOCK and CAP_SYS_RESOURCE, on a kernel with PSI.");
 }

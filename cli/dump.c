@@ -65,15 +65,20 @@ static struct pmc_key *add_pmc_columns(struct columns *columns, const struct sto
 	return keys;
 }
 
-static void explain_no_rows(const struct store *store, bool has_samples)
+static void explain_no_rows(const struct store *store, bool has_samples, bool is_thinned)
 {
-	if (!has_samples)
+	if (!has_samples && is_thinned)
+		log_warning("no sample was kept in that range; widen it");
+	else if (!has_samples)
 		source_warn_of_empty_range(store);
+	else if (is_thinned && filter.processes && filter.name && !filter.pid)
+		log_warning("no sample that was kept matches --name; 'dump event' lists those that ran in "
+		            "between, and --pid prints one");
+	else if (filter.pid && filter.name)
+		log_warning("nothing that was recorded in that range matches --pid and --name");
 	else if (filter.pid || filter.name)
 		log_warning("nothing that was recorded in that range matches %s",
-		            !filter.pid    ? "--name"
-		            : !filter.name ? "--pid"
-		                           : "--pid and --name");
+		            filter.pid ? "--pid" : "--name");
 	else if (device_kind < DEVICE_KIND_COUNT)
 		log_warning("no %s was recorded in that range", device_classes[device_kind].fields.subject);
 }
@@ -94,17 +99,13 @@ static int run(const struct store *store, char **operands)
 	bool is_thinned = !filter.events && source_warn_if_thinned(store, filter.begin_ms, filter.end_ms);
 	struct replay *replay = replay_open(store, &filter);
 	bool has_samples = false;
-	for (const struct sample *sample; !ferror(stdout) && (sample = replay_next(replay));
-	     has_samples = true)
+	for (const struct sample *sample; !ferror(stdout) && (sample = replay_next(replay));) {
+		has_samples = true;
 		print_sample(&dump, sample);
+	}
 	int code = replay_close(replay);
-	if (!dump.has_rows && code == 0 && is_thinned && !has_samples)
-		log_warning("no sample was kept in that range; widen it");
-	else if (!dump.has_rows && code == 0 && is_thinned && filter.processes && filter.name && !filter.pid)
-		log_warning("no sample that was kept matches --name; 'dump event' lists those that ran in "
-		            "between, and --pid prints one");
-	else if (!dump.has_rows && code == 0)
-		explain_no_rows(store, has_samples);
+	if (!dump.has_rows && code == 0)
+		explain_no_rows(store, has_samples, is_thinned);
 	if (!dump.has_rows && dump.format == FORMAT_CSV)
 		table_print_header(stdout, dump.format, &dump.columns);
 	free(dump.columns.items);

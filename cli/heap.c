@@ -4,12 +4,10 @@
 #include "cli/sampler_run.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
-#include "lib/base/units.h"
 #include "lib/render/heap_text.h"
 #include "lib/render/record_json.h"
 
 #include <errno.h>
-#include <limits.h>
 
 /* A person is waiting, so it may take a whole core. */
 static struct helper_request asked = { .heap_profile = true, .limit_ms = HOUR_MS, .budget = 1 };
@@ -57,15 +55,11 @@ static int take_budget(const char *text, struct error *err)
 
 static int check(char **operands, struct error *err)
 {
-	int64_t pid;
 	if (page_path && (!page_path[0] || text_equal(page_path, "-")))
 		return error_set(err, -EINVAL, "-o takes the name of a file");
 	if (!operands[0] || operands[1])
 		return error_set(err, -EINVAL, "give the PID of one process");
-	if (number_parse(operands[0], 1, INT_MAX, &pid, err) < 0)
-		return error_prefix(err, -EINVAL, "PID");
-	asked.pid = (pid_t)pid;
-	return 0;
+	return command_parse_pid(operands[0], &asked.pid, err);
 }
 
 static const struct usage_option options[] = {

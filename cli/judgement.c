@@ -33,7 +33,7 @@ static const struct {
 	[QUANTITY_ITEMS] = { "count", count_format },
 };
 
-/* Of the series as a whole, unless its lives show as much or more. */
+/* The verdict on the whole series, unless that on its runs between restarts is as bad or worse. */
 static struct trend_verdict decide(struct judgement *judgement, const struct trend *trend,
                                    const struct restarts restarts[FALLS_COUNT],
                                    const struct evidence *evidence)

@@ -1,4 +1,3 @@
-#include "cli/client.h"
 #include "cli/command.h"
 #include "cli/incidents.h"
 #include "cli/source.h"
@@ -61,11 +60,9 @@ static void print_text(const struct store *store, const struct incident_list *in
 static int run(const struct store *store, char **operands)
 {
 	struct error err;
-	SCOPED_RECORD struct agent_status *status = NULL;
+	SCOPED_RECORD struct agent_status *status = source_ask_status(store);
 	SCOPED_LIST struct incident_list saved = { 0 };
-	client_ask_status(store, &status, &err);
-	source_warn_if_stale(store, status, &err);
-	/* What is open is for the agent to say, as the ledger may be behind. */
+	/* Open incidents come from the agent if one runs, as the ledger may be behind. */
 	enum incident_choice from_ledger = (status ? 0 : INCIDENTS_OPEN) | (all ? INCIDENTS_CLOSED : 0);
 	if (incidents_read(store, from_ledger, &saved, &err) < 0) {
 		if (!status)

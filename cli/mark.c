@@ -36,7 +36,7 @@ static int run(const struct store *store, char **operands)
 	SCOPED char *escaped = client_escape(note.data);
 	SCOPED char *target = xasprintf("/mark?text=%s", escaped);
 	int64_t given_ms = clock_wall_ms(), deadline_ms = clock_awake_ms() + TIMEOUT_MS, time_ms;
-	if (client_order(store, target, &err) < 0) {
+	if (client_post(store, target, "", &err) < 0) {
 		log_error("the mark was not recorded: %s", err.message);
 		return EXIT_FAILURE;
 	}

@@ -1,5 +1,4 @@
 /* memfloor memory: where the host's RAM is, or was. */
-#include "cli/client.h"
 #include "cli/source.h"
 #include "collectors/collection.h"
 #include "lib/base/alloc.h"
@@ -85,10 +84,7 @@ static int show_present(void)
 
 static void warn_if_stale(const struct store *store)
 {
-	struct error err;
-	SCOPED_RECORD struct agent_status *status = NULL;
-	client_ask_status(store, &status, &err);
-	source_warn_if_stale(store, status, &err);
+	record_release(source_ask_status(store));
 }
 
 static int show_recorded(const struct store *store)

@@ -14,7 +14,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <unistd.h>
 
 #define DEFAULT_DURATION_MS (30 * SECOND_MS)
@@ -113,7 +112,6 @@ static int take_budget(const char *text, struct error *err)
 
 static int check(char **operands, struct error *err)
 {
-	int64_t pid;
 	if (asked.strings && as_json)
 		return error_set(err, -EINVAL, "--strings is for the terminal, and does not go with --json");
 	if (asked.force_gc && passive)
@@ -124,10 +122,7 @@ static int check(char **operands, struct error *err)
 		return 0;
 	if (!operands[0] || operands[1])
 		return error_set(err, -EINVAL, "give the PID of one process, or --kernel");
-	if (number_parse(operands[0], 1, INT_MAX, &pid, err) < 0)
-		return error_prefix(err, -EINVAL, "PID");
-	asked.pid = (pid_t)pid;
-	return 0;
+	return command_parse_pid(operands[0], &asked.pid, err);
 }
 
 static const struct usage_option options[] = {

@@ -63,3 +63,16 @@ int sampler_run(const struct helper_request *request, struct helper **helper, st
 	int code = helper_start(request, helper, err);
 	return code < 0 ? code : await_diagnosis(request, *helper, signal_fd, diagnosis, err);
 }
+
+int sampler_run_quietly(const struct helper_request *request, struct helper **helper,
+                        struct diagnosis **diagnosis, struct error *err)
+{
+	int code = helper_start(request, helper, err);
+	if (code < 0)
+		return code;
+	do {
+		poll(&(struct pollfd){ helper_fd(*helper), POLLIN }, 1, -1);
+		code = helper_read(*helper, diagnosis, err);
+	} while (code == HELPER_RUNNING);
+	return code;
+}

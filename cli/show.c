@@ -24,6 +24,14 @@ static int64_t given_pid;
 
 enum { USUAL_COLUMNS = 80, MOST_COLUMNS = 132, PLOT_ROWS = 10, MOST_OTHERS_NAMED = 10 };
 
+/* Without a name, all match. */
+static bool matches(const struct incident *incident, struct process_wanted wanted)
+{
+	const struct incident_subject *subject = &incident->subject;
+	return !wanted.name || names_match(wanted.name, subject->name, subject->program, subject->service) ||
+	       (wanted.pid && incident_has_pid(incident, wanted.pid));
+}
+
 /* The most urgent first. A number is an incident's id before it is a pid. */
 static struct incident_list choose(const struct incident_list *incidents, struct process_wanted wanted)
 {
@@ -31,12 +39,7 @@ static struct incident_list choose(const struct incident_list *incidents, struct
 	struct incident_list chosen = { 0 };
 	for (size_t i = 0; i < incidents->count; i++) {
 		const struct incident *incident = incidents->items[i];
-		const struct incident_subject *subject = &incident->subject;
-		if (by_id ? incident == by_id
-		          : !wanted.name ||
-		                    names_match(wanted.name, subject->name, subject->program,
-		                                subject->service) ||
-		                    (wanted.pid && incident_has_pid(incident, wanted.pid)))
+		if (by_id ? incident == by_id : matches(incident, wanted))
 			*ARRAY_PUSH(&chosen) = record_retain(incident);
 	}
 	incidents_sort(&chosen);
@@ -134,7 +137,7 @@ static int show_incident(const struct store *store, const struct incident_list *
 	return code < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
-/* An incident speaks for a process while it is open, or if the process has gone since. */
+/* Shows its incident instead, if that is still open or the process has exited. */
 static int show_process(const struct store *store, const struct agent_status *status,
                         const struct incident_list *incidents, struct found_process process)
 {
@@ -206,10 +209,8 @@ static void mention_process(const struct store *store, const struct incident *sh
 static int run(const struct store *store, char **operands)
 {
 	struct error err;
-	SCOPED_RECORD struct agent_status *status = NULL;
+	SCOPED_RECORD struct agent_status *status = source_ask_status(store);
 	SCOPED_LIST struct incident_list saved = { 0 };
-	client_ask_status(store, &status, &err);
-	source_warn_if_stale(store, status, &err);
 	if (incidents_read(store, INCIDENTS_ALL, &saved, &err) < 0 && !status)
 		return command_failed(&err);
 	SCOPED_LIST struct incident_list incidents = incidents_update(&saved, status);
@@ -223,9 +224,8 @@ static int run(const struct store *store, char **operands)
 	if (!chosen.count && wanted.name)
 		return find_and_show_process(store, status, &incidents, wanted);
 	if (!chosen.count) {
-		fputs(as_json ? ""
-		              : "There has been no incident. 'memfloor leaks' says what could not be seen.\n",
-		      stdout);
+		if (!as_json)
+			puts("There has been no incident. 'memfloor leaks' says what could not be seen.");
 		return EXIT_SUCCESS;
 	}
 	int exit_status = show_incident(store, &chosen);

@@ -70,7 +70,7 @@ static int send_order(const struct store *store, const struct silence_order *wan
 	SCOPED char *service = client_escape(wanted->pattern);
 	SCOPED char *target = xasprintf("/silence?ms=%" PRId64 "&actions=%d&service=%s", wanted->duration_ms,
 	                                wanted->holds_actions, service);
-	return client_order(store, target, err);
+	return client_post(store, target, "", err);
 }
 
 static bool differs(const struct silence *a, const struct silence *b)

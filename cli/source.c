@@ -1,5 +1,6 @@
 #include "cli/source.h"
 
+#include "cli/client.h"
 #include "collectors/collector.h"
 #include "lib/base/alloc.h"
 #include "lib/base/clock.h"
@@ -72,20 +73,23 @@ bool source_open_if_there(struct store *store)
 	       store_open(store, beside ? beside : config.store_path, &ignored) == 0;
 }
 
-void source_warn_if_stale(const struct store *store, const struct agent_status *status,
-                          const struct error *no_agent)
+struct agent_status *source_ask_status(const struct store *store)
 {
-	if (status && status->stalled)
-		log_warning("the agent has stalled; this is as of %s ago",
-		            seconds_format(status->age_seconds).text);
-	if (status)
-		return;
+	struct agent_status *status = NULL;
+	struct error no_agent;
+	if (client_ask_status(store, &status, &no_agent) == 0) {
+		if (status->stalled)
+			log_warning("the agent has stalled; this is as of %s ago",
+			            seconds_format(status->age_seconds).text);
+		return status;
+	}
 	int64_t last_ms = recording_survey(store, false).last_ms;
 	if (last_ms == UNKNOWN)
-		log_warning("%s, and nothing has been recorded", no_agent->message);
+		log_warning("%s, and nothing has been recorded", no_agent.message);
 	else
-		log_warning("%s; this is as of %s, %s ago", no_agent->message, time_format(last_ms).text,
+		log_warning("%s; this is as of %s, %s ago", no_agent.message, time_format(last_ms).text,
 		            duration_format(clock_wall_ms() - last_ms).text);
+	return NULL;
 }
 
 bool source_warn_if_thinned(const struct store *store, int64_t begin_ms, int64_t end_ms)

@@ -32,9 +32,8 @@ int source_open(struct store *store);
 /* For a command that does as well without. */
 bool source_open_if_there(struct store *store);
 
-/* Says how old the data is, if the agent has stalled or gave no status. */
-void source_warn_if_stale(const struct store *store, const struct agent_status *status,
-                          const struct error *no_agent);
+/* The agent's status, or NULL. Warns how old the data is if there is none, or the agent has stalled. */
+struct agent_status *source_ask_status(const struct store *store);
 /* Says how far apart the samples are, if some of that range has been thinned. Gives whether it has. */
 bool source_warn_if_thinned(const struct store *store, int64_t begin_ms, int64_t end_ms);
 /* For a time range without a sample. Says which range there is. */

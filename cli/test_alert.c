@@ -64,7 +64,7 @@ static int test_channels(const struct store *store, struct agent_status **status
 		                 "alerts.pagerduty, alerts.webhook or alerts.command");
 	double timeout_ms = before->timeout_seconds * SECOND_MS;
 	int64_t began_ms = clock_awake_ms();
-	code = client_order(store, "/test-alert", err);
+	code = client_post(store, "/test-alert", "", err);
 	while (code == 0 && count_untested((*status)->alerts, before))
 		code = (double)(clock_awake_ms() - began_ms) < timeout_ms + SPARE_MS
 		               ? client_ask_again(store, status, err)

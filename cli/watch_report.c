@@ -7,8 +7,8 @@
 #include <sys/param.h>
 #include <sys/wait.h>
 
-/* The first and the last part in this many of a life are not judged: starting up is no leak, and freeing
- * everything on the way out is no recovery. */
+/* The first tenth and the last 25th of a process's life are not judged: starting up is no leak, and freeing
+ * everything at exit is no recovery. */
 enum { START_UP_PARTS = 10, TEARDOWN_PARTS = 25 };
 enum { FEWEST_COLLECTIONS = 6, MOST_STEADY_SERIES_SHOWN = 10 };
 
@@ -22,7 +22,7 @@ void report_free(struct report *report)
 static void keep_between(struct series *series, int64_t from_ms, int64_t to_ms)
 {
 	size_t first = 0;
-	while (series->items[series->count - 1].time_ms > to_ms)
+	while (series->count > 1 && series->items[series->count - 1].time_ms > to_ms)
 		series->count--;
 	while (first + 1 < series->count && series->items[first + 1].time_ms <= from_ms)
 		first++;
@@ -63,7 +63,7 @@ static bool rose_in_few_collections(const struct series *heap, double min_growth
 	return collections(heap) < FEWEST_COLLECTIONS && rise(heap) >= min_growth;
 }
 
-/* A Go program that hardly collects makes little garbage, so its whole memory is the better witness. */
+/* A Go program that hardly collects makes little garbage, so its memory is judged with its heap. */
 static void choose_for_go(struct tree_member *member)
 {
 	struct series *memory = &member->series[SIGNAL_MEMORY], *heap = &member->series[SIGNAL_HEAP];
@@ -108,7 +108,7 @@ static bool judge_heap(struct report *report, struct tree_member *member, struct
 	return is_sure;
 }
 
-/* A count that its limit has stopped has not levelled off, so the run ends there for it. */
+/* Descriptors that have hit their limit only seem to level off, so the series is cut there. */
 static void end_at_limit(struct series *series, int64_t limit_ms, struct trend_options *options)
 {
 	keep_between(series, series->items[0].time_ms, limit_ms);

@@ -1,10 +1,9 @@
 #include "cli/watch_trace.h"
 
+#include "cli/sampler_run.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
-#include "lib/helper/helper.h"
 
-#include <poll.h>
 #include <sys/param.h>
 
 /* The run's length is not known, so traces thin out as it goes on. */
@@ -17,11 +16,7 @@ static double run_sampler(struct heap_trace *trace, const struct helper_request 
 	SCOPED_RECORD struct diagnosis *diagnosis = NULL;
 	struct helper *helper;
 	struct error err;
-	int code = helper_start(request, &helper, &err);
-	while (code == HELPER_RUNNING) {
-		poll(&(struct pollfd){ helper_fd(helper), POLLIN }, 1, -1);
-		code = helper_read(helper, &diagnosis, &err);
-	}
+	int code = sampler_run_quietly(request, &helper, &diagnosis, &err);
 	double cpu_s = code < 0 ? code : helper_cpu_s(helper);
 	if (diagnosis) {
 		const struct finding *finding = diagnosis_first_finding(diagnosis);
@@ -46,16 +41,17 @@ void heap_trace_step(struct heap_trace *trace, const struct process *process, in
 	if (elapsed_ms < trace->due_ms || elapsed_ms == trace->first_ms || rise < SMALLEST_RISE_BYTES ||
 	    !heap_rise_is_presumed(process->heap.presumed_bytes, rise))
 		return;
-	double cpu_s = run_sampler(
-		trace, &(struct helper_request){ .pid = process->pid,
-	                                         .start_ticks = process->start_ticks,
-	                                         .limit_ms = LIMIT_MS,
-	                                         .bytes_per_hour = rise * HOUR_MS /
-	                                                           (double)(elapsed_ms - trace->first_ms),
-	                                         .is_known_leak = true,
-	                                         .history = trace->history,
-	                                         .budget = 1 });
-	trace->due_ms = elapsed_ms + (cpu_s < 0 ? elapsed_ms
-	                                        : MAX(elapsed_ms / TRACES_PER_DOUBLING,
-	                                              seconds_to_ms(PAUSE_PER_TRACE * cpu_s)));
+	struct helper_request request = {
+		.pid = process->pid,
+		.start_ticks = process->start_ticks,
+		.limit_ms = LIMIT_MS,
+		.bytes_per_hour = rise * HOUR_MS / (double)(elapsed_ms - trace->first_ms),
+		.is_known_leak = true,
+		.history = trace->history,
+		.budget = 1,
+	};
+	double cpu_s = run_sampler(trace, &request);
+	int64_t pause_ms = MAX(elapsed_ms / TRACES_PER_DOUBLING, seconds_to_ms(PAUSE_PER_TRACE * cpu_s));
+	/* After a failure, wait until the run is twice as long. */
+	trace->due_ms = elapsed_ms + (cpu_s < 0 ? elapsed_ms : pause_ms);
 }

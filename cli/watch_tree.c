@@ -16,8 +16,8 @@ enum {
 	MOST_POINTS = 4096,
 	FDS_IN_USE = 2, /* that a process at its limit may still open and close */
 	COUNTS_PER_MIN_GROWTH = 8,
-	/* Times as long as the count took. A short run rests less, as a doubt takes several counts to settle.
-	 */
+	/* The pause after a count of lazily freed memory, in multiples of its CPU time. A short run pauses
+	   less, as it takes several counts to tell such memory from a leak. */
 	PAUSE_PER_COUNT = 100,
 	LEAST_PAUSE_PER_COUNT = 10,
 	COUNTS_PER_RUN = 10,
@@ -154,18 +154,24 @@ static void read_lazy_free(int proc_fd, struct tree_member *member, struct proce
 	process_set(process, PROCESS_lazy_free_bytes, process_lazy_free(process->value, counted, at_most));
 }
 
-/* Counting takes time, so a process that frees nothing lazily is read only when it has grown, and after a
- * rest. */
+/* Counting is slow, so a process that frees little lazily is counted only when it has grown, after a pause.
+ */
+static bool is_count_due(const struct tree_member *member, const struct process *process, int64_t bytes,
+                         int64_t elapsed_ms)
+{
+	int64_t step = member->policy.min_growth_bytes / COUNTS_PER_MIN_GROWTH;
+	bool pause_is_over = elapsed_ms >= member->recount_ms;
+	if (process->value[PROCESS_lazy_free_bytes] <= step)
+		return bytes > member->counted_bytes + step && pause_is_over;
+	bool may_have_changed = process->ran || bytes != member->counted_bytes;
+	return may_have_changed && (pause_is_over || !member->was_estimated);
+}
+
 static void count_lazy_free(const struct tree *tree, struct tree_member *member, struct process *process,
                             int64_t elapsed_ms)
 {
 	int64_t bytes = or_zero(process_private_bytes(process));
-	int64_t step = member->policy.min_growth_bytes / COUNTS_PER_MIN_GROWTH;
-	bool pause_is_over = elapsed_ms >= member->recount_ms;
-	bool is_due = process->value[PROCESS_lazy_free_bytes] > step
-	                      ? (process->ran || bytes != member->counted_bytes) &&
-	                                (pause_is_over || !member->was_estimated)
-	                      : bytes > member->counted_bytes + step && pause_is_over;
+	bool is_due = is_count_due(member, process, bytes, elapsed_ms);
 	member->counted_bytes = MIN(member->counted_bytes, bytes);
 	if (!is_due || member->policy.ignore)
 		return;
@@ -173,8 +179,8 @@ static void count_lazy_free(const struct tree *tree, struct tree_member *member,
 	read_lazy_free(tree->collection.host.proc_fd, member, process);
 	member->counted_bytes = bytes;
 	int64_t cost_ms = seconds_to_ms(clock_thread_cpu_s() - before_s);
-	member->recount_ms = elapsed_ms + MIN(PAUSE_PER_COUNT * cost_ms, MAX(LEAST_PAUSE_PER_COUNT * cost_ms,
-	                                                                     elapsed_ms / COUNTS_PER_RUN));
+	int64_t pause_ms = MAX(LEAST_PAUSE_PER_COUNT * cost_ms, elapsed_ms / COUNTS_PER_RUN);
+	member->recount_ms = elapsed_ms + MIN(pause_ms, PAUSE_PER_COUNT * cost_ms);
 }
 
 static bool is_out_of_fds(const struct process *process)
@@ -185,12 +191,13 @@ static bool is_out_of_fds(const struct process *process)
 	       (rlim_t)open + FDS_IN_USE >= files.rlim_cur;
 }
 
-/* Until its heap was found, its memory was the whole. */
 static void measure_with_heap(struct tree_member *member, const struct process *process, int64_t elapsed_ms)
 {
+	/* Until the heap was found, the memory series included it. */
 	const struct series *memory = &member->series[SIGNAL_MEMORY];
-	for (size_t i = 0, count = member->with_heap.count ? 0 : memory->count; i < count; i++)
-		*ARRAY_PUSH(&member->with_heap) = memory->items[i];
+	if (!member->with_heap.count)
+		for (size_t i = 0; i < memory->count; i++)
+			*ARRAY_PUSH(&member->with_heap) = memory->items[i];
 	add_point(&member->with_heap, elapsed_ms, process_memory(process->value, MEMORY_HELD));
 }
 

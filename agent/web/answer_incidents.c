@@ -70,7 +70,7 @@ static void add(struct listing *listing, const struct incident *incident)
 		keep_most_urgent(listing);
 }
 
-/* What is open is for the agent to say, as the ledger may be behind. */
+/* Open incidents come from the agent if one runs, as the ledger may be behind. */
 static void take_saved(void *context, const char *subject, struct incident *incident)
 {
 	struct listing *listing = context;

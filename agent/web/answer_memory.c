@@ -26,7 +26,7 @@ static size_t end_of(const struct memory_part_list *parts, size_t at)
 	return end;
 }
 
-/* What it takes for a child of the part to be among its first `limit`. */
+/* The weight that a child of the part needs to be among its `limit` heaviest. */
 static int64_t least_weight(const struct memory_part_list *parts, size_t at, size_t limit)
 {
 	struct memory_part_list children = { 0 };

@@ -50,7 +50,7 @@ static struct pen draw_title(const struct screen *screen, struct canvas *canvas)
 	    screen->scene.seconds > 0)
 		pen_printf(&pen, STYLE_WARNING, "  thinned: rates over %s",
 		           seconds_format(round(screen->scene.seconds)).text);
-	pen_printf(&pen, STYLE_PLAIN, "  %s", screen->catalog.hostname ? screen->catalog.hostname : "");
+	pen_printf(&pen, STYLE_PLAIN, "  %s", text_or(screen->catalog.hostname, ""));
 	return pen;
 }
 
@@ -135,7 +135,7 @@ static void put_list_state(const struct screen *screen, struct pen *pen)
 	if (screen->filter.length)
 		buffer_printf(&text, "/%s  ", screen->filter.data);
 	if (state->sorted_by || state->is_reversed)
-		buffer_printf(&text, "by %s%s  ", state->sorted_by ? state->sorted_by : "urgency",
+		buffer_printf(&text, "by %s%s  ", text_or(state->sorted_by, "urgency"),
 		              state->is_reversed ? ", reversed" : "");
 	size_t count = screen->list.rows.count;
 	SCOPED char *place = xasprintf("%zu/%zu", MIN(state->selected + 1, count), count);

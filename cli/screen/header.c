@@ -139,8 +139,11 @@ static const struct device *most_loaded(const struct scene *scene, enum device_k
 	*load = 0;
 	for (size_t i = 0; i < scene->now.devices[kind].count; i++) {
 		const struct device *device = scene->now.devices[kind].items[i];
-		if (scene_device_load(scene, device) > *load)
-			*load = scene_device_load(scene, found = device);
+		double own = scene_device_load(scene, device);
+		if (own > *load) {
+			*load = own;
+			found = device;
+		}
 	}
 	return found;
 }
@@ -156,10 +159,14 @@ static void put_most_io(struct pen *pen, const struct scene *scene)
 {
 	const struct process *found = NULL;
 	double most = 0;
-	for (size_t i = 0; i < scene->listed.count; i++)
-		if (scene_process_io(scene, scene->listed.items[i]) > most)
-			most = scene_process_io(scene, found = scene->listed.items[i]);
-	/* If the rest went unseen, the largest that was seen is no culprit. */
+	for (size_t i = 0; i < scene->listed.count; i++) {
+		double io = scene_process_io(scene, scene->listed.items[i]);
+		if (io > most) {
+			most = io;
+			found = scene->listed.items[i];
+		}
+	}
+	/* Name it only if it explains a good part of the disks' traffic. */
 	double of_disks = scene_host_figure(scene, HOST_disk_read_bytes) +
 	                  scene_host_figure(scene, HOST_disk_written_bytes);
 	if (found && most >= LEAST_IO_SHARE * of_disks)
@@ -236,14 +243,18 @@ int header_draw(const struct scene *scene, struct canvas *canvas, int row)
 	struct pen pen = begin_line(canvas, row, "MEM");
 	pen_printf(&pen, STYLE_PLAIN, "%s%*s",
 	           figure_format(FORM_BYTES, scene_host_figure(scene, HOST_mem_total_bytes)).text, GAP, "");
-	pen = begin_line(canvas, finish_line(&pen, scene, LINE_MEMORY), "PAG");
-	pen = begin_line(canvas, finish_line(&pen, scene, LINE_PAGING), "CPU");
+	row = finish_line(&pen, scene, LINE_MEMORY);
+	pen = begin_line(canvas, row, "PAG");
+	row = finish_line(&pen, scene, LINE_PAGING);
+	pen = begin_line(canvas, row, "CPU");
 	double cpus = scene_host_figure(scene, HOST_cpus);
 	double busy = scene_host_figure(scene, HOST_cpu_user_seconds) +
 	              scene_host_figure(scene, HOST_cpu_system_seconds);
 	SCOPED char *load = xasprintf("%s of %s", figure_format(FORM_PERCENT, busy).text,
 	                              figure_format(FORM_PERCENT, cpus).text);
 	put_item(&pen, "busy", load, style_of_share(busy / cpus), true);
-	row = draw_network(scene, canvas, draw_disks(scene, canvas, finish_line(&pen, scene, LINE_CPU)));
+	row = finish_line(&pen, scene, LINE_CPU);
+	row = draw_disks(scene, canvas, row);
+	row = draw_network(scene, canvas, row);
 	return draw_counters(scene, canvas, row);
 }

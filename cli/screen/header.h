@@ -1,4 +1,4 @@
-/* The host in a few lines: memory, paging, CPU and pressure, and hardware counters. */
+/* The host in a few lines: memory, paging, CPU and pressure, disks, network and hardware counters. */
 #pragma once
 
 #include "cli/screen/canvas.h"

@@ -86,20 +86,39 @@ static bool move_in_time(struct screen *screen, int key)
 	return true;
 }
 
+/* 0 for a key that does not scroll. */
+static int rows_to_scroll(int key, int page_rows)
+{
+	switch (key) {
+	case PRESS_DOWN:
+	case 'j':
+		return 1;
+	case PRESS_UP:
+	case 'k':
+		return -1;
+	case PRESS_PAGE_DOWN:
+	case PRESS_CONTROL('F'):
+		return page_rows;
+	case PRESS_PAGE_UP:
+	case PRESS_CONTROL('B'):
+		return -page_rows;
+	case PRESS_END:
+		return FAR;
+	case PRESS_HOME:
+		return -FAR;
+	default:
+		return 0;
+	}
+}
+
 static bool scroll(struct screen *screen, int key)
 {
-	int rows = key == PRESS_DOWN || key == 'j'                       ? 1
-	           : key == PRESS_UP || key == 'k'                       ? -1
-	           : key == PRESS_PAGE_DOWN || key == PRESS_CONTROL('F') ? screen->body_rows
-	           : key == PRESS_PAGE_UP || key == PRESS_CONTROL('B')   ? -screen->body_rows
-	           : key == PRESS_END                                    ? FAR
-	           : key == PRESS_HOME                                   ? -FAR
-	                                                                 : 0;
+	int rows = rows_to_scroll(key, screen->body_rows);
 	if (screen->page.is_open)
 		screen->page.top += rows;
 	else if (rows)
 		list_move_selection(&screen->list, &screen->list_states[screen->view], rows);
-	return rows;
+	return rows != 0;
 }
 
 static bool change_view(struct screen *screen, int key)

@@ -57,7 +57,12 @@ void list_add_cell(struct list *list, const char *title, enum form form, struct 
 	*ARRAY_PUSH(&list->cells) = cell;
 }
 
-const char *list_text(struct list *list, const char *format, ...)
+void list_add_text(struct list *list, const char *title, const char *text, enum style style)
+{
+	list_add_cell(list, title, FORM_TEXT, (struct cell){ .text = text_or(text, ""), .style = style });
+}
+
+const char *list_format(struct list *list, const char *format, ...)
 {
 	va_list args;
 	va_start(args, format);
@@ -213,7 +218,7 @@ static void draw_cell(struct pen pen, enum form form, const struct cell *cell, c
 		return;
 	}
 	struct unit_text figure = figure_format(form, cell->number);
-	const char *text = cell->text ? cell->text : figure.text;
+	const char *text = text_or(cell->text, figure.text);
 	if (form != FORM_TEXT && form != FORM_SPARKLINE)
 		pen.column = MAX(pen.column, pen.end - pen_measure(text));
 	bool is_nothing = !cell->text && !(fabs(cell->number) > 0);

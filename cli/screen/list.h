@@ -74,8 +74,10 @@ void list_free(struct list *list);
 /* Good until the next row is added. */
 struct row *list_add_row(struct list *list, uint64_t key, struct target target);
 void list_add_cell(struct list *list, const char *title, enum form form, struct cell cell);
+/* NULL gives an empty cell. The text is not copied. */
+void list_add_text(struct list *list, const char *title, const char *text, enum style style);
 /* A text that lasts as long as the list. */
-PRINTF_LIKE(2) const char *list_text(struct list *list, const char *format, ...);
+PRINTF_LIKE(2) const char *list_format(struct list *list, const char *format, ...);
 
 /* Drops the rows that do not hold the filter's text, sorts, and finds the selected row again. */
 void list_arrange(struct list *list, struct list_state *state, const char *filter);

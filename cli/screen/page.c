@@ -1,19 +1,17 @@
 #include "cli/screen/page.h"
 
+#include "cli/screen/page_body.h"
 #include "lib/base/alloc.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
-#include "lib/render/chart.h"
 #include "lib/render/incident_text.h"
 
-#include <string.h>
 #include <sys/param.h>
 
 enum {
 	LEAST_PLOT_ROWS = 6,
 	MOST_PLOT_ROWS = 20,
 	ROWS_FOR_WORDS = 24, /* beside the chart of an incident; half as many without one */
-	WIDEST_WORDS = 120,
 	SHORTEST_SPAN_SAMPLES = 16,
 };
 
@@ -91,11 +89,11 @@ static int draw_headline(const struct page *page, const struct page_input *input
 		verdict_put(&status, verdict, input->time_ms);
 	} else if (query->kind == HISTORY_PROCESS && process && process->identity) {
 		const struct identity *identity = process->identity;
-		const char *command = identity->arguments ? identity->arguments : identity->executable;
+		const char *command = text_or(identity->arguments, identity->executable);
 		pen_printf(&title, STYLE_STRONG, "%s (pid %d) in %s", query->name, query->pid,
 		           identity->service);
 		pen_printf(&status, STYLE_PLAIN, "no open incident; started %s as %s",
-		           figure_time(process->started_ms, input->time_ms).text, command ? command : "?");
+		           figure_time(process->started_ms, input->time_ms).text, text_or(command, "?"));
 	} else {
 		pen_printf(&title, STYLE_STRONG, "%s %s", history_kind_names[query->kind], query->name);
 		const struct device *device = page->story.history.device;
@@ -105,116 +103,6 @@ static int draw_headline(const struct page *page, const struct page_input *input
 		                                   : "");
 	}
 	return status.row + 1;
-}
-
-/* The pen's row counts every line, also those that are scrolled away. */
-static bool is_visible(const struct pen *pen, int first_row, int end_row)
-{
-	return pen->row >= first_row && pen->row < end_row;
-}
-
-static void draw_chart_line(struct pen *pen, const char *line, bool is_plot, bool is_axis)
-{
-	static const enum style styles[] = { [CHART_OTHER] = STYLE_FAINT,
-		                             [CHART_VALUE] = STYLE_DATA,
-		                             [CHART_FLOOR] = STYLE_GOOD,
-		                             [CHART_FIT] = STYLE_WARNING,
-		                             [CHART_LIMIT] = STYLE_CRITICAL };
-	for (int length; *line; line += length) {
-		for (length = 1; (line[length] & 0xc0) == 0x80;)
-			length++;
-		enum style style = STYLE_FAINT;
-		if (is_plot && pen->column >= CHART_MARGIN)
-			style = styles[chart_part_of(line)];
-		else if (is_axis && length == 1 && *line != '-' && pen->column >= CHART_MARGIN)
-			style = *line == event_letter(EVENT_OOM_KILL) ? STYLE_CRITICAL
-			        : *line == event_letter(EVENT_MARK)   ? STYLE_NOTE
-			                                              : STYLE_STRONG;
-		pen_printf(pen, style, "%.*s", length, line);
-	}
-}
-
-/* What a page shows below its headline, and the rows that it may take. */
-struct page_body {
-	const char *chart; /* a caption, the plot, its axis and labels; may be NULL */
-	int plot_rows;
-	const char *text; /* plain; a line without an indent is a heading */
-	const struct section_list *account;
-	int first_row, end_row;
-};
-
-/* Breaks at spaces where it can. Gives the row after the last. */
-static int draw_wrapped(struct canvas *canvas, const struct page_body *body, int row, const char *line,
-                        int indent, enum style style)
-{
-	for (int hanging = 0; *line || !hanging; hanging = 2) {
-		size_t room = (size_t)MAX(MIN(canvas->columns, WIDEST_WORDS) - indent - hanging, 1),
-		       length = strlen(line);
-		const char *space = length > room ? memrchr(line, ' ', room + 1) : NULL;
-		length = space ? (size_t)(space - line) : MIN(length, room);
-		while ((line[length] & 0xc0) == 0x80)
-			length++;
-		struct pen pen = pen_at(canvas, row++, indent + hanging);
-		if (is_visible(&pen, body->first_row, body->end_row))
-			pen_printf(&pen, style, "%.*s", (int)length, line);
-		line += length + strspn(line + length, " ");
-	}
-	return row;
-}
-
-static int draw_chart(struct canvas *canvas, const struct page_body *body, int row)
-{
-	SCOPED char *copy = xstrdup(text_or(body->chart, ""));
-	int number = 0;
-	for (char *rest = copy, *line; (line = strsep(&rest, "\n")) && rest; number++) {
-		struct pen pen = pen_at(canvas, row + number, 0);
-		bool is_legend = number == body->plot_rows + 3;
-		if (is_visible(&pen, body->first_row, body->end_row))
-			draw_chart_line(&pen, line,
-			                (number > 0 && number <= body->plot_rows) ||
-			                        (is_legend && canvas->is_unicode),
-			                number == body->plot_rows + 1);
-	}
-	return row + number;
-}
-
-static int draw_section(struct canvas *canvas, const struct page_body *body, int row,
-                        const struct section *section)
-{
-	row = draw_wrapped(canvas, body, row, section->title, 0, STYLE_STRONG);
-	for (size_t i = 0; i < section->lines.count; i++) {
-		const struct account_line *line = section->lines.items[i];
-		SCOPED char *text = line_text(line);
-		row = draw_wrapped(canvas, body, row, text,
-		                   line_is_detail(line) ? DETAIL_INDENT : TEXT_INDENT,
-		                   line->kind == LINE_FRAME ? STYLE_STRONG : STYLE_PLAIN);
-	}
-	return row;
-}
-
-/* Gives the row after the last. */
-static int draw_body(struct canvas *canvas, const struct page_body *body, int row)
-{
-	SCOPED char *copy = xstrdup(text_or(body->text, ""));
-	row = draw_chart(canvas, body, row);
-	for (char *rest = copy, *line; (line = strsep(&rest, "\n")) && rest;) {
-		int indent = (int)strspn(line, " ");
-		row = draw_wrapped(canvas, body, row, line + indent, indent,
-		                   indent ? STYLE_PLAIN : STYLE_STRONG);
-	}
-	for (size_t i = 0; body->account && i < body->account->count; i++)
-		row = draw_section(canvas, body, row, body->account->items[i]);
-	return row;
-}
-
-static void draw_scrolled(struct page *page, struct canvas *canvas, const struct page_body *body)
-{
-	struct page_body unseen = *body;
-	unseen.end_row = unseen.first_row;
-	int hidden = draw_body(canvas, &unseen, body->first_row) - body->end_row;
-	page->top = MAX(0, MIN(page->top, hidden));
-	page->has_more = page->top < hidden;
-	draw_body(canvas, body, body->first_row - page->top);
 }
 
 /* A subject may have an incident at the moment shown, though it had none when its page was opened. */
@@ -235,9 +123,8 @@ void page_draw(struct page *page, const struct page_input *input, struct canvas 
                int end_row)
 {
 	if (page->help) {
-		draw_scrolled(page, canvas,
-		              &(struct page_body){
-				      .text = page->help, .first_row = first_row, .end_row = end_row });
+		struct page_body help = { .text = page->help, .first_row = first_row, .end_row = end_row };
+		page->has_more = page_body_draw(&help, canvas, &page->top);
 		return;
 	}
 	const struct verdict *verdict = find_verdict(page, input->verdicts);
@@ -257,7 +144,6 @@ void page_draw(struct page *page, const struct page_input *input, struct canvas 
 	fclose(out);
 	SCOPED char *chart = xstrndup(text, chart_length);
 	SCOPED_LIST struct section_list account = story_account(&page->story);
-	draw_scrolled(
-		page, canvas,
-		&(struct page_body){ chart, plot_rows, text + chart_length, &account, first_row, end_row });
+	struct page_body body = { chart, plot_rows, text + chart_length, &account, first_row, end_row };
+	page->has_more = page_body_draw(&body, canvas, &page->top);
 }

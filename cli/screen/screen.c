@@ -6,6 +6,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/log.h"
 #include "lib/base/moment.h"
+#include "lib/base/text.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -178,7 +179,7 @@ void screen_go(struct screen *screen, size_t index, enum playback playback)
 			log_warning("this sample cannot be read");
 		move_sparklines(screen);
 	}
-	/* The agent's own word is newer than the store's, most of all when the disk is full. */
+	/* The agent's status is newer than the store, most of all when the disk is full. */
 	verdicts_update(&screen->verdicts, &screen->incidents, catalog, entry,
 	                playback == PLAYBACK_LIVE && screen->status);
 	screen_fill_list(screen);
@@ -221,19 +222,28 @@ int screen_go_to_time(struct screen *screen, const char *text, struct error *err
 	return code < 0 ? code : go_to_time(screen, time_ms, err);
 }
 
+/* The nearest in that direction, or NULL. Of several in one sample, the most important. */
+static const struct recorded_event *next_event(const struct catalog *catalog, int64_t seq, int direction)
+{
+	const struct recorded_event *found = NULL;
+	int64_t least = INT64_MAX;
+	for (size_t i = 0; i < catalog->events.count; i++) {
+		const struct recorded_event *event = catalog->events.items[i];
+		int64_t distance = (event->seq - seq) * direction;
+		if (distance <= 0 || distance > least)
+			continue;
+		if (!found || distance < least || event->event.kind > found->event.kind)
+			found = event;
+		least = distance;
+	}
+	return found;
+}
+
 void screen_go_to_event(struct screen *screen, int direction)
 {
 	const struct catalog *catalog = &screen->catalog;
-	int64_t seq = catalog->items[screen->index].seq;
-	const struct recorded_event *found = NULL;
-	for (size_t i = 0; i < catalog->events.count; i++) {
-		const struct recorded_event *event = catalog->events.items[i];
-		int64_t distance = (event->seq - seq) * direction,
-			least = found ? (found->seq - seq) * direction : INT64_MAX;
-		if (distance > 0 && (!found || distance < least ||
-		                     (distance == least && event->event.kind > found->event.kind)))
-			found = event;
-	}
+	const struct recorded_event *found =
+		next_event(catalog, catalog->items[screen->index].seq, direction);
 	if (!found) {
 		error_set(&screen->notice, 0, "There is no %s event.", direction > 0 ? "later" : "earlier");
 		return;
@@ -241,7 +251,7 @@ void screen_go_to_event(struct screen *screen, int direction)
 	screen_go(screen, catalog_find_seq(catalog, found->seq), PLAYBACK_PAST);
 	enum event_kind kind = event_shown_kind(&found->event, &screen->incidents);
 	error_set(&screen->notice, 0, "%c %s%s%s", event_letter(kind), event_kind_names[kind],
-	          found->event.detail ? ": " : "", found->event.detail ? found->event.detail : "");
+	          found->event.detail ? ": " : "", text_or(found->event.detail, ""));
 }
 
 void screen_tick(struct screen *screen)

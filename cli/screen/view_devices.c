@@ -7,11 +7,6 @@
 /* A namespace goes before its own veth and bridge, which carry the same traffic. */
 #define NAMESMODE_LEAD 1.1
 
-static void add_text(struct list *list, const char *title, const char *text)
-{
-	list_add_cell(list, title, FORM_TEXT, (struct cell){ .text = text_or(text, "") });
-}
-
 static void begin_row(struct list *list, const struct device *device, double weight,
                       enum device_field charted)
 {
@@ -45,15 +40,15 @@ void view_disks(struct list *list, const struct view_input *input)
 		double requests = scene_device_figure(scene, disk, DEVICE_reads) +
 		                  scene_device_figure(scene, disk, DEVICE_writes);
 		begin_row(list, disk, scene_device_load(scene, disk), DEVICE_written_bytes);
-		add_text(list, "DISK", disk->name);
+		list_add_text(list, "DISK", disk->name, STYLE_PLAIN);
 		add_share(list, "BUSY", scene_device_figure(scene, disk, DEVICE_busy_seconds));
 		for (enum device_field id = DEVICE_read_bytes; id <= DEVICE_writes; id++)
 			add_figure(list, scene, disk, id);
 		list_add_cell(list, "MS EACH", FORM_DECIMAL,
 		              (struct cell){ 1000 * scene_device_figure(scene, disk, DEVICE_wait_seconds) /
 		                             requests });
-		add_text(list, "TYPE", disk->type);
-		add_text(list, "VOLUME", disk->label);
+		list_add_text(list, "TYPE", disk->type, STYLE_PLAIN);
+		list_add_text(list, "VOLUME", disk->label, STYLE_PLAIN);
 	}
 }
 
@@ -72,8 +67,8 @@ void view_network(struct list *list, const struct view_input *input)
 			begin_row(list, device,
 			          scene_device_load(scene, device) * (is_namespace ? NAMESMODE_LEAD : 1),
 			          sends ? DEVICE_sent_bytes : DEVICE_received_bytes);
-			add_text(list, "NAME", text_or(device->label, device->name));
-			add_text(list, "TYPE", is_namespace ? "netns" : device->type);
+			list_add_text(list, "NAME", text_or(device->label, device->name), STYLE_PLAIN);
+			list_add_text(list, "TYPE", is_namespace ? "netns" : device->type, STYLE_PLAIN);
 			for (enum device_field id = DEVICE_received_bytes; id <= DEVICE_send_drops; id++)
 				add_figure(list, scene, device, id);
 		}
@@ -92,7 +87,7 @@ void view_filesystems(struct list *list, const struct view_input *input)
 			devices_find(&scene->before.devices[DEVICE_FILESYSTEM], filesystem->name);
 		double used = scene_device_figure(scene, filesystem, DEVICE_used_bytes);
 		begin_row(list, filesystem, scene_device_load(scene, filesystem), DEVICE_used_bytes);
-		add_text(list, "MOUNT", filesystem->name);
+		list_add_text(list, "MOUNT", filesystem->name, STYLE_PLAIN);
 		add_share(list, "FULL", filesystem_fullness(filesystem));
 		for (enum device_field id = DEVICE_size_bytes; id <= DEVICE_available_bytes; id++)
 			add_figure(list, scene, filesystem, id);
@@ -100,7 +95,7 @@ void view_filesystems(struct list *list, const struct view_input *input)
 		              (struct cell){ before ? used - figure_known(before->value[DEVICE_used_bytes])
 		                                    : NAN });
 		add_share(list, "INODES", filesystem_inode_share(filesystem));
-		add_text(list, "TYPE", filesystem->type);
-		add_text(list, "SOURCE", filesystem->label);
+		list_add_text(list, "TYPE", filesystem->type, STYLE_PLAIN);
+		list_add_text(list, "SOURCE", filesystem->label, STYLE_PLAIN);
 	}
 }

@@ -32,13 +32,11 @@ static void add_event(struct list *list, const struct view_input *input,
 	list_add_row(list, (uint64_t)recorded->seq << 24 ^ number, target)->weight = (double)recorded->seq;
 	view_add_time(list, "TIME", recorded->time_ms, input,
 	              recorded->seq == input->scene->now.seq ? STYLE_STRONG : plain);
-	list_add_cell(list, "EVENT", FORM_TEXT,
-	              (struct cell){ 0, list_text(list, "%c %s", event_letter(kind), event_kind_names[kind]),
-	                             is_later ? plain : event_style(kind) });
+	list_add_text(list, "EVENT", list_format(list, "%c %s", event_letter(kind), event_kind_names[kind]),
+	              is_later ? plain : event_style(kind));
 	list_add_cell(list, "PID", FORM_ID,
 	              (struct cell){ recorded->pid > 0 ? (double)recorded->pid : NAN, .style = plain });
-	list_add_cell(list, "DETAIL", FORM_TEXT,
-	              (struct cell){ 0, text_or(event->detail, text_or(recorded->name, "")), plain });
+	list_add_text(list, "DETAIL", text_or(event->detail, recorded->name), plain);
 }
 
 void view_events(struct list *list, const struct view_input *input)

@@ -11,8 +11,8 @@ void view_add_time_left(struct list *list, const struct verdict *verdict)
 	struct cell cell = { verdict_is_open(verdict) ? verdict->urgency.seconds_to_limit : NAN, "",
 		             verdict_style(verdict) };
 	if (verdict && !isnan(cell.number))
-		cell.text = list_text(list, "%s%s", verdict->is_hindsight ? "~" : "",
-		                      figure_format(FORM_SECONDS, cell.number).text);
+		cell.text = list_format(list, "%s%s", verdict->is_hindsight ? "~" : "",
+		                        figure_format(FORM_SECONDS, cell.number).text);
 	list_add_cell(list, "LIMIT IN", FORM_SECONDS, cell);
 }
 
@@ -23,7 +23,7 @@ void view_add_rate(struct list *list, const struct verdict *verdict)
 		cell.number = verdict->incident->rate_per_hour;
 	if (verdict && !isnan(cell.number)) {
 		enum form form = verdict->incident->unit == SIGNAL_IN_BYTES ? FORM_BYTES : FORM_COUNT;
-		cell.text = list_text(list, "%s/h", figure_format(form, cell.number).text);
+		cell.text = list_format(list, "%s/h", figure_format(form, cell.number).text);
 	}
 	list_add_cell(list, "RATE", FORM_RATE, cell);
 }
@@ -31,7 +31,7 @@ void view_add_rate(struct list *list, const struct verdict *verdict)
 void view_add_time(struct list *list, const char *title, int64_t time_ms, const struct view_input *input,
                    enum style style)
 {
-	const char *text = list_text(list, "%s", figure_time(time_ms, input->scene->now.time_ms).text);
+	const char *text = list_format(list, "%s", figure_time(time_ms, input->scene->now.time_ms).text);
 	list_add_cell(list, title, FORM_COUNT,
 	              (struct cell){ time_ms == INT64_MAX ? NAN : (double)time_ms, text, style });
 }
@@ -47,23 +47,20 @@ static void add_incident(struct list *list, const struct view_input *input, cons
 	SCOPED char *culprit = incident_culprit(incident);
 	list_add_row(list, (uint64_t)verdict->id, (struct target){ verdict->id, { .name = "" } });
 	list_add_cell(list, "ID", FORM_ID, (struct cell){ (double)verdict->id, .style = style });
-	list_add_cell(list, "NAME", FORM_TEXT, (struct cell){ 0, incident->subject.name, style });
-	list_add_cell(list, "VERDICT", FORM_TEXT, (struct cell){ 0, verdict_word(verdict), style });
-	list_add_cell(list, "STATUS", FORM_TEXT,
-	              (struct cell){ 0, status, verdict_is_oom_kill(verdict) ? STYLE_CRITICAL : style });
+	list_add_text(list, "NAME", incident->subject.name, style);
+	list_add_text(list, "VERDICT", verdict_word(verdict), style);
+	list_add_text(list, "STATUS", status, verdict_is_oom_kill(verdict) ? STYLE_CRITICAL : style);
 	view_add_rate(list, verdict);
 	view_add_time_left(list, verdict);
 	view_add_time(list, "SINCE", incident->onset_ms, input, plain);
-	list_add_cell(list, "WHAT", FORM_TEXT, (struct cell){ 0, signal_names[incident->signal], plain });
-	list_add_cell(list, "CODE", FORM_TEXT,
-	              (struct cell){ 0, list_text(list, "%s", culprit ? culprit : ""), plain });
+	list_add_text(list, "WHAT", signal_names[incident->signal], plain);
+	list_add_text(list, "CODE", list_format(list, "%s", text_or(culprit, "")), plain);
 	list_add_cell(list, "PID", FORM_ID,
 	              (struct cell){ incident->subject.pid == UNKNOWN ? NAN : (double)incident->subject.pid,
 	                             .style = plain });
 	view_add_time(list, "CONFIRMED", incident->confirmed_ms, input, plain);
 	view_add_time(list, "CLOSED", incident->closed_ms, input, plain);
-	list_add_cell(list, "SERVICE", FORM_TEXT,
-	              (struct cell){ 0, text_or(incident->subject.service, ""), plain });
+	list_add_text(list, "SERVICE", incident->subject.service, plain);
 }
 
 void view_incidents(struct list *list, const struct view_input *input)

@@ -29,11 +29,6 @@ static struct row *begin_row(struct list *list, const struct subject_row *subjec
 	                    (struct target){ subject->verdict ? subject->verdict->id : 0, subject->query });
 }
 
-static void add_text(struct list *list, const char *title, const char *text, enum style style)
-{
-	list_add_cell(list, title, FORM_TEXT, (struct cell){ .text = text ? text : "", .style = style });
-}
-
 static void add_fields(struct list *list, const struct field_table *fields, const struct subject_row *subject,
                        enum field_kind kind)
 {
@@ -52,10 +47,10 @@ static struct cell verdict_cell(struct list *list, const struct subject_row *sub
 		return (struct cell){ 0, "exited", STYLE_NOTE };
 	const char *word = verdict_word(subject->verdict);
 	enum signal signal = subject->verdict ? subject->verdict->incident->signal : SIGNAL_MEMORY;
-	return (struct cell){ 0,
-		              signal == SIGNAL_MEMORY ? word
-		                                      : list_text(list, "%s %s", word, signal_names[signal]),
-		              style_of(subject) };
+	return (struct cell){
+		0, signal == SIGNAL_MEMORY ? word : list_format(list, "%s %s", word, signal_names[signal]),
+		style_of(subject)
+	};
 }
 
 /* What follows the name in each of these views. */
@@ -120,14 +115,14 @@ static bool is_named_as_killed(const struct sample *sample, const struct process
 
 static void add_state(struct list *list, const struct subject_row *subject, const struct process *process)
 {
-	add_text(list, "S", subject->has_exited ? "E" : list_text(list, "%c", process->state),
-	         process->state == 'D' && !subject->has_exited ? STYLE_WARNING : STYLE_PLAIN);
+	list_add_text(list, "S", subject->has_exited ? "E" : list_format(list, "%c", process->state),
+	              process->state == 'D' && !subject->has_exited ? STYLE_WARNING : STYLE_PLAIN);
 }
 
 static void add_owner(struct list *list, const struct process *process)
 {
-	add_text(list, "USER", process->identity ? process->identity->user : NULL, STYLE_PLAIN);
-	add_text(list, "SERVICE", process->identity ? process->identity->service : NULL, STYLE_PLAIN);
+	list_add_text(list, "USER", process->identity ? process->identity->user : NULL, STYLE_PLAIN);
+	list_add_text(list, "SERVICE", process->identity ? process->identity->service : NULL, STYLE_PLAIN);
 }
 
 static void add_process(struct list *list, const struct view_input *input, const struct process *process)
@@ -143,7 +138,7 @@ static void add_process(struct list *list, const struct view_input *input, const
 	if (last)
 		row->target.incident = last->id;
 	list_add_cell(list, "PID", FORM_ID, (struct cell){ process->pid, .style = style_of(&subject) });
-	add_text(list, "NAME", process->name, style_of(&subject));
+	list_add_text(list, "NAME", process->name, style_of(&subject));
 	add_process_figures(list, row, input, &subject);
 	/* A leak that has just ended is what the user came for. */
 	if (last || subject.was_killed)
@@ -183,7 +178,7 @@ void view_io(struct list *list, const struct view_input *input)
 		row->weight = scene_process_io(scene, process);
 		list_add_cell(list, "PID", FORM_ID,
 		              (struct cell){ process->pid, .style = style_of(&subject) });
-		add_text(list, "NAME", process->name, style_of(&subject));
+		list_add_text(list, "NAME", process->name, style_of(&subject));
 		add_figure(list, "READ", &subject, PROCESS_read_bytes);
 		add_figure(list, "WRITE", &subject, PROCESS_written_bytes);
 		add_figure(list, "CHILDREN", &subject, PROCESS_children_io_bytes);
@@ -216,7 +211,7 @@ static void add_service(struct list *list, const struct view_input *input, struc
 			subject.figures[i] = figure_sum(subject.figures[i], more.figures[i]);
 	}
 	struct row *row = begin_row(list, &subject);
-	add_text(list, "SERVICE", service, style_of(&subject));
+	list_add_text(list, "SERVICE", service, style_of(&subject));
 	list_add_cell(list, "PROCS", FORM_COUNT, (struct cell){ (double)count });
 	add_process_figures(list, row, input, &subject);
 }
@@ -259,7 +254,7 @@ static const char *name_in_tree(struct list *list, const struct sample *sample, 
 		if (sample_find_cgroup(sample, ancestor) && !depth++)
 			told = strlen(ancestor) + 1;
 	}
-	return list_text(list, "%*s%s", 2 * depth, "", path + told);
+	return list_format(list, "%*s%s", 2 * depth, "", path + told);
 }
 
 static void add_cgroup(struct list *list, const struct view_input *input, const struct cgroup *cgroup)
@@ -276,9 +271,9 @@ static void add_cgroup(struct list *list, const struct view_input *input, const 
 		subject.figures[i] = figure_of(&cgroup_fields.items[i], cgroup->value[i],
 		                               before ? before->value[i] : UNKNOWN, scene->seconds);
 	struct row *row = begin_row(list, &subject);
-	add_text(list, "CGROUP",
-	         input->is_rearranged ? cgroup->path : name_in_tree(list, &scene->now, cgroup->path),
-	         style_of(&subject));
+	list_add_text(list, "CGROUP",
+	              input->is_rearranged ? cgroup->path : name_in_tree(list, &scene->now, cgroup->path),
+	              style_of(&subject));
 	add_trend(list, row, input, &subject);
 	/* The page cache fills any limit, and is given up when room is needed. */
 	double share = subject.figures[CGROUP_anon_bytes] / subject.figures[CGROUP_limit_bytes];

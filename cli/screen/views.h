@@ -11,7 +11,7 @@ struct view_input {
 	const struct sparklines *sparklines;
 	const struct verdicts *verdicts;
 	const struct incident_list *incidents; /* by id */
-	bool is_rearranged; /* it will be sorted or filtered, so no row can lean on the one above */
+	bool is_rearranged; /* it will be sorted or filtered, so a cgroup needs its whole path */
 };
 
 void view_processes(struct list *list, const struct view_input *input);

@@ -144,14 +144,16 @@ static void tell_cost(struct section *section, const struct diagnosis *diagnosis
 	const struct sampling_cost *cost = diagnosis->cost;
 	if (!cost || isnan(diagnosis->duration_seconds))
 		return;
-	section_add(section, LINE_TEXT, "%s for %s%s%s%s, at a cost of %.1f%% CPU (budget %g%%).",
-	            diagnosis->mode == MODE_PASSIVE ? "Read without probes" : "Sampled",
-	            seconds_format(diagnosis->duration_seconds).text,
-	            diagnosis->ended == ENDING_TARGET_GONE   ? " until the process exited"
-	            : diagnosis->ended == ENDING_INTERRUPTED ? " until interrupted"
-	                                                     : "",
-	            diagnosis->time_ms == NEVER ? "" : ", ending ",
-	            diagnosis->time_ms == NEVER ? "" : time_format(diagnosis->time_ms).text,
+	SCOPED_BUFFER span = { 0 };
+	buffer_puts(&span, seconds_format(diagnosis->duration_seconds).text);
+	if (diagnosis->ended == ENDING_TARGET_GONE)
+		buffer_puts(&span, " until the process exited");
+	else if (diagnosis->ended == ENDING_INTERRUPTED)
+		buffer_puts(&span, " until interrupted");
+	if (diagnosis->time_ms != NEVER)
+		buffer_printf(&span, ", ending %s", time_format(diagnosis->time_ms).text);
+	section_add(section, LINE_TEXT, "%s for %s, at a cost of %.1f%% CPU (budget %g%%).",
+	            diagnosis->mode == MODE_PASSIVE ? "Read without probes" : "Sampled", span.data,
 	            100 * cost->share, 100 * cost->budget);
 	if (cost->forced_collections == 1)
 		section_add(section, LINE_TEXT, "A full collection paused it for up to %s.",

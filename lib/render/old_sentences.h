@@ -1,4 +1,5 @@
-/* Earlier versions stored sentences that were true only at the moment. These word them as today's. */
+/* Stores of format 1 hold sentences such as "levelled off 13s ago", which were true only when written. These
+ * reword them for a closed incident. */
 #pragma once
 
 /* Each takes NULL for "". The caller frees the text. */

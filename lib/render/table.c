@@ -7,6 +7,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
 static char *styled(const json_t *value, enum cell_style style)
 {
@@ -52,9 +53,8 @@ static void print_text(FILE *out, const struct columns *columns, const json_t *r
 			continue;
 		SCOPED char *text = row ? styled(json_object_get(row, column->key), column->style)
 		                        : text_printable(column->title);
-		int width = column->width > (int)strlen(column->title) ? column->width
-		                                                       : (int)strlen(column->title);
-		int padding = width > (int)text_width(text) ? width - (int)text_width(text) : 0;
+		int width = MAX(column->width, (int)strlen(column->title));
+		int padding = MAX(width - (int)text_width(text), 0);
 		bool is_left = column->style == CELL_TEXT || column->style >= CELL_TIME;
 		fprintf(out, "%*s%s", owed + (is_left ? 0 : padding), "", text);
 		owed = 2 + (is_left ? padding : 0);

@@ -29,7 +29,7 @@ struct grid {
 	for (struct grid_row * (each) = (grid)->items; (each) < (grid)->items + (grid)->count; (each)++)
 
 void grid_begin_row(struct grid *grid, size_t line);
-/* Trims the cell, and turns wide and no-break characters into their ASCII kin. */
+/* Trims the cell, and turns wide and no-break characters into their ASCII equivalents. */
 void grid_add_cell(struct grid *grid, const char *text, size_t length);
 /* Drops the row if it is empty. Fails if the grid has grown too large. */
 int grid_end_row(struct grid *grid, struct error *err);

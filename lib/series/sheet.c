@@ -21,15 +21,22 @@ char *sheet_list_columns(const struct sheet *sheet, bool (*wanted)(const struct 
 	return buffer_take(&list);
 }
 
+enum name_match { MATCH_EXACT, MATCH_ANY_SPELLING, MATCH_WITHOUT_UNIT /* "RSS" for "RSS (MB)" */ };
+
+static bool is_called(const struct sheet_column *column, const char *name, enum name_match match)
+{
+	if (match == MATCH_EXACT)
+		return text_equal(column->name, name);
+	SCOPED char *bare = xstrndup(column->name, strcspn(column->name, "(["));
+	return names_alike(match == MATCH_WITHOUT_UNIT ? bare : column->name, name);
+}
+
 struct sheet_column *sheet_find_column(const struct sheet *sheet, const char *name)
 {
-	/* The name as it is, then in any spelling, and then "RSS" for "RSS (MB)". */
-	for (int loose = 0; *name && loose <= 2; loose++) {
+	for (enum name_match match = MATCH_EXACT; *name && match <= MATCH_WITHOUT_UNIT; match++) {
 		struct sheet_column *found = NULL;
 		sheet_foreach_column(sheet, column) {
-			SCOPED char *own =
-				xstrndup(column->name, strcspn(column->name, loose == 2 ? "([" : ""));
-			if (!(loose ? names_alike : text_equal)(own, name))
+			if (!is_called(column, name, match))
 				continue;
 			if (found) {
 				sheet_refuse(

@@ -108,10 +108,11 @@ static bool has_headings(const char *text)
 }
 
 /* With `headed`, the latest heading's time is the first cell of each row, except in a trial. */
-static int split(struct grid *grid, const char *text, size_t most_rows, bool headed, struct error *err)
+static int split(struct grid *grid, const char *text, bool is_trial, bool headed, struct error *err)
 {
 	struct splitter splitter = { grid, text, 1 };
 	struct match time = { .start = text, .end = text };
+	size_t most_rows = is_trial ? TRIAL_ROWS : SIZE_MAX;
 	csv_init(&splitter.csv, 0);
 	csv_set_delim(&splitter.csv, (unsigned char)grid->separator);
 	int code = 0;
@@ -124,11 +125,14 @@ static int split(struct grid *grid, const char *text, size_t most_rows, bool hea
 			continue;
 		}
 		grid_begin_row(grid, splitter.line);
-		if (headed && most_rows != TRIAL_ROWS)
+		if (headed && !is_trial)
 			grid_add_cell(grid, time.start, (size_t)(time.end - time.start));
 		/* A header may be a comment too, so the line is kept. */
 		splitter.at += text_after(splitter.at, "# ") ? 2 : 0;
-		(grid->separator == ' ' ? split_aligned : split_separated)(&splitter);
+		if (grid->separator == ' ')
+			split_aligned(&splitter);
+		else
+			split_separated(&splitter);
 		splitter.at += *splitter.at == '\n';
 		code = grid_end_row(grid, err);
 	}
@@ -141,7 +145,7 @@ static size_t try_separator(const char *text, char separator, bool headed)
 {
 	SCOPED_GRID trial = { .separator = separator };
 	size_t score = 0;
-	split(&trial, text, TRIAL_ROWS, headed, &(struct error){ 0 });
+	split(&trial, text, true, headed, &(struct error){ 0 });
 	grid_foreach_row(&trial, row) {
 		size_t data = grid_count_data(&trial, row);
 		/* Aligned numbers with decimal commas fall apart into cells such as "0   1024". */
@@ -164,5 +168,5 @@ int grid_from_text(struct grid *grid, const char *text, struct error *err)
 			grid->separator = *separator;
 		}
 	}
-	return split(grid, text, SIZE_MAX, headed, err);
+	return split(grid, text, false, headed, err);
 }

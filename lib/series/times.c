@@ -72,16 +72,22 @@ static bool looks_like_time(const struct sheet *sheet, const struct sheet_column
 
 enum time_rank { NOT_TIME, UNNAMED, ELAPSED_CLOCK, ELAPSED, TIME_OF_DAY, NAMED, DATE };
 
+/* ps and top print a process's start and its CPU time beside the memory. Neither says when it was sampled. */
+static bool is_other_time(const struct sheet *sheet, const struct sheet_column *column, bool is_elapsed)
+{
+	if (words_any(column->words, "start|started|stime|lstart|cpu|cputime|user|system|gc|response"))
+		return true;
+	if (column->type != CELL_CLOCK || is_elapsed)
+		return false;
+	const struct sheet_column *pid = sheet_column_of(sheet, "^pid$", CELL_NUMBER);
+	return pid && pid < column && (sheet->tool || text_after(column->name, "TIME"));
+}
+
 static enum time_rank time_rank(const struct sheet *sheet, const struct sheet_column *column,
                                 enum time_rank best)
 {
-	/* ps and top print a process's start and its CPU time beside the memory. */
-	const struct sheet_column *pid =
-		column->type == CELL_CLOCK ? sheet_column_of(sheet, "^pid$", CELL_NUMBER) : NULL;
 	bool is_elapsed = words_any(column->words, ELAPSED_WORDS "|etimes");
-	if (column->type < CELL_NUMBER ||
-	    words_any(column->words, "start|started|stime|lstart|cpu|cputime|user|system|gc|response") ||
-	    (pid && pid < column && !is_elapsed && (sheet->tool || text_after(column->name, "TIME"))))
+	if (column->type < CELL_NUMBER || is_other_time(sheet, column, is_elapsed))
 		return NOT_TIME;
 	if (column->type != CELL_NUMBER)
 		return column->type == CELL_DATE ? DATE : is_elapsed ? ELAPSED_CLOCK : TIME_OF_DAY;
@@ -98,7 +104,8 @@ static int read_dates(const struct sheet *sheet, const struct sheet_column *date
 	struct stamp stamp;
 	struct sheet_column *clock = NULL;
 	sheet_foreach_column(sheet, column)
-		clock = !clock && time_rank(sheet, column, DATE) == TIME_OF_DAY ? column : clock;
+		if (!clock && time_rank(sheet, column, DATE) == TIME_OF_DAY)
+			clock = column;
 	for (size_t row = 0; clock && row < sheet->grid.count; row += sheet_stride(sheet))
 		if (stamp_parse(sheet_cell(sheet, row, dates), &stamp) && stamp.has_clock)
 			clock = NULL;
@@ -170,8 +177,10 @@ int sheet_read_times(struct sheet *sheet)
 	enum time_rank best = wanted ? DATE : NOT_TIME;
 	sheet_foreach_column(sheet, other) {
 		enum time_rank rank = time_rank(sheet, other, best);
-		column = rank > best ? other : column;
-		best = rank > best ? rank : best;
+		if (rank > best) {
+			column = other;
+			best = rank;
+		}
 	}
 	if (column)
 		column->is_time = true;
@@ -189,14 +198,18 @@ int sheet_read_times(struct sheet *sheet)
 		                    "--time, or give the time between rows with --interval",
 		                    sheet_line(sheet, 0), sheet_cell(sheet, 0, sheet->columns));
 	sheet_note(sheet, "Times are from '%s'.", column->name);
-	int code = (column->type == CELL_NUMBER  ? read_numbers
-	            : column->type == CELL_CLOCK ? read_clocks
-	                                         : read_dates)(sheet, column);
+	int code;
+	if (column->type == CELL_NUMBER)
+		code = read_numbers(sheet, column);
+	else if (column->type == CELL_CLOCK)
+		code = read_clocks(sheet, column);
+	else
+		code = read_dates(sheet, column);
+	if (code < 0)
+		return code;
 	struct row_set unread = { 0 };
 	for (size_t row = 0; row < sheet->grid.count; row++)
 		if (sheet->times_ms[row] == NO_TIME)
 			row_set_add(&unread, row);
-	return code < 0
-	               ? code
-	               : sheet_report_unread(sheet, column, unread, sheet->file->dated ? "a date" : "a time");
+	return sheet_report_unread(sheet, column, unread, sheet->file->dated ? "a date" : "a time");
 }
