@@ -15,8 +15,9 @@ import pytest
 from agent import DIRECT, Agent, judging_only, settings
 from browser import checked_page, chromium, need_browser
 from fake_host import FakeHost
-from harness import MIB, PROGRAMS, memfloor, wait_for
+from harness import MIB, PROGRAMS, SOURCE, memfloor, wait_for
 from heap_profiles import HOSTILE_PROFILE, PROFILE, heap, holder
+from test_formats import unpack
 
 webdriver = pytest.importorskip("selenium.webdriver", reason="python3-selenium is not installed")
 
@@ -272,6 +273,16 @@ def test_a_name_that_looks_like_the_layout_stays_text_in_its_place(page, scene, 
     assert page.texts(".account a") == ["incident 99"]
     assert [command.split("'")[0] for command in page.texts(".account .command")] == ["memfloor replay -b "]
     assert advice[0] == ["", "", f"Find out why the memory that {name} (a.c:7) allocates is not freed."]
+
+
+def test_charts_and_rankings_say_that_samples_are_thinned(page, tmp_path):
+    for name, content in unpack(SOURCE / "tests/data/format-2.tar").items():
+        (tmp_path / name).write_bytes(content)
+    report = tmp_path / "out/report.html"
+    report.parent.mkdir()
+    memfloor("report", "--store", tmp_path, "-o", report)
+    for place in "#/incident?id=1", "#/list":
+        page.open(report.as_uri() + place, "Old samples are thinned: each covers up to 9s before it.")
 
 
 def test_the_browser_spells_sizes_and_durations_as_the_agent_does(page, report_of):

@@ -337,10 +337,7 @@ function chartHint(series) {
 			? `A point is the mean of up to ${formatDuration(series.step_seconds)}, and the shade its range. `
 			: "";
 	const thinned = series.thinned ? "Only part of the samples was read, so a short spike may be missing. " : "";
-	const old = series.resolution_seconds
-		? `Old samples are up to ${formatDuration(series.resolution_seconds)} apart, and keep their floors and peaks. `
-		: "";
-	return note(`${step}${old}${thinned}Drag to zoom, double-click to reset.`);
+	return note(`${step}${thinningWords(series)}${thinned}Drag to zoom, double-click to reset.`);
 }
 
 /** @param {Recording|null} recording */

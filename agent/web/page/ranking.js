@@ -7,9 +7,9 @@ const PAGE_ROWS = 500;
 
 /** @type {Record<string, [label: string, title: string, explanation: string]|undefined>} */
 const ORDERS = {
-	growth: ["Most grown", "Who gained memory", "Growth is up to the end, or for what has gone up to its peak."],
+	growth: ["Most grown", "Who gained memory", "If it has exited, its growth is up to its peak."],
 	rise: ["Spiked", "Who took memory for a while", "The rise is up to the peak, even if it was given back."],
-	size: ["Largest", "Who holds memory", "What has gone comes last, by its peak."],
+	size: ["Largest", "Who holds memory", "Those that have exited come last, by their peak."],
 	cpu: ["CPU", "Who used the CPU", ""],
 	wait: ["CPU wait", "Who waited for a CPU", ""],
 	io: ["Disk", "Who used the disks", ""],
@@ -176,7 +176,8 @@ function rankingTools({ kind, match, service }) {
 }
 
 /** @param {SubjectQuery} query @param {SubjectList} list @param {number} count of its rows that are shown */
-function rankingNote({ kind, order, offset = 0 }, { subjects, total, since, time, thinned }, count) {
+function rankingNote({ kind, order, offset = 0 }, list, count) {
+	const { subjects, total, since, time, thinned } = list;
 	const end = offset + count;
 	const more =
 		here().view === "list"
@@ -188,6 +189,7 @@ function rankingNote({ kind, order, offset = 0 }, { subjects, total, since, time
 		explanation && `Memory is anonymous and swapped. ${explanation} `,
 		explanation && kind === "service" && "Pages that workers share count for each here, and once in the treemap. ",
 		explanation && thinned && "Only part of the samples was read, so a short peak may be missing. ",
+		thinningWords(list),
 		offset > 0 && link(hereWith({ offset: Math.max(offset - PAGE_ROWS, 0) || null }), "Earlier rows. "),
 		count < subjects.length ? "The others had none." : !bundle && end < total && more,
 	);

@@ -126,6 +126,11 @@ function followUpWords({ follow_up: followUp }) {
 	return followUp?.result === "waiting" && followUp.pid ? "checking the fix" : null;
 }
 
+/** @param {Series|SubjectList} answer */
+function thinningWords({ resolution_seconds: seconds }) {
+	return seconds ? `Old samples are thinned: each covers up to ${formatDuration(seconds)} before it. ` : "";
+}
+
 /** @param {string} kind of a subject that has gone */
 function goneWord(kind) {
 	return { process: "exited", service: "stopped" }[kind] ?? "removed";
