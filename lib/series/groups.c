@@ -1,8 +1,9 @@
 /* Tells apart the processes or hosts of a table that has a row for each. */
-#include "lib/base/units.h"
 #include "lib/series/sheet.h"
 
 #include <ctype.h>
+#include <inttypes.h>
+#include <math.h>
 #include <sys/param.h>
 
 #define HOST_WORDS "host|hostname|machine|node|instance|server"
@@ -58,6 +59,14 @@ static void join_keys(const struct sheet *sheet, size_t row, bool only_host, str
 			buffer_printf(key, "%s%s", key->length ? " " : "", sheet_cell(sheet, row, column));
 }
 
+/* 0 if it is none. pandas writes 42.0 in a column that has gaps. */
+static int64_t read_pid(const char *cell)
+{
+	struct number number;
+	double pid = number_read(cell, &number) ? number_value(&number, DECIMAL_POINT) : 0;
+	return pid >= 1 && pid <= INT32_MAX && pid == floor(pid) ? (int64_t)pid : 0;
+}
+
 static struct row_group name_group(const struct sheet *sheet, size_t row, const struct sheet_column *pid)
 {
 	struct row_group group = { 0 };
@@ -66,8 +75,9 @@ static struct row_group name_group(const struct sheet *sheet, size_t row, const 
 	if (pid) {
 		const struct sheet_column *command =
 			sheet_column_of(sheet, ALL_OF(PROCESS_NAME_WORDS), CELL_TEXT);
-		const char *number = sheet_cell(sheet, row, pid);
-		number_parse(number, 1, INT32_MAX, &group.pid, &(struct error){ 0 });
+		const char *cell = sheet_cell(sheet, row, pid);
+		group.pid = read_pid(cell);
+		SCOPED char *number = group.pid ? xasprintf("%" PRId64, group.pid) : xstrdup(cell);
 		buffer_printf(&name, "%s%.80s[%s]", name.length ? " " : "",
 		              command ? sheet_cell(sheet, row, command) : "pid", number);
 	}

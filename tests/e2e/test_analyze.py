@@ -332,3 +332,9 @@ def test_a_few_samples_over_days_are_too_few_rather_than_too_short(analyze):
     daily = text("time,rss_bytes\n", lambda r: f"{r.epoch + r.s * 2880},{r.bytes}", count=7)
     report = analyze(daily, as_json=False)
     assert "more than these 7 samples" in report and "min_duration" not in report
+
+
+@pytest.mark.parametrize("pid", ["42", "42.0", "4.2e1"])
+def test_a_pid_may_be_written_as_a_float(analyze, pid):
+    result, = analyze(text("time,pid,name,rss_bytes\n", lambda r: f"{r.epoch},{pid},api,{r.bytes}"))
+    assert (result["series"], result["pid"]) == ("api[42]", 42)
