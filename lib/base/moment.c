@@ -232,23 +232,34 @@ static const char *dash_between_clocks(const char *text)
 	return (clock == text || clock[-1] == ' ') && strchr(clock, ':') < dash ? dash : NULL;
 }
 
+/* What separates the two ends of a range, or NULL. Sets `*length` to its length. */
+static const char *find_separator(const char *text, size_t *length)
+{
+	static const char *const separators[] = { " to ", " until ", " - ", "..", "–", "—" };
+	for (size_t i = 0; i < ARRAY_SIZE(separators); i++) {
+		const char *found = strstr(text, separators[i]);
+		*length = strlen(separators[i]);
+		if (found)
+			return found;
+	}
+	*length = 1;
+	return dash_between_clocks(text);
+}
+
 void range_split(const char *text, char *out[RANGE_ENDS])
 {
 	static const char *const openers[] = { "from ", "since ", "last " };
-	static const char *const joints[] = { " to ", " until ", " - ", "..", "–", "—" };
 	SCOPED char *plain = normalised(text);
-	const char *begin = plain, *joint = NULL;
+	const char *begin = plain;
 	for (size_t i = 0; i < ARRAY_SIZE(openers); i++)
 		begin = text_or(text_after(begin, openers[i]), begin);
-	const char *end = text_after(begin, "until ");
-	if (end)
-		joint = begin;
-	for (size_t i = 0; !joint && i < ARRAY_SIZE(joints); i++)
-		if ((joint = strstr(begin, joints[i])))
-			end = joint + strlen(joints[i]);
-	if (!joint && (joint = dash_between_clocks(begin)))
-		end = joint + 1;
-	out[RANGE_BEGIN] =
-		joint == begin ? NULL : xstrndup(begin, joint ? (size_t)(joint - begin) : strlen(begin));
-	out[RANGE_END] = text_copy(end);
+	size_t length = strlen("until ");
+	const char *separator = text_after(begin, "until ") ? begin : find_separator(begin, &length);
+	if (!separator) {
+		out[RANGE_BEGIN] = xstrdup(begin);
+		out[RANGE_END] = NULL;
+		return;
+	}
+	out[RANGE_BEGIN] = separator == begin ? NULL : xstrndup(begin, (size_t)(separator - begin));
+	out[RANGE_END] = xstrdup(separator + length);
 }
