@@ -2,7 +2,7 @@ import platform
 
 import pytest
 
-from fixtures import agents, spawn, subject  # noqa: F401
+from fixtures import agents, pytest_runtest_makereport, spawn, subject  # noqa: F401
 
 
 def pytest_configure():

@@ -1,7 +1,6 @@
 """A holder in CPython on arm64. test_heaps_all.py has the other heaps."""
 import subprocess
 import sys
-import time
 
 from harness import BUILD
 from tests.programs.investigation import Investigation
@@ -23,11 +22,11 @@ while print("ready", flush=True) or sys.stdin.readline():
 def test_a_python_leak_has_its_holder():
     with running([sys.executable, "-S", "-c", SHOP], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as shop:
         assert shop.stdout.readline() == b"ready\n"
-        investigation, began = Investigation(BUILD / "memfloor-sampler", shop.pid, STEP_BYTES), time.monotonic()
-        for steps in range(1, MOST_LOOKS):
+        investigation = Investigation(BUILD / "memfloor-sampler", shop.pid, STEP_BYTES)
+        for _ in range(1, MOST_LOOKS):
             shop.stdin.write(b"\n")
             assert shop.stdout.readline() == b"ready\n"
-            investigation.bytes_per_second = steps * STEP_BYTES / (time.monotonic() - began)
+            investigation.grew(STEP_BYTES)
             diagnosis = investigation.look(LOOK_LIMIT_MS)
             if held := [finding for finding in diagnosis["findings"] if finding["cause"]]:
                 break

@@ -4,7 +4,6 @@ import json
 import os
 import re
 import subprocess
-import time
 
 import pytest
 
@@ -126,10 +125,9 @@ def step_through_node(mode, is_done):
     """By steps, as an emulated Node.js may never catch up with the clock."""
     with node.service(str(BUILD / "node"), VICTIMS, mode, *NODE) as shop:
         investigation, diagnoses = Investigation(BUILD / "memfloor-sampler", shop.process.pid, 0), []
-        began, step_bytes = time.monotonic(), len(NODE) * NODE_STEP * node.BYTES_PER_SECOND / node.REQUESTS_PER_SECOND
         while len(diagnoses) < test_node_objects.MOST_LOOKS and not (diagnoses and is_done(diagnoses)):
             shop.serve(NODE_STEP)
-            investigation.bytes_per_second = (len(diagnoses) + 1) * step_bytes / (time.monotonic() - began)
+            investigation.grew(len(NODE) * NODE_STEP * node.BYTES_PER_SECOND / node.REQUESTS_PER_SECOND)
             diagnoses.append(investigation.look(HOUR_MS))
     return diagnoses
 

@@ -13,8 +13,7 @@ def test_the_agent_records_with_the_iterator(agents, subject):
     agent = agents("--interval", "100ms", "--set", "process.bpf=on")
     wait_for(lambda: "being loaded" not in (processes(agent)["by_proc_because"] or ""))
     assert processes(agent)["by_bpf"], processes(agent)
-    agent.wait_for_samples(3)
-    agent.wait_for_store()
+    agent.wait_for_store(more=3)
     row = agent.dump("process", "--pid", process.pid)[-1]
     assert row["name"] == "holder" and row["anon_bytes"] == pytest.approx(24 * MIB, abs=2 * MIB)
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from harness import BUILD, json_lines, memfloor, wait_for
+from harness import BUILD, PATIENCE_S, json_lines, memfloor, wait_for
 
 FAST = ("--interval", "250ms", "--set", "detector.min_duration=15s")
 # ASan's quarantine grows steadily, and the agent watches itself too.
@@ -25,10 +25,16 @@ def settings(**values):
     return [word for key, value in values.items() for word in ("--set", f"{key.replace('__', '.')}={value}")]
 
 
-def judging_only(*names):
-    """Keeps the programs that a test looks with, such as a browser, from having incidents of their own."""
+def judging_only(*names, **with_rules):
+    """Keeps the machine's cgroups, and the programs that a test looks with, from having incidents of their own."""
     rules = [{"match": {"name": "*"}, "ignore": True}, {"match": {"cgroup": "*"}, "ignore": True}]
-    return settings(services=json.dumps(rules + [{"match": {"name": name}, "ignore": False} for name in names]))
+    rules += [{"match": {"name": name}, "ignore": False, **with_rules.get(name, {})} for name in (*names, *with_rules)]
+    return settings(services=json.dumps(rules))
+
+
+def has_values(record, wanted):
+    """A function tests the value instead."""
+    return all(value(record[key]) if callable(value) else record[key] == value for key, value in wanted.items())
 
 
 class Agent:
@@ -65,7 +71,7 @@ class Agent:
     def get(self, path, **options):
         """The HTTP status and the body."""
         try:
-            with DIRECT.open(urllib.request.Request(self.url + path, **options), timeout=30) as reply:
+            with DIRECT.open(urllib.request.Request(self.url + path, **options), timeout=PATIENCE_S) as reply:
                 return reply.status, reply.read().decode()
         except urllib.error.HTTPError as error:
             return error.code, error.read().decode()
@@ -81,29 +87,36 @@ class Agent:
 
     def wait_for_samples(self, count):
         wanted = self.status()["samples"] + count
-        wait_for(lambda: self.status()["samples"] >= wanted, timeout=120, pause=0.05)
+        wait_for(lambda: self.status()["samples"] >= wanted, pause=0.05)
 
-    def wait_for_store(self):
-        """Until it has every sample so far. It is written on another thread, which a busy disk holds up."""
+    def wait_for_store(self, more=0):
+        """Until it has every sample so far, and `more`. It is written on another thread, which a busy disk holds up."""
+        self.wait_for_samples(more)
         last = f"{self.status()['time']:.3f}"
         wait_for(lambda: self.dump("host", "-b", last))
 
-    def wait_for_incident(self, timeout=90, **wanted):
-        """The first open incident that has these values. A function tests the value instead."""
-        def has(leak, key, value):
-            return value(leak[key]) if callable(value) else leak[key] == value
+    def wait_for_health(self, status=200, beginning="ok"):
+        """Whenever the machine holds the agent up for two seconds, /healthz says that instead."""
+        return wait_for(lambda: (reply := self.get("/healthz"))[0] == status and reply[1].startswith(beginning)
+                        and reply[1])
 
-        def find():
-            return next((leak for leak in self.status()["leaks"] if all(has(leak, *item) for item in wanted.items())),
-                        None)
+    def wait_for_record(self, read, wanted, timeout=PATIENCE_S, pause=0.1):
         try:
-            return wait_for(find, timeout, pause=0.25)
+            return wait_for(lambda: next((one for one in read() if has_values(one, wanted)), None), timeout, pause)
         except AssertionError:
-            raise AssertionError(f"no incident with {wanted} in {self.status()['leaks']}\n{self.log}") from None
+            raise AssertionError(f"nothing has {wanted} in {json.dumps(read())}") from None
+
+    def wait_for_row(self, *dump_args, **wanted):
+        """The latest row of a dump, once it has these values. Names and gauges may come some samples late."""
+        return self.wait_for_record(lambda: self.dump(*dump_args)[-1:], wanted)
+
+    def wait_for_incident(self, timeout=PATIENCE_S, **wanted):
+        """The first open incident that has these values."""
+        return self.wait_for_record(lambda: self.status()["leaks"], wanted, timeout, pause=0.25)
 
     def wait_for_outcome(self, pid):
         """That of the incident that the process had when it ended."""
-        wait_for(lambda: not Path(f"/proc/{pid}/exe").exists(), timeout=120, pause=0.5)
+        wait_for(lambda: not Path(f"/proc/{pid}/exe").exists(), pause=0.5)
         return wait_for(lambda: (ours := [leak for leak in self.leaks("--all") if leak["pid"] == pid])
                         and max(ours, key=lambda leak: leak["id"])["outcome"], pause=0.5)
 
@@ -122,7 +135,7 @@ class Agent:
     def stop(self):
         if self.process.poll() is None:
             self.process.terminate()
-        assert self.process.wait(60) == 0, self.log
+        assert self.process.wait(PATIENCE_S) == 0, self.log
 
     def kill(self):
         self.process.kill()

@@ -20,15 +20,18 @@ class Page:
         self.driver.get(url)
         self.wait_for(text)
 
-    def texts(self, selector):
-        """Of a finished view: one that is being refreshed may lack its tables."""
+    def read(self, script, *args):
+        """The script's first result other than null, on a finished view: one that is being refreshed lacks parts."""
         return wait_for(lambda: self.driver.execute_script(
-            "return !document.querySelector('main:not([aria-busy=false])') && "
-            "[[...document.querySelectorAll(arguments[0])].map(found => found.innerText)]", selector), pause=0.1)[0]
+            "if (document.querySelector('main:not([aria-busy=false])')) return null;"
+            f"const result = (() => {{ {script} }})(); return result === null ? null : [result]", *args))[0]
 
-    def wait_for(self, text, timeout=60):
+    def texts(self, selector):
+        return self.read("return [...document.querySelectorAll(arguments[0])].map(found => found.innerText)", selector)
+
+    def wait_for(self, text):
         try:
-            wait_for(lambda: text in self.texts("body")[0], timeout)
+            wait_for(lambda: text in self.texts("body")[0])
         except AssertionError:
             raise AssertionError(f"no {text!r} in {self.texts('body')}: {self.problems()}") from None
 
@@ -36,25 +39,24 @@ class Page:
         """Found and clicked in one step, as the page may refresh in between."""
         wait_for(lambda: self.driver.execute_script(
             "const found = [...document.querySelectorAll(arguments[0])].find(e => e.innerText.includes(arguments[1]));"
-            "found?.click(); return !!found", selector, text), timeout=30)
+            "found?.click(); return !!found", selector, text))
         self.wait_for(expected)
 
     def plotted(self):
         """The time range of the first chart."""
-        return self.driver.execute_script("const { min, max } = [...charts.values()][0].scales.x; return [min, max]")
+        return self.read("const x = [...charts.values()][0]?.scales.x; return x?.min == null ? null : [x.min, x.max]")
 
     def drag_over_chart(self):
         """The next refresh is put off, so that the chart is not replaced under the pointer."""
         before = self.driver.current_url
-        left, top, width = wait_for(lambda: self.driver.execute_script(
-            "if (document.querySelector('main:not([aria-busy=false])')) return null;"
+        left, top, width = self.read(
             "shown.dueMs = Infinity;"
             "const box = document.querySelector('.u-over').getBoundingClientRect();"
-            "return [box.x, box.y, box.width]"))
+            "return [box.x, box.y, box.width]")
         for kind, share in ("mouseMoved", .2), ("mousePressed", .2), ("mouseMoved", .4), ("mouseReleased", .4):
             self.driver.execute_cdp_cmd("Input.dispatchMouseEvent", {
                 "type": kind, "x": left + share * width, "y": top + 30, "button": "left", "clickCount": 1})
-        wait_for(lambda: self.driver.current_url != before, timeout=30)
+        wait_for(lambda: self.driver.current_url != before)
 
     def enter(self, label, text):
         self.driver.execute_script(
@@ -69,8 +71,7 @@ class Page:
 
     def rows(self, title):
         """Those of the table that follows a heading, each by the titles of its columns."""
-        self.texts("main")
-        return self.driver.execute_script(
+        return self.read(
             "const all = [...document.querySelectorAll('h2, h3, table')];"
             "const table = all.slice(all.findIndex(each => each.innerText === arguments[0]) + 1)[0];"
             "return [...table.querySelectorAll('tbody tr')].map(row => Object.fromEntries("

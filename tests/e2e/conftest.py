@@ -1,1 +1,1 @@
-from fixtures import agents, spawn, subject, terminals  # noqa: F401
+from fixtures import agents, pytest_runtest_makereport, spawn, subject, terminals  # noqa: F401

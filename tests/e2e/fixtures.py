@@ -1,16 +1,38 @@
-"""The fixtures that the tests here and in the guest share."""
+"""The fixtures and the hook that the tests here and in the guests share."""
+import json
 import os
 import shutil
 import signal
 import subprocess
 import tempfile
+from contextlib import ExitStack, contextmanager
 
 import pytest
 
 from agent import Agent
 from harness import PROGRAMS
 from terminal import Terminal
-from tests.programs.processes import check_not_crashed
+from tests.programs.processes import check_not_crashed, running
+
+# The names of the variables that a failure shows. pytest would cut them to a line.
+EVIDENCE = ("diagnosis", "diagnoses", "finding", "leak", "incident", "profile", "report", "row")
+MOST_SHOWN = 4000
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(call):
+    """A failure that comes once in a hundred runs must show all that the test saw, and the log of its agent."""
+    report = (yield).get_result()
+    if not (report.failed and call.excinfo):
+        return
+    seen = {name: value for entry in call.excinfo.traceback if "/tests/" in str(entry.path)
+            for name, value in entry.locals.items()}
+    for name, value in seen.items():
+        if isinstance(value, Agent) and name != "self":
+            report.sections.append((f"the log of {name}", value.log[-MOST_SHOWN:]))
+        elif name in EVIDENCE:
+            latest = value[-1:] if isinstance(value, list) else value
+            report.sections.append((name, json.dumps(latest, default=str, skipkeys=True)[:MOST_SHOWN]))
 
 
 @pytest.fixture
@@ -19,8 +41,7 @@ def spawn():
     started = []
 
     def start(*command, **options):
-        words = [part if isinstance(part, bytes) else str(part) for part in command]
-        started.append(subprocess.Popen(words, **options))
+        started.append(subprocess.Popen(list(map(str, command)), **options))
         return started[-1]
 
     yield start
@@ -46,17 +67,25 @@ def agents(tmp_path):
             agent.stop()
 
 
-@pytest.fixture
-def subject(spawn, tmp_path):
-    """Starts tests/programs/subject as a program of the given name, and waits until it is set up."""
+@contextmanager
+def subjects(folder):
+    """Gives what starts tests/programs/subject as a program of the given name, and waits until it is set up."""
     def start(name, *args, prefix=(), **options):
-        program = tmp_path / os.fsdecode(name)
+        program = folder / os.fsdecode(name)
         if not program.exists():
             shutil.copy(PROGRAMS / "subject", program)
-        process = spawn(*prefix, os.fsencode(program), *args, stdout=subprocess.PIPE, **options)
+        process = stack.enter_context(running([*prefix, program, *args], stdout=subprocess.PIPE, **options))
         assert process.stdout.readline() == b"ready\n"
         return process
-    return start
+
+    with ExitStack() as stack:
+        yield start
+
+
+@pytest.fixture
+def subject(tmp_path):
+    with subjects(tmp_path) as start:
+        yield start
 
 
 @pytest.fixture

@@ -12,11 +12,13 @@ SANITIZED = bool(os.environ.get("MEMFLOOR_TEST_SANITIZED"))
 PROGRAMS = BUILD / "tests" / "programs"
 MIB = 1 << 20
 NOBODY = 65534
+# Only a failure takes this long, so it can be far beyond any stall of a busy machine.
+PATIENCE_S = 120
 
 sys.path.insert(0, str(SOURCE))  # for tests.programs
 
 
-def run(program, *args, status=0, timeout=120, **options):
+def run(program, *args, status=0, timeout=PATIENCE_S, **options):
     """Runs a built program and checks its exit status, unless that is given as None."""
     result = subprocess.run([BUILD / program, *map(str, args)], capture_output=True, encoding="utf-8",
                             timeout=timeout, **options)
@@ -34,7 +36,7 @@ def json_lines(text):
     return [json.loads(line, parse_constant=refuse) for line in text.splitlines()]
 
 
-def wait_for(condition, timeout=60, pause=0.1):
+def wait_for(condition, timeout=PATIENCE_S, pause=0.1):
     """Gives the condition's first true value."""
     deadline = time.monotonic() + timeout
     while not (value := condition()):

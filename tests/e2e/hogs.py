@@ -59,7 +59,7 @@ def hogs(tmp_path_factory):
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)) for kind, amount in AMOUNTS.items()}
         assert {hog.stdout.readline() for hog in started.values()} == {"ready\n"}
         # The loader would be a hog too.
-        wait_for(lambda: "being loaded" not in agent.cli("status", "--json").stdout, timeout=120)
+        wait_for(lambda: "being loaded" not in agent.cli("status", "--json").stdout)
         wait_until_recorded(agent, atop_log)
         begin = time.time()
         for hog in started.values():

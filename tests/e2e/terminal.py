@@ -41,7 +41,7 @@ class Terminal:
             is_clean = not (without and re.search(without, text, re.M))
             return is_clean and all(re.search(pattern, text, re.M) for pattern in patterns) and text
         try:
-            return wait_for(picture, timeout=30, pause=0.03)
+            return wait_for(picture, pause=0.03)
         except AssertionError:
             raise AssertionError(f"not {patterns} without {without} in\n{self.text(*['-e'] * styled)}") from None
 

@@ -11,7 +11,6 @@ from agent import ENVIRONMENT, settings
 from credentials import Credentials
 from harness import SOURCE, run, wait_for
 
-QUICK = ("--interval", "100ms")
 PATHS = ("/healthz", "/metrics", "/status", "/api/v1/incidents", "/")
 OUTER = "192.0.2.1"
 WITHOUT_IPV6 = """
@@ -58,7 +57,7 @@ def codes(network):
 
 @pytest.fixture
 def start(agents, network):
-    return lambda *args, listen="0.0.0.0:0": agents(*QUICK, *args, listen=listen, prefix=network)
+    return lambda *args, listen="0.0.0.0:0": agents(*args, listen=listen, prefix=network)
 
 
 def bearer(token):
@@ -93,7 +92,7 @@ def test_the_daemonset_answers_a_probe_of_either_family(start, codes, network):
 def test_the_daemonset_starts_on_a_kernel_without_ipv6(agents, codes, network, tmp_path):
     (tmp_path / "four.c").write_text(WITHOUT_IPV6)
     subprocess.run(["cc", "-shared", "-fPIC", "-o", "four.so", "four.c"], cwd=tmp_path, check=True)
-    agent = agents(*QUICK, listen=manifest_address(), prefix=[*network, "env", f"LD_PRELOAD={tmp_path}/four.so"],
+    agent = agents(listen=manifest_address(), prefix=[*network, "env", f"LD_PRELOAD={tmp_path}/four.so"],
                    env={"ASAN_OPTIONS": ENVIRONMENT["ASAN_OPTIONS"] + ":verify_asan_link_order=0"})
     assert "serving http://0.0.0.0:9471/" in agent.log and codes(agent) == [200, 200, 403, 403, 403]
 
@@ -132,6 +131,7 @@ def test_a_reload_takes_new_credentials_and_keeps_the_old_for_bad_ones(start, co
     shutil.copy(old_trust[1], credentials.cert_file)
     agent.reload()
     agent.wait_for_log("keeping the old settings")
+    agent.cli("mark", "a sample")
     wait_for(lambda: "do not match" in agent.cli("status").stdout)
     assert codes(agent, *old_trust, *old_token) == [200] * 5
 

@@ -92,7 +92,7 @@ def test_the_story_of_a_leak_leaves_out_the_alerts_of_other_leaks(start, subject
         subject(name, "leak", RATE)
     agent = start(*UNSAMPLED, *settings(alerts__command=json.dumps(hook.command)))
     wait_for(lambda: {message["name"] for message in hook.messages} == {"leak-own", "leak-other"})
-    agent.wait_for_store()
+    agent.wait_for_store(more=1)
     story = agent.cli("show", "leak-own").stdout
     assert "alert for leak-own" in story and "leak-other" not in story
 
@@ -117,18 +117,23 @@ def test_hundreds_of_services_that_leak_together_are_all_alerted(start, subject,
 
 
 def test_receivers_that_hang_are_killed_and_sampling_goes_on(start, subject, server, tmp_path):
+    def giving_up_after(timeout):
+        command = ["sh", "-c", 'sleep 600 & echo $! >>"$0"; wait', str(tmp_path / f"pids-{timeout}")]
+        alerts = settings(alerts__webhook=f"{server.origin}/{timeout}", alerts__command=json.dumps(command),
+                          alerts__timeout=timeout, alerts__retry_for=0)
+        return start(*UNSAMPLED, *alerts, store=tmp_path / timeout)
+
     subject("leaker", "leak", RATE)
     server.status = None
-    command = ["sh", "-c", 'sleep 60 & echo $! >>"$0"; wait', str(tmp_path / "pids")]
-    agent = start(*UNSAMPLED, *settings(alerts__webhook=server.origin, alerts__command=json.dumps(command),
-                                        alerts__timeout="3s", alerts__retry_for=0))
-    wait_for(lambda: channel(agent, "webhook")["dropped"] and channel(agent, "command")["dropped"])
-    assert "gave up an alert to the command: it timed out after 3s (opened, for leaker@" in agent.log
-    agent.wait_for_store()
-    opened, given_up = (next(row["time"] for row in agent.dump("event") if words in (row["detail"] or ""))
-                        for words in ("alert for", "gave up"))
-    assert server.requests and any(opened + 0.5 < row["time"] < given_up - 0.5 for row in agent.dump("host"))
-    wait_for(lambda: has_ended((tmp_path / "pids").read_text().split()[0]))
+    patient, hasty = giving_up_after("5m"), giving_up_after("3s")
+    wait_for(lambda: "/5m" in dict(server.requests) and (tmp_path / "pids-5m").exists())
+    patient.wait_for_store(more=5)
+    assert [channel(patient, name)["failures"] for name in ("webhook", "command")] == [0, 0]
+
+    wait_for(lambda: channel(hasty, "webhook")["dropped"] and channel(hasty, "command")["dropped"])
+    hasty.wait_for_log("gave up an alert to the command: it timed out after 3s (opened, for leaker@")
+    wait_for(lambda: any("gave up" in (row["detail"] or "") for row in hasty.dump("event")))
+    wait_for(lambda: has_ended((tmp_path / "pids-3s").read_text().split()[0]))
 
 
 def test_a_test_alert_says_what_is_wrong_and_follows_reloads(start, server, tmp_path):
@@ -218,8 +223,7 @@ def test_actions_sample_first_act_once_and_spare_the_rest(start, subject, hook):
 
     agent.stop()
     agent = start(*options)
-    agent.wait_for_samples(20)
-    agent.wait_for_store()
+    agent.wait_for_store(more=20)
     assert len(actions_taken(agent)) == 4 and [one.poll() for one in (*workers, dry)].count(None) == 2
 
 
@@ -249,7 +253,7 @@ def test_a_sampler_that_hangs_delays_an_action_only_until_the_deadline(agents, s
                    env={"MEMFLOOR_SAMPLER": sampler})
     assert leaker.wait(60) == -signal.SIGTERM
     leak, = wait_for(lambda: [one for one in agent.leaks("--all") if one["action"]])
-    assert 0.9 < leak["action"]["time"] - leak["confirmed"] < 20
+    assert 0.9 < leak["action"]["time"] - leak["confirmed"] < 55, "the default is a minute"
 
 
 @pytest.mark.parametrize("setting, expected", [

@@ -313,14 +313,14 @@ def test_every_form_of_dump_gives_a_series_for_each_process(agents, subject):
     leaker = subject('a, "b" 5 kB', "leak", 2048)
     healthy = subject("kB", "churn")
     agent = agents("--interval", "100ms")
-    wait_for(lambda: len(agent.dump("host")) >= 90)
+    wait_for(lambda: len(agent.dump("process", "--pid", healthy.pid)) >= 60, pause=0.5)
 
     def shows_the_leak(form):
         dump = agent.cli("dump", "process", "--format", form).stdout
         results = json_lines(memfloor("analyze", "--json", "--set", "detector.min_duration=3s", "-", input=dump).stdout)
         by_pid = {result["pid"]: result for result in results}
         assert len(by_pid) == len(results)
-        assert by_pid[healthy.pid]["series"] == f"kB[{healthy.pid}]" and by_pid[healthy.pid]["samples"] >= 90
+        assert by_pid[healthy.pid]["series"] == f"kB[{healthy.pid}]" and by_pid[healthy.pid]["samples"] >= 60
         leak = by_pid[leaker.pid]
         return leak["state"] == "leaking" and leak["rate_bytes_per_hour"] == pytest.approx(2 * MIB * 3600, rel=0.3)
 

@@ -25,12 +25,8 @@ def host(tmp_path):
     return FakeHost(tmp_path / "host")
 
 
-def last(agent, *args):
-    return wait_for(lambda: agent.dump(*args))[-1]
-
-
 def test_host_fields(agents, host):
-    assert last(agents(*host.options), "host").items() >= {
+    assert agents(*host.options).wait_for_row("host").items() >= {
         "mem_available_bytes": 700000 * 1024, "swap_used_bytes": 1500 * 1024, "unaccounted_bytes": 60000 * 1024,
         "slab_unreclaimable_bytes": 10000 * 1024, "vmalloc_bytes": 5000 * 1024, "page_tables_bytes": 4000 * 1024,
         "dirty_bytes": None, "minor_faults": 990, "major_faults": 10, "pages_reclaimed": 7, "refaults": 9,
@@ -55,36 +51,35 @@ def test_cgroups_give_the_same_fields_in_every_layout(agents, host, layout):
     host.process(7, "getty", cgroup=f"1:name=systemd:{UNIT}\n" + (
         f"0::{UNIT}\n" if layout == "v2" else f"4:memory:{UNIT}\n0::/elsewhere\n"))
     agent = agents(*host.options)
-    assert last(agent, "cgroup", "--name", "*.service").items() >= {
+    assert agent.wait_for_row("cgroup", "--name", "*.service").items() >= {
         "path": UNIT, "usage_bytes": 400, "limit_bytes": 4096, "high_bytes": None, "anon_bytes": 100, "file_bytes": 200,
         "shmem_bytes": 30, "swap_bytes": 60, "swap_limit_bytes": 1024, "minor_faults": 42, "major_faults": 8,
         "refaults": 3, "limit_events": 7, "oom_kills": 2, "kernel_bytes": 9 if layout == "v2" else None,
         "psi_memory_some_seconds": 2 if unified else None}.items()
-    assert last(agent, "cgroup", "--name", "/system.slice")["limit_bytes"] is None
-    process = wait_for(lambda: (row := last(agent, "process"))["service"] and row)
+    assert agent.wait_for_row("cgroup", "--name", "/system.slice")["limit_bytes"] is None
+    process = agent.wait_for_row("process", service=bool)
     assert (process["cgroup"], process["service"]) == (UNIT, "getty@tty1.service")
+    agent.wait_for_samples(1)
     assert [one.labels for one in agent.metrics() if one.name == "memfloor_cgroup_limit_bytes"] == [{"cgroup": UNIT}]
 
-    shutil.rmtree(host.root / memory / "system.slice")
+    os.rename(host.root / memory / "system.slice", host.root / "removed")
     wait_for(lambda: agent.status()["cgroups"] == 0)
     assert agent.status()["collectors"]["cgroup"]["state"] == "ok"
     assert not [one for one in agent.metrics() if "cgroup" in one.labels]
 
 
 def test_an_idle_cgroup_is_read_when_it_stirs_and_in_rotation(agents, host):
-    def shows(**wanted):
-        wait_for(lambda: (rows := agent.dump("cgroup")) and wanted.items() <= rows[-1].items())
     host.write("sys/fs/cgroup", {"cgroup.controllers": "memory\n", "a/memory.stat": "anon 1\n",
                                  "a/memory.current": "1\n", "a/cpu.stat": "usage_usec 5\n"})
-    agent = agents(*host.options, *settings(process__refresh="5s"))
-    shows(anon_bytes=1)
+    agent = agents(*host.options, *settings(process__refresh="2s"))
+    agent.wait_for_row("cgroup", anon_bytes=1)
     for anon_bytes, sign in (2, {"cpu.stat": "usage_usec 6\n"}), (3, {"memory.current": "3\n"}):
         host.write("sys/fs/cgroup/a", {"memory.stat": f"anon {anon_bytes}\n", **sign})
         written = time.time()
         assert wait_for(lambda: agent.dump("cgroup", "-b", f"{written + 0.01:.3f}"))[0]["anon_bytes"] == anon_bytes
     for limit in 4096, 8192:
         host.write("sys/fs/cgroup/a", {"memory.max": f"{limit}\n"})
-        shows(limit_bytes=limit)
+        agent.wait_for_row("cgroup", limit_bytes=limit)
 
 
 def test_each_collector_fails_alone_is_logged_once_and_comes_back(agents, host):
@@ -99,22 +94,22 @@ def test_each_collector_fails_alone_is_logged_once_and_comes_back(agents, host):
     assert {name: collectors[name]["state"] for name in states} == states
     assert "vmstat" in collectors["host"]["reason"] and "hypervisor" in collectors["pmc"]["reason"]
     assert agent.log.count("collector psi") == 1
-    row = last(agent, "host")
+    row = agent.wait_for_row("host")
     assert row["load1"] == 0.5 and row["minor_faults"] is None and row["psi_io_some_seconds"] is None
 
     host.write("proc/pressure", {"memory": "some avg10=0.25 avg60=", "io": pressure(4)})
-    wait_for(lambda: last(agent, "host")["psi_io_some_seconds"])
-    assert last(agent, "host")["psi_memory_some_seconds"] is None
+    assert agent.wait_for_row("host", psi_io_some_seconds=bool)["psi_memory_some_seconds"] is None
     wait_for(lambda: agent.status()["collectors"]["psi"]["state"] == "partial")
 
 
 def test_one_odd_field_spares_the_rest_and_a_reused_pid_is_a_new_process(agents, host):
     host.process(7, "first", faults="-5", groups="65534 " * 2000)
     agent = agents(*host.options)
-    assert last(agent, "process").items() >= {"minor_faults": None, "major_faults": 12, "cpu_seconds": 1.75,
-                                              "threads": 3, "anon_bytes": 102400, "swap_bytes": 409600}.items()
-    host.process(7, "second", start_ticks=200)
-    wait_for(lambda: last(agent, "process")["name"] == "second")
+    agent.wait_for_row("process", minor_faults=None, major_faults=12, cpu_seconds=1.75, threads=3, anon_bytes=102400,
+                       swap_bytes=409600)
+    with host.holding_reader_of("proc/meminfo"):
+        host.process(7, "second", start_ticks=200)
+    agent.wait_for_row("process", name="second")
     assert [(row["kind"], row["name"]) for row in agent.dump("event", "--pid", 7)] == [("exit", "first"),
                                                                                        ("start", "second")]
 
@@ -126,10 +121,10 @@ def test_a_blocked_command_line_holds_up_nothing(agents, host):
     (host.root / "proc/8/exe").symlink_to("/usr/bin/python3.11 (deleted)")
     os.mkfifo(host.root / "proc/7/cmdline")
     agent = agents(*host.options)
-    assert wait_for(lambda: last(agent, "process", "--pid", 8)["service"]) == "app.py@root"
-    assert wait_for(lambda: last(agent, "process", "--pid", 7)["program"]) == "stuck"
+    agent.wait_for_row("process", "--pid", 8, service="app.py@root")
+    agent.wait_for_row("process", "--pid", 7, program="stuck")
     wait_for(lambda: "PID 7" in (agent.status()["collectors"]["identity"]["reason"] or ""))
-    assert agent.get("/healthz")[0] == 200
+    agent.wait_for_health()
     (host.root / "proc/7/cmdline").write_text("stuck\0")
     wait_for(lambda: agent.status()["collectors"]["identity"]["state"] == "ok")
 
@@ -143,12 +138,13 @@ def test_a_blocked_stat_costs_only_that_process(agents, host):
     os.replace(host.root / "pipe-too", host.root / "proc/8/stat")
     wait_for(lambda: "PID 8" in (agent.status()["collectors"]["process"]["reason"] or ""))
     host.process(9, "p9", faults="77")
-    wait_for(lambda: last(agent, "process", "--pid", 9)["minor_faults"] == 77)
-    assert last(agent, "process", "--pid", 8)["anon_bytes"] is None and agent.get("/healthz")[0] == 200
+    agent.wait_for_row("process", "--pid", 9, minor_faults=77)
+    assert agent.wait_for_row("process", "--pid", 8)["anon_bytes"] is None
+    agent.wait_for_health()
 
     host.process(8, "p8")
     (host.root / "pipe").write_text("")
-    wait_for(lambda: last(agent, "process", "--pid", 8)["anon_bytes"])
+    agent.wait_for_row("process", "--pid", 8, anon_bytes=bool)
     assert not agent.dump("event", "--pid", 8)
 
 
@@ -162,11 +158,11 @@ def test_pressure_shortens_the_interval_without_a_trigger(agents, host):
 
 def test_health_fails_while_sampling_is_stalled(agents, host):
     agent = agents(*host.options)
-    assert agent.get("/healthz") == (200, "ok\n")
+    assert agent.wait_for_health() == "ok\n"
     with host.holding_reader_of("proc/meminfo"):
-        wait_for(lambda: agent.get("/healthz")[0] == 503)
+        agent.wait_for_health(503, "stalled")
         assert agent.status()["stalled"] and "stalled" in agent.cli("leaks").stderr
-    wait_for(lambda: agent.get("/healthz")[0] == 200)
+    agent.wait_for_health()
     wait_for(lambda: "gap" in [row["kind"] for row in agent.dump("event")])
 
 
@@ -176,14 +172,15 @@ def test_a_slab_leak_names_the_cache_and_not_the_dentries(agents, host):
 
     def grow():
         kib = int((time.monotonic() - began) * 8192)
-        host.meminfo(SUnreclaim=10000 + kib, SReclaimable=20000 + 2 * kib, MemFree=400000 - 3 * kib)
+        host.meminfo(SUnreclaim=10000 + kib, SReclaimable=20000 + 2 * kib, MemFree=max(400000 - 3 * kib, 0))
         host.write("proc", {"slabinfo": f"slabinfo - version: 2.1\n# name <active_objs>\ndentry 1 {8 * kib} 256 16 1\n"
                                         f"kmalloc-64 1 100 64 64 1\nleaky_cache 1 {kib} 1024 4 1\n"})
-        return [leak for leak in agent.status()["leaks"] if leak["state"] == "leaking" and "most" in leak["reason"]]
+        return agent.status()["leaks"]
 
-    leak, = wait_for(grow, pause=0.05)
+    leak = agent.wait_for_record(grow, {"state": "leaking", "reason": lambda reason: "most" in reason,
+                                        "rate_bytes_per_hour": pytest.approx(8 * MIB * 3600, rel=0.3)}, pause=0.05)
     assert (leak["kind"], leak["name"], leak["pid"]) == ("host", "slab", None) and "leaky_cache" in leak["reason"]
-    assert 0.7 < leak["rate_bytes_per_hour"] / (8 * MIB * 3600) < 1.3
+    assert [one["id"] for one in grow() if one["state"] == "leaking"] == [leak["id"]]
 
 
 def test_a_victim_of_the_oom_killer_is_in_the_metrics_unless_a_rule_ignores_it(agents, host):
@@ -192,7 +189,7 @@ def test_a_victim_of_the_oom_killer_is_in_the_metrics_unless_a_rule_ignores_it(a
                    env={"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0:glibc.malloc.perturb=1"})
     for pid, name in enumerate(["ignored", "victim"], 1):
         host.process(pid, name)
-        wait_for(lambda: any(row["service"] for row in agent.dump("process", "--pid", pid)))
+        agent.wait_for_row("process", "--pid", pid, service=bool)
         with host.holding_reader_of("proc/meminfo"):
             host.write("proc", {"vmstat": f"pgfault 1000\noom_kill {pid}\n"})
             os.rename(host.root / f"proc/{pid}", host.root / name)
@@ -206,7 +203,7 @@ def test_a_kill_in_the_middle_of_a_sample_has_its_victim(agents, host):
     host.write("sys/fs/cgroup/a", V2)
     host.process(7, "victim", cgroup="0::/a\n")
     agent = agents(*host.options)
-    wait_for(lambda: last(agent, "process", "--pid", 7)["service"])
+    agent.wait_for_row("process", "--pid", 7, service=bool)
     # This file is read after the counters, and before the processes.
     with host.holding_reader_of("proc/pressure/io"):
         host.write("proc", {"vmstat": "pgfault 1000\noom_kill 1\n"})

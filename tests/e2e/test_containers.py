@@ -36,8 +36,8 @@ def host(tmp_path):
 
 
 def labels(agent, pid, *keys):
-    rows = wait_for(lambda: [row for row in agent.dump("process", "--pid", pid) if row["service"]])
-    return tuple(rows[-1][key] for key in keys or ("service", "container", "pod", "namespace"))
+    row = agent.wait_for_row("process", "--pid", pid, service=bool)
+    return tuple(row[key] for key in keys or ("service", "container", "pod", "namespace"))
 
 
 def test_a_pod_is_named_under_every_runtime_and_driver(host, agents):
@@ -56,6 +56,7 @@ def test_a_pod_is_named_under_every_runtime_and_driver(host, agents):
         assert labels(agent, pid) == (f"prod/shop/{name}", name, POD, "prod")
     assert labels(agent, truncated, "namespace", "pod", "container") == long_names
     assert labels(agent, sandbox) == ("prod/shop", container_id("sandbox")[:12], POD, "prod")
+    agent.wait_for_samples(1)
     assert {"service": "prod/shop/cri-o", "program": "app", "namespace": "prod", "pod": POD, "container": "cri-o"} in [
         one.labels for one in agent.metrics() if one.name == "memfloor_program_info"]
 

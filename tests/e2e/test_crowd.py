@@ -4,7 +4,7 @@ import resource
 import shutil
 from importlib.util import find_spec
 
-from agent import settings
+from agent import judging_only, settings
 from browser import Page, chromium
 from harness import MIB, wait_for
 
@@ -25,11 +25,9 @@ def check_page(agent):
 def test_the_newest_and_smallest_leak_is_seen_everywhere_and_the_cuts_are_said(agents, subject):
     for number in range(WORKERS):
         subject(f"worker{number}", "leak", 32)
-    agent = agents("--interval", "500ms", *settings(
-        detector__min_duration="5s", detector__min_growth="64KiB", escalation__auto="off", collectors__cgroup="off",
-        services="[{match: {name: '*'}, ignore: true}, {match: {name: 'worker*'}, ignore: false},"
-                 " {match: {name: urgent}, ignore: false}]"))
-    wait_for(lambda: sum(leak["state"] == "leaking" for leak in agent.status()["leaks"]) == WORKERS, 120, pause=0.5)
+    agent = agents("--interval", "500ms", *judging_only("worker*", "urgent"), *settings(
+        detector__min_duration="5s", detector__min_growth="64KiB", escalation__auto="off", collectors__cgroup="off"))
+    wait_for(lambda: sum(leak["state"] == "leaking" for leak in agent.status()["leaks"]) == WORKERS, pause=0.5)
     urgent = subject("urgent", "leak-descriptors", 10)
     resource.prlimit(urgent.pid, resource.RLIMIT_NOFILE, (1024, 1024))
     # It may be confirmed a sample before its limits are read.

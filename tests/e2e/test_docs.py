@@ -1,8 +1,8 @@
 """The reference pages say what the code has."""
 import re
 
-from agent import settings
-from harness import SOURCE, wait_for
+from agent import judging_only, settings
+from harness import SOURCE
 
 
 def page(name):
@@ -36,11 +36,12 @@ def test_every_page_is_listed_and_every_link_leads_somewhere():
 
 def test_every_key_and_metric_is_documented(agents, subject):
     subject("leaker", "leak", 2048)
-    agent = agents("--interval", "50ms", *settings(detector__min_duration="3s", escalation__auto="off"))
+    agent = agents("--interval", "50ms", *judging_only("leaker"),
+                   *settings(detector__min_duration="3s", escalation__auto="off"))
     leak = agent.wait_for_incident(state="leaking", inspection=bool)
     assert {*leak, *leak["limit"], *leak["inspection"]} <= quoted(page("incidents.md"))
     assert set(agent.status()) <= quoted(page("http.md"))
-    assert set(wait_for(lambda: agent.dump("process"))[0]) - {"time"} <= quoted(page("fields.md"))
+    assert set(agent.wait_for_row("process")) - {"time"} <= quoted(page("fields.md"))
     of_fields = "memfloor_(host|service|cgroup|disk|interface|netns|filesystem)_"
     own = {one.name for one in agent.metrics() if not re.match(of_fields, one.name)}
     assert own <= quoted(page("http.md"))

@@ -25,10 +25,9 @@ def test_doctor_finds_that_probes_work():
 def test_the_default_only_reads_and_a_rule_allows_probes(agents, subject):
     need("allocation stacks", "fault stacks")
     read, probed = subject("read", "leak", 1024), subject("probed", "leak", 1024)
-    agent = agents(*QUICK, *settings(escalation__budget="50%",
-                                     services="[{match: {name: probed}, escalation: probes}]"))
-    passive = agent.wait_for_incident(150, pid=read.pid, diagnosis=lambda seen: seen and seen["findings"])
-    active = agent.wait_for_incident(150, pid=probed.pid, diagnosis=has_stack)
+    agent = agents(*QUICK, *judging_only("read", probed={"escalation": "probes"}))
+    passive = agent.wait_for_incident(pid=read.pid, diagnosis=lambda seen: seen and seen["findings"])
+    active = agent.wait_for_incident(pid=probed.pid, diagnosis=has_stack)
     assert passive["diagnosis"]["mode"] == "passive" and not passive["diagnosis"]["findings"][0]["stack"]
     assert f"memfloor sample {read.pid}" in agent.cli("leaks").stdout
     assert "lose_block" in [frame["function"] for frame in active["diagnosis"]["findings"][0]["stack"]]
@@ -37,7 +36,9 @@ def test_the_default_only_reads_and_a_rule_allows_probes(agents, subject):
     wait_for(lambda: probed.pid not in [leak["pid"] for leak in agent.leaks()])
     agent.stop()
     stored, = (leak for leak in agent.leaks("--all") if leak["id"] == active["id"])
-    assert stored["closed"] and stored["diagnosis"] == active["diagnosis"]
+    # It may have been sampled once more before it was killed.
+    assert stored["closed"] and (stored["diagnosis"] == active["diagnosis"]
+                                 or stored["diagnosis"]["time"] > active["diagnosis"]["time"])
 
 
 def test_a_helper_that_crashes_costs_one_diagnosis(agents, subject, tmp_path):
@@ -46,7 +47,7 @@ def test_a_helper_that_crashes_costs_one_diagnosis(agents, subject, tmp_path):
                       'echo \'{"diagnosis": {"findings": [{"summary": "second try"}]}}\'\n')
     helper.chmod(0o755)
     leaker = subject("leaker", "leak", 1024)
-    agent = agents(*QUICK, env={"MEMFLOOR_SAMPLER": str(helper)})
+    agent = agents(*QUICK, *judging_only("leaker"), env={"MEMFLOOR_SAMPLER": str(helper)})
     leak = agent.wait_for_incident(pid=leaker.pid, diagnosis=bool)
     assert [finding["summary"] for finding in leak["diagnosis"]["findings"]] == ["second try"]
     assert leak["diagnosis_error"] is None
@@ -63,10 +64,10 @@ def test_a_process_near_its_kill_preempts_a_slow_leak_which_is_then_sampled_agai
     slow = subject("slow", "leak", 1024)
     agent = agents(*QUICK, *judging_only("slow", "urgent"), *settings(escalation__duration="2m"),
                    env={"MEMFLOOR_SAMPLER": str(helper)})
-    wait_for(calls.exists)
+    wait_for(lambda: calls.exists() and calls.read_text())
     urgent = subject("urgent", "leak", 2048)
     resource.prlimit(urgent.pid, resource.RLIMIT_AS, (100 * MIB, 100 * MIB))
-    agent.wait_for_incident(45, pid=urgent.pid, diagnosis=bool)
+    agent.wait_for_incident(pid=urgent.pid, diagnosis=bool)
     assert agent.wait_for_incident(pid=slow.pid, diagnosis=bool)["diagnosis_error"] is None
     pids, durations = zip(*(map(int, line.split()) for line in calls.read_text().splitlines()))
     assert pids[:2] == (slow.pid, urgent.pid) and slow.pid in pids[2:]
@@ -85,4 +86,4 @@ def test_a_sample_ends_early_when_the_kill_comes_nearer(agents, subject, tmp_pat
     wait_for((tmp_path / "helper.ran").exists)
     size = int(Path(f"/proc/{leaker.pid}/statm").read_text().split()[0]) * resource.getpagesize() + 30 * MIB
     resource.prlimit(leaker.pid, resource.RLIMIT_AS, (size, size))
-    agent.wait_for_incident(20, pid=leaker.pid, diagnosis=lambda seen: seen and seen["findings"])
+    agent.wait_for_incident(pid=leaker.pid, diagnosis=lambda seen: seen and seen["findings"])

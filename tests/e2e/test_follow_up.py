@@ -5,10 +5,11 @@ import sys
 
 import pytest
 
-from agent import judging_only, settings
+from agent import Agent, judging_only, settings
 from harness import BUILD, wait_for
 from responses import Hook
 from services import PagerDuty, serving
+from tests.programs.processes import running
 
 POOL = """
 import os, time
@@ -19,7 +20,7 @@ def work():
         sessions.extend(bytearray(2000) for _ in range(20))
         time.sleep(max(0, start + request / 20 - time.monotonic()))
     os._exit(0)
-for worker in range(60):
+for worker in range(180):
     if worker < 3:
         time.sleep(3)
     else:
@@ -34,18 +35,33 @@ def pager():
         yield service
 
 
+@pytest.fixture(scope="module", autouse=True)
+def pool(tmp_path_factory):
+    """Its agent and its hook. It takes half a minute to judge, so it starts before the first test."""
+    folder = tmp_path_factory.mktemp("pool")
+    (folder / "pool.py").write_text(POOL)
+    (folder / "pool").symlink_to(sys.executable)
+    hook = Hook(folder / "hook.jsonl")
+    agent = Agent(folder / "store", folder / "log", "--interval", "200ms", *judging_only("pool"),
+                  *settings(detector__min_duration="30s", escalation__budget="25%", alerts__severity="info",
+                            alerts__command=json.dumps(hook.command)))
+    with running([folder / "pool", folder / "pool.py"], start_new_session=True):
+        yield agent, hook
+        agent.stop()
+
+
 def follow_up(agent, incident, result):
     def find():
         return [leak for leak in agent.leaks("--all")
                 if leak["id"] == incident["id"] and (leak["follow_up"] or {}).get("result") == result]
-    return wait_for(find, 120, pause=0.5)[0]["follow_up"]
+    return wait_for(find, pause=0.25)[0]["follow_up"]
 
 
 def test_a_leak_is_diagnosed_recurs_after_a_restart_and_is_fixed_by_a_new_build(agents, spawn, pager, tmp_path):
-    def deploy(build, running=None):
-        if running:
-            running.kill()
-            running.wait()
+    def deploy(build, old=None):
+        if old:
+            old.kill()
+            old.wait()
         return spawn(shutil.copy(BUILD / "demo" / build, tmp_path / "shop"))
 
     hook = Hook(tmp_path / "hook.jsonl")
@@ -77,16 +93,8 @@ def test_a_leak_is_diagnosed_recurs_after_a_restart_and_is_fixed_by_a_new_build(
     assert "fixed" not in pager.triggers
 
 
-def test_recycled_workers_have_one_contained_incident_which_is_diagnosed(agents, spawn, tmp_path):
-    (tmp_path / "pool.py").write_text(POOL)
-    hook = Hook(tmp_path / "hook.jsonl")
-    rules = [{"match": {"name": "*"}, "ignore": True}, {"match": {"cgroup": "*"}, "ignore": True},
-             {"match": {"name": "pool"}, "ignore": False}]
-    agent = agents("--interval", "200ms",
-                   *settings(services=json.dumps(rules), detector__min_duration="30s", escalation__budget="25%",
-                             alerts__severity="info", alerts__command=json.dumps(hook.command)))
-    (tmp_path / "pool").symlink_to(sys.executable)
-    spawn(tmp_path / "pool", tmp_path / "pool.py", start_new_session=True)
+def test_recycled_workers_have_one_contained_incident_which_is_diagnosed(pool):
+    agent, hook = pool
     leak = agent.wait_for_incident(timeout=150, contained=True, state="leaking", signature=bool)
     assert "sessions" in leak["diagnosis"]["summary"] and leak["severity"] == "info"
     assert [one["id"] for one in agent.leaks("--all") if one["kind"] == "process"] == [leak["id"]]

@@ -11,6 +11,7 @@ from agent import FAST, Agent
 from harness import BUILD, MIB, wait_for
 from responses import Hook
 from sampling import or_skip, suite
+from tests.programs.processes import start_favoured
 from tests.programs.runtimes import shops
 
 GO = {
@@ -57,7 +58,7 @@ def pids(agent, service):
     commands = {name: [shutil.copy(service, directory / name), *flags.split()] for name, flags in GO.items()}
     for name, statement in NODE.items():
         (directory / f"{name}.js").write_text(
-            f"const kept = []; setInterval(() => {statement}, 100); setTimeout(process.exit, 300000);")
+            f"const kept = []; setInterval(() => {statement}, 100); setTimeout(process.exit, 600000);")
         commands[name] = ["prlimit", "--core=0", node, f"{name}.js"]
     environment = {**os.environ, "NODE_OPTIONS": f"--max-old-space-size={NODE_CAP_MIB} --max-semi-space-size=1"}
     started = {name: subprocess.Popen(command, cwd=directory, env=environment, stderr=subprocess.DEVNULL)
@@ -71,7 +72,7 @@ def pids(agent, service):
 def test_the_cap_of_node_is_read_from_v8_and_binds_only_its_heap(agent, pids):
     leak = agent.wait_for_incident(pid=pids["objects"], limit=lambda limit: limit and limit["kind"] == "heap")
     assert leak["limit"]["size"] == NODE_CAP_MIB * MIB
-    assert agent.dump("process", "--pid", pids["buffers"])[-1]["heap_limit_bytes"] == NODE_CAP_MIB * MIB
+    agent.wait_for_row("process", "--pid", pids["buffers"], heap_limit_bytes=NODE_CAP_MIB * MIB)
     agent.wait_for_incident(pid=pids["buffers"], state="leaking", seconds_to_limit=lambda seconds: seconds > 300)
 
 
@@ -86,12 +87,12 @@ def test_the_rest_of_a_go_program_is_judged_too(agent, pids, name, signal):
     agent.wait_for_incident(pid=pids[name], state="leaking", signal=signal)
 
 
-def test_watch_judges_go_by_its_heap_if_it_collects_often_and_else_by_its_size(service, spawn):
+def test_watch_judges_go_by_its_heap_if_it_collects_often_and_else_by_its_size(service):
     need("mappings")
-    runs = [spawn(BUILD / "memfloor", "watch", "--json", "--duration", "16s", service, "-leak", 2000,
-                  "-garbage", garbage, stdout=subprocess.PIPE) for garbage in (60000, 0)]
+    runs = [start_favoured([BUILD / "memfloor", "watch", "--json", "--duration", "16s", service, "-leak", 2000,
+                            "-garbage", garbage], stdout=subprocess.PIPE) for garbage in (60000, 0)]
     reports = [json.load(run.stdout) for run in runs]
-    assert [run.wait() for run in runs] == [3, 3]
+    assert [run.wait() for run in runs] == [3, 3], json.dumps(reports)
     are_heaps = [[one["series"].endswith(" heap") for one in report["series"]] for report in reports]
     assert are_heaps == [[True, False], [False]]
 
@@ -109,5 +110,5 @@ def test_go_that_fills_with_garbage_is_no_leak(agent, pids):
     wait_for(lambda: (seen := rows()) and seen[-1]["anon_bytes"] > seen[0]["anon_bytes"] + 25 * MIB, pause=1)
     assert [leak["reason"] for leak in agent.leaks("--all")
             if leak["pid"] in (pids["go_twin"], pids["go_filling"]) and leak["confirmed"]] == []
-    twin = agent.dump("process", "--pid", pids["go_twin"])[-1]
-    assert 4 * MIB < twin["heap_floor_bytes"] < 8 * MIB and twin["heap_limit_bytes"] is None
+    row = agent.wait_for_row("process", "--pid", pids["go_twin"], heap_floor_bytes=bool)
+    assert 4 * MIB < row["heap_floor_bytes"] < 8 * MIB and row["heap_limit_bytes"] is None

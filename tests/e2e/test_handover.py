@@ -53,8 +53,7 @@ def test_the_api_agrees_with_dump(agents, subject):
     leaker = subject(b"odd\xff[*]", "leak", 4096)
     agent = agents(*QUICK)
     agent.cli("mark", "deploy")
-    agent.wait_for_samples(40)
-    agent.wait_for_store()
+    agent.wait_for_store(more=40)
     end = api(agent, "recording")["end"]
     rows = agent.dump("process", "--pid", leaker.pid, "-e", end)
     sizes = [row["anon_bytes"] + row["swap_bytes"] for row in rows]
@@ -120,7 +119,8 @@ def test_stuck_queries_are_bounded_and_hold_up_nothing_else(agents):
         assert any(status == 503 and "too many" in body
                    for status, body in (question.result() for question in as_completed(asked)))
         agent.wait_for_samples(10)
-        assert [agent.get(path)[0] for path in ("/healthz", "/metrics", "/api/v1/status", "/")] == [200] * 4
+        agent.wait_for_health()
+        assert [agent.get(path)[0] for path in ("/metrics", "/api/v1/status", "/")] == [200] * 3
         assert not all(question.done() for question in asked)
         agent.stop()
 
@@ -160,8 +160,7 @@ def test_a_snapshot_leaves_out_a_damaged_segment(agents, tmp_path):
     agents(*QUICK).stop()
     agent = agents(*QUICK)
     wait_for(lambda: len(list(agent.store.glob("segment-*.db"))) == 2)
-    agent.wait_for_samples(3)
-    agent.wait_for_store()
+    agent.wait_for_store(more=3)
     min(agent.store.glob("segment-*.db")).write_bytes(b"garbage" * 1000)
     assert "leaving out" in agent.cli("snapshot", "-o", tmp_path / "live.db").stderr
     rows = dump(tmp_path / "live.db", "host")

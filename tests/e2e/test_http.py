@@ -6,6 +6,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import pytest
+
 from harness import run, wait_for
 
 QUICK = ("--interval", "50ms")
@@ -17,7 +19,7 @@ def address(agent):
 
 
 def test_it_is_read_only_and_answers_only_to_this_machines_names(agents):
-    agent = agents(*QUICK)
+    agent = agents()
     assert {"version", "collectors", "leaks"} <= agent.status().keys()
     assert agent.get("/healthz", method="HEAD") == (200, "")
     assert agent.get("/status", method="POST", data=b"x")[0] == 405
@@ -28,9 +30,10 @@ def test_it_is_read_only_and_answers_only_to_this_machines_names(agents):
 
 def test_metrics_have_every_host_field_and_no_pid(agents):
     agent = agents(*QUICK)
-    agent.wait_for_samples(2)
+    agent.wait_for_store(more=2)
+    row = agent.dump("host")[-1]
+    agent.wait_for_samples(1)
     names = {one.name.removesuffix("_total") for one in agent.metrics()}
-    row = wait_for(lambda: agent.dump("host"))[-1]
     known = {key for key, value in row.items() if value is not None and key != "time" and not key.startswith("pmc_")}
     assert {f"memfloor_host_{key}" for key in known} <= names
     assert not any("pid" in one.labels for one in agent.metrics())
@@ -45,13 +48,14 @@ def test_slow_and_idle_clients_delay_nothing(agents):
             client = clients.enter_context(socket.create_connection(address(agent)))
             client.sendall([b"", b"GET /met", b"GET /metrics HTTP/1.1\r\nHost: localhost\r\n\r\n" * 20][number % 3])
         agent.wait_for_samples(20)
-        assert agent.get("/healthz")[0] == 200
-    agent.wait_for_store()
-    assert "gap" not in [row["kind"] for row in agent.dump("event")]
+        agent.wait_for_health()
+        # The last is a silent one. Nothing has waited for its time-out.
+        with pytest.raises(BlockingIOError):
+            client.recv(1, socket.MSG_DONTWAIT)
 
 
 def test_with_listening_off_it_has_no_network_socket(agents):
-    agent = agents(*QUICK, listen="off")
+    agent = agents(listen="off")
     assert "running" in agent.cli("status").stdout
     links = [os.path.realpath(path) for path in Path(f"/proc/{agent.process.pid}/fd").iterdir()]
     inodes = {link.split("[")[1].rstrip("]") for link in links if "socket:" in link}

@@ -86,7 +86,7 @@ def test_what_was_counted_outlasts_a_restart_of_the_agent(agents, subject, tmp_p
     assert "history" not in calls.read_text().splitlines()[0]
     calls.unlink()
     agents(*options, env={"MEMFLOOR_SAMPLER": str(helper)})
-    assert "history" in wait_for(lambda: calls.exists() and calls.read_text(), 90).splitlines()[0]
+    assert "history" in wait_for(lambda: calls.exists() and calls.read_text()).splitlines()[0]
 
 
 def test_heap_divides_a_real_process_by_holder():
@@ -127,9 +127,7 @@ def test_a_rise_stays_a_suspect_for_as_long_as_the_traces_call_it_garbage(agents
     helper.chmod(0o755)
     findings.write_text('[{"summary": "Garbage", "cause": "garbage"}]')
     node, other = subject("node", "leak", 1024), subject("other", "leak", 1024)
-    rules = '[{match: {name: "*"}, ignore: true}, {match: {name: node}, ignore: false},' \
-            ' {match: {name: other}, ignore: false, escalation: "off"}]'
-    agent = agents(*QUICK, *settings(services=rules), env={"MEMFLOOR_SAMPLER": str(helper)})
+    agent = agents(*QUICK, *judging_only("node", other={"escalation": "off"}), env={"MEMFLOOR_SAMPLER": str(helper)})
     agent.wait_for_incident(pid=other.pid, state="leaking")
     agent.wait_for_samples(20)
     agent.wait_for_incident(pid=node.pid, state="suspect", reason=lambda reason: "garbage" in reason)

@@ -8,6 +8,7 @@ import pytest
 
 from agent import FAST, Agent
 from harness import MIB, SOURCE, wait_for
+from tests.programs.processes import start_favoured
 
 PRETOUCHED = "-XX:+UseG1GC -Xms256m -Xmx256m -XX:+AlwaysPreTouch -Dgarbage=50000 -Dsessions=1000 -Dsession.seconds=1"
 # On a busy machine ZGC spaces its cycles further apart than this test lasts.
@@ -71,32 +72,47 @@ def only_child(process):
 
 
 @pytest.fixture(scope="module")
-def agent(tmp_path_factory):
-    scratch = tmp_path_factory.mktemp("agent")
-    agent = Agent(scratch / "store", scratch / "log", *FAST, "--set", "escalation.auto=off",
-                  "--set", f"services={TRACED}")
-    yield agent
-    agent.stop()
-
-
-@pytest.fixture(scope="module")
-def pids(app, agent):
+def jvms(app):
+    """They have started up, however long that took, and wait for a line."""
     prefix = container()
     started = {}
     for name, options in JVMS.items():
         launcher = "bin/appserver" if name == "embedded" else "bin/java"
         # A JVM whose user has no name publishes no file.
         user = NAMELESS if name == "confirmed_leak" and os.geteuid() == 0 else []
-        started[name] = subprocess.Popen(
-            [*prefix, *user, launcher, "-XX:TieredStopAtLevel=1", *options.split(), "-jar", f"{name}.jar"], cwd=app)
-    yield {name: only_child(process) for name, process in started.items()}
+        started[name] = start_favoured(
+            [*prefix, *user, launcher, "-XX:TieredStopAtLevel=1", "-Dgate=true", *options.split(), "-jar",
+             f"{name}.jar"], cwd=app, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
+    assert all(b"ready\n" in process.stdout for process in started.values())
+    yield started
     for process in started.values():
         process.kill()
         process.wait()
 
 
-def latest(agent, pid):
-    return agent.dump("process", "--pid", pid)[-1]
+@pytest.fixture(scope="module")
+def agent(jvms, tmp_path_factory):
+    scratch = tmp_path_factory.mktemp("agent")
+    agent = Agent(scratch / "store", scratch / "log", *FAST, "--set", "escalation.auto=off",
+                  "--set", f"services={TRACED}")
+    for process in jvms.values():
+        process.stdin.write(b"\n")
+    yield agent
+    agent.stop()
+
+
+@pytest.fixture(scope="module")
+def pids(jvms):
+    return {name: only_child(process) for name, process in jvms.items()}
+
+
+def gauge(agent, pid, key):
+    return agent.wait_for_row("process", "--pid", pid, **{key: bool})[key]
+
+
+def wait_until_watched(agent, pid, seconds):
+    began = wait_for(lambda: agent.dump("process", "--pid", pid))[0]["time"]
+    wait_for(lambda: agent.dump("process", "--pid", pid, "-b", f"{began + seconds:.3f}"), pause=1)
 
 
 def test_only_a_floor_that_a_major_collection_confirmed_is_a_leak(agent, pids):
@@ -119,8 +135,11 @@ def test_a_leak_that_anonymous_memory_hides_is_found(agent, pids, name):
 
 @pytest.mark.parametrize("name, signal", [("metaspace_leak", "metaspace"), ("native_leak", "memory")])
 def test_leaks_outside_the_heap_are_told_apart(agent, pids, name, signal):
-    agent.wait_for_incident(pid=pids[name], state="leaking", signal=signal, floor=lambda size: size > 16 * MIB)
-    assert latest(agent, pids[name])["heap_floor_bytes"] < 16 * MIB
+    leak = agent.wait_for_incident(pid=pids[name], state="leaking", signal=signal, floor=lambda size: size > 16 * MIB)
+    # As it was then: the class loaders slowly fill the heap too.
+    row = agent.wait_for_record(lambda: agent.dump("process", "--pid", pids[name], "-b", f"{leak['confirmed']:.3f}"),
+                                {"heap_floor_bytes": bool})
+    assert row["heap_floor_bytes"] < 16 * MIB
 
 
 def test_a_trace_confirms_a_growing_old_generation_before_any_full_collection(agent, pids):
@@ -130,11 +149,8 @@ def test_a_trace_confirms_a_growing_old_generation_before_any_full_collection(ag
 
 
 def test_the_floor_of_zgc_is_what_it_marked(agent, pids):
-    def allocates_much():
-        rows = agent.dump("process", "--pid", pids["zgc_busier"])
-        return rows[-1]["time"] - rows[0]["time"] >= 20
-    wait_for(allocates_much, pause=1)
-    assert 0 < latest(agent, pids["zgc_busier"])["heap_floor_bytes"] < 4 * MIB
+    wait_until_watched(agent, pids["zgc_busier"], 20)
+    assert gauge(agent, pids["zgc_busier"], "heap_floor_bytes") < 4 * MIB
 
 
 def test_a_jvm_that_dies_of_its_heap_is_said_to(agent, pids):
@@ -145,21 +161,17 @@ def test_a_hidden_heap_is_said_to_be_hidden(agent, pids):
     wait_for(lambda: any(f"PID {pids['hidden']} " in spot and "of an unknown kind" in spot
                          for spot in agent.status()["blind_spots"]))
     assert agent.status()["collectors"]["jvm"]["state"] == "partial"
-    assert latest(agent, pids["hidden"])["heap_limit_bytes"] is None
+    assert agent.wait_for_row("process", "--pid", pids["hidden"])["heap_limit_bytes"] is None
 
 
 def test_a_jvm_under_another_launcher_is_read(agent, pids):
-    row = wait_for(lambda: (row := latest(agent, pids["embedded"]))["heap_floor_bytes"] and row)
-    assert row["name"] == "appserver"
-    assert row["heap_resident_bytes"] == pytest.approx(32 * MIB, rel=0.1)
+    agent.wait_for_row("process", "--pid", pids["embedded"], name="appserver", heap_floor_bytes=bool,
+                       heap_resident_bytes=pytest.approx(32 * MIB, rel=0.1))
 
 
 def test_healthy_jvms_are_never_flagged(agent, pids):
-    def watched_for(seconds):
-        rows = agent.dump("process", "--pid", pids[HEALTHY[-1]])
-        return rows[-1]["time"] - rows[0]["time"] >= seconds
-    wait_for(lambda: watched_for(50), pause=2)
+    wait_until_watched(agent, pids[HEALTHY[-1]], 50)
     healthy = {pids[name]: name for name in HEALTHY}
     assert [(healthy[leak["pid"]], leak["reason"]) for leak in agent.leaks("--all")
             if leak["pid"] in healthy and leak["confirmed"]] == []
-    assert all(latest(agent, pids[name])["heap_resident_bytes"] > 64 * MIB for name in ("touching", "uncounted"))
+    assert all(gauge(agent, pids[name], "heap_resident_bytes") > 64 * MIB for name in ("touching", "uncounted"))

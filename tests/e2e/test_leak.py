@@ -13,20 +13,22 @@ QUICK = ("--interval", "100ms", *judging_only("leaker"),
 
 
 def leaking(incidents):
-    return [(leak["kind"], leak["pid"], leak["name"]) for leak in incidents if leak["state"] == "leaking"]
+    """The kernel's memory is the machine's too."""
+    return [(leak["kind"], leak["pid"], leak["name"]) for leak in incidents
+            if leak["state"] == "leaking" and leak["kind"] != "host"]
 
 
 def test_only_the_leak_is_reported_and_it_survives_restarts(agents, subject):
     leaker = subject("leaker", "leak", 1024)
     subject("healthy", "churn")
     agent = agents(*ALL_PROCESSES)
-    first = agent.wait_for_incident(state="leaking")
+    first = agent.wait_for_incident(kind="process", state="leaking")
     wait_for(lambda: agent.status()["processes"]["judged"] >= 3)
 
     expected = [("process", leaker.pid, "leaker")]
     assert leaking(agent.leaks()) == leaking(agent.status()["leaks"]) == expected
     series = [one.labels for one in agent.metrics() if one.labels.get("state") == "leaking" and "name" in one.labels]
-    assert {labels["name"] for labels in series} == {"leaker"}
+    assert {labels["name"] for labels in series if labels["kind"] != "host"} == {"leaker"}
     assert 0.8 < first["rate_bytes_per_hour"] / (3600 * MIB) < 1.25
     assert abs(first["onset"] - agent.status()["started"]) < 6
     assert first["service"].startswith("leaker@") and first["seconds_to_limit"] > 0

@@ -16,6 +16,8 @@ from harness import BUILD, NOBODY, wait_for
 OUTER = "192.0.2.1"
 PATHS = ("/healthz", "/metrics", "/status", "/api/v1/incidents", "/")
 EVERYTHING, METRICS, HEALTH = [200] * 5, [200, 200, 403, 403, 403], [200, 403, 403, 403, 403]
+# Only where later samples are needed: at this pace, a busy machine makes /healthz tell of a stall.
+QUICK = ("--interval", "100ms")
 # No user database knows these.
 USER, READERS, PROC_READERS = 54321, 54322, 54323
 # Runs a command on a kernel without netlink, as far as it can tell.
@@ -49,8 +51,7 @@ class Host:
         return subprocess.run([*self.inside, *map(str, command)], stdout=subprocess.PIPE, text=True, check=True).stdout
 
     def start(self, *args, listen="127.0.0.1:0", prefix=()):
-        self.agent = self.agents("--interval", "100ms", *args, store=self.store, listen=listen,
-                                 prefix=[*self.inside, *prefix])
+        self.agent = self.agents(*args, store=self.store, listen=listen, prefix=[*self.inside, *prefix])
         self.url = urlsplit(self.agent.url)
 
     def curl(self, who, *options, address="127.0.0.1", paths=PATHS):
@@ -70,7 +71,7 @@ class Host:
         self.signal(signal.SIGTERM)
         # It stops itself when the agent is stopped.
         self.agent.process.send_signal(signal.SIGCONT)
-        self.agent.process.wait(60)
+        self.agent.process.wait(120)
 
 
 @pytest.fixture
@@ -143,7 +144,7 @@ def test_a_socket_that_was_closed_is_not_roots(host, prefix):
     assert host.run(sys.executable, "-c", f"""
 import os, signal, socket, time
 wire = socket.socket(socket.AF_INET, socket.SOCK_RAW, socket.IPPROTO_TCP)
-wire.settimeout(30)
+wire.settimeout(120)
 agent = next(int(pid) for pid in os.listdir("/proc") if pid.isdigit() and "memfl" in open(f"/proc/{{pid}}/comm").read())
 os.kill(agent, signal.SIGSTOP)
 # Its other threads run on until the main one has taken the signal.
@@ -195,6 +196,7 @@ def test_hidepid_does_not_keep_another_host_from_scraping(host):
     host.start(listen="0.0.0.0:0")
     other = "nsenter", "--net=/run/netns/other"
     assert host.codes(other, address="198.51.100.1") == METRICS
+    host.agent.cli("mark", "a sample")
     wait_for(lambda: "build_id=" in host.curl(other, address="198.51.100.1", paths=["/metrics"]))
     assert host.codes(user(), address="198.51.100.1") == HEALTH
 
@@ -215,7 +217,7 @@ def test_tokens_tls_and_public_keep_their_meaning(host, tmp_path):
 
 
 def test_the_open_metrics_lack_what_only_a_process_owner_may_read(host):
-    host.start(*settings(detector__min_duration="2s"))
+    host.start(*QUICK, *settings(detector__min_duration="2s"))
     # Over 64 descriptors, so that they are counted.
     host.run("bash", "-c", f"for _ in {{1..80}}; do exec {{fd}}</dev/null; done; "
                            f"{BUILD}/tests/programs/subject leak 8192 >/dev/null &")
@@ -237,7 +239,7 @@ def test_the_open_metrics_lack_what_only_a_process_owner_may_read(host):
 
 def test_the_open_metrics_lack_the_performance_counters(host):
     need("counters on all CPUs")
-    host.start(*settings(pmc__events="page-faults"))
+    host.start(*QUICK, *settings(pmc__events="page-faults"))
     wait_for(lambda: "\nmemfloor_pmc_events_total{" in host.curl(user(READERS), paths=["/metrics"]))
     metrics = host.curl(user(), paths=["/metrics"])
     assert "\nmemfloor_host_mem_total_bytes" in metrics and "\nmemfloor_pmc_" not in metrics

@@ -42,13 +42,11 @@ def test_forked_workers_count_once_now_and_in_the_past(agents, spawn, subject, t
     def workers(tree):
         return [row for row in tree.values() if name in tree and row["parent"] == tree[name]["parent"]]
     present = read_tree()
-    agent.wait_for_samples(2)
-    agent.wait_for_store()
+    agent.wait_for_store(more=2)
     last = wait_for(lambda: len(workers(tree := read_tree("--store", agent.store))) == 5 and tree)["free"]["time"]
     master.kill()
     master.wait()
-    agent.wait_for_samples(3)
-    agent.wait_for_store()
+    agent.wait_for_store(more=3)
     master.stdin.close()
     span = "-b", f"{began:.3f}", "-e", f"{last:.3f}", "--store", agent.store
     recorded = read_tree(*span)
@@ -114,8 +112,7 @@ def test_what_the_kernel_counts_elsewhere_comes_off_the_rest_once(tmp_path, memi
 
 def kernel_bytes(agent):
     """Of a sample whose every file was read from now on."""
-    agent.wait_for_samples(2)
-    agent.wait_for_store()
+    agent.wait_for_store(more=2)
     rows = agent.dump("cgroup")
     return {row["path"]: row["kernel_bytes"] / MIB for row in rows if row["time"] == rows[-1]["time"]}
 

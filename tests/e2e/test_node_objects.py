@@ -13,6 +13,7 @@ from tests.programs.node import cases
 from tests.programs.sampling import suite
 
 MOST_LOOKS, HEALTHY_LOOKS, LOOK_INTERVAL_S, LOOK_LIMIT_MS = 10, 5, 1, 30000
+STEP_REQUESTS = 1500
 GROUPS = [list(cases.LEAKS)[i:i + 3] for i in range(0, len(cases.LEAKS), 3)]
 ROUTE = "objects of the runtime"
 
@@ -35,8 +36,10 @@ def investigate(node, mode, holders, beside=(), looks=MOST_LOOKS):
     with cases.service(node, VICTIMS, mode, *holders, *beside) as service:
         sampler = Investigation(BUILD / "memfloor-sampler", service.process.pid, leaks * cases.BYTES_PER_SECOND)
         while len(diagnoses) < looks and not (diagnoses and len(held(diagnoses[-1])) >= leaks):
-            time.sleep(LOOK_INTERVAL_S if diagnoses else 0)
-            service.catch_up()
+            if diagnoses:
+                time.sleep(LOOK_INTERVAL_S)
+                service.serve(STEP_REQUESTS)
+                sampler.grew(leaks * STEP_REQUESTS * cases.BYTES_PER_SECOND / cases.REQUESTS_PER_SECOND)
             diagnoses.append(sampler.look(LOOK_LIMIT_MS))
             stored += json.dumps(diagnoses[-1]) + sampler.history
     return diagnoses, stored

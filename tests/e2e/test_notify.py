@@ -8,7 +8,7 @@ import time
 import pytest
 
 from agent import settings
-from harness import wait_for
+from harness import PATIENCE_S
 
 PERIOD_S = 0.2
 
@@ -17,7 +17,7 @@ class Manager:
     def __init__(self, name):
         self.socket = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
         self.socket.bind(name.replace("@", "\0"))
-        self.socket.settimeout(60)
+        self.socket.settimeout(PATIENCE_S)
         self.environment = {"NOTIFY_SOCKET": name, "WATCHDOG_USEC": str(int(PERIOD_S * 1e6))}
 
     def receive(self):
@@ -71,7 +71,7 @@ def test_the_watchdog_starves_while_sampling_is_stuck(agents, manager, tmp_path)
     agent.reload()
     assert "RELOADING" in manager.next_state()
     try:
-        wait_for(lambda: agent.get("/healthz")[0] == 503)
+        agent.wait_for_health(503, "stalled")
         assert not select.select([manager.socket], [], [], 0)[0]
     finally:
         config.write_text("")

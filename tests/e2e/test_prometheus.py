@@ -14,7 +14,7 @@ import yaml
 from agent import DIRECT, settings
 from credentials import Credentials
 from fake_host import FakeHost
-from harness import BUILD, PROGRAMS, SOURCE, wait_for
+from harness import BUILD, PATIENCE_S, PROGRAMS, SOURCE, wait_for
 from responses import receiver
 
 SHIPPED = SOURCE / "packaging/prometheus"
@@ -126,7 +126,8 @@ def start_prometheus(serve, fleet, alertmanager, credentials, folder):
     wait_for(lambda: "ready to receive web requests" in (folder.parent / "prometheus.log").read_text())
 
     def query(expression):
-        with DIRECT.open(f"http://{address}/api/v1/query?{urlencode({'query': expression})}", timeout=30) as reply:
+        url = f"http://{address}/api/v1/query?{urlencode({'query': expression})}"
+        with DIRECT.open(url, timeout=PATIENCE_S) as reply:
             return json.load(reply)["data"]["result"]
     return query
 
@@ -140,7 +141,7 @@ def check_dashboard(query):
         may_be_empty.append("memfloor_host_psi_memory_some_seconds_total")
     for expression in (target["expr"] for panel in dashboard["panels"] for target in panel["targets"]):
         filled = re.sub(r"\$\w+", lambda variable: values[variable[0]], expression)
-        wait_for(lambda: query(filled) or any(name in filled for name in may_be_empty), timeout=30)
+        wait_for(lambda: query(filled) or any(name in filled for name in may_be_empty))
     for variable in dashboard["templating"]["list"][1:]:
         metric, label = re.fullmatch(r"label_values\((\w+), (\w+)\)", variable["query"]).groups()
         assert query(metric)[0]["metric"][label]
@@ -165,7 +166,7 @@ def test_a_leak_on_two_of_three_hosts_reaches_the_webhook_with_its_share(agents,
     def alerts(status):
         return [alert for message in webhook.messages for alert in message["alerts"]
                 if (alert["labels"]["alertname"], alert["status"]) == ("MemfloorServiceLeaks", status)]
-    alert = wait_for(lambda: alerts("firing"), timeout=120)[0]
+    alert = wait_for(lambda: alerts("firing"))[0]
     assert "leaks on 66.67% of the hosts" in alert["annotations"]["summary"]
     assert alert["labels"]["service"] == fleet[0].leaks()[0]["service"]
     notes = subprocess.check_output(["readelf", "-n", PROGRAMS / "subject"], text=True)

@@ -4,7 +4,6 @@ import json
 import re
 import shutil
 import subprocess
-import time
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
@@ -33,7 +32,7 @@ def step_through(twin, kinds=None):
     kinds = kinds or [kind for kind in cases.HOLDERS if kind != "numpy_arrays" or cases.has_numpy()]
     seen = SimpleNamespace(kinds=kinds, diagnoses=[], findings=[])
     with suite.serving(cases.command("holders.py", twin, *kinds), stdin=subprocess.PIPE, bufsize=0) as process:
-        investigation, began = Investigation(SAMPLER, process.pid, STEP_BYTES), time.monotonic()
+        investigation = Investigation(SAMPLER, process.pid, STEP_BYTES)
         for steps in range(1, MOST_LOOKS):
             seen.diagnoses.append(investigation.look(HOUR_MS))
             seen.findings += seen.diagnoses[-1]["findings"]
@@ -42,7 +41,7 @@ def step_through(twin, kinds=None):
                 break
             process.stdin.write(b"\n")
             assert process.stdout.readline() == b"ready\n"
-            investigation.bytes_per_second = steps * STEP_BYTES / (time.monotonic() - began)
+            investigation.grew(STEP_BYTES)
         seen.history = investigation.history
         seen.profile = json.loads(memfloor("heap", process.pid, "--json").stdout)
     return seen

@@ -19,10 +19,7 @@ as_root = pytest.mark.skipif(os.geteuid() != 0, reason="changing the user or mou
 
 
 def latest(agent, pid, **wanted):
-    def find():
-        rows = agent.dump("process", "--pid", pid)
-        return rows and wanted.items() <= rows[-1].items() and rows[-1]["service"] and rows[-1]
-    return wait_for(find)
+    return agent.wait_for_row("process", "--pid", pid, service=bool, **wanted)
 
 
 def kernel_says(pid):
@@ -38,6 +35,7 @@ def kernel_says(pid):
 
 @pytest.mark.parametrize("behaviour, further_threads", [("hold", 0), ("hold", 5), ("hold-without-main", 2)])
 def test_values_agree_with_proc(agents, subject, behaviour, further_threads):
+    began = time.time()
     process = subject("known", behaviour, further_threads, 16)
     if behaviour == "hold-without-main":
         wait_for(lambda: ") Z " in Path(f"/proc/{process.pid}/stat").read_text())
@@ -45,7 +43,7 @@ def test_values_agree_with_proc(agents, subject, behaviour, further_threads):
     row = wait_for(lambda: kernel_says(process.pid).items() <= (row := latest(agent, process.pid)).items() and row)
     assert 0 < row["anon_bytes"] - (1 + further_threads) * 16 * MIB < 16 * MIB
     assert (row["name"], row["program"], Path(row["executable"]).name) == ("known",) * 3
-    assert abs(row["started"] - time.time()) < 60 and row["cgroup"].startswith("/")
+    assert began - 2 < row["started"] < time.time() + 2 and row["cgroup"].startswith("/")
 
 
 def test_host_values_agree_with_proc_and_every_sample_has_a_row(agents, subject):
@@ -97,6 +95,7 @@ def test_hostile_names_stay_text_everywhere(agents, subject):
     assert "\x1b" not in text and "\\x1b[2J<script>" in text and "(b\\x0ac" in text
     table = list(csv.DictReader(io.StringIO(agent.cli("dump", "process", "--format", "csv").stdout)))
     assert "'=1+1,\"x\"" in {row["name"] for row in table} and all(None not in row for row in table)
+    agent.wait_for_samples(1)
     counts = {one.labels["service"].split("@")[0]: one.value for one in agent.metrics()
               if one.name == "memfloor_service_processes"}
     assert counts["cut\ufffd\ufffd"] == 2 and counts['=1+1,"x"'] == counts["back\\x2dslash"] == 1
@@ -156,7 +155,7 @@ def test_without_privileges_it_records_what_it_can_see(agents, subject, hidepid)
 
 def test_only_under_keeps_to_one_tree(agents, subject, spawn):
     subject("outsider", "hold", 0, 1)
-    tree = spawn("sh", "-c", "sleep 60 & wait")
+    tree = spawn("sh", "-c", "sleep 600 & wait")
     agent = agents(*QUICK, *settings(process__only_under=tree.pid))
     wait_for(lambda: "sleep" in {row["name"] for row in agent.dump("process")})
     assert {row["name"] for row in agent.dump("process")} == {"sh", "sleep"}
@@ -169,9 +168,9 @@ def test_a_long_interval_is_named_as_what_delays_the_verdicts(agents):
 
 
 def test_status_and_doctor_with_and_without_an_agent(agents, tmp_path):
-    agent = agents(*QUICK, *settings(collectors__psi="off"))
+    agent = agents(*settings(collectors__psi="off"))
+    wait_for(lambda: agent.cli("mark", "a sample") and "watched for less than 20m" in agent.cli("leaks").stdout)
     assert "running" in agent.cli("status").stdout and "No leaks" in agent.cli("leaks").stdout
-    assert "watched for less than 20m" in agent.cli("leaks").stdout
     live, = json_lines(agent.cli("status", "--json").stdout)
     assert live["running"] and live["collectors"]["psi"] == {"state": "disabled", "reason": "collectors.psi is off"}
     checks = {line["check"]: line for line in json_lines(agent.cli("doctor", "--json").stdout)}

@@ -2,10 +2,9 @@
 import json
 import os
 import re
-import shutil
 import signal
 import sqlite3
-import subprocess
+import time
 from contextlib import ExitStack, closing
 from types import SimpleNamespace
 
@@ -13,7 +12,8 @@ import pytest
 
 from abilities import need
 from agent import Agent, judging_only, settings
-from harness import PROGRAMS, json_lines, memfloor, wait_for
+from fixtures import subjects
+from harness import json_lines, memfloor, wait_for
 
 ESCAPE = "\x1b]2;own\a\x1b[2J"
 ESCAPE_SHOWN = r"\\x1b\]2;own\\x07\\x1b\[2J"
@@ -22,18 +22,18 @@ CLOCK = r"\d\d:\d\d:\d\d"
 SIZE = r"[\d.]+[KMG]"
 
 
+@pytest.fixture(autouse=True)
+def about_noon(monkeypatch):
+    """A zone in which the recording has no midnight, as the screen puts a date before the times of another day."""
+    monkeypatch.setenv("TZ", f"NOON{time.gmtime().tm_hour - 12:+}")
+
+
 @pytest.fixture(scope="module")
 def host(tmp_path_factory):
     """`<script>` leaks and has been sampled. `quitter` leaked and exited. The others are healthy."""
     folder = tmp_path_factory.mktemp("host")
     with ExitStack() as stack:
-        def start(name, *args):
-            process = stack.enter_context(subprocess.Popen([shutil.copy(PROGRAMS / "subject", folder / name),
-                                                            *map(str, args)], stdout=subprocess.PIPE))
-            stack.callback(process.kill)
-            assert process.stdout.readline() == b"ready\n"
-            return process
-
+        start = stack.enter_context(subjects(folder))
         start(ESCAPE, "hold", 0, 1)
         start("倉庫", "hold", 0, 2)
         # Last, so that neither pid is also the id of an incident.
@@ -51,8 +51,8 @@ def host(tmp_path_factory):
         agent.wait_for_samples(15)
         agent.cli("mark", f"deploy {ESCAPE}")
         leak = agent.wait_for_incident(name="<script>", state="leaking")
-        wait_for(lambda: any(one["id"] == leak["id"] and (one["diagnosis"] or one["diagnosis_error"])
-                             for one in agent.status()["leaks"]), timeout=120)
+        wait_for(lambda: (one := agent.wait_for_incident(id=leak["id"]))["diagnosis"] or one["diagnosis_error"])
+        agent.wait_for_store()
         yield SimpleNamespace(agent=agent, store=agent.store, leaker=leaker, large=large, id=leak["id"])
 
 

@@ -42,6 +42,7 @@ def test_show_says_why_a_process_has_no_incident(agents, subject, tmp_path):
     young.kill()
     young.wait()
     wait_for(lambda: not told(young.pid)["running"])
+    agent.wait_for_store(more=1)
     assert agent.get(f"/api/v1/verdict?pid={young.pid}")[0] == 404
     for wanted in young.pid, ESCAPE:
         text = agent.cli("show", wanted).stdout

@@ -13,9 +13,8 @@ import pytest
 
 from agent import settings
 from credentials import Credentials
-from harness import MIB, NOBODY, SANITIZED, wait_for
+from harness import MIB, NOBODY, PATIENCE_S, SANITIZED, wait_for
 
-QUICK = ("--interval", "200ms")
 # A third of the agent's descriptors are for clients.
 FEW_FILES, PLACES = ("prlimit", "--nofile=900"), 300
 GET = b"GET %s HTTP/1.1\r\nHost: localhost\r\n"
@@ -28,7 +27,7 @@ OPENINGS = {
     "unread-page": (GET % b"/page.js" + b"\r\n") * 100,
 }
 # Well below the 10 s after which an idle connection makes way by itself.
-PATIENCE = 6
+ANSWER_S = 6
 ESTABLISHED = b"\1"
 
 
@@ -46,7 +45,7 @@ def address(agent):
 def connect(where, opening):
     client = socket.socket(socket.AF_INET if isinstance(where, tuple) else socket.AF_UNIX)
     client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
-    client.settimeout(30)
+    client.settimeout(PATIENCE_S)
     client.connect(where)
     try:
         client.sendall(opening)
@@ -79,8 +78,8 @@ def crowd(where, opening, size):
 
 
 def status_of(agent, path):
-    client = (HTTPSConnection(*address(agent), context=ssl._create_unverified_context(), timeout=PATIENCE)
-              if agent.url.startswith("https") else HTTPConnection(*address(agent), timeout=PATIENCE))
+    client = (HTTPSConnection(*address(agent), context=ssl._create_unverified_context(), timeout=ANSWER_S)
+              if agent.url.startswith("https") else HTTPConnection(*address(agent), timeout=ANSWER_S))
     try:
         client.request("GET", path)
         reply = client.getresponse()
@@ -96,7 +95,7 @@ def descriptors_of(agent):
 
 @pytest.mark.parametrize("kind", OPENINGS)
 def test_a_crowd_that_holds_connections_does_not_block_healthz(agents, kind):
-    agent = agents(*QUICK, prefix=FEW_FILES)
+    agent = agents(prefix=FEW_FILES)
     with crowd(address(agent), OPENINGS[kind], 2 * PLACES):
         assert [status_of(agent, "/healthz") for _ in range(5)] == [200] * 5
         if not kind.startswith("unread"):
@@ -105,7 +104,7 @@ def test_a_crowd_that_holds_connections_does_not_block_healthz(agents, kind):
 
 
 def test_with_the_usual_limits_memory_and_descriptors_are_bounded(agents):
-    agent = agents(*QUICK)
+    agent = agents()
     with crowd(address(agent), OPENINGS["header"] + b"x" * 7000, 3000):
         assert status_of(agent, "/healthz") == status_of(agent, "/metrics") == 200
         assert descriptors_of(agent) < 2350
@@ -115,7 +114,7 @@ def test_with_the_usual_limits_memory_and_descriptors_are_bounded(agents):
 
 def test_unfinished_tls_handshakes_do_not_block_healthz(agents, tmp_path):
     credentials = Credentials(tmp_path / "credentials")
-    agent = agents(*QUICK, *settings(http__cert_file=credentials.cert_file, http__key_file=credentials.key_file))
+    agent = agents(*settings(http__cert_file=credentials.cert_file, http__key_file=credentials.key_file))
     with ExitStack() as clients:
         for _ in range(600):
             clients.enter_context(connect(address(agent), b"\x16\x03\x01\x02\x00\x01"))
@@ -124,7 +123,7 @@ def test_unfinished_tls_handshakes_do_not_block_healthz(agents, tmp_path):
 
 @pytest.mark.parametrize("kind", ["header", "unread-page"])
 def test_a_slow_download_outlasts_a_crowd(agents, kind):
-    agent = agents(*QUICK, prefix=FEW_FILES)
+    agent = agents(prefix=FEW_FILES)
     whole = agent.get("/page.js")[1].encode()
     with connect(address(agent), GET % b"/page.js" + b"\r\n") as slow:
         reply = HTTPResponse(slow)
@@ -137,7 +136,7 @@ def test_a_slow_download_outlasts_a_crowd(agents, kind):
 def test_a_crowd_pushes_out_only_its_own_users_connections(agents):
     if os.geteuid() != 0:
         pytest.skip("a second user takes root")
-    agent = agents(*QUICK, prefix=FEW_FILES)
+    agent = agents(prefix=FEW_FILES)
     where = address(agent)
     os.seteuid(NOBODY)
     try:
@@ -152,7 +151,7 @@ def test_a_crowd_pushes_out_only_its_own_users_connections(agents):
 
 def test_it_reloads_and_stops_amid_a_crowd(agents, tmp_path):
     credentials = Credentials(tmp_path / "credentials")
-    agent = agents(*QUICK, *credentials.token_options, prefix=FEW_FILES)
+    agent = agents(*credentials.token_options, prefix=FEW_FILES)
     with ExitStack() as clients:
         for reloads in range(1, 4):
             for _ in range(2 * PLACES):
@@ -165,7 +164,7 @@ def test_it_reloads_and_stops_amid_a_crowd(agents, tmp_path):
 
 
 def test_answers_that_nobody_reads_are_bounded_in_bytes(agents):
-    agent = agents(*QUICK)
+    agent = agents()
     places = 16 * MIB // len(agent.get("/page.js")[1])
     with ExitStack() as clients:
         for _ in range(2 * places):
@@ -174,7 +173,7 @@ def test_answers_that_nobody_reads_are_bounded_in_bytes(agents):
 
 
 def test_slow_readers_do_not_fill_the_apis_queue(agents):
-    agent = agents(*QUICK)
+    agent = agents()
     with ExitStack() as clients:
         for _ in range(30):
             client = clients.enter_context(connect(address(agent), (GET % b"/api/v1/series" + b"\r\n") * 2000))
@@ -184,7 +183,7 @@ def test_slow_readers_do_not_fill_the_apis_queue(agents):
 
 
 def test_a_crowd_on_the_stores_socket_does_not_block_the_commands(agents, monkeypatch):
-    agent = agents(*QUICK)
+    agent = agents()
     monkeypatch.chdir(agent.store)
     with ExitStack() as clients:
         for _ in range(200):

@@ -124,7 +124,7 @@ def test_the_size_cap_holds_while_the_ring_turns_under_readers(agents):
         times = [row["time"] for row in json_lines(result.stdout)]
         assert not result.stderr and times == sorted(times)
         return times and times[0] > first
-    wait_for(turned, timeout=120, pause=0.5)
+    wait_for(turned, pause=0.5)
 
 
 def test_old_segments_expire(agents):
@@ -276,7 +276,8 @@ def test_it_records_on_a_small_disk_and_outlasts_a_full_one(agents, subject, sma
         leaker = subject("leaker", "leak", 2048)
         wait_for(lambda: fill() and "leaking" in states_of(leaker))
     leaker.kill()
-    assert agent.status()["store"]["lost_samples"] > 0 and agent.get("/healthz")[0] == 200
+    assert agent.status()["store"]["lost_samples"] > 0
+    agent.wait_for_health(200, "")
 
     (from_outside / "filler").unlink()
     wait_for(lambda: not agent.status()["store"]["error"] and not states_of(leaker))

@@ -1,4 +1,5 @@
 """The store's directory and its files are removed or replaced under a running agent."""
+import fcntl
 import json
 import os
 import platform
@@ -13,7 +14,7 @@ import pytest
 
 from agent import settings
 from fake_host import FakeHost
-from harness import BUILD, NOBODY, json_lines, memfloor, run, wait_for
+from harness import BUILD, NOBODY, json_lines, memfloor, wait_for
 from responses import ONLY_LEAKERS, Hook, rules, wait_for_action
 
 QUICK = ("--interval", "50ms")
@@ -60,7 +61,8 @@ def wait_until_whole(agent):
     wait_for(lambda: status().get("pid") == agent.process.pid)
     agent.wait_for_samples(2)
     now = agent.status()["time"]
-    wait_for(lambda: (status()["recording"]["last"] or 0) > now and agent.get("/healthz") == (200, "ok\n"))
+    wait_for(lambda: (status()["recording"]["last"] or 0) > now)
+    agent.wait_for_health()
 
 
 def query(path, text):
@@ -88,7 +90,8 @@ def test_it_records_answers_and_locks_again(start, tmp_path, change):
     with paused(agent):
         shell(change, agent.store)
     wait_until_whole(agent)
-    assert "another agent" in run("memfloord", "--store", agent.store, "--listen", "off", status=1, timeout=10).stderr
+    with open(agent.store / "agent.lock") as lock, pytest.raises(BlockingIOError):
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
     agent.stop()
     assert "shop is silenced" in agent.cli("silence").stdout and is_in_order(agent.store)
     assert not list(agent.store.glob("*.db-*"))
@@ -141,8 +144,7 @@ def test_it_tells_of_a_place_that_it_cannot_use_and_keeps_out(start, tmp_path, c
     with paused(agent):
         shell(f"rm -r store; {change}", agent.store)
     wait_for(lambda: reason in (agent.status()["store"]["error"] or ""))
-    code, body = agent.get("/healthz")
-    assert code == status and body.startswith("not recording") and "/" not in body
+    assert "/" not in agent.wait_for_health(status, "not recording")
     assert not list(tmp_path.glob("var/*/*")) and reason in agent.log
     with paused(agent):
         shell("rm -r var", tmp_path / "var")
@@ -159,7 +161,7 @@ def test_a_second_agent_that_got_in_keeps_the_store_until_it_stops(start, change
         # Its numbers get ahead of the first one's.
         second.wait_for_samples(first.status()["samples"] + 20)
     wait_for(lambda: "another agent" in (first.status()["store"]["error"] or ""))
-    assert first.get("/healthz")[1].startswith("not recording")
+    first.wait_for_health(200, "not recording")
     wait_until_whole(second)
     assert second.status()["store"]["lost_samples"] == 0
     second.stop()

@@ -59,7 +59,7 @@ def start(agents, tmp_path):
         # The host's cgroups come and go, and would add to the reads that are counted.
         options = settings(process__bpf=bpf, process__refresh=refresh, collectors__cgroup="off", **more)
         agent = agents("--interval", interval, *options, store=tmp_path / bpf)
-        wait_for(lambda: "being loaded" not in (processes(agent)["by_proc_because"] or ""), timeout=120)
+        wait_for(lambda: "being loaded" not in (processes(agent)["by_proc_because"] or ""))
         assert processes(agent)["by_bpf"] == (bpf != "off"), processes(agent)
         return agent
     return start_agent
@@ -102,13 +102,13 @@ def anonymous_bytes(process):
 def test_both_record_the_same_values(start, obedient):
     changing = [obedient() for _ in CHANGES]
     fast, plain = start("on"), start("off")
+    earlier = [wait_for(lambda: latest(fast, process)) for process in changing]
     for process, change in zip(changing, CHANGES):
-        before = wait_for(lambda: latest(fast, process))
         order(process, change)
         freeze(process)
-        for agent in fast, plain:
-            agent.wait_for_samples(8)
-            agent.wait_for_store()
+    for agent in fast, plain:
+        agent.wait_for_store(more=8)
+    for process, change, before in zip(changing, CHANGES, earlier):
         ours, theirs = latest(fast, process), latest(plain, process)
         # Linux 6.2 to 6.15 leave out of /proc what each CPU has yet to add.
         rounded = (6, 2) <= tuple(map(int, os.uname().release.split(".")[:2])) < (6, 16)
@@ -128,8 +128,7 @@ def kernel_count(process, file, pattern):
 def test_io_is_that_of_all_threads_and_of_no_child(start, obedient, bpf):
     def after(change):
         order(process, change)
-        agent.wait_for_samples(3)
-        agent.wait_for_store()
+        agent.wait_for_store(more=3)
         row = wait_for(lambda: latest(agent, process))
         return round(row["written_bytes"] / MIB), round(row["children_io_bytes"] / MIB)
 
@@ -156,8 +155,7 @@ def test_the_waiting_of_every_thread_is_counted(start, obedient, bpf, sleepers):
           "work = lambda: (hashlib.pbkdf2_hmac('sha1', b'', b'', 150000), worked.wait(), time.sleep(600)); "
           "[threading.Thread(target=work).start() for _ in range(3)]; worked.wait()")
     freeze(process)
-    agent.wait_for_samples(3)
-    agent.wait_for_store()
+    agent.wait_for_store(more=3)
     waited = kernel_count(process, "task/*/schedstat", r" (\d+)") / 1e9
     assert waited > 0.03 and latest(agent, process)["cpu_wait_seconds"] == pytest.approx(waited, abs=0.02)
 
@@ -188,13 +186,12 @@ def test_suspects_are_read_together_between_samples(start, subject, obedient, bp
     bystander = obedient()
     agent = start(bpf, interval="600ms", detector__min_duration="5s", detector__min_growth="256KiB",
                   escalation__budget="0.1%")
-    wait_for(lambda: leakers <= {pid for leak in agent.status()["leaks"] for pid in leak["pids"]}, 120)
+    wait_for(lambda: leakers <= {pid for leak in agent.status()["leaks"] for pid in leak["pids"]})
     before = counts()
     # The iterator tells of a change only once, and most of these fall between two samples.
     for step in range(1, 5):
         order(bystander, f"kept{step} = b'x' * (4 << 20), [open('/dev/null') for _ in range(70)]")
-        agent.wait_for_samples(2)
-        agent.wait_for_store()
+        agent.wait_for_store(more=2)
         row = latest(agent, bystander)
         assert row["fds"] == len(os.listdir(f"/proc/{bystander.pid}/fd")) and row["anon_bytes"] > step * 4 * MIB
     samples, reads, sleeps = (after - first for first, after in zip(before, counts()))

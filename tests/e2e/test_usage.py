@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from harness import memfloor, run, wait_for
+from harness import memfloor, run
 
 
 def test_every_command_has_help_with_examples():
@@ -44,7 +44,7 @@ def test_version():
 def test_a_name_that_matches_nothing_gets_a_warning(agents, subject):
     subject("shop", "hold", 0, 1)
     agent = agents("--interval", "100ms")
-    wait_for(lambda: any(row["service"] for row in agent.dump("process", "--name", "shop")))
+    agent.wait_for_row("process", "--name", "shop", service=bool)
     for command in ("dump", "process", "--name"), ("silence", "--for", "1h"):
         assert agent.cli(*command, "shop").stderr == ""
         assert "matches" in agent.cli(*command, "shpo").stderr

@@ -1,14 +1,30 @@
-"""Verdicts on real processes. They all run at once, under one agent."""
+"""Verdicts on real processes."""
 import resource
 import sys
+from types import SimpleNamespace
+
+import pytest
 
 from abilities import need
-from agent import FAST, settings
+from agent import FAST, Agent, judging_only, settings
+from fixtures import subjects
 from harness import MIB, PROGRAMS, wait_for
 
 
 def limited(kind, most):
     return {"preexec_fn": lambda: resource.setrlimit(kind, (most, most))}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def large(tmp_path_factory):
+    """Two large processes and their agent. They are judged while the first test runs."""
+    folder = tmp_path_factory.mktemp("large")
+    with subjects(folder) as start:
+        lazy, leak = start("large-lazy", "large-lazy", 1024), start("large-leak", "large-leak-beside-lazy", 1024)
+        agent = Agent(folder / "store", folder / "log", *FAST, *judging_only("large-*"),
+                      *settings(escalation__auto="off"))
+        yield SimpleNamespace(agent=agent, lazy=lazy, leak=leak)
+        agent.stop()
 
 
 def test_every_kind_of_leak_is_found_and_its_lookalikes_are_not(agents, subject):
@@ -35,43 +51,43 @@ def test_every_kind_of_leak_is_found_and_its_lookalikes_are_not(agents, subject)
     by_name = {leak["name"]: leak for leak in found.values()}
     regions = {"mappings": "anonymous mappings", "segments": "shared memory", "threads": "thread stacks",
                "worker": "the heap"}
-    assert {name: by_name[name]["inspection"]["growing"][0]["name"] for name in regions} == regions
+    for name, region in regions.items():
+        leak = agent.wait_for_incident(id=by_name[name]["id"], inspection=lambda it: it and it["growing"])
+        assert leak["inspection"]["growing"][0]["name"] == region
     for name, kind, size, per_second in (("files", "open_files", 1000, 10),
                                          ("mappings", "address_space", 200 * MIB, MIB / 2)):
         leak = by_name[name]
         assert (leak["limit"]["kind"], leak["limit"]["size"], leak["severity"]) == (kind, size, "critical")
         assert 0.75 < leak["seconds_to_limit"] / (leak["limit"]["headroom"] / per_second) < 1.25
-    assert agent.dump("process", "--name", "lazy")[-1]["lazy_free_bytes"] > MIB
+    agent.wait_for_row("process", "--name", "lazy", lazy_free_bytes=lambda size: size and size > MIB)
     assert all(leak["diagnosis"] is None and leak["diagnosis_error"] is None for leak in agent.leaks())
-    shared = agent.wait_for_incident(name="worker", pids=workers)
-    assert 0.8 < shared["total_rate_bytes_per_hour"] / (1000 * 1024 * 3600) < 1.25
+    shared = agent.wait_for_incident(name="worker", pids=workers,
+                                     total_rate_bytes_per_hour=pytest.approx(1000 * 1024 * 3600, rel=0.2))
     assert [one["id"] for one in agent.leaks("--all") if one["name"] == "worker"] == [shared["id"]]
 
 
-def test_in_a_large_process_madv_free_leaves_a_doubt_and_hides_no_leak_beside_it(agents, subject):
+def test_in_a_large_process_madv_free_leaves_a_doubt_and_hides_no_leak_beside_it(large):
     need("page flags")
-    lazy, leak = subject("lazy", "large-lazy", 1024), subject("leak", "large-leak-beside-lazy", 1024)
-    agent = agents(*FAST, *settings(escalation__auto="off"))
-    found = agent.wait_for_incident(pid=leak.pid, state="leaking", inspection=lambda it: it and it["growing"])
-    inspection = found["inspection"]
+    agent = large.agent
+    leak = agent.wait_for_incident(pid=large.leak.pid, state="leaking", inspection=lambda it: it and it["growing"])
+    inspection = leak["inspection"]
     assert (inspection["estimated"], inspection["lazy_free_bytes"]) == (True, None)
     assert inspection["lazy_free_at_most_bytes"] > 100 * MIB and inspection["growing"][0]["name"] == "the heap"
-    agent.wait_for_incident(pid=lazy.pid, state="suspect", reason=lambda it: "MADV_FREE" in it)
-    agent.wait_for_samples(20)
-    assert [one["pid"] for one in agent.leaks("--all") if one["confirmed"] and one["name"] == "lazy"] == []
+    agent.wait_for_incident(pid=large.lazy.pid, state="suspect", reason=lambda it: "MADV_FREE" in it)
+    wait_for(lambda: agent.status()["time"] > leak["confirmed"] + 5, pause=0.5)
+    assert [one["pid"] for one in agent.leaks("--all") if one["confirmed"]] == [large.leak.pid]
 
 
 def test_a_restart_loop_is_found_and_a_cache_is_flagged_only_once(agents, subject, spawn):
-    supervisor = "import subprocess, sys\nfor _ in range(40): subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL)"
+    supervisor = "import subprocess, sys\nfor _ in range(200): subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL)"
     loop = spawn(sys.executable, "-c", supervisor, PROGRAMS / "subject", "leak-and-exit", 4096, 12)
     options = ("--interval", "100ms", *settings(detector__min_duration="6s", escalation__auto="off"))
     agent = agents(*options)
     cache = subject("cache", "leak", 2048, 20)
-    agent.wait_for_incident(pid=cache.pid, state="leaking")
-    lives = agent.wait_for_incident(program="subject", state="leaking")
-    assert lives["lives"] >= 3 and 0.6 < lives["rate_bytes_per_hour"] / (4 * MIB * 3600) < 1.4
+    leak = agent.wait_for_incident(program="subject", state="leaking")
+    assert leak["lives"] >= 3 and 0.6 < leak["rate_bytes_per_hour"] / (4 * MIB * 3600) < 1.4
     loop.kill()
-    wait_for(lambda: "levelled" in [leak["outcome"] for leak in agent.leaks("--all") if leak["pid"] == cache.pid])
+    agent.wait_for_record(lambda: agent.leaks("--all"), {"pid": cache.pid, "confirmed": bool, "outcome": "levelled"})
 
     agent.stop()
     cache.kill()

@@ -12,13 +12,14 @@ from pathlib import Path
 import pytest
 
 from abilities import need
-from harness import BUILD, MIB, NOBODY, memfloor, wait_for
+from harness import BUILD, MIB, NOBODY, PATIENCE_S, memfloor, wait_for
+from tests.programs.processes import start_favoured
 
 SECONDS = 12
 RATE_PER_HOUR = 4 * MIB * 3600
-# What is held follows the clock, so a busy machine changes nothing.
+# What is held follows the clock, so a short stall changes nothing.
 PROGRAM = f"""
-import mmap, subprocess, sys, time
+import mmap, os, subprocess, sys, time
 kind, seconds = sys.argv[1], float(sys.argv[2])
 start, held, children = time.monotonic(), [], []
 def block(size):
@@ -34,7 +35,7 @@ while (age := time.monotonic() - start) < seconds:
     time.sleep(0.02)
 held.clear()
 time.sleep(0.1)
-sys.exit(int(sys.argv[3]) if sys.argv[3:] else 0)
+os._exit(int(sys.argv[3]) if sys.argv[3:] else 0)
 """
 
 
@@ -101,11 +102,11 @@ SOAKS = {
 
 @pytest.fixture(scope="module")
 def soak():
-    runs = {name: subprocess.Popen([BUILD / "memfloor", "watch", "--json", *args], stdout=subprocess.PIPE)
+    runs = {name: start_favoured([BUILD / "memfloor", "watch", "--json", *args], stdout=subprocess.PIPE)
             for name, args in SOAKS.items()}
 
     def result(name):
-        output, _ = runs[name].communicate(timeout=90)
+        output, _ = runs[name].communicate(timeout=PATIENCE_S)
         return runs[name].returncode, json.loads(output)
     yield result
     for process in runs.values():
@@ -220,15 +221,16 @@ public class Soak {
 
 
 @pytest.mark.skipif(not shutil.which("javac"), reason="no JDK is installed")
-def test_a_leak_inside_a_pretouched_java_heap(spawn, tmp_path):
+def test_a_leak_inside_a_pretouched_java_heap(tmp_path):
     (tmp_path / "Soak.java").write_text(JAVA)
     subprocess.run(["javac", tmp_path / "Soak.java"], check=True)
-    leaking, healthy = (spawn(BUILD / "memfloor", "watch", "--json", "--duration", f"{2 * SECONDS}s", "java",
-                              "-Xint", "-XX:+UseSerialGC", "-Xms96m", "-Xmx96m", "-Xmn4m", "-XX:+AlwaysPreTouch",
-                              "-cp", tmp_path, "Soak", *args, stdout=subprocess.PIPE) for args in (["leak"], []))
-    heap = json.load(leaking.stdout)["series"][0]
+    command = [BUILD / "memfloor", "watch", "--json", "--duration", f"{2 * SECONDS}s", "java", "-Xint",
+               "-XX:+UseSerialGC", "-Xms96m", "-Xmx96m", "-Xmn4m", "-XX:+AlwaysPreTouch", "-cp", tmp_path, "Soak"]
+    leaking, healthy = (start_favoured(command + args, stdout=subprocess.PIPE) for args in (["leak"], []))
+    report = {"leaking": json.load(leaking.stdout), "healthy": json.load(healthy.stdout)}
+    heap = report["leaking"]["series"][0]
     assert heap["series"].endswith(" heap") and "garbage" not in heap["reason"] and leaking.wait() == 3
-    assert len(json.load(healthy.stdout)["series"]) == 2 and healthy.wait() == 0
+    assert len(report["healthy"]["series"]) == 2 and healthy.wait() == 0
 
 
 def test_a_short_run_says_so_and_keeps_the_commands_output():
@@ -281,9 +283,10 @@ def test_ctrl_c_reaches_the_command_once(spawn, tmp_path):
 @pytest.mark.skipif(os.geteuid() != 0, reason="the other tests already run without root")
 def test_it_needs_no_root():
     copy = Path(shutil.copy(BUILD / "memfloor", os.environ["TMPDIR"]))
-    result = subprocess.run([copy, "watch", "--duration", "9s", "--", *program("leak", 60)], user=NOBODY,
-                            group=NOBODY, cwd="/", capture_output=True, text=True, timeout=90)
-    assert result.returncode == 3 and "Leak found in" in result.stdout and " MiB " in result.stdout
+    watch = start_favoured([copy, "watch", "--duration", "9s", "--", *program("leak", 60)], user=NOBODY, group=NOBODY,
+                           cwd="/", stdout=subprocess.PIPE)
+    report = watch.communicate(timeout=PATIENCE_S)[0].decode()
+    assert watch.returncode == 3 and "Leak found in" in report and " MiB " in report
 
 
 def test_in_a_large_process_madv_free_leaves_a_doubt_and_hides_no_leak_beside_it(soak):

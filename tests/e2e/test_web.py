@@ -2,10 +2,8 @@
 import json
 import os
 import re
-import shutil
 import signal
 import sqlite3
-import subprocess
 import time
 from contextlib import ExitStack, closing
 from types import SimpleNamespace
@@ -15,7 +13,8 @@ import pytest
 from agent import DIRECT, Agent, judging_only, settings
 from browser import checked_page, chromium, need_browser
 from fake_host import FakeHost
-from harness import MIB, PROGRAMS, SOURCE, memfloor, wait_for
+from fixtures import subjects
+from harness import MIB, SOURCE, memfloor, wait_for
 from heap_profiles import HOSTILE_PROFILE, PROFILE, heap, holder
 from test_formats import unpack
 
@@ -29,17 +28,18 @@ def scene(tmp_path_factory):
     need_browser()
     folder = tmp_path_factory.mktemp("web")
     with ExitStack() as stack:
-        for name, *args in ("<script>", "leak", "1024"), ("\x1b[31mred", "hold", "0", "4"):
-            shutil.copy(PROGRAMS / "subject", folder / name)
-            process = stack.enter_context(subprocess.Popen([folder / name, *args], stdout=subprocess.PIPE))
-            stack.callback(process.kill)
+        start = stack.enter_context(subjects(folder))
+        start("<script>", "leak", 1024)
+        start("\x1b[31mred", "hold", 0, 4)
         agent = Agent(folder / "store", folder / "log", "--interval", "250ms", *judging_only("<script>"),
                       *settings(detector__min_duration="10s", escalation__duration="3s",
                                 process__only_under=os.getpid()))
         stack.callback(agent.stop)
         agent.cli("mark", MARKUP)
         leak = agent.wait_for_incident(name="<script>", state="leaking", diagnosis=bool)
-        yield SimpleNamespace(agent=agent, leak=leak, url=agent.url + "/", before_browser=agent.status()["time"])
+        before_browser = agent.status()["time"]
+        agent.wait_for_store()
+        yield SimpleNamespace(agent=agent, leak=leak, url=agent.url + "/", before_browser=before_browser)
 
 
 @pytest.fixture(scope="module")

@@ -62,8 +62,7 @@ def record(folder, stack, options):
     launcher.wait()
     agent.wait_for_samples(2)
     started["leak"] = agent.wait_for_incident(name="leaker", state="leaking")
-    agent.wait_for_samples(3)
-    agent.wait_for_store()
+    agent.wait_for_store(more=3)
     agent.kill()
     started["leaker"].kill()
     started["leaker"].wait()
@@ -107,8 +106,7 @@ def past(tmp_path_factory):
         agent = Agent(first.store, folder / "log", "--interval", "1s", *options, env=zone)
         stack.callback(agent.stop)
         wait_for(lambda: all(leak["name"] != "leaker" for leak in agent.status()["leaks"]))
-        agent.wait_for_samples(1)
-        agent.wait_for_store()
+        agent.wait_for_store(more=1)
         agent.cli("report", "-o", folder / "report.html", "-b", "2d", env={**os.environ, **zone})
         yield SimpleNamespace(**started, agent=agent, url=agent.url + "/", first=times[0], last=times[-1], old=old,
                               midnight=midnight, zone={**os.environ, **zone}, report=(folder / "report.html").as_uri(),
@@ -145,8 +143,7 @@ def type_range(page, text):
 
 
 def box(page):
-    page.texts("main")
-    return page.driver.execute_script("return document.getElementById('range-box').value")
+    return page.read("return document.getElementById('range-box').value")
 
 
 def test_what_grew_and_exited_is_first_and_is_found(page, past):
@@ -280,7 +277,7 @@ def test_the_treemap_adds_up_to_ram_and_tells_what_changed(page, past):
     top = {part["name"]: part["bytes"] / ram for part in parts if part["parent"] is None}
     assert sum(top.values()) == pytest.approx(1)
     page.go(f"#/memory?{span}", "In RAM")
-    areas = dict(page.driver.execute_script(
+    areas = dict(page.read(
         "const map = document.getElementById('map'); return [...map.children].map(tile => ["
         "tile.firstChild.ariaLabel.split(',')[0], tile.offsetWidth * tile.offsetHeight / map.offsetWidth"
         " / map.offsetHeight])"))
@@ -308,7 +305,7 @@ def test_on_a_phone_words_stay_whole_and_a_finger_zooms(page, past):
                     if (lines.size > 1 && !/\\S{30}/.test(word.input)) broken.push(word[0]);
                 }
             return [broken, document.documentElement.scrollWidth]""") == [[], 390]
-    left, top, width = page.driver.execute_script(
+    left, top, width = page.read(
         "const over = document.querySelector('.u-over'); over.scrollIntoView({ block: 'center' });"
         "const box = over.getBoundingClientRect(); return [box.x, box.y, box.width]")
     for kind, *shares in ("touchStart", .25), ("touchMove", .5), ("touchMove", .75), ("touchEnd",):

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from cgroups import Cgroup
-from fixtures import agents, spawn, subject  # noqa: F401
+from fixtures import agents, pytest_runtest_makereport, spawn, subject  # noqa: F401
 
 
 def pytest_configure():

@@ -52,7 +52,7 @@ def test_an_oom_kill_alerts_from_a_hook_that_is_not_shielded(cgroup, agents, sub
     agent = agents(*PACED, *settings(alerts__command=json.dumps(command)))
     Path(f"/proc/{agent.process.pid}/oom_score_adj").write_text("-900")
     leaker = subject("leaker", "leak", 1024, prefix=cgroup("/doomed.service", limit=24 * MIB).prefix)
-    wait_for(lambda: "closed" in [message["event"] for message in hook.messages], timeout=90)
+    wait_for(lambda: "closed" in [message["event"] for message in hook.messages])
     killed = hook.messages[-2]
     assert (killed["event"], killed["severity"], killed["pid"]) == ("oom_killed", "critical", leaker.pid)
     assert (tmp_path / "hook.score").read_text() == "0\n"

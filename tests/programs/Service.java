@@ -21,6 +21,7 @@ import java.util.Random;
  * classes          loaded a second, each by its own loader; with keep.classes, for ever
  * gc.seconds       between calls of System.gc()
  * seconds          until it exits
+ * gate             if true, it prints "ready" and waits for a line before it begins
  * </pre>
  */
 public class Service {
@@ -80,8 +81,12 @@ public class Service {
 
 	public static void main(String[] arguments) throws Exception {
 		byte[] pluginCode = pluginCode();
-		int ticks = Integer.getInteger("seconds", 300) * TICKS_PER_SECOND;
+		int ticks = Integer.getInteger("seconds", 600) * TICKS_PER_SECOND;
 		int ticksBetweenCollections = Integer.getInteger("gc.seconds", 0) * TICKS_PER_SECOND;
+		if (Boolean.getBoolean("gate")) {
+			System.out.println("ready");
+			System.in.read();
+		}
 		long start = System.nanoTime();
 		for (int tick = 1; tick <= ticks; tick++) {
 			serve(pluginCode, tick);

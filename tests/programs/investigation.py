@@ -24,6 +24,13 @@ class Investigation:
     cpu_seconds: float = 0
     peak_bytes: int = 0
     findings: list[Json] = field(default_factory=list)  # the first of every look that had one
+    began: float = field(default_factory=time.monotonic)
+    grown_bytes: float = 0
+
+    def grew(self, size: float) -> None:
+        """For a program that leaks by steps: the rate that is claimed is the true one, however long a step took."""
+        self.grown_bytes += size
+        self.bytes_per_second = self.grown_bytes / (time.monotonic() - self.began)
 
     def look(self, limit_ms: int) -> Json:
         ours, theirs = socket.socketpair()

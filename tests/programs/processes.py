@@ -47,6 +47,13 @@ def favour(pid: int, niceness: int) -> None:
         os.setpriority(os.PRIO_PGRP, os.getpgid(pid), niceness)
 
 
+def start_favoured(command: Sequence[object], **options: Any) -> Process:
+    """For a program that is judged by the clock. Starved, it falls behind, and its start-up looks like a leak."""
+    process = subprocess.Popen(list(map(str, command)), start_new_session=True, **options)
+    favour(process.pid, -10)
+    return process
+
+
 def descendants(pid: int) -> list[int]:
     children = [int(word) for path in Path(f"/proc/{pid}/task").glob("*/children") for word in path.read_text().split()]
     return [member for child in children for member in (child, *descendants(child))]

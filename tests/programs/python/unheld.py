@@ -73,7 +73,7 @@ if sys.argv[2] == "late_collector":
     gc.set_threshold(10 ** 9)
 print("ready", flush=True)
 began = time.monotonic()
-for count in range(STEPS_PER_SECOND * 150):
+for count in range(STEPS_PER_SECOND * 600):
     step()
     # By the clock, so that it keeps its rate on a busy machine.
     if count % 10 == 0:

@@ -14,7 +14,7 @@ class Order:
 
 def serve(parent):
     began = time.monotonic()
-    for number in range(ORDERS_PER_SECOND * 150):
+    for number in range(ORDERS_PER_SECOND * 600):
         _seen[f"secret {number}"] = Order(number)
         if number % 20 == 0:
             time.sleep(max(began + number / ORDERS_PER_SECOND - time.monotonic(), 0))
