@@ -12,8 +12,7 @@ enum { GROUPS = 16, SIZE_CLASSES = 512, SPARSE_OBJECT_BYTES = 64 << 10 };
 
 struct tally {
 	double blocks;
-	/* A large block counts only with its touched pages, so an array is seen to grow within its capacity.
-	 */
+	/* A large block counts by its touched pages, so an array is seen to grow within its capacity. */
 	double bytes;
 	double size;          /* the usable size of all the blocks */
 	float groups[GROUPS]; /* the sampled part of the bytes */

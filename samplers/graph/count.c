@@ -8,8 +8,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#define MAX_EXACT_BYTES (96 * (uint64_t)MIB) /* the most to read for an exact count of one part of the heap \
-	                                      */
+#define MAX_EXACT_BYTES (96 * (uint64_t)MIB) /* to read for an exact count of one part */
 enum {
 	MAX_SAMPLED_PAGES = 6000,
 	MAX_OBJECT_COST_BYTES = 16 << 10, /* a walk reads no more of one */

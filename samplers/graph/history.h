@@ -15,8 +15,7 @@ struct history {
 	struct censuses censuses;  /* by size and type */
 	struct censuses snapshots; /* by holder */
 	struct censuses traces;    /* of a managed heap, by place */
-	/* Where the heaps lay at the first census. Growth is likeliest outside, so that is sampled by itself.
-	 */
+	/* Where the heaps lay at first. Growth is likeliest outside, so that is sampled by itself. */
 	struct spans initial_heap;
 	bool has_initial_heap;
 	double began_s, cpu_s; /* of the earlier runs */

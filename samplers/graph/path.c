@@ -133,8 +133,7 @@ static bool is_map_node(const struct target_process *process, uint64_t address)
 	       (parent.left == address || parent.right == address || parent.parent == address);
 }
 
-/* std::make_shared puts the object into its control block, whose type is as "...inplace<Session, std::al...".
- */
+/* std::make_shared puts the object into its control block, and so into the type of that. */
 char *type_plain_name(const char *type)
 {
 	const char *shared = text_after(type, "std::_Sp_counted_ptr_inplace<");

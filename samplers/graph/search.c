@@ -97,8 +97,7 @@ static bool takes_referrer(struct search *search, struct node *node, uint64_t of
 	return takes;
 }
 
-/* The rest of the pass looks for its referrers too, but not so deep that a whole list would fill the graph.
- */
+/* The rest of the pass looks for its referrers too, but not so deep that a list would fill the graph. */
 static uint32_t add_referrer(struct search *search, uint32_t to)
 {
 	struct graph *graph = &search->graph;

@@ -38,8 +38,7 @@ struct holding_keys heap_snapshot_keys(struct heap_snapshot *snapshot, uint32_t 
 	uint64_t shape, bytes = node->bytes;
 	uint32_t owner = node->state == REACH_HELD ? counted_owner(&snapshot->search.graph, index) : NO_NODE;
 	if (owner != NO_NODE) {
-		/* The root of a runtime's object means nothing (see counted.h), so they all share a holder.
-		 */
+		/* A runtime's objects all share one holder; counted.h says why. */
 		keys.of[LEVEL_FAMILY] = census_key(LEVEL_FAMILY, hash_mix(REACH_STATES));
 		keys.of[LEVEL_HOLDER] = census_key(LEVEL_HOLDER, hash_mix(REACH_STATES));
 		shape = hash_text(hash_text(0, text_or(node->type, "")),

@@ -5,7 +5,6 @@
 
 #include "samplers/graph/graph.h"
 
-/* Sorts the graph and runs owners_assign, again and again until nothing is held by a stale pointer.
- * `is_whole` if every object is a node. `distrusts_stacks` if the true head of a list may have been missed.
- */
+/* Sorts the graph and runs owners_assign until nothing is held by a stale pointer. `is_whole` if every
+ * object is a node. `distrusts_stacks` if the true head of a list may have been missed. */
 void stale_assign_owners(struct graph *graph, struct page_cache *cache, bool is_whole, bool distrusts_stacks);

@@ -33,8 +33,7 @@ struct growing_places traces_growing(const struct session *session)
 	return found;
 }
 
-/* Where a heap may be full of garbage, only the trace speaks against a leak. So it must have missed nothing.
- */
+/* In a heap that fills with garbage, only the trace can rule out a leak, so it must be complete. */
 bool traces_show_garbage(const struct session *session)
 {
 	return session->places.trace && session->trace.model->keeps_garbage &&

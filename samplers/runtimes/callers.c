@@ -76,8 +76,7 @@ static bool runs_script(const struct stack_frame *frame)
 	       (strstr(frame->function, "PyEval_") || strstr(frame->function, "_TAIL_CALL_"));
 }
 
-/* The search stops at a script's frame. An extension beyond it, such as an event loop, merely ran the script.
- */
+/* It stops at a script's frame. An extension beyond that, such as an event loop, only ran the script. */
 void callers_keep_extension(const struct managed_runtime *runtime, struct stack_frame_list *stack)
 {
 	size_t first = 0;

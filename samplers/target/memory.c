@@ -73,8 +73,7 @@ size_t memory_read(const struct target_process *target, uint64_t address, void *
 	struct iovec here = { out, length }, there = { (void *)(uintptr_t)address, length };
 	if (!length)
 		return 0;
-	/* process_vm_readv is faster, but it pins pages, and pinning a shared page makes the target copy it.
-	 */
+	/* process_vm_readv is faster, but it pins pages, which makes the target copy a shared one. */
 	ssize_t got = run.copy_on_write ? pread(target->memory_fd, out, length, (off_t)address)
 	                                : process_vm_readv(target->thread, &here, 1, &there, 1, 0);
 	return got < 0 ? 0 : (size_t)got;

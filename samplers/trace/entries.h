@@ -1,6 +1,5 @@
-/* The references of one object, with the entries of a large collection thinned to a sample. The entries that
- * are chosen follow from their positions, so two traces take the same ones where a collection has only grown.
- */
+/* The references of one object, with the entries of a large collection thinned to a sample. Entries are
+ * chosen by position, so two traces take the same ones if the collection has only grown. */
 #pragma once
 
 #include "samplers/heaps/objects.h"

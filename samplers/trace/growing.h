@@ -21,8 +21,7 @@ struct growing_places {
 	double bytes_per_second; /* of them all */
 };
 
-/* The places must be those of the last trace. `known_bytes_per_second` may be 0. The caller frees the items.
- */
+/* The places must be of the last trace. `known_bytes_per_second` may be 0. The caller frees the items. */
 struct growing_places growing_find(const struct places *places, const struct censuses *traces,
                                    double known_bytes_per_second);
 /* Whether the heap rises, but not by the objects that the traces have met. */

@@ -65,8 +65,7 @@ static struct probed probe(struct prober *prober, const struct managed_reference
 	return probed;
 }
 
-/* Runtimes with singletons keep services in small registries, so they get more probes, above all for those.
- */
+/* Singletons are kept in registries, which are small, so most of their extra probes go to those. */
 static size_t probes_left(const struct prober *prober, size_t entries)
 {
 	size_t most = MAX_PROBES;

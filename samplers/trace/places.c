@@ -54,8 +54,7 @@ static uint32_t path_of(struct paths *paths, const struct trace *trace, const ui
 	if (parent != NO_INDEX &&
 	    (object->kind == REFERENCE_HIDDEN || paths->items[parent].depth == MAX_DEPTH))
 		return parent;
-	/* A singleton goes by its type, since the shortest path to it may be through a task that soon ends.
-	 */
+	/* A singleton goes by its type: the shortest path to it may be through a short-lived task. */
 	if (parent != NO_INDEX && !traced_is_sampled(object) && object->may_be_singleton &&
 	    hash_table_get(&paths->singletons, object->type + UINT64_C(1)) == index) {
 		*ARRAY_PUSH(paths) = (struct path){ NO_INDEX, index, .above = parent,
