@@ -27,14 +27,6 @@ start() {
 	) &
 }
 
-# when_idle COMMAND...: at the lowest priority. Where the kernel shares the CPUs by session (autogroup), nice counts only
-# within one, so the command gets its own. Ctrl-C does not reach that, and is passed on.
-when_idle() (
-	setsid nice -n 19 bash -c '[ ! -w /proc/self/autogroup ] || echo 19 >/proc/self/autogroup; "$@"' bash "$@" &
-	trap 'kill -- -$!' INT TERM HUP
-	wait $!
-)
-
 finish() {
 	wait
 	find "$results" -name '*.log' -exec cat {} +
@@ -63,6 +55,3 @@ build_sanitized() {
 	build_in build-sanitized --enable-sanitizers CFLAGS='-O1 -g1' && mkdir -p build/tests/victims &&
 		rm -rf build-sanitized/tests/victims && ln -s ../../build/tests/victims build-sanitized/tests/victims
 }
-
-# For when_idle.
-export -f build_in build_sanitized
