@@ -132,6 +132,8 @@ struct trend_verdict trend_verdict(const struct trend *trend)
 	verdict.onset_floor = verdict.line_now = verdict.floor;
 	if (history)
 		episode_describe(&history->episode, &verdict);
+	/* A line that is fitted to an uneven rise can begin below zero. */
+	verdict.onset_floor = fmax(verdict.onset_floor, fmin(trend->low, 0));
 	if (verdict.state == STATE_WARMING) {
 		verdict.reason = TREND_TOO_SHORT;
 		verdict.onset_ms = trend->first_ms;

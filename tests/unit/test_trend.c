@@ -63,6 +63,20 @@ static void a_leak_passes_through_the_states_in_order(void **state)
 	assert_says(verdict, "at 60.0 MiB an hour (50.0 MiB to 60.0 MiB).");
 }
 
+static double steps_up_from_nothing(double t)
+{
+	return fmax(0, 20 * floor(t / 3) - 20);
+}
+
+static void a_rise_is_never_larger_than_the_size(void **state)
+{
+	SCOPED_RUN run = run_start(NULL);
+	run.noise_mib = 0;
+	for (int minutes = 1; minutes <= 60; minutes++)
+		assert_true(run_until(&run, steps_up_from_nothing, minutes).onset_floor >= 0);
+	assert_int_equal(trend_state(&run.trend), STATE_LEAKING);
+}
+
 static void a_plateau_or_a_fall_withdraws_the_verdict(void **state)
 {
 	SCOPED_RUN levelled = run_start(NULL);
@@ -250,6 +264,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_series_that_never_grows_has_no_history),
 		cmocka_unit_test(a_leak_passes_through_the_states_in_order),
+		cmocka_unit_test(a_rise_is_never_larger_than_the_size),
 		cmocka_unit_test(a_plateau_or_a_fall_withdraws_the_verdict),
 		cmocka_unit_test(every_time_scales_with_min_duration),
 		cmocka_unit_test(sparse_samples_take_longer_and_are_no_ground_for_ok),
