@@ -221,7 +221,7 @@ static int take_sample(struct thinned_reader *reader, const struct kept *kept, i
 {
 	enum history_kind kind = reader->walk->query->kind;
 	int64_t before[MAX_TRACKS];
-	memcpy(before, reader->now, reader->tracks.count * sizeof *before);
+	memcpy(before, reader->now, sizeof before);
 	int code = read_values(reader, kept->seq, id, err);
 	if (code < 0 || (code == 0 && reader->clock_ms == UNKNOWN))
 		return code;
