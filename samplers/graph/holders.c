@@ -13,7 +13,7 @@ static const char *const ALLOCATOR_SYMBOLS[] = { "*malloc*", "mi_*", "_mi_*", "t
 struct holder holder_of(struct names *names, const struct root *root)
 {
 	struct holder holder = { root->kind, root->place };
-	if (root_is_global(root->kind) && (holder.module = names_module_at(names->modules, root->place))) {
+	if (root_is_global(root->kind) && (holder.module = modules_find(names->modules, root->place))) {
 		holder.variable = names_global(names, holder.module, root->place);
 	} else if (root->kind == ROOT_THREAD_LOCAL) {
 		holder.variable = names_thread_local(names, root->place);

@@ -85,8 +85,7 @@ static void add_mapping(struct root_scan *scan, const struct heap_target *target
                         const struct mapping *mapping, const struct waiting_threads *threads)
 {
 	struct root_area area = { mapping->start, mapping->end, mapping->end, ROOT_MAPPING };
-	const struct module *module =
-		mapping->shared ? NULL : names_module_at(target->modules, mapping->start);
+	const struct module *module = mapping->shared ? NULL : modules_find(target->modules, mapping->start);
 	if (module) {
 		/* The kernel merges a file's zeroed data with the mapping after it. */
 		dwfl_module_info(module->dwfl, NULL, NULL, &area.start, NULL, NULL, NULL, NULL);

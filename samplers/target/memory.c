@@ -2,16 +2,13 @@
 
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
+#include "lib/base/pagemap.h"
 #include "lib/base/units.h"
 
 #include <errno.h>
 #include <sys/param.h>
 #include <sys/uio.h>
 
-#define PRESENT (UINT64_C(1) << 63)
-#define SWAPPED (UINT64_C(1) << 62)
-#define OF_A_FILE (UINT64_C(1) << 61)
-#define EXCLUSIVE (UINT64_C(1) << 56)
 #define MAX_COUNTED_BYTES ((uint64_t)GIB)
 #define MAX_SNAPSHOT_BYTES (16 * (uint64_t)GIB)
 
@@ -47,9 +44,9 @@ static struct page_run find_run(const struct target_process *target, uint64_t ad
 	bool copy_on_write = false;
 	for (size_t count; (count = read_entries(target, address, end, entries));) {
 		for (size_t i = 0; i < count; i++, address = page_start(address) + PAGE_BYTES) {
-			if (((entries[i] & PRESENT) != 0) != resident)
+			if (((entries[i] & PAGEMAP_PRESENT) != 0) != resident)
 				return (struct page_run){ address, copy_on_write };
-			copy_on_write |= !(entries[i] & (OF_A_FILE | EXCLUSIVE));
+			copy_on_write |= !(entries[i] & (PAGEMAP_FILE | PAGEMAP_EXCLUSIVE));
 		}
 	}
 	return (struct page_run){ resident ? MIN(address, end) : end, copy_on_write };
@@ -91,7 +88,7 @@ uint64_t memory_backed_bytes(const struct target_process *target, uint64_t addre
 	for (size_t count; (count = read_entries(target, address, end, entries));
 	     address = page_start(address) + stride * count * PAGE_BYTES)
 		for (size_t i = 0; i < count; i++)
-			pages += (entries[i] & (PRESENT | SWAPPED)) != 0;
+			pages += (entries[i] & (PAGEMAP_PRESENT | PAGEMAP_SWAPPED)) != 0;
 	return MIN(stride * pages * PAGE_BYTES, length);
 }
 
@@ -130,7 +127,7 @@ static struct page_range record_range(const struct target_process *target, uint6
 	uint64_t entries[BATCH_PAGES], page = 0;
 	for (size_t count; (count = read_entries(target, start + page * PAGE_BYTES, end, entries));)
 		for (size_t i = 0; i < count; i++, page++)
-			if (entries[i] & (PRESENT | SWAPPED))
+			if (entries[i] & (PAGEMAP_PRESENT | PAGEMAP_SWAPPED))
 				setbit(range.bits, page);
 	return range;
 }

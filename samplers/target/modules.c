@@ -133,10 +133,13 @@ static void add_module(struct modules *modules, const struct target_process *tar
 		return;
 	}
 	void **userdata;
-	dwfl_module_info(reported, &userdata, NULL, NULL, NULL, NULL, NULL, NULL);
+	Dwarf_Addr end;
+	dwfl_module_info(reported, &userdata, NULL, &end, NULL, NULL, NULL, NULL);
 	*userdata = modules;
-	*ARRAY_PUSH(modules) = (struct module){ xstrdup(first->path), target_open_mapped(target, first),
-		                                first->start, reported };
+	*ARRAY_PUSH(modules) = (struct module){
+		xstrdup(first->path), target_open_mapped(target, first), first->start, reported, end,
+		first->inode
+	};
 }
 
 static bool is_known(const struct modules *modules, uint64_t start)
@@ -145,6 +148,13 @@ static bool is_known(const struct modules *modules, uint64_t start)
 		if (modules->items[i].start == start)
 			return true;
 	return false;
+}
+
+static void mark_replaced(struct modules *modules, const struct mapping *code)
+{
+	for (struct module *module = modules->items; module != modules->items + modules->count; module++)
+		module->is_replaced |= code->inode != module->inode && code->start < module->end &&
+		                       module->start < code->end;
 }
 
 void modules_update(struct modules *modules, const struct target_process *target,
@@ -156,6 +166,8 @@ void modules_update(struct modules *modules, const struct target_process *target
 		const struct mapping *mapping = &layout->items[i];
 		if (!mapping->inode || mapping->shared)
 			continue;
+		if (mapping->executable)
+			mark_replaced(modules, mapping);
 		/* Some linkers put several segments in the first page of a small file. */
 		if (mapping->offset == 0 &&
 		    !(first && first->inode == mapping->inode && mapping[-1].end == mapping->start))
@@ -181,10 +193,10 @@ void modules_close(struct modules *modules)
 
 const struct module *modules_find(const struct modules *modules, uint64_t address)
 {
-	const Dwfl_Module *found = dwfl_addrmodule(modules->dwfl, address);
-	for (size_t i = 0; i < modules->count; i++)
-		if (modules->items[i].dwfl == found)
-			return &modules->items[i];
+	for (const struct module *module = modules->items; module != modules->items + modules->count;
+	     module++)
+		if (address >= module->start && address < module->end)
+			return module->is_replaced ? NULL : module;
 	return NULL;
 }
 

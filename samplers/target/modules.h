@@ -12,6 +12,8 @@ struct module {
 	int fd;
 	uint64_t start;
 	Dwfl_Module *dwfl;
+	uint64_t end, inode;
+	bool is_replaced; /* it was unloaded, and another file's code is there now */
 };
 
 struct modules {
@@ -28,6 +30,8 @@ void modules_update(struct modules *modules, const struct target_process *target
                     const struct target_layout *layout);
 void modules_close(struct modules *modules);
 
+/* The one whose segments span the address. NULL also where one module has replaced another, since the address
+ * may be of either. */
 const struct module *modules_find(const struct modules *modules, uint64_t address);
 Elf *module_elf(const struct module *module);
 /* Where in the file the code at an address of the target lies, or -1. */

@@ -134,7 +134,7 @@ uint32_t stacks_unwind(struct stacks *stacks, const struct thread_copy *copy)
 	debuginfod_pause(stacks->modules->debuginfod, false);
 	/* Past generated code or a hijacked return address, libdw guesses. */
 	for (size_t i = 1; i < stack.depth; i++)
-		if (!dwfl_addrmodule(stacks->modules->dwfl, stack.addresses[i]))
+		if (!modules_find(stacks->modules, stack.addresses[i]))
 			stack.depth = i;
 	for (size_t i = 0; i < stack.depth; i++)
 		hash = hash_word(hash, stack.addresses[i]);

@@ -16,17 +16,6 @@ struct variables {
 	bool read;
 };
 
-const struct module *names_module_at(const struct modules *modules, uint64_t address)
-{
-	for (size_t i = 0; i < modules->count; i++) {
-		Dwarf_Addr start, end;
-		dwfl_module_info(modules->items[i].dwfl, NULL, &start, &end, NULL, NULL, NULL, NULL);
-		if (address >= start && address < end)
-			return &modules->items[i];
-	}
-	return NULL;
-}
-
 static bool find_segment(const struct module *module, unsigned type, GElf_Phdr *segment)
 {
 	Elf *elf = module_elf(module);

@@ -15,8 +15,6 @@ struct names {
 	size_t count, capacity;
 };
 
-/* The module whose segments span the address, or NULL. */
-const struct module *names_module_at(const struct modules *modules, uint64_t address);
 uint64_t names_thread_local_bytes(const struct module *module);
 
 /* Each gives NULL where no symbol covers the place. */

@@ -4,6 +4,9 @@
 #include "samplers/target/variables.h"
 #include "tests/unit/unit.h"
 
+#include <dlfcn.h>
+#include <unistd.h>
+
 static bool is_library_code(const char *function, const char *file)
 {
 	struct stack_frame frame = { .function = (char *)function,
@@ -90,6 +93,27 @@ static void a_variable_loses_the_compilers_suffixes(void **state)
 	expect_variable("", "@GLIBC_2.2.5");
 }
 
+static void a_library_that_takes_the_place_of_another_gets_none_of_its_names(void **state)
+{
+	struct target_process target;
+	struct target_layout layout = { 0 };
+	struct modules modules;
+	assert_int_equal(target_open(&target, getpid(), 0, &(struct error){ 0 }), 0);
+	assert_int_equal(layout_read(&target, &layout), 0);
+	modules_open(&modules, &target);
+	modules_update(&modules, &target, &layout);
+	uint64_t in_library = (uintptr_t)dlsym(RTLD_NEXT, "getppid"), in_program = (uintptr_t)expect_variable;
+	assert_contains(modules_find(&modules, in_library)->path, "/libc");
+
+	layout.items[layout_find(&layout, in_library) - layout.items].inode++;
+	modules_update(&modules, &target, &layout);
+	assert_null(modules_find(&modules, in_library));
+	assert_non_null(modules_find(&modules, in_program));
+	modules_close(&modules);
+	layout_free(&layout);
+	target_close(&target);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -98,6 +122,7 @@ int main(void)
 		cmocka_unit_test(a_distant_or_needless_name_is_not_taken),
 		cmocka_unit_test(only_a_long_name_loses_its_template_arguments),
 		cmocka_unit_test(a_variable_loses_the_compilers_suffixes),
+		cmocka_unit_test(a_library_that_takes_the_place_of_another_gets_none_of_its_names),
 	};
 	return cmocka_run_group_tests_name("sampler_names", tests, NULL, NULL);
 }

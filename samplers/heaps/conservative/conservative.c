@@ -26,7 +26,7 @@ struct conservative {
 static void add_candidate(struct conservative *heap, const struct mapping *mapping,
                           const struct spans *others)
 {
-	const struct module *module = names_module_at(heap->target->modules, mapping->start);
+	const struct module *module = modules_find(heap->target->modules, mapping->start);
 	Dwarf_Addr start = mapping->start;
 	if (module)
 		dwfl_module_info(module->dwfl, NULL, NULL, &start, NULL, NULL, NULL, NULL);
