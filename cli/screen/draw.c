@@ -179,9 +179,9 @@ static int draw_panel(const struct list *panel, struct canvas *canvas, int row, 
 static void draw_hints(const struct screen *screen, struct pen *pen)
 {
 	static const char *const of_list[][2] = {
-		{ "h", "help" },    { "q", "quit" },   { "Enter", "chart" },     { "T t", "step" },
-		{ "[ ]", "event" }, { "b", "go to" },  { "Z", "live" },          { "/", "filter" },
-		{ "s", "sort" },    { "+ -", "zoom" }, { "Splayback", "pause" }, { "Right", "more columns" }
+		{ "h", "help" },    { "q", "quit" },   { "Enter", "chart" }, { "T t", "step" },
+		{ "[ ]", "event" }, { "b", "go to" },  { "Z", "live" },      { "/", "filter" },
+		{ "s", "sort" },    { "+ -", "zoom" }, { "Space", "pause" }, { "Right", "more columns" }
 	};
 	static const char *const of_page[][2] = {
 		{ "+ -", "zoom" }, { "T t", "step" }, { "[ ]", "event" }, { "h", "help" }, { "q", "quit" }

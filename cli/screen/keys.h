@@ -7,7 +7,7 @@
 	"Time\n" \
 	"  T t    previous, next sample        b      go to a time: 13:30, 10m ago, ...\n" \
 	"  < >    back, on by 2% of it all     r Z    the start; the end, which is live\n" \
-	"  [ ]    previous, next event         Splayback  pause, or play on\n" \
+	"  [ ]    previous, next event         Space  pause, or play on\n" \
 	"Views\n" \
 	"  m p G  process, service, cgroup     i e    incidents, events\n" \
 	"  d n    disk I/O, network            f      file systems\n" \

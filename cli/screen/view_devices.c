@@ -5,7 +5,7 @@
 #include <math.h>
 
 /* A namespace goes before its own veth and bridge, which carry the same traffic. */
-#define NAMESMODE_LEAD 1.1
+#define NAMESPACE_LEAD 1.1
 
 static void begin_row(struct list *list, const struct device *device, double weight,
                       enum device_field charted)
@@ -65,7 +65,7 @@ void view_network(struct list *list, const struct view_input *input)
 			bool sends = scene_device_figure(scene, device, DEVICE_sent_bytes) >
 			             scene_device_figure(scene, device, DEVICE_received_bytes);
 			begin_row(list, device,
-			          scene_device_load(scene, device) * (is_namespace ? NAMESMODE_LEAD : 1),
+			          scene_device_load(scene, device) * (is_namespace ? NAMESPACE_LEAD : 1),
 			          sends ? DEVICE_sent_bytes : DEVICE_received_bytes);
 			list_add_text(list, "NAME", text_or(device->label, device->name), STYLE_PLAIN);
 			list_add_text(list, "TYPE", is_namespace ? "netns" : device->type, STYLE_PLAIN);

@@ -116,7 +116,7 @@ def test_it_follows_the_agent_pauses_and_comes_back(top):
 def test_any_size_will_do(top):
     terminal = top()
     terminal.shows("MAJFLT", without="VSIZE")
-    terminal.resize(200, 50).shows(r"^.{190,}$", "VSIZE", r"\A(.*\n){49}h help")
+    terminal.resize(200, 50).shows(r"^.{190,}$", "VSIZE", r"\A(.*\n){49}h help .* Space pause")
     for keys in ([], ["Enter"], ["h"], ["Escape", "e"]):
         terminal.press(*keys, "C-l")
         for size in ((1, 2), (12, 3), (30, 17)):

@@ -45,6 +45,7 @@ static uint64_t place(enum space in, const uint64_t *words, size_t count)
 {
 	uint64_t address = HEAP_BASE + in * V8_CHUNK_BYTES + ends[in];
 	for (size_t i = 0; i < count; i++)
+		// NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): it does not follow count_words()
 		write_word(address + i * WORD, words[i]);
 	ends[in] += roundup(count, 2) * WORD;
 	assert(made.object_count < ARRAY_SIZE(made.objects));
