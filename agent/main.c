@@ -12,6 +12,7 @@
 #include <malloc.h>
 #include <poll.h>
 #include <signal.h>
+#include <sqlite3.h>
 #include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
@@ -30,6 +31,8 @@ static int prepare_process(void)
 	umask(027);
 	/* Fixed, so that the memory of a large frame goes back to the system. */
 	mallopt(M_MMAP_THRESHOLD, 128 * 1024);
+	/* SQLite would take a lock for each allocation, only to count it. */
+	sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
 	struct rlimit files;
 	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
 		files.rlim_cur = MAX(files.rlim_cur, MIN(files.rlim_max, 65536));
