@@ -83,13 +83,14 @@ def execute(command, environment, timeout_s=FILE_TIMEOUT_S):
 
 
 def read_cases(reports, outcome):
+    printed_reasons = iter(re.findall("^skipped: (.*)", outcome.output, re.M))
     for case in (case for report in reports for case in ElementTree.parse(report).iter("testcase")):
         problems = case.findall("failure") + case.findall("error")
         skipped = case.find("skipped")
         if problems:
             outcome.failures.append(f"{case.get('name')}: {problems[0].get('message') or problems[0].text}")
         elif skipped is not None:
-            outcome.skips.append(f"{case.get('name')}: {skipped.get('message')}")
+            outcome.skips.append(f"{case.get('name')}: {skipped.get('message') or next(printed_reasons, None)}")
         else:
             outcome.passed += 1
 

@@ -259,7 +259,7 @@ static void no_rollback_journal_is_ever_made(void **state)
 {
 	SCOPED_FD creations = inotify_init1(IN_NONBLOCK);
 	if (inotify_add_watch(creations, *state, IN_CREATE) < 0)
-		skip();
+		skip_because("inotify cannot watch the folder");
 	struct recorder *recorder = start(*state, GIB, DAY_MS);
 	record(recorder, 3);
 	for (int i = 0; i < 2; i++)
@@ -325,7 +325,7 @@ static void a_kill_at_any_moment_leaves_nothing_damaged_or_stray(void **state)
 {
 	SCOPED_FD changes = inotify_init1(IN_NONBLOCK);
 	if (inotify_add_watch(changes, *state, IN_CREATE | IN_MODIFY | IN_DELETE | IN_MOVE) < 0)
-		skip();
+		skip_because("inotify cannot watch the folder");
 	pid_t child = fork();
 	if (child == 0)
 		record_traced(*state);
@@ -339,7 +339,7 @@ static void a_kill_at_any_moment_leaves_nothing_damaged_or_stray(void **state)
 		ptrace(PTRACE_SYSCALL, child, NULL, NULL);
 	}
 	if (WIFEXITED(status) && WEXITSTATUS(status) == NO_PTRACE)
-		skip();
+		skip_because("ptrace is not allowed");
 	assert_true(moments > 0);
 	assert_int_equal(status, 0);
 	assert_false(has_file(*state, "segment-00000001.db"));

@@ -76,10 +76,8 @@ static void many_threads_on_many_cpus_are_all_sampled(void **state)
 	assert_int_equal(target_open(&target, getpid(), 0, &err), 0);
 	int code = fault_events_open(&events, &target, 1, CPUS, &err);
 	if (code == -EACCES || code == -EPERM || code == -ENOSYS || code == -ENOENT ||
-	    (code == -ENOMEM && geteuid())) {
-		print_message("%s\n", err.message);
-		skip();
-	}
+	    (code == -ENOMEM && geteuid()))
+		skip_because(err.message);
 	assert_int_equal(code, 0);
 	assert_int_equal(events.rings.count + events.fds.count, THREADS + 1);
 	assert_int_equal(samples_of(&touchers[0], &events), PAGES);

@@ -66,8 +66,7 @@ static void stacks_with_installed_guards_are_told_apart(void **state)
 	                 sizeof entry);
 	if (!(entry >> 58 & 1)) {
 		target_close(&target);
-		print_message("before Linux 6.15 the pagemap has no flag for guards\n");
-		skip();
+		skip_because("before Linux 6.15 the pagemap has no flag for guards");
 	}
 
 	assert_int_equal(residency_measure(proc_fd, target.thread_fd, &after), 0);

@@ -15,3 +15,10 @@
 		if (!whole || !strstr(whole, (part))) \
 			fail_msg("\"%s\" lacks \"%s\"", whole ? whole : "(null)", (part)); \
 	} while (0)
+
+/* cmocka's report has no place for a reason, so tests/run.py takes it from the output. */
+#define skip_because(reason) \
+	do { \
+		print_message("skipped: %s\n", reason); \
+		skip(); \
+	} while (0)
