@@ -39,7 +39,7 @@ def test_metrics_have_every_host_field_and_no_pid(agents):
     assert not any("pid" in one.labels for one in agent.metrics())
 
 
-def test_slow_and_idle_clients_delay_nothing(agents):
+def test_slow_and_idle_clients_are_not_waited_for(agents):
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 4096), most))
     agent = agents(*QUICK)

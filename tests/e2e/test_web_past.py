@@ -1,6 +1,7 @@
 """What the page and reports say about the past. The tests share one recording, which ends just before midnight."""
 import json
 import os
+import pwd
 import re
 import shutil
 import sqlite3
@@ -18,6 +19,7 @@ from harness import MIB, PROGRAMS, wait_for
 
 DAY = 86400
 WORKERS = 17
+USER = pwd.getpwuid(os.geteuid()).pw_name
 SLICE, UNIT = "/shop.slice", "/shop.slice/leaker.service"
 # As the first release stored them.
 OLD_REASON = "Anonymous memory: the floor rose by 9.0 MiB to 10.0 MiB in 20s, at 2 GiB an hour, without levelling off."
@@ -148,7 +150,7 @@ def box(page):
 
 def test_what_grew_and_exited_is_first_and_is_found(page, past):
     # The browser's processes come later, and together may be larger.
-    for place, title in [("#/", "gainer"), (f"#/?list=service&end={past.last:.3f}", "gainer@root"),
+    for place, title in [("#/", "gainer"), (f"#/?list=service&end={past.last:.3f}", f"gainer@{USER}"),
                          ("#/?order=size&match=gain", "gainer")]:
         page.go(place, "Who ")
         first = page.rows(page.texts("h2")[1])[0]
@@ -219,14 +221,14 @@ def test_a_range_of_one_sample_is_shown(page, past):
 
 def test_a_search_survives_a_tab_and_ignores_case_and_spaces(page, past):
     page.go(f"#/?end={past.last:.3f}", "Who gained")
-    page.driver.find_element("id", "search").send_keys("  BÜCH   Root ")
+    page.driver.find_element("id", "search").send_keys(f"  BÜCH   {USER.title()} ")
     page.driver.find_element("link text", "Services").click()
-    wait_for(lambda: [row["Name"] for row in page.rows("Who gained memory")] == ["Bücherei@root"])
-    assert parameters(page)["match"] == "BÜCH Root"
+    wait_for(lambda: [row["Name"] for row in page.rows("Who gained memory")] == [f"Bücherei@{USER}"])
+    assert parameters(page)["match"] == f"BÜCH {USER.title()}"
 
 
 def test_a_service_has_the_starts_and_exits_of_what_its_launcher_ran(page):
-    page.go("#/service?name=app@root&all=events", "stopped, last seen")
+    page.go(f"#/service?name=app@{USER}&all=events", "stopped, last seen")
     kinds = [row["Kind"] for row in page.rows("Events") if row["Detail"].startswith("app, pid")]
     # A run may be sampled between its fork and its exec.
     assert [kind.replace("exec", "start") for kind in reversed(kinds)] == ["start", "exit"] * 3
@@ -241,7 +243,7 @@ def test_a_cgroup_has_its_incidents_and_the_events_below_it(page, past):
 
 
 def test_list_them_gives_all_processes_of_the_service_and_no_others(page, past):
-    page.go(f"#/service?name={quote('worker@root')}", "List them")
+    page.go(f"#/service?name={quote(f'worker@{USER}')}", "List them")
     page.click("a", "List them", f"{WORKERS} of {WORKERS}")
     assert {int(row["Pid"]) for row in page.rows("Who holds memory")} == {worker.pid for worker in past.workers}
 
@@ -284,7 +286,8 @@ def test_the_treemap_adds_up_to_ram_and_tells_what_changed(page, past):
     assert areas == pytest.approx({name: top[name] for name in areas}, abs=0.01) and sum(areas.values()) > 0.9
     page.click("td button", "services", "In services")
     page.driver.execute_script("return render()")
-    assert {row["Part"]: row["Change"] for row in page.rows("In services")}["gainer@root"] in ("+400 MiB", "+401 MiB")
+    changes = {row["Part"]: row["Change"] for row in page.rows("In services")}
+    assert changes[f"gainer@{USER}"] in ("+400 MiB", "+401 MiB")
 
 
 def test_on_a_phone_words_stay_whole_and_a_finger_zooms(page, past):
