@@ -356,8 +356,11 @@ static void update_service(struct digest *digest, struct service_sum *service)
 	/* A ranking tells by two more rows when it was first and last seen, and how large it was then. */
 	bool was_running = subject->values[TRACK_PROCESSES] != UNKNOWN,
 	     is_running = values[TRACK_PROCESSES] != UNKNOWN;
-	if (digest->sample > 1 && is_running && !was_running && !subject->is_changed)
+	if (digest->sample > 1 && is_running && !was_running &&
+	    service->start_sample < digest->first_sample) {
 		put_values(digest, subject, values, digest->seq);
+		service->start_sample = digest->sample;
+	}
 	if (digest->sample > 1 && was_running && !is_running) {
 		remember_living(subject);
 		service->last_running_seq = digest->seq_before;

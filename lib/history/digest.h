@@ -42,6 +42,7 @@ struct digested_list {
 struct service_sum {
 	struct digested *subject;
 	bool is_changed, lost_largest;
+	int64_t start_sample; /* of the last start that got a row; one between two kept samples is enough */
 	int64_t last_running_seq; /* that of its `last_living` */
 	int known[PROCESS_TRACKS];
 	int64_t sums[PROCESS_TRACKS];

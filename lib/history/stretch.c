@@ -58,16 +58,17 @@ static int narrow_to_life(sqlite3 *db, const struct history_query *query, struct
                           struct error *err)
 {
 	int64_t life[2] = { 0 };
+	bool is_brief = !query->start_ticks; /* and so its only event is its exit */
 	int code = stretch_choose_processes(db, query, err);
 	if (code == 0 && stretch_is_thinned(stretch))
 		return narrow_thinned(db, stretch, err);
 	if (code == 0)
 		code = sql_numbers(db, life, 2, err,
 		                   "SELECT (SELECT min(seq) FROM event WHERE process IN (SELECT id FROM own) "
-		                   "AND kind = 'start'), "
+		                   "AND (kind = 'start' OR %d)), "
 		                   "max(ifnull(last_seq, %" PRId64
 		                   ")) FROM process WHERE id IN (SELECT id FROM own)",
-		                   stretch->span.last_seq);
+		                   is_brief, stretch->span.last_seq);
 	if (code < 0)
 		return code;
 	stretch->span.first_seq = MAX(stretch->span.first_seq, life[0]);

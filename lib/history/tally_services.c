@@ -53,13 +53,12 @@ static int find_running(struct service_reader *reader, int64_t id, int64_t seq, 
 static int take_start(struct service_reader *reader, struct ranked *subject, const struct sighting *within,
                       struct error *err)
 {
-	int64_t running[2] = { reader->tally->stretch->span.first_seq };
+	int64_t running[2] = { UNKNOWN };
 	int code = within && subject->is_new
 	                   ? find_running(reader, within->id, within->first_seq, running, err)
 	                   : 0;
-	return code < 0 || running[0] == UNKNOWN
-	               ? code
-	               : tally_find_time(reader->tally, running[0], &subject->first_ms, err);
+	int64_t seq = running[0] == UNKNOWN ? reader->tally->stretch->span.first_seq : running[0];
+	return code < 0 ? code : tally_find_time(reader->tally, seq, &subject->first_ms, err);
 }
 
 static int take_last_seen(struct service_reader *reader, struct ranked *subject,

@@ -77,9 +77,9 @@ static void end_process(struct host *host, struct process *process, bool is_repo
 		process->value[PROCESS_cpu_seconds] + (process->is_brief ? 0 : roll(host, 99999));
 }
 
-static void run_briefly(struct host *host)
+static void run_briefly(struct host *host, const char *service)
 {
-	struct process *process = new_process(host, ++host->last_pid, "cron", "job");
+	struct process *process = new_process(host, ++host->last_pid, service, "job");
 	process->is_brief = true;
 	process->start_ticks = 0;
 	end_process(host, process, true);
@@ -126,11 +126,13 @@ static void change_processes(struct host *host)
 	}
 	processes->count = kept;
 	if (!roll(host, 40))
-		run_briefly(host);
+		run_briefly(host, "cron");
 	while (processes->count < PROCESSES && (processes->count < LONG_LIVED || roll(host, 2)))
 		start_process(host, NULL);
-	if (host->sample.seq % BATCH_SAMPLES == BATCH_SAMPLES / 2)
+	if (host->sample.seq % BATCH_SAMPLES == BATCH_SAMPLES / 2) {
 		start_process(host, "batch");
+		run_briefly(host, "batch");
+	}
 }
 
 static void change_values(struct host *host, const struct field_table *fields, int64_t *values)

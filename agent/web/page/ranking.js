@@ -7,9 +7,9 @@ const PAGE_ROWS = 500;
 
 /** @type {Record<string, [label: string, title: string, explanation: string]|undefined>} */
 const ORDERS = {
-	growth: ["Most grown", "Who gained memory", "If it has exited, its growth is up to its peak."],
+	growth: ["Most grown", "Who gained memory", "For those that are gone, growth is up to the peak."],
 	rise: ["Spiked", "Who took memory for a while", "The rise is up to the peak, even if it was given back."],
-	size: ["Largest", "Who holds memory", "Those that have exited come last, by their peak."],
+	size: ["Largest", "Who holds memory", "Those that are gone come last, by their peak."],
 	cpu: ["CPU", "Who used the CPU", ""],
 	wait: ["CPU wait", "Who waited for a CPU", ""],
 	io: ["Disk", "Who used the disks", ""],
