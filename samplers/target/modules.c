@@ -150,11 +150,12 @@ static bool is_known(const struct modules *modules, uint64_t start)
 	return false;
 }
 
-static void mark_replaced(struct modules *modules, const struct mapping *code)
+/* The same file at another address counts too. */
+static void mark_replaced(struct modules *modules, const struct mapping *first, uint64_t code_end)
 {
 	for (struct module *module = modules->items; module != modules->items + modules->count; module++)
-		module->is_replaced |= code->inode != module->inode && code->start < module->end &&
-		                       module->start < code->end;
+		module->is_replaced |= (first->inode != module->inode || first->start != module->start) &&
+		                       first->start < module->end && module->start < code_end;
 }
 
 void modules_update(struct modules *modules, const struct target_process *target,
@@ -166,14 +167,14 @@ void modules_update(struct modules *modules, const struct target_process *target
 		const struct mapping *mapping = &layout->items[i];
 		if (!mapping->inode || mapping->shared)
 			continue;
-		if (mapping->executable)
-			mark_replaced(modules, mapping);
 		/* Some linkers put several segments in the first page of a small file. */
 		if (mapping->offset == 0 &&
 		    !(first && first->inode == mapping->inode && mapping[-1].end == mapping->start))
 			first = mapping;
-		if (mapping->executable && first && first->inode == mapping->inode &&
-		    !is_known(modules, first->start))
+		if (!mapping->executable || !first || first->inode != mapping->inode)
+			continue;
+		mark_replaced(modules, first, mapping->end);
+		if (!is_known(modules, first->start))
 			add_module(modules, target, first);
 	}
 	dwfl_report_end(modules->dwfl, NULL, NULL);

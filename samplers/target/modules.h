@@ -13,7 +13,7 @@ struct module {
 	uint64_t start;
 	Dwfl_Module *dwfl;
 	uint64_t end, inode;
-	bool is_replaced; /* it was unloaded, and another file's code is there now */
+	bool is_replaced; /* it was unloaded, and other code is there now */
 };
 
 struct modules {

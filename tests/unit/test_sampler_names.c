@@ -105,7 +105,9 @@ static void a_library_that_takes_the_place_of_another_gets_none_of_its_names(voi
 	uint64_t in_library = (uintptr_t)dlsym(RTLD_NEXT, "getppid"), in_program = (uintptr_t)expect_variable;
 	assert_contains(modules_find(&modules, in_library)->path, "/libc");
 
-	layout.items[layout_find(&layout, in_library) - layout.items].inode++;
+	uint64_t inode = layout_find(&layout, in_library)->inode;
+	for (size_t i = 0; i < layout.count; i++)
+		layout.items[i].inode += layout.items[i].inode == inode;
 	modules_update(&modules, &target, &layout);
 	assert_null(modules_find(&modules, in_library));
 	assert_non_null(modules_find(&modules, in_program));
