@@ -45,7 +45,8 @@ void runtime_discount_pages(const struct session *session, struct memory_growth 
 	if (session->runtime.kind && pool->region == REGION_STACKS && !growth->threads_rise)
 		pool->region = REGION_ANONYMOUS;
 	bool may_be_heap = is_jvm ? !jvm_native_rises(session->runtime.jvm) : go_sees_heap(session);
-	if (pool->in_malloc || pool->region == REGION_STACKS || !may_be_heap)
+	bool is_native = pool->in_malloc || growth->used_bytes_per_second >= pool->bytes_per_second / 2;
+	if (is_native || pool->region == REGION_STACKS || !may_be_heap)
 		return;
 	discount(pool);
 	growth->remark = is_jvm ? "it takes more pages, as a Java heap does for garbage too"
