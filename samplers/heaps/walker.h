@@ -17,7 +17,7 @@ struct heap_target {
 	enum runtime runtime;
 	const char *runtime_path; /* of the module that holds it, or NULL */
 	/* Where a runtime's own heap is left out of the spans, and so counts among the roots; or NULL. */
-	const struct spans *spared;
+	const struct spans *unsearched;
 };
 
 enum span_kind {

@@ -148,7 +148,8 @@ struct finding_list native_findings(const struct native_case *all)
 		                     find_holder_of_owners(finding, all, pool->holder, objects.type);
 		if (objects.cause == OBJECTS_NONE && pool->holder &&
 		    heaps_counted(all->holders->snapshot->search.graph.heaps))
-			ownership_assign_untyped(all->runtime, finding, caller);
+			ownership_assign_untyped(all->runtime, finding, caller,
+			                         !all->holders->snapshot->search.heaps.target.unsearched);
 		else if (objects.cause == OBJECTS_NONE)
 			ownership_assign(all->runtime, finding, caller, pool->in_malloc);
 		else

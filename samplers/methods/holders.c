@@ -113,7 +113,7 @@ void holders_start(struct session *session, bool is_paced)
 	struct heap_target target = session_heap_target(session);
 	/* Tracing all of a runtime's objects to the roots takes more than a lone sample can spend. */
 	if (session->evidence.known_bytes_per_second <= 0 && !session->request.heap_profile)
-		target.spared = &session->evidence.history.initial_heap;
+		target.unsearched = &session->evidence.history.initial_heap;
 	session->snapshot =
 		heap_snapshot_start(target, &session->evidence.history.initial_heap,
 	                            session->snapshot_has_blocks ? sampled_blocks(&session->evidence.blocks)

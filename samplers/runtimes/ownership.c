@@ -56,12 +56,13 @@ static void reword(struct finding *finding, enum area area, const char *before, 
 }
 
 void ownership_assign_untyped(const struct managed_runtime *runtime, struct finding *finding,
-                              enum caller caller)
+                              enum caller caller, bool saw_all_objects)
 {
-	/* The runtime's own roots hold native blocks only by a stale word. */
+	/* The runtime's own roots hold native blocks only by a stale word. But objects that the search left
+	 * out pass for roots too. */
 	if (caller == CALLER_UNKNOWN && caller_by_holder(runtime, finding) == CALLER_RUNTIME) {
 		forget_internals(finding);
-		caller = CALLER_NATIVE;
+		caller = saw_all_objects ? CALLER_NATIVE : CALLER_UNKNOWN;
 	}
 	ownership_assign(runtime, finding, caller, true);
 }
@@ -217,7 +218,7 @@ void ownership_merge(const struct managed_runtime *runtime, struct finding_list 
 		if (!may_be_warm_up(runtime, finding, duration_s) &&
 		    !may_be_garbage(runtime, finding, growth))
 			continue;
-		growth->remark = finding->area == AREA_HEAP
+		growth->remark = finding->area != AREA_NATIVE
 		                         ? "the runtime's own heap rose, but by no more than garbage or a "
 		                           "warm-up could explain"
 		                         : "native memory rose, but by no more than the runtime's warm-up "

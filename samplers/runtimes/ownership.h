@@ -12,7 +12,7 @@ void ownership_assign(const struct managed_runtime *runtime, struct finding *fin
                       bool in_malloc);
 /* The same for blocks that are known to be none of the runtime's objects, and to have no such owner. */
 void ownership_assign_untyped(const struct managed_runtime *runtime, struct finding *finding,
-                              enum caller caller);
+                              enum caller caller, bool saw_all_objects);
 /* The same for blocks that are the runtime's objects, or belong to them. */
 void ownership_assign_objects(struct finding *finding, const struct object_growth *objects,
                               enum caller caller);

@@ -18,15 +18,16 @@ from tests.programs.runtimes import shops
 
 TRACED = [("cpython", "buffers"), ("node", "buffers")]
 SCRIPTED = [*TRACED, ("cpython", "native"), ("cpython", "nothing"), ("node", "nothing"), ("ruby", "buffers"),
-            ("ruby", "native"), ("php", "objects"), ("php", "nothing"), ("cpython", "garbage")]
+            ("ruby", "native"), ("php", "objects"), ("php", "nothing"), ("cpython", "garbage"),
+            ("cpython", "garbage", "--passive")]
 COMMANDS = {"ruby": "ruby -robjspace ", "php": "XDEBUG_MODE=profile "}
 
 
-def diagnose(program, leak):
+def diagnose(program, leak, *options):
     command = shops.script(program, leak, VICTIMS)
     needs_stacks = (program, leak) in SCRIPTED and leak not in ("nothing", "garbage")
     with suite.serving(command) as process:
-        diagnosis = sample(process.pid, seconds=SECONDS if needs_stacks else PASSIVE_SECONDS)
+        diagnosis = sample(process.pid, *options, seconds=SECONDS if needs_stacks else PASSIVE_SECONDS)
         assert process.poll() is None, "the target died"
     return diagnosis
 
@@ -43,8 +44,10 @@ def diagnosis_of():
         yield result
 
 
-def test_garbage_between_two_collections_is_no_finding(diagnosis_of):
-    assert diagnosis_of("cpython", "garbage")["findings"] == []
+@pytest.mark.parametrize("options", [[], ["--passive"]], ids=["probes", "passive"])
+def test_garbage_between_two_collections_is_no_finding(diagnosis_of, options):
+    diagnosis = diagnosis_of("cpython", "garbage", *options)
+    assert diagnosis["findings"] == []
 
 
 @pytest.mark.parametrize("program", ["cpython", "php"])

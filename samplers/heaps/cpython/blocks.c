@@ -21,10 +21,10 @@ void blocks_open(struct python_blocks *blocks, const struct heap_target *target,
 		                          { target->process } };
 }
 
-static const struct spans *spared(const struct python_blocks *blocks)
+static const struct spans *unsearched(const struct python_blocks *blocks)
 {
 	static const struct spans none;
-	return blocks->python.target->spared ? blocks->python.target->spared : &none;
+	return blocks->python.target->unsearched ? blocks->python.target->unsearched : &none;
 }
 
 void blocks_refresh(struct python_blocks *blocks, struct spans *spans)
@@ -35,7 +35,7 @@ void blocks_refresh(struct python_blocks *blocks, struct spans *spans)
 	pools_find(blocks->python.target, blocks->python.layout, &blocks->arenas);
 	for (size_t i = 0; i < blocks->arenas.count; i++)
 		spans_add_between(spans, blocks->arenas.items[i].start, blocks->arenas.items[i].end,
-		                  spared(blocks));
+		                  unsearched(blocks));
 }
 
 /* A type object is too large for a pool, which spares reading most of what only looks like one. */
@@ -140,7 +140,7 @@ bool blocks_find(struct python_blocks *blocks, uint64_t address, struct page_cac
 	uint32_t bytes =
 		page_cache_read(cache, pool, &header, sizeof header) ? pool_block_bytes(layout, &header) : 0;
 	if (!bytes || !header.used || offset < POOL_HEADER_BYTES || offset >= header.unused_offset ||
-	    spans_find(spared(blocks), address))
+	    spans_find(unsearched(blocks), address))
 		return false;
 	uint64_t block = address - (offset - POOL_HEADER_BYTES) % bytes;
 	if (!page_cache_read(cache, block, words, MIN(bytes, sizeof words)) ||

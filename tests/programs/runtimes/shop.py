@@ -1,5 +1,6 @@
 """Keeps sessions in a dict. The first argument says what leaks: nothing, garbage, objects, buffers or native."""
 import ctypes
+import gc
 import sys
 import time
 
@@ -11,12 +12,15 @@ sessions: dict[int, object] = {}
 
 def litter() -> None:
     """Cycles, which pile up for some seconds until the collector comes."""
+    is_ready = False
     for count in range(600000):
         cycle: list[object] = [bytearray(10000)]
         cycle.append(cycle)
-        if count == 50000:
+        # Just after a collection, so that the next one comes too late for a sample.
+        if not is_ready and count >= 50000 and gc.get_count()[0] < 10:
+            is_ready = True
             print("ready", flush=True)
-        if count > 50000:
+        if is_ready:
             time.sleep(0.02)
 
 
