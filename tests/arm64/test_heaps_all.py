@@ -31,7 +31,7 @@ KEEPERS = [case for case in native.KEEPING if str(case) in (
     "keepers-thread-local", "keepers-static-thread-local", "keepers-stack", "containers-map")]
 PYTHON = ["module_global", "slots", "linked_list", "thread_frame", "task_frame", "thread_local", "bytearray"]
 GO = ["slice", "goroutines", "worker", "local"]
-GO_COPIES = 8  # the agent does not read a heap that is too small to be collected
+GO_COPIES = 24  # the agent reads no process of under 4 MiB, and most of these records are never touched
 JVM = ["map", "threadlocal", "local", "timer", "archive"]
 NODE, NODE_STEP = ["map.js", "buffers.js", "addon.js"], 400
 
