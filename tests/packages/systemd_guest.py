@@ -3,6 +3,7 @@ import base64
 import fcntl
 import select
 import subprocess
+import time
 from pathlib import Path
 
 import machine
@@ -52,16 +53,18 @@ class Guest:
         self.process.wait()
 
     def read_answer(self):
-        line = b""
-        for _ in range(PATIENCE_S // NUDGE_S):
+        line, deadline = b"", time.monotonic() + PATIENCE_S
+        while not line.endswith(b"\n"):
+            is_waiting = time.monotonic() < deadline and self.process.poll() is None
+            assert is_waiting, f"the guest does not answer\n{self.console.read_text(errors='replace')}"
             if select.select([self.process.stdout], [], [], NUDGE_S)[0]:
-                line = self.process.stdout.readline()
-                break
-            # The guest can lose its timer, and then sleeps until another interrupt. Its shell skips blanks.
+                line += self.process.stdout.read1()
+                continue
+            # The guest can lose its timer, and then sleeps until another interrupt. Its shell skips blanks, and
+            # until that has started they are echoed.
             self.process.stdin.write(b" ")
             self.process.stdin.flush()
-        assert line, f"the guest does not answer\n{self.console.read_text(errors='replace')}"
-        status, _, text = line.rstrip().partition(b" ")
+        status, _, text = line.strip().partition(b" ")
         return int(status), base64.b64decode(text).decode(errors="replace")
 
     def run(self, script):
