@@ -3,4 +3,4 @@
 
 #include "lib/history/tally_reader.h"
 
-int tally_thinned_services(struct tally_reader *reader, struct error *err);
+int tally_thinned_services(struct tally_reader *tally, struct error *err);

@@ -185,7 +185,7 @@ static void check_block(void *end_of_last, const struct heap_object *block)
 }
 
 /* Or every trial for garbage would take in the whole heap. */
-static void spare_other_pools(const struct objects *changed, struct spans *spared)
+static void spare_other_pools(const struct objects *changed, struct spans *unsearched)
 {
 	struct spans near = { 0 };
 	for (size_t i = 0; i < changed->count; i++) {
@@ -193,17 +193,17 @@ static void spare_other_pools(const struct objects *changed, struct spans *spare
 		spans_add(&near, pool, pool + MAX_POOL_BYTES, SPAN_OBJECTS);
 	}
 	spans_sort(&near);
-	spans_add_between(spared, 0, UINT64_MAX, &near);
+	spans_add_between(unsearched, 0, UINT64_MAX, &near);
 	free(near.items);
-	heaps.target.spared = spared;
+	heaps.target.unsearched = unsearched;
 }
 
 static void read_blocks(const struct objects *changed)
 {
 	struct graph graph;
 	struct node_queue seeds = { 0 };
-	struct spans spared = { 0 };
-	spare_other_pools(changed, &spared);
+	struct spans unsearched = { 0 };
+	spare_other_pools(changed, &unsearched);
 	heaps_refresh(&heaps);
 	graph_open(&graph, &heaps);
 	for (size_t i = 0; i < changed->count; i++) {
@@ -223,7 +223,7 @@ static void read_blocks(const struct objects *changed)
 	counted_explain_loss(&graph, &seeds);
 	free(seeds.items);
 	graph_free(&graph);
-	free(spared.items);
+	free(unsearched.items);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
