@@ -185,7 +185,7 @@ static void check_block(void *end_of_last, const struct heap_object *block)
 }
 
 /* Or every trial for garbage would take in the whole heap. */
-static void spare_other_pools(const struct objects *changed, struct spans *unsearched)
+static void leave_out_other_pools(const struct objects *changed, struct spans *unsearched)
 {
 	struct spans near = { 0 };
 	for (size_t i = 0; i < changed->count; i++) {
@@ -203,7 +203,7 @@ static void read_blocks(const struct objects *changed)
 	struct graph graph;
 	struct node_queue seeds = { 0 };
 	struct spans unsearched = { 0 };
-	spare_other_pools(changed, &unsearched);
+	leave_out_other_pools(changed, &unsearched);
 	heaps_refresh(&heaps);
 	graph_open(&graph, &heaps);
 	for (size_t i = 0; i < changed->count; i++) {

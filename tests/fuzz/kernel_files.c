@@ -155,7 +155,8 @@ static void inspect(const struct host *host, int process_fd)
 	pools_read_slab(host->proc_fd, host->sys_fd, &tally);
 	pools_read_vmalloc(host->proc_fd, &tally);
 	pools_read_shared(host->proc_fd, &tally);
-	SCOPED_LIST struct region_growth_list growth = tally_growth(&(struct size_tally){ 0 }, &tally);
+	struct region_growth_list growth = tally_growth(&(struct size_tally){ 0 }, &tally);
+	records_free(&growth);
 	tally_free(&tally);
 }
 
