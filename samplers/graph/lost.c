@@ -8,6 +8,7 @@
 
 enum {
 	MIN_NEW_STRUCTURES = 4,
+	TURNOVERS_PER_MISS = 16,
 	MAX_UNLISTED_FREE_BYTES = 176,
 };
 
@@ -106,6 +107,16 @@ static bool pile_up(double structures, int threads, const struct census *earlier
 	                             fmax(MIN_NEW_STRUCTURES, threads) + new_registers;
 }
 
+/* In a heap that turns over during the search, some blocks are missed by every pass: each time they had just
+ * changed hands, and they look as before. */
+static double missed_by_chance(const struct graph *graph)
+{
+	double freed = 0;
+	for (uint32_t i = 0; i < graph->nodes.count; i++)
+		freed += graph->nodes.items[i].state == REACH_GONE;
+	return freed ? freed * freed / (double)graph->nodes.count / TURNOVERS_PER_MISS : 0;
+}
+
 double lost_judge(struct graph *graph, int threads, bool knows_free_blocks, const struct census *earlier)
 {
 	struct node_queue queue = { 0 };
@@ -114,7 +125,7 @@ double lost_judge(struct graph *graph, int threads, bool knows_free_blocks, cons
 	spare_unproven(graph, &queue, knows_free_blocks);
 	double still = count_structures(graph, by_class);
 	spare_recently_seen(graph, &queue, registers);
-	double structures = count_structures(graph, by_class);
+	double structures = count_structures(graph, by_class) - missed_by_chance(graph);
 	bool are_lost = structures > registers || pile_up(structures, threads, earlier);
 	for (uint32_t i = 0; i < graph->nodes.count; i++)
 		spread(graph, &queue, i, are_lost ? REACH_LOST : REACH_UNSURE);
