@@ -32,6 +32,20 @@ static void discount(struct pool *pool)
 	pool->faint = pool->may_be_garbage = true;
 }
 
+/* Unless malloc or the JVM's counters show native growth beyond the blocks that have pools of their own. */
+static bool may_be_heap(const struct session *session, const struct memory_growth *growth,
+                        const struct pool *pages)
+{
+	double block_rate = 0;
+	for (const struct pool *pool = growth->items; pool != growth->items + growth->count; pool++)
+		block_rate += pool->of_blocks ? pool->bytes_per_second : 0;
+	if (growth->used_bytes_per_second - block_rate >= pages->bytes_per_second / 2)
+		return false;
+	if (session->runtime.kind == RUNTIME_JVM)
+		return jvm_native_rate(session->runtime.jvm) <= 2 * block_rate;
+	return go_sees_heap(session);
+}
+
 void runtime_discount_pages(const struct session *session, struct memory_growth *growth)
 {
 	bool is_jvm = session->runtime.kind == RUNTIME_JVM;
@@ -44,9 +58,7 @@ void runtime_discount_pages(const struct session *session, struct memory_growth 
 	/* A runtime puts guards beside its own pages too. */
 	if (session->runtime.kind && pool->region == REGION_STACKS && !growth->threads_rise)
 		pool->region = REGION_ANONYMOUS;
-	bool may_be_heap = is_jvm ? !jvm_native_rises(session->runtime.jvm) : go_sees_heap(session);
-	bool is_native = pool->in_malloc || growth->used_bytes_per_second >= pool->bytes_per_second / 2;
-	if (is_native || pool->region == REGION_STACKS || !may_be_heap)
+	if (pool->in_malloc || pool->region == REGION_STACKS || !may_be_heap(session, growth, pool))
 		return;
 	discount(pool);
 	growth->remark = is_jvm ? "it takes more pages, as a Java heap does for garbage too"

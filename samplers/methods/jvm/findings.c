@@ -129,9 +129,9 @@ static double rising_rate(const struct readings *series)
 	return rise_steady_rate(series, MIN_COUNTER_RISE_BYTES);
 }
 
-bool jvm_native_rises(const struct jvm_state *jvm)
+double jvm_native_rate(const struct jvm_state *jvm)
 {
-	return jvm && rising_rate(&jvm->native) > 0;
+	return jvm ? rising_rate(&jvm->native) : 0;
 }
 
 static void add_counted(struct finding_list *findings, enum area area, double rate)

@@ -8,5 +8,6 @@
 const char *jvm_add_findings(const struct jvm_state *jvm, struct finding_list *findings);
 bool jvm_has_histograms(const struct jvm_state *jvm);
 /* Whether the counters show that memory outside the heap and the metaspace rises. */
-bool jvm_native_rises(const struct jvm_state *jvm);
+/* In bytes a second; 0 unless the rise is steady. */
+double jvm_native_rate(const struct jvm_state *jvm);
 bool jvm_gains_direct_buffers(const struct jvm_state *jvm);
