@@ -50,6 +50,8 @@ def shop(classes, leak, *options, outside=(), inside=(), namespaces=()):
         os.set_blocking(process.stdout.fileno(), False)
         assert process.poll() is None and not process.stdout.read()
         wait_for(lambda: all(path.is_symlink() for path in inner_tmp(pid).glob(".attach_pid*")))
+        # One that has changed its user would outlive unshare.
+        os.kill(pid, signal.SIGKILL)
 
 
 def inner_tmp(pid):
@@ -205,10 +207,13 @@ def test_a_sampler_that_is_killed_while_it_attaches_leaves_no_file(classes, spaw
 def test_the_agent_collects_only_with_force_gc(classes, agents):
     options = ["-XX:+UseSerialGC", "-Xmn4m", "-XX:MaxTenuringThreshold=0"]
     nobody = ["setpriv", f"--reuid={NOBODY}"]
+    # The machine's cgroups must not take the sampler.
+    rules = ("[{match: {cgroup: '*'}, ignore: true}, {match: {name: java}, ignore: false},"
+             " {match: {user: nobody}, force_gc: on}]")
     with shop(classes, "sessions", *options) as read, shop(classes, "sessions", *options, inside=nobody) as probed:
         agent = agents("--interval", "100ms", *settings(
             detector__min_duration="8s", detector__min_growth="512KiB", escalation__duration="6s",
-            escalation__auto="probes", services="[{match: {user: nobody}, force_gc: on}]"))
+            escalation__auto="probes", services=rules))
         agent.wait_for_incident(150, pid=read, signal="heap", diagnosis=lambda seen: seen and seen["mode"] == "probes")
         wait_for(lambda: list(inner_tmp(probed).glob(".java_pid*")), 150)
         assert not list(inner_tmp(read).glob(".java_pid*"))

@@ -79,7 +79,7 @@ def finding(rate, *functions, line=7):
 
 
 def test_one_click_leads_from_the_overview_to_the_leak_and_its_diagnosis(page, scene):
-    page.open(f"{scene.url}#/?end={scene.before_browser}", "<script> is leaking memory")
+    page.open(f"{scene.url}#/?end={scene.before_browser}&order=size", "<script> is leaking memory")
     assert "leak" in page.texts("h1")[0] and "Not seen" in page.texts("main")[0]
     assert {"\\x1b[31mred", MARKUP} <= set(page.texts("td"))
     assert page.texts("canvas")
@@ -194,7 +194,7 @@ def test_the_policy_stops_a_script_that_gets_into_the_page_or_the_report(page, s
     with DIRECT.open(scene.url) as reply:
         assert reply.headers["Content-Security-Policy"].startswith("default-src 'none'")
     scene.agent.cli("report", "-o", tmp_path / "all.html", "-e", scene.before_browser)
-    for url in f"{scene.url}#/?match=red", (tmp_path / "all.html").as_uri():
+    for url in f"{scene.url}#/?match=red", f"{(tmp_path / 'all.html').as_uri()}#/?order=size":
         page.open(url, "\\x1b[31mred")
         assert not page.driver.execute_script(
             "document.head.append(Object.assign(document.createElement('script'), { text: 'window.ran = 1' }));"
