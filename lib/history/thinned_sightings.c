@@ -62,12 +62,12 @@ static int add_short_found(struct tally_reader *reader, struct sightings *out, s
 		length++;
 	SCOPED char *pattern = xasprintf("%%%.*s%%", length, words);
 	SCOPED_STATEMENT *row = NULL;
-	int code = sql_prepare(
-		reader->db, &row, err,
-		SELECT_TOTALS
-		"AND life = %d AND id IN (SELECT id FROM process WHERE (?1 IS NULL OR service = ?1) "
-		"AND (name LIKE ?2 OR program LIKE ?2 OR service LIKE ?2 %s))",
-		HISTORY_PROCESS, LIFE_SHORT, isdigit((unsigned char)*words) ? "OR pid LIKE ?2" : "");
+	const char *or_pid = isdigit((unsigned char)*words) ? "OR pid LIKE ?2" : "";
+	int code = sql_prepare(reader->db, &row, err,
+	                       SELECT_TOTALS "AND life = %d AND EXISTS (SELECT 1 FROM process "
+	                                     "WHERE process.id = total.id AND (?1 IS NULL OR service = ?1) "
+	                                     "AND (name LIKE ?2 OR program LIKE ?2 OR service LIKE ?2 %s))",
+	                       HISTORY_PROCESS, LIFE_SHORT, or_pid);
 	if (code < 0)
 		return code;
 	sqlite3_bind_text(row, 1, query->service, -1, SQLITE_STATIC);
