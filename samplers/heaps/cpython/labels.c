@@ -11,6 +11,10 @@
 enum { PARTIAL_FUNCTION = 16, FUTURE_CALLBACK = 24, MAX_RECORD_ITEMS = 6 };
 enum { CODE_IS_NESTED = 0x10, FIRST_NAMES = 4, INT_DIGITS = 24, MAX_CLASS_NAMES = 512 };
 
+static const char LIMIT_CALLS[] =
+	"Calls are submitted faster than the executor runs them. Limit those that wait, "
+	"as with a semaphore, or find out what blocks its workers.";
+
 static struct dict_table attributes_of(struct python *python, const struct python_class *class)
 {
 	return dict_table_of(python, python_word(python, class->address + TP_DICT));
@@ -93,6 +97,21 @@ static struct python_label label_of_handle(struct python *python, const struct p
 		                      callable_code(python, python_word(python, handle + class->callback)) };
 }
 
+/* A call that waits in an executor of concurrent.futures. */
+static bool is_work_item(const struct python_class *class)
+{
+	return class->has_attributes && !strcmp(class->name, "_WorkItem");
+}
+
+/* Since 3.14 a thread pool keeps the function in a tuple with its arguments. */
+static uint64_t work_item_code(struct python *python, const struct python_class *class, uint64_t item)
+{
+	struct dict_table attributes = dict_attributes_of(python, class, item);
+	uint64_t task = dict_get(python, attributes, "task");
+	return callable_code(python,
+	                     task ? python_tuple_item(python, task, 0) : dict_get(python, attributes, "fn"));
+}
+
 /* A thousand tasks or callbacks say nothing until one knows what they run. */
 static struct python_label label_by_content(struct python *python, const struct python_class *class,
                                             uint64_t object)
@@ -123,6 +142,8 @@ static struct python_label label_by_content(struct python *python, const struct 
 		label.is_of_task = true;
 		return label;
 	default:
+		if (is_work_item(class))
+			label.code = work_item_code(python, class, object);
 		return class->callback ? label_of_handle(python, class, object) : label;
 	}
 }
@@ -236,7 +257,7 @@ struct managed_type label_describe(struct python_heap *heap, uint32_t index)
 	char *place = code_place(python, label.code);
 	if (label.class->kind == KIND_FUNCTION)
 		return (struct managed_type){ xstrdup(name), place, .is_closure = true };
-	return (struct managed_type){
-		xasprintf("%s (%s%s)", label.class->name, label.is_of_task ? "Task " : "", name), place
-	};
+	return (struct managed_type){ xasprintf("%s (%s%s)", label.class->name,
+		                                label.is_of_task ? "Task " : "", name),
+		                      place, .remedy = is_work_item(label.class) ? LIMIT_CALLS : NULL };
 }

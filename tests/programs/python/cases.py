@@ -82,5 +82,6 @@ HOLDERS = {
     "thread_frame": ("Order", local("done", "def work", "list")),
     "task_frame": ("Order", local("handled", "async def consume", "list")),
     "main_coroutine": ("Order", local("journal", "async def serve", "list")),
+    "executor": (r"_WorkItem \(deliver\)", r"__main__\.executor → _work_queue \(SimpleQueue\)"),
     "tasks": (r"TimerHandle \(Task wait_for_reply\)", r".*_loop\._scheduled \(list\)"),
 }

@@ -9,6 +9,7 @@ import array
 import asyncio
 import atexit
 import collections
+import concurrent.futures
 import contextlib
 import contextvars
 import functools
@@ -265,6 +266,16 @@ def generator_of_a_loop():
     looped.acquire()
 
 
+def deliver(order):
+    return order
+
+
+# Its only worker is blocked until the program ends.
+executor, has_ended = concurrent.futures.ThreadPoolExecutor(1), threading.Event()
+executor.submit(has_ended.wait)
+KINDS["executor"] = lambda: keep(executor.submit, deliver, Order())
+
+
 async def wait_for_reply(order):
     await asyncio.sleep(3600 if IS_LEAKY else 0)
 
@@ -299,4 +310,7 @@ async def serve(kinds):
 for target in work, loop_over:
     threading.Thread(target=target, daemon=True).start()
 looped.acquire()
-asyncio.run(serve(sys.argv[2:]))
+try:
+    asyncio.run(serve(sys.argv[2:]))
+finally:
+    has_ended.set()
