@@ -39,6 +39,7 @@ RECORD(stack_frame, STACK_FRAME_FIELDS);
 	X(WHOLE, shared_bytes) \
 	X(TEXT,  shared_with) \
 	X(TEXT,  root_module) \
+	X(TEXT,  lost_with) \
 	X(NUMBER, share) \
 	X(WHOLE, shallow_bytes) \
 	X(WHOLE, shallow_blocks) \

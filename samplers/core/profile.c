@@ -7,6 +7,7 @@
 #include "lib/render/diagnosis_text.h"
 #include "samplers/core/report.h"
 #include "samplers/graph/describe.h"
+#include "samplers/graph/type_names.h"
 #include "samplers/trace/profile.h"
 
 #include <math.h>

@@ -3,7 +3,9 @@
 #include "lib/base/alloc.h"
 #include "lib/base/buffer.h"
 #include "samplers/graph/contents.h"
+#include "samplers/graph/heads.h"
 #include "samplers/graph/sharing.h"
+#include "samplers/graph/type_names.h"
 #include "samplers/timing.h"
 
 #include <math.h>
@@ -83,6 +85,9 @@ void retention_describe(struct finding *finding, const struct growing_holders *a
 		describe_root(retention, all->snapshot, holder);
 	else if (holder->state == REACH_HIDDEN)
 		retention->root = xstrdup("a thread's register or a disguised pointer");
+	const char *head =
+		holder->state == REACH_LOST ? heads_common_type(all->snapshot, holder->objects->key) : NULL;
+	retention->lost_with = head ? type_label(head) : NULL;
 	describe_amounts(retention, &all->proof, holder);
 	finding->reachability = holder->state == REACH_LOST ? REACHABILITY_LOST : REACHABILITY_RETAINED;
 	finding->retained_by = retention->root ? retention_join(retention->root, &retention->path) : NULL;

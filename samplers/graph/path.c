@@ -3,15 +3,14 @@
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 #include "lib/render/diagnosis_text.h"
+#include "samplers/graph/type_names.h"
 
-#include <string.h>
 #include <sys/param.h>
 
 enum {
 	MAX_DEPTH = 6,
 	MAX_PATHS = 1 << 15,
 	MAX_TURNS = 12, /* changes of size along a path, beyond which it is one list of many sizes */
-	MAX_TYPE_BYTES = 160,
 };
 
 static const struct node *example(const struct paths *paths, const struct graph *graph, uint32_t path)
@@ -133,14 +132,6 @@ static bool is_map_node(const struct target_process *process, uint64_t address)
 	       (parent.left == address || parent.right == address || parent.parent == address);
 }
 
-/* std::make_shared puts the object into its control block, and so into the type of that. */
-char *type_plain_name(const char *type)
-{
-	const char *shared = text_after(type, "std::_Sp_counted_ptr_inplace<");
-	const char *end = shared ? strstr(shared, ", std::allocator<void>") : NULL;
-	return end ? xstrndup(shared, (size_t)(end - shared)) : xstrdup(type);
-}
-
 static char *step_label(const struct graph *graph, const struct step *step, bool is_last, double mean_bytes)
 {
 	const struct node *node = &graph->nodes.items[step->node];
@@ -150,9 +141,8 @@ static char *step_label(const struct graph *graph, const struct step *step, bool
 	if (step->has_many_sizes)
 		return xstrdup("linked blocks of many sizes");
 	if (node->type) {
-		SCOPED char *name = type_plain_name(node->type);
-		return xasprintf("%s%s`%.*s`", step->is_linked ? "linked " : "",
-		                 text_equal(name, node->type) ? "" : "shared ", MAX_TYPE_BYTES, name);
+		SCOPED char *label = type_label(node->type);
+		return xasprintf("%s%s", step->is_linked ? "linked " : "", label);
 	}
 	if (is_map_node(graph->heaps->target.process, node->address))
 		return xstrdup("std::map node");

@@ -30,6 +30,4 @@ uint32_t paths_container(const struct paths *paths, const struct graph *graph, u
  * it is a container. */
 struct text_list paths_describe(const struct paths *paths, const struct graph *graph, uint32_t path,
                                 double mean_bytes);
-/* The name of a C++ type as a program spells it. The caller frees it. */
-char *type_plain_name(const char *type);
 void paths_free(struct paths *paths);

@@ -6,6 +6,7 @@
 #include "lib/render/diagnosis_text.h"
 #include "samplers/core/finding.h"
 #include "samplers/graph/describe.h"
+#include "samplers/graph/type_names.h"
 #include "samplers/heaps/native.h"
 #include "samplers/judge/blame.h"
 #include "samplers/runtimes/ownership.h"
@@ -181,6 +182,28 @@ void findings_add_fragmentation(struct finding_list *findings, double bytes_per_
 	}
 }
 
+static void conclude_lost(struct finding *finding)
+{
+	const char *head = finding->retention ? finding->retention->lost_with : NULL,
+		   *shared = head ? text_after(head, SHARED_LABEL) : NULL;
+	finding->cause = CAUSE_LOST;
+	if (shared)
+		finding->remedy =
+			xasprintf("Look for a cycle of std::shared_ptr through %s, such as a callback "
+		                  "that captures its owner, and make one link a std::weak_ptr.",
+		                  shared);
+	else if (head)
+		finding->remedy =
+			xasprintf("Delete each %s on every path that drops the last pointer to it, or "
+		                  "hold it in a std::unique_ptr.",
+		                  head);
+	else
+		finding->remedy = xstrdup("Free each block, or release its reference, on every path that "
+		                          "drops the last pointer to it.");
+	finding_summarise(finding, "%s, and are lost%s%s", finding->summary, head ? " with each " : "",
+	                  text_or(head, ""));
+}
+
 void finding_conclude(struct finding *finding, double expected_bytes_per_second)
 {
 	const char *root = finding->retention ? finding->retention->root : NULL;
@@ -192,10 +215,7 @@ void finding_conclude(struct finding *finding, double expected_bytes_per_second)
 	if (finding->cause != CAUSE_UNKNOWN)
 		return;
 	if (finding->reachability == REACHABILITY_LOST) {
-		finding->cause = CAUSE_LOST;
-		finding->remedy = xstrdup("Free each block, or release its reference, on every path that "
-		                          "drops the last pointer to it.");
-		finding_summarise(finding, "%s, and are lost", finding->summary);
+		conclude_lost(finding);
 	} else if (finding->reachability == REACHABILITY_RETAINED) {
 		finding->cause = CAUSE_RETAINED;
 		bool is_variable = root && finding->retention->path.count && strchr(root, '`');

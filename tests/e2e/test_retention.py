@@ -15,6 +15,9 @@ from tests.programs.retention.cases import Keeper
 # Each scenario once, with threads and without in turn.
 LOSING = cases.LOSING[::4] + cases.LOSING[3::4]
 LOST, MIXED = Keeper("keepers", "lost"), Keeper("keepers", "lost-and-kept")
+LOST_OBJECTS = {Keeper("containers", "abandoned"): ("`app::Upload`", "Delete each"),
+                Keeper("containers", "cycle"): ("shared `app::Connection`", "std::weak_ptr"),
+                Keeper("containers", "cycle-of-new"): ("shared `app::Connection`", "std::weak_ptr")}
 LIST, MAP = cases.KEEPING[0], next(case for case in cases.KEEPING if case.scenario == "map")
 STRIPPED = next(case for case in cases.KEEPING if case.program == "keepers-stripped")
 
@@ -32,7 +35,7 @@ def diagnoses():
     need("heap census", "reachability")
     with ThreadPoolExecutor(10) as pool:
         yield {case: pool.submit(diagnose, case, "--passive", seconds=PASSIVE_SECONDS)
-               for case in [*cases.KEEPING, *cases.STEADY, *LOSING, LOST]}
+               for case in [*cases.KEEPING, *cases.STEADY, *LOSING, LOST, *LOST_OBJECTS]}
 
 
 @pytest.mark.parametrize("case", cases.KEEPING, ids=str)
@@ -62,7 +65,16 @@ def test_growth_that_nothing_points_to_is_lost(diagnoses):
     diagnosis = diagnoses[LOST].result()
     finding = first_finding(diagnosis)
     assert (finding["reachability"], finding["retained_by"]) == ("lost", None)
+    assert finding["retention"]["lost_with"] is None
     assert finding["retention"]["shallow_growth_blocks"] == pytest.approx(1000 * diagnosis["duration_seconds"], rel=0.5)
+
+
+@pytest.mark.parametrize("case", LOST_OBJECTS, ids=str)
+def test_lost_members_are_named_by_the_object_that_was_lost(diagnoses, case):
+    diagnosis, (head, remedy) = diagnoses[case].result(), LOST_OBJECTS[case]
+    finding = first_finding(diagnosis)
+    assert finding["retention"]["lost_with"] == head and finding["summary"].endswith(head), whole(diagnosis)
+    assert remedy in finding["remedy"]
 
 
 def test_the_root_retains_the_nodes_as_well_as_the_objects(diagnoses):
