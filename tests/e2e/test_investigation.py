@@ -50,6 +50,16 @@ def test_the_other_causes_have_their_remedies(answers, leak, cause, remedy):
     assert remedy in finding["remedy"]
 
 
+def test_a_cache_is_not_blamed_for_a_list_that_the_unused_ends_of_its_strings_point_into():
+    need("heap census", "reachability")
+    with or_skip(), cases.service(VICTIMS, "stale-tails", CACHE_BYTES, RATE) as process:
+        investigation = Investigation(BUILD / "memfloor-sampler", process.pid, RATE)
+        investigation.until(lambda finding: finding["cause"], HOUR_MS, 15)
+    # So many stale words can keep any holder from being named for a while.
+    roots = {finding["retention"]["root"] for finding in investigation.findings if finding["retained_by"]}
+    assert roots <= {"global `application`"}
+
+
 def test_a_healthy_cache_is_not_blamed_for_a_rate_that_it_does_not_explain():
     need("heap census")
     with or_skip(), cases.service(VICTIMS, "none", CACHE_BYTES, 0) as process:

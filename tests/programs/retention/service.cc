@@ -119,6 +119,16 @@ __attribute__((noinline)) void on_request(const std::string &leak,
 		if (random_number() % 2000 == 0)
 			own_cache[random_number() % own_cache.size()]->right =
 				reinterpret_cast<Entry *>(link);
+	} else if (leak == "stale-tails") {
+		Link *link = new Link{ application->registry->links, new_entry() };
+		application->registry->links = link;
+		// The same in a block that has the size of a link, where it passes for one.
+		if (random_number() % 20 == 0) {
+			std::string text(23, 'e');
+			// The terminator is the pointer's last byte.
+			text.replace(16, 7, reinterpret_cast<const char *>(&link), 7);
+			own_cache[random_number() % own_cache.size()]->text.swap(text);
+		}
 	} else if (leak == "lost-documents") {
 		if (random_number() % (DOCUMENT_PARTS + 1) == 0)
 			lose_document();
