@@ -53,6 +53,7 @@ struct node {
 	bool is_linked_at_start : 1; /* such an object points to its first byte */
 	bool is_thread_cache : 1;    /* an allocator's cache of one thread's free blocks, which has stale
 	                                pointers too */
+	bool is_in_container : 1;    /* if it is held: it is so by way of a table, a list or a tree */
 	bool is_contested : 1;       /* a root reaches it, but perhaps only by a stale pointer */
 	bool is_marked : 1;          /* scratch: whoever sets it must clear it again */
 };
@@ -64,6 +65,7 @@ struct edge {
 	bool is_shortcut : 1;   /* it is no single pointer, but a walk along a list or a tree */
 	bool is_stale : 1;      /* the next graph_sort drops it */
 	bool is_upstream : 1;   /* the shortcut was found by walking towards the head of a list */
+	bool is_false_link : 1; /* it joins objects of about one size only by chance */
 };
 
 struct graph_root {
@@ -138,6 +140,13 @@ static inline bool node_is_inferred(const struct graph *graph, const struct node
 static inline bool node_is_managed(const struct graph *graph, const struct node *node)
 {
 	return graph->heaps->items[node->heap].walker->model;
+}
+
+/* Whether it leads from one member of a list or a tree to another. */
+static inline bool edge_is_link(const struct graph *graph, const struct edge *edge)
+{
+	return edge->is_shortcut || (!edge->is_false_link && sizes_alike(graph->nodes.items[edge->from].bytes,
+	                                                                 graph->nodes.items[edge->to].bytes));
 }
 
 /* A block whose first word was never written still points to the free block that came after it. */

@@ -7,6 +7,9 @@
 enum doubt {
 	DOUBT_NONE,
 	DOUBT_MIDDLE, /* into the middle of a block, or of a list or a tree */
+	/* Into the middle of a list or a tree, from one of a container's entries. With so many of those, some
+	 * have a stale word. */
+	DOUBT_FROM_ENTRY,
 	/* From a root that has moved, or into the middle of a block whose list links the blocks' starts. */
 	DOUBT_STRAY,
 };
@@ -14,6 +17,7 @@ enum doubt {
 struct owner_search {
 	struct graph *graph;
 	struct node_queue deferred; /* nodes with doubtful pointers that were not followed yet */
+	size_t next_entry;          /* how far into those DOUBT_FROM_ENTRY was followed */
 };
 
 static enum doubt doubt_about(const struct node *target, bool is_interior, bool is_link)
@@ -28,7 +32,9 @@ static enum doubt doubt_about_edge(const struct graph *graph, const struct edge 
 	const struct node *from = &graph->nodes.items[edge->from], *to = &graph->nodes.items[edge->to];
 	if (edge_may_be_stale(graph, edge) && !to->is_table && !from->is_linked_at_start)
 		return DOUBT_MIDDLE;
-	return doubt_about(to, edge->target_offset, edge->is_shortcut || sizes_alike(from->bytes, to->bytes));
+	enum doubt doubt = doubt_about(to, edge->target_offset, edge_is_link(graph, edge));
+	bool is_from_entry = from->is_in_container && !from->is_table && !node_is_managed(graph, from);
+	return doubt == DOUBT_MIDDLE && to->has_predecessor && is_from_entry ? DOUBT_FROM_ENTRY : doubt;
 }
 
 static enum doubt doubt_about_root(const struct graph *graph, const struct graph_root *root)
@@ -43,12 +49,19 @@ static bool is_unclaimed(const struct graph *graph, uint32_t index)
 	return graph->nodes.items[index].state == REACH_UNREACHED;
 }
 
+static bool enters_container(const struct graph *graph, const struct edge *edge)
+{
+	const struct node *from = &graph->nodes.items[edge->from];
+	return from->is_in_container || from->is_table || edge_is_link(graph, edge);
+}
+
 static void claim(struct graph *graph, uint32_t index, uint32_t via, uint32_t root)
 {
 	struct node *node = &graph->nodes.items[index];
 	node->state = REACH_HELD;
 	node->via = via;
 	node->root = root;
+	node->is_in_container = via != NO_INDEX && enters_container(graph, &graph->edges.items[via]);
 	*ARRAY_PUSH(&graph->held) = index;
 }
 
@@ -85,6 +98,15 @@ static void follow_deferred(struct owner_search *search, enum doubt most)
 	while (search->deferred.next < search->deferred.count) {
 		follow_edges(search->graph, search->deferred.items[search->deferred.next++], most);
 		follow_claimed(search);
+	}
+}
+
+static void follow_entries(struct owner_search *search)
+{
+	while (search->next_entry < search->deferred.count) {
+		follow_edges(search->graph, search->deferred.items[search->next_entry++], DOUBT_FROM_ENTRY);
+		follow_claimed(search);
+		follow_deferred(search, DOUBT_MIDDLE);
 	}
 }
 
@@ -164,6 +186,7 @@ void owners_assign(struct graph *graph, bool is_whole)
 		follow_roots(&search, kind, DOUBT_NONE);
 		follow_roots(&search, kind, DOUBT_MIDDLE);
 		follow_deferred(&search, DOUBT_MIDDLE);
+		follow_entries(&search);
 	}
 	for (enum root_kind kind = 0; kind < ROOT_HOLDING_KINDS; kind++)
 		follow_roots(&search, kind, DOUBT_STRAY);

@@ -70,19 +70,6 @@ static void add_holder(struct growing_holders *all, const struct holding *holdin
 	};
 }
 
-/* A cache whose blocks have stale words that point into another root's growing structure seems to grow too.
- */
-static bool is_gain_borrowed(const struct growing_holders *all, const struct growing_holder *growing)
-{
-	if (growing->state != REACH_HELD)
-		return false;
-	struct holder holder = heap_snapshot_holder(all->snapshot, growing->holding->node);
-	double borrowed = sharing_borrowed_bytes(all->snapshot, &holder, growing->objects->key);
-	return borrowed > 0 && borrowed > proof_gain(&all->proof, growing->objects->key).bytes / 3 &&
-	       sharing_find(all->snapshot, &holder).bytes <
-	               census_bytes(all->proof.after, growing->holding->key) / 2;
-}
-
 static void consider_family(struct growing_holders *all, const struct holding *family)
 {
 	const struct holding *member = best_member(all, family, LEVEL_HOLDER, false);
@@ -108,11 +95,6 @@ struct growing_holders retention_find(struct heap_snapshot *snapshot, const stru
 	for (size_t i = 0; i < snapshot->holdings.count; i++)
 		if (snapshot->holdings.items[i].parent == NO_INDEX)
 			consider_family(&all, &snapshot->holdings.items[i]);
-	size_t kept = 0;
-	for (size_t i = 0; i < all.count; i++)
-		if (!is_gain_borrowed(&all, &all.items[i]))
-			all.items[kept++] = all.items[i];
-	all.count = kept;
 	return all;
 }
 

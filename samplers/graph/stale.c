@@ -1,6 +1,7 @@
 #include "samplers/graph/stale.h"
 
 #include "lib/base/alloc.h"
+#include "samplers/graph/false_links.h"
 #include "samplers/graph/owners.h"
 
 enum {
@@ -200,15 +201,9 @@ static bool continues_list(const struct recheck *check, const struct edge *link)
 {
 	const struct node *from = &check->graph->nodes.items[link->from],
 			  *to = &check->graph->nodes.items[link->to];
-	struct heap_object next;
-	uint64_t pointer;
 	if (link->target_offset || !sizes_alike(from->bytes, to->bytes))
 		return false;
-	if (link->is_shortcut)
-		return link->is_upstream;
-	return read_pointer(check->cache, to->address + link->offset, &pointer) &&
-	       heaps_find(check->graph->heaps, pointer, check->cache, &next) &&
-	       sizes_alike(next.bytes, to->bytes);
+	return link->is_shortcut ? link->is_upstream : link_is_repeated(check->graph, link, check->cache);
 }
 
 /* For each node that a table holds, directly or not: the first of the blocks of its size through which it is
@@ -223,9 +218,10 @@ static uint32_t *find_list_starts(const struct graph *graph)
 		uint32_t index = graph->held.items[i], parent = graph_parent(graph, index);
 		if (parent == NO_NODE)
 			continue;
+		bool is_next = sizes_alike(nodes[parent].bytes, nodes[index].bytes) &&
+		               !graph->edges.items[nodes[index].via].is_false_link;
 		if (starts[parent] != NO_NODE)
-			starts[index] =
-				sizes_alike(nodes[parent].bytes, nodes[index].bytes) ? starts[parent] : index;
+			starts[index] = is_next ? starts[parent] : index;
 		else if (nodes[parent].is_table)
 			starts[index] = index;
 	}
@@ -288,6 +284,7 @@ void stale_assign_owners(struct graph *graph, struct page_cache *cache, bool is_
 	if (mark_table_entries(graph, cache))
 		graph_sort(graph);
 	note_moved_globals(graph, cache);
+	false_links_mark(graph, cache);
 	owners_assign(graph, is_whole);
 	if (distrusts_stacks && demote_stack_roots(graph))
 		owners_assign(graph, is_whole);

@@ -18,7 +18,8 @@ from tests.programs.retention import cases
 
 CACHE_BYTES, RATE, HOUR_MS, PATIENCE_S = 40 * MIB, 400000, 3600000, 180
 QUICK = ("--interval", "100ms", *settings(detector__min_duration="5s", escalation__budget="50%"))
-HELD = [("", "map"), ("", "inner-list"), ("", "stale-words"), ("jemalloc", "hash"), ("tcmalloc", "vector")]
+HELD = [("", "map"), ("", "inner-list"), ("", "stale-words"), ("", "stale-tails"), ("jemalloc", "hash"),
+        ("tcmalloc", "vector")]
 
 
 def investigate(allocator, leak):
@@ -48,16 +49,6 @@ def test_the_other_causes_have_their_remedies(answers, leak, cause, remedy):
     finding, investigation = answers["", leak].result()
     assert finding and (finding["cause"], finding["retained_by"]) == (cause, None), investigation.findings
     assert remedy in finding["remedy"]
-
-
-def test_a_cache_is_not_blamed_for_a_list_that_the_unused_ends_of_its_strings_point_into():
-    need("heap census", "reachability")
-    with or_skip(), cases.service(VICTIMS, "stale-tails", CACHE_BYTES, RATE) as process:
-        investigation = Investigation(BUILD / "memfloor-sampler", process.pid, RATE)
-        investigation.until(lambda finding: finding["cause"], HOUR_MS, 15)
-    # So many stale words can keep any holder from being named for a while.
-    roots = {finding["retention"]["root"] for finding in investigation.findings if finding["retained_by"]}
-    assert roots <= {"global `application`"}
 
 
 def test_a_healthy_cache_is_not_blamed_for_a_rate_that_it_does_not_explain():

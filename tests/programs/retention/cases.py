@@ -104,6 +104,7 @@ SERVICE_HOLDERS = {
     "tree": "global `tree` → linked blocks .*",
     "hash": "global `application` → .*",
     "stale-words": "global `application` → .*linked blocks .*",
+    "stale-tails": "global `application` → .*linked blocks .*",
     "inner-list": "global `application` → .*linked blocks .*",
 }
 
