@@ -39,7 +39,7 @@ void heap_trace_step(struct heap_trace *trace, const struct process *process, in
 	}
 	double rise = (double)(floor - trace->first_floor_bytes);
 	if (elapsed_ms < trace->due_ms || elapsed_ms == trace->first_ms || rise < SMALLEST_RISE_BYTES ||
-	    !heap_rise_is_presumed(process->heap.presumed_bytes, rise))
+	    !heap_rise_is_presumed(process_heap_facts(process)->presumed_bytes, rise))
 		return;
 	struct helper_request request = {
 		.pid = process->pid,

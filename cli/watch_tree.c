@@ -210,8 +210,8 @@ static int64_t measure(struct tree_member *member, const struct process *process
 	if (process_private_bytes(process) == UNKNOWN || (member->heap_was_seen && !sees_heap))
 		return 0;
 	member->heap_was_seen = sees_heap;
-	member->heap_presumed_bytes = process->heap.presumed_bytes;
-	if (process->heap.runtime == RUNTIME_GO)
+	member->heap_presumed_bytes = process_heap_facts(process)->presumed_bytes;
+	if (process_heap_facts(process)->runtime == RUNTIME_GO)
 		measure_with_heap(member, process, elapsed_ms);
 	for (enum signal signal = 0; signal < SIGNAL_COUNT; signal++)
 		add_point(&member->series[signal], elapsed_ms, process_signal(process, signal));
@@ -219,8 +219,8 @@ static int64_t measure(struct tree_member *member, const struct process *process
 		member->out_of_fds_ms = 0;
 	else if (!member->out_of_fds_ms)
 		member->out_of_fds_ms = elapsed_ms;
-	if (process->heap.allocated_bytes > 0)
-		add_point(&member->allocation, elapsed_ms, process->heap.allocated_bytes);
+	if (process_heap_facts(process)->allocated_bytes > 0)
+		add_point(&member->allocation, elapsed_ms, process_heap_facts(process)->allocated_bytes);
 	else if (process->value[PROCESS_heap_floor_bytes] != UNKNOWN)
 		member->allocation.count = 0;
 	return or_zero(process_signal(process, SIGNAL_MEMORY));

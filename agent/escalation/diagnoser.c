@@ -15,7 +15,7 @@ enum { LOOKS_BEFORE_STACKS = 4 }; /* by then the holder is known, and tells the 
 /* Without probes, the inspection already names the slab cache that grows. */
 static bool traces_kernel(const struct tracked_incident *incident)
 {
-	return incident->watch && incident->watch->policy.escalation == ESCALATION_PROBES &&
+	return incident->watch && incident->watch->policy->escalation == ESCALATION_PROBES &&
 	       signal_has_slab(incident->signal);
 }
 
@@ -35,7 +35,7 @@ static bool can_be_sampled(const struct tracked_incident *incident)
 
 static bool takes_looks(const struct tracked_incident *incident)
 {
-	return can_be_sampled(incident) && incident->watch->policy.escalation != ESCALATION_OFF &&
+	return can_be_sampled(incident) && incident->watch->policy->escalation != ESCALATION_OFF &&
 	       incident_heap_rate(incident->record) > 0;
 }
 
@@ -44,10 +44,10 @@ static bool needs_window(const struct tracked_incident *incident)
 {
 	if (!takes_looks(incident))
 		return true;
-	bool may_force_gc = incident->runtime == RUNTIME_JVM && incident->watch->policy.force_gc &&
+	bool may_force_gc = incident->runtime == RUNTIME_JVM && incident->watch->policy->force_gc &&
 	                    !diagnosis_first_finding(incident->record->diagnosis);
 	/* The heap profile of Go gives stacks with no probes. */
-	return (incident->watch->policy.escalation == ESCALATION_PROBES || may_force_gc ||
+	return (incident->watch->policy->escalation == ESCALATION_PROBES || may_force_gc ||
 	        incident->runtime == RUNTIME_GO) &&
 	       (incident->looks.is_concluded || incident->looks.count >= LOOKS_BEFORE_STACKS);
 }
@@ -71,7 +71,7 @@ static struct urgency urgency_of(const struct tracked_incident *incident)
 static void resume(struct tracked_incident *incident, int64_t now_ms)
 {
 	const struct diagnosis *diagnosis = incident->record->diagnosis;
-	int64_t min_duration_ms = incident->watch->policy.min_duration_ms;
+	int64_t min_duration_ms = incident->watch->policy->min_duration_ms;
 	incident->is_resumed = true;
 	if (!diagnosis_first_finding(diagnosis))
 		return;
@@ -85,7 +85,7 @@ static void resume(struct tracked_incident *incident, int64_t now_ms)
 
 static struct plan_candidate window_candidate(struct tracked_incident *incident)
 {
-	const struct policy *policy = &incident->watch->policy;
+	const struct policy *policy = incident->watch->policy;
 	return (struct plan_candidate){ urgency_of(incident), policy->escalation, policy->min_duration_ms,
 		                        &incident->escalation, !needs_window(incident) };
 }
@@ -125,7 +125,7 @@ static void plan_next(struct diagnoser *diagnoser, const struct diagnosis *diagn
 		looks_fail(&incident->looks, diagnoser->min_duration_ms, now_ms);
 	if (diagnoser->is_look && is_news && finding->cause != CAUSE_UNKNOWN)
 		plan_note_holder(&incident->escalation,
-		                 incident->watch ? incident->watch->policy.escalation : ESCALATION_OFF);
+		                 incident->watch ? incident->watch->policy->escalation : ESCALATION_OFF);
 	/* A short run ends before it can throttle itself, so the next one waits instead. */
 	if (diagnoser->helper)
 		cpu_budget_charge_run(&diagnoser->budget, helper_cpu_s(diagnoser->helper));
@@ -214,7 +214,7 @@ static bool consider_window(struct diagnoser *diagnoser, struct tracker *tracker
 		      .duration_ms = plan_start(&diagnoser->schedule, candidate, duration_ms, now_ms),
 		      .limit_ms = cannot_wait ? 0 : looks_limit_ms(candidate->urgency),
 		      .probes = candidate->mode == ESCALATION_PROBES,
-		      .force_gc = all->items[chosen]->watch->policy.force_gc });
+		      .force_gc = all->items[chosen]->watch->policy->force_gc });
 	return true;
 }
 
@@ -247,8 +247,8 @@ static void stop_if_forbidden(struct diagnoser *diagnoser, struct sample *sample
 	const struct tracked_incident *incident = diagnoser->incident;
 	enum escalation_mode mode = diagnoser->is_look ? ESCALATION_PASSIVE : incident->escalation.mode;
 	if (incident->record->outcome == OUTCOME_IGNORED ||
-	    (incident->watch && (incident->watch->policy.escalation < mode ||
-	                         diagnoser->forces_gc > incident->watch->policy.force_gc)))
+	    (incident->watch && (incident->watch->policy->escalation < mode ||
+	                         diagnoser->forces_gc > incident->watch->policy->force_gc)))
 		finish(diagnoser, sample, NULL, "the configuration no longer allows it");
 }
 
@@ -289,10 +289,10 @@ void diagnoser_consider(struct diagnoser *diagnoser, struct tracker *tracker)
 bool diagnoser_is_done_with(const struct tracked_incident *incident)
 {
 	const struct diagnosis *diagnosis = incident->record->diagnosis;
-	if (!can_be_sampled(incident) || incident->watch->policy.escalation == ESCALATION_OFF ||
+	if (!can_be_sampled(incident) || incident->watch->policy->escalation == ESCALATION_OFF ||
 	    incident->escalation.was_awaited)
 		return true;
-	bool owes_stack = incident->watch->policy.escalation == ESCALATION_PROBES && !incident->has_sample;
+	bool owes_stack = incident->watch->policy->escalation == ESCALATION_PROBES && !incident->has_sample;
 	return diagnosis_first_finding(diagnosis) && diagnosis->next_look_ms == NEVER && !owes_stack;
 }
 

@@ -96,7 +96,7 @@ void inspector_collect(struct tracker *tracker)
 		subject->result.is_ready = true;
 		subject->result.rlimits = inspection->rlimits;
 		lazy_doubt_update(&subject->result.lazy_doubt, inspection->lazy,
-		                  subject->watch->policy.min_growth_bytes);
+		                  subject->watch->policy->min_growth_bytes);
 		record_replace(&subject->result.report, record_retain(inspection->report));
 	}
 }
@@ -151,7 +151,7 @@ static void begin(struct tracker *tracker, struct watch *watch)
 		.result = not_inspected,
 	};
 	subject->idle->subject_id = subject->id;
-	subject->idle->is_go = watch->process && watch->process->heap.runtime == RUNTIME_GO;
+	subject->idle->is_go = watch->process && process_heap_facts(watch->process)->runtime == RUNTIME_GO;
 	watch->inspected = &subject->result;
 }
 
@@ -186,7 +186,7 @@ static void assign_counters(struct tracker *tracker)
 		struct inspected_subject *subject = inspector->items[i];
 		const struct watch *watch = subject->watch;
 		if (subject->has_counters || !subject->idle || !watch->process ||
-		    watch->policy.escalation == ESCALATION_OFF)
+		    watch->policy->escalation == ESCALATION_OFF)
 			continue;
 		if (inspector->with_counters == MAX_WITH_COUNTERS)
 			free_counters_for(inspector, subject);
@@ -203,13 +203,13 @@ static void assign_counters(struct tracker *tracker)
  */
 static bool holds_lazy_memory(const struct watch *watch)
 {
-	return watch->kind == WATCH_PROCESS && !watch->policy.ignore &&
-	       watch->process->value[PROCESS_lazy_free_bytes] >= watch->policy.min_growth_bytes / 4;
+	return watch->kind == WATCH_PROCESS && !watch->policy->ignore &&
+	       watch->process->value[PROCESS_lazy_free_bytes] >= watch->policy->min_growth_bytes / 4;
 }
 
 static int64_t period_ms(const struct watch *watch)
 {
-	return watch->policy.min_duration_ms / ROUNDS_PER_MIN_DURATION;
+	return watch->policy->min_duration_ms / ROUNDS_PER_MIN_DURATION;
 }
 
 size_t inspector_count_slowed(const struct inspector *inspector)

@@ -16,7 +16,7 @@ static int64_t usual_life_ms(const struct tracked_incident *incident)
 
 int64_t target_time_scale_ms(const struct tracked_incident *incident)
 {
-	int64_t life_ms = usual_life_ms(incident), min_duration_ms = incident->watch->policy.min_duration_ms;
+	int64_t life_ms = usual_life_ms(incident), min_duration_ms = incident->watch->policy->min_duration_ms;
 	return life_ms ? MIN(life_ms, min_duration_ms) : min_duration_ms;
 }
 
@@ -31,8 +31,8 @@ static struct watch *youngest(const struct tracker *tracker, const struct tracke
 		struct watch *watch = process_watch(process);
 		int64_t age_ms = tracker->sample->clock_ms - process->born_clock_ms;
 		if (watch && watch->family == incident->watch->family && watch->role == incident->role &&
-		    watch->policy.escalation >= incident->watch->policy.escalation && !watch->policy.ignore &&
-		    age_ms >= life_ms / START_UP_SHARE && age_ms <= life_ms / 2 &&
+		    watch->policy->escalation >= incident->watch->policy->escalation &&
+		    !watch->policy->ignore && age_ms >= life_ms / START_UP_SHARE && age_ms <= life_ms / 2 &&
 		    (!best || process->born_clock_ms > best->process->born_clock_ms))
 			best = watch;
 	}
@@ -54,7 +54,7 @@ void target_update(const struct tracker *tracker, struct tracked_incident *incid
 		looks->count = 0;
 	}
 	sampled = life_ms ? youngest(tracker, incident, life_ms) : NULL;
-	bool can_wait = life_ms && life_ms < incident->watch->policy.min_duration_ms &&
+	bool can_wait = life_ms && life_ms < incident->watch->policy->min_duration_ms &&
 	                worst->process->born_clock_ms > now_ms - 2 * life_ms;
 	incident->sampled = sampled ? sampled : can_wait ? NULL : worst;
 }

@@ -19,7 +19,7 @@ static void forget(struct victims *victims, size_t index)
 
 static void note_kill(struct victims *victims, const struct sample *sample, const struct process *process)
 {
-	if (process && process_watch(process) && process_watch(process)->policy.ignore)
+	if (process && process_watch(process) && process_watch(process)->policy->ignore)
 		return;
 	const struct identity *identity =
 		process && process->identity ? process->identity : &(struct identity){ 0 };

@@ -17,11 +17,12 @@ char *describe_reason(const struct assessment *assessment)
 	SCOPED_BUFFER text = { 0 };
 	const struct watch *owner =
 		assessment->watch->process ? process_watch(assessment->watch->process) : NULL;
-	buffer_printf(&text, "%s%s: ",
-	              signal_title(assessment->signal, owner ? owner->last_heap.runtime : RUNTIME_UNKNOWN),
-	              assessment->watch->kind == WATCH_CGROUP && assessment->signal == SIGNAL_MEMORY
-	                      ? " that no one process accounts for"
-	                      : "");
+	buffer_printf(
+		&text, "%s%s: ",
+		signal_title(assessment->signal, owner ? watch_heap(owner)->last.runtime : RUNTIME_UNKNOWN),
+		assessment->watch->kind == WATCH_CGROUP && assessment->signal == SIGNAL_MEMORY
+			? " that no one process accounts for"
+			: "");
 	size_t start = text.length;
 	verdict_explain(&assessment->verdict, signal->format, &text);
 	text.data[start] = (char)tolower((unsigned char)text.data[start]);
@@ -75,7 +76,7 @@ void describe_subject(struct incident_subject *subject, const struct watch *watc
 	struct identity identity = known ? identity_draft(known) : (struct identity){ 0 };
 	const char *name = process ? process->name : family->name;
 	if (watch->kind == WATCH_HOST) {
-		name = signal_names[watch->pool];
+		name = signal_names[watch->group->pool];
 		identity.service = "host";
 	} else if (watch->kind == WATCH_CGROUP) {
 		name = identity.cgroup = watch->cgroup->path;

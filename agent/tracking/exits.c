@@ -20,7 +20,7 @@ enum { BY_SIGNAL = 128 }; /* a JVM that is told to end adds this to the signal, 
 static struct judged_series *main_series(const struct watch *watch)
 {
 	struct judged_series *heap = watch_find_series(watch, SIGNAL_HEAP);
-	if (heap && watch->last_heap.is_minor_part)
+	if (heap && watch_heap(watch)->last.is_minor_part)
 		heap = NULL;
 	return heap ? heap : watch_find_series(watch, SIGNAL_MEMORY);
 }
@@ -70,7 +70,7 @@ void exits_add(struct tracker *tracker, struct watch *watch)
 	ended.end.near_limit = series && limits_share_used(tracker, watch, series->signal) >= NEAR_LIMIT;
 	inspector_forget(tracker->inspector, watch);
 	bool lives_on = process->replaced || process->subject.is_withdrawn;
-	if (lives_on || watch->policy.ignore || !series || !trend_has_history(&series->trend)) {
+	if (lives_on || watch->policy->ignore || !series || !trend_has_history(&series->trend)) {
 		release(&ended);
 		return;
 	}
@@ -102,7 +102,7 @@ static void add_to_lives(struct recent_exit *ended)
 	/* A process that lived long enough has had its own verdict, and is left out. A leaking worker that
 	 * was recycled is added all the same, to show whether recycling contains the leak. */
 	bool is_old =
-		life.end_ms - life.start_ms > JUDGED_MIN_DURATIONS * ended->watch->policy.min_duration_ms;
+		life.end_ms - life.start_ms > JUDGED_MIN_DURATIONS * ended->watch->policy->min_duration_ms;
 	bool was_judged = series->was_confirmed ? !ended->was_recycled : is_old && !life.end.oom_killed;
 	if (!was_judged && lives_add(&family->lives, &life)) {
 		family->lives_role = ended->watch->role;
@@ -119,7 +119,7 @@ void exits_settle(struct tracker *tracker)
 	for (size_t i = 0; i < exits->count; i++) {
 		struct recent_exit *ended = &exits->items[i];
 		int64_t wait_ms = MAX(WAIT_SAMPLES * sample->interval_ms,
-		                      ended->watch->policy.min_duration_ms / WAIT_SHARE_OF_MIN_DURATION);
+		                      ended->watch->policy->min_duration_ms / WAIT_SHARE_OF_MIN_DURATION);
 		if (sample->clock_ms - ended->clock_ms >= MAX(wait_ms, LEAST_WAIT_MS))
 			add_to_lives(ended);
 		else

@@ -38,8 +38,9 @@ static bool is_successor(const struct tracker *tracker, const struct watch *watc
 		       describe_time(tracker->sample, lives->recent[lives->count - 1].start_ms) >
 		               record->opened_ms;
 	int64_t born = born_ms(tracker, watch);
-	return born > record->opened_ms && (!earlier->role || watch->role == earlier->role ||
-	                                    llabs(born - record->closed_ms) <= watch->policy.min_duration_ms);
+	return born > record->opened_ms &&
+	       (!earlier->role || watch->role == earlier->role ||
+	        llabs(born - record->closed_ms) <= watch->policy->min_duration_ms);
 }
 
 const struct tracked_incident *follow_up_known_leak(const struct tracker *tracker, const struct watch *watch,
@@ -115,7 +116,7 @@ static const struct watch *find_successor(const struct tracker *tracker,
 	const struct watch *best = NULL;
 	for (size_t i = 0; earlier->followed_family->processes && i < tracker->sample->processes.count; i++) {
 		const struct watch *watch = process_watch(tracker->sample->processes.items[i]);
-		if (!watch || watch->family != earlier->followed_family || watch->policy.ignore ||
+		if (!watch || watch->family != earlier->followed_family || watch->policy->ignore ||
 		    !is_successor(tracker, watch, earlier))
 			continue;
 		int order = best ? (watch->role == earlier->role) - (best->role == earlier->role) : 1;
@@ -156,7 +157,7 @@ static void check_for_fix(struct tracker *tracker, struct tracked_incident *inci
 	if (!successor)
 		return;
 	const struct sample *sample = tracker->sample;
-	int64_t unit_ms = successor->policy.min_duration_ms;
+	int64_t unit_ms = successor->policy->min_duration_ms;
 	struct cpu_mark now = cpu_mark_of(successor, sample);
 	note_successor(incident, successor->process->pid, successor->process->identity->build_id);
 	if (!incident->cpu.clock_ms &&
@@ -213,7 +214,7 @@ static bool is_recurrence(const struct tracked_incident *later, const struct tra
 	}
 	return now->signature || !then->signature || later->looks.conclusions ||
 	       later->severity == SEVERITY_CRITICAL ||
-	       sample->time_ms - now->confirmed_ms >= later->watch->policy.min_duration_ms / 2;
+	       sample->time_ms - now->confirmed_ms >= later->watch->policy->min_duration_ms / 2;
 }
 
 /* Returns whether it is still to be followed. A fixed leak is too, for LONGEST_OBSERVATION, because it may

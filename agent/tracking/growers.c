@@ -47,8 +47,8 @@ static struct rising_subject trace_rise(const struct tracker *tracker, const str
 		grower.bytes += (double)(growers_process_bytes(tracker->sample, watch->process) -
 		                         watch->last_private_bytes);
 	struct floor_point points[FLOOR_MAX_POINTS];
-	double step = (double)watch->policy.min_growth_bytes / STEPS_PER_MIN_GROWTH;
-	int64_t pause_ms = longest_pause_ms(tracker, watch->policy.min_duration_ms);
+	double step = (double)watch->policy->min_growth_bytes / STEPS_PER_MIN_GROWTH;
+	int64_t pause_ms = longest_pause_ms(tracker, watch->policy->min_duration_ms);
 	for (size_t i = trend_points(&series->trend, points); i-- > 0;) {
 		if (grower.bytes - points[i].value > grower.growth_bytes + step) {
 			grower.growth_bytes = grower.bytes - points[i].value;

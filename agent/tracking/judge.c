@@ -15,7 +15,8 @@ static double explained_per_hour(const struct tracker *tracker, const struct wat
 {
 	if (watch->kind != WATCH_CGROUP && watch->kind != WATCH_HOST)
 		return 0;
-	const struct owned *owned = watch->kind == WATCH_HOST ? &tracker->whole_host->owned : &watch->owned;
+	const struct owned *owned =
+		watch->kind == WATCH_HOST ? &tracker->whole_host->group->owned : &watch->group->owned;
 	return signal == SIGNAL_SHARED   ? owned->shared_bytes_per_hour
 	       : signal == SIGNAL_MEMORY ? owned->lives_bytes_per_hour
 	                                 : owned->kernel_bytes_per_hour;
@@ -35,10 +36,10 @@ static bool awaits_traces(const struct watch *watch, const struct tracked_incide
 	bool is_node = incident && incident->looks.count ? incident->runtime == RUNTIME_NODE
 	                                                 : identity && identity->runtime == RUNTIME_NODE;
 	if (!is_node || !incident)
-		return is_node && watch->policy.escalation != ESCALATION_OFF;
-	return can_wait(incident, &watch->policy) && incident->looks.count < LOOKS_TO_RULE_OUT_GARBAGE &&
+		return is_node && watch->policy->escalation != ESCALATION_OFF;
+	return can_wait(incident, watch->policy) && incident->looks.count < LOOKS_TO_RULE_OUT_GARBAGE &&
 	       !incident->looks.conclusions &&
-	       incident->record->updated_ms - incident->record->opened_ms < watch->policy.min_duration_ms;
+	       incident->record->updated_ms - incident->record->opened_ms < watch->policy->min_duration_ms;
 }
 
 static struct diagnosed diagnosed_of(const struct tracked_incident *incident, const struct watch *watch,
@@ -54,7 +55,7 @@ static struct diagnosed diagnosed_of(const struct tracked_incident *incident, co
 		diagnosed.found = FOUND_LOST;
 	else if (finding->cause == CAUSE_GARBAGE)
 		diagnosed.found =
-			(is_presumed || incident->signal != SIGNAL_HEAP) && can_wait(incident, &watch->policy)
+			(is_presumed || incident->signal != SIGNAL_HEAP) && can_wait(incident, watch->policy)
 				? FOUND_GARBAGE
 				: FOUND_NOTHING;
 	else if (finding->cause == CAUSE_FRAGMENTATION)
@@ -94,7 +95,7 @@ static bool siblings_are_flat(const struct tracker *tracker, const struct watch 
 static double lag_bytes(const struct tracker *tracker, const struct watch *watch,
                         const struct judged_series *series)
 {
-	int64_t settled_ms = trend_verdict(&series->trend).onset_ms + watch->policy.min_duration_ms / 4;
+	int64_t settled_ms = trend_verdict(&series->trend).onset_ms + watch->policy->min_duration_ms / 4;
 	return watch->lagged_ms > settled_ms ? (double)tracker->sample->resident_lag_bytes : 0;
 }
 
@@ -106,7 +107,7 @@ static void add_process_evidence(struct evidence *evidence, const struct tracker
 	if (series->signal == SIGNAL_HEAP) {
 		evidence->is_java_heap = true;
 		evidence->heap_is_presumed = watch->process->heap_is_presumed;
-		evidence->allocation = watch->allocation;
+		evidence->allocation = watch_heap(watch)->allocation;
 	} else if (series->signal == SIGNAL_MEMORY) {
 		evidence->awaits_lazy_free = !watch->inspected->is_ready;
 		evidence->may_be_lazy_free = watch->inspected->lazy_doubt.stands;
@@ -117,7 +118,7 @@ static void add_process_evidence(struct evidence *evidence, const struct tracker
 		return;
 	evidence->can_be_diagnosed = (series->signal == SIGNAL_MEMORY || series->signal == SIGNAL_HEAP) &&
 	                             tracker->host->has_own_pids &&
-	                             watch->policy.escalation != ESCALATION_OFF &&
+	                             watch->policy->escalation != ESCALATION_OFF &&
 	                             !(incident && incident->record->diagnosis_error);
 	evidence->siblings_are_flat = siblings_are_flat(tracker, watch, series);
 	const struct tracked_incident *known = follow_up_known_leak(tracker, watch, series->signal);
@@ -139,7 +140,7 @@ static struct evidence gather_evidence(const struct tracker *tracker, const stru
 	struct evidence evidence = {
 		.was_confirmed = series->was_confirmed,
 		.explained_per_hour = explained_per_hour(tracker, watch, series->signal),
-		.min_duration_ms = watch->policy.min_duration_ms,
+		.min_duration_ms = watch->policy->min_duration_ms,
 		.is_near_limit = is_its_signal && incident->is_near_limit,
 	};
 	if (trend_state(&series->trend) < STATE_SUSPECT)
@@ -215,8 +216,8 @@ struct process_verdict *judge_process(const struct tracker *tracker, pid_t pid)
 	struct process_verdict *verdict = RECORD_NEW(process_verdict);
 	verdict->pid = pid;
 	verdict->start_ticks = process->start_ticks;
-	verdict->ignored = watch->policy.ignore;
-	verdict->min_duration_seconds = (double)watch->policy.min_duration_ms / SECOND_MS;
+	verdict->ignored = watch->policy->ignore;
+	verdict->min_duration_seconds = (double)watch->policy->min_duration_ms / SECOND_MS;
 	verdict->incident = incident ? incident->id : UNKNOWN;
 	if (verdict->ignored)
 		return verdict;

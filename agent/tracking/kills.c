@@ -53,7 +53,7 @@ static const struct watch *victim_watch(const struct oom_kill *kill)
 
 static bool may_get_incident(const struct oom_kill *kill)
 {
-	return kill->pid && !(victim_watch(kill) && victim_watch(kill)->policy.ignore);
+	return kill->pid && !(victim_watch(kill) && victim_watch(kill)->policy->ignore);
 }
 
 static void record_kill(struct tracker *tracker, const struct oom_kill *kill)

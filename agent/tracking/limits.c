@@ -49,7 +49,7 @@ static void add_cgroup(struct limits *limits, const struct cgroup *cgroup, enum 
 		return;
 	limit->name = cgroup->path;
 	limit->kills = size == CGROUP_limit_bytes;
-	share(limits, limit, &cgroup_watch(cgroup)->owned);
+	share(limits, limit, &cgroup_watch(cgroup)->group->owned);
 }
 
 /* Page cache can be reclaimed, so it is left out. Swap stretches a limit for as far as the cgroup may use it.
@@ -81,7 +81,7 @@ static void add_physical(struct limits *limits, const struct tracker *tracker, c
 	int64_t room = host[HOST_mem_available_bytes] + free_swap_bytes(tracker->sample);
 	struct subject_limit *limit = add(limits, LIMIT_HOST, size, size - room);
 	if (limit)
-		share(limits, limit, &tracker->whole_host->owned);
+		share(limits, limit, &tracker->whole_host->group->owned);
 }
 
 /* Address space can grow faster than the memory that is touched. */
@@ -92,7 +92,7 @@ static void add_address_space(struct limits *limits, const struct watch *watch, 
 	if (!limit || watch->kind != WATCH_PROCESS || watch->origin.private_bytes == UNKNOWN)
 		return;
 	int64_t growth = watch->last_private_bytes - watch->origin.private_bytes;
-	if (growth >= watch->policy.min_growth_bytes)
+	if (growth >= watch->policy->min_growth_bytes)
 		limit->units_per_unit = fmax(1, (double)(vsize - watch->origin.vsize_bytes) / (double)growth);
 }
 
@@ -122,13 +122,14 @@ static double least_of(const struct floor_point *points, size_t count)
 static void add_node_heap(struct limits *limits, const struct process *process, int64_t now_ms)
 {
 	const struct watch *watch = process_watch(process);
+	const struct floors *floors = watch ? watch_heap(watch)->old_generation : NULL;
 	struct past past;
-	past.count = watch && watch->old_generation ? floors_points(watch->old_generation, past.points) : 0;
+	past.count = floors ? floors_points(floors, past.points) : 0;
 	size_t first = 0;
 	while (first < past.count && past.points[first].time_ms < limits->onset_ms)
 		first++;
 	size_t quarter = (past.count - first) / FEWEST_POINTS;
-	double used = (double)process->heap.old_bytes, share = 1;
+	double used = (double)process_heap_facts(process)->old_bytes, share = 1;
 	if (quarter && limits->own_rate > 0) {
 		const struct floor_point *early = &past.points[first],
 					 *late = &past.points[past.count - quarter];
@@ -149,8 +150,9 @@ static void add_node_heap(struct limits *limits, const struct process *process, 
 static void add_unseen_heap(struct limits *limits, const struct sample *sample, const struct watch *watch)
 {
 	const struct process *process = watch->process;
-	int64_t cap = process->heap.runtime == RUNTIME_NODE ? process->value[PROCESS_heap_limit_bytes]
-	                                                    : process->identity->heap_limit_bytes;
+	int64_t cap = process_heap_facts(process)->runtime == RUNTIME_NODE
+	                      ? process->value[PROCESS_heap_limit_bytes]
+	                      : process->identity->heap_limit_bytes;
 	if (!cap && process->identity->runtime == RUNTIME_NODE)
 		cap = default_node_heap_bytes(sample, watch->cgroup);
 	int64_t used = process_private_bytes(process);
@@ -165,10 +167,11 @@ static void allow_for_go(struct limits *limits, const struct process *process)
 	int64_t spare = or_zero(difference(process->value[PROCESS_heap_resident_bytes],
 	                                   process->value[PROCESS_heap_floor_bytes]));
 	for (struct subject_limit *limit = limits->items; limit < limits->items + limits->count; limit++)
-		if (process->heap.soft_limit_bytes && (double)process->heap.soft_limit_bytes <= limit->size)
+		if (process_heap_facts(process)->soft_limit_bytes &&
+		    (double)process_heap_facts(process)->soft_limit_bytes <= limit->size)
 			limit->headroom += (double)spare;
 		else
-			limit->units_per_unit += process->heap.growth - 1;
+			limit->units_per_unit += process_heap_facts(process)->growth - 1;
 }
 
 static void gather(struct limits *limits, const struct tracker *tracker, const struct watch *watch,
@@ -179,18 +182,18 @@ static void gather(struct limits *limits, const struct tracker *tracker, const s
 	/* A heap that is already resident takes no more of the host as it fills. */
 	bool takes_memory =
 		signal_is_bytes(signal) &&
-		(signal != SIGNAL_HEAP || !process || process->heap.runtime == RUNTIME_GO ||
+		(signal != SIGNAL_HEAP || !process || process_heap_facts(process)->runtime == RUNTIME_GO ||
 	         process->value[PROCESS_heap_resident_bytes] < process->value[PROCESS_heap_limit_bytes]);
 	if (takes_memory)
 		add_physical(limits, tracker, watch);
 	if (!process)
 		return;
-	if (signal == SIGNAL_HEAP && process->heap.runtime == RUNTIME_GO)
+	if (signal == SIGNAL_HEAP && process_heap_facts(process)->runtime == RUNTIME_GO)
 		allow_for_go(limits, process);
 	if (signal == SIGNAL_HEAP)
 		add(limits, LIMIT_HEAP, process->value[PROCESS_heap_limit_bytes],
 		    process->value[PROCESS_heap_floor_bytes]);
-	if (signal == SIGNAL_MEMORY && process->heap.old_bytes)
+	if (signal == SIGNAL_MEMORY && process_heap_facts(process)->old_bytes)
 		add_node_heap(limits, process, tracker->sample->clock_ms);
 	else if (signal == SIGNAL_MEMORY && process->value[PROCESS_heap_resident_bytes] == UNKNOWN)
 		add_unseen_heap(limits, tracker->sample, watch);
@@ -213,8 +216,10 @@ struct limit_forecast limits_forecast(const struct tracker *tracker, const struc
 	const struct watch *strained = watch->cgroup ? cgroup_watch(watch->cgroup) : tracker->whole_host;
 	struct forecast_input input = { .headroom = INFINITY };
 	if (signal_is_bytes(signal)) {
-		input.pressure_some = fmax(strained->pressure.some, tracker->whole_host->pressure.some);
-		input.pressure_full = fmax(strained->pressure.full, tracker->whole_host->pressure.full);
+		input.pressure_some =
+			fmax(strained->group->pressure.some, tracker->whole_host->group->pressure.some);
+		input.pressure_full =
+			fmax(strained->group->pressure.full, tracker->whole_host->group->pressure.full);
 	}
 	struct limit_forecast forecast = { .nearest.kind = LIMIT_NONE,
 		                           .time = forecast_make(verdict, &input) };
@@ -249,7 +254,7 @@ double limits_share_used(const struct tracker *tracker, const struct watch *watc
 
 bool limits_heap_is_full(const struct tracker *tracker, const struct watch *watch, double bytes_per_hour)
 {
-	const struct last_heap *heap = &watch->last_heap;
+	const struct last_heap *heap = &watch_heap(watch)->last;
 	double unseen =
 		fmax(bytes_per_hour, 0) * (double)(SAMPLES_BEHIND * tracker->sample->interval_ms) / HOUR_MS;
 	return heap->limit_bytes && heap->used_bytes &&

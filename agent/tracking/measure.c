@@ -13,7 +13,7 @@ enum { START_UP_SHARE = 4 };
 
 static void note_pressure(struct watch *watch, int64_t some_total, int64_t full_total, int64_t now_ms)
 {
-	struct pressure *pressure = &watch->pressure;
+	struct pressure *pressure = &watch->group->pressure;
 	int64_t some = difference(some_total, pressure->last_some);
 	int64_t full = difference(full_total, pressure->last_full);
 	double elapsed_ms = (double)(now_ms - pressure->last_ms);
@@ -59,7 +59,7 @@ static bool is_too_small(const struct watch *watch, enum signal signal, int64_t 
 
 static inline void feed(struct tracker *tracker, struct watch *watch, enum signal signal, int64_t value)
 {
-	if (value == UNKNOWN || watch->policy.ignore)
+	if (value == UNKNOWN || watch->policy->ignore)
 		return;
 	struct judged_series *series = watch_find_series(watch, signal);
 	if (!series && is_too_small(watch, signal, value))
@@ -92,25 +92,31 @@ static double rise_of(const struct judged_series *series)
 static void note_heap(struct watch *watch, int64_t now_ms)
 {
 	struct process *process = watch->process;
-	note_floor(&watch->old_generation, watch, now_ms, process->heap.old_bytes);
-	note_floor(&watch->allocation, watch, now_ms, process->heap.allocated_bytes);
+	if (!process->heap && !watch->heap)
+		return;
+	if (!watch->heap)
+		watch->heap = xcalloc(1, sizeof *watch->heap);
+	struct watched_heap *heap = watch->heap;
+	const struct heap_facts *facts = process_heap_facts(process);
+	note_floor(&heap->old_generation, watch, now_ms, facts->old_bytes);
+	note_floor(&heap->allocation, watch, now_ms, facts->allocated_bytes);
 	/* Once ZGC's own figure has been found, the floor has no garbage in it. */
-	if (!process->heap.allocated_bytes && process->value[PROCESS_heap_floor_bytes] != UNKNOWN) {
-		free(watch->allocation);
-		watch->allocation = NULL;
+	if (!facts->allocated_bytes && process->value[PROCESS_heap_floor_bytes] != UNKNOWN) {
+		free(heap->allocation);
+		heap->allocation = NULL;
 	}
-	if (process->heap.runtime)
-		watch->last_heap = (struct last_heap){
-			.used_bytes = MAX(process->heap.old_bytes, process->value[PROCESS_heap_floor_bytes]),
+	if (facts->runtime)
+		heap->last = (struct last_heap){
+			.used_bytes = MAX(facts->old_bytes, process->value[PROCESS_heap_floor_bytes]),
 			.limit_bytes = or_zero(process->value[PROCESS_heap_limit_bytes]),
-			.runtime = process->heap.runtime,
-			.is_minor_part = process->heap.runtime == RUNTIME_GO &&
+			.runtime = facts->runtime,
+			.is_minor_part = facts->runtime == RUNTIME_GO &&
 			                 process->value[PROCESS_heap_resident_bytes] <
 			                         process_signal(process, SIGNAL_MEMORY),
 		};
-	process->heap_is_presumed = process->heap.presumed_bytes &&
-	                            heap_rise_is_presumed(process->heap.presumed_bytes,
-	                                                  rise_of(watch_find_series(watch, SIGNAL_HEAP)));
+	process->heap_is_presumed =
+		facts->presumed_bytes &&
+		heap_rise_is_presumed(facts->presumed_bytes, rise_of(watch_find_series(watch, SIGNAL_HEAP)));
 }
 
 /* Touching more of a segment that it mapped at the start, as a database worker does, is no leak of a process.
@@ -119,7 +125,7 @@ static int64_t newly_mapped_bytes(const struct watch *watch)
 {
 	const int64_t *value = watch->process->value;
 	if (value[PROCESS_shmem_bytes] == UNKNOWN || value[PROCESS_vsize_bytes] == UNKNOWN ||
-	    watch->process->heap.runtime == RUNTIME_JVM)
+	    process_heap_facts(watch->process)->runtime == RUNTIME_JVM)
 		return UNKNOWN;
 	return MIN(value[PROCESS_shmem_bytes] - watch->origin.shared_bytes,
 	           value[PROCESS_vsize_bytes] - watch->origin.vsize_bytes);
@@ -167,7 +173,7 @@ void measure_process(struct tracker *tracker, struct watch *watch)
 	if (watch->origin.private_bytes == UNKNOWN)
 		checkpoint_restore_origin(tracker, watch);
 	if (watch->origin.private_bytes == UNKNOWN &&
-	    age_ms >= watch->policy.min_duration_ms / START_UP_SHARE) {
+	    age_ms >= watch->policy->min_duration_ms / START_UP_SHARE) {
 		watch->origin.private_bytes = private_bytes;
 		watch->origin.shared_bytes = or_zero(process->value[PROCESS_shmem_bytes]);
 		watch->origin.vsize_bytes = or_zero(process->value[PROCESS_vsize_bytes]);
@@ -232,26 +238,22 @@ static void add_to_cgroup(struct owned *owned, const struct watch *watch)
 	                         ? 0
 	                         : watch->last_private_bytes - watch->origin.private_bytes;
 	owned->processes++;
-	if (watch->policy.ignore)
+	if (watch->policy->ignore)
 		owned->memory_bytes += watch->last_private_bytes;
-	else if (llabs(growth) >= watch->policy.min_growth_bytes)
+	else if (llabs(growth) >= watch->policy->min_growth_bytes)
 		owned->memory_bytes += growth;
 	owned->largest_mapping_bytes =
 		MAX(owned->largest_mapping_bytes, watch->process->value[PROCESS_shmem_bytes]);
 }
 
-/* A watch's series is prefetched later than the watch, which holds its address. */
 PREFETCHER prefetch_watches(const struct process_list *list, size_t now)
 {
 	if (now + PREFETCH_AHEAD >= list->count)
 		return;
-	const struct watch *far = process_watch(list->items[now + PREFETCH_AHEAD]),
-			   *near = process_watch(list->items[now + PREFETCH_AHEAD / 2]);
+	const struct watch *watch = process_watch(list->items[now + PREFETCH_AHEAD]);
 	prefetch(list->items[now + PREFETCH_AHEAD], sizeof(struct process));
-	if (far)
-		prefetch(far, sizeof *far);
-	if (near && near->series)
-		prefetch(near->series, sizeof *near->series);
+	if (watch)
+		prefetch(watch, sizeof *watch);
 }
 
 static void measure_processes(struct tracker *tracker)
@@ -268,10 +270,10 @@ static void measure_processes(struct tracker *tracker)
 		measure_process(tracker, watch);
 		add_to_family(watch->family, process);
 		if (watch->cgroup)
-			add_to_cgroup(&cgroup_watch(watch->cgroup)->owned, watch);
+			add_to_cgroup(&cgroup_watch(watch->cgroup)->group->owned, watch);
 		enum state state = watch_state(watch);
 		list_if_rising(tracker, watch, state);
-		if (watch->policy.ignore)
+		if (watch->policy->ignore)
 			tracker->processes.ignored++;
 		else if (state == STATE_WARMING)
 			tracker->processes.warming++;
@@ -289,20 +291,20 @@ static int64_t subtract(int64_t value, int64_t owned)
 static void measure_cgroup(struct tracker *tracker, const struct cgroup *cgroup)
 {
 	struct watch *watch = cgroup_watch(cgroup);
-	const struct owned *owned = &watch->owned;
+	const struct owned *owned = &watch->group->owned;
 	const int64_t *value = cgroup->value;
 	int64_t memory = cgroup_memory(cgroup->value);
 	if (cgroup->parent) {
-		struct owned *above = &cgroup_watch(cgroup->parent)->owned;
+		struct owned *above = &cgroup_watch(cgroup->parent)->group->owned;
 		above->memory_bytes += or_zero(memory);
 		above->shared_bytes += or_zero(value[CGROUP_shmem_bytes]);
 		above->kernel_bytes += or_zero(value[CGROUP_kernel_bytes]);
 	}
 	/* When most of its processes end together, the service was restarted. That fall is no recovery. */
 	struct judged_series *series = watch_find_series(watch, SIGNAL_MEMORY);
-	if (series && watch->departures > owned->processes + 1)
+	if (series && watch->group->departures > owned->processes + 1)
 		forget_history(series, tracker->sample->clock_ms, 0);
-	watch->departures = 0;
+	watch->group->departures = 0;
 	if (!tracker->host->config->only_under_pid) {
 		/* With processes out of sight, there is no telling whose growth this is, or whether it is
 		 * excused. */
@@ -326,9 +328,9 @@ static int64_t host_owned_shared_bytes(const struct tracker *tracker)
 	for (size_t i = 0; i < tracker->sample->cgroups.count; i++) {
 		const struct cgroup *cgroup = tracker->sample->cgroups.items[i];
 		const struct watch *watch = cgroup_watch(cgroup);
-		int64_t own = or_zero(cgroup->value[CGROUP_shmem_bytes]) - watch->owned.shared_bytes -
-		              watch->owned.largest_mapping_bytes;
-		bytes += MAX(0, watch->policy.ignore ? own : MIN(own, watch->policy.expected_bytes));
+		int64_t own = or_zero(cgroup->value[CGROUP_shmem_bytes]) - watch->group->owned.shared_bytes -
+		              watch->group->owned.largest_mapping_bytes;
+		bytes += MAX(0, watch->policy->ignore ? own : MIN(own, watch->policy->expected_bytes));
 	}
 	return bytes;
 }
@@ -352,9 +354,9 @@ void measure_all(struct tracker *tracker)
 {
 	const struct sample *sample = tracker->sample;
 	tracker->rising.count = 0;
-	tracker->whole_host->owned = (struct owned){ 0 };
+	tracker->whole_host->group->owned = (struct owned){ 0 };
 	for (size_t i = 0; i < sample->cgroups.count; i++)
-		cgroup_watch(sample->cgroups.items[i])->owned = (struct owned){ 0 };
+		cgroup_watch(sample->cgroups.items[i])->group->owned = (struct owned){ 0 };
 	for (size_t i = 0; i < tracker->families.count; i++) {
 		struct family *family = tracker->families.items[i];
 		family->urgency = (struct urgency){ 0 };
@@ -367,9 +369,9 @@ void measure_all(struct tracker *tracker)
 		measure_cgroup(tracker, sample->cgroups.items[i]);
 	for (size_t i = 0; i < HOST_POOL_COUNT; i++) {
 		struct watch *watch = tracker->pools[i];
-		watch->ram_bytes = or_zero(sample->host[HOST_mem_total_bytes]);
+		watch->group->ram_bytes = or_zero(sample->host[HOST_mem_total_bytes]);
 		if (!tracker->host->config->only_under_pid)
-			feed(tracker, watch, watch->pool, pool_bytes(tracker, watch->pool));
+			feed(tracker, watch, watch->group->pool, pool_bytes(tracker, watch->group->pool));
 		list_if_rising(tracker, watch, watch_state(watch));
 	}
 }

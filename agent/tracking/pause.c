@@ -14,7 +14,7 @@ enum {
 /* As long as the rise has lasted, which carries a leak of the working day through the night. */
 static int64_t length_ms(const struct tracked_incident *incident, const struct sample *sample)
 {
-	int64_t unit_ms = incident->watch->policy.min_duration_ms;
+	int64_t unit_ms = incident->watch->policy->min_duration_ms;
 	return MAX(unit_ms, MIN(sample->time_ms - incident->record->onset_ms, LONGEST_PAUSE * unit_ms));
 }
 
@@ -77,7 +77,7 @@ static void withdraw(struct tracked_incident *incident, struct sample *sample, c
 static void close_lives(struct tracked_incident *incident, struct sample *sample)
 {
 	const struct family *family = incident->watch->family;
-	int64_t unit_ms = incident->watch->policy.min_duration_ms;
+	int64_t unit_ms = incident->watch->policy->min_duration_ms;
 	bool awaits_next =
 		family->processes || sample->time_ms - incident->record->updated_ms < unit_ms / RESTART_SHARE;
 	if (sample->clock_ms < incident->pause.until_clock_ms && awaits_next)

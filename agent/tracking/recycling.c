@@ -44,7 +44,7 @@ void recycling_watch(struct tracker *tracker, struct family *family)
 	watch->cgroup = sample_find_cgroup(tracker->sample, family->identity->cgroup);
 	watch->role = family->lives_role;
 	struct rule_subject newest = family_subject(family);
-	watch->policy = rules_resolve(tracker->host->config, &newest);
+	watch->policy = policies_share(&tracker->policies, rules_resolve(tracker->host->config, &newest));
 	if (watch->incident || judge_watch(tracker, watch).verdict.state >= STATE_SUSPECT) {
 		*ARRAY_PUSH(&tracker->rising) = watch;
 		return;
@@ -64,7 +64,7 @@ bool recycling_contains(const struct assessment *subject, const struct assessmen
 	/* Two long generations may be two deploys. Once restarts contain a leak, an odd life does not undo
 	 * that. */
 	int64_t life_ms = lives->verdict.scale_ms;
-	if (lives->verdict.state != STATE_LEAKING && life_ms > SHORT_LIFE * watch->policy.min_duration_ms &&
+	if (lives->verdict.state != STATE_LEAKING && life_ms > SHORT_LIFE * watch->policy->min_duration_ms &&
 	    !(record && record->contained))
 		return false;
 	if (watch->kind == WATCH_LIVES)

@@ -55,8 +55,8 @@ static void add_rates(struct owned *owned, const struct assessment *assessment)
 static void count_upward(struct tracker *tracker, const struct assessment *assessment)
 {
 	for (const struct cgroup *cgroup = assessment->watch->cgroup; cgroup; cgroup = cgroup->parent)
-		add_rates(&cgroup_watch(cgroup)->owned, assessment);
-	add_rates(&tracker->whole_host->owned, assessment);
+		add_rates(&cgroup_watch(cgroup)->group->owned, assessment);
+	add_rates(&tracker->whole_host->group->owned, assessment);
 }
 
 static void assess(struct tracker *tracker, struct watch *watch, struct members *all)
@@ -64,7 +64,7 @@ static void assess(struct tracker *tracker, struct watch *watch, struct members 
 	if (!watch->incident && tracker->is_resuming)
 		sharing_claim(tracker, watch);
 	struct assessment assessment = judge_watch(tracker, watch);
-	if (watch->policy.ignore)
+	if (watch->policy->ignore)
 		assessment.outcome = OUTCOME_IGNORED;
 	else if (assessment.verdict.state >= STATE_SUSPECT)
 		assessment.outcome = OUTCOME_NONE;
@@ -74,7 +74,7 @@ static void assess(struct tracker *tracker, struct watch *watch, struct members 
 			series->signal == assessment.signal && assessment.verdict.state == STATE_LEAKING;
 	watch->wants_inspection = rises(&assessment);
 	if (watch->kind == WATCH_PROCESS)
-		watch->process->suspect = rises(&assessment) && watch->policy.escalation != ESCALATION_OFF;
+		watch->process->suspect = rises(&assessment) && watch->policy->escalation != ESCALATION_OFF;
 	if (rises(&assessment)) {
 		sharing_join(tracker, &assessment);
 		count_upward(tracker, &assessment);
@@ -302,7 +302,7 @@ void review_all(struct tracker *tracker)
 		recycling_watch(tracker, tracker->families.items[i]);
 	/* The most specific owners first, so that the wider ones know what is explained. */
 	struct members all = { 0 };
-	for (enum watch_kind kind = WATCH_PROCESS; kind <= WATCH_HOST; kind++)
+	for (int kind = WATCH_PROCESS; kind <= WATCH_HOST; kind++)
 		for (size_t i = 0; i < tracker->rising.count; i++)
 			if (tracker->rising.items[i]->kind == kind)
 				assess(tracker, tracker->rising.items[i], &all);

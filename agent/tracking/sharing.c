@@ -56,7 +56,7 @@ static bool is_alike(const struct tracker *tracker, const struct tracked_inciden
 	/* Garbage rises as a leak does, so each heap needs its own traces. Their signatures join them. */
 	const struct identity *identity = watch->process->identity;
 	if ((assessment->signal == SIGNAL_HEAP || identity->runtime == RUNTIME_NODE) &&
-	    watch->policy.escalation != ESCALATION_OFF && incident->watch->kind != WATCH_LIVES)
+	    watch->policy->escalation != ESCALATION_OFF && incident->watch->kind != WATCH_LIVES)
 		return false;
 	if (incident->command == watch->process->command_hash)
 		return true;
@@ -131,7 +131,7 @@ static bool will_be_replaced(const struct tracker *tracker, const struct watch *
 	return (outcome == OUTCOME_EXITED && sharing_has_master(tracker, watch)) ||
 	       (outcome != OUTCOME_LOST && outcome != OUTCOME_REPLACED &&
 	        watch->incident->recurrences >= LOOPING_RECURRENCES &&
-	        age_ms <= LOOPING_LIFE * watch->policy.min_duration_ms);
+	        age_ms <= LOOPING_LIFE * watch->policy->min_duration_ms);
 }
 
 bool sharing_leave(struct tracker *tracker, struct watch *watch, enum outcome outcome)

@@ -1,6 +1,7 @@
 /* What the steps of tracker.c share. All of them run in the sampling thread. */
 #pragma once
 
+#include "agent/tracking/policies.h"
 #include "agent/tracking/tracked.h"
 #include "collectors/collector.h"
 
@@ -43,6 +44,7 @@ struct tracker {
 	char *epoch; /* the boot and the offset of the store's clock: saved times hold only within one */
 
 	struct families families;
+	struct policies policies;
 	struct watch *whole_host;             /* has no series: it holds the sums and the pressure */
 	struct watch *pools[HOST_POOL_COUNT]; /* the host's memory that no process owns */
 	struct watch_list rising;             /* or just stopped, or being inspected; as of the last sample */

@@ -28,14 +28,14 @@ static void join_family(struct tracker *tracker, struct watch *watch, const char
 	watch->family->members++;
 }
 
-static void apply_rules(const struct tracker *tracker, struct watch *watch)
+static void apply_rules(struct tracker *tracker, struct watch *watch)
 {
 	struct rule_subject subject = watch_subject(watch);
-	watch->policy = rules_resolve(tracker->host->config, &subject);
+	struct policy policy = rules_resolve(tracker->host->config, &subject);
 	/* The sampler grows while it works, within limits of its own, and must not be sampled in turn. */
-	watch->policy.ignore |= watch->process && tracker->host->has_own_pids &&
-	                        watch->process->ppid == getpid() &&
-	                        text_after(watch->process->name, "memfloor-sampl");
+	policy.ignore |= watch->process && tracker->host->has_own_pids && watch->process->ppid == getpid() &&
+	                 text_after(watch->process->name, "memfloor-sampl");
+	watch->policy = policies_share(&tracker->policies, policy);
 }
 
 static void label_process(struct tracker *tracker, struct process *process)
@@ -119,7 +119,7 @@ static void retire_departed(struct tracker *tracker)
 		if (!watch)
 			continue;
 		if (watch->cgroup)
-			cgroup_watch(watch->cgroup)->departures++;
+			cgroup_watch(watch->cgroup)->group->departures++;
 		exits_add(tracker, watch);
 		process->subject.user_data = NULL;
 	}
@@ -202,7 +202,7 @@ void tracker_init(struct tracker *tracker, const struct host *host, struct sampl
 	for (size_t i = 0; i < HOST_POOL_COUNT; i++) {
 		SCOPED char *key = xasprintf("host %s", signal_names[pool_signals[i]]);
 		tracker->pools[i] = watch_new(WATCH_HOST, NULL);
-		tracker->pools[i]->pool = pool_signals[i];
+		tracker->pools[i]->group->pool = pool_signals[i];
 		join_family(tracker, tracker->pools[i], key);
 	}
 }
@@ -224,6 +224,7 @@ void tracker_free(struct tracker *tracker)
 	exits_free(&tracker->exits);
 	incidents_free(&tracker->incidents);
 	families_free(&tracker->families);
+	policies_free(&tracker->policies);
 	checkpoint_drop_saved(tracker);
 	free(tracker->rising.items);
 	free(tracker->epoch);

@@ -17,14 +17,24 @@ enum {
 
 const struct inspection_result not_inspected = { .rlimits = NO_RLIMITS };
 
+static bool is_group(const struct watch *watch)
+{
+	return watch->kind == WATCH_CGROUP || watch->kind == WATCH_HOST;
+}
+
 struct watch *watch_new(enum watch_kind kind, struct family *family)
 {
+	static const struct policy no_policy;
 	struct watch *watch = xcalloc(1, sizeof *watch);
 	watch->kind = kind;
 	watch->family = family;
+	watch->policy = &no_policy;
+	watch->series = &watch->only_series;
 	watch->inspected = &not_inspected;
 	if (kind == WATCH_PROCESS)
 		watch->origin.private_bytes = UNKNOWN;
+	if (is_group(watch))
+		watch->group = xcalloc(1, sizeof *watch->group);
 	return watch;
 }
 
@@ -41,17 +51,24 @@ void watch_free(struct watch *watch)
 		return;
 	for (int i = 0; i < watch->series_count; i++)
 		trend_free(&watch->series[i].trend);
-	if (watch->kind == WATCH_PROCESS) {
-		free(watch->allocation);
-		free(watch->old_generation);
+	if (is_group(watch)) {
+		free(watch->group);
+	} else if (watch->heap) {
+		free(watch->heap->allocation);
+		free(watch->heap->old_generation);
+		free(watch->heap);
 	}
-	free(watch->series);
+	if (watch->series_count > 1)
+		free(watch->series);
 	free(watch);
 }
 
 struct judged_series *watch_add_series(struct watch *watch, enum signal signal)
 {
-	watch->series = xreallocarray(watch->series, (size_t)watch->series_count + 1, sizeof *watch->series);
+	if (watch->series_count == 1)
+		watch->series = xmemdup(&watch->only_series, sizeof *watch->series);
+	if (watch->series_count)
+		watch->series = xreallocarray(watch->series, watch->series_count + 1U, sizeof *watch->series);
 	struct judged_series *series = &watch->series[watch->series_count++];
 	*series = (struct judged_series){ .signal = signal };
 	return series;
@@ -59,19 +76,20 @@ struct judged_series *watch_add_series(struct watch *watch, enum signal signal)
 
 double watch_min_growth(const struct watch *watch, enum signal signal)
 {
-	double bytes = (double)watch->policy.min_growth_bytes;
+	double bytes = (double)watch->policy->min_growth_bytes;
 	if (!signal_is_bytes(signal))
 		return signals[signal].min_count;
-	if (watch->kind == WATCH_CGROUP || watch->kind == WATCH_HOST)
+	if (is_group(watch))
 		bytes *= SUM_GROWTH_FACTOR;
 	double share = signal == SIGNAL_UNACCOUNTED ? UNACCOUNTED_SHARE_OF_RAM : HOST_SHARE_OF_RAM;
-	return watch->kind == WATCH_HOST ? fmax(HOST_GROWTH_FACTOR * bytes, (double)watch->ram_bytes / share)
-	                                 : bytes;
+	return watch->kind == WATCH_HOST
+	               ? fmax(HOST_GROWTH_FACTOR * bytes, (double)watch->group->ram_bytes / share)
+	               : bytes;
 }
 
 struct trend_options watch_options(const struct watch *watch, enum signal signal)
 {
-	const struct policy *policy = &watch->policy;
+	const struct policy *policy = watch->policy;
 	struct trend_options options = { policy->min_duration_ms, watch_min_growth(watch, signal),
 		                         (double)policy->expected_bytes, watch->build,
 		                         watch->role ? (uint8_t)(1 + watch->role % UINT8_MAX) : 0 };
@@ -101,7 +119,7 @@ struct tracked_incident *watch_incident(const struct watch *watch)
 struct rule_subject watch_subject(const struct watch *watch)
 {
 	if (watch->kind == WATCH_HOST)
-		return (struct rule_subject){ .name = signal_names[watch->pool] };
+		return (struct rule_subject){ .name = signal_names[watch->group->pool] };
 	if (watch->kind == WATCH_CGROUP) {
 		const char *name = path_base(watch->cgroup->path);
 		return (struct rule_subject){ .cgroup = watch->cgroup->path,

@@ -7,7 +7,7 @@
 #include "detectors/trend.h"
 #include "lib/model/incident.h"
 
-enum watch_kind {
+enum __attribute__((packed)) watch_kind {
 	WATCH_PROCESS,
 	WATCH_LIVES, /* a program whose processes end too soon to be judged one by one */
 	WATCH_CGROUP,
@@ -59,37 +59,46 @@ struct last_heap {
 	bool is_minor_part; /* a Go program's heap is smaller than the rest of its memory */
 };
 
+/* Only a process that may have a runtime has one. */
+struct watched_heap {
+	struct floors *allocation;     /* of a JVM on ZGC, between its cycles; may be NULL */
+	struct floors *old_generation; /* of Node.js; may be NULL */
+	struct last_heap last;
+};
+
+/* Of a cgroup, the host, or one of the host's pools. */
+struct watched_group {
+	struct owned owned;
+	struct pressure pressure;
+	enum signal pool; /* the one signal of a WATCH_HOST */
+	int64_t ram_bytes;
+	int departures; /* of a cgroup's processes, in this sample */
+};
+
+/* Every process has one, so what few of them need is behind a pointer. */
 struct watch {
 	enum watch_kind kind;
 	bool wants_inspection;
-	struct family *family;
-	struct process *process; /* for WATCH_LIVES, the largest one alive, if any is */
-	struct cgroup *cgroup;   /* itself, or where the process is charged; may be NULL */
-	struct policy policy;
-	uint64_t role;  /* see struct process */
+	uint8_t series_count;
 	uint32_t build; /* see struct trend_options */
-	int series_count;
-	struct judged_series *series;
+	struct family *family;
+	struct process *process;      /* for WATCH_LIVES, the largest one alive, if any is */
+	struct cgroup *cgroup;        /* itself, or where the process is charged; may be NULL */
+	const struct policy *policy;  /* one of the tracker's; all 0 until the rules are applied */
+	uint64_t role;                /* see struct process */
+	struct judged_series *series; /* &only_series, until there are two */
+	struct judged_series only_series;
 	struct tracked_incident *incident;
 	const struct inspection_result *inspected; /* the inspector's, or &not_inspected */
 	union {
-		struct {
-			struct origin origin;
-			int64_t last_private_bytes;
-			int64_t lagged_ms; /* when its resident size was last inexact, or 0 */
-			int64_t counted[PROCESS_COUNTER_COUNT]; /* the counters, as its family has them */
-			struct floors *allocation;              /* of a JVM on ZGC, between its cycles */
-			struct floors *old_generation;          /* of Node.js */
-			struct last_heap last_heap;
-		};
-		struct {
-			struct owned owned;
-			struct pressure pressure;
-			enum signal pool; /* the one signal of a WATCH_HOST */
-			int64_t ram_bytes;
-			int departures; /* of a cgroup's processes, in this sample */
-		};
+		struct watched_heap *heap;   /* of a WATCH_PROCESS; may be NULL */
+		struct watched_group *group; /* of a WATCH_CGROUP or a WATCH_HOST */
 	};
+	/* These are 0 unless it is a WATCH_PROCESS. */
+	struct origin origin;
+	int64_t last_private_bytes;
+	int64_t lagged_ms;                      /* when its resident size was last inexact, or 0 */
+	int64_t counted[PROCESS_COUNTER_COUNT]; /* the counters, as its family has them */
 };
 
 struct watch_list {
@@ -106,6 +115,12 @@ static inline struct watch *process_watch(const struct process *process)
 static inline struct watch *cgroup_watch(const struct cgroup *cgroup)
 {
 	return cgroup->subject.user_data;
+}
+
+static inline const struct watched_heap *watch_heap(const struct watch *watch)
+{
+	static const struct watched_heap none;
+	return watch->kind == WATCH_PROCESS && watch->heap ? watch->heap : &none;
 }
 
 struct watch *watch_new(enum watch_kind kind, struct family *family);

@@ -61,7 +61,7 @@ static void job_release(struct job *job)
 
 static void ask(struct worker *worker, const struct host *host, struct process *process, int64_t clock_ms)
 {
-	struct heap_notes *notes = process->heap_notes;
+	struct heap_notes *notes = heap_notes_of(process);
 	struct heap_job *job = xcalloc(1, sizeof *job);
 	*job = (struct heap_job){
 		.job = { .run = job_run, .release = job_release },
@@ -86,7 +86,7 @@ static bool has_runtime(const struct process *process, enum runtime runtime)
 
 static bool is_jvm(const struct process *process)
 {
-	const struct heap_notes *notes = process->heap_notes;
+	const struct heap_notes *notes = heap_notes_of(process);
 	return has_runtime(process, RUNTIME_JVM) || (notes && notes->file.is_jvm);
 }
 
@@ -121,13 +121,13 @@ static const char *why_hidden(int code, const struct heap_notes *notes)
 
 static void explain_jvm(struct process *process, const struct heap_reading *reading, int64_t age_ms)
 {
-	struct heap_notes *notes = process->heap_notes;
+	struct heap_notes *notes = heap_notes_of(process);
 	process->heap_is_starting = reading->code == -EAGAIN && age_ms < LONGEST_START_MS;
 	if (reading->code == 0 && reading->counters.has_no_floor)
-		process->heap_hidden_by =
+		process_heap(process)->hidden_by =
 			"it runs with -XX:-UsePerfData, and its collector tells only how large it is";
 	else if (reading->code < 0 && !process->heap_is_starting && age_ms >= START_UP_MS)
-		process->heap_hidden_by = why_hidden(reading->code, notes);
+		process_heap(process)->hidden_by = why_hidden(reading->code, notes);
 	else if (reading->code < 0 && has_runtime(process, RUNTIME_JVM))
 		notes->due_clock_ms = 0;
 }
@@ -135,7 +135,7 @@ static void explain_jvm(struct process *process, const struct heap_reading *read
 static void take_reading(struct process *process, const struct heap_reading *reading, const struct host *host,
                          int64_t clock_ms)
 {
-	struct heap_notes *notes = process->heap_notes;
+	struct heap_notes *notes = heap_notes_of(process);
 	int64_t age_ms = notes->asked_clock_ms - process->born_clock_ms;
 	notes->awaits_answer = false;
 	/* A launcher may load its JVM long after it was looked at. */
@@ -153,7 +153,7 @@ static void take_reading(struct process *process, const struct heap_reading *rea
 		notes->map.count = 0;
 		notes->locate_clock_ms = 0;
 	}
-	process->heap_hidden_by = NULL;
+	process_heap(process)->hidden_by = NULL;
 	if (is_jvm(process))
 		explain_jvm(process, reading, age_ms);
 }
@@ -163,7 +163,7 @@ static void take_readings(struct worker *worker, const struct host *host, struct
 	for (struct job *base; (base = worker_take(worker)); base->release(base)) {
 		const struct heap_job *job = (struct heap_job *)base;
 		struct process *process = sample_find_process(sample, job->pid);
-		if (process && process->subject.id == job->process_id && process->heap_notes)
+		if (process && process->subject.id == job->process_id && heap_notes_of(process))
 			take_reading(process, &job->reading, host, sample->clock_ms);
 	}
 }
@@ -172,7 +172,7 @@ static void take_maps(struct locator *locator, const struct sample *sample)
 {
 	struct gauge_answer answer;
 	for (struct process *process; (process = locator_take(locator, sample, &answer));) {
-		struct heap_notes *notes = process->heap_notes;
+		struct heap_notes *notes = heap_notes_of(process);
 		if (!notes)
 			continue;
 		notes->map = answer.map.count ? answer.map : notes->map;
@@ -205,7 +205,7 @@ static bool may_be_go_or_node(const struct process *process)
 
 static bool needs_gauges(const struct process *process)
 {
-	const struct heap_notes *notes = process->heap_notes;
+	const struct heap_notes *notes = heap_notes_of(process);
 	return notes->file.is_jvm ? jvm_counters_need_gauges(&notes->file, &notes->jvm.last)
 	                          : may_be_go_or_node(process);
 }
@@ -213,7 +213,7 @@ static bool needs_gauges(const struct process *process)
 static void locate_if_due(struct locator *locator, const struct host *host, const struct process *process,
                           int64_t clock_ms)
 {
-	struct heap_notes *notes = process->heap_notes;
+	struct heap_notes *notes = heap_notes_of(process);
 	if (clock_ms < notes->locate_clock_ms || clock_ms - process->born_clock_ms < START_UP_MS ||
 	    !needs_gauges(process))
 		return;
@@ -227,7 +227,7 @@ static void locate_if_due(struct locator *locator, const struct host *host, cons
 
 static bool is_due(const struct process *process, const struct sample *sample)
 {
-	const struct heap_notes *notes = process->heap_notes;
+	const struct heap_notes *notes = heap_notes_of(process);
 	if (!notes->is_stale || sample->clock_ms < notes->due_clock_ms)
 		return false;
 	return !gauge_map_suffices(&notes->map) || !notes->is_seen || process->suspect ||
@@ -238,7 +238,7 @@ static bool is_due(const struct process *process, const struct sample *sample)
 static void visit(struct heaps *heaps, const struct host *host, struct process *process,
                   const struct sample *sample)
 {
-	struct heap_notes *notes = process->heap_notes;
+	struct heap_notes *notes = heap_notes_of(process);
 	int64_t clock_ms = sample->clock_ms;
 	bool can_be_read = notes->map.count || notes->file.is_jvm || may_be_jvm(process, clock_ms);
 	notes->is_stale |= process->ran;
@@ -249,7 +249,7 @@ static void visit(struct heaps *heaps, const struct host *host, struct process *
 	    process_private_bytes(process) != UNKNOWN) {
 		ask(heaps->worker, host, process, clock_ms);
 	} else if (notes->awaits_answer && clock_ms - notes->asked_clock_ms > STUCK_MS && is_jvm(process)) {
-		process->heap_hidden_by = "reading its counters blocks";
+		process_heap(process)->hidden_by = "reading its counters blocks";
 		notes->is_seen = false;
 	}
 	locate_if_due(&heaps->locator, host, process, clock_ms);
@@ -265,13 +265,13 @@ static int heaps_read(const struct host *host, void *state, struct sample *sampl
 	int hidden = 0;
 	for (size_t i = 0; i < sample->processes.count; i++) {
 		struct process *process = sample->processes.items[i];
-		if (!process->heap_notes &&
+		if (!heap_notes_of(process) &&
 		    (may_be_jvm(process, sample->clock_ms) || may_be_go_or_node(process)))
-			process->heap_notes =
+			process_heap(process)->notes =
 				xmemdup(&(struct heap_notes){ .is_stale = true }, sizeof(struct heap_notes));
-		if (process->heap_notes)
+		if (heap_notes_of(process))
 			visit(heaps, host, process, sample);
-		if (process->heap_hidden_by && (hidden++ == 0 || process->suspect > example->suspect))
+		if (process_heap_hidden_by(process) && (hidden++ == 0 || process->suspect > example->suspect))
 			example = process;
 	}
 	locator_run(&heaps->locator, sample->clock_ms);
@@ -282,7 +282,7 @@ static int heaps_read(const struct host *host, void *state, struct sample *sampl
 	if (!example)
 		return 0;
 	error_set(err, 0, "the Java heap of PID %d cannot be seen: %s", example->pid,
-	          example->heap_hidden_by);
+	          process_heap_hidden_by(example));
 	return hidden == 1 ? COLLECTOR_PARTIAL
 	                   : error_prefix(err, COLLECTOR_PARTIAL, "%d JVMs are hidden, for example", hidden);
 }
@@ -291,10 +291,12 @@ static void heaps_withdraw(struct sample *sample)
 {
 	for (size_t i = 0; i < sample->processes.count; i++) {
 		struct process *process = sample->processes.items[i];
-		free(process->heap_notes);
-		process->heap_notes = NULL;
+		free(heap_notes_of(process));
+		free(process->heap);
+		process->heap = NULL;
 		process->heap_is_starting = false;
-		process->heap_hidden_by = is_jvm(process) ? "collectors.jvm is off" : NULL;
+		if (is_jvm(process))
+			process_heap(process)->hidden_by = "collectors.jvm is off";
 		heap_notes_publish(process);
 	}
 }

@@ -78,8 +78,9 @@ static struct heap_fields fields_of(const struct heap_notes *notes, int64_t priv
 
 void heap_notes_publish(struct process *process)
 {
-	struct heap_fields fields = fields_of(process->heap_notes, process_private_bytes(process));
-	process->heap = fields.facts;
+	struct heap_fields fields = fields_of(heap_notes_of(process), process_private_bytes(process));
+	if (process->heap)
+		process->heap->facts = fields.facts;
 	process_set(process, PROCESS_heap_floor_bytes, fields.floor);
 	process_set(process, PROCESS_heap_limit_bytes, fields.limit);
 	process_set(process, PROCESS_heap_resident_bytes, fields.resident);

@@ -32,6 +32,12 @@ struct heap_notes {
 	int locate_code, locate_tries;
 };
 
+/* NULL if it has none. */
+static inline struct heap_notes *heap_notes_of(const struct process *process)
+{
+	return process->heap ? process->heap->notes : NULL;
+}
+
 /* True for Go and Node.js, which are read through their gauges alone. A JVM's gauges only add to its
  * counters. */
 static inline bool gauge_map_suffices(const struct gauge_map *map)

@@ -94,3 +94,10 @@ struct policy rules_resolve(const struct config *config, const struct rule_subje
 			override(&policy, &rules[i]);
 	return policy;
 }
+
+bool policy_equal(const struct policy *a, const struct policy *b)
+{
+	return a->ignore == b->ignore && a->force_gc == b->force_gc &&
+	       a->expected_bytes == b->expected_bytes && a->min_duration_ms == b->min_duration_ms &&
+	       a->min_growth_bytes == b->min_growth_bytes && a->escalation == b->escalation;
+}

@@ -18,3 +18,4 @@ bool rule_matches(const struct rule_match *match, const struct rule_subject *sub
 
 /* The global values, overridden by every matching rule in turn: the last one to give a key wins. */
 struct policy rules_resolve(const struct config *config, const struct rule_subject *subject);
+bool policy_equal(const struct policy *a, const struct policy *b);

@@ -36,11 +36,12 @@ struct entry_list {
 /* Bit N says that the key in row N of the record's table was given. */
 typedef uint64_t key_set;
 
+/* policy_equal() compares every member. */
 struct policy {
-	bool ignore, force_gc;
 	int64_t expected_bytes; /* growth up to this size is no leak; 0 if none was declared */
 	int64_t min_duration_ms, min_growth_bytes;
 	enum escalation_mode escalation;
+	bool ignore, force_gc;
 };
 
 /* Globs, or NULL. */

@@ -18,10 +18,19 @@ void process_free(struct process *process)
 	if (!process)
 		return;
 	identity_release(process->identity);
-	free(process->heap_notes);
+	if (process->heap)
+		free(process->heap->notes);
+	free(process->heap);
 	free(process->tally);
 	free(process->exit_value);
 	free(process);
+}
+
+struct process_heap *process_heap(struct process *process)
+{
+	if (!process->heap)
+		process->heap = xcalloc(1, sizeof *process->heap);
+	return process->heap;
 }
 
 struct cgroup *cgroup_new(int64_t id, const char *path)

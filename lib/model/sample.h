@@ -22,6 +22,13 @@ struct heap_facts {
 	int64_t soft_limit_bytes; /* GOMEMLIMIT */
 };
 
+/* Only a process that may have a runtime has one. */
+struct process_heap {
+	struct heap_facts facts;
+	const char *hidden_by; /* why this JVM's heap cannot be seen, or NULL */
+	void *notes;           /* the heap collector's, in one block; may be NULL */
+};
+
 /* The store's last row of a process's rarely changing fields. See lib/store/packing.h. */
 struct stored_rest {
 	int64_t number;
@@ -31,17 +38,33 @@ struct stored_rest {
 /* One program in one process: exec ends it and starts another with the same pid. */
 struct process {
 	struct subject subject;
-	pid_t pid, ppid;
-	uid_t uid;
-	char state;                /* of its main thread, as ps shows it; 0 if unknown */
 	int64_t start_ticks;       /* with the boot id and the pid, it tells a reused pid apart */
 	int64_t started_ms;        /* wall time */
 	struct identity *identity; /* NULL for kernel threads, and at first */
 	int64_t value[PROCESS_FIELD_COUNT];
 	char name[PROCESS_NAME_SIZE];
 	int64_t *exit_value; /* by enum exit_field; NULL unless the kernel has reported its exit */
+	pid_t pid, ppid;
+	uid_t uid;
+	char state; /* of its main thread, as ps shows it; 0 if unknown */
 
-	/* Not recorded. */
+	/* Not recorded. What several collectors look at in every sample comes first, next to the pid. */
+	bool descriptors_are_counted : 1; /* since it last ran */
+	bool heap_is_starting : 1;        /* the JVM may be touching its heap, and has no counters yet */
+	bool heap_is_presumed : 1;        /* no major collection has confirmed most of the heap's rise */
+	bool awaits_identity : 1;
+	bool is_kernel_thread : 1;
+	bool ran : 1;       /* it used CPU since the sample before */
+	bool ran_early : 1; /* the same, as seen by a reading between two samples */
+	bool suspect : 1;   /* collectors may spend more on it */
+	bool replaced : 1;  /* it departed by exec */
+	bool is_brief : 1; /* it began and ended since the sample before, and is recorded in this one alone */
+	bool was_oom_killed : 1;
+	uint32_t netns; /* the inode of its network namespace; 0 if unknown */
+	int descriptor_slots;
+	int64_t identify_clock_ms; /* when its identity is due to be read again */
+	int64_t cpu_clock_ns;
+	struct process_heap *heap; /* may be NULL */
 	int64_t born_clock_ms;
 	uint64_t command_hash; /* tells a restart from another job of the same program */
 	uint64_t role_hash;    /* the same without numbers, which workers of one kind share */
@@ -49,26 +72,7 @@ struct process {
 	pid_t first_ppid;      /* stored in place of `ppid`, or an orphan would never have had its parent */
 	pid_t live_thread;     /* the pid, unless the main thread has exited */
 	struct process_tally *tally; /* the process collector's, in one block; may be NULL */
-	struct heap_facts heap;
 	struct stored_rest stored_rest;
-	/* Several collectors look at these in every sample, so they share a cache line. */
-	int64_t identify_clock_ms; /* when its identity is due to be read again */
-	int64_t cpu_clock_ns;
-	void *heap_notes;           /* the heap collector's, in one block */
-	const char *heap_hidden_by; /* why this JVM's heap cannot be seen, or NULL */
-	uint32_t netns;             /* the inode of its network namespace; 0 if unknown */
-	int descriptor_slots;
-	bool descriptors_are_counted; /* since it last ran */
-	bool heap_is_starting;        /* the JVM may be touching its heap, and has no counters yet */
-	bool heap_is_presumed;        /* no major collection has confirmed most of the heap's rise */
-	bool awaits_identity;
-	bool is_kernel_thread;
-	bool ran;       /* it used CPU since the sample before */
-	bool ran_early; /* the same, as seen by a reading between two samples */
-	bool suspect;   /* collectors may spend more on it */
-	bool replaced;  /* it departed by exec */
-	bool is_brief;  /* it began and ended since the sample before, and is recorded in this one alone */
-	bool was_oom_killed;
 };
 
 /* What v1 says of a cgroup's kernel memory, and the state of collectors/cgroup/cgroup_kernel.c. */
@@ -159,6 +163,8 @@ struct sample {
 
 struct process *process_new(int64_t id);
 void process_free(struct process *process);
+/* Finds it, or makes it. */
+struct process_heap *process_heap(struct process *process);
 struct cgroup *cgroup_new(int64_t id, const char *path);
 void cgroup_release(struct cgroup *cgroup);
 
@@ -166,6 +172,17 @@ static inline void process_set(struct process *process, enum process_field field
 {
 	process->subject.changed |= process->value[field] != value;
 	process->value[field] = value;
+}
+
+static inline const struct heap_facts *process_heap_facts(const struct process *process)
+{
+	static const struct heap_facts none;
+	return process->heap ? &process->heap->facts : &none;
+}
+
+static inline const char *process_heap_hidden_by(const struct process *process)
+{
+	return process->heap ? process->heap->hidden_by : NULL;
 }
 
 static inline int64_t process_private_bytes(const struct process *process)

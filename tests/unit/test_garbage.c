@@ -3,7 +3,7 @@
 #include "tests/unit/unit.h"
 
 #define FLOOR(process) (&(process)->value[PROCESS_heap_floor_bytes])
-#define ALLOCATED(process) (&(process)->heap.allocated_bytes)
+#define ALLOCATED(process) (&process_heap(process)->facts.allocated_bytes)
 
 static struct process *jvm_on_zgc(struct made_host *made)
 {
@@ -88,10 +88,10 @@ static void a_presumed_rise_is_never_a_leak_by_itself(void **state)
 	jvm->value[PROCESS_heap_limit_bytes] = 4 * GIB;
 	*FLOOR(jvm) = 0;
 	made_run(made, 4 * HOUR_MS - MINUTE_MS,
-	         RAMPS({ FLOOR(jvm), GIB }, { &jvm->heap.presumed_bytes, GIB }));
+	         RAMPS({ FLOOR(jvm), GIB }, { &process_heap(jvm)->facts.presumed_bytes, GIB }));
 	expect(made, "suspect", true);
 	assert_int_equal(made_only_incident(made)->severity, SEVERITY_INFO);
-	jvm->heap.presumed_bytes = 0;
+	process_heap(jvm)->facts.presumed_bytes = 0;
 	made_run(made, 10 * SECOND_MS, STILL);
 	expect(made, "leaking", false);
 }

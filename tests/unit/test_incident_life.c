@@ -182,8 +182,9 @@ static void a_healthy_heap_is_not_accused_of_the_leak_in_its_twin(void **state)
 	int64_t *floors[] = { &leak->value[PROCESS_heap_floor_bytes],
 		              &twin->value[PROCESS_heap_floor_bytes] };
 	*floors[0] = *floors[1] = 0;
-	const struct ramp *ramps = RAMPS({ floors[0], 150 * MIB }, { &leak->heap.presumed_bytes, 150 * MIB },
-	                                 { floors[1], 100 * MIB }, { &twin->heap.presumed_bytes, 100 * MIB });
+	const struct ramp *ramps =
+		RAMPS({ floors[0], 150 * MIB }, { &process_heap(leak)->facts.presumed_bytes, 150 * MIB },
+	              { floors[1], 100 * MIB }, { &process_heap(twin)->facts.presumed_bytes, 100 * MIB });
 	made_run(made, 30 * MINUTE_MS, ramps);
 	diagnose(made, leak, CAUSE_RETAINED, 50 * MIB, "static Web.AUDITS");
 	made_run(made, 30 * MINUTE_MS, ramps);

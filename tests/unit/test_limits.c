@@ -94,9 +94,10 @@ static void the_cap_of_node_is_reached_at_the_pace_of_its_old_generation(void **
 {
 	struct made_host *made = *state;
 	struct process *process = made_process(made, "node", NULL, 400 * MIB);
-	process->heap = (struct heap_facts){ RUNTIME_NODE, .old_bytes = 64 * MIB };
+	process_heap(process)->facts = (struct heap_facts){ RUNTIME_NODE, .old_bytes = 64 * MIB };
 	process->value[PROCESS_heap_limit_bytes] = 320 * MIB;
-	made_run(made, HOUR_MS, RAMPS({ ANON(process), 256 * MIB }, { &process->heap.old_bytes, 64 * MIB }));
+	made_run(made, HOUR_MS,
+	         RAMPS({ ANON(process), 256 * MIB }, { &process_heap(process)->facts.old_bytes, 64 * MIB }));
 	expect_forecast(made_only_incident(made), "heap", 3, "info");
 }
 
@@ -109,12 +110,12 @@ static void go_takes_twice_what_is_live_unless_gomemlimit_holds_it(void **state)
 	int64_t *floor = &process->value[PROCESS_heap_floor_bytes],
 		*resident = &process->value[PROCESS_heap_resident_bytes];
 	*floor = *resident = 0;
-	process->heap = (struct heap_facts){ RUNTIME_GO, .growth = 2 };
+	process_heap(process)->facts = (struct heap_facts){ RUNTIME_GO, .growth = 2 };
 	const struct ramp *ramps =
 		RAMPS({ floor, 64 * MIB }, { resident, 128 * MIB }, { ANON(process), 128 * MIB });
 	made_run(made, HOUR_MS, ramps);
 	expect_forecast(made_only_incident(made), "cgroup", 7, "info");
-	process->heap.soft_limit_bytes = 900 * MIB;
+	process_heap(process)->facts.soft_limit_bytes = 900 * MIB;
 	made_run(made, HOUR_MS, ramps);
 	expect_forecast(made_only_incident(made), "cgroup", 14, "info");
 }

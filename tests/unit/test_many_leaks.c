@@ -217,9 +217,9 @@ static void of_hidden_java_heaps_a_suspects_is_named(void **state)
 {
 	extern const struct collector jvm_collector;
 	struct made_host *made = *state;
-	made_process(made, "quiet", NULL, 0)->heap_hidden_by = "no counters";
+	process_heap(made_process(made, "quiet", NULL, 0))->hidden_by = "no counters";
 	struct process *suspect = made_process(made, "suspect", NULL, 0);
-	suspect->heap_hidden_by = "no counters";
+	process_heap(suspect)->hidden_by = "no counters";
 	suspect->suspect = true;
 	void *watcher;
 	struct error err;

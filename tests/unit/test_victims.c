@@ -7,7 +7,7 @@
 static void kill_at(struct victims *victims, int64_t clock_ms, const char *service, bool is_ignored)
 {
 	struct identity identity = { .service = service };
-	struct watch watch = { .policy.ignore = is_ignored };
+	struct watch watch = { .policy = &(struct policy){ .ignore = is_ignored } };
 	struct process process = { .identity = &identity, .subject.user_data = &watch };
 	struct oom_kill kill = { .process = service ? &process : NULL };
 	victims_update(
