@@ -1,5 +1,6 @@
 """What holds the objects of Node.js. MEMFLOOR_TEST_NODE names another node than that in PATH."""
 import json
+import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -10,6 +11,7 @@ from harness import BUILD, MIB, memfloor
 from sampling import VICTIMS, missing, or_skip, sampling, whole
 from tests.programs.investigation import Investigation
 from tests.programs.node import cases
+from tests.programs.runtimes import shops
 from tests.programs.sampling import suite
 
 MOST_LOOKS, HEALTHY_LOOKS, LOOK_INTERVAL_S, LOOK_LIMIT_MS = 10, 5, 1, 30000
@@ -99,6 +101,17 @@ def test_a_program_that_never_yields_is_found_through_its_stack(node):
     with suite.serving([node, cases.HERE / "busy.js"], env=cases.ENVIRONMENT) as process:
         profile = json.loads(memfloor("heap", process.pid, "--json").stdout)
     assert profile["holders"][0]["retained_by"] == "results (Array)"
+
+
+def test_the_heap_is_found_whatever_the_script_is_called(node, tmp_path):
+    """The command line and the environment decide what malloc puts beside the isolate."""
+    reasons = {}
+    for length in range(1, 64, 3):
+        script = shutil.copy(shops.HERE / "shop.js", tmp_path / f"{'x' * length}.js")
+        with suite.serving([node, script.name, "buffers"], cwd=tmp_path) as process:
+            reasons[length] = missing(json.loads(memfloor("heap", process.pid, "--json").stdout)).get(ROUTE, "")
+    assert [length for length, reason in reasons.items() if "laid out" in reason] == []
+    assert "" in reasons.values()
 
 
 def test_strings_are_shown_on_request(node):

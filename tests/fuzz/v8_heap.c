@@ -229,13 +229,23 @@ static uint64_t make_listening(void)
 	return handle;
 }
 
+/* It points to itself twice, and so passes for both an isolate and its handles. */
+static uint64_t make_empty_list(void)
+{
+	uint64_t list = BLOCK(0, 0);
+	write_word(list, list);
+	write_word(list + WORD, list);
+	return list;
+}
+
 static uint64_t make_isolate(void)
 {
-	uint64_t isolate = BLOCK(0, 0, 0, 0, undefined, hole, undefined, undefined, undefined, string(""),
+	uint64_t list = make_empty_list(),
+		 isolate = BLOCK(0, 0, 0, 0, undefined, hole, undefined, undefined, undefined, string(""),
 	                         one_closure, one_closure, one_closure),
 		 owner = BLOCK(0, 0), handles = BLOCK(isolate, owner),
 		 eternal = BLOCK(BLOCK(JS(V8_OBJECT, 0))),
-		 heap = BLOCK(0, handles, BLOCK(1, eternal, eternal + WORD, eternal + WORD)),
+		 heap = BLOCK(list, handles, BLOCK(1, eternal, eternal + WORD, eternal + WORD)),
 		 strong = UINT64_C(1) << 24, modules = make_modules(), listening = make_listening(),
 		 block = BLOCK(native_context, strong, 0, 0, modules, strong | 1 << 16, 0, 0, listening,
 	                       strong | 2 << 16, 0, 0);

@@ -26,6 +26,24 @@ struct eternals {
 	uint64_t blocks, blocks_end, blocks_limit;
 };
 
+static uint64_t newest_block(struct v8_heap *heap, uint64_t handles)
+{
+	return v8_word(heap, v8_word(heap, handles + WORD) + WORD);
+}
+
+static bool is_block_of(struct v8_heap *heap, uint64_t block, uint64_t handles)
+{
+	return v8_word(heap, block + offsetof(struct handle_block, owner)) == handles;
+}
+
+/* GlobalHandles points to its list of blocks, which points back. So does an empty std::list, which has no
+ * block. */
+bool v8_are_handles(struct v8_heap *heap, uint64_t address)
+{
+	return v8_word(heap, v8_word(heap, address + WORD)) == address &&
+	       is_block_of(heap, newest_block(heap, address), address);
+}
+
 /* The oldest block first, so that the order stays the same. */
 void v8_handles_visit(struct v8_heap *heap, uint64_t handles, v8_handle_visitor *visit, void *context)
 {
@@ -34,9 +52,8 @@ void v8_handles_visit(struct v8_heap *heap, uint64_t handles, v8_handle_visitor 
 		size_t count, capacity;
 	} blocks = { 0 };
 	struct handle_block block;
-	for (uint64_t address = v8_word(heap, v8_word(heap, handles + WORD) + WORD);
-	     blocks.count < MAX_BLOCKS &&
-	     v8_word(heap, address + offsetof(struct handle_block, owner)) == handles;
+	for (uint64_t address = newest_block(heap, handles);
+	     blocks.count < MAX_BLOCKS && is_block_of(heap, address, handles);
 	     address = v8_word(heap, address + offsetof(struct handle_block, next)))
 		*ARRAY_PUSH(&blocks) = address;
 	while (blocks.count && v8_read(heap, blocks.items[--blocks.count], &block, sizeof block))

@@ -39,13 +39,12 @@ static void find_stack(const struct target_layout *layout, struct v8_isolate *is
 	isolate->stack_top = stack->end;
 }
 
-/* GlobalHandles points to its isolate and to its blocks' owner, which points back. */
+/* GlobalHandles starts with a pointer to its isolate. */
 static bool take_handles(struct v8_heap *heap, struct v8_isolate *isolate, uint64_t handles)
 {
 	uint64_t address = handles > UINT16_MAX && handles % WORD == 0 ? v8_word(heap, handles) : 0;
 	if (isolate->heap - address >= MAX_HEAP_OFFSET ||
-	    v8_word(heap, address + ISOLATE_ITSELF) != address ||
-	    v8_word(heap, v8_word(heap, handles + WORD)) != handles)
+	    v8_word(heap, address + ISOLATE_ITSELF) != address || !v8_are_handles(heap, handles))
 		return false;
 	find_stack(heap->target->layout, isolate, v8_word(heap, address + ISOLATE_STACK_LIMIT));
 	isolate->address = address;
