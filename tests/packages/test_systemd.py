@@ -182,9 +182,12 @@ def test_it_reads_the_jvm_of_another_user_in_a_private_tmp(guest):
               **{"escalation.duration": "6s", "escalation.budget": "50%"})
     pid = start(guest, "java", "/opt/java/bin/java -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Xms128m -Xmx128m "
                                "-XX:+AlwaysPreTouch -Dgarbage=100 -Dleak=1000 -Dgc.seconds=1 Service")
-    leak = wait_for_incident(guest, pid, "diagnosis")
+    # The leak may be confirmed before the last reading, and its diagnosis then says that it is not clear yet.
+    leak = guest.wait_for(lambda: (leak := wait_for_incident(guest, pid, "diagnosis"))
+                          and (leak["closed"] or "held by" in leak["diagnosis"]["summary"]) and leak)
     assert leak["signal"] == "heap"
-    assert [finding["type"] for finding in leak["diagnosis"]["findings"][:1]] == ["byte[][]"], leak["diagnosis"]
+    assert [(finding["type"], finding["retained_by"]) for finding in leak["diagnosis"]["findings"][:1]] == [
+        ("byte[][]", "static Service.kept (ArrayList)")], leak["diagnosis"]
     assert leak["diagnosis"]["cost"]["forced_collections"] == 0
 
 
