@@ -1,6 +1,7 @@
 #include "agent/agent.h"
 
 #include "agent/escalation/results.h"
+#include "agent/host/own_heap.h"
 #include "agent/host/protection.h"
 #include "agent/orders/orders.h"
 #include "agent/status/summary.h"
@@ -12,7 +13,6 @@
 #include "lib/base/text.h"
 
 #include <inttypes.h>
-#include <malloc.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -79,7 +79,7 @@ static void take_sample(struct agent *agent, bool is_last)
 	sample_settle(sample);
 	/* A burst of new processes fragments the heap, and the free pages would stay locked in memory. */
 	if (agent->samples % SAMPLES_PER_TRIM == FIRST_TRIM)
-		malloc_trim(0);
+		own_heap_trim(own_heap_unlock());
 }
 
 int64_t agent_interval_ms(const struct agent *agent)
@@ -213,7 +213,7 @@ int agent_open(struct agent *agent, struct config config, struct access *access,
 	/* A full disk may have no room for the socket, and that must not keep the agent from its work. */
 	if (listen_locally(agent, err) < 0)
 		log_warning("%s; the memfloor command will not reach this agent", err->message);
-	agent->memory_locked = protection_lock_memory();
+	protection_lock_memory();
 	agent->oom_last_choice = protection_lower_oom_score();
 	pressure_watch_arm(&agent->pressure, &agent->collection.host);
 	sample_add_event(&agent->collection.sample, EVENT_AGENT_START, NULL, "memfloord " PACKAGE_VERSION);

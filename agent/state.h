@@ -31,6 +31,6 @@ struct agent {
 	int64_t clock_offset_ms;
 	struct clocks last_sample; /* all 0 before the first */
 	int64_t started_ms, samples;
-	bool memory_locked, oom_last_choice; /* see protection.h */
-	struct error reload_failure;         /* empty unless the last reload was refused */
+	bool oom_last_choice;        /* see protection.h */
+	struct error reload_failure; /* empty unless the last reload was refused */
 };

@@ -1,10 +1,10 @@
 #include "agent/thinner.h"
 
+#include "agent/host/own_heap.h"
 #include "lib/base/alloc.h"
 #include "lib/base/thread.h"
 #include "lib/history/thinning.h"
 
-#include <malloc.h>
 #include <sys/resource.h>
 
 enum { LOWEST_PRIORITY = 19 };
@@ -24,9 +24,10 @@ static void *run(void *argument)
 	struct thinner *thinner = argument;
 	/* On Linux this is the thread's own. */
 	setpriority(PRIO_PROCESS, 0, LOWEST_PRIORITY);
+	struct own_heap heap = own_heap_unlock();
 	thinner->code = thinning_run(thinner->store, &thinner->order, &thinner->is_cancelled, &thinner->made,
 	                             &thinner->err);
-	malloc_trim(0);
+	own_heap_trim(heap);
 	thinner->is_done = true;
 	return NULL;
 }

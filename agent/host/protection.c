@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 #include <link.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -15,6 +16,8 @@
 #define LAST_CHOICE "-999"
 
 enum { MAX_SEGMENTS = 32 };
+
+static atomic_bool is_locked;
 
 static int unmap_clean_pages(struct dl_phdr_info *object, size_t size, void *unused)
 {
@@ -34,19 +37,23 @@ static int unmap_clean_pages(struct dl_phdr_info *object, size_t size, void *unu
 	return 0;
 }
 
-bool protection_lock_memory(void)
+void protection_lock_memory(void)
 {
 	/* Most of what has been touched so far served only to link and to start. */
 	dl_iterate_phdr(unmap_clean_pages, NULL);
 	struct rlimit limit;
 	if (getrlimit(RLIMIT_MEMLOCK, &limit) < 0)
-		return false;
+		return;
 	/* Under a finite limit later allocations would fail. With none allowed, only CAP_IPC_LOCK succeeds.
 	 */
 	if (limit.rlim_cur != RLIM_INFINITY)
 		setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ 0, limit.rlim_max });
-	bool is_locked = mlockall(MCL_CURRENT | MCL_FUTURE | MCL_ONFAULT) == 0;
+	is_locked = mlockall(MCL_CURRENT | MCL_FUTURE | MCL_ONFAULT) == 0;
 	setrlimit(RLIMIT_MEMLOCK, &limit);
+}
+
+bool protection_has_locked_memory(void)
+{
 	return is_locked;
 }
 

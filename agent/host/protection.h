@@ -4,6 +4,7 @@
 #include <stdbool.h>
 
 /* Pages stay resident once they have been used. */
-bool protection_lock_memory(void);
+void protection_lock_memory(void);
+bool protection_has_locked_memory(void);
 /* Makes it the OOM killer's last choice, which a leak in the agent itself would still reach. */
 bool protection_lower_oom_score(void);

@@ -1,9 +1,9 @@
 #include "agent/http/queue.h"
 
+#include "agent/host/own_heap.h"
 #include "lib/base/alloc.h"
 #include "lib/base/thread.h"
 
-#include <malloc.h>
 #include <sys/resource.h>
 
 enum { BACKGROUND_NICENESS = 10 };
@@ -103,6 +103,7 @@ static void *run(void *first)
 	/* On Linux this applies to the calling thread alone. */
 	if (is_background)
 		setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + BACKGROUND_NICENESS);
+	struct own_heap heap = is_background ? own_heap_unlock() : (struct own_heap){ 0 };
 	for (struct call *call = first, *next; call; call = next) {
 		next = deliver(call, prepare(call) ? call->run(call) : (struct answer){ 0 });
 		drop_reference(call);
@@ -110,7 +111,7 @@ static void *run(void *first)
 	queue_free(queue);
 	/* An answer is built of many small blocks, whose pages would otherwise stay resident. */
 	if (is_background)
-		malloc_trim(0);
+		own_heap_trim(heap);
 	return NULL;
 }
 

@@ -1,6 +1,7 @@
 #include "agent/status/summary.h"
 
 #include "agent/escalation/inspector.h"
+#include "agent/host/protection.h"
 #include "agent/status/listing.h"
 #include "detectors/rise.h"
 #include "lib/base/alloc.h"
@@ -108,7 +109,7 @@ static struct agent_status *describe_status(const struct agent *agent)
 	status->reload_error = error_text(&agent->reload_failure);
 	status->under_pressure = agent->pressure.under_pressure;
 	status->protection = RECORD_NEW(protection);
-	*status->protection = (struct protection){ agent->memory_locked, agent->oom_last_choice,
+	*status->protection = (struct protection){ protection_has_locked_memory(), agent->oom_last_choice,
 		                                   agent->pressure.trigger_fd >= 0 };
 	status->store = describe_store(agent);
 	status->processes = count_processes(sample, &agent->tracker);
