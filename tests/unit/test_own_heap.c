@@ -55,7 +55,8 @@ static void *work(void *argument)
 
 static void expect_it_gives_back(bool in_thread, bool keeps_some)
 {
-	SCOPED char *of_main = xcalloc(1, BLOCK_BYTES);
+	static char *of_main; /* a skip would jump past its cleanup */
+	of_main = of_main ? of_main : xcalloc(1, BLOCK_BYTES);
 	protection_lock_memory();
 	if (!is_locked(of_main))
 		skip_because("locking memory needs CAP_IPC_LOCK, and a build without ASan");
