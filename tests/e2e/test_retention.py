@@ -7,8 +7,9 @@ from pathlib import Path
 import pytest
 
 from abilities import need
-from harness import MIB, memfloor
+from harness import BUILD, MIB, PATIENCE_S, memfloor, wait_for
 from sampling import PASSIVE_SECONDS, VICTIMS, first_finding, functions, missing, or_skip, printed, sample, suite, whole
+from tests.programs.investigation import Investigation
 from tests.programs.retention import cases
 from tests.programs.retention.cases import Keeper
 
@@ -18,6 +19,8 @@ LOST, MIXED = Keeper("keepers", "lost"), Keeper("keepers", "lost-and-kept")
 LOST_OBJECTS = {Keeper("containers", "abandoned"): ("`app::Upload`", "Delete each"),
                 Keeper("containers", "cycle"): ("shared `app::Connection`", "std::weak_ptr"),
                 Keeper("containers", "cycle-of-new"): ("shared `app::Connection`", "std::weak_ptr")}
+DISGUISED = next(case for case in cases.KEEPING if case.scenario == "disguised")
+KEEPING = [case for case in cases.KEEPING if case != DISGUISED]
 LIST, MAP = cases.KEEPING[0], next(case for case in cases.KEEPING if case.scenario == "map")
 STRIPPED = next(case for case in cases.KEEPING if case.program == "keepers-stripped")
 
@@ -35,16 +38,29 @@ def diagnoses():
     need("heap census", "reachability")
     with ThreadPoolExecutor(10) as pool:
         yield {case: pool.submit(diagnose, case, "--passive", seconds=PASSIVE_SECONDS)
-               for case in [*cases.KEEPING, *cases.STEADY, *LOSING, LOST, *LOST_OBJECTS]}
+               for case in [*KEEPING, *cases.STEADY, *LOSING, LOST, *LOST_OBJECTS]}
 
 
-@pytest.mark.parametrize("case", cases.KEEPING, ids=str)
+@pytest.mark.parametrize("case", KEEPING, ids=str)
 def test_the_holder_and_the_path_are_named(diagnoses, case):
     diagnosis = diagnoses[case].result()
     finding = first_finding(diagnosis)
     assert finding["reachability"] == "retained" and re.fullmatch(case.holder, finding["retained_by"]), whole(
         diagnosis)
     assert diagnosis["heap"]["lost_blocks"] == 0
+
+
+def test_a_list_behind_a_disguised_pointer_is_never_called_lost():
+    """A snapshot may catch the plain pointer on a stack. The list then seems to move, and needs more snapshots."""
+    need("heap census", "reachability")
+    with or_skip(), cases.started(DISGUISED, VICTIMS) as process:
+        investigation = Investigation(BUILD / "memfloor-sampler", process.pid, bytes_per_second=1000 * 200)
+        diagnosis = wait_for(lambda: (seen := investigation.look(1000 * PATIENCE_S))["findings"]
+                             and first_finding(seen)["reachability"] and seen, pause=2)
+    finding = first_finding(diagnosis)
+    assert finding["reachability"] == "retained", whole(diagnosis)
+    assert re.fullmatch(DISGUISED.holder, finding["retained_by"])
+    assert diagnosis["heap"]["lost_blocks"] == 0, whole(diagnosis)
 
 
 @pytest.mark.parametrize("case", cases.STEADY, ids=str)
