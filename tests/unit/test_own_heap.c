@@ -3,8 +3,10 @@
 #include "lib/base/alloc.h"
 #include "tests/unit/unit.h"
 
+#include <malloc.h>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum { BLOCKS = 2048, BLOCK_BYTES = 4000, PINNED_EVERY = 512 };
@@ -53,13 +55,53 @@ static void *work(void *argument)
 	return NULL;
 }
 
-static void expect_it_gives_back(bool in_thread, bool keeps_some)
+/* The state is a block in the main heap. */
+static int set_up(void **state)
 {
-	static char *of_main; /* a skip would jump past its cleanup */
-	of_main = of_main ? of_main : xcalloc(1, BLOCK_BYTES);
+	*state = xcalloc(1, BLOCK_BYTES);
 	protection_lock_memory();
+	return 0;
+}
+
+static int tear_down(void **state)
+{
+	free(*state);
+	return 0;
+}
+
+static void need_locked(char *of_main)
+{
 	if (!is_locked(of_main))
 		skip_because("locking memory needs CAP_IPC_LOCK, and a build without ASan");
+}
+
+static void *unlock_and_check(void *of_main)
+{
+	return own_heap_unlock().bytes == 0 && is_locked(of_main) ? of_main : NULL;
+}
+
+/* In a child, as the limit on arenas stays. It runs first, as threads reuse the arenas of ended ones. */
+static void a_thread_that_shares_the_main_heap_leaves_it_locked(void **state)
+{
+	need_locked(*state);
+	pid_t child = fork();
+	if (child == 0) {
+		mallopt(M_ARENA_MAX, 1);
+		protection_lock_memory();
+		pthread_t thread;
+		void *locked = NULL;
+		if (pthread_create(&thread, NULL, unlock_and_check, *state) == 0)
+			pthread_join(thread, &locked);
+		_exit(!locked);
+	}
+	int status;
+	assert_int_equal(waitpid(child, &status, 0), child);
+	assert_int_equal(status, 0);
+}
+
+static void expect_it_gives_back(char *of_main, bool in_thread, bool keeps_some)
+{
+	need_locked(of_main);
 	struct job job = { .in_thread = in_thread, .keeps_some = keeps_some };
 	pthread_t thread;
 	if (in_thread) {
@@ -74,31 +116,32 @@ static void expect_it_gives_back(bool in_thread, bool keeps_some)
 
 static void a_thread_gives_back_the_top_of_its_heap(void **state)
 {
-	expect_it_gives_back(true, false);
+	expect_it_gives_back(*state, true, false);
 }
 
 static void a_thread_gives_back_the_gaps_in_its_heap(void **state)
 {
-	expect_it_gives_back(true, true);
+	expect_it_gives_back(*state, true, true);
 }
 
 static void the_main_thread_gives_back_the_gaps_in_its_heap(void **state)
 {
-	expect_it_gives_back(false, true);
+	expect_it_gives_back(*state, false, true);
 }
 
 static void the_main_thread_gives_back_the_top_of_its_heap(void **state)
 {
-	expect_it_gives_back(false, false);
+	expect_it_gives_back(*state, false, false);
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_thread_that_shares_the_main_heap_leaves_it_locked),
 		cmocka_unit_test(a_thread_gives_back_the_top_of_its_heap),
 		cmocka_unit_test(a_thread_gives_back_the_gaps_in_its_heap),
 		cmocka_unit_test(the_main_thread_gives_back_the_gaps_in_its_heap),
 		cmocka_unit_test(the_main_thread_gives_back_the_top_of_its_heap),
 	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, set_up, tear_down);
 }
