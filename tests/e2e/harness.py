@@ -36,6 +36,10 @@ def json_lines(text):
     return [json.loads(line, parse_constant=refuse) for line in text.splitlines()]
 
 
+def anonymous_bytes(pid):
+    return 1024 * int(Path(f"/proc/{pid}/status").read_text().split("RssAnon:")[1].split()[0])
+
+
 def wait_for(condition, timeout=PATIENCE_S, pause=0.1):
     """Gives the condition's first true value."""
     deadline = time.monotonic() + timeout

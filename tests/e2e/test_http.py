@@ -1,6 +1,5 @@
 """The HTTP server, and reloading."""
 import os
-import re
 import resource
 import socket
 from contextlib import ExitStack
@@ -10,7 +9,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from fake_host import FakeHost
-from harness import MIB, SANITIZED, run, wait_for
+from harness import MIB, SANITIZED, anonymous_bytes, run, wait_for
 
 QUICK = ("--interval", "50ms")
 
@@ -113,14 +112,11 @@ def test_a_programs_counters_do_not_fall_when_a_process_exits(agents, subject):
 
 @pytest.mark.skipif(SANITIZED, reason="the heap is ASan's")
 def test_the_memory_of_a_large_query_goes_back_to_the_system(agents, tmp_path):
-    def anonymous_bytes():
-        return 1024 * int(re.search(r"RssAnon:\s+(\d+)", Path(f"/proc/{agent.process.pid}/status").read_text())[1])
-
     host = FakeHost(tmp_path / "host")
     for pid in range(1000, 5000):
         host.process(pid, f"worker{pid}")
     agent = agents(*host.options, "--interval", "200ms")
     agent.wait_for_store(5)
-    before = anonymous_bytes()
+    before = anonymous_bytes(agent.process.pid)
     assert agent.get("/api/v1/subjects?limit=500")[0] == 200
-    wait_for(lambda: anonymous_bytes() < before + MIB)
+    wait_for(lambda: anonymous_bytes(agent.process.pid) < before + MIB)

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from abilities import need
-from harness import BUILD, MIB, PATIENCE_S, memfloor, wait_for
+from harness import BUILD, MIB, PATIENCE_S, memfloor
 from sampling import PASSIVE_SECONDS, VICTIMS, first_finding, functions, missing, or_skip, printed, sample, suite, whole
 from tests.programs.investigation import Investigation
 from tests.programs.retention import cases
@@ -55,8 +55,8 @@ def test_a_list_behind_a_disguised_pointer_is_never_called_lost():
     need("heap census", "reachability")
     with or_skip(), cases.started(DISGUISED, VICTIMS) as process:
         investigation = Investigation(BUILD / "memfloor-sampler", process.pid, bytes_per_second=1000 * 200)
-        diagnosis = wait_for(lambda: (seen := investigation.look(1000 * PATIENCE_S))["findings"]
-                             and first_finding(seen)["reachability"] and seen, pause=2)
+        investigation.until(lambda found: found["reachability"], 1000 * PATIENCE_S, PATIENCE_S)
+    diagnosis = investigation.diagnosis
     finding = first_finding(diagnosis)
     assert finding["reachability"] == "retained", whole(diagnosis)
     assert re.fullmatch(DISGUISED.holder, finding["retained_by"])

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from abilities import need, needs_root
-from harness import BUILD, NOBODY, memfloor, run, wait_for
+from harness import BUILD, NOBODY, anonymous_bytes, memfloor, run, wait_for
 from sampling import (BUDGET, PASSIVE_SECONDS, VICTIMS, first_finding, missing, or_skip, printed, sample, sampling,
                       suite, victim)
 
@@ -45,15 +45,11 @@ def has_breakpoints(pid):
         return os.pread(memory.fileno(), length, start) != os.pread(file.fileno(), length, offset)
 
 
-def anonymous_kib(pid):
-    return int(re.search(r"RssAnon:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
-
-
 def wait_until_sampled(pid, seconds):
     """For so much of a leak of 200 KiB a second, counted from when the probes went in."""
     wait_for(lambda: has_breakpoints(pid))
-    before = anonymous_kib(pid)
-    wait_for(lambda: anonymous_kib(pid) > before + 200 * seconds)
+    before = anonymous_bytes(pid)
+    wait_for(lambda: anonymous_bytes(pid) > before + 200 * 1024 * seconds)
 
 
 def test_plain_lines_folded_stacks_and_pprof(tmp_path):

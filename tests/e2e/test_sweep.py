@@ -11,7 +11,7 @@ import pytest
 
 from abilities import need
 from agent import settings
-from harness import MIB, wait_for
+from harness import MIB, anonymous_bytes, wait_for
 
 PAGE = os.sysconf("SC_PAGE_SIZE")
 # Runs each line that it is given, and otherwise sleeps.
@@ -93,10 +93,6 @@ def latest(agent, process):
 
 def reads_of(agent):
     return int(Path(f"/proc/{agent.process.pid}/io").read_text().split("syscr:")[1].split()[0])
-
-
-def anonymous_bytes(process):
-    return 1024 * int(Path(f"/proc/{process.pid}/status").read_text().split("RssAnon:")[1].split()[0])
 
 
 def test_both_record_the_same_values(start, obedient):
@@ -207,10 +203,10 @@ def test_a_sleepers_change_is_seen_in_the_stated_time(start, obedient, bpf, refr
     agent = start(bpf, f"{refresh_s}s")
     agent.wait_for_samples(3)
     before = wait_for(lambda: latest(agent, sleeper))
-    anon_bytes_before = anonymous_bytes(sleeper)
+    anon_bytes_before = anonymous_bytes(sleeper.pid)
     with open(f"/proc/{sleeper.pid}/mem", "wb", buffering=0) as memory:
         os.pwrite(memory.fileno(), b"x" * pages * PAGE, sleeper.address)
-    anon_bytes = anonymous_bytes(sleeper)
+    anon_bytes = anonymous_bytes(sleeper.pid)
     due = time.time() + (refresh_s if pages == 1 else 0)
     row = wait_for(lambda: [row for row in agent.dump("process", "--pid", sleeper.pid) if row["time"] > due])[0]
     if anon_bytes == anon_bytes_before:

@@ -24,6 +24,7 @@ class Investigation:
     cpu_seconds: float = 0
     peak_bytes: int = 0
     findings: list[Json] = field(default_factory=list)  # the first of every look that had one
+    diagnosis: Json = field(default_factory=dict)  # of the last look
     began: float = field(default_factory=time.monotonic)
     grown_bytes: float = 0
 
@@ -51,8 +52,8 @@ class Investigation:
         self.history = answer["history"]
         self.cpu_seconds += answer["cpu_seconds"]
         self.findings += answer["diagnosis"]["findings"][:1]
-        diagnosis: Json = answer["diagnosis"]
-        return diagnosis
+        self.diagnosis = answer["diagnosis"]
+        return self.diagnosis
 
     def until(self, is_answer: Callable[[Json], Any], limit_ms: int, patience_s: float) -> Optional[Json]:
         end = time.monotonic() + patience_s
