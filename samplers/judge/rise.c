@@ -9,6 +9,7 @@
 enum { STEPS = 240, STEP_MS = DEFAULT_MIN_DURATION_MS / 96 };
 static const double WARM_UP = 0.25, FLOOR_END = 0.85; /* of the span. At its end the floor is just a value */
 static const double LAST_STRETCH = 0.8, MIN_LAST_PACE = 0.35;
+static const double MIN_EVEN_PACE = 0.85; /* of the slower half to the faster */
 static const double MIN_SWING_SHARE = 0.15;
 static const double MIN_THIRD = 0.12; /* of the amount, in each of the first two thirds */
 
@@ -28,6 +29,29 @@ static void resample(const struct readings *series, double values[STEPS + 1])
 		values[step] = point->value + (point[1].value - point->value) *
 		                                      (width_s > 0 ? (time_s - point->time_s) / width_s : 1);
 	}
+}
+
+/* The floor is the lowest value from then on: whatever comes back down does not lift it. */
+static void find_floor(const double values[STEPS + 1], double floor[STEPS + 1])
+{
+	floor[STEPS] = values[STEPS];
+	for (int step = STEPS - 1; step >= 0; step--)
+		floor[step] = fmin(values[step], floor[step + 1]);
+}
+
+/* The detector takes a rise that is small beside the one before it for the end of a warm-up. One that keeps
+ * its pace is not, so its line is drawn back over the start-up. */
+static void leave_out_start_up(double values[STEPS + 1])
+{
+	double floor[STEPS + 1];
+	find_floor(values, floor);
+	int from = (int)(WARM_UP * STEPS), to = (int)(FLOOR_END * STEPS), middle = (from + to) / 2;
+	double early = floor[middle] - floor[from], late = floor[to] - floor[middle],
+	       slope = (early + late) / (to - from);
+	if (fmin(early, late) <= MIN_EVEN_PACE * fmax(early, late) || floor[from] - floor[0] <= slope * STEPS)
+		return;
+	for (int step = 0; step < from; step++)
+		values[step] = fmax(values[step], floor[from] - slope * (from - step));
 }
 
 static enum state detect(const double values[STEPS + 1], double lowest, double amount)
@@ -69,11 +93,11 @@ struct rise rise_judge(const struct readings *series)
 	if (span_s <= 0)
 		return rise;
 	resample(series, values);
-	/* The floor is the lowest value from then on: whatever comes back down does not lift it. */
-	for (int step = STEPS; step >= 0; step--) {
-		floor[step] = step == STEPS ? values[step] : fmin(values[step], floor[step + 1]);
+	if (series->count >= RISE_MIN_POINTS)
+		leave_out_start_up(values);
+	find_floor(values, floor);
+	for (int step = 0; step <= STEPS; step++)
 		falls[step] = values[step] - floor[step];
-	}
 	double from = series->count < RISE_MIN_POINTS ? 0 : WARM_UP,
 	       to = series->count < RISE_MIN_POINTS ? 1 : FLOOR_END;
 	rise.amount = (floor[(int)(to * STEPS)] - floor[(int)(from * STEPS)]) / (to - from);

@@ -40,6 +40,11 @@ static double warm_up_then_ramp(double t, double p)
 	return t + 20 * fmin(t, 4 * p);
 }
 
+static double start_up_then_ramp(double t, double p)
+{
+	return t + 5000 * fmin(t / (0.1 + 5 * p), 1);
+}
+
 static double noise(double t, double p)
 {
 	return 50 * drand48();
@@ -58,6 +63,31 @@ static double plateau(double t, double p)
 static double filling_cache(double t, double p)
 {
 	return -50 * expm1(-t / (2 + 12 * p));
+}
+
+static double start_up(double t)
+{
+	return 5000 * fmin(t / 0.1, 1);
+}
+
+static double start_up_then_noise(double t, double p)
+{
+	return start_up(t) + noise(t, p);
+}
+
+static double start_up_then_plateau(double t, double p)
+{
+	return start_up(t) + plateau(t, p);
+}
+
+static double start_up_then_filling_cache(double t, double p)
+{
+	return start_up(t) + filling_cache(t, p);
+}
+
+static double start_up_then_logarithm(double t, double p)
+{
+	return start_up(t) + 10 * log1p(t);
 }
 
 static double sawtooth(double t, double p)
@@ -128,7 +158,9 @@ static int runs_that_grow(curve *blocks, curve *pages, double successor_factor)
 
 static void leaks_grow(void **state)
 {
-	curve *const leaks[] = { ramp, noisy_ramp, stairs, ramp_under_sawtooth, warm_up_then_ramp };
+	curve *const leaks[] = {
+		ramp, noisy_ramp, stairs, ramp_under_sawtooth, warm_up_then_ramp, start_up_then_ramp,
+	};
 	for (size_t i = 0; i < ARRAY_SIZE(leaks); i++) {
 		assert_in_range(runs_that_grow(NULL, leaks[i], 0), RUNS * 95 / 100, RUNS);
 		assert_in_range(runs_that_grow(leaks[i], flat, 0), RUNS * 95 / 100, RUNS);
@@ -138,6 +170,16 @@ static void leaks_grow(void **state)
 static void healthy_shapes_do_not(void **state)
 {
 	curve *const healthy[] = { flat, noise, step, plateau, filling_cache, sawtooth, wave };
+	for (size_t i = 0; i < ARRAY_SIZE(healthy); i++) {
+		assert_int_equal(runs_that_grow(NULL, healthy[i], 0), 0);
+		assert_int_equal(runs_that_grow(healthy[i], flat, 0), 0);
+	}
+}
+
+static void a_start_up_makes_no_leak_of_them(void **state)
+{
+	curve *const healthy[] = { start_up_then_noise, start_up_then_plateau, start_up_then_filling_cache,
+		                   start_up_then_logarithm };
 	for (size_t i = 0; i < ARRAY_SIZE(healthy); i++) {
 		assert_int_equal(runs_that_grow(NULL, healthy[i], 0), 0);
 		assert_int_equal(runs_that_grow(healthy[i], flat, 0), 0);
@@ -266,6 +308,7 @@ int main(void)
 		cmocka_unit_test(leaks_grow),
 		cmocka_unit_test(a_known_leak_needs_a_size_that_grew_twice_running),
 		cmocka_unit_test(healthy_shapes_do_not),
+		cmocka_unit_test(a_start_up_makes_no_leak_of_them),
 		cmocka_unit_test(blocks_that_replace_others_are_no_growth),
 		cmocka_unit_test(free_space_in_the_heap_is_no_leak),
 		cmocka_unit_test(a_buffer_grows_only_if_it_is_enlarged_to_the_end),
