@@ -16,17 +16,16 @@ BUDGET = ["--budget", "50%"]
 # A stack is blamed only if the probes are in by the middle of the sample. A busy kernel takes seconds to attach them,
 # and more without multi-links.
 SECONDS, PASSIVE_SECONDS, SINGLE_LINKS_SECONDS = 14, 8, 24
-NICENESS = -10
 
 
 @contextlib.contextmanager
 def sampling(pid, *options, seconds=SECONDS, program=BUILD / "memfloor", **popen_options):
     """Starts `memfloor sample`. It and its target go before the machine's other work, as a starved program does not
     leak evenly and a starved sampler sees too little."""
-    favour(pid, NICENESS)
+    favour(pid)
     with running([program, "sample", pid, "-d", f"{seconds}s", *BUDGET, *options], stdout=subprocess.PIPE,
                  encoding="utf-8", **suite.FAIR_SHARE, **popen_options) as process:
-        favour(process.pid, NICENESS)
+        favour(process.pid)
         yield process
 
 

@@ -12,9 +12,10 @@ import pytest
 
 from abilities import need
 from harness import BUILD, MIB, memfloor
-from sampling import NICENESS, VICTIMS, missing, or_skip, whole
+from sampling import VICTIMS, missing, or_skip, whole
 from tests.programs.investigation import Investigation
 from tests.programs.jvm import cases
+from tests.programs.processes import NICENESS
 
 MOST_LOOKS, HEALTHY_LOOKS, LOOK_INTERVAL_S, LOOK_LIMIT_MS = 12, 5, 1.5, 1
 ROUTE = "objects of the runtime"

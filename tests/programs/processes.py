@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 Process = subprocess.Popen[bytes]
+NICENESS = -10
 CRASHES = {signal.SIGILL, signal.SIGTRAP, signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGSEGV, signal.SIGSYS}
 
 
@@ -36,7 +37,7 @@ def running(command: Sequence[object], ending: int = signal.SIGKILL, **options: 
             check_not_crashed(process)
 
 
-def favour(pid: int, niceness: int) -> None:
+def favour(pid: int, niceness: int = NICENESS) -> None:
     """Raises the priority of a process's whole session, where that is allowed and the session is not the caller's.
     With autogroups Linux first divides a CPU among sessions, by a niceness of their own."""
     if os.getsid(pid) == os.getsid(0):
@@ -50,7 +51,7 @@ def favour(pid: int, niceness: int) -> None:
 def start_favoured(command: Sequence[object], **options: Any) -> Process:
     """For a program that is judged by the clock. Starved, it falls behind, and its start-up looks like a leak."""
     process = subprocess.Popen(list(map(str, command)), start_new_session=True, **options)
-    favour(process.pid, -10)
+    favour(process.pid)
     return process
 
 

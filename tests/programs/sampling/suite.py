@@ -6,16 +6,17 @@ import re
 import shutil
 import socket
 import subprocess
+import sys
 import tempfile
-import threading
 import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Iterator, Optional
 
-from tests.programs.processes import Process, Unavailable, redis_executable, running
+from tests.programs.processes import Process, Unavailable, favour, redis_executable, running
 
 HERE = Path(__file__).resolve().parent
+FEEDER = HERE / "redis_feeder.py"
 ENVIRONMENT = dict(os.environ)  # a copy, because pytest changes the real one while threads here read it
 IS_GUEST = "MEMFLOOR_TEST_GUEST" in ENVIRONMENT  # it has no compiler, and is lent what the host built
 LIGHT = 1000  # requests a second; 0 runs flat out
@@ -153,22 +154,6 @@ def redis_server(maxmemory: str) -> Iterator[tuple[Process, str]]:
             yield server, path
 
 
-def set_new_keys(path: str, full: threading.Event) -> None:
-    """Enough at once to reach a small maxmemory, and then 2,000 a second until the server is gone."""
-    with socket.socket(socket.AF_UNIX) as client, contextlib.suppress(OSError):
-        client.connect(path)
-        with client.makefile("rb") as replies:
-            started, keys, head_start = time.monotonic(), 0, 40000
-            while True:
-                client.sendall(b"".join(b"SET key:%d %s\r\n" % (keys + i, b"v" * 300) for i in range(100)))
-                replies.read(100 * len(b"+OK\r\n"))
-                keys += 100
-                if keys == head_start:
-                    started = time.monotonic()
-                    full.set()
-                time.sleep(max(0, started + (keys - head_start) / 2000 - time.monotonic()))
-
-
 def command_line(case: Case, executable: Path, rate: int = LIGHT) -> list[str]:
     return [str(executable), case.scenario, str(case.threads), str(rate), case.twist]
 
@@ -183,11 +168,10 @@ def serving(command: list[str], **options: Any) -> Iterator[Process]:
 @contextlib.contextmanager
 def started(case: Case, directory: Path, rate: int = LIGHT) -> Iterator[Process]:
     if case.program == "redis":
-        with redis_server(case.scenario) as (server, path):
-            full = threading.Event()
-            threading.Thread(target=set_new_keys, args=(path, full), daemon=True).start()
-            assert full.wait(120), "Redis took no keys"
+        with redis_server(case.scenario) as (server, path), serving([sys.executable, str(FEEDER), path]) as feeder:
+            favour(feeder.pid)  # Redis grows only as evenly as it is fed
             yield server
+            assert feeder.poll() is None, "the feeder stopped"
         return
     environment = {**ENVIRONMENT, "LD_PRELOAD": library_path(case.allocator) if case.allocator else ""}
     with serving(command_line(case, build(case.program, directory), rate), env=environment) as process:
