@@ -3,11 +3,10 @@
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
 #include "samplers/advice/headroom.h"
-#include "tests/unit/unit.h"
+#include "tests/unit/scratch.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -17,27 +16,20 @@
 	"Max file size  " file "  unlimited\nMax data size  " data "  unlimited\nMax address space  " space \
 	"  unlimited\n"
 
-static char *root;
 static struct tool_subject subject;
 static struct tool_fit fit;
 static struct error why;
 
 static void put(const char *path, const char *text)
 {
-	SCOPED char *parent = xstrdup(path);
-	for (char *slash = parent; (slash = strchr(slash, '/')); *slash++ = '/') {
-		*slash = '\0';
-		mkdirat(subject.root_fd, parent, 0700);
-	}
-	SCOPED_FD fd = openat(subject.root_fd, path, O_WRONLY | O_CREAT | O_TRUNC, 0600);
-	assert_int_equal(file_write_all(fd, text, strlen(text)), 0);
+	put_text(subject.root_fd, path, text);
 }
 
 /* A process of 100 MB, with 1 GB available and no limit. */
 static int make_host(void **state)
 {
-	root = xasprintf("%s/footprint-XXXXXX", getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp");
-	subject = (struct tool_subject){ directory_open(AT_FDCWD, mkdtemp(root)), .bytes = 100e6 };
+	assert_int_equal(scratch_make(state), 0);
+	subject = (struct tool_subject){ directory_open(AT_FDCWD, *state), .bytes = 100e6 };
 	put("proc/meminfo", "MemAvailable: 1000000 kB\n");
 	put("proc/self/cgroup", "0::/pod/shop\n");
 	put("proc/self/status", "VmSize: 500000 kB\nVmData: 200000 kB\n");
@@ -49,18 +41,11 @@ static int make_host(void **state)
 	return fchmodat(subject.process_fd, "root/tmp", 01777, 0);
 }
 
-static int remove_entry(const char *path, const struct stat *file, int kind, struct FTW *place)
-{
-	return remove(path);
-}
-
 static int remove_host(void **state)
 {
 	fd_release(&subject.root_fd);
 	fd_release(&subject.process_fd);
-	nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
-	free(root);
-	return 0;
+	return scratch_remove(state);
 }
 
 /* The tool takes 200 MB, and writes 1 MB. */

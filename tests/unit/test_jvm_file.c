@@ -58,12 +58,6 @@ static void build_counters(struct buffer *file)
 	add_number(file, "sun.gc.generation.1.space.0.used", 5000);
 }
 
-static void write_file(const struct fake *fake, const char *path, const void *bytes, size_t length)
-{
-	SCOPED_FD fd = openat(fake->fd, path, O_WRONLY | O_CREAT | O_TRUNC, 0600);
-	assert_int_equal(file_write_all(fd, bytes, length), 0);
-}
-
 /* Makes the process map what now stands at COUNTERS. */
 static struct jvm_file map_counters(const struct fake *fake, const char *permissions)
 {
@@ -72,7 +66,7 @@ static struct jvm_file map_counters(const struct fake *fake, const char *permiss
 	SCOPED char *maps = xasprintf("1000-2000 r-xp 00000000 08:01 5 /opt/my jdk/lib/server/libjvm.so\n"
 	                              "3000-b000 %s 00000000 08:01 %ju /jail/tmp/hsperfdata_app/7\n",
 	                              permissions, (uintmax_t)info.st_ino);
-	write_file(fake, "maps", maps, strlen(maps));
+	put_text(fake->fd, "maps", maps);
 	struct jvm_file file;
 	assert_int_equal(jvm_file_find(fake->fd, &file), 0);
 	return file;
@@ -87,7 +81,7 @@ static int set_up(void **state)
 	for (size_t i = 0; i < ARRAY_SIZE(directories); i++)
 		assert_int_equal(mkdirat(fake->fd, directories[i], 0700), 0);
 	build_counters(&fake->counters);
-	write_file(fake, COUNTERS, fake->counters.data, fake->counters.length);
+	put_bytes(fake->fd, COUNTERS, fake->counters.data, fake->counters.length);
 	return 0;
 }
 
@@ -140,7 +134,7 @@ static void another_file_of_the_same_name_is_refused(void **state)
 	struct jvm_file file = map_counters(fake, "rw-s");
 	assert_int_equal(renameat(fake->fd, COUNTERS, fake->fd, "moved"), 0);
 	assert_int_equal(read_code(fake, &file), -ENOENT);
-	write_file(fake, COUNTERS, fake->counters.data, fake->counters.length);
+	put_bytes(fake->fd, COUNTERS, fake->counters.data, fake->counters.length);
 	assert_int_equal(read_code(fake, &file), -ESTALE);
 }
 

@@ -79,21 +79,6 @@ static void a_sleeping_thread_counts_nothing_but_a_starved_one_is_unknown(void *
 	assert_true(estimate(starved, starved) == UNKNOWN);
 }
 
-static void put_bytes(int root_fd, const char *path, const void *bytes, size_t length)
-{
-	for (const char *slash = path; (slash = strchr(slash + 1, '/'));) {
-		SCOPED char *parent = xasprintf("%.*s", (int)(slash - path), path);
-		mkdirat(root_fd, parent, 0700);
-	}
-	SCOPED_FD fd = openat(root_fd, path, O_WRONLY | O_CREAT | O_TRUNC, 0600);
-	assert_int_equal(file_write_all(fd, bytes, length), 0);
-}
-
-static void put(int root_fd, const char *path, const char *text)
-{
-	put_bytes(root_fd, path, text, strlen(text));
-}
-
 static bool has_variant(const struct event_variants *variants, uint32_t type, uint64_t config)
 {
 	for (size_t i = 0; i < variants->count; i++)
@@ -108,15 +93,15 @@ static const struct perf_event_attr instructions = { PERF_TYPE_HARDWARE,
 static void intels_hybrid_pmus_are_named_in_the_config(void **state)
 {
 	SCOPED_FD sys = directory_open(AT_FDCWD, *state);
-	put(sys, PMUS "uncore_imc_0/type", "12\n");
-	put(sys, PMUS "uncore_imc_0/cpumask", "0\n");
-	put(sys, PMUS "cpu_core/type", "4\n");
-	put(sys, PMUS "cpu_core/cpus", "0-15\n");
+	put_text(sys, PMUS "uncore_imc_0/type", "12\n");
+	put_text(sys, PMUS "uncore_imc_0/cpumask", "0\n");
+	put_text(sys, PMUS "cpu_core/type", "4\n");
+	put_text(sys, PMUS "cpu_core/cpus", "0-15\n");
 	struct event_variants variants = pmus_event_variants(sys, &instructions);
 	assert_true(variants.count == 1 && has_variant(&variants, PERF_TYPE_HARDWARE, 1));
 
-	put(sys, PMUS "cpu_atom/type", "8\n");
-	put(sys, PMUS "cpu_atom/cpus", "16-23\n");
+	put_text(sys, PMUS "cpu_atom/type", "8\n");
+	put_text(sys, PMUS "cpu_atom/cpus", "16-23\n");
 	variants = pmus_event_variants(sys, &instructions);
 	assert_int_equal(variants.count, 2);
 	assert_true(has_variant(&variants, PERF_TYPE_HARDWARE, 0x400000001));
@@ -129,12 +114,12 @@ static void intels_hybrid_pmus_are_named_in_the_config(void **state)
 static void arms_pmus_are_opened_by_their_own_codes(void **state)
 {
 	SCOPED_FD sys = directory_open(AT_FDCWD, *state);
-	put(sys, PMUS "armv8_cortex_a55/type", "9\n");
-	put(sys, PMUS "armv8_cortex_a55/cpus", "0-3\n");
-	put(sys, PMUS "armv8_cortex_a55/events/inst_retired", "event=0x0008\n");
-	put(sys, PMUS "armv8_cortex_a76/type", "10\n");
-	put(sys, PMUS "armv8_cortex_a76/cpus", "4-7\n");
-	put(sys, PMUS "armv8_cortex_a76/events/inst_retired", "event=0x0008\n");
+	put_text(sys, PMUS "armv8_cortex_a55/type", "9\n");
+	put_text(sys, PMUS "armv8_cortex_a55/cpus", "0-3\n");
+	put_text(sys, PMUS "armv8_cortex_a55/events/inst_retired", "event=0x0008\n");
+	put_text(sys, PMUS "armv8_cortex_a76/type", "10\n");
+	put_text(sys, PMUS "armv8_cortex_a76/cpus", "4-7\n");
+	put_text(sys, PMUS "armv8_cortex_a76/events/inst_retired", "event=0x0008\n");
 	struct event_variants variants = pmus_event_variants(sys, &instructions);
 	assert_true(variants.count == 2 && has_variant(&variants, 9, 8) && has_variant(&variants, 10, 8));
 }
@@ -145,12 +130,12 @@ static void the_online_cpus_follow_the_kernels_list(void **state)
 	struct online_cpus cpus = { 0 };
 	assert_true(online_cpus_update(&cpus, sys));
 	assert_int_equal(cpus.count, sysconf(_SC_NPROCESSORS_CONF));
-	put(sys, "devices/system/cpu/online", "0-2,5,190-191\n");
+	put_text(sys, "devices/system/cpu/online", "0-2,5,190-191\n");
 	assert_true(online_cpus_update(&cpus, sys));
 	assert_false(online_cpus_update(&cpus, sys));
 	assert_int_equal(cpus.count, 6);
 	assert_memory_equal(cpus.items, ((int[]){ 0, 1, 2, 5, 190, 191 }), 6 * sizeof(int));
-	put(sys, "devices/system/cpu/online", "1,0-99999999999999999999,3-\n");
+	put_text(sys, "devices/system/cpu/online", "1,0-99999999999999999999,3-\n");
 	assert_true(online_cpus_update(&cpus, sys) && cpus.count == 1);
 	online_cpus_free(&cpus);
 }
@@ -171,11 +156,11 @@ static void a_guest_is_told_by_its_firmware(void **state)
 		{ "", "", "linux,dummy-virt", true },
 	};
 	SCOPED_FD root = directory_open(AT_FDCWD, *state);
-	put(root, "cpuinfo", "processor\t: 0\nFeatures\t: fp asimd evtstrm\n");
+	put_text(root, "cpuinfo", "processor\t: 0\nFeatures\t: fp asimd evtstrm\n");
 	for (const struct machine *machine = machines; machine < machines + ARRAY_SIZE(machines); machine++) {
-		put(root, DMI "sys_vendor", machine->vendor);
-		put(root, DMI "product_name", machine->product);
-		put(root, "firmware/devicetree/base/compatible", machine->board);
+		put_text(root, DMI "sys_vendor", machine->vendor);
+		put_text(root, DMI "product_name", machine->product);
+		put_text(root, "firmware/devicetree/base/compatible", machine->board);
 		assert_int_equal(hypervisor_is_present(root, root), machine->is_guest);
 	}
 }

@@ -91,15 +91,9 @@ static void a_nearer_cache_stands_in_for_the_last_level(void **state)
 static void an_uncore_event_is_refused_and_the_others_are_counted(void **state)
 {
 	SCOPED_FD sys_fd = directory_open(AT_FDCWD, *state);
-	const char *const folders[] = { "bus", "bus/event_source", "bus/event_source/devices",
-		                        "bus/event_source/devices/uncore_imc_0" };
-	for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
-		assert_int_equal(mkdirat(sys_fd, folders[i], 0700), 0);
-	SCOPED_FD pmu_fd = directory_open(sys_fd, folders[3]);
-	SCOPED_FD type_fd = openat(pmu_fd, "type", O_WRONLY | O_CREAT, 0600);
-	SCOPED_FD mask_fd = openat(pmu_fd, "cpumask", O_WRONLY | O_CREAT, 0600);
-	dprintf(type_fd, "%d\n", PERF_TYPE_HW_CACHE);
-	dprintf(mask_fd, "0\n");
+	SCOPED char *type = xasprintf("%d\n", PERF_TYPE_HW_CACHE);
+	put_text(sys_fd, "bus/event_source/devices/uncore_imc_0/type", type);
+	put_text(sys_fd, "bus/event_source/devices/uncore_imc_0/cpumask", "0\n");
 
 	SCOPED_CONFIG config;
 	struct error err;

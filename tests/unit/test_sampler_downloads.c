@@ -9,15 +9,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static void write_file(int folder_fd, const char *folder, const char *name, const char *text, time_t used)
-{
-	mkdirat(folder_fd, folder, 0700);
-	SCOPED char *path = xasprintf("%s/%s", folder, name);
-	SCOPED_FD fd = openat(folder_fd, path, O_WRONLY | O_CREAT, 0600);
-	assert_int_equal(file_write_all(fd, text, strlen(text)), 0);
-	assert_int_equal(futimens(fd, (struct timespec[]){ { used }, { used } }), 0);
-}
-
 static void expect_urls(int etc_fd, const char *expected)
 {
 	SCOPED char *urls = debuginfod_configured_urls(etc_fd);
@@ -27,8 +18,8 @@ static void expect_urls(int etc_fd, const char *expected)
 static void a_server_that_every_login_is_given_is_not_configured(void **state)
 {
 	SCOPED_FD etc_fd = directory_open(AT_FDCWD, *state);
-	write_file(etc_fd, "debuginfod", "elfutils.urls", "https://listed.invalid/\n", 0);
-	write_file(etc_fd, "profile.d", "debuginfod.sh", "DEBUGINFOD_URLS=\"https://scripted.invalid\"\n", 0);
+	put_text(etc_fd, "debuginfod/elfutils.urls", "https://listed.invalid/\n");
+	put_text(etc_fd, "profile.d/debuginfod.sh", "DEBUGINFOD_URLS=\"https://scripted.invalid\"\n");
 	unsetenv("MEMFLOOR_DEBUGINFOD_URLS");
 	unsetenv("DEBUGINFOD_URLS");
 	expect_urls(etc_fd, "none");
@@ -42,12 +33,18 @@ static void a_server_that_every_login_is_given_is_not_configured(void **state)
 	expect_urls(etc_fd, "none");
 }
 
+static void put_five_bytes(int cache_fd, const char *path, time_t used)
+{
+	put_text(cache_fd, path, "12345");
+	assert_int_equal(utimensat(cache_fd, path, (struct timespec[]){ { used }, { used } }, 0), 0);
+}
+
 static void the_cache_loses_what_was_used_longest_ago(void **state)
 {
 	SCOPED_FD cache_fd = directory_open(AT_FDCWD, *state);
-	write_file(cache_fd, "a", "debuginfo", "12345", 3000);
-	write_file(cache_fd, "b", "debuginfo", "12345", 1000);
-	write_file(cache_fd, "c", "debuginfo", "12345", 2000);
+	put_five_bytes(cache_fd, "a/debuginfo", 3000);
+	put_five_bytes(cache_fd, "b/debuginfo", 1000);
+	put_five_bytes(cache_fd, "c/debuginfo", 2000);
 	debug_cache_trim(*state, 10);
 	assert_int_equal(faccessat(cache_fd, "a/debuginfo", F_OK, 0), 0);
 	assert_int_equal(faccessat(cache_fd, "b/debuginfo", F_OK, 0), -1);

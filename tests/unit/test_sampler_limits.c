@@ -2,11 +2,10 @@
 #include "lib/base/file.h"
 #include "samplers/core/governor.h"
 #include "samplers/target/pressure.h"
-#include "tests/unit/unit.h"
+#include "tests/unit/scratch.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -47,38 +46,20 @@ static void an_overrun_is_paid_back(void **state)
 	assert_true(governor_credit_s(&governor) > 0);
 }
 
-static void put(int root_fd, const char *path, const char *text)
-{
-	SCOPED char *parent = xstrdup(path);
-	for (char *slash = parent; (slash = strchr(slash, '/')); *slash++ = '/') {
-		*slash = '\0';
-		mkdirat(root_fd, parent, 0700);
-	}
-	SCOPED_FD fd = openat(root_fd, path, O_WRONLY | O_CREAT | O_TRUNC, 0600);
-	assert_int_equal(file_write_all(fd, text, strlen(text)), 0);
-}
-
-static int remove_entry(const char *path, const struct stat *file, int kind, struct FTW *place)
-{
-	return remove(path);
-}
-
 static void pressure_on_the_host_or_the_cgroup_declines(void **state)
 {
-	SCOPED char *root = xasprintf("%s/pressure-XXXXXX", getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp");
-	SCOPED_FD fd = directory_open(AT_FDCWD, mkdtemp(root));
+	SCOPED_FD fd = directory_open(AT_FDCWD, *state);
 	struct error err;
 	assert_int_equal(pressure_check(fd, fd, &err), 0); /* a kernel without PSI */
-	put(fd, "cgroup", "4:memory:/other\n0::/shop.service\n");
-	put(fd, "proc/pressure/memory", "some avg10=1.50 avg60=90.00\n");
+	put_text(fd, "cgroup", "4:memory:/other\n0::/shop.service\n");
+	put_text(fd, "proc/pressure/memory", "some avg10=1.50 avg60=90.00\n");
 	assert_int_equal(pressure_check(fd, fd, &err), 0);
-	put(fd, "sys/fs/cgroup/shop.service/memory.pressure", "some avg10=45.00 avg60=0.00\n");
+	put_text(fd, "sys/fs/cgroup/shop.service/memory.pressure", "some avg10=45.00 avg60=0.00\n");
 	assert_int_equal(pressure_check(fd, fd, &err), -EBUSY);
 	assert_contains(err.message, "cgroup is under memory pressure (stalled 45%");
-	put(fd, "proc/pressure/memory", "some avg10=60.00 avg60=0.00\n");
+	put_text(fd, "proc/pressure/memory", "some avg10=60.00 avg60=0.00\n");
 	assert_int_equal(pressure_check(fd, fd, &err), -EBUSY);
 	assert_contains(err.message, "the host");
-	nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
 }
 
 int main(void)
@@ -87,7 +68,7 @@ int main(void)
 		cmocka_unit_test(the_budget_is_of_one_core_or_of_the_target),
 		cmocka_unit_test(a_starved_target_loses_only_the_budget_of_what_it_gets),
 		cmocka_unit_test(an_overrun_is_paid_back),
-		cmocka_unit_test(pressure_on_the_host_or_the_cgroup_declines),
+		scratch_test(pressure_on_the_host_or_the_cgroup_declines),
 	};
 	return cmocka_run_group_tests_name("sampler_limits", tests, NULL, NULL);
 }

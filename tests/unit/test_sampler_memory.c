@@ -86,21 +86,15 @@ static void stacks_with_installed_guards_are_told_apart(void **state)
 	munmap(area, bytes);
 }
 
-static void write_file(int folder_fd, const char *name, const char *text)
-{
-	SCOPED_FD fd = openat(folder_fd, name, O_WRONLY | O_CREAT, 0600);
-	assert_int_equal(file_write_all(fd, text, strlen(text)), 0);
-}
-
 static void a_mapping_that_grew_while_it_was_listed_counts_once(void **state)
 {
 	static const char listing[] = "1000-2000 rw-p 00000000 00:00 0\nAnonymous: 4 kB\n"
 				      "10000-12000 rw-p 00000000 00:00 0 [heap]\nAnonymous: 8 kB\n"
 				      "10000-13000 rw-p 00000000 00:00 0 [heap]\nAnonymous: 12 kB\n";
 	SCOPED_FD folder_fd = directory_open(AT_FDCWD, *state);
-	write_file(folder_fd, "maps", listing);
-	write_file(folder_fd, "smaps", listing);
-	write_file(folder_fd, "status", "RssAnon: 16 kB\n");
+	put_text(folder_fd, "maps", listing);
+	put_text(folder_fd, "smaps", listing);
+	put_text(folder_fd, "status", "RssAnon: 16 kB\n");
 	struct target_process target = { .thread_fd = folder_fd };
 
 	struct region_sizes sizes;
