@@ -57,10 +57,17 @@ static bool keeps_pace(const struct census *before, const struct census *after, 
 	       gain.bytes > 0;
 }
 
+bool proof_is_steady(const struct proof *proof, uint64_t key)
+{
+	double rate = proof_gain(proof, key).bytes / proof_span_s(proof);
+	return proof->between && keeps_pace(proof->before, proof->between, key, rate) &&
+	       keeps_pace(proof->between, proof->after, key, rate);
+}
+
 bool proof_shows(const struct proof *proof, uint64_t key, uint64_t family_key)
 {
 	struct tally gain = proof_gain(proof, key), family = proof_gain(proof, family_key);
-	double span_s = proof_span_s(proof), expected_bytes = proof->expected_bytes_per_second * span_s;
+	double expected_bytes = proof->expected_bytes_per_second * proof_span_s(proof);
 	if (gain.bytes < fmax(MIN_GAIN_BYTES, MIN_SHARE * expected_bytes))
 		return false;
 	/* What other holders lost may just have moved to this one, or have been assigned differently. */
@@ -69,9 +76,7 @@ bool proof_shows(const struct proof *proof, uint64_t key, uint64_t family_key)
 	if (own_bytes < fmax(SIGMAS * tally_error(&gain), fmax(MIN_GAIN_BYTES, gain.bytes / 2)))
 		return false;
 	if (proof->between)
-		return gain.bytes <= MAX_STEADY_SHARE * expected_bytes &&
-		       keeps_pace(proof->before, proof->between, key, gain.bytes / span_s) &&
-		       keeps_pace(proof->between, proof->after, key, gain.bytes / span_s);
+		return gain.bytes <= MAX_STEADY_SHARE * expected_bytes && proof_is_steady(proof, key);
 	return proof->census_agrees && gain.bytes <= MAX_SHARE * expected_bytes &&
 	       gain.bytes >= DOMINANCE / 2 * expected_bytes &&
 	       gain.bytes >= DOMINANCE * (gain.bytes + others(proof, family_key, 1));

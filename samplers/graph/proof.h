@@ -15,6 +15,8 @@ bool proof_open(struct proof *proof, const struct censuses *snapshots, double ex
                 bool census_agrees);
 double proof_span_s(const struct proof *proof);
 struct tally proof_gain(const struct proof *proof, uint64_t key);
+/* Whether a row gained in each of two intervals. */
+bool proof_is_steady(const struct proof *proof, uint64_t key);
 /* Whether a holder, or a whole family, is shown to grow. */
 bool proof_shows(const struct proof *proof, uint64_t key, uint64_t family_key);
 /* How long after a snapshot the next can show a leak of this rate. */

@@ -7,6 +7,7 @@
 
 #include <math.h>
 
+enum { FEW_ENTRIES = 16 };
 static const double MAJORITY = 0.6, MIN_TYPE_SHARE = 0.1;
 /* CPython collects its oldest generation once that has grown by a quarter. */
 static const double USUAL_GARBAGE_SHARE = 0.25, USUAL_GARBAGE_BYTES = 128 * MIB;
@@ -104,8 +105,8 @@ bool retention_holds(const struct growing_holders *all, const struct growing_hol
 	return node != NO_NODE && heap_snapshot_holds(all->snapshot, holder->holding->key, node);
 }
 
-/* Of a row's seeds, the largest share that a single entry of a table holds. */
-static double share_of_one_entry(struct heap_snapshot *snapshot, uint64_t key)
+/* Of a row's seeds, the largest share that so many entries of tables hold. */
+static double share_of_entries(struct heap_snapshot *snapshot, uint64_t key, size_t count)
 {
 	const struct graph *graph = &snapshot->search.graph;
 	/* For each node, the entry of the outermost table through which it is held, or NO_NODE. */
@@ -122,10 +123,15 @@ static double share_of_one_entry(struct heap_snapshot *snapshot, uint64_t key)
 			continue;
 		double own = seed_tally(&graph->nodes.items[index]).bytes;
 		all += own;
-		if (entry != NO_NODE) {
+		if (entry != NO_NODE)
 			bytes[entry] += own;
-			most = fmax(most, bytes[entry]);
-		}
+	}
+	while (count--) {
+		double *largest = bytes;
+		for (size_t i = 0; i < graph->nodes.count; i++)
+			largest = bytes[i] > *largest ? &bytes[i] : largest;
+		most += *largest;
+		*largest = 0;
 	}
 	return most / all;
 }
@@ -146,13 +152,22 @@ static bool is_small_list_in_table(const struct growing_holders *all, const stru
 	                              MIN_TYPE_SHARE * census_bytes(all->proof.after, growing->holding->key);
 }
 
+/* A vector that moves leaves freed buffers that still list its items. A cache's new entries are put there, so
+ * that a few of them seem to hold all those items at once. */
+static bool is_sudden_in_few_entries(const struct growing_holders *all, const struct growing_holder *growing)
+{
+	return !proof_is_steady(&all->proof, growing->objects->key) &&
+	       share_of_entries(all->snapshot, growing->objects->key, FEW_ENTRIES) > MAJORITY;
+}
+
 bool retention_may_be_stale(const struct growing_holders *all, const struct growing_holder *growing)
 {
 	struct heap_snapshot *snapshot = all->snapshot;
 	struct holder holder = heap_snapshot_holder(snapshot, growing->holding->node);
 	double gain_bytes = proof_gain(&all->proof, growing->holding->key).bytes;
 	return holder.kind > ROOT_THREAD_LOCAL || is_small_list_in_table(all, growing) ||
-	       share_of_one_entry(snapshot, growing->objects->key) > MAJORITY ||
+	       share_of_entries(snapshot, growing->objects->key, 1) > MAJORITY ||
+	       is_sudden_in_few_entries(all, growing) ||
 	       sharing_find(snapshot, &holder).bytes > gain_bytes / 2;
 }
 

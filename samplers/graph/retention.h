@@ -27,7 +27,7 @@ struct growing_holders retention_find(struct heap_snapshot *snapshot, const stru
 /* Whether the object at that address is among the holder's. */
 bool retention_holds(const struct growing_holders *all, const struct growing_holder *holder,
                      uint64_t address);
-/* For one in REACH_HELD: whether one stale pointer, such as into a free list, could explain its gain. */
+/* For one in REACH_HELD: whether stale pointers, such as into a free list, could explain its gain. */
 bool retention_may_be_stale(const struct growing_holders *all, const struct growing_holder *holder);
 /* What its blocks have to do with the objects of a runtime that counts references. */
 struct object_growth retention_of_objects(const struct growing_holders *all,
