@@ -4,6 +4,7 @@
 
 enum {
 	LIST_CAPACITY = 32,
+	SET_USED = 24,
 	SET_MASK = 32,
 	SET_TABLE = 40,
 	SET_SMALL_TABLE = 64,
@@ -161,6 +162,41 @@ static void put_set(struct sink *sink, uint64_t set)
 				sink_entry(sink, 0, stream.words[i]);
 }
 
+static void put_list(struct sink *sink, uint64_t list)
+{
+	put_items(sink, python_word(sink->python, list + LIST_ITEMS),
+	          python_word(sink->python, list + OB_SIZE));
+}
+
+struct resizable {
+	void (*put)(struct sink *sink, uint64_t object);
+	uint64_t table, length; /* offsets */
+};
+
+static const struct resizable LIST = { put_list, LIST_ITEMS, OB_SIZE },
+			      DICT = { put_dict, DICT_KEYS, OB_SIZE }, SET = { put_set, SET_TABLE, SET_USED };
+
+/* A resize unmaps a large table, perhaps while it is read. The rest then comes from the new one, or the
+ * collection would seem to have shrunk. */
+static void put_resizable(struct sink *sink, const struct resizable *kind, uint64_t object)
+{
+	struct python *python = sink->python;
+	const struct python_class *class = python_class_of(python, object);
+	uint64_t table = python_word(python, object + kind->table),
+		 length = python_word(python, object + kind->length), now;
+	uint32_t first = sink->entries;
+	kind->put(sink, object);
+	if (sink->entries - first >= length ||
+	    memory_read(python->target->process, object + kind->table, &now, WORD) != WORD || now == table)
+		return;
+	page_cache_clear(python->cache);
+	if (python_class_of(python, object) != class)
+		return;
+	sink->repeats = sink->entries - first;
+	kind->put(sink, object);
+	sink->repeats = 0;
+}
+
 static void put_deque(struct sink *sink, uint64_t deque)
 {
 	struct python *python = sink->python;
@@ -219,18 +255,17 @@ void collection_entries(struct sink *sink, const struct python_class *class, uin
 		put_items(sink, object + python->layout->tuple_items, python_word(python, object + OB_SIZE));
 		break;
 	case KIND_LIST:
-		put_items(sink, python_word(python, object + LIST_ITEMS),
-		          python_word(python, object + OB_SIZE));
+		put_resizable(sink, &LIST, object);
 		break;
 	case KIND_DICT:
 	case KIND_ORDERED_DICT:
-		put_dict(sink, object);
+		put_resizable(sink, &DICT, object);
 		break;
 	case KIND_LRU_CACHE:
-		put_dict(sink, python_word(python, object + LRU_DICT));
+		put_resizable(sink, &DICT, python_word(python, object + LRU_DICT));
 		break;
 	case KIND_SET:
-		put_set(sink, object);
+		put_resizable(sink, &SET, object);
 		break;
 	case KIND_DEQUE:
 		put_deque(sink, object);

@@ -65,6 +65,7 @@ struct sink {
 	managed_visitor *visit;
 	void *context;
 	uint32_t entries;
+	uint32_t repeats; /* so many of the next entries were given already */
 };
 
 static inline void sink_put(const struct sink *sink, struct managed_reference reference)
@@ -82,6 +83,10 @@ static inline void sink_name(const struct sink *sink, enum reference_kind kind, 
 /* The key may be 0. */
 static inline void sink_entry(struct sink *sink, uint64_t key, uint64_t value)
 {
+	if (sink->repeats) {
+		sink->repeats--;
+		return;
+	}
 	struct managed_reference reference = { key, .entry = sink->entries++, .kind = REFERENCE_ENTRY };
 	sink_put(sink, reference);
 	reference.address = value;
