@@ -1,15 +1,19 @@
 /* The walker of CPython on a real interpreter, whose collections are resized while they are read. */
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
 #include "samplers/heaps/cpython/model.h"
 #include "samplers/heaps/heaps.h"
 #include "samplers/runtimes/runtime.h"
 #include "samplers/trace/trace.h"
 #include "tests/unit/unit.h"
 
+#include <fcntl.h>
+#include <signal.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { ENTRIES_AFTER = 200000 };
+enum { ENTRIES_BEFORE = 20000, ENTRIES_AFTER = 200000 };
 
 /* It sends the collection's address, and again once it has made it ten times as large. */
 static const char SCRIPT[] = "import os, struct, sys\n"
@@ -24,6 +28,35 @@ struct reading {
 	int fd;
 	uint32_t entries;
 };
+
+/* A list's table, which is blank until the walker has waited so many times. */
+static struct {
+	int memory_fd, waits_left;
+	uint64_t address, items[ENTRIES_BEFORE];
+} unfilled;
+
+// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's name
+int __wrap_usleep(useconds_t duration);
+
+// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+int __wrap_usleep(useconds_t duration)
+{
+	if (unfilled.waits_left && !--unfilled.waits_left)
+		assert_int_equal(pwrite(unfilled.memory_fd, unfilled.items, sizeof unfilled.items,
+		                        (off_t)unfilled.address),
+		                 sizeof unfilled.items);
+	return 0;
+}
+
+static void blank_table(const struct target_process *target, uint64_t list)
+{
+	SCOPED void *zeros = xcalloc(1, sizeof unfilled.items);
+	memory_read(target, list + LIST_ITEMS, &unfilled.address, sizeof unfilled.address);
+	assert_int_equal(memory_read(target, unfilled.address, unfilled.items, sizeof unfilled.items),
+	                 sizeof unfilled.items);
+	assert_int_equal(pwrite(unfilled.memory_fd, zeros, sizeof unfilled.items, (off_t)unfilled.address),
+	                 sizeof unfilled.items);
+}
 
 static pid_t start_python(const char *collection, int *fd)
 {
@@ -54,7 +87,7 @@ static void count_and_resize(void *context, const struct managed_reference *refe
 	reading->entries = reference->entry + 1;
 }
 
-static void expect_whole(const char *collection)
+static uint32_t entries_of(const char *collection, int waits_until_filled)
 {
 	struct reading reading = { 0 };
 	struct managed_object object = { 0 };
@@ -78,9 +111,12 @@ static void expect_whole(const char *collection)
 	struct trace trace = { &cpython_model, heaps_managed(&heaps)->state, { &target } };
 	if (trace_run(&trace, FULL_DETAIL, &why) < 0)
 		fail_msg("%s", why.message);
+	SCOPED_FD memory_fd = unfilled.memory_fd = openat(target.process_fd, "mem", O_WRONLY | O_CLOEXEC);
+	unfilled.waits_left = waits_until_filled;
+	if (waits_until_filled)
+		blank_table(&target, object.address);
 	assert_true(cpython_model.inspect(trace.heap, &object));
 	cpython_model.references(trace.heap, &object, count_and_resize, &reading);
-	assert_int_equal(reading.entries, ENTRIES_AFTER);
 
 	trace_free(&trace);
 	heaps_close(&heaps);
@@ -88,23 +124,31 @@ static void expect_whole(const char *collection)
 	modules_close(&modules);
 	layout_free(&layout);
 	target_close(&target);
-	close(reading.fd);
+	kill(pid, SIGKILL);
 	waitpid(pid, NULL, 0);
+	close(reading.fd);
+	return reading.entries;
 }
 
 static void a_dict_is_read_on_in_its_new_table(void **state)
 {
-	expect_whole("{}");
+	assert_int_equal(entries_of("{}", 0), ENTRIES_AFTER);
 }
 
 static void so_is_a_list(void **state)
 {
-	expect_whole("[]");
+	assert_int_equal(entries_of("[]", 0), ENTRIES_AFTER);
 }
 
 static void so_is_a_set(void **state)
 {
-	expect_whole("set()");
+	assert_int_equal(entries_of("set()", 0), ENTRIES_AFTER);
+}
+
+static void a_table_that_is_being_filled_is_waited_for_but_not_for_ever(void **state)
+{
+	assert_int_equal(entries_of("[]", 3), ENTRIES_AFTER);
+	assert_int_equal(entries_of("[]", 100), 0);
 }
 
 int main(void)
@@ -113,6 +157,7 @@ int main(void)
 		cmocka_unit_test(a_dict_is_read_on_in_its_new_table),
 		cmocka_unit_test(so_is_a_list),
 		cmocka_unit_test(so_is_a_set),
+		cmocka_unit_test(a_table_that_is_being_filled_is_waited_for_but_not_for_ever),
 	};
 	return cmocka_run_group_tests_name("sampler_cpython", tests, NULL, NULL);
 }

@@ -1,6 +1,10 @@
 #include "samplers/heaps/cpython/collections.h"
 
 #include <sys/param.h>
+#include <unistd.h>
+
+/* The waits are counted for the whole trace, as a table in swap stays short. */
+enum { MANY_MISSING = 256, FIRST_WAIT_US = 1000, MAX_WAITS = 7 };
 
 enum {
 	LIST_CAPACITY = 32,
@@ -168,33 +172,24 @@ static void put_list(struct sink *sink, uint64_t list)
 	          python_word(sink->python, list + OB_SIZE));
 }
 
-struct resizable {
-	void (*put)(struct sink *sink, uint64_t object);
-	uint64_t table, length; /* offsets */
-};
-
-static const struct resizable LIST = { put_list, LIST_ITEMS, OB_SIZE },
-			      DICT = { put_dict, DICT_KEYS, OB_SIZE }, SET = { put_set, SET_TABLE, SET_USED };
-
-/* A resize unmaps a large table, perhaps while it is read. The rest then comes from the new one, or the
- * collection would seem to have shrunk. */
-static void put_resizable(struct sink *sink, const struct resizable *kind, uint64_t object)
+/* A resize unmaps the old table, perhaps while it is read, and publishes the new one before it is full. So
+ * where many entries are missing it is read on after a wait, or the collection would seem to have shrunk. */
+static void put_resizable(struct sink *sink, void (*put)(struct sink *, uint64_t), uint64_t object,
+                          uint64_t length_offset)
 {
 	struct python *python = sink->python;
 	const struct python_class *class = python_class_of(python, object);
-	uint64_t table = python_word(python, object + kind->table),
-		 length = python_word(python, object + kind->length), now;
 	uint32_t first = sink->entries;
-	kind->put(sink, object);
-	if (sink->entries - first >= length ||
-	    memory_read(python->target->process, object + kind->table, &now, WORD) != WORD || now == table)
-		return;
-	page_cache_clear(python->cache);
-	if (python_class_of(python, object) != class)
-		return;
-	sink->repeats = sink->entries - first;
-	kind->put(sink, object);
-	sink->repeats = 0;
+	do {
+		uint64_t length = python_word(python, object + length_offset);
+		sink->repeats = sink->entries - first;
+		put(sink, object);
+		sink->repeats = 0;
+		if (length < sink->entries - first + (uint64_t)MANY_MISSING || python->waits == MAX_WAITS)
+			return;
+		usleep(FIRST_WAIT_US << python->waits++);
+		page_cache_clear(python->cache);
+	} while (python_class_of(python, object) == class);
 }
 
 static void put_deque(struct sink *sink, uint64_t deque)
@@ -255,17 +250,17 @@ void collection_entries(struct sink *sink, const struct python_class *class, uin
 		put_items(sink, object + python->layout->tuple_items, python_word(python, object + OB_SIZE));
 		break;
 	case KIND_LIST:
-		put_resizable(sink, &LIST, object);
+		put_resizable(sink, put_list, object, OB_SIZE);
 		break;
 	case KIND_DICT:
 	case KIND_ORDERED_DICT:
-		put_resizable(sink, &DICT, object);
+		put_resizable(sink, put_dict, object, OB_SIZE);
 		break;
 	case KIND_LRU_CACHE:
-		put_resizable(sink, &DICT, python_word(python, object + LRU_DICT));
+		put_resizable(sink, put_dict, python_word(python, object + LRU_DICT), OB_SIZE);
 		break;
 	case KIND_SET:
-		put_resizable(sink, &SET, object);
+		put_resizable(sink, put_set, object, SET_USED);
 		break;
 	case KIND_DEQUE:
 		put_deque(sink, object);

@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-enum { DICT_VALUES = 40, MAX_SLOT_BITS = 32, MAX_SEARCHED = 4096, MAX_SHARED_KEYS = 1 << 16 };
+enum { DICT_KEYS = 32, DICT_VALUES = 40, MAX_SLOT_BITS = 32, MAX_SEARCHED = 4096, MAX_SHARED_KEYS = 1 << 16 };
 enum { KEYS_OF_ANY_TYPE = 0, VALUES_ARE_VALID = 1 << 24 };
 
 /* Up to 3.10. */

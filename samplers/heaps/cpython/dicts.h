@@ -3,8 +3,6 @@
 
 #include "samplers/heaps/cpython/values.h"
 
-enum { DICT_KEYS = 32 };
-
 struct dict_table {
 	uint64_t entries, count; /* with the deleted ones */
 	unsigned entry_words;    /* the last two are the key and the value */

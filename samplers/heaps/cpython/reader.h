@@ -12,6 +12,7 @@ struct python {
 	const struct python_layout *layout;
 	struct page_cache *cache;
 	uint64_t streamed_bytes;
+	unsigned waits; /* for a resize to end */
 	struct {
 		struct python_class **items; /* NULL for an address that turned out to be no type */
 		size_t count, capacity;
