@@ -152,22 +152,16 @@ static bool is_small_list_in_table(const struct growing_holders *all, const stru
 	                              MIN_TYPE_SHARE * census_bytes(all->proof.after, growing->holding->key);
 }
 
-/* A vector that moves leaves freed buffers that still list its items. A cache's new entries are put there, so
- * that a few of them seem to hold all those items at once. */
-static bool is_sudden_in_few_entries(const struct growing_holders *all, const struct growing_holder *growing)
-{
-	return !proof_is_steady(&all->proof, growing->objects->key) &&
-	       share_of_entries(all->snapshot, growing->objects->key, FEW_ENTRIES) > MAJORITY;
-}
-
 bool retention_may_be_stale(const struct growing_holders *all, const struct growing_holder *growing)
 {
 	struct heap_snapshot *snapshot = all->snapshot;
 	struct holder holder = heap_snapshot_holder(snapshot, growing->holding->node);
 	double gain_bytes = proof_gain(&all->proof, growing->holding->key).bytes;
+	/* A vector that moves leaves freed buffers that still list its items. A cache's new entries are put
+	 * there, so that a few of them seem to hold all those items at once. */
+	size_t entries = proof_is_steady(&all->proof, growing->objects->key) ? 1 : FEW_ENTRIES;
 	return holder.kind > ROOT_THREAD_LOCAL || is_small_list_in_table(all, growing) ||
-	       share_of_entries(snapshot, growing->objects->key, 1) > MAJORITY ||
-	       is_sudden_in_few_entries(all, growing) ||
+	       share_of_entries(snapshot, growing->objects->key, entries) > MAJORITY ||
 	       sharing_find(snapshot, &holder).bytes > gain_bytes / 2;
 }
 
