@@ -174,11 +174,10 @@ static void put_list(struct sink *sink, uint64_t list)
 
 /* A resize unmaps the old table, perhaps while it is read, and publishes the new one before it is full. So
  * where many entries are missing it is read on after a wait, or the collection would seem to have shrunk. */
-static void put_resizable(struct sink *sink, void (*put)(struct sink *, uint64_t), uint64_t object,
-                          uint64_t length_offset)
+static void put_resizable(struct sink *sink, void (*put)(struct sink *, uint64_t),
+                          const struct python_class *class, uint64_t object, uint64_t length_offset)
 {
 	struct python *python = sink->python;
-	const struct python_class *class = python_class_of(python, object);
 	uint32_t first = sink->entries;
 	do {
 		uint64_t length = python_word(python, object + length_offset);
@@ -244,23 +243,25 @@ static void put_element(struct sink *sink, uint64_t element)
 void collection_entries(struct sink *sink, const struct python_class *class, uint64_t object)
 {
 	struct python *python = sink->python;
+	uint64_t dict;
 	char kind = 0;
 	switch (class->kind) {
 	case KIND_TUPLE:
 		put_items(sink, object + python->layout->tuple_items, python_word(python, object + OB_SIZE));
 		break;
 	case KIND_LIST:
-		put_resizable(sink, put_list, object, OB_SIZE);
+		put_resizable(sink, put_list, class, object, OB_SIZE);
 		break;
 	case KIND_DICT:
 	case KIND_ORDERED_DICT:
-		put_resizable(sink, put_dict, object, OB_SIZE);
+		put_resizable(sink, put_dict, class, object, OB_SIZE);
 		break;
 	case KIND_LRU_CACHE:
-		put_resizable(sink, put_dict, python_word(python, object + LRU_DICT), OB_SIZE);
+		dict = python_word(python, object + LRU_DICT);
+		put_resizable(sink, put_dict, python_class_of(python, dict), dict, OB_SIZE);
 		break;
 	case KIND_SET:
-		put_resizable(sink, put_set, object, SET_USED);
+		put_resizable(sink, put_set, class, object, SET_USED);
 		break;
 	case KIND_DEQUE:
 		put_deque(sink, object);
